@@ -1,0 +1,1 @@
+"""Compiled loops: arrays in, arrays out. Private; imports numpy and numba only."""

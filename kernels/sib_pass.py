@@ -1,0 +1,112 @@
+"""One pass of sequential IB over a block of rows: screen every cluster, score a few exactly."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats, Labels
+from narrows.kernels.elementary import xlogx
+from narrows.kernels.jit import inline, kernel
+from narrows.kernels.sib_scores import (
+    ROUNDING_ERROR,
+    SCREEN_ERROR,
+    Clusters,
+    Scratch,
+    exact_score,
+    load_row,
+    screen,
+)
+
+# Gains below this many nats are ties. Without it, rounding would move rows in circles.
+MIN_GAIN = 1e-12
+
+
+class Rows(NamedTuple):
+    """What a pass knows of each row of a block."""
+
+    scale: Floats  # from counts to weights
+    mass: Floats
+    labels: Labels  # updated in place; -1 is skipped
+
+
+class Shortlist(NamedTuple):
+    """Which clusters are scored exactly. Whatever it says, every move is a true gain."""
+
+    window: float  # those this close to the best screened score, in units of the screen's error
+    most: int  # but only about this many of the best
+
+
+@inline
+def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, int, int]:
+    """The lowest screened score on the shortlist, the list's length and its best cluster."""
+    best, top = 0, scores[0]
+    for c in range(1, k):
+        if scores[c] > top:
+            best, top = c, scores[c]
+    cutoff = top - window
+    count = 0
+    for c in range(k):
+        count += scores[c] >= cutoff
+    if count <= most:
+        return cutoff, count, best
+    for _ in range(most - 1):
+        below = cutoff
+        for c in range(k):
+            below = max(below, scores[c] if scores[c] < top else cutoff)
+        top = below
+    return top, most, best
+
+
+@inline
+def move_row(
+    block: Block, i: int, mass: float, source: int, target: int, clusters: Clusters, row: Floats
+) -> None:
+    start = np.uint64(block.indptr[i])
+    old, new = np.uint64(source), np.uint64(target)
+    table, sketch = clusters.table, clusters.sketch
+    for j in range(np.uint64(block.indptr[i + 1]) - start):
+        y = block.indices[start + j]
+        left, joined = table[old, y] - row[j], table[new, y] + row[j]
+        table[old, y], table[new, y] = left, joined
+        sketch[y, old], sketch[y, new] = left, joined
+    for c, sign in (source, -1), (target, 1):
+        clusters.size[c] += sign
+        clusters.mass[c] += sign * mass
+        clusters.mass_xlogx[c] = xlogx(clusters.mass[c])
+
+
+@kernel
+def greedy_pass(
+    block: Block, rows: Rows, clusters: Clusters, keep: float, shortlist: Shortlist, s: Scratch
+) -> int:
+    """Move each row in turn to its best cluster, and count the moves.
+
+    `keep` is 1 - 1/beta. A row that is alone stays, so no cluster empties. A tie keeps the row
+    where it is, or else goes to the lowest index.
+    """
+    k = len(clusters.size)
+    moved = 0
+    for i in range(len(rows.labels)):
+        own, mass = int(rows.labels[i]), rows.mass[i]
+        if own < 0 or clusters.size[own] == 1:
+            continue
+        screen(block, i, rows.scale[i], mass, own, clusters, keep, s)
+        length = block.indptr[i + 1] - block.indptr[i]
+        error = mass * (SCREEN_ERROR + ROUNDING_ERROR * length) + MIN_GAIN
+        cutoff, count, best = _cutoff(s.scores, k, shortlist.window * error, shortlist.most)
+        if count == 1 and best == own:
+            continue
+        load_row(block, i, rows.scale[i], s.row)
+        if count > 1 or s.scores[best] - s.scores[own] <= error:
+            best, top = own, -np.inf
+            for turn in range(-1, k):  # The row's own cluster goes first, to win ties.
+                c = own if turn < 0 else turn
+                if turn < 0 or (c != own and s.scores[c] >= cutoff):
+                    score = exact_score(block, i, c, own, clusters.table, s)
+                    if score > top + MIN_GAIN:
+                        best, top = c, score
+        if best != own:
+            move_row(block, i, mass, own, best, clusters, s.row)
+            rows.labels[i] = best
+            moved += 1
+    return moved

@@ -1,0 +1,175 @@
+"""How much a row gains by joining a cluster, in sequential IB: exactly, and roughly but fast.
+
+With f(t) = t ln t, row weights x_y of mass x, and the cluster's weights t_y of mass t (without
+the row), the objective I(T;Y) - H(T)/beta is, up to a term that is the same for every cluster,
+
+    score = sum_y [f(t_y + x_y) - f(t_y)] - (1 - 1/beta) [f(t + x) - f(t)]        (nats)
+
+The screen uses f(t + x) - f(t) = x (1 + ln(t + theta x)), where theta lies between 1/e (t = 0)
+and 1/2 (t >> x). It fixes theta and takes a one-instruction logarithm, across all clusters at
+once. Both errors are bounded, so the screen can also prove that a cluster cannot win.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats, Ints, Singles
+from narrows.kernels.elementary import LN2, xlogx
+from narrows.kernels.jit import inline, kernel
+from narrows.kernels.joint import weight
+from narrows.kernels.simd import LANES, bit_pattern, load, padded, prefetch, store, total, zeros
+
+THETA = 0.41
+# Per unit of row mass, fixing theta errs by -0.050 to +0.109 nats and the rough logarithm by
+# -0.060 to 0. A difference of two scores errs by at most the sum of both ranges.
+SCREEN_ERROR = 0.22
+# What one float32 addition can lose, in the same unit: 2^-24 of up to 89 nats, for two scores.
+ROUNDING_ERROR = 1.1e-5
+_LOOKAHEAD = 16  # entries
+
+
+class Clusters(NamedTuple):
+    """The sums of a hard partition. `width` is k rounded up to whole vectors."""
+
+    table: Floats  # (k, features): p(t, y)
+    sketch: Singles  # (features, width): the table transposed, for the screen
+    mass: Floats  # (width,): p(t)
+    mass_xlogx: Floats  # (width,): f(p(t))
+    size: Ints  # (k,): rows
+
+
+class Scratch(NamedTuple):
+    row: Floats  # the current row's weights, padded with zeros
+    gathered: Floats  # one cluster's weights at the row's features
+    shift: Singles  # (width,): theta, less 1 in the row's own cluster, which takes the row out
+    sums: Singles  # (width,)
+    size_cost: Floats  # (width,): the second term of the score
+    scores: Floats  # (width,): screened scores
+
+
+def new_clusters(table: Floats, size: Ints) -> Clusters:
+    k, features = table.shape
+    width = padded(k)
+    # Start on a cache line, so that no vector straddles two.
+    spare = np.zeros(features * width + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    sketch = spare[start : start + features * width].reshape(features, width)
+    sketch[:, :k] = table.T
+    mass, mass_xlogx = np.zeros(width), np.zeros(width)
+    mass[:k] = table.sum(axis=1)
+    _fill_xlogx(mass, mass_xlogx)
+    return Clusters(table, sketch, mass, mass_xlogx, size)
+
+
+def new_scratch(k: int, features: int) -> Scratch:
+    width = padded(k)
+    return Scratch(
+        row=np.zeros(features + LANES),
+        gathered=np.zeros(features + LANES),
+        shift=np.full(width, THETA, np.float32),
+        sums=np.zeros(width, np.float32),
+        size_cost=np.zeros(width),
+        scores=np.zeros(width),
+    )
+
+
+@kernel
+def _fill_xlogx(values: Floats, out: Floats) -> None:
+    for i in range(0, values.size, LANES):
+        store(out, i, xlogx(load(values, i, LANES)))
+
+
+def _screen_tile(
+    lanes: int, extra: int
+) -> Callable[[Block, int, float, Singles, int, Scratch], int]:
+    """The screen's sums for the `lanes + extra` clusters from `first` on, kept in registers.
+
+    There are two vectors because LLVM scalarises one whose length is not a power of two.
+    """
+    span = lanes + extra
+
+    def tile(block: Block, i: int, scale: float, sketch: Singles, first: int, s: Scratch) -> int:
+        width, last = sketch.shape[1], np.uint64(len(block.indices) - 1)
+        shift, sums = load(s.shift, first, lanes), zeros(sketch, lanes)
+        if extra:
+            shift2, sums2 = load(s.shift, first + lanes, extra), zeros(sketch, extra)
+        for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+            ahead = block.indices[min(j + np.uint64(_LOOKAHEAD), last)] * width + first
+            for offset in range(0, span + 8, 16):  # every cache line that the tile can touch
+                prefetch(sketch, ahead + min(offset, span - 1))
+            x = np.float32(block.data[j] * scale)
+            at = block.indices[j] * width + first
+            sums = sums + bit_pattern(load(sketch, at, lanes) + shift * x) * x
+            if extra:
+                sums2 = sums2 + bit_pattern(load(sketch, at + lanes, extra) + shift2 * x) * x
+        store(s.sums, first, sums)
+        if extra:
+            store(s.sums, first + lanes, sums2)
+        return span
+
+    return inline(tile)
+
+
+_tile8, _tile16, _tile24 = _screen_tile(8, 0), _screen_tile(16, 0), _screen_tile(16, 8)
+_tile32, _tile40 = _screen_tile(32, 0), _screen_tile(32, 8)
+
+
+@inline
+def screen(
+    block: Block, i: int, scale: float, mass: float, own: int, clusters: Clusters, keep: float,
+    s: Scratch,
+) -> None:  # fmt: skip
+    """Fill `s.size_cost` exactly and `s.scores` roughly, for row `i` taken out of `own`.
+
+    `keep` is 1 - 1/beta. All the scores are off by one constant.
+    """
+    width = len(s.scores)
+    s.shift[own] = THETA - 1
+    first = 0
+    while first < width:
+        if width - first >= 40:
+            first += _tile40(block, i, scale, clusters.sketch, first, s)
+        elif width - first == 32:
+            first += _tile32(block, i, scale, clusters.sketch, first, s)
+        elif width - first == 24:
+            first += _tile24(block, i, scale, clusters.sketch, first, s)
+        elif width - first == 16:
+            first += _tile16(block, i, scale, clusters.sketch, first, s)
+        else:
+            first += _tile8(block, i, scale, clusters.sketch, first, s)
+    s.shift[own] = THETA
+
+    for c in range(0, width, LANES):
+        joined = xlogx(load(clusters.mass, c, LANES) + mass)
+        store(s.size_cost, c, (joined - load(clusters.mass_xlogx, c, LANES)) * keep)
+    s.size_cost[own] = (clusters.mass_xlogx[own] - xlogx(clusters.mass[own] - mass)) * keep
+    for c in range(width):
+        s.scores[c] = s.sums[c] * (LN2 / 2**23) - s.size_cost[c]
+
+
+@inline
+def load_row(block: Block, i: int, scale: float, row: Floats) -> None:
+    start = np.uint64(block.indptr[i])
+    length = np.uint64(block.indptr[i + 1]) - start
+    for j in range(length):
+        row[j] = weight(block.data[start + j], scale)
+    store(row, length, zeros(row, LANES))
+
+
+@inline
+def exact_score(block: Block, i: int, c: int, own: int, table: Floats, s: Scratch) -> float:
+    """The score of cluster `c`, after `screen` and `load_row`."""
+    start = np.uint64(block.indptr[i])
+    length = np.uint64(block.indptr[i + 1]) - start
+    for j in range(length):
+        s.gathered[j] = table[np.uint64(c), block.indices[start + j]]
+    inside = 1.0 if c == own else 0.0
+    sums = zeros(table, LANES)
+    # Past the row's end x is 0, so whatever is left in `gathered` cancels.
+    for j in range(0, np.int64(length), LANES):
+        x = load(s.row, j, LANES)
+        held = load(s.gathered, j, LANES) - x * inside
+        sums = sums + (xlogx(held + x) - xlogx(held))
+    return float(total(sums) - s.size_cost[c])
