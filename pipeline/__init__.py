@@ -1,0 +1,35 @@
+"""Find the themes in large sparse co-occurrence data.
+
+The names in `__all__` are public, with `narrows.flows.sweep`. All else is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from narrows.estimators.sib import SIB
+    from narrows.model.errors import DamageError, FailedRunsError, InputError
+    from narrows.results import open_store
+
+__version__ = "0.1.0"
+__all__ = ["SIB", "DamageError", "FailedRunsError", "InputError", "__version__", "open_store"]
+
+# Loaded on first use: scikit-learn alone takes over a second, which every command and every
+# worker would otherwise pay.
+_HOMES = {
+    "SIB": "narrows.estimators.sib",
+    "DamageError": "narrows.model.errors",
+    "FailedRunsError": "narrows.model.errors",
+    "InputError": "narrows.model.errors",
+    "open_store": "narrows.results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'narrows' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

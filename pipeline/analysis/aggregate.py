@@ -1,0 +1,90 @@
+"""Aggregation: the best run at each k, its clusters' terms, and links between successive k."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from narrows.analysis.overlap import SAME_CLUSTER, best_jaccard, parents
+from narrows.analysis.terms import distinguishing_terms
+from narrows.kernels.arrays import Floats, Labels
+from narrows.methods.registry import find_method
+from narrows.model.dataset import MAIN
+from narrows.model.joint import joint_of
+from narrows.model.matrix import to_input_order
+from narrows.model.summary import Columns, Summary
+from narrows.store.datasets import StoredDataset
+from narrows.store.runs import StoredRun
+
+
+def aggregate(dataset: StoredDataset, runs: list[StoredRun]) -> dict[str, Summary]:
+    """Summarise each method that has a run among `runs`, which are in the order of the plan."""
+    grouped: dict[str, dict[int, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
+    for stored in runs:
+        grouped[stored.run.recipe.method][stored.run.k].append(stored)
+    return {method: _summarise(dataset, method, by_k) for method, by_k in grouped.items()}
+
+
+def _summarise(dataset: StoredDataset, method: str, by_k: dict[int, list[StoredRun]]) -> Summary:
+    objective = find_method(method).objective
+    truth = dataset.annotation("label")
+    chosen: list[Labels] = []
+    levels: list[dict[str, Any]] = []
+    nodes: list[Columns] = []
+    for k, restarts in sorted(by_k.items()):
+        best = min(restarts, key=lambda stored: objective.rank(stored.objective))
+        labels = best.labels()
+        level = {
+            "k": k,
+            "objective": best.objective,
+            "run": best.run.key,
+            "restarts": len(restarts),
+        }
+        if truth is not None:
+            level["ami"] = _agreement(truth[dataset.position], labels)
+        clusters = _describe(dataset, labels, k) | {"support": _support(labels, restarts)}
+        if chosen:
+            parent, clusters["share"] = parents(labels, chosen[-1])
+            clusters["parent"] = parent + sum(len(earlier["k"]) for earlier in nodes[:-1])
+        else:
+            clusters["share"] = np.full(len(clusters["k"]), np.nan)
+            clusters["parent"] = np.full(len(clusters["k"]), -1)
+        chosen.append(labels)
+        levels.append(level)
+        nodes.append(clusters)
+    return Summary(
+        labels=np.stack([to_input_order(labels, dataset.position) for labels in chosen]),
+        levels={name: np.array([level[name] for level in levels]) for name in levels[0]},
+        nodes={name: np.concatenate([level[name] for level in nodes]) for name in nodes[0]},
+    )
+
+
+def _describe(dataset: StoredDataset, labels: Labels, k: int) -> Columns:
+    sizes = np.bincount(labels[labels >= 0])
+    table = joint_of(dataset.matrices[MAIN], uniform_prior=True).table(labels, len(sizes))
+    return {
+        "k": np.full(len(sizes), k),
+        "cluster": np.arange(len(sizes)),
+        "size": sizes,
+        "terms": np.array(distinguishing_terms(table, dataset.columns.tolist()), dtype=object),
+    }
+
+
+def _support(labels: Labels, restarts: list[StoredRun]) -> Floats:
+    """The share of restarts that find each cluster. One restart says nothing of that."""
+    if len(restarts) < 2:
+        return np.full(labels.max() + 1, np.nan)
+    found = sum(best_jaccard(labels, other.labels()) >= SAME_CLUSTER for other in restarts)
+    return np.asarray(found / len(restarts))
+
+
+def _agreement(truth: NDArray[Any], labels: Labels) -> float:
+    """AMI over the rows that have both a true label and a cluster."""
+    from sklearn.metrics import adjusted_mutual_info_score  # Slow to import, and often not needed.
+
+    known = (truth != "") & (labels >= 0)
+    if not known.any():
+        return float("nan")
+    codes = {label: code for code, label in enumerate(dict.fromkeys(truth[known]))}
+    return float(adjusted_mutual_info_score([codes[t] for t in truth[known]], labels[known]))

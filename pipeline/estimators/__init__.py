@@ -1,0 +1,1 @@
+"""scikit-learn classes over the same methods that a sweep runs."""

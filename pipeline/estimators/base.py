@@ -1,0 +1,76 @@
+"""What the estimators share: the gate, seeds and parallel restarts."""
+
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import validate_data
+
+from narrows.model.errors import InputError
+from narrows.model.gate import admit
+from narrows.model.matrix import Matrix
+from narrows.model.method import Method, Problem, check_k
+from narrows.model.result import Result
+from narrows.model.sweep import restart_seed
+
+
+class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Runs a method's restarts on threads. They are the restarts that a sweep would run."""
+
+    _method: ClassVar[Method[Any]]
+    n_clusters: int
+    random_state: Any
+    n_jobs: int | None
+    n_init: int
+    verbose: bool
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        return tags
+
+    def _admit(self, X: Any, reset: bool) -> sparse.csr_array:
+        values = X
+        if not sparse.issparse(X) and not hasattr(X, "to_scipy_sparse"):
+            values = check_array(X, accept_sparse=True, ensure_all_finite=False)
+        matrix = admit(values, "X")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return matrix
+
+    def _method_params(self) -> Any:
+        """The estimator's parameters that the method declares, checked by the method's rules."""
+        for name in ("n_clusters", "n_init"):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+                raise InputError(f"{name} = {value!r}: it must be a whole number, 1 or more.")
+        declared = self._method.params
+        return declared.parse({name: getattr(self, name) for name in declared.model_fields})
+
+    def _best_restart(self, matrices: dict[str, Matrix], params: Any) -> Result:
+        method, k = self._method, int(self.n_clusters)
+        check_k(k, len(next(iter(matrices.values())).filled_rows()))
+        if isinstance(self.random_state, Integral):
+            seed = int(self.random_state)
+        else:
+            seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
+
+        def restart(number: int) -> Result:
+            own_seed = restart_seed(seed, method.name, k, number)
+            result = method.fit(Problem(matrices, params, k, own_seed))
+            if self.verbose:
+                print(f"restart {number}: {method.objective.name} = {result.objective:.6f}")
+            return result
+
+        def rank(result: Result) -> float:
+            return method.objective.rank(result.objective)
+
+        threads = min(effective_n_jobs(self.n_jobs), self.n_init)
+        with ThreadPoolExecutor(threads) as pool:
+            results = (map if threads == 1 else pool.map)(restart, range(self.n_init))
+            return min(results, key=rank).canonical()

@@ -1,0 +1,1 @@
+"""Outside formats: one reader for each, and the exports."""

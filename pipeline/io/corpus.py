@@ -1,0 +1,106 @@
+"""From documents, whatever file they came from, to a matrix of word counts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from narrows.io.files import read_names
+from narrows.io.options import ReadOptions
+from narrows.io.tokens import (
+    TOKEN_PATTERN,
+    Counted,
+    count_words,
+    merge_batches,
+    normalise,
+    select_words,
+)
+from narrows.model.dataset import Reading
+from narrows.model.errors import InputError
+
+BATCH_CHARACTERS = 2**20
+SNIPPET_CHARACTERS = 200
+
+# Like the built-in `map`, and in order; the flows pass one that runs Dask tasks.
+Mapper = Callable[[Callable[[list[str]], Counted], Iterable[list[str]]], Iterable[Counted]]
+
+
+class Document(NamedTuple):
+    line: int
+    text: str
+    annotations: dict[str, str]  # the same keys for every document: any of id, label, group
+
+
+def count_corpus(
+    documents: Iterator[Document], path: Path, options: ReadOptions, mapper: Mapper
+) -> Reading:
+    first = next(documents, None)
+    if first is None:
+        raise InputError(f"{path} holds no documents. Check that it is the right file.")
+    rows: dict[str, list[str]] = defaultdict(list)
+    batches = _batches(_annotate(chain([first], documents), path, options.snippets, rows))
+    everything = merge_batches(mapper(count_words, batches))
+    stop_words = _stop_words(options)
+    counted, available = select_words(everything, stop_words, options.max_features)
+    if not counted.words:
+        raise InputError(
+            f"{path} has no word of two or more letters in {options.text_column!r} that is not a "
+            "stop word. Check --text-column, or try --stop-words none."
+        )
+    notes = []
+    if available > len(counted.words):
+        notes.append(
+            f"Kept the {len(counted.words):,} commonest of {available:,} words (--max-features)."
+        )
+    tokeniser = {
+        "token_pattern": TOKEN_PATTERN,
+        "lowercase": True,
+        "normal_form": "NFC",
+        "stop_words": sorted(stop_words),
+        "max_features": options.max_features,
+    }
+    return Reading(counted.counts, "counts", dict(rows), counted.words, tokeniser, notes)
+
+
+def _annotate(
+    documents: Iterable[Document], path: Path, snippets: bool, rows: dict[str, list[str]]
+) -> Iterator[str]:
+    """Pass the texts on, and keep the rest in `rows`."""
+    line_of: dict[str, int] = {}
+    for line, text, annotations in documents:
+        if "id" in annotations and (first := line_of.setdefault(annotations["id"], line)) != line:
+            raise InputError(
+                f"{path}, line {line}: the id {annotations['id']!r} is also on line {first}. "
+                "Make the ids unique, or name another field with --id-column."
+            )
+        if snippets:
+            start = " ".join(text[: 2 * SNIPPET_CHARACTERS].split())[:SNIPPET_CHARACTERS]
+            annotations["snippet"] = start
+        for name, value in annotations.items():
+            # JSON can spell half of a surrogate pair, which no UTF-8 file can hold.
+            rows[name].append(value.encode(errors="backslashreplace").decode())
+        yield text
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        size += len(text) + 1
+        if size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _stop_words(options: ReadOptions) -> set[str]:
+    if options.stop_words == "none":
+        return set()
+    if options.stop_words == "english":
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+        return set(ENGLISH_STOP_WORDS)
+    return {normalise(word) for word in read_names(options.stop_words, options.encoding)}

@@ -1,0 +1,50 @@
+"""The settings that say how to read an input."""
+
+import codecs
+import io
+
+from pydantic import Field, field_validator
+
+from narrows.model.settings import Settings
+
+
+class ReadOptions(Settings):
+    format: str | None = Field(
+        None, description="the input's format; by default it follows from the file's name"
+    )
+    encoding: str = Field("utf-8", description="the encoding of the text files that are read")
+    text_column: str = Field("text", description="the field that holds the text")
+    id_column: str | None = Field(
+        None, description="the field that holds each row's id; by default id, else the row number"
+    )
+    label_column: str | None = Field(
+        None, description="the field that holds true labels, which are used only for scoring"
+    )
+    group_column: str | None = Field(None, description="the field that holds each row's group")
+    max_features: int = Field(
+        10_000, ge=0, description="the number of most frequent words to keep, or 0 for all"
+    )
+    stop_words: str = Field(
+        "english", description="the words to drop: english, none, or a file with one a line"
+    )
+    snippets: bool = Field(True, description="whether to store the start of each text")
+    row_names: str | None = Field(None, description="a file of a matrix's row ids, one a line")
+    column_names: str | None = Field(
+        None, description="a file of a matrix's column names, one a line"
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError("there is no such encoding; try utf-8, cp1252 or utf-16") from None
+        return codecs.lookup(name).name
+
+    def side_files(self) -> dict[str, str]:
+        """The settings that name a file. A reading depends on its content, not on its path."""
+        named = {"row_names": self.row_names, "column_names": self.column_names}
+        if self.stop_words not in ("english", "none"):
+            named["stop_words"] = self.stop_words
+        return {setting: path for setting, path in named.items() if path}

@@ -1,0 +1,1 @@
+"""The clustering methods, one to a file. They do not import each other."""

@@ -1,0 +1,18 @@
+"""Every method, by name. A new method is one file and one line here."""
+
+from typing import Any
+
+from narrows.methods import sib
+from narrows.model.errors import InputError, suggest
+from narrows.model.method import Method
+
+_ALL: list[Method[Any]] = [
+    sib.METHOD,
+]
+METHODS = {method.name: method for method in _ALL}
+
+
+def find_method(name: str) -> Method[Any]:
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
+    return METHODS[name]

@@ -1,0 +1,1 @@
+"""What the methods, the store and the flows agree on."""

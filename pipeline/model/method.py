@@ -1,0 +1,71 @@
+"""The record that declares a method. Planning, validation, docs and tests all read it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from narrows.kernels.arrays import Labels
+from narrows.kernels.draws import permutation
+from narrows.model.dataset import MAIN
+from narrows.model.errors import InputError
+from narrows.model.matrix import Kind, Matrix
+from narrows.model.result import Result
+from narrows.model.settings import Settings
+
+P = TypeVar("P", bound=Settings)
+
+
+class Objective(NamedTuple):
+    name: str
+    unit: str
+    maximise: bool
+
+    def rank(self, value: float) -> float:
+        """A sort key under which the best comes first."""
+        return -value if self.maximise else value
+
+
+@dataclass(frozen=True)
+class Problem(Generic[P]):
+    """All that a method is given. True labels are not in it."""
+
+    matrices: Mapping[str, Matrix]
+    params: P
+    k: int
+    seed: int
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.matrices[MAIN]
+
+
+@dataclass(frozen=True)
+class Method(Generic[P]):
+    name: str
+    summary: str
+    version: int  # Raise it when the same problem would give other labels.
+    params: type[P]
+    needs: tuple[Kind, ...]  # the kinds of input that it takes
+    objective: Objective
+    portable: bool  # Are the labels the same on every type of CPU?
+    fit: Callable[[Problem[P]], Result]
+    polish: Callable[[Problem[P], Labels], Result] | None  # improve a given partition
+    assign: Callable[[Problem[P], Result, Matrix], Labels] | None  # label new rows
+
+
+def check_k(k: int, filled_rows: int) -> None:
+    if k > filled_rows:
+        raise InputError(
+            f"k = {k} is more than the {filled_rows:,} rows that are not empty "
+            f"(n_samples={filled_rows}). Ask for at most that many clusters."
+        )
+
+
+def random_partition(matrix: Matrix, k: int, seed: int) -> Labels:
+    """Deal the rows that are not empty into k clusters of equal size."""
+    filled = matrix.filled_rows()
+    labels = np.full(matrix.shape[0], -1, np.int32)
+    labels[filled] = permutation(len(filled), seed) % k
+    return labels

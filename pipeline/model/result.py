@@ -1,0 +1,43 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from narrows.kernels.arrays import Labels, Singles
+
+ROWS = "rows"
+
+
+@dataclass(frozen=True)
+class Partition:
+    labels: Labels  # in stored order; -1 is unassigned
+    memberships: Singles | None = None  # (elements, clusters), if the partition is soft
+    axis: str = ROWS
+
+    def canonical(self) -> "Partition":
+        """Number the clusters from the largest down; equal sizes go by their first element."""
+        assigned = np.flatnonzero(self.labels >= 0)
+        k = self.labels.max() + 1 if self.memberships is None else self.memberships.shape[1]
+        sizes = np.bincount(self.labels[assigned], minlength=k)
+        first = np.full(k, len(self.labels))
+        np.minimum.at(first, self.labels[assigned], assigned)
+        order = np.lexsort((first, -sizes))
+        number = np.append(np.argsort(order), -1).astype(np.int32)  # label -1 indexes the end
+        soft = None if self.memberships is None else self.memberships[:, order]
+        return replace(self, labels=number[self.labels], memberships=soft)
+
+
+@dataclass(frozen=True)
+class Result:
+    objective: float
+    partitions: dict[str, Partition]
+    figures: dict[str, Any] = field(default_factory=dict)  # JSON values that describe the fit
+
+    @property
+    def labels(self) -> Labels:
+        return self.partitions[ROWS].labels
+
+    def canonical(self) -> "Result":
+        return replace(self, partitions={n: p.canonical() for n, p in self.partitions.items()})

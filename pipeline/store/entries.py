@@ -1,0 +1,180 @@
+"""Write-once, checksummed Zarr groups: the unit of everything in a store.
+
+An entry is the group `<shelf>/<key>-<attempt>`. The attempt is random, so two writers never
+share an object. The group's own `zarr.json` is written last, and holds the record, the SHA-256 of
+every other object and a checksum of both. Without it the entry does not exist. Zarr alone would
+not do: it reads a missing chunk as zeros.
+"""
+
+import hashlib
+import json
+import secrets
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import ZstdCodec
+from zarr.storage import MemoryStore, StorePath, WrapperStore
+
+from narrows.model.errors import DamageError
+from narrows.model.keys import content_key
+from narrows.store.objects import Objects
+
+METADATA = "zarr.json"
+CHUNK = 2**20  # elements
+
+
+def group_metadata(attributes: Mapping[str, Any]) -> bytes:
+    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    return json.dumps(document, allow_nan=False, indent=1).encode()
+
+
+class Draft:
+    """An entry being written."""
+
+    def __init__(self, objects: Objects, shelf: str, key: str) -> None:
+        self._objects = objects
+        self._path = f"{shelf}/{key}-{secrets.token_hex(4)}"
+        self._key = key
+        self._digests: dict[str, str] = {}
+
+    def _put(self, name: str, content: bytes) -> None:
+        self._objects.put(f"{self._path}/{name}", content)
+        self._digests[name] = hashlib.sha256(content).hexdigest()
+
+    def group(self, name: str, attributes: Mapping[str, Any]) -> None:
+        self._put(f"{name}/{METADATA}", group_metadata(attributes))
+
+    def array(
+        self, name: str, values: NDArray[Any], dims: list[str], attributes: Any = None
+    ) -> None:
+        """Write an array, cut along its longest axis. Objects and strings are stored as text."""
+        is_text = values.dtype.kind in "OUT"
+        chunks = [max(1, length) for length in values.shape]
+        longest = int(np.argmax(chunks))
+        chunks[longest] = min(
+            chunks[longest], max(1, CHUNK * chunks[longest] // max(1, values.size))
+        )
+        encoded: dict[str, Any] = {}
+        array = zarr.create_array(
+            MemoryStore(encoded),
+            shape=values.shape,
+            dtype=str if is_text else values.dtype,
+            chunks=tuple(chunks),
+            compressors=ZstdCodec(level=1, checksum=True),
+            dimension_names=dims,
+            attributes=attributes,
+        )
+        array[...] = values
+        for part, buffer in sorted(encoded.items()):
+            self._put(f"{name}/{part}", buffer.to_bytes())
+
+    def commit(self, record: dict[str, Any], attributes: Mapping[str, Any] = {}) -> "Entry":
+        seal = {"key": self._key, "record": record, "objects": self._digests}
+        sealed = {**attributes, "narrows": {**seal, "checksum": content_key(seal)}}
+        self._objects.put(f"{self._path}/{METADATA}", group_metadata(sealed))
+        return Entry(self._objects, self._path, record, self._digests)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finished entry. Every object is checked as it is read."""
+
+    objects: Objects
+    path: str
+    record: dict[str, Any]
+    digests: dict[str, str]
+
+    @property
+    def url(self) -> str:
+        return f"{self.objects.url}/{self.path}"
+
+    def check(self, name: str, content: bytes | None) -> None:
+        if content is None or hashlib.sha256(content).hexdigest() != self.digests[name]:
+            fault = "is missing" if content is None else "fails its checksum"
+            raise DamageError(f"{self.url}/{name} {fault}")
+
+    def verify(self) -> None:
+        for name in self.digests:
+            self.check(name, self.objects.get(f"{self.path}/{name}"))
+
+    def has(self, name: str) -> bool:
+        return f"{name}/{METADATA}" in self.digests
+
+    def array(self, name: str) -> Any:
+        """A lazy Zarr array."""
+        return zarr.open_array(StorePath(_Checked(self), name), mode="r", zarr_format=3)
+
+    def read(self, name: str) -> NDArray[Any]:
+        values: NDArray[Any] = self.array(name)[...]
+        return values.astype(object) if values.dtype.kind == "T" else values
+
+
+class _Checked(WrapperStore[Any]):
+    """The objects of one entry, as a Zarr store that returns only what was written."""
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__(entry.objects.zarr_store)
+        self._entry = entry
+
+    @property
+    def read_only(self) -> bool:
+        return True
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        if key not in self._entry.digests:
+            return None  # a chunk that holds only the fill value
+        buffer = await self._store.get(f"{self._entry.path}/{key}", prototype)
+        self._entry.check(key, None if buffer is None else buffer.to_bytes())
+        return buffer
+
+
+def open_entry(objects: Objects, path: str) -> Entry:
+    place = f"{objects.url}/{path}"
+    content = objects.get(f"{path}/{METADATA}")
+    if content is None:
+        raise DamageError(f"{place} has no record: it was cut short, or is still being written")
+    try:
+        seal = json.loads(content)["attributes"]["narrows"]
+        intact = seal.pop("checksum") == content_key(seal) and f"/{seal['key']}-" in path
+    except (ValueError, KeyError, TypeError, AttributeError):
+        intact = False
+    if not intact:
+        raise DamageError(f"{place}/{METADATA} fails its checksum")
+    return Entry(objects, path, seal["record"], seal["objects"])
+
+
+class Shelf:
+    """The entries of one kind, as they were when it was listed."""
+
+    def __init__(self, objects: Objects, name: str) -> None:
+        self._objects = objects
+        self._attempts: dict[str, list[str]] = defaultdict(list)
+        for child in sorted(objects.children(name)):
+            key, dash, _ = child.rpartition("-")
+            if dash:
+                self._attempts[key].append(f"{name}/{child}")
+        self.damage: dict[str, str] = {}  # why `find` came back empty, for keys that were tried
+
+    def keys(self) -> list[str]:
+        return list(self._attempts)
+
+    def find(self, key: str, verify: bool = True) -> Entry | None:
+        """The first intact attempt. Without `verify`, a sole one is checked only as it is read."""
+        attempts = self._attempts.get(key, [])
+        fault = None
+        for path in attempts:
+            try:
+                entry = open_entry(self._objects, path)
+                if verify or len(attempts) > 1:
+                    entry.verify()
+                return entry
+            except DamageError as error:
+                fault = str(error)
+        if fault:
+            self.damage[key] = fault
+        return None

@@ -1,0 +1,79 @@
+"""The top of a store: its format version and its shelves."""
+
+import json
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from narrows import __version__
+from narrows.model.errors import DamageError, InputError
+from narrows.store.entries import METADATA, Draft, Shelf, group_metadata
+from narrows.store.objects import Objects
+
+FORMAT = 1
+SHELVES = ("sources", "datasets", "sweeps", "runs", "failures", "summaries")
+# What may lie in a folder that still counts as empty: a root that is being written, or litter.
+_HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
+
+
+class Store:
+    """A store, or an empty place for one. Anything else is refused. Opening writes nothing."""
+
+    def __init__(self, url: str | Path) -> None:
+        self.objects = Objects(url)
+        self.url = self.objects.url
+        names = [
+            name
+            for name in self.objects.children("")
+            if not any(fnmatch(name, pattern) for pattern in _HARMLESS)
+        ]
+        self.exists = bool(names)
+        if self.exists:
+            self._check_format(sorted(names))
+
+    def _check_format(self, names: list[str]) -> None:
+        version = self.attributes("").get("narrows_format")
+        if not isinstance(version, int) and set(SHELVES) <= set(names):
+            raise DamageError(
+                f"{self.url}/{METADATA} is missing or damaged, so the store's format is unknown. "
+                "Copy that file from another store made by the same version of narrows."
+            )
+        if not isinstance(version, int):
+            raise InputError(
+                f"{self.url} is not a narrows store: it holds {', '.join(names[:3])}"
+                f"{' and more' if len(names) > 3 else ''}. Nothing was changed. "
+                "Name a store, or a new or empty folder for one."
+            )
+        if version > FORMAT:
+            raise InputError(
+                f"{self.url} has format version {version}, but narrows {__version__} reads up to "
+                f"version {FORMAT}. Upgrade narrows."
+            )
+
+    def attributes(self, group: str) -> dict[str, Any]:
+        """The attributes of the root ("") or of a shelf; none if they cannot be read."""
+        try:
+            content = self.objects.get(f"{group}/{METADATA}".lstrip("/"))
+            return dict(json.loads(content or b"")["attributes"])
+        except (ValueError, KeyError, TypeError):
+            return {}
+
+    def create(self) -> None:
+        """Make whatever is missing. Any number of processes may do so at once."""
+        try:
+            if not self.exists:
+                self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
+            for shelf in SHELVES:
+                if self.objects.get(f"{shelf}/{METADATA}") is None:
+                    self.objects.put(f"{shelf}/{METADATA}", group_metadata({}))
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(
+                f"Cannot write a store at {self.url}: {error.strerror}. Name another place."
+            ) from None
+        self.exists = True
+
+    def shelf(self, name: str) -> Shelf:
+        return Shelf(self.objects, name)
+
+    def draft(self, shelf: str, key: str) -> Draft:
+        return Draft(self.objects, shelf, key)

@@ -1,0 +1,90 @@
+"""Runs in the store, and the account of which are done."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from narrows import __version__
+from narrows.kernels.arrays import Labels
+from narrows.model.result import ROWS, Partition, Result
+from narrows.model.sweep import Run
+from narrows.store.entries import Entry
+from narrows.store.root import Store
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    run: Run
+    entry: Entry
+
+    @property
+    def objective(self) -> float:
+        return float(self.entry.record["objective"])
+
+    def labels(self) -> Labels:
+        return self.entry.read(ROWS)
+
+    def result(self) -> Result:
+        entry = self.entry
+        partitions = {
+            name: Partition(
+                entry.read(name),
+                entry.read(f"{name}_soft") if entry.has(f"{name}_soft") else None,
+                axis,
+            )
+            for name, axis in entry.record["partitions"].items()
+        }
+        return Result(self.objective, partitions, entry.record["figures"])
+
+
+def _describe(run: Run) -> dict[str, Any]:
+    return {"run": asdict(run), "narrows": __version__, "finished": now()}
+
+
+def save_run(store: Store, run: Run, result: Result, seconds: float) -> None:
+    draft = store.draft("runs", run.key)
+    for name, partition in result.partitions.items():
+        draft.array(name, partition.labels, [partition.axis])
+        if partition.memberships is not None:
+            draft.array(f"{name}_soft", partition.memberships, [partition.axis, f"{name}_cluster"])
+    draft.commit(
+        {
+            **_describe(run),
+            "objective": result.objective,
+            "figures": result.figures,
+            "partitions": {name: partition.axis for name, partition in result.partitions.items()},
+            "seconds": seconds,
+        }
+    )
+
+
+def save_failure(store: Store, run: Run, error: str) -> None:
+    store.draft("failures", run.key).commit({**_describe(run), "error": error})
+
+
+@dataclass
+class Ledger:
+    """What the store says of some runs. Those that are not done are all in `missing`."""
+
+    done: list[StoredRun] = field(default_factory=list)
+    missing: list[Run] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)  # by key: the error
+    damaged: dict[str, str] = field(default_factory=dict)  # by key: the fault
+
+
+def take_stock(store: Store, runs: list[Run]) -> Ledger:
+    """Check every object of the runs against its checksum."""
+    results, failures = store.shelf("runs"), store.shelf("failures")
+    ledger = Ledger(damaged=results.damage)
+    for run in runs:
+        if entry := results.find(run.key):
+            ledger.done.append(StoredRun(run, entry))
+            continue
+        ledger.missing.append(run)
+        if failure := failures.find(run.key):
+            ledger.failed[run.key] = failure.record["error"]
+    return ledger
