@@ -1,0 +1,112 @@
+"""The command line. It imports little, so that `--help` and mistakes answer at once."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from narrows import __version__
+from narrows.flows.config import ComputeOptions, SweepOptions
+from narrows.flows.terminal import send_messages_to_stderr
+from narrows.io.options import ReadOptions
+from narrows.model.errors import DamageError, NarrowsError
+from narrows.model.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# Settings whose flag is not simply --their-name VALUE.
+SPECIAL_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
+    "input": (["input"], {"nargs": "?", "metavar": "INPUT"}),
+    "output": (["-o", "--output"], {"metavar": "STORE"}),
+    "methods": (["-m", "--method"], {"action": "append", "metavar": "METHOD", "dest": "methods"}),
+    "k": (["-k"], {"metavar": "2..20|5,10,20"}),
+    "params": (["--set"], {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"}),
+}
+
+
+def _add_settings(parser: argparse.ArgumentParser, title: str, settings: type[Settings]) -> None:
+    group = parser.add_argument_group(title)
+    for name, field in settings.model_fields.items():
+        plain: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
+        if field.annotation in (bool, bool | None):
+            plain = {"action": argparse.BooleanOptionalAction}
+        elif field.annotation in (int, int | None):
+            plain = {"metavar": "N"}
+        flags, keywords = SPECIAL_FLAGS.get(name, ([f"--{name.replace('_', '-')}"], plain))
+        default = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
+        shown = f" (default: {default})" if isinstance(default, str | int) else ""
+        group.add_argument(*flags, help=f"{field.description}{shown}", **keywords)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="narrows",
+        description="Find the themes in large sparse co-occurrence data.",
+        epilog="Start with: narrows run corpus.jsonl -o out",
+    )
+    parser.add_argument("--version", action="version", version=f"narrows {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, reads_store: bool = False) -> argparse.ArgumentParser:
+        # No abbreviations: a later flag would make one ambiguous, and break the script using it.
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if reads_store:
+            added.add_argument("store", metavar="STORE")
+            added.add_argument("--sweep", metavar="ID", help="by default, the one last asked for")
+        return added
+
+    run = command("run", "Cluster an input into a store, doing only what the store lacks.")
+    run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
+    _add_settings(run, "sweep", SweepOptions)
+    _add_settings(run, "input", ReadOptions)
+    _add_settings(run, "compute", ComputeOptions)
+
+    demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
+    demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
+    _add_settings(demo, "compute", ComputeOptions)
+
+    status = command("status", "Say what a store holds and what is missing.", reads_store=True)
+    status.add_argument("--json", action="store_true", help="print JSON")
+
+    export = command("export", "Write a sweep's results as a table.", reads_store=True)
+    export.add_argument("-m", "--method", help="needed if the sweep has several")
+    export.add_argument("-k", type=int, help="needed for labels and clusters, if it has several")
+    export.add_argument(
+        "--what", choices=["labels", "clusters", "hierarchy", "runs"], default="labels"
+    )
+    export.add_argument(
+        "--format", choices=["csv", "jsonl", "parquet"], help="by default FILE's ending, else csv"
+    )
+    export.add_argument("-o", "--output", metavar="FILE", help="by default, standard output")
+    export.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+    methods = command("methods", "List the methods and their parameters.")
+    methods.add_argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    send_messages_to_stderr()
+    try:
+        code = import_module(f"narrows.flows.commands.{arguments.command}").execute(arguments)
+        sys.stdout.flush()
+        return int(code or 0)
+    except DamageError as error:
+        log.error("narrows: %s. Repeat the `narrows run` command to compute it again.", error)
+        return error.exit_code
+    except NarrowsError as error:
+        log.error("narrows: %s", error)
+        return error.exit_code
+    except KeyboardInterrupt:
+        log.error("narrows: stopped. Finished work is kept; the same command does the rest.")
+        return 130
+    except BrokenPipeError:  # as in `narrows export ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        log.error("narrows: %s. Finished work is kept.", error)
+        return 1

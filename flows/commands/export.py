@@ -1,0 +1,46 @@
+"""`narrows export`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from narrows.analysis.tables import SweepTables
+from narrows.flows.terminal import show
+from narrows.io.exports import ENCODERS, write_file
+from narrows.model.errors import InputError
+from narrows.model.summary import Columns
+
+
+def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -> Columns:
+    if what == "labels":
+        return tables.labels(method, k)
+    if what == "clusters":
+        return tables.clusters(method, k)
+    columns = tables.hierarchy(method) if what == "hierarchy" else tables.runs(method)
+    if k is None:
+        return columns
+    if k not in tables.sweep.ks:
+        tables.level(method, k)  # raises, with the choices
+    wanted = columns["k"] <= k if what == "hierarchy" else columns["k"] == k
+    return {name: values[wanted] for name, values in columns.items()}
+
+
+def emit(columns: Columns, arguments: Namespace) -> None:
+    """Write a table as --format, -o and --overwrite say."""
+    path = Path(arguments.output) if arguments.output not in (None, "-") else None
+    ending = path.suffix.lower().removeprefix(".") if path else ""
+    encoding = arguments.format or (ending if ending in ENCODERS else "csv")
+    content = ENCODERS[encoding](columns)
+    if path:
+        write_file(path, content, arguments.overwrite)
+    elif not sys.stdout.isatty():
+        sys.stdout.buffer.write(content)
+    elif encoding == "parquet":
+        raise InputError("Parquet is not text. Name a file with -o.")
+    else:
+        show(content.decode().removesuffix("\n").split("\n"))
+
+
+def execute(arguments: Namespace) -> None:
+    tables = SweepTables(arguments.store, arguments.sweep)
+    emit(_select(tables, arguments.what, arguments.method, arguments.k), arguments)

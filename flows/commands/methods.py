@@ -1,0 +1,55 @@
+"""`narrows methods`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from narrows.flows.terminal import show
+from narrows.methods.registry import METHODS
+from narrows.model.method import Method
+
+
+def describe(method: Method[Any]) -> dict[str, Any]:
+    return {
+        "name": method.name,
+        "summary": method.summary,
+        "version": method.version,
+        "input": list(method.needs),
+        "objective": method.objective._asdict(),
+        "same_on_every_cpu": method.portable,
+        "assigns_new_rows": method.assign is not None,
+        "polishes": method.polish is not None,
+        "params": {
+            name: {"default": field.default, "description": field.description}
+            | (
+                {"choices": get_args(field.annotation)}
+                if get_origin(field.annotation) is Literal
+                else {}
+            )
+            for name, field in method.params.model_fields.items()
+        },
+    }
+
+
+def _lines(record: dict[str, Any]) -> Iterator[str]:
+    objective = record["objective"]
+    yield f"{record['name']}: {record['summary']}"
+    yield (
+        f"  Takes {' or '.join(record['input'])}. "
+        f"{'Maximises' if objective['maximise'] else 'Minimises'} {objective['name']}"
+        f"{', in ' + objective['unit'] if objective['unit'] else ''}."
+    )
+    for name, param in record["params"].items():
+        default = json.dumps(param["default"]).strip('"')
+        choices = f" ({', '.join(param['choices'])})" if "choices" in param else ""
+        yield f"  --set {record['name']}.{name}={default}: {param['description']}{choices}"
+    yield ""
+
+
+def execute(arguments: Namespace) -> None:
+    records = [describe(method) for method in METHODS.values()]
+    if arguments.json:
+        print(json.dumps(records, indent=2))
+    else:
+        show(line for record in records for line in _lines(record))

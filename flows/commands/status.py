@@ -1,0 +1,101 @@
+"""`narrows status`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from narrows.analysis.tables import SweepTables
+from narrows.flows.display import k_ranges
+from narrows.flows.terminal import show
+from narrows.model.errors import DamageError
+from narrows.store.sweeps import list_sweeps
+
+LISTED = 20
+
+
+def status(tables: SweepTables) -> dict[str, Any]:
+    sweep, ledger = tables.sweep, tables.ledger
+    damage = [ledger.damaged[run.key] for run in ledger.missing if run.key in ledger.damaged]
+    dataset = None
+    try:
+        tables.dataset.entry.verify()
+        facts = tables.dataset.facts
+        dataset = {
+            "rows": facts["shape"][0],
+            "columns": facts["shape"][1],
+            "nonzeros": facts["nonzeros"],
+            "empty_rows": facts["shape"][0] - facts["filled_rows"],
+            "fingerprint": sweep.fingerprint,
+            "path": tables.dataset.entry.url,
+        }
+    except DamageError as error:
+        damage.insert(0, str(error))
+    return {
+        "sweep": sweep.id,
+        "runs": {
+            "planned": len(sweep.runs),
+            "done": len(ledger.done),
+            "failed": len(ledger.failed),
+        },
+        "recommended_k": dict.fromkeys(sweep.methods),
+        "missing": [
+            {"method": run.recipe.method, "k": run.k, "restart": run.restart}
+            | {"error": ledger.failed.get(run.key)}
+            for run in ledger.missing
+        ],
+        "damage": damage,
+        "dataset": dataset,
+        "summary": tables.saved_summaries.url if tables.saved_summaries else None,
+        "provenance": tables.provenance,
+        "sweeps": [
+            {
+                "sweep": stored.sweep.id,
+                "created": stored.provenance["created"],
+                "input": stored.provenance["config"]["input"],
+                "methods": stored.sweep.methods,
+                "k": stored.sweep.ks,
+                "restarts": stored.sweep.restarts,
+                "seed": stored.sweep.seed,
+            }
+            for stored in list_sweeps(tables.store)
+        ],
+    }
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    yield f"Sweep {report['sweep']} of {report['provenance']['config']['input']}"
+    if report["dataset"]:
+        template = (
+            "Data: {rows:,} rows ({empty_rows:,} empty), {columns:,} columns, {nonzeros:,} nonzeros"
+        )
+        yield template.format(**report["dataset"])
+    yield "Runs: {done} of {planned} done, {failed} failed".format(**report["runs"])
+    missing = sorted(report["missing"], key=lambda run: not run["error"])
+    for run in missing[:LISTED]:
+        state = f"failed: {run['error']}" if run["error"] else "to do"
+        yield f"  {run['method']} k={run['k']} restart {run['restart']}: {state}"
+    if len(missing) > LISTED:
+        yield f"  and {len(missing) - LISTED} more, which --json lists"
+    for fault in report["damage"]:
+        yield f"Damage: {fault}"
+    if missing or report["damage"]:
+        yield "Repeat the `narrows run` command to do the rest."
+    yield ""
+    yield "Sweeps in this store, for --sweep:"
+    for other in report["sweeps"]:
+        yield (
+            f"{'*' if other['sweep'] == report['sweep'] else ' '} {other['sweep']}  "
+            f"{other['created'][:16].replace('T', ' ')} UTC  -m {','.join(other['methods'])} "
+            f"-k {k_ranges(other['k'])} --restarts {other['restarts']} --seed {other['seed']}  "
+            f"{other['input']}"
+        )
+
+
+def execute(arguments: Namespace) -> int:
+    report = status(SweepTables(arguments.store, arguments.sweep))
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+    else:
+        show(_lines(report))
+    return 1 if report["runs"]["failed"] or report["damage"] else 0

@@ -1,0 +1,131 @@
+"""The config of a sweep. Every key is also a flag of `narrows run`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from narrows.io.options import ReadOptions
+from narrows.model.errors import InputError
+from narrows.model.settings import Settings
+
+DEFAULT_K = range(2, 21)
+MAX_K = 100_000
+_K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
+_PATH_KEYS = ("input", "output", "row_names", "column_names", "stop_words")
+
+
+class SweepOptions(Settings):
+    input: str = Field(min_length=1, description="the file to cluster")
+    output: str = Field(min_length=1, description="the store, a new folder or an existing store")
+    methods: tuple[str, ...] = Field(
+        ("sib",), min_length=1, description="the methods to run, as `narrows methods` lists them"
+    )
+    k: tuple[int, ...] | None = Field(
+        None, description="the numbers of clusters; by default 2..20, as far as the rows allow"
+    )
+    restarts: int = Field(10, ge=1, le=100_000, description="the number of restarts at each k")
+    seed: int = Field(0, description="the seed from which every run's own is derived")
+    params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
+
+    @field_validator("input", "output", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _method_list(cls, value: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+            return tuple(dict.fromkeys(part.strip() for name in names for part in name.split(",")))
+        return value
+
+    @field_validator("k", mode="before")
+    @classmethod
+    def _k_list(cls, value: Any) -> tuple[int, ...] | None:
+        return None if value is None else parse_k(value)
+
+
+class ComputeOptions(Settings):
+    """Where the work runs. None of it changes a result, and none of it is stored."""
+
+    workers: int | None = Field(
+        None, ge=1, le=1024, description="the number of worker processes; by default one per CPU"
+    )
+    threads: int | None = Field(
+        None, ge=1, le=1024, description="the number of runs at once in each worker; by default 1"
+    )
+    memory_limit: str | None = Field(
+        None, description="the memory of each worker, such as 4GB; by default an equal share"
+    )
+    scheduler: str | None = Field(
+        None, description="the address of a Dask scheduler to use instead of an embedded cluster"
+    )
+    prefect: bool | None = Field(
+        None, description="whether to run as a Prefect flow; by default, if an API is configured"
+    )
+
+    @model_validator(mode="after")
+    def _one_cluster(self) -> Self:
+        if self.scheduler and (self.workers or self.threads or self.memory_limit):
+            raise ValueError(
+                "--workers, --threads and --memory-limit size the embedded cluster, which "
+                "--scheduler replaces. Give one or the other"
+            )
+        return self
+
+
+class Config(ComputeOptions, ReadOptions, SweepOptions):
+    def recorded(self) -> dict[str, Any]:
+        """What the store keeps of the config."""
+        values = self.model_dump(mode="json", exclude={"output", *ComputeOptions.model_fields})
+        return _resolve_paths(values, Path.cwd())
+
+
+def parse_k(value: Any) -> tuple[int, ...]:
+    """20, "2..20", "5,10,20", "2..5,10" or a list of such, as sorted distinct numbers."""
+    if isinstance(value, str):
+        parts: Iterable[Any] = value.split(",")
+    else:
+        parts = value if isinstance(value, Iterable) else [value]
+    ks: set[int] = set()
+    for part in parts:
+        written = str(part) if isinstance(part, str | Integral) else ""
+        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:(?:\.\.|-)\s*(\d{1,9})\s*)?", written)
+        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= MAX_K:
+            raise ValueError(_K_RULE)
+        ks.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    if not ks:
+        raise ValueError(_K_RULE)
+    return tuple(sorted(ks))
+
+
+def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    resolved = dict(values)
+    for key in _PATH_KEYS:
+        value = values.get(key)
+        is_keyword = key == "stop_words" and value in ("english", "none")
+        if value and isinstance(value, str) and "://" not in value and not is_keyword:
+            resolved[key] = str(folder / Path(value).expanduser())
+    return resolved
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The keys of a TOML file. Its paths are relative to it, so that it runs from any folder."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text needs quotes, as in k = "2..20".'
+        ) from None
+    return _resolve_paths({key.replace("-", "_"): v for key, v in values.items()}, path.parent)

@@ -1,0 +1,45 @@
+"""The plan stage: a config and a data set become a sweep."""
+
+from narrows.flows.config import DEFAULT_K, Config
+from narrows.flows.ingest import Ingested
+from narrows.methods.registry import find_method
+from narrows.model.errors import InputError
+from narrows.model.method import check_k
+from narrows.model.sweep import Recipe, Sweep
+from narrows.store.root import Store
+from narrows.store.sweeps import save_sweep
+
+MAX_RUNS = 1_000_000
+
+
+def recipes(config: Config) -> tuple[Recipe, ...]:
+    """Check what can be checked without the data, and fill in the methods' defaults."""
+    methods = [find_method(name) for name in config.methods]
+    for name in config.params:
+        if find_method(name) not in methods:
+            raise InputError(f"Parameters are set for {name}, which is not run. Add -m {name}.")
+    runs = len(methods) * len(config.k or DEFAULT_K) * config.restarts
+    if runs > MAX_RUNS:
+        raise InputError(
+            f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Lower --restarts or -k."
+        )
+    return tuple(
+        Recipe(
+            method.name,
+            method.version,
+            method.params.parse(config.params.get(method.name, {}), f"{method.name}.").model_dump(),
+        )
+        for method in methods
+    )
+
+
+def plan(store: Store, config: Config, ingested: Ingested) -> Sweep:
+    dataset = ingested.dataset
+    rows = dataset.facts["filled_rows"]
+    ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
+    check_k(ks[-1], rows)
+    sweep = Sweep(
+        dataset.key, dataset.fingerprint, recipes(config), ks, config.restarts, config.seed
+    )
+    save_sweep(store, sweep, {"config": config.recorded(), "input": ingested.identity})
+    return sweep

@@ -1,0 +1,79 @@
+"""The sweep as a Prefect flow: a task per stage, with plain Dask futures inside.
+
+A Prefect task per run would cost 80 times as much as a Dask task, and would make every worker
+a client of the Prefect API.
+"""
+
+from narrows.flows.prefect_setup import default_environment, prefect_home
+
+default_environment()
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from filelock import FileLock
+from prefect import flow, get_client, task
+from prefect.cache_policies import NO_CACHE
+from prefect.settings import get_current_settings
+
+from narrows.flows.config import Config
+from narrows.flows.stages import run_sweep
+from narrows.model.errors import InputError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+def _as_task(stage: Callable[..., T], *arguments: Any) -> T:
+    # The store alone says what is done, so Prefect caches nothing, and is shown no argument:
+    # it would walk and copy them.
+    @task(name=stage.__name__, cache_policy=NO_CACHE, persist_result=False)
+    def run() -> Any:
+        results.append(stage(*arguments))
+
+    results: list[T] = []
+    run()
+    return results[0]
+
+
+@flow(name="narrows-sweep", validate_parameters=False)
+def sweep(
+    input: str,
+    output: str,
+    methods: list[str] | None = None,
+    k: int | str | list[int] | None = None,
+    restarts: int = 10,
+    seed: int = 0,
+    **settings: Any,
+) -> str:
+    """Cluster `input` into the store `output`, and return the sweep's id.
+
+    `settings` are the other keys of the config, such as `label_column` or `scheduler`.
+    """
+    given: dict[str, Any] = {
+        "input": input,
+        "output": output,
+        "k": k,
+        "restarts": restarts,
+        "seed": seed,
+    }
+    if methods is not None:
+        given["methods"] = methods
+    return run_sweep(Config.parse(given | settings), _as_task)
+
+
+def run_as_flow(config: Config) -> str:
+    api = get_current_settings().api.url
+    if api is None:
+        log.info("Starting Prefect's temporary server.")
+    prefect_home().mkdir(parents=True, exist_ok=True)
+    # Two temporary servers that start at once on a fresh home race to migrate its database.
+    with FileLock(prefect_home() / "narrows-start.lock"), get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise InputError(
+                f"Cannot reach the Prefect API: {error}. "
+                "Check PREFECT_API_URL, or add --no-prefect."
+            )
+    return str(sweep(**config.model_dump(mode="json", exclude_unset=True)))

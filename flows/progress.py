@@ -1,0 +1,49 @@
+"""Progress on stderr: a bar in a terminal, and an occasional line in a log."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+log = logging.getLogger(__name__)
+
+LOG_EVERY = 10.0  # seconds
+
+
+@contextmanager
+def progress(title: str, costs: list[float]) -> Iterator[Callable[[float], None]]:
+    """Yields the function to call with a task's cost when it ends. Costs are in any one unit."""
+    total, started = sum(costs), time.monotonic()
+    done, spent, logged = 0, 0.0, started
+    bar = Progress(
+        TextColumn(title),
+        BarColumn(),
+        TextColumn("{task.description}"),
+        console=Console(stderr=True),
+        disable=not sys.stderr.isatty(),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(f"0/{len(costs)}", total=total)
+
+    def advance(cost: float) -> None:
+        nonlocal done, spent, logged
+        done, spent, now = done + 1, spent + cost, time.monotonic()
+        left = timedelta(seconds=round((now - started) * max(0.0, total - spent) / spent))
+        state = f"{done}/{len(costs)}, {left} left"
+        bar.update(task, completed=spent, description=state)
+        if bar.disable and now - logged >= LOG_EVERY:
+            log.info("%s %s", title, state)
+            logged = now
+
+    if bar.disable:
+        yield advance
+    else:
+        with bar:
+            yield advance
+    log.info("%s %d/%d, in %.1f s.", title, done, len(costs), time.monotonic() - started)

@@ -1,0 +1,54 @@
+"""The order of the stages, written once for plain Dask and for Prefect."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from narrows.analysis.aggregate import aggregate as summarise
+from narrows.flows.cluster import Cluster
+from narrows.flows.config import Config
+from narrows.flows.fit import fit
+from narrows.flows.ingest import ingest
+from narrows.flows.plan import plan, recipes
+from narrows.io.formats import Source
+from narrows.model.errors import DamageError
+from narrows.model.sweep import Sweep
+from narrows.store.datasets import StoredDataset
+from narrows.store.root import Store
+from narrows.store.runs import take_stock
+from narrows.store.summaries import find_summaries, save_summaries
+
+T = TypeVar("T")
+
+
+class StageRunner(Protocol):
+    def __call__(self, stage: Callable[..., T], *arguments: Any) -> T: ...
+
+
+def directly(stage: Callable[..., T], *arguments: Any) -> T:
+    return stage(*arguments)
+
+
+def prepare(config: Config) -> tuple[Store, Source, Cluster]:
+    """Find every mistake that needs no reading. It starts nothing and writes nothing."""
+    recipes(config)
+    return Store(config.output), Source(config.input, config), Cluster(config)
+
+
+def run_sweep(config: Config, run: StageRunner = directly) -> str:
+    """Do whatever the store lacks, and return the sweep's id."""
+    store, source, cluster = prepare(config)
+    with cluster:
+        ingested = run(ingest, store, source, cluster)
+        sweep = run(plan, store, config, ingested)
+        run(fit, store, ingested.dataset, sweep, cluster)
+    run(aggregate, store, ingested.dataset, sweep)
+    return sweep.id
+
+
+def aggregate(store: Store, dataset: StoredDataset, sweep: Sweep) -> None:
+    if find_summaries(store, sweep):
+        return
+    ledger = take_stock(store, sweep.runs)
+    if ledger.missing:
+        raise DamageError(f"{ledger.missing[0]} was finished, but {store.url} does not hold it")
+    save_summaries(store, sweep, summarise(dataset, ledger.done), dataset.ids)
