@@ -37,6 +37,12 @@ class Shortlist(NamedTuple):
 
 
 @inline
+def label_at(labels: Labels, i: int) -> int:
+    """Widened, so that every cluster number has one type."""
+    return np.int64(labels[i])  # type: ignore[return-value]
+
+
+@inline
 def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, int, int]:
     """The lowest screened score on the shortlist, the list's length and its best cluster."""
     best, top = 0, scores[0]
@@ -87,7 +93,7 @@ def greedy_pass(
     k = len(clusters.size)
     moved = 0
     for i in range(len(rows.labels)):
-        own, mass = int(rows.labels[i]), rows.mass[i]
+        own, mass = label_at(rows.labels, i), rows.mass[i]
         if own < 0 or clusters.size[own] == 1:
             continue
         screen(block, i, rows.scale[i], mass, own, clusters, keep, s)
