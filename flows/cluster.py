@@ -72,6 +72,7 @@ class Cluster:
             dashboard_address=_LOOPBACK,
             worker_dashboard_address=_LOOPBACK,
             scheduler_kwargs={"dashboard": False},
+            preload=["narrows.flows.embedded_worker"],
             silence_logs=logging.CRITICAL,
         )
         return self._open.enter_context(cluster)

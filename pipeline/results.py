@@ -1,10 +1,12 @@
 """`narrows.open_store`: the results of one sweep."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import vstack
 
 from narrows.analysis.tables import SweepTables
 from narrows.kernels.arrays import Labels
@@ -18,6 +20,8 @@ from narrows.store.root import Store
 if TYPE_CHECKING:
     import pandas as pd
 
+BLOCKS_PER_CHUNK = 8  # Each chunk of `Results.matrix` reads every block, so there are few.
+
 
 def _frame(columns: Columns) -> "pd.DataFrame":
     import pandas as pd
@@ -25,11 +29,18 @@ def _frame(columns: Columns) -> "pd.DataFrame":
     return pd.DataFrame(columns).infer_objects()
 
 
-def _load_chunk(url: str, path: str, number: int) -> Any:
+def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
+    """Rows of the input, gathered from every stored block.
+
+    scipy does the gathering, because `sparse` compiles for many seconds on its first indexing.
+    """
     import sparse
 
-    matrix = StoredDataset(open_entry(Store(url).objects, path)).matrices[MAIN]
-    return sparse.COO.from_scipy_sparse(as_csr(matrix.load(number), matrix.shape[1]))
+    dataset = StoredDataset(open_entry(Store(url).objects, path))
+    matrix, position = dataset.matrices[MAIN], dataset.position
+    wanted = (start <= position) & (position < stop)
+    parts = [as_csr(block, matrix.shape[1])[wanted[rows]] for rows, block in matrix.blocks()]
+    return sparse.COO.from_scipy_sparse(vstack(parts, format="csr")[np.argsort(position[wanted])])
 
 
 class Results:
@@ -85,16 +96,16 @@ class Results:
 
         dataset = self._tables.dataset
         columns = dataset.facts["shape"][1]
-        load = delayed(_load_chunk, pure=True)
+        bounds = dataset.facts["bounds"]
         chunks = [
             da.from_delayed(
-                load(self._tables.store.url, dataset.entry.path, number),
-                shape=(int(rows), columns),
+                delayed(_load_rows, pure=True)(dataset.entry.objects.url, dataset.entry.path, a, b),
+                shape=(b - a, columns),
                 meta=sparse.zeros((0, 0)),
             )
-            for number, rows in enumerate(np.diff(dataset.facts["bounds"]))
+            for a, b in pairwise([*bounds[:-1:BLOCKS_PER_CHUNK], bounds[-1]])
         ]
-        return da.concatenate(chunks)[np.argsort(dataset.position)]
+        return da.concatenate(chunks)
 
 
 def open_store(url: str | Path, sweep: str | None = None) -> Results:
