@@ -1,0 +1,34 @@
+# Every target sets up what it needs, given Python 3.11 or later and make.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact --all-extras --python $(PYTHON)
+
+.PHONY: install demo test lint docs benchmark
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "narrows needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet "uv>=0.9"
+
+install: $(UV)
+	$(SYNC)
+
+demo: install
+	$(BIN)/narrows demo --prefect
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: install
+	$(BIN)/python docs/generate.py
+
+# make benchmark ARGS="sib corpus.jsonl.gz -k 20"
+benchmark: $(UV)
+	$(SYNC) --group peers
+	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,0 +1,68 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+_home = tempfile.TemporaryDirectory(prefix="narrows-prefect-")
+os.environ.update(
+    PREFECT_HOME=_home.name, PREFECT_SERVER_ANALYTICS_ENABLED="false", DO_NOT_TRACK="1"
+)
+os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"  # It logs after pytest ends.
+os.environ.pop("PREFECT_API_URL", None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a real Dask scheduler on loopback, with threads in this process."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def narrows_cli(scheduler, capsysbinary):
+    """Call the command line in this process. Work goes to the shared scheduler."""
+    from driving import Outcome
+
+    from narrows.flows.cli import main
+
+    def call(*arguments):
+        arguments = [str(argument) for argument in arguments]
+        own_cluster = {"--workers", "--scheduler", "--memory-limit"} & set(arguments)
+        if arguments[0] in ("run", "demo", "similarity") and not own_cluster:
+            arguments += ["--scheduler", scheduler]
+        capsysbinary.readouterr()
+        code = main(arguments)
+        out, err = capsysbinary.readouterr()
+        return Outcome(code, out.decode(), err.decode())
+
+    return call
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    from planted import write_corpus
+
+    return write_corpus(tmp_path / "corpus.jsonl")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "NARROWS_DATA" not in os.environ:
+        pytest.skip("NARROWS_DATA is not set")
+    return Path(os.environ["NARROWS_DATA"])

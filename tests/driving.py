@@ -1,0 +1,64 @@
+"""Driving the command line from tests."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+NARROWS = str(Path(sys.executable).with_name("narrows"))
+ROOT = Path(__file__).parent.parent
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def ok(self):
+        assert self.code == 0, self.err
+        return self
+
+    def refused(self, *phrases):
+        assert (self.code, self.out) == (2, ""), self.err
+        assert "Traceback" not in self.err
+        for phrase in phrases:
+            assert str(phrase) in self.err
+
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.ok().out, newline="")))
+
+    def json(self):
+        return json.loads(self.out)
+
+
+def start(*command, cwd=None, **environment):
+    return subprocess.Popen(
+        [str(part) for part in command],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        start_new_session=True,
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=400)
+    return Outcome(process.returncode, out, err)
+
+
+def call(*command, **options):
+    return finish(start(*command, **options))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def finished_runs(store):
+    return sorted(Path(store).glob("runs/*/zarr.json"))

@@ -1,0 +1,12 @@
+import shlex
+
+
+def test_the_demo_finds_themes_and_prints_a_command_that_does_the_same(
+    narrows_cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shown, _, command = narrows_cli("demo").ok().out.rpartition("\nThe same as: narrows ")
+    assert any("treaty" in line and "convention" in line for line in shown.splitlines())
+    again = narrows_cli(*shlex.split(command)).ok()
+    assert ", 0 to do" in again.err
+    assert again.out == shown

@@ -1,0 +1,74 @@
+"""What every method in the registry promises."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from planted import topics
+from scipy.sparse import csr_array
+from sklearn.metrics import adjusted_rand_score
+
+from narrows.methods.registry import METHODS
+from narrows.model import matrix as matrices
+from narrows.model.dataset import MAIN, Reading, build_dataset
+from narrows.model.method import Problem, random_partition
+
+pytestmark = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+
+
+def pose(method, X, k, seed=0):
+    dataset = build_dataset(Reading(X), "X")
+    return Problem(dataset.matrices, method.params(), k, seed), dataset.position
+
+
+def test_recovers_planted_clusters_with_default_settings(method):
+    X, truth = topics()
+    problem, position = pose(method, X, 4)
+    results = [method.fit(replace(problem, seed=seed)) for seed in range(4)]
+    best = min(results, key=lambda result: method.objective.rank(result.objective))
+    assert adjusted_rand_score(truth[position], best.labels) == 1
+
+
+def test_same_problem_same_result_and_empty_rows_are_left_out(method):
+    X = topics(boost=2)[0].toarray()
+    X[[3, 50]] = 0
+    problem, position = pose(method, csr_array(X), 5)
+    first, second = method.fit(problem), method.fit(problem)
+    assert (first.labels.tolist(), first.objective) == (second.labels.tolist(), second.objective)
+    assert sorted(position[first.labels < 0]) == [3, 50]
+
+
+def test_many_blocks_give_the_labels_of_one(method, monkeypatch):
+    X = topics()[0]
+    whole = method.fit(pose(method, X, 4)[0])
+    monkeypatch.setattr(matrices, "BLOCK_ENTRIES", 300)
+    problem, _ = pose(method, X, 4)
+    assert len(problem.matrix.bounds) > 10
+    assert method.fit(problem).labels.tolist() == whole.labels.tolist()
+
+
+def test_polish_improves_a_start_and_leaves_it_untouched(method):
+    if method.polish is None:
+        pytest.skip("it declares that it cannot")
+    problem, _ = pose(method, topics(boost=2)[0], 4)
+    start = random_partition(problem.matrix, 4, seed=1)
+    kept = start.copy()
+    once = method.polish(problem, start)
+    twice = method.polish(problem, once.labels)
+    assert np.array_equal(start, kept)
+    assert not np.array_equal(once.labels, start)
+    assert method.objective.rank(twice.objective) <= method.objective.rank(once.objective) + 1e-12
+
+
+def test_assigns_fitted_rows_to_their_clusters(method):
+    if method.assign is None:
+        pytest.skip("it declares that it cannot")
+    problem, _ = pose(method, topics()[0], 4)
+    result = method.fit(problem).canonical()
+    assert method.assign(problem, result, problem.matrices[MAIN]).tolist() == result.labels.tolist()
+
+
+def test_every_parameter_has_a_default_and_a_description(method):
+    for field in method.params.model_fields.values():
+        assert field.description
+        assert not field.is_required()

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from planted import topics
+
+from narrows import DamageError
+from narrows.methods import sib
+from narrows.model import matrix as blocks
+from narrows.model.dataset import Reading, build_dataset
+from narrows.model.method import Problem
+from narrows.store import entries, matrices
+from narrows.store.datasets import open_dataset, save_dataset
+from narrows.store.root import Store
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    """A data set of many blocks and chunks, read through a cache that holds a few blocks."""
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 500)
+    monkeypatch.setattr(entries, "CHUNK", 700)
+    monkeypatch.setattr(matrices, "CACHE", matrices.BlockCache(budget=15_000))
+    store = Store(tmp_path)
+    store.create()
+    dataset = build_dataset(Reading(topics(boost=1)[0]), "X")
+    save_dataset(store, dataset)
+    return store, dataset
+
+
+def test_streaming_gives_the_labels_of_memory_within_the_budget(saved):
+    store, dataset = saved
+    streamed, resident = (
+        sib.fit(Problem(source.matrices, sib.Params(search="greedy"), 5, 0))
+        for source in (open_dataset(store, dataset.key), dataset)
+    )
+    assert np.array_equal(streamed.labels, resident.labels)
+    assert 0 < matrices.CACHE._used <= 15_000
+
+
+@pytest.mark.parametrize("fault", ["is missing", "fails its checksum"])
+def test_a_damaged_chunk_is_never_read_and_a_new_copy_replaces_it(saved, tmp_path, fault):
+    store, dataset = saved
+    (chunk,) = tmp_path.glob("datasets/*/X/data/c/1")
+    content = bytearray(chunk.read_bytes())
+    content[20] ^= 1
+    chunk.unlink() if fault == "is missing" else chunk.write_bytes(content)
+    with pytest.raises(DamageError, match=f"X/data/c/1 {fault}"):
+        list(open_dataset(store, dataset.key).matrices["X"].blocks())
+    save_dataset(store, dataset)
+    open_dataset(store, dataset.key).entry.verify()
+
+
+def test_an_edited_or_misfiled_record_is_not_believed(tmp_path):
+    store = Store(tmp_path)
+    store.create()
+    store.draft("runs", "a").commit({"objective": 0.5})
+    (record,) = tmp_path.glob("runs/a-*/zarr.json")
+    (tmp_path / "runs/b-0").mkdir()
+    (tmp_path / "runs/b-0/zarr.json").write_bytes(record.read_bytes())
+    record.write_text(record.read_text().replace("0.5", "0.9"))
+    shelf = store.shelf("runs")
+    assert [shelf.find("a"), shelf.find("b")] == [None, None]
+    assert set(shelf.damage) == {"a", "b"}
