@@ -1,0 +1,1 @@
+"""Benchmarks of narrows beside its peers. Run them with `make benchmark ARGS=...`."""

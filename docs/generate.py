@@ -1,0 +1,70 @@
+"""Write the reference pages from the code. With --check, fail if they are out of date."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from narrows.flows.cli import SPECIAL_FLAGS
+from narrows.flows.commands.methods import describe
+from narrows.flows.config import ComputeOptions, SweepOptions
+from narrows.io.options import ReadOptions
+from narrows.methods.registry import METHODS
+
+NOTICE = "<!-- Written by `make docs` from the code. -->"
+
+
+def literal(value: Any) -> str:
+    return f"`{json.dumps(value)}`" if value not in (None, {}) else ""
+
+
+def config_page() -> Iterator[str]:
+    yield f"{NOTICE}\n# Settings\n"
+    yield (
+        "Each flag of `narrows run` is also a key of the TOML file that `--config` names, and an\n"
+        "argument of `narrows.flows.sweep`. Flags override the file. Paths in the file are\n"
+        "relative to it. A true-or-false flag is turned off by `--no-`, as in `--no-snippets`.\n"
+    )
+    yield '```toml\ninput = "corpus.jsonl"\noutput = "out"\nk = "2..20"\n'
+    yield "[params.sib]\ninv_beta = 0.01\n```"
+    groups = {"Sweep": SweepOptions, "Input": ReadOptions, "Compute": ComputeOptions}
+    for title, settings in groups.items():
+        yield f"\n## {title}\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|"
+        for name, field in settings.model_fields.items():
+            flag = SPECIAL_FLAGS.get(name, ([f"--{name.replace('_', '-')}"],))[0][0]
+            default = "required" if field.is_required() else literal(field.default)
+            flag = flag.replace("input", "INPUT")
+            yield f"| `{name}` | `{flag}` | {default} | {field.description} |"
+
+
+def methods_page() -> Iterator[str]:
+    yield f"{NOTICE}\n# Methods\n"
+    yield "Choose one with `-m NAME`, and set a parameter with `--set NAME.PARAM=VALUE`."
+    for record in map(describe, METHODS.values()):
+        objective = record["objective"]
+        yield f"\n## {record['name']}\n\n{record['summary']}\n"
+        yield f"- Input: {' or '.join(record['input'])}"
+        yield (
+            f"- {'Maximises' if objective['maximise'] else 'Minimises'}: {objective['name']}"
+            f"{', in ' + objective['unit'] if objective['unit'] else ''}"
+        )
+        yield f"- Same labels on every CPU: {'yes' if record['same_on_every_cpu'] else 'no'}"
+        yield f"- Algorithm version: {record['version']}"
+        yield "\n| Parameter | Default | Meaning |\n|---|---|---|"
+        for name, param in record["params"].items():
+            choices = f" ({', '.join(param['choices'])})" if "choices" in param else ""
+            yield f"| `{name}` | {literal(param['default'])} | {param['description']}{choices} |"
+
+
+def main() -> None:
+    for name, page in {"settings.md": config_page, "methods.md": methods_page}.items():
+        path, text = Path(__file__).with_name(name), "\n".join(page()) + "\n"
+        if "--check" not in sys.argv:
+            path.write_text(text, encoding="utf-8")
+        elif path.read_text(encoding="utf-8") != text:
+            sys.exit(f"docs/{name} is out of date. Run `make docs`.")
+
+
+if __name__ == "__main__":
+    main()
