@@ -150,6 +150,15 @@ def test_absurd_headers_are_refused(tmp_path, header):
         )
 
 
+@pytest.mark.parametrize(
+    ("field", "entry"), [("real", "1,5"), ("real", "1 200"), ("integer", "1.5"), ("integer", "1e3")]
+)
+def test_a_number_is_never_read_in_part(tmp_path, field, entry):
+    header = f"%%MatrixMarket matrix coordinate {field} general\n% note\n2 2 2\n"
+    with pytest.raises(InputError, match=f"line 5: '2 2 {entry}'"):
+        read(tmp_path / "m.mtx", f"{header}1 1 3\n2 2 {entry}")
+
+
 def test_names_must_match_the_matrix(matrix_files, tmp_path):
     names = tmp_path / "names.txt"
     names.write_text("".join(f"w{j}\n" for j in range(12)))
