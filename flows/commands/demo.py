@@ -38,7 +38,7 @@ def execute(arguments: Namespace) -> None:
     config = Config.parse({"input": path, **SETTINGS, **given_settings(arguments)})
     content = corpus()
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, content, overwrite=False)
+    write_file(path, content, overwrite=False, remedy="Name another store with -o")
     log.info(
         "The paragraphs of the State of the Union addresses, as transcribed by the American "
         "Presidency Project (Gerhard Peters and John T. Woolley)."

@@ -32,7 +32,7 @@ def emit(columns: Columns, arguments: Namespace) -> None:
     encoding = arguments.format or (ending if ending in ENCODERS else "csv")
     content = ENCODERS[encoding](columns)
     if path:
-        write_file(path, content, arguments.overwrite)
+        write_file(path, content, arguments.overwrite, "Name another file, or add --overwrite")
     elif not sys.stdout.isatty():
         sys.stdout.buffer.write(content)
     elif encoding == "parquet":

@@ -9,6 +9,7 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.display import k_ranges
 from narrows.flows.terminal import show
 from narrows.model.errors import DamageError
+from narrows.store.entries import CutShortError
 from narrows.store.sweeps import list_sweeps
 
 LISTED = 20
@@ -16,7 +17,7 @@ LISTED = 20
 
 def status(tables: SweepTables) -> dict[str, Any]:
     sweep, ledger = tables.sweep, tables.ledger
-    damage = [ledger.damaged[run.key] for run in ledger.missing if run.key in ledger.damaged]
+    damage = [str(f) for f in ledger.damaged.values() if not isinstance(f, CutShortError)]
     dataset = None
     try:
         tables.dataset.entry.verify()

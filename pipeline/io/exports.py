@@ -62,11 +62,11 @@ ENCODERS: dict[str, Callable[[Columns], bytes]] = {
 }
 
 
-def write_file(path: Path, content: bytes, overwrite: bool) -> None:
+def write_file(path: Path, content: bytes, overwrite: bool, remedy: str) -> None:
     """Write a file. One that holds something else is replaced only on request."""
     try:
         if not overwrite and path.is_file() and path.read_bytes() not in (content, b""):
-            raise InputError(f"{path} holds something else. Name another file, or add --overwrite.")
+            raise InputError(f"{path} holds something else. {remedy}.")
         path.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -86,5 +86,5 @@ def open_dataset(store: Store, key: str) -> StoredDataset:
     shelf = store.shelf("datasets")
     entry = shelf.find(key, verify=False)
     if entry is None:
-        raise DamageError(shelf.damage.get(key, f"{store.url}/datasets/{key} is missing"))
+        raise shelf.damage.get(key, DamageError(f"{store.url}/datasets/{key} is missing"))
     return StoredDataset(entry)

@@ -28,6 +28,10 @@ METADATA = "zarr.json"
 CHUNK = 2**20  # elements
 
 
+class CutShortError(DamageError):
+    """An entry has no record. Any kill or any running sweep leaves such, so it is no alarm."""
+
+
 def group_metadata(attributes: Mapping[str, Any]) -> bytes:
     document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
     return json.dumps(document, allow_nan=False, indent=1).encode()
@@ -137,7 +141,7 @@ def open_entry(objects: Objects, path: str) -> Entry:
     place = f"{objects.url}/{path}"
     content = objects.get(f"{path}/{METADATA}")
     if content is None:
-        raise DamageError(f"{place} has no record: it was cut short, or is still being written")
+        raise CutShortError(f"{place} has no record: it was cut short, or is still being written")
     try:
         seal = json.loads(content)["attributes"]["narrows"]
         intact = seal.pop("checksum") == content_key(seal) and f"/{seal['key']}-" in path
@@ -158,7 +162,7 @@ class Shelf:
             key, dash, _ = child.rpartition("-")
             if dash:
                 self._attempts[key].append(f"{name}/{child}")
-        self.damage: dict[str, str] = {}  # why `find` came back empty, for keys that were tried
+        self.damage: dict[str, DamageError] = {}  # why `find` came back empty, by key
 
     def keys(self) -> list[str]:
         return list(self._attempts)
@@ -174,7 +178,7 @@ class Shelf:
                     entry.verify()
                 return entry
             except DamageError as error:
-                fault = str(error)
+                fault = error
         if fault:
             self.damage[key] = fault
         return None

@@ -6,6 +6,7 @@ from typing import Any
 
 from narrows import __version__
 from narrows.kernels.arrays import Labels
+from narrows.model.errors import DamageError
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.sweep import Run
 from narrows.store.entries import Entry
@@ -73,7 +74,7 @@ class Ledger:
     done: list[StoredRun] = field(default_factory=list)
     missing: list[Run] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # by key: the error
-    damaged: dict[str, str] = field(default_factory=dict)  # by key: the fault
+    damaged: dict[str, DamageError] = field(default_factory=dict)  # by key: the fault
 
 
 def take_stock(store: Store, runs: list[Run]) -> Ledger:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from narrows import __version__
-from narrows.model.errors import DamageError, InputError
+from narrows.model.errors import InputError
 from narrows.model.sweep import Recipe, Sweep
 from narrows.store.entries import METADATA, Entry, group_metadata
 from narrows.store.root import Store
@@ -61,5 +61,5 @@ def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
         raise InputError(f"{store.url} has {problem}. Give --sweep one of: {', '.join(known)}.")
     entry = shelf.find(matches[0])
     if entry is None:
-        raise DamageError(shelf.damage[matches[0]])
+        raise shelf.damage[matches[0]]
     return _parse(entry)

@@ -29,7 +29,7 @@ def answer(store):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clean")
-    sp.save_npz(folder / "m.npz", topics(2000, 100, 5, tokens=15, boost=1)[0])
+    sp.save_npz(folder / "m.npz", topics(12000, 100, 5, tokens=15, boost=1)[0])
     call(*command(folder, folder / "out", "--workers", 1)).ok()
     return folder, answer(folder / "out")
 

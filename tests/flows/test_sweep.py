@@ -78,6 +78,13 @@ def test_a_truncated_result_is_named_and_recomputed(narrows_cli, corpus, out, pa
     narrows_cli("status", out).ok()
 
 
+def test_a_run_without_its_record_is_to_do_and_no_alarm(narrows_cli, corpus, out):
+    narrows_cli("run", corpus, "-o", out, *SMALL).ok()
+    finished_runs(out)[0].unlink()
+    assert "8 of 9 done" in narrows_cli("status", out).ok().out
+    assert "was cut short" in narrows_cli("run", corpus, "-o", out, *SMALL).ok().err
+
+
 def test_a_deleted_chunk_of_the_matrix_is_read_again(narrows_cli, corpus, out):
     narrows_cli("run", corpus, "-o", out, *SMALL).ok()
     next(out.glob("datasets/*/X/data/c/0")).unlink()
