@@ -20,6 +20,7 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[[float], None]
     """Yields the function to call with a task's cost when it ends. Costs are in any one unit."""
     total, started = sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
+    first: tuple[float, float] | None = None  # when the first task ended, and its cost
     bar = Progress(
         TextColumn(title),
         BarColumn(),
@@ -32,10 +33,14 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[[float], None]
     task = bar.add_task(f"0/{len(costs)}", total=total)
 
     def advance(cost: float) -> None:
-        nonlocal done, spent, logged
+        nonlocal done, spent, logged, first
         done, spent, now = done + 1, spent + cost, time.monotonic()
-        left = timedelta(seconds=round((now - started) * max(0.0, total - spent) / spent))
-        state = f"{done}/{len(costs)}, {left} left"
+        # The rate counts from the first task's end, which includes starting up and compiling.
+        first = first or (now, cost)
+        state = f"{done}/{len(costs)}"
+        if done > 1:
+            left = (now - first[0]) * max(0.0, total - spent) / (spent - first[1])
+            state += f", {timedelta(seconds=round(left))} left"
         bar.update(task, completed=spent, description=state)
         if bar.disable and now - logged >= LOG_EVERY:
             log.info("%s %s", title, state)
