@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from narrows.analysis.overlap import SAME_CLUSTER, best_jaccard, parents
 from narrows.analysis.terms import distinguishing_terms
@@ -23,12 +22,14 @@ def aggregate(dataset: StoredDataset, runs: list[StoredRun]) -> dict[str, Summar
     grouped: dict[str, dict[int, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
     for stored in runs:
         grouped[stored.run.recipe.method][stored.run.k].append(stored)
-    return {method: _summarise(dataset, method, by_k) for method, by_k in grouped.items()}
+    truth = _true_classes(dataset)
+    return {method: _summarise(dataset, truth, method, by_k) for method, by_k in grouped.items()}
 
 
-def _summarise(dataset: StoredDataset, method: str, by_k: dict[int, list[StoredRun]]) -> Summary:
+def _summarise(
+    dataset: StoredDataset, truth: Labels | None, method: str, by_k: dict[int, list[StoredRun]]
+) -> Summary:
     objective = find_method(method).objective
-    truth = dataset.annotation("label")
     chosen: list[Labels] = []
     levels: list[dict[str, Any]] = []
     nodes: list[Columns] = []
@@ -42,7 +43,7 @@ def _summarise(dataset: StoredDataset, method: str, by_k: dict[int, list[StoredR
             "restarts": len(restarts),
         }
         if truth is not None:
-            level["ami"] = _agreement(truth[dataset.position], labels)
+            level["ami"] = _agreement(truth, labels)
         clusters = _describe(dataset, labels, k) | {"support": _support(labels, restarts)}
         if chosen:
             parent, clusters["share"] = parents(labels, chosen[-1])
@@ -79,12 +80,20 @@ def _support(labels: Labels, restarts: list[StoredRun]) -> Floats:
     return np.asarray(found / len(restarts))
 
 
-def _agreement(truth: NDArray[Any], labels: Labels) -> float:
+def _true_classes(dataset: StoredDataset) -> Labels | None:
+    """The true labels as numbers, in stored order; -1 where a row has none."""
+    names = dataset.annotation("label")
+    if names is None:
+        return None
+    codes = {"": -1}
+    return np.array([codes.setdefault(n, len(codes)) for n in names[dataset.position]], np.int32)
+
+
+def _agreement(truth: Labels, labels: Labels) -> float:
     """AMI over the rows that have both a true label and a cluster."""
     from sklearn.metrics import adjusted_mutual_info_score  # Slow to import, and often not needed.
 
-    known = (truth != "") & (labels >= 0)
+    known = (truth >= 0) & (labels >= 0)
     if not known.any():
         return float("nan")
-    codes = {label: code for code, label in enumerate(dict.fromkeys(truth[known]))}
-    return float(adjusted_mutual_info_score([codes[t] for t in truth[known]], labels[known]))
+    return float(adjusted_mutual_info_score(truth[known], labels[known]))

@@ -7,7 +7,7 @@ from typing import Any
 from narrows import __version__
 from narrows.kernels.arrays import Labels
 from narrows.model.errors import DamageError
-from narrows.model.result import ROWS, Partition, Result
+from narrows.model.result import ROWS, Result
 from narrows.model.sweep import Run
 from narrows.store.entries import Entry
 from narrows.store.root import Store
@@ -28,18 +28,6 @@ class StoredRun:
 
     def labels(self) -> Labels:
         return self.entry.read(ROWS)
-
-    def result(self) -> Result:
-        entry = self.entry
-        partitions = {
-            name: Partition(
-                entry.read(name),
-                entry.read(f"{name}_soft") if entry.has(f"{name}_soft") else None,
-                axis,
-            )
-            for name, axis in entry.record["partitions"].items()
-        }
-        return Result(self.objective, partitions, entry.record["figures"])
 
 
 def _describe(run: Run) -> dict[str, Any]:
