@@ -6,27 +6,23 @@ from functools import partial
 
 import numpy as np
 import sib
-from scipy.sparse import csr_matrix
 
 import narrows
+from benchmarks.inputs import add_input, load
 from narrows.flows.config import parse_k
-from narrows.io.formats import Source
-from narrows.io.options import ReadOptions
-from narrows.model.gate import admit
 
 CONTENDERS = {"sib-clustering": sib.SIB, "narrows": partial(narrows.SIB, search="greedy")}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", help="anything that `narrows run` reads")
+    add_input(parser)
     parser.add_argument("-k", type=parse_k, default=(20,))
     parser.add_argument("--seeds", type=int, default=5)
 
 
 def measure(arguments: Namespace) -> None:
-    # The peer is only right on a sorted csr_matrix without stored zeros.
-    X = csr_matrix(admit(Source(arguments.input, ReadOptions()).read().values, arguments.input))
-    print(f"{X.shape[0]:,} x {X.shape[1]:,}, {X.nnz:,} nonzeros; mean of {arguments.seeds} seeds")
+    X, _ = load(arguments)
+    print(f"mean of {arguments.seeds} seeds")
     for build in CONTENDERS.values():  # Compile, or load the compiled code, off the clock.
         build(2, n_init=1, n_jobs=1, max_iter=1).fit(X)
     print("| k | Program | Seconds | Passes | I(T;Y) | Times faster | I(T;Y) against the peer |")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.flows.cli import SPECIAL_FLAGS
+from narrows.flows.cli import flags_of
 from narrows.flows.commands.methods import describe
 from narrows.flows.config import ComputeOptions, SweepOptions
 from narrows.io.options import ReadOptions
@@ -32,10 +32,10 @@ def config_page() -> Iterator[str]:
     for title, settings in groups.items():
         yield f"\n## {title}\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|"
         for name, field in settings.model_fields.items():
-            flag = SPECIAL_FLAGS.get(name, ([f"--{name.replace('_', '-')}"],))[0][0]
             default = "required" if field.is_required() else literal(field.default)
-            flag = flag.replace("input", "INPUT")
-            yield f"| `{name}` | `{flag}` | {default} | {field.description} |"
+            flag = flags_of(name)[0].replace("input", "INPUT")
+            choices = f" ({', '.join(words)})" if (words := settings.choices(name)) else ""
+            yield f"| `{name}` | `{flag}` | {default} | {field.description}{choices} |"
 
 
 def methods_page() -> Iterator[str]:

@@ -9,10 +9,11 @@ from importlib import import_module
 from typing import Any
 
 from narrows import __version__
-from narrows.flows.config import ComputeOptions, SweepOptions
+from narrows.flows.config import ComputeOptions, Places, SweepOptions
 from narrows.flows.terminal import send_messages_to_stderr
 from narrows.io.options import ReadOptions
 from narrows.model.errors import DamageError, NarrowsError
+from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -27,18 +28,28 @@ SPECIAL_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
 }
 
 
-def _add_settings(parser: argparse.ArgumentParser, title: str, settings: type[Settings]) -> None:
+def flags_of(name: str) -> list[str]:
+    return SPECIAL_FLAGS[name][0] if name in SPECIAL_FLAGS else [f"--{name.replace('_', '-')}"]
+
+
+def _add_settings(
+    parser: argparse.ArgumentParser, title: str, settings: type[Settings], without: str = ""
+) -> None:
     group = parser.add_argument_group(title)
     for name, field in settings.model_fields.items():
+        if name == without:
+            continue
         plain: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
         if field.annotation in (bool, bool | None):
             plain = {"action": argparse.BooleanOptionalAction}
         elif field.annotation in (int, int | None):
             plain = {"metavar": "N"}
-        flags, keywords = SPECIAL_FLAGS.get(name, ([f"--{name.replace('_', '-')}"], plain))
+        elif choices := settings.choices(name):
+            plain = {"metavar": "|".join(choices)}
+        keywords = SPECIAL_FLAGS[name][1] if name in SPECIAL_FLAGS else plain
         default = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
-        shown = f" (default: {default})" if isinstance(default, str | int) else ""
-        group.add_argument(*flags, help=f"{field.description}{shown}", **keywords)
+        shown = f" (default: {default})" if isinstance(default, str | int | float) else ""
+        group.add_argument(*flags_of(name), help=f"{field.description}{shown}", **keywords)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -64,6 +75,18 @@ def build_parser() -> argparse.ArgumentParser:
     _add_settings(run, "input", ReadOptions)
     _add_settings(run, "compute", ComputeOptions)
 
+    graph = command("similarity", "Find each row's nearest neighbours, and export that graph.")
+    graph.add_argument(
+        "--export",
+        metavar="FILE",
+        help="a .csv, .jsonl, .parquet, .npz or .mtx file; by default, CSV on standard output",
+    )
+    graph.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    _add_settings(graph, "places", Places)
+    _add_settings(graph, "graph", GraphOptions)
+    _add_settings(graph, "input", ReadOptions)
+    _add_settings(graph, "compute", ComputeOptions, without="prefect")
+
     demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
     demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
     _add_settings(demo, "compute", ComputeOptions)
@@ -73,9 +96,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     export = command("export", "Write a sweep's results as a table.", reads_store=True)
     export.add_argument("-m", "--method", help="needed if the sweep has several")
-    export.add_argument("-k", type=int, help="needed for labels and clusters, if it has several")
     export.add_argument(
-        "--what", choices=["labels", "clusters", "hierarchy", "runs"], default="labels"
+        "-k", type=int, help="needed for labels, memberships and clusters, if it has several"
+    )
+    export.add_argument(
+        "--what",
+        choices=["labels", "memberships", "clusters", "hierarchy", "curve", "splits", "runs"],
+        default="labels",
     )
     export.add_argument(
         "--format", choices=["csv", "jsonl", "parquet"], help="by default FILE's ending, else csv"

@@ -12,6 +12,7 @@ from pydantic import Field, field_validator, model_validator
 
 from narrows.io.options import ReadOptions
 from narrows.model.errors import InputError
+from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
 
 DEFAULT_K = range(2, 21)
@@ -20,9 +21,17 @@ _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
 _PATH_KEYS = ("input", "output", "row_names", "column_names", "stop_words")
 
 
-class SweepOptions(Settings):
-    input: str = Field(min_length=1, description="the file to cluster")
+class Places(Settings):
+    input: str = Field(min_length=1, description="the file to read")
     output: str = Field(min_length=1, description="the store, a new folder or an existing store")
+
+    @field_validator("input", "output", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+class SweepOptions(Places):
     methods: tuple[str, ...] = Field(
         ("sib",), min_length=1, description="the methods to run, as `narrows methods` lists them"
     )
@@ -32,11 +41,6 @@ class SweepOptions(Settings):
     restarts: int = Field(10, ge=1, le=100_000, description="the number of restarts at each k")
     seed: int = Field(0, description="the seed from which every run's own is derived")
     params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
-
-    @field_validator("input", "output", mode="before")
-    @classmethod
-    def _path_as_text(cls, value: Any) -> Any:
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -86,6 +90,10 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
         """What the store keeps of the config."""
         values = self.model_dump(mode="json", exclude={"output", *ComputeOptions.model_fields})
         return _resolve_paths(values, Path.cwd())
+
+
+class SimilarityConfig(ComputeOptions, ReadOptions, GraphOptions, Places):
+    """The flags of `narrows similarity`."""
 
 
 def parse_k(value: Any) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from narrows.analysis.oddities import is_swollen, shortage, swelling
 from narrows.analysis.terms import SEPARATOR
 from narrows.methods.registry import find_method
 from narrows.model.summary import Summary
@@ -65,6 +66,16 @@ def tree(summary: Summary) -> Iterator[str]:
         for place, child in enumerate(reversed(children[last])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + stem))
+
+
+def cautions(summaries: dict[str, Summary]) -> Iterator[str]:
+    for name, summary in summaries.items():
+        nodes, method = summary.nodes, find_method(name)
+        sizes = {int(k): nodes["size"][nodes["k"] == k] for k in summary.levels["k"]}
+        if swollen := {k: s.max() / s.sum() for k, s in sizes.items() if is_swollen(s, k)}:
+            yield swelling(method, f"at k={k_ranges(swollen)}", min(swollen.values()))
+        if short := [k for k in sizes if len(sizes[k]) < k]:
+            yield shortage(method, f"at k={k_ranges(short)}")
 
 
 def overview(summaries: dict[str, Summary]) -> Iterator[str]:

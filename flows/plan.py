@@ -2,8 +2,10 @@
 
 from narrows.flows.config import DEFAULT_K, Config
 from narrows.flows.ingest import Ingested
-from narrows.methods.registry import find_method
+from narrows.methods.registry import METHODS, find_method
 from narrows.model.errors import InputError
+from narrows.model.graph import GraphSpec
+from narrows.model.kinds import stored_kind
 from narrows.model.method import check_k
 from narrows.model.sweep import Recipe, Sweep
 from narrows.store.root import Store
@@ -18,6 +20,13 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
     for name in config.params:
         if find_method(name) not in methods:
             raise InputError(f"Parameters are set for {name}, which is not run. Add -m {name}.")
+    for method in methods:
+        if (kind := stored_kind(config.kind)) not in method.needs:
+            able = ", ".join(name for name, other in METHODS.items() if kind in other.needs)
+            raise InputError(
+                f"{method.name} takes {' or '.join(method.needs)}, not {config.kind}. "
+                f"Give -m one of: {able}."
+            )
     runs = len(methods) * len(config.k or DEFAULT_K) * config.restarts
     if runs > MAX_RUNS:
         raise InputError(
@@ -28,9 +37,18 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
             method.name,
             method.version,
             method.params.parse(config.params.get(method.name, {}), f"{method.name}.").model_dump(),
+            path=method.fit_path is not None,
         )
         for method in methods
     )
+
+
+def wanted_graphs(config: Config) -> dict[str, GraphSpec]:
+    """The graph of each method that needs one."""
+    methods = ((find_method(recipe.method), recipe.params) for recipe in recipes(config))
+    kind = stored_kind(config.kind)
+    specs = {m.name: m.graph(m.params.parse(params), kind) for m, params in methods}
+    return {name: spec for name, spec in specs.items() if spec}
 
 
 def plan(store: Store, config: Config, ingested: Ingested) -> Sweep:

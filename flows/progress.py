@@ -16,8 +16,8 @@ LOG_EVERY = 10.0  # seconds
 
 
 @contextmanager
-def progress(title: str, costs: list[float]) -> Iterator[Callable[[float], None]]:
-    """Yields the function to call with a task's cost when it ends. Costs are in any one unit."""
+def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
+    """Yields the function to call when items end, with their cost and, if not 1, their number."""
     total, started = sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
     first: tuple[float, float] | None = None  # when the first task ended, and its cost
@@ -32,13 +32,13 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[[float], None]
     )
     task = bar.add_task(f"0/{len(costs)}", total=total)
 
-    def advance(cost: float) -> None:
+    def advance(cost: float, items: int = 1) -> None:
         nonlocal done, spent, logged, first
-        done, spent, now = done + 1, spent + cost, time.monotonic()
+        done, spent, now = done + items, spent + cost, time.monotonic()
         # The rate counts from the first task's end, which includes starting up and compiling.
         first = first or (now, cost)
         state = f"{done}/{len(costs)}"
-        if done > 1:
+        if spent > first[1]:
             left = (now - first[0]) * max(0.0, total - spent) / (spent - first[1])
             state += f", {timedelta(seconds=round(left))} left"
         bar.update(task, completed=spent, description=state)

@@ -8,7 +8,8 @@ from narrows.flows.cluster import Cluster
 from narrows.flows.config import Config
 from narrows.flows.fit import fit
 from narrows.flows.ingest import ingest
-from narrows.flows.plan import plan, recipes
+from narrows.flows.plan import plan, wanted_graphs
+from narrows.flows.similarity import similarity
 from narrows.io.formats import Source
 from narrows.model.errors import DamageError
 from narrows.model.sweep import Sweep
@@ -30,7 +31,7 @@ def directly(stage: Callable[..., T], *arguments: Any) -> T:
 
 def prepare(config: Config) -> tuple[Store, Source, Cluster]:
     """Find every mistake that needs no reading. It starts nothing and writes nothing."""
-    recipes(config)
+    wanted_graphs(config)
     return Store(config.output), Source(config.input, config), Cluster(config)
 
 
@@ -40,7 +41,10 @@ def run_sweep(config: Config, run: StageRunner = directly) -> str:
     with cluster:
         ingested = run(ingest, store, source, cluster)
         sweep = run(plan, store, config, ingested)
-        run(fit, store, ingested.dataset, sweep, cluster)
+        wanted = wanted_graphs(config)
+        made = run(similarity, store, ingested.dataset, wanted.values(), cluster) if wanted else {}
+        graphs = {method: made[spec].path for method, spec in wanted.items()}
+        run(fit, store, ingested.dataset, sweep, graphs, cluster)
     run(aggregate, store, ingested.dataset, sweep)
     return sweep.id
 

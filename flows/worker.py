@@ -2,16 +2,21 @@
 
 import threading
 import time
+from dataclasses import asdict
 from functools import lru_cache
 
 from distributed import get_worker
 
 from narrows.methods.registry import find_method
+from narrows.model.dataset import GRAPH, MAIN
+from narrows.model.graph import NeighbourSpec
 from narrows.model.matrix import Matrix
 from narrows.model.method import Problem
 from narrows.model.sweep import Run
+from narrows.proximity.neighbours import find_neighbours
 from narrows.store.datasets import StoredDataset
 from narrows.store.entries import open_entry
+from narrows.store.graphs import read_square, save_square
 from narrows.store.matrices import CACHE
 from narrows.store.root import Store
 from narrows.store.runs import save_run
@@ -31,16 +36,34 @@ def _open(url: str, dataset: str) -> tuple[Store, dict[str, Matrix]]:
     return store, StoredDataset(open_entry(store.objects, dataset)).matrices
 
 
-def fit_run(url: str, dataset: str, run: Run) -> None:
-    """Fit one run and store it. Doing so twice is harmless."""
+@lru_cache(maxsize=2)
+def _open_graph(url: str, path: str) -> Matrix:
+    return read_square(open_entry(Store(url).objects, path))
+
+
+def list_neighbours(url: str, dataset: str, spec: NeighbourSpec, part: range, key: str) -> None:
     with _lock:
         store, matrices = _open(url, dataset)
-    method = find_method(run.recipe.method)
-    if method.version != run.recipe.version:
+    lists = find_neighbours(matrices[MAIN], spec, part)
+    save_square(store, "neighbours", key, lists, asdict(spec) | {"first_row": part.start})
+
+
+def fit_runs(url: str, dataset: str, graph: str | None, runs: list[Run]) -> None:
+    """Fit runs that differ only in k, and store each as it ends. Doing so twice is harmless."""
+    with _lock:
+        store, matrices = _open(url, dataset)
+        if graph:
+            matrices = matrices | {GRAPH: _open_graph(url, graph)}
+    recipe = runs[0].recipe
+    method = find_method(recipe.method)
+    if method.version != recipe.version:
         raise RuntimeError(
-            f"this worker has version {method.version} of {method.name}, not {run.recipe.version}; "
+            f"this worker has version {method.version} of {method.name}, not {recipe.version}; "
             "install the same narrows everywhere"
         )
+    by_k = {run.k: run for run in runs}
+    problem = Problem(matrices, method.params.parse(recipe.params), max(by_k), runs[0].seed)
     started = time.perf_counter()
-    result = method.fit(Problem(matrices, method.params.parse(run.recipe.params), run.k, run.seed))
-    save_run(store, run, result.canonical(), time.perf_counter() - started)
+    for k, result in method.fit_each(problem, sorted(by_k)):
+        save_run(store, by_k[k], result.canonical(), time.perf_counter() - started)
+        started = time.perf_counter()

@@ -1,9 +1,11 @@
-"""Array types that the kernels share."""
+"""The arrays that the kernels share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from narrows.kernels.jit import inline
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -20,3 +22,17 @@ class Block(NamedTuple):
     indptr: Ints
     indices: NDArray[np.uint32]
     data: Floats
+
+
+@inline
+def label_at(labels: Labels, i: int) -> int:
+    """Widened, so that every cluster number has one type."""
+    return np.int64(labels[i])  # type: ignore[return-value]
+
+
+def aligned_zeros(rows: int, width: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """A table that starts on a cache line, so that no vector straddles two."""
+    size = np.dtype(dtype).itemsize
+    spare = np.zeros(rows * width + 64 // size, dtype)
+    start = -spare.ctypes.data % 64 // size
+    return spare[start : start + rows * width].reshape(rows, width)

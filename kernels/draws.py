@@ -6,7 +6,7 @@ A draw does not depend on the draws before it, on the block size or on NumPy's v
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.jit import inline, kernel
 
 
@@ -30,6 +30,19 @@ def _shuffle(values: NDArray[np.int64], seed: int) -> None:
     for i in range(len(values) - 1, 0, -1):
         j = int(uniform(seed, i) * (i + 1))
         values[i], values[j] = values[j], values[i]
+
+
+@kernel
+def _fill_uniform(out: Floats, seed: int) -> None:
+    for i in range(len(out)):
+        out[i] = uniform(seed, i)
+
+
+def uniforms(shape: int | tuple[int, ...], seed: int) -> Floats:
+    """The first draws of a stream."""
+    out = np.empty(shape)
+    _fill_uniform(out.reshape(-1), seed)
+    return out
 
 
 def permutation(n: int, seed: int) -> Ints:

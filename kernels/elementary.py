@@ -4,13 +4,19 @@ The system's and NumPy's versions pick an implementation by CPU type, and are ca
 be vectorised. These use only + - * /, which IEEE 754 defines exactly.
 """
 
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from narrows.kernels.arrays import Floats
 from narrows.kernels.jit import inline, kernel
-from narrows.kernels.simd import LANES, load, split_exponent, total, zeros
+from narrows.kernels.simd import LANES, larger, load, power_of_two, split_exponent, total, zeros
 
 LN2 = 0.6931471805599453
+_LN2_HEAD = 0.693145751953125  # so few bits that its multiples are exact
+_LN2_TAIL = 1.4286068203094173e-06
+_ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased whole number in the lowest bits.
 
 
 @inline
@@ -30,9 +36,55 @@ def log(x: Any) -> Any:
 
 
 @inline
+def exp(x: Any) -> Any:
+    """e^x to about 1e-15, for a float64 scalar or vector below 709. It never falls under e^-708.
+
+    With x = n ln 2 + r and |r| < 0.35, it is 2^n times the Taylor series of e^r.
+    """
+    x = larger(x, -708.0)
+    biased = x * (1 / LN2) + _ROUNDER
+    n = biased - _ROUNDER
+    r = (x - n * _LN2_HEAD) - n * _LN2_TAIL
+    r2 = r * r
+    r4 = r2 * r2
+    low = (1.0 + r) + r2 * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + r2 * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800 + r * (1 / 39916800))
+    return (low + r4 * (middle + r4 * (high + r4 * (1 / 479001600)))) * power_of_two(biased)
+
+
+@inline
 def xlogx(x: Any) -> Any:
     """f(x) = x ln x, with f(0) = 0."""
     return x * log(x)
+
+
+@kernel
+def _fill_log(values: Floats, out: Floats) -> None:
+    for i in range(len(values)):
+        out[i] = log(values[i])
+
+
+@kernel
+def _fill_exp(values: Floats, out: Floats) -> None:
+    for i in range(len(values)):
+        out[i] = exp(values[i])
+
+
+def _each(fill: Callable[[Floats, Floats], None], values: Any) -> Floats:
+    out = np.empty(np.shape(values))
+    fill(np.ascontiguousarray(values, np.float64).ravel(), out.reshape(-1))
+    return out
+
+
+def logs(values: Any) -> Floats:
+    """`log` of each element, for Python callers."""
+    return _each(_fill_log, values)
+
+
+def exps(values: Any) -> Floats:
+    """`exp` of each element, for Python callers."""
+    return _each(_fill_exp, values)
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Labels
+from narrows.kernels.arrays import Block, Floats, Labels, label_at
 from narrows.kernels.elementary import xlogx
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.sib_scores import (
@@ -34,12 +34,6 @@ class Shortlist(NamedTuple):
 
     window: float  # those this close to the best screened score, in units of the screen's error
     most: int  # but only about this many of the best
-
-
-@inline
-def label_at(labels: Labels, i: int) -> int:
-    """Widened, so that every cluster number has one type."""
-    return np.int64(labels[i])  # type: ignore[return-value]
 
 
 @inline
@@ -83,18 +77,19 @@ def move_row(
 
 @kernel
 def greedy_pass(
-    block: Block, rows: Rows, clusters: Clusters, keep: float, shortlist: Shortlist, s: Scratch
-) -> int:
+    block: Block, rows: Rows, clusters: Clusters, keep: float, shortlist: Shortlist, fewest: int,
+    s: Scratch,
+) -> int:  # fmt: skip
     """Move each row in turn to its best cluster, and count the moves.
 
-    `keep` is 1 - 1/beta. A row that is alone stays, so no cluster empties. A tie keeps the row
+    `keep` is 1 - 1/beta. No cluster shrinks below `fewest` rows. A tie keeps the row
     where it is, or else goes to the lowest index.
     """
     k = len(clusters.size)
     moved = 0
     for i in range(len(rows.labels)):
         own, mass = label_at(rows.labels, i), rows.mass[i]
-        if own < 0 or clusters.size[own] == 1:
+        if own < 0 or clusters.size[own] == fewest:
             continue
         screen(block, i, rows.scale[i], mass, own, clusters, keep, s)
         length = block.indptr[i + 1] - block.indptr[i]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Ints, Singles
+from narrows.kernels.arrays import Block, Floats, Ints, Singles, aligned_zeros
 from narrows.kernels.elementary import LN2, xlogx
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.joint import weight
@@ -52,10 +52,7 @@ class Scratch(NamedTuple):
 def new_clusters(table: Floats, size: Ints) -> Clusters:
     k, features = table.shape
     width = padded(k)
-    # Start on a cache line, so that no vector straddles two.
-    spare = np.zeros(features * width + 16, np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    sketch = spare[start : start + features * width].reshape(features, width)
+    sketch = aligned_zeros(features, width, np.float32)
     sketch[:, :k] = table.T
     mass, mass_xlogx = np.zeros(width), np.zeros(width)
     mass[:k] = table.sum(axis=1)

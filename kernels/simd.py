@@ -154,6 +154,48 @@ def split_exponent(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
+def power_of_two(typing: Any, x: Any) -> Any:
+    """2^e, for float64 scalars or vectors whose lowest 11 bits hold e + 1023."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        long = ir.VectorType(_I64, x.lanes) if isinstance(x, Vector) else _I64
+        bits = builder.shl(builder.bitcast(values[0], long), long(52))
+        return builder.bitcast(bits, values[0].type)
+
+    return x(x), lower
+
+
+def _chooser(comparison: str) -> Any:
+    def choose(typing: Any, left: Any, right: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            first, second = values
+            if isinstance(left, Vector):
+                second = _broadcast(context, builder, second, right, left)
+            return builder.select(builder.fcmp_ordered(comparison, first, second), first, second)
+
+        return left(left, right), lower
+
+    return intrinsic(choose)
+
+
+# Lane by lane. The second argument may be a scalar, or both may.
+larger, smaller = _chooser(">"), _chooser("<")
+
+
+@intrinsic
+def any_reaches(typing: Any, vector: Any, bar: Any) -> Any:
+    """Whether any lane is at least the scalar `bar`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bars = _broadcast(context, builder, values[1], bar, vector)
+        mask = ir.IntType(vector.lanes)
+        reached = builder.bitcast(builder.fcmp_ordered(">=", values[0], bars), mask)
+        return builder.icmp_unsigned("!=", reached, mask(0))
+
+    return types.boolean(vector, bar), lower
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Start loading `array.flat[offset]` into the cache. Any offset is safe."""
 

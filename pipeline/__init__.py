@@ -7,12 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from narrows.estimators.ib import InformationBottleneck
+    from narrows.estimators.pairwise import PairwiseClustering
     from narrows.estimators.sib import SIB
     from narrows.model.errors import DamageError, FailedRunsError, InputError
+    from narrows.proximity.in_process import similarity
     from narrows.results import open_store
 
 __version__ = "0.1.0"
-__all__ = ["SIB", "DamageError", "FailedRunsError", "InputError", "__version__", "open_store"]
+__all__ = [
+    "SIB",
+    "DamageError",
+    "FailedRunsError",
+    "InformationBottleneck",
+    "InputError",
+    "PairwiseClustering",
+    "__version__",
+    "open_store",
+    "similarity",
+]
 
 # Loaded on first use: scikit-learn alone takes over a second, which every command and every
 # worker would otherwise pay.
@@ -20,8 +33,11 @@ _HOMES = {
     "SIB": "narrows.estimators.sib",
     "DamageError": "narrows.model.errors",
     "FailedRunsError": "narrows.model.errors",
+    "InformationBottleneck": "narrows.estimators.ib",
     "InputError": "narrows.model.errors",
+    "PairwiseClustering": "narrows.estimators.pairwise",
     "open_store": "narrows.results",
+    "similarity": "narrows.proximity.in_process",
 }
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import vstack
 
 from narrows.analysis.tables import SweepTables
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Labels, Singles
 from narrows.model.dataset import MAIN
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns
@@ -40,7 +40,10 @@ def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
     matrix, position = dataset.matrices[MAIN], dataset.position
     wanted = (start <= position) & (position < stop)
     parts = [as_csr(block, matrix.shape[1])[wanted[rows]] for rows, block in matrix.blocks()]
-    return sparse.COO.from_scipy_sparse(vstack(parts, format="csr")[np.argsort(position[wanted])])
+    chunk = vstack(parts, format="csr")[np.argsort(position[wanted])]
+    if matrix.kind == "similarities":
+        chunk = chunk[:, np.argsort(position)].sorted_indices()
+    return sparse.COO.from_scipy_sparse(chunk)
 
 
 class Results:
@@ -68,11 +71,24 @@ class Results:
     @property
     def columns(self) -> NDArray[Any]:
         """The columns' names."""
-        return self._tables.dataset.columns.copy()
+        dataset = self._tables.dataset
+        return self.ids if dataset.facts["kind"] == "similarities" else dataset.columns.copy()
 
     def labels(self, method: str | None = None, k: int | None = None) -> Labels:
         """Each row's cluster in the best run; -1 for a row with nothing to go on."""
         return self._tables.labels(method, k)["cluster"].copy()
+
+    def memberships(self, method: str | None = None, k: int | None = None) -> Singles:
+        """p(cluster | row) in the best run of a soft method: (rows, clusters)."""
+        return self._tables.memberships(method, k)
+
+    def curve(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
+        """I(T;X) and I(T;Y) at each beta of the best annealing run, by default at the largest k."""
+        return _frame(self._tables.annealing("curve", method, k))
+
+    def splits(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
+        """That run's tree of splits."""
+        return _frame(self._tables.annealing("splits", method, k)).convert_dtypes()
 
     def clusters(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """The clusters of the best run, with their sizes, terms and support."""

@@ -16,7 +16,13 @@ from narrows.store.root import Store
 log = logging.getLogger(__name__)
 
 MIN_WORDS = 20
-SETTINGS = {"k": "2,4,8,16", "restarts": "10"}
+FLAGS = "-m sib -m ib -m pairwise --set pairwise.top=30 -k 2,4,8,16 --restarts 4"
+SETTINGS = {
+    "methods": ["sib", "ib", "pairwise"],
+    "params": {"pairwise": {"top": 30}},
+    "k": "2,4,8,16",
+    "restarts": 4,
+}
 
 
 def corpus() -> bytes:
@@ -45,6 +51,5 @@ def execute(arguments: Namespace) -> None:
     )
     run_and_show(config)
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    command = ["narrows", "run", str(shown), "-o", config.output]
-    command += ["-k", SETTINGS["k"], "--restarts", SETTINGS["restarts"]]
+    command = ["narrows", "run", str(shown), "-o", config.output, *FLAGS.split()]
     show(["", "The same as: " + shlex.join(command + ["--prefect"] * bool(config.prefect))])

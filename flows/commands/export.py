@@ -16,6 +16,14 @@ def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -
         return tables.labels(method, k)
     if what == "clusters":
         return tables.clusters(method, k)
+    if what == "memberships":
+        shares = {f"p{c}": column for c, column in enumerate(tables.memberships(method, k).T)}
+        # Through their shortest decimals, or 0.1 would be written as 0.10000000149011612.
+        return tables.labels(method, k) | {
+            n: p.astype(str).astype(float) for n, p in shares.items()
+        }
+    if what in ("curve", "splits"):
+        return tables.annealing(what, method, k)
     columns = tables.hierarchy(method) if what == "hierarchy" else tables.runs(method)
     if k is None:
         return columns
@@ -25,14 +33,14 @@ def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -
     return {name: values[wanted] for name, values in columns.items()}
 
 
-def emit(columns: Columns, arguments: Namespace) -> None:
-    """Write a table as --format, -o and --overwrite say."""
-    path = Path(arguments.output) if arguments.output not in (None, "-") else None
+def emit(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
+    """Write a table to a file, or else to standard output."""
+    path = Path(file) if file and file != "-" else None
     ending = path.suffix.lower().removeprefix(".") if path else ""
-    encoding = arguments.format or (ending if ending in ENCODERS else "csv")
+    encoding = encoding or (ending if ending in ENCODERS else "csv")
     content = ENCODERS[encoding](columns)
     if path:
-        write_file(path, content, arguments.overwrite, "Name another file, or add --overwrite")
+        write_file(path, content, overwrite)
     elif not sys.stdout.isatty():
         sys.stdout.buffer.write(content)
     elif encoding == "parquet":
@@ -43,4 +51,5 @@ def emit(columns: Columns, arguments: Namespace) -> None:
 
 def execute(arguments: Namespace) -> None:
     tables = SweepTables(arguments.store, arguments.sweep)
-    emit(_select(tables, arguments.what, arguments.method, arguments.k), arguments)
+    columns = _select(tables, arguments.what, arguments.method, arguments.k)
+    emit(columns, arguments.output, arguments.format, arguments.overwrite)

@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from narrows.flows.terminal import show
 from narrows.methods.registry import METHODS
@@ -19,14 +19,11 @@ def describe(method: Method[Any]) -> dict[str, Any]:
         "objective": method.objective._asdict(),
         "same_on_every_cpu": method.portable,
         "assigns_new_rows": method.assign is not None,
+        "one_run_serves_every_k": method.fit_path is not None,
         "polishes": method.polish is not None,
         "params": {
             name: {"default": field.default, "description": field.description}
-            | (
-                {"choices": get_args(field.annotation)}
-                if get_origin(field.annotation) is Literal
-                else {}
-            )
+            | ({"choices": choices} if (choices := method.params.choices(name)) else {})
             for name, field in method.params.model_fields.items()
         },
     }

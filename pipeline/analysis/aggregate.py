@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from narrows.analysis.overlap import SAME_CLUSTER, best_jaccard, parents
-from narrows.analysis.terms import distinguishing_terms
+from narrows.analysis.terms import describe_clusters
 from narrows.kernels.arrays import Floats, Labels
 from narrows.methods.registry import find_method
 from narrows.model.dataset import MAIN
-from narrows.model.joint import joint_of
 from narrows.model.matrix import to_input_order
 from narrows.model.summary import Columns, Summary
 from narrows.store.datasets import StoredDataset
@@ -63,12 +62,12 @@ def _summarise(
 
 def _describe(dataset: StoredDataset, labels: Labels, k: int) -> Columns:
     sizes = np.bincount(labels[labels >= 0])
-    table = joint_of(dataset.matrices[MAIN], uniform_prior=True).table(labels, len(sizes))
+    terms = describe_clusters(dataset.matrices[MAIN], labels, dataset.columns.tolist())
     return {
         "k": np.full(len(sizes), k),
         "cluster": np.arange(len(sizes)),
         "size": sizes,
-        "terms": np.array(distinguishing_terms(table, dataset.columns.tolist()), dtype=object),
+        "terms": np.array(terms, dtype=object),
     }
 
 

@@ -3,20 +3,27 @@
 import logging
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from narrows.analysis.aggregate import aggregate
-from narrows.model.errors import InputError
+from narrows.kernels.arrays import Singles
+from narrows.model.errors import DamageError, InputError
+from narrows.model.matrix import to_input_order
 from narrows.model.summary import Columns, Summary
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.entries import Entry
 from narrows.store.root import Store
-from narrows.store.runs import Ledger, take_stock
+from narrows.store.runs import Ledger, StoredRun, take_stock
 from narrows.store.summaries import find_summaries, read_summaries
 from narrows.store.sweeps import open_sweep
 
 log = logging.getLogger(__name__)
+
+
+def _columns(rows: list[dict[str, Any]]) -> Columns:
+    return {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
 
 
 class SweepTables:
@@ -77,6 +84,32 @@ class SweepTables:
         clusters = self.summary(method).labels[self.level(method, k)]
         return {"id": self.dataset.ids, "cluster": clusters}
 
+    def _best_run(self, method: str | None, k: int | None) -> StoredRun:
+        key = self.summary(method).levels["run"][self.level(method, k)]
+        run = next(run for run in self.sweep.runs if run.key == key)
+        ledger = take_stock(self.store, [run])
+        if not ledger.done:
+            raise ledger.damaged.get(key, DamageError(f"{self.store.url}/runs/{key} is missing"))
+        return ledger.done[0]
+
+    def memberships(self, method: str | None, k: int | None) -> Singles:
+        soft = self._best_run(method, k).memberships()
+        if soft is None:
+            raise InputError(
+                f"{self.method(method)} makes hard clusters, so it has labels and no memberships."
+            )
+        return np.asarray(to_input_order(soft, self.dataset.position))
+
+    def annealing(self, table: str, method: str | None, k: int | None) -> Columns:
+        """The curve or the splits of the best run at k, by default the largest."""
+        rows = self._best_run(method, k or int(self.summary(method).levels["k"][-1])).table(table)
+        if rows is None:
+            raise InputError(
+                f"{self.method(method)} records no {table}; the methods that split clusters as "
+                "beta rises do, such as ib."
+            )
+        return _columns(rows)
+
     def clusters(self, method: str | None, k: int | None) -> Columns:
         summary = self.summary(method)
         wanted = summary.nodes["k"] == summary.levels["k"][self.level(method, k)]
@@ -113,4 +146,4 @@ class SweepTables:
                 | {"seed": run.seed, "key": run.key, "finished": record.get("finished")}
                 | {"error": error}
             )
-        return {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
+        return _columns(rows)

@@ -1,5 +1,6 @@
 """What the estimators share: the gate, seeds and parallel restarts."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, ClassVar
@@ -8,12 +9,15 @@ import numpy as np
 from joblib import effective_n_jobs
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from narrows.analysis.oddities import oddities
 from narrows.model.errors import InputError
 from narrows.model.gate import admit
-from narrows.model.matrix import Matrix
+from narrows.model.kinds import InputKind
+from narrows.model.matrix import Matrix, in_memory
 from narrows.model.method import Method, Problem, check_k
 from narrows.model.result import Result
 from narrows.model.sweep import restart_seed
@@ -35,22 +39,28 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.positive_only = True
         return tags
 
-    def _admit(self, X: Any, reset: bool) -> sparse.csr_array:
+    def _admit(self, X: Any, reset: bool, kind: InputKind = "counts") -> sparse.csr_array:
         values = X
         if not sparse.issparse(X) and not hasattr(X, "to_scipy_sparse"):
             values = check_array(X, accept_sparse=True, ensure_all_finite=False)
-        matrix = admit(values, "X")
+        matrix = admit(values, "X", kind=kind)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return matrix
 
-    def _method_params(self) -> Any:
+    def _new_rows(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return in_memory(self._admit(X, reset=False), "counts")
+
+    def _method_params(self, **replaced: Any) -> Any:
         """The estimator's parameters that the method declares, checked by the method's rules."""
         for name in ("n_clusters", "n_init"):
             value = getattr(self, name)
             if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
                 raise InputError(f"{name} = {value!r}: it must be a whole number, 1 or more.")
         declared = self._method.params
-        return declared.parse({name: getattr(self, name) for name in declared.model_fields})
+        return declared.parse(
+            {name: getattr(self, name) for name in declared.model_fields} | replaced
+        )
 
     def _best_restart(self, matrices: dict[str, Matrix], params: Any) -> Result:
         method, k = self._method, int(self.n_clusters)
@@ -61,7 +71,7 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
 
         def restart(number: int) -> Result:
-            own_seed = restart_seed(seed, method.name, k, number)
+            own_seed = restart_seed(seed, method.name, k, number, method.fit_path is not None)
             result = method.fit(Problem(matrices, params, k, own_seed))
             if self.verbose:
                 print(f"restart {number}: {method.objective.name} = {result.objective:.6f}")
@@ -73,4 +83,7 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         threads = min(effective_n_jobs(self.n_jobs), self.n_init)
         with ThreadPoolExecutor(threads) as pool:
             results = (map if threads == 1 else pool.map)(restart, range(self.n_init))
-            return min(results, key=rank).canonical()
+            best = min(results, key=rank).canonical()
+        for message in oddities(method, k, np.bincount(best.labels[best.labels >= 0])):
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return best

@@ -12,7 +12,8 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.methods import sib
 from narrows.model.dataset import MAIN, arrange
 from narrows.model.joint import bits, joint_of
-from narrows.model.matrix import Matrix, in_memory, to_input_order
+from narrows.model.matrix import Matrix, to_input_order
+from narrows.search.sequential import cheapest, merge_costs
 
 
 class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer):  # type: ignore[misc]
@@ -125,7 +126,7 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
     def predict(self, X: Any) -> Labels:
         """The cheapest cluster for each row, or -1 for an empty row."""
         matrix = self._new_rows(X)
-        return sib.cheapest(matrix, self._merge_costs(matrix))
+        return cheapest(matrix, self._merge_costs(matrix))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the total cost of the rows in their cheapest clusters: higher is better."""
@@ -164,9 +165,5 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         )
         return self.hx + self.hy - float(nats / np.log(2))
 
-    def _new_rows(self, X: Any) -> Matrix:
-        check_is_fitted(self)
-        return in_memory(self._admit(X, reset=False), "counts")
-
     def _merge_costs(self, matrix: Matrix) -> Floats:
-        return sib.merge_costs(matrix, self._table, self._joint.prior, self._params.inv_beta)
+        return merge_costs(matrix, self._table, self._joint.prior, self._params.inv_beta)

@@ -13,6 +13,7 @@ from narrows.model.summary import Columns
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+_OVERWRITE = "Name another file, or add --overwrite"
 
 
 def _plain(columns: Columns) -> dict[str, list[Any]]:
@@ -62,7 +63,7 @@ ENCODERS: dict[str, Callable[[Columns], bytes]] = {
 }
 
 
-def write_file(path: Path, content: bytes, overwrite: bool, remedy: str) -> None:
+def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERWRITE) -> None:
     """Write a file. One that holds something else is replaced only on request."""
     try:
         if not overwrite and path.is_file() and path.read_bytes() not in (content, b""):

@@ -13,13 +13,14 @@ from narrows.io.npz import read_npz
 from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError, suggest
+from narrows.model.kinds import SQUARE
 
 VERSION = 1  # Raise it when a reader would make something else of the same bytes.
 
 _TEXT = frozenset({
     "text_column", "id_column", "label_column", "group_column", "max_features", "stop_words",
 })  # fmt: skip
-_MATRIX = frozenset({"row_names", "column_names"})
+_MATRIX = frozenset({"row_names", "column_names", "kind", "distance_scale"})
 
 
 class Format(NamedTuple):
@@ -47,6 +48,8 @@ class Source:
             if getattr(options, setting) != ReadOptions.model_fields[setting].default:
                 flag = "--" + setting.replace("_", "-")
                 raise InputError(f"{flag} does not apply to {self.format} input. Leave it out.")
+        if options.distance_scale != "auto" and options.kind != "distances":
+            raise InputError("--distance-scale applies only with --kind distances. Leave it out.")
         self._side_files = {key: existing_file(p) for key, p in options.side_files().items()}
 
     def identity(self) -> dict[str, Any]:
@@ -58,17 +61,22 @@ class Source:
 
     def read(self, mapper: Mapper = map) -> Reading:
         reading = FORMATS[self.format].read(self.path, self.options, mapper)
-        shape = reading.values.shape
-        if self.options.row_names:
-            ids = reading.rows["id"] = self._names(self.options.row_names, shape[0], "rows")
+        reading.kind, reading.scale = self.options.kind, self.options.distance_scale
+        shape, is_square = reading.values.shape, reading.kind in SQUARE
+        if id_file := self.options.row_names or (is_square and self.options.column_names):
+            ids = reading.rows["id"] = self._names(id_file, shape[0], "rows")
             name, times = Counter(ids).most_common(1)[0]
             if times > 1:
                 raise InputError(
-                    f"{self.options.row_names} holds the id {name!r} {times} times. "
-                    "Make the ids unique."
+                    f"{id_file} holds the id {name!r} {times} times. Make the ids unique."
                 )
         if self.options.column_names:
             reading.columns = self._names(self.options.column_names, shape[-1], "columns")
+            if is_square and shape[0] == shape[-1] and reading.columns != reading.rows["id"]:
+                raise InputError(
+                    f"{self.options.column_names} and {id_file} differ, but a matrix of "
+                    f"{reading.kind} has the same elements in the same order on both sides."
+                )
         return reading
 
     def _names(self, file: str, expected: int, axis: str) -> list[str]:

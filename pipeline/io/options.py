@@ -5,12 +5,19 @@ import io
 
 from pydantic import Field, field_validator
 
+from narrows.model.kinds import InputKind, Scale
 from narrows.model.settings import Settings
 
 
 class ReadOptions(Settings):
     format: str | None = Field(
         None, description="the input's format; by default it follows from the file's name"
+    )
+    kind: InputKind = Field("counts", description="what the numbers of a matrix are")
+    distance_scale: Scale = Field(
+        "auto",
+        description="the t of exp(-d/t), which turns the input's distances into similarities; auto "
+        "is the mean distance to the 10 nearest neighbours",
     )
     encoding: str = Field("utf-8", description="the encoding of the text files that are read")
     text_column: str = Field("text", description="the field that holds the text")

@@ -2,12 +2,17 @@
 
 from typing import Any
 
-from narrows.methods import sib
+from narrows.methods import dib, distortion, em, ib, pairwise, sib
 from narrows.model.errors import InputError, suggest
 from narrows.model.method import Method
 
 _ALL: list[Method[Any]] = [
     sib.METHOD,
+    ib.METHOD,
+    distortion.METHOD,
+    dib.METHOD,
+    em.METHOD,
+    pairwise.METHOD,
 ]
 METHODS = {method.name: method for method in _ALL}
 

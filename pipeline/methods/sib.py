@@ -2,23 +2,15 @@
 
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
-from narrows.kernels.arrays import Floats, Labels
-from narrows.kernels.elementary import LN2
-from narrows.kernels.merge_costs import row_merge_costs
-from narrows.kernels.sib_pass import Rows, Shortlist, greedy_pass
-from narrows.kernels.sib_scores import new_clusters, new_scratch
-from narrows.kernels.simd import padded
-from narrows.model.joint import Prior, bits, information, joint_of
+from narrows.kernels.arrays import Labels
+from narrows.model.joint import joint_of
 from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem, random_partition
-from narrows.model.result import ROWS, Partition, Result
+from narrows.model.result import Result
 from narrows.model.settings import Settings
-
-# The screen's errors mostly cancel over a row's entries, so a tenth of its worst case is ample.
-QUICK = Shortlist(window=0.1, most=3)
+from narrows.search.sequential import EVERY, QUICK, HardClusters, assign_rows
 
 
 class Params(Settings):
@@ -45,51 +37,16 @@ def fit(problem: Problem[Params]) -> Result:
 
 
 def polish(problem: Problem[Params], start: Labels) -> Result:
-    params, k = problem.params, problem.k
+    params = problem.params
     joint = joint_of(problem.matrix, params.uniform_prior)
-    labels = start.copy()
-    clusters = new_clusters(joint.table(labels, k), np.bincount(labels[labels >= 0], minlength=k))
-    scratch = new_scratch(k, problem.matrix.shape[1])
-    shortlist = Shortlist(np.inf, k) if params.exact else QUICK
-    passes, converged = 0, False
-    while passes < params.max_iter and not converged:
-        moved = 0
-        for span, block in problem.matrix.blocks():
-            rows = Rows(joint.scale[span], joint.mass[span], labels[span])
-            moved += greedy_pass(block, rows, clusters, 1 - params.inv_beta, shortlist, scratch)
-        passes += 1
-        converged = bool(moved <= params.tol * clusters.size.sum())
-    relevance, compression = information(clusters.table), bits(clusters.mass[:k])
-    return Result(
-        objective=relevance - params.inv_beta * compression,
-        partitions={ROWS: Partition(labels)},
-        figures={"ity": relevance, "ht": compression, "passes": passes, "converged": converged},
-    )
-
-
-def merge_costs(new: Matrix, table: Floats, prior: Prior, inv_beta: float) -> Floats:
-    """The bits of objective lost by merging each new row into each cluster: (rows, k).
-
-    A row is weighed as a fitted row would be, so its costs do not depend on the other new rows.
-    """
-    k = len(table)
-    by_feature = np.zeros((table.shape[1], padded(k)))
-    by_feature[:, :k] = table.T
-    mass, scale = by_feature.sum(axis=0), prior.scale(new)
-    costs = np.empty((new.shape[0], padded(k)))
-    for rows, block in new.blocks():
-        row_merge_costs(block, scale[rows], by_feature, mass, 1 - inv_beta, costs[rows])
-    return costs[:, :k] / (LN2 * float(mass.sum()))
-
-
-def cheapest(new: Matrix, costs: Floats) -> Labels:
-    return np.where(np.diff(new.indptr) > 0, costs.argmin(axis=1), -1).astype(np.int32)
+    clusters = HardClusters(joint, start, problem.k, params.inv_beta)
+    clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
+    return clusters.result()
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     joint = joint_of(problem.matrix, problem.params.uniform_prior)
-    table = joint.table(result.labels, problem.k)
-    return cheapest(new, merge_costs(new, table, joint.prior, problem.params.inv_beta))
+    return assign_rows(joint, result.labels, problem.params.inv_beta, new)
 
 
 METHOD = Method(
@@ -104,4 +61,5 @@ METHOD = Method(
     fit=fit,
     polish=polish,
     assign=assign,
+    if_swollen="a larger k, or a lower inv_beta",
 )

@@ -1,16 +1,18 @@
 """The one gate that every matrix passes, from a file or from Python.
 
 Whatever the encoding, the same values come out as the same arrays: float64 CSR with sorted
-columns, no duplicates and no stored zeros. Kernels check no bounds, and rely on this.
+columns, no duplicates and, among counts and vectors, no stored zeros. Kernels check no bounds, and
+rely on this.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from narrows.model.errors import InputError
+from narrows.model.kinds import SQUARE, InputKind
 
 MAX_ROWS = 200_000_000
 MAX_COLUMNS = 50_000_000
@@ -18,6 +20,21 @@ MAX_COLUMNS = 50_000_000
 SMALLEST, LARGEST = 1e-150, 1e150
 
 Names = Sequence[str] | None
+
+
+class _Rules(NamedTuple):
+    noun: str
+    negative: str | None  # the remedy for a negative value, if it is refused
+    keeps_zeros: bool = False  # Does a stored zero say more than an absent entry?
+
+
+_RULES = {
+    "counts": _Rules("counts", "give the raw counts, not scaled or centred ones"),
+    "vectors": _Rules("vectors", None),
+    "similarities": _Rules("similarities", None, keeps_zeros=True),
+    "distances": _Rules("distances", "check that they are not similarities", keeps_zeros=True),
+    "confusion": _Rules("confusions", "give how often each element is taken for each other"),
+}
 
 
 def check_shape(shape: tuple[int, ...], source: str) -> None:
@@ -35,24 +52,33 @@ def check_shape(shape: tuple[int, ...], source: str) -> None:
         )
 
 
-def admit(values: Any, source: str, rows: Names = None, columns: Names = None) -> sparse.csr_array:
-    """A canonical copy of a scipy, pydata `sparse` or dense matrix of counts.
+def admit(
+    values: Any, source: str, rows: Names = None, columns: Names = None, kind: InputKind = "counts"
+) -> sparse.csr_array:
+    """A canonical copy of a scipy, pydata `sparse` or dense matrix.
 
     `source`, `rows` and `columns` are names for messages. `values` is never changed.
     """
-    matrix = _copy_as_csr(values, source)
+    rules = _RULES[kind]
+    matrix = _copy_as_csr(values, source, dense_zeros=kind == "distances")
+    if kind in SQUARE and matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"{source} has {matrix.shape[0]:,} rows and {matrix.shape[1]:,} columns, but a matrix "
+            f"of {rules.noun} is square, with a row and a column for each element."
+        )
     matrix.sum_duplicates()
     data = matrix.data
     if data.size and not (data.min() >= SMALLEST and data.max() <= LARGEST):
-        wrong = np.flatnonzero(~((data >= 0) & (data <= LARGEST)))
+        wrong = np.flatnonzero(~((data >= (0 if rules.negative else -LARGEST)) & (data <= LARGEST)))
         if wrong.size:
-            raise InputError(_describe(matrix, wrong, source, rows, columns))
-        data[data < SMALLEST] = 0
-        matrix.eliminate_zeros()
+            raise InputError(_describe(matrix, wrong, source, rows, columns, rules))
+        data[np.abs(data) < SMALLEST] = 0
+        if not rules.keeps_zeros:
+            matrix.eliminate_zeros()
     return matrix
 
 
-def _copy_as_csr(values: Any, source: str) -> sparse.csr_array:
+def _copy_as_csr(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
     if hasattr(values, "to_scipy_sparse"):  # pydata sparse
         check_shape(values.shape, source)
         if values.fill_value != 0:
@@ -66,7 +92,11 @@ def _copy_as_csr(values: Any, source: str) -> sparse.csr_array:
             f"{source} holds values of type {values.dtype}; it must hold real numbers."
         )
     if not sparse.issparse(values):
-        return sparse.csr_array(values.astype(np.float64, copy=False))
+        if not dense_zeros:
+            return sparse.csr_array(values.astype(np.float64, copy=False))
+        full = sparse.csr_array(np.ones(values.shape))
+        full.data[:] = values.ravel()
+        return full
     if values.format not in ("csr", "csc", "bsr", "coo"):
         values = values.tocoo()
     # Widen before anything adds up duplicates, which would overflow in a narrow type.
@@ -82,7 +112,7 @@ def _copy_as_csr(values: Any, source: str) -> sparse.csr_array:
 
 
 def _describe(
-    matrix: sparse.csr_array, wrong: Any, source: str, rows: Names, columns: Names
+    matrix: sparse.csr_array, wrong: Any, source: str, rows: Names, columns: Names, rules: _Rules
 ) -> str:
     def place(index: int, names: Names) -> str:
         return repr(names[index]) if names else f"{index} (counting from 0)"
@@ -92,9 +122,9 @@ def _describe(
     value = matrix.data[first]
     shown = "NaN" if np.isnan(value) else f"{value:g}"
     rule = (
-        "Negative values in data are not counts: give the raw counts, not scaled or centred ones"
-        if value < 0
-        else f"Counts must be finite and at most {LARGEST:g}: replace such values"
+        f"Negative values in data are not {rules.noun}: {rules.negative}"
+        if value < 0 and rules.negative
+        else f"{rules.noun.capitalize()} must be finite and at most {LARGEST:g}: replace these"
     )
     return (
         f"{source} holds {shown} at row {place(row, rows)}, column "

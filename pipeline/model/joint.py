@@ -8,8 +8,8 @@ import numpy as np
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.elementary import LN2
-from narrows.kernels.joint import add_to_table, entropy, sum_counts, sum_weights
-from narrows.model.matrix import Matrix
+from narrows.kernels.joint import add_to_table, entropy, sum_weights
+from narrows.model.matrix import Matrix, row_sums
 
 
 class Prior(NamedTuple):
@@ -19,7 +19,7 @@ class Prior(NamedTuple):
     unit: float  # the mass of a row under the uniform prior, else of one count
 
     def scale(self, matrix: Matrix) -> Floats:
-        totals = _row_totals(matrix)
+        totals = row_totals(matrix)
         if not self.uniform:
             return np.full(len(totals), self.unit)
         return np.divide(self.unit, totals, out=np.zeros(len(totals)), where=totals > 0)
@@ -42,19 +42,15 @@ class Joint:
         return table
 
 
-def _row_totals(matrix: Matrix) -> Floats:
-    def build() -> Floats:
-        totals = np.empty(matrix.shape[0])
-        for rows, block in matrix.blocks():
-            sum_counts(block, totals[rows])
-        return totals
-
-    return matrix.derived("row totals", build)
+def row_totals(matrix: Matrix) -> Floats:
+    return matrix.derived(
+        "row totals", lambda: np.concatenate([row_sums(block) for _, block in matrix.blocks()])
+    )
 
 
 def joint_of(matrix: Matrix, uniform_prior: bool) -> Joint:
     def build() -> Joint:
-        totals = _row_totals(matrix)
+        totals = row_totals(matrix)
         whole = np.count_nonzero(totals) if uniform_prior else math.fsum(totals)
         # A power of two, so that whole counts stay exact and ties stay ties.
         prior = Prior(uniform_prior, math.ldexp(1.0, -math.frexp(whole)[1]))

@@ -1,16 +1,18 @@
 """A matrix as methods see it: shuffled rows, one block at a time, from memory or a store."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from narrows.kernels.arrays import Block, Ints
+from narrows.kernels.arrays import Block, Floats, Ints
 from narrows.kernels.draws import permutation
+from narrows.kernels.joint import sum_counts
+from narrows.model.blocks import BlockCache
+from narrows.model.kinds import Kind
 
-Kind = Literal["counts"]
 T = TypeVar("T")
 
 BLOCK_ENTRIES = 2**21
@@ -23,12 +25,40 @@ class Matrix:
     shape: tuple[int, int]
     indptr: Ints  # of the whole matrix
     bounds: Ints  # block b is rows bounds[b] to bounds[b + 1]
-    load: Callable[[int], Block]
+    read: Callable[[int], Block]
+    name: str = ""  # in the cache
+    cache: BlockCache = field(default_factory=lambda: BlockCache(np.inf))
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
         for b in range(len(self.bounds) - 1):
-            yield slice(int(self.bounds[b]), int(self.bounds[b + 1])), self.load(b)
+            yield self._span(b), self.cache.get(self.name, b, self.read)
+
+    def _span(self, b: int) -> slice:
+        return slice(int(self.bounds[b]), int(self.bounds[b + 1]))
+
+    def take(self, start: int, stop: int) -> csr_array:
+        """A copy of some consecutive rows."""
+        first, last = np.searchsorted(self.bounds, [start, stop - 1], side="right") - 1
+        parts = [
+            as_csr(self.cache.get(self.name, b, self.read), self.shape[1])[
+                max(0, start - self.bounds[b]) : stop - self.bounds[b]
+            ]
+            for b in range(first, last + 1)
+        ]
+        return vstack(parts, format="csr")
+
+    def whole(self) -> csr_array:
+        return self.take(0, self.shape[0])
+
+    def with_values(self, name: str, values: Callable[[slice, Block], Floats]) -> "Matrix":
+        """The same entries with other values, which are computed as each block is read."""
+
+        def read(b: int) -> Block:
+            block = self.read(b)
+            return block._replace(data=values(self._span(b), block))
+
+        return self.derived(name, lambda: replace(self, read=read, name=f"{self.name}/{name}"))
 
     def filled_rows(self) -> Ints:
         """The rows that have an entry. The others get the label -1."""
@@ -67,8 +97,7 @@ def block_bounds(indptr: Ints) -> Ints:
 
 def in_memory(matrix: csr_array, kind: Kind) -> Matrix:
     """Cut a matrix that has passed the gate into blocks, which are views of it."""
-    indptr = matrix.indptr.astype(np.int64)
-    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    indptr, indices, _ = as_block(matrix)
     bounds = block_bounds(indptr)
     blocks = []
     for b in range(len(bounds) - 1):
@@ -76,6 +105,23 @@ def in_memory(matrix: csr_array, kind: Kind) -> Matrix:
         entries = slice(starts[0], starts[-1])
         blocks.append(Block(starts - starts[0], indices[entries], matrix.data[entries]))
     return Matrix(kind, matrix.shape, indptr, bounds, blocks.__getitem__)
+
+
+def as_block(matrix: csr_array) -> Block:
+    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return Block(matrix.indptr.astype(np.int64), indices, matrix.data)
+
+
+def each_entry(block: Block, of_rows: Any) -> Any:
+    """Repeat each row's value for each of its entries."""
+    return np.repeat(of_rows, np.diff(block.indptr))
+
+
+def row_sums(block: Block, values: Floats | None = None) -> Floats:
+    """The sum over each row of its entries, or of `values` in their place."""
+    sums = np.empty(len(block.indptr) - 1)
+    sum_counts(block if values is None else block._replace(data=values), sums)
+    return sums
 
 
 def as_csr(block: Block, columns: int) -> csr_array:

@@ -1,7 +1,7 @@
 """The record that declares a method. Planning, validation, docs and tests all read it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +10,9 @@ from narrows.kernels.arrays import Labels
 from narrows.kernels.draws import permutation
 from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
-from narrows.model.matrix import Kind, Matrix
+from narrows.model.graph import GraphSpec
+from narrows.model.kinds import Kind
+from narrows.model.matrix import Matrix
 from narrows.model.result import Result
 from narrows.model.settings import Settings
 
@@ -53,6 +55,23 @@ class Method(Generic[P]):
     fit: Callable[[Problem[P]], Result]
     polish: Callable[[Problem[P], Labels], Result] | None  # improve a given partition
     assign: Callable[[Problem[P], Result, Matrix], Labels] | None  # label new rows
+    if_swollen: str  # what to try when one cluster takes most of the rows
+    # One run that yields each of some ascending k. Its result at one k is that of `fit`.
+    fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]] | None = None
+    # The graph that it needs beside the input, if any. It may refuse settings that cannot apply.
+    graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
+    effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
+
+    def fit_each(self, problem: Problem[P], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
+        if self.fit_path:
+            return self.fit_path(problem, ks)
+        return ((k, self.fit(replace(problem, k=k))) for k in ks)
+
+
+def at_one_k(
+    fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]],
+) -> Callable[[Problem[P]], Result]:
+    return lambda problem: next(fit_path(problem, [problem.k]))[1]
 
 
 def check_k(k: int, filled_rows: int) -> None:

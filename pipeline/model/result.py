@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.kernels.arrays import Labels, Singles
+from narrows.kernels.arrays import Ints, Labels, Singles
 
 ROWS = "rows"
 
@@ -16,14 +16,17 @@ class Partition:
     memberships: Singles | None = None  # (elements, clusters), if the partition is soft
     axis: str = ROWS
 
-    def canonical(self) -> "Partition":
-        """Number the clusters from the largest down; equal sizes go by their first element."""
+    def canonical_order(self, k: int) -> Ints:
+        """The k clusters from the largest down; equal sizes go by their first element."""
         assigned = np.flatnonzero(self.labels >= 0)
-        k = self.labels.max() + 1 if self.memberships is None else self.memberships.shape[1]
         sizes = np.bincount(self.labels[assigned], minlength=k)
         first = np.full(k, len(self.labels))
         np.minimum.at(first, self.labels[assigned], assigned)
-        order = np.lexsort((first, -sizes))
+        return np.lexsort((first, -sizes))
+
+    def canonical(self) -> "Partition":
+        k = self.labels.max() + 1 if self.memberships is None else self.memberships.shape[1]
+        order = self.canonical_order(k)
         number = np.append(np.argsort(order), -1).astype(np.int32)  # label -1 indexes the end
         soft = None if self.memberships is None else self.memberships[:, order]
         return replace(self, labels=number[self.labels], memberships=soft)
@@ -34,6 +37,7 @@ class Result:
     objective: float
     partitions: dict[str, Partition]
     figures: dict[str, Any] = field(default_factory=dict)  # JSON values that describe the fit
+    tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # as lists of JSON rows
 
     @property
     def labels(self) -> Labels:

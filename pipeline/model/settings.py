@@ -1,7 +1,7 @@
 """The base of every group of typed settings, and readable errors for them."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -19,6 +19,12 @@ class Settings(BaseModel):
         except ValidationError as error:
             problems = [cls._explain(problem, where) for problem in error.errors()]
             raise InputError("\n".join(problems)) from None
+
+    @classmethod
+    def choices(cls, name: str) -> tuple[str, ...]:
+        """The words that a setting may be, if it is one of a few."""
+        annotation = cls.model_fields[name].annotation
+        return get_args(annotation) if get_origin(annotation) is Literal else ()
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any], where: str) -> str:

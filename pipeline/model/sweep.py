@@ -14,6 +14,7 @@ class Recipe:
     method: str
     version: int
     params: dict[str, Any]
+    path: bool = False  # Does one restart serve every k?
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Run:
         return f"{self.recipe.method} k={self.k} restart {self.restart}"
 
 
-def restart_seed(seed: int, method: str, k: int, restart: int) -> int:
-    return derive_seed(seed, method, k, restart)
+def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> int:
+    return derive_seed(seed, method, None if path else k, restart)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,13 @@ class Sweep:
     @cached_property
     def runs(self) -> list[Run]:
         return [
-            Run(self.fingerprint, recipe, k, r, restart_seed(self.seed, recipe.method, k, r))
+            Run(
+                self.fingerprint,
+                recipe,
+                k,
+                r,
+                restart_seed(self.seed, recipe.method, k, r, recipe.path),
+            )
             for recipe in self.recipes
             for k in self.ks
             for r in range(self.restarts)

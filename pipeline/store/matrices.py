@@ -1,47 +1,13 @@
 """Sparse matrices as chunked CSR, read a block at a time through a bounded cache."""
 
-import threading
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from narrows.kernels.arrays import Block
+from narrows.model.blocks import BlockCache
 from narrows.model.matrix import Matrix
 from narrows.store.entries import Draft, Entry
-
-
-class BlockCache:
-    """The blocks that this process keeps in memory.
-
-    Passes go round the blocks in a cycle, where dropping the oldest would miss every time. So a
-    matrix keeps the blocks that fit and streams the rest, and only another matrix evicts them.
-    """
-
-    def __init__(self, budget: int) -> None:
-        self.budget = budget  # bytes
-        self._lock = threading.Lock()
-        self._blocks: dict[tuple[str, int], Block] = {}
-        self._used = 0
-
-    def get(self, matrix: str, number: int, load: Callable[[int], Block]) -> Block:
-        with self._lock:  # Held while loading, so that threads do not each load a copy.
-            if (matrix, number) in self._blocks:
-                return self._blocks[matrix, number]
-            block = load(number)
-            size = _size(block)
-            for other in [key for key in self._blocks if key[0] != matrix]:
-                if self._used + size > self.budget:
-                    self._used -= _size(self._blocks.pop(other))
-            if self._used + size <= self.budget:
-                self._blocks[matrix, number] = block
-                self._used += size
-            return block
-
-
-def _size(block: Block) -> int:
-    return sum(array.nbytes for array in block)
-
 
 CACHE = BlockCache(budget=2**29)
 
@@ -73,8 +39,7 @@ def read_matrix(entry: Entry, name: str, facts: dict[str, Any]) -> Matrix:
         entries = slice(int(starts[0]), int(starts[-1]))
         return Block(starts - starts[0], indices[entries].view(np.uint32), data[entries])
 
-    def cached(number: int) -> Block:
-        return CACHE.get(f"{entry.url}/{name}", number, load)
-
     rows, columns = facts["shape"]
-    return Matrix(facts["kind"], (rows, columns), indptr, bounds, cached)
+    return Matrix(
+        facts["kind"], (rows, columns), indptr, bounds, load, f"{entry.url}/{name}", CACHE
+    )

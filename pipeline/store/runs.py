@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from narrows import __version__
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Labels, Singles
 from narrows.model.errors import DamageError
 from narrows.model.result import ROWS, Result
 from narrows.model.sweep import Run
@@ -29,6 +29,13 @@ class StoredRun:
     def labels(self) -> Labels:
         return self.entry.read(ROWS)
 
+    def memberships(self) -> Singles | None:
+        return self.entry.read(f"{ROWS}_soft") if self.entry.has(f"{ROWS}_soft") else None
+
+    def table(self, name: str) -> list[dict[str, Any]] | None:
+        rows: list[dict[str, Any]] | None = self.entry.record.get("tables", {}).get(name)
+        return rows
+
 
 def _describe(run: Run) -> dict[str, Any]:
     return {"run": asdict(run), "narrows": __version__, "finished": now()}
@@ -45,6 +52,7 @@ def save_run(store: Store, run: Run, result: Result, seconds: float) -> None:
             **_describe(run),
             "objective": result.objective,
             "figures": result.figures,
+            "tables": result.tables,
             "partitions": {name: partition.axis for name, partition in result.partitions.items()},
             "seconds": seconds,
         }

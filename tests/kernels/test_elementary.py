@@ -3,7 +3,7 @@ import pytest
 from scipy.special import xlogy
 
 from narrows.kernels.draws import permutation
-from narrows.kernels.elementary import sum_xlogx
+from narrows.kernels.elementary import exps, sum_xlogx
 
 
 @pytest.mark.parametrize("copies", [1, 8], ids=["scalar", "vector"])
@@ -11,6 +11,12 @@ def test_logarithm_is_accurate_over_the_whole_range(copies):
     values = np.concatenate([np.logspace(-300, 300, 601), np.linspace(0.5, 2, 1001), [0.0]])
     ours = np.array([sum_xlogx(np.full(copies, value)) / copies for value in values])
     np.testing.assert_allclose(ours, xlogy(values, values), rtol=2e-15)
+
+
+def test_exponential_is_accurate_and_never_zero():
+    values = np.linspace(-708, 708, 10_001)
+    np.testing.assert_allclose(exps(values), np.exp(values), rtol=2e-15)
+    assert exps([0, -np.inf]).tolist() == [1, exps(-708)]
 
 
 def test_sum_covers_the_tail_past_the_last_vector():

@@ -12,6 +12,15 @@ ties = np.random.default_rng(0).integers(0, 2, (300, 12))
 for X, k in (ties, 7), (topics(600, 200, 12, boost=2)[0], 20):
     model = narrows.SIB(k, random_state=0, n_init=2, n_jobs=1).fit(X)
     print("result", hashlib.sha256(model.labels_.tobytes()).hexdigest(), model.score_.hex())
+for measure in "cosine", "js":
+    graph = narrows.similarity(X, measure, 5, weighting="log-tfidf")
+    print("result", hashlib.sha256(graph.data.tobytes() + graph.indices.tobytes()).hexdigest())
+for model in (
+    narrows.InformationBottleneck(12, 0, n_init=1),
+    narrows.PairwiseClustering(12, 0, n_init=1),
+    narrows.PairwiseClustering(12, 0, n_init=1, top=10),
+):
+    print("result", hashlib.sha256(model.fit(X).labels_.tobytes()).hexdigest(), model.score_.hex())
 """
 SUM = "import numpy; from narrows.kernels.elementary import sum_xlogx; sum_xlogx(numpy.ones(3))"
 
@@ -24,7 +33,7 @@ def test_generic_cpu_gives_the_same_bits_and_compiles_once(tmp_path):
     tests = {"PYTHONPATH": ROOT / "tests"}
     generic = tests | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": tmp_path}
     native = results(call(sys.executable, "-c", FIT, **tests))
-    assert len(native) == 2
+    assert len(native) == 7
 
     at_once_on_a_cold_cache = [start(sys.executable, "-c", FIT, **generic) for _ in range(2)]
     assert [results(finish(process)) for process in at_once_on_a_cold_cache] == [native, native]

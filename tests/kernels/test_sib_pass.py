@@ -26,7 +26,7 @@ def run_passes(counts, start, k, uniform, inv_beta, shortlist, passes=1):
     clusters = new_clusters(joint.table(labels, k), np.bincount(labels, minlength=k))
     rows, scratch = Rows(joint.scale, joint.mass, labels), new_scratch(k, counts.shape[1])
     for _ in range(passes):
-        greedy_pass(joint.matrix.load(0), rows, clusters, 1 - inv_beta, shortlist, scratch)
+        greedy_pass(joint.matrix.read(0), rows, clusters, 1 - inv_beta, shortlist, 1, scratch)
     return labels, clusters, joint
 
 

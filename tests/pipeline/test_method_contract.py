@@ -47,6 +47,17 @@ def test_many_blocks_give_the_labels_of_one(method, monkeypatch):
     assert method.fit(problem).labels.tolist() == whole.labels.tolist()
 
 
+def test_the_result_at_one_k_does_not_depend_on_the_others_asked_for(method):
+    problem, _ = pose(method, topics(boost=2)[0], 18)
+    for k, result in method.fit_each(problem, [1, 2, 9, 17, 18]):
+        alone = method.fit(replace(problem, k=k))
+        assert (result.labels.tolist(), result.objective) == (
+            alone.labels.tolist(),
+            alone.objective,
+        )
+        assert len(set(result.labels.tolist())) == k
+
+
 def test_polish_improves_a_start_and_leaves_it_untouched(method):
     if method.polish is None:
         pytest.skip("it declares that it cannot")

@@ -10,19 +10,10 @@ from scipy.stats import entropy
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from narrows import SIB, InputError
 
 SEARCHES = ["greedy"]
-EXCEPTIONS = {
-    "check_clustering": "it clusters standardised blobs, whose negative values are not counts"
-}
-
-
-@parametrize_with_checks([SIB(2, n_init=2)], expected_failed_checks=lambda _: EXCEPTIONS)
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 def test_keeps_the_parameters_of_sib_clustering_in_order():

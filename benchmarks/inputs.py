@@ -1,0 +1,30 @@
+"""What the benchmarks share: reading a data set, and timing a call."""
+
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
+
+from scipy.sparse import csr_matrix
+
+from narrows.io.formats import Source
+from narrows.io.options import ReadOptions
+from narrows.model.gate import admit
+
+
+def add_input(parser: ArgumentParser) -> None:
+    parser.add_argument("input", help="anything that `narrows run` reads")
+    parser.add_argument("--label-column", help="the field of true labels, for the AMI")
+
+
+def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
+    """A sorted csr_matrix with no stored zeros, which is all that some peers get right."""
+    reading = Source(arguments.input, ReadOptions(label_column=arguments.label_column)).read()
+    X = csr_matrix(admit(reading.values, arguments.input))
+    print(f"{X.shape[0]:,} x {X.shape[1]:,}, {X.nnz:,} nonzeros")
+    return X, reading.rows.get("label")
+
+
+def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return function(*arguments, **keywords), time.perf_counter() - started

@@ -1,0 +1,57 @@
+"""`narrows similarity`: a neighbour graph alone."""
+
+import io
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+from scipy.io import mmwrite
+from scipy.sparse import csr_array, save_npz
+
+from narrows.flows.cluster import Cluster
+from narrows.flows.commands.export import emit
+from narrows.flows.config import SimilarityConfig
+from narrows.flows.ingest import ingest
+from narrows.flows.similarity import similarity
+from narrows.io.exports import ENCODERS, write_file
+from narrows.io.formats import Source
+from narrows.model.errors import InputError
+from narrows.model.kinds import stored_kind
+from narrows.model.square import in_input_order
+from narrows.store.graphs import read_square
+from narrows.store.root import Store
+
+MATRIX_WRITERS = {"npz": save_npz, "mtx": mmwrite}
+ENDINGS = [*ENCODERS, *MATRIX_WRITERS]
+
+
+def _ending(name: str) -> str:
+    return Path(name).suffix.lower().removeprefix(".")
+
+
+def execute(arguments: Namespace) -> None:
+    given = {k: v for k, v in vars(arguments).items() if k in SimilarityConfig.model_fields}
+    config = SimilarityConfig.parse({k: v for k, v in given.items() if v is not None})
+    if _ending(config.output) in ENDINGS:
+        raise InputError(
+            f"-o names the store, a folder. To write a file, add --export {config.output}."
+        )
+    ending = _ending(arguments.export) if arguments.export else "csv"
+    if ending not in ENDINGS:
+        raise InputError(f"--export {arguments.export}: end it in one of .{', .'.join(ENDINGS)}.")
+    spec = config.graph(stored_kind(config.kind))
+    store, source = Store(config.output), Source(config.input, config)
+    with Cluster(config) as cluster:
+        dataset = ingest(store, source, cluster).dataset
+        entry = similarity(store, dataset, [spec], cluster)[spec]
+    graph: csr_array = in_input_order(read_square(entry).whole(), dataset.position)
+
+    if ending in MATRIX_WRITERS:
+        content = io.BytesIO()
+        MATRIX_WRITERS[ending](content, graph)
+        write_file(Path(arguments.export), content.getvalue(), arguments.overwrite)
+        return
+    edges = graph.tocoo()
+    order = np.lexsort((-edges.data, edges.row))
+    columns = {"id": dataset.ids[edges.row[order]], "neighbour": dataset.ids[edges.col[order]]}
+    emit(columns | {"similarity": edges.data[order]}, arguments.export, ending, arguments.overwrite)

@@ -1,0 +1,69 @@
+"""The similarity stage: every graph that the store lacks, as one Dask task per part of the rows."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from distributed import as_completed
+
+from narrows.flows.cluster import Cluster
+from narrows.flows.progress import progress
+from narrows.flows.worker import list_neighbours
+from narrows.model.errors import DamageError
+from narrows.model.graph import GraphSpec, NeighbourSpec
+from narrows.proximity.neighbours import assemble, parts, underflow_advice
+from narrows.store.datasets import StoredDataset
+from narrows.store.entries import Entry
+from narrows.store.graphs import part_key, read_square, save_square
+from narrows.store.root import Store
+
+log = logging.getLogger(__name__)
+
+
+def similarity(
+    store: Store, dataset: StoredDataset, specs: Iterable[GraphSpec], cluster: Cluster
+) -> dict[GraphSpec, Entry]:
+    return {spec: _graph(store, dataset, spec, cluster) for spec in dict.fromkeys(specs)}
+
+
+def _graph(store: Store, dataset: StoredDataset, spec: GraphSpec, cluster: Cluster) -> Entry:
+    key, shelf = spec.key(dataset.fingerprint), store.shelf("graphs")
+    if entry := shelf.find(key):
+        lead = "Already stored the graph"
+    else:
+        for fault in shelf.damage.values():
+            log.warning("%s; computing it again.", fault)
+        lists = map(read_square, _neighbours(store, dataset, spec.neighbours, cluster))
+        graph = assemble((part.whole() for part in lists), spec)
+        if advice := underflow_advice(graph, spec):
+            log.warning(advice)
+        entry, lead = save_square(store, "graphs", key, graph, asdict(spec)), "Stored the graph"
+    facts = entry.record["matrix"]
+    log.info(f"{lead} ({spec}): {facts['nonzeros']:,} entries.")
+    if isolated := dataset.facts["filled_rows"] - facts["filled_rows"]:
+        log.info(f"Rows with no neighbour: {isolated:,}.")
+    return entry
+
+
+def _neighbours(
+    store: Store, dataset: StoredDataset, spec: NeighbourSpec, cluster: Cluster
+) -> list[Entry]:
+    key = spec.key(dataset.fingerprint)
+    keys = {part: part_key(key, part) for part in parts(dataset.facts["shape"][0])}
+    shelf = store.shelf("neighbours")
+    missing = [part for part in keys if not shelf.find(keys[part])]
+    for fault in shelf.damage.values():
+        log.warning("%s; computing it again.", fault)
+    log.info("Neighbours: %d parts, %d to do.", len(keys), len(missing))
+    if missing:
+        task = list_neighbours, store.url, dataset.entry.path, spec
+        waiting = {cluster.client.submit(*task, p, keys[p], pure=False): p for p in missing}
+        with progress("Neighbours", [len(part) for part in missing]) as advance:
+            for future in as_completed(waiting, loop=cluster.client.loop):
+                future.result()
+                advance(len(waiting[future]))
+        shelf = store.shelf("neighbours")
+    entries = [entry for name in keys.values() if (entry := shelf.find(name, verify=False))]
+    if len(entries) < len(keys):
+        raise DamageError(f"Neighbours were listed, but {store.url} does not hold them")
+    return entries

@@ -1,0 +1,176 @@
+"""Passes of pairwise clustering over a block of rows.
+
+A block holds either the rows' edges or, for an inner-product similarity, their vectors. Then a
+row's similarity to a cluster is its product with the sum of the cluster's vectors, so all
+n x n pairs count and none is stored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.draws import uniform
+from narrows.kernels.elementary import exp
+from narrows.kernels.jit import inline, kernel
+from narrows.kernels.pair_costs import Cost, Links, Totals, fill_gains, join
+from narrows.kernels.products import add_outer, row_times
+from narrows.kernels.softmax import NEVER, draw, softmax
+
+GREEDY, GIBBS, METROPOLIS = range(3)
+_NOISE = 0.01  # Equal memberships are a fixed point of mean field, at any temperature.
+
+
+class Source(NamedTuple):
+    """Where a row's links come from."""
+
+    first: int  # the block's first row
+    vectors: bool
+    sums: Floats  # (features, width): the clusters' vectors, if the block holds vectors
+
+
+class Heat(NamedTuple):
+    rule: int
+    temperature: float
+    seed: int  # of this pass
+
+
+@inline
+def _square(block: Block, i: int) -> float:
+    total = 0.0
+    for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+        total += block.data[j] * block.data[j]
+    return total
+
+
+@inline
+def _add_edges(block: Block, i: int, labels: Labels, missing: bool, links: Links) -> None:
+    for c in range(len(links.gain)):
+        links.similarity[c] = links.seen[c] = 0.0
+    for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+        c = labels[block.indices[j]]
+        if c >= 0:
+            links.similarity[np.uint32(c)] += block.data[j]
+            if missing:
+                links.seen[np.uint32(c)] += 1.0
+
+
+@inline
+def _add_vector(block: Block, i: int, sign: float, sums: Floats, c: int) -> None:
+    for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+        sums[block.indices[j], np.uint64(c)] += sign * block.data[j]
+
+
+@inline
+def _choose(gain: Floats, k: int, own: int, heat: Heat, row: int) -> int:
+    if heat.rule == GIBBS:
+        for c in range(len(gain)):
+            gain[c] = gain[c] * (1 / heat.temperature) if c < k else NEVER
+        softmax(gain)
+        return draw(gain, k, uniform(heat.seed, row))
+    if heat.rule == METROPOLIS:
+        for turn in range(k - 1):  # The gains are at hand, so make as many offers as Gibbs does.
+            draws = 2 * (row * k + turn)
+            other = (own + 1 + int(uniform(heat.seed, draws) * (k - 1))) % k
+            odds = exp(min((gain[other] - gain[own]) / heat.temperature, 0.0))
+            own = other if uniform(heat.seed, draws + 1) < odds else own
+        return own
+    best, top = own, gain[own] + heat.temperature
+    for c in range(k):
+        if gain[c] > top:
+            best, top = c, gain[c] + heat.temperature
+    return best
+
+
+@kernel
+def hard_pass(
+    block: Block, source: Source, degree: Floats, labels: Labels, totals: Totals, k: int,
+    cost: Cost, heat: Heat, links: Links,
+) -> int:  # fmt: skip
+    """Offer each row in turn a move, and count the moves. A row that is alone stays.
+
+    Under GREEDY, the temperature is the least gain that counts as one.
+    """
+    moved = 0
+    for i in range(len(block.indptr) - 1):
+        row = source.first + i
+        own = label_at(labels, row)
+        if own < 0 or totals.size[own] == 1:
+            continue
+        if source.vectors:
+            row_times(block, i, 1.0, source.sums, links.similarity)
+            links.similarity[own] -= _square(block, i)
+        else:
+            _add_edges(block, i, labels, cost.missing, links)
+        join(cost, degree[row], links, totals, own, -1.0)
+        fill_gains(cost, degree[row], links, totals, k)
+        target = _choose(links.gain, k, own, heat, row)
+        join(cost, degree[row], links, totals, target, 1.0)
+        if target != own:
+            labels[row] = target
+            moved += 1
+            if source.vectors:
+                _add_vector(block, i, -1.0, source.sums, own)
+                _add_vector(block, i, 1.0, source.sums, target)
+    return moved
+
+
+@kernel
+def enter(
+    block: Block, source: Source, degree: Floats, wanted: Labels, labels: Labels, totals: Totals,
+    cost: Cost, links: Links,
+) -> None:  # fmt: skip
+    """Put each row, so far in no cluster, into the one that `wanted` names."""
+    for i in range(len(block.indptr) - 1):
+        row = source.first + i
+        c = label_at(wanted, row)
+        if c < 0:
+            continue
+        if source.vectors:
+            product = 0.0
+            for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+                product += block.data[j] * source.sums[block.indices[j], np.uint64(c)]
+            links.similarity[c] = product
+            _add_vector(block, i, 1.0, source.sums, c)
+        else:
+            _add_edges(block, i, labels, cost.missing, links)
+        join(cost, degree[row], links, totals, c, 1.0)
+        labels[row] = c
+
+
+@kernel
+def mean_field_pass(
+    block: Block, pattern: Block, source: Source, degree: Floats, labels: Labels,
+    memberships: Floats, totals: Totals, k: int, cost: Cost, heat: Heat, links: Links,
+) -> float:  # fmt: skip
+    """Set each row's memberships in turn to softmax(gain / temperature + a little noise).
+
+    `memberships` is (rows, width), and starts at 0. `pattern` is the block with 1 for its values.
+    `labels` only says which rows are left out. Returns the number that Gibbs would move.
+    """
+    unsure = 0.0
+    gain, width = links.gain, len(links.gain)
+    for i in range(len(block.indptr) - 1):
+        row = source.first + i
+        if labels[row] < 0:
+            continue
+        q = memberships[row]
+        row_times(block, i, 1.0, source.sums if source.vectors else memberships, links.similarity)
+        if cost.missing:
+            row_times(pattern, i, 1.0, memberships, links.seen)
+        itself = _square(block, i) if source.vectors else 0.0
+        for c in range(k):
+            links.similarity[c] -= q[c] * itself
+            join(cost, degree[row], links, totals, c, -q[c])
+        fill_gains(cost, degree[row], links, totals, k)
+        for c in range(width):
+            jitter = _NOISE * uniform(heat.seed, row * k + c)
+            gain[c] = gain[c] / heat.temperature + jitter if c < k else NEVER
+        softmax(gain)
+        for c in range(k):
+            join(cost, degree[row], links, totals, c, gain[c])
+            unsure += gain[c] * (1 - gain[c])
+            q[c], gain[c] = gain[c], gain[c] - q[c]
+        if source.vectors:
+            add_outer(block, i, 1.0, source.sums, gain)
+    return unsure

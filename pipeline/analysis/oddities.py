@@ -1,0 +1,31 @@
+"""What a user should be told about a partition before relying on it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from narrows.kernels.arrays import Ints
+from narrows.model.method import Method
+
+
+def is_swollen(sizes: Ints, k: int) -> bool:
+    """Does one cluster hold three times its share of the rows, and 30% of them? Or else 95%?"""
+    return k > 1 and bool(sizes.max() > sizes.sum() * min(0.95, max(0.3, 3 / k)))
+
+
+def swelling(method: Method[Any], where: str, share: float) -> str:
+    found = f"{method.name} put {int(100 * share)}% or more of the rows in one cluster {where}"
+    return f"{found}. Try {method.if_swollen}."
+
+
+def shortage(method: Method[Any], where: str) -> str:
+    return (
+        f"{method.name} found fewer clusters than were asked for {where}: the rows differ too "
+        "little for more, under these settings."
+    )
+
+
+def oddities(method: Method[Any], k: int, sizes: Ints) -> Iterator[str]:
+    if is_swollen(sizes, k):
+        yield swelling(method, f"at k={k}", sizes.max() / sizes.sum())
+    if len(sizes) < k:
+        yield shortage(method, f"at k={k}")

@@ -1,0 +1,120 @@
+"""`narrows.InformationBottleneck`."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from narrows.estimators.base import RestartedClusterer
+from narrows.kernels.arrays import Labels, Singles
+from narrows.methods import ib
+from narrows.model.dataset import MAIN, arrange
+from narrows.model.matrix import to_input_order
+from narrows.model.method import Problem
+from narrows.model.result import ROWS, Partition
+from narrows.search.bottleneck import fitted_clusters, place
+from narrows.search.soft import Profiles
+
+
+class InformationBottleneck(RestartedClusterer):
+    """The soft information bottleneck of the rows of a count matrix, by annealing.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The most clusters. At a low fixed `beta` there are fewer.
+    random_state : int, RandomState or None
+        With an int, the restarts are those of `narrows run -m ib --seed` on the same matrix.
+    n_jobs : int or None
+        Threads for the restarts; -1 is one per CPU. It never changes the result.
+    n_init : int
+        Restarts. The best is kept.
+    beta : float or None
+        Where annealing ends. With None it goes on until the clusters are nearly hard.
+    schedule : {"auto", "coarse", "fine"}
+        "coarse" makes the most informative split next. "fine" makes each split as it becomes
+        unstable, which traces the information curve. "auto" is fine for a small dense table.
+    uniform_prior : bool
+        Every row weighs the same. If false, a row weighs its total count.
+    max_iter, tol : int, float
+        At a fixed beta, stop after this many steps, or when a step moves this share of the mass.
+    verbose : bool
+        Print each restart's objective.
+
+    Attributes
+    ----------
+    labels_ : (n_samples,) array
+        The likeliest cluster, numbered from the largest down. An empty row gets -1.
+    memberships_ : (n_samples, clusters) array
+        p(t|x) at `beta_`; zeros for an empty row.
+    cluster_centers_ : (clusters, n_features) array
+        p(y|t).
+    score_ : float
+        In bits: I(T;Y) - I(T;X)/beta or, with no fixed beta, I(T;Y) of `labels_`.
+    beta_, itx_, ity_ : float
+        The last beta, and I(T;X) and I(T;Y) of `memberships_` in bits.
+    curve_ : DataFrame
+        `beta`, `clusters`, `itx` and `ity` at each level of the annealing.
+    splits_ : DataFrame
+        The tree of splits, as `narrows export --what splits` writes it.
+    n_iter_ : int
+        Steps made by the best restart.
+    """
+
+    _method = ib.METHOD
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        n_init: int = 4,
+        *,
+        beta: float | None = None,
+        schedule: str = "auto",
+        uniform_prior: bool = True,
+        max_iter: int = 500,
+        tol: float = 1e-6,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.n_init = n_init
+        self.beta = beta
+        self.schedule = schedule
+        self.uniform_prior = uniform_prior
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows of X, which is never changed. `y` is ignored."""
+        params = self._method_params()
+        matrix, position = arrange(self._admit(X, reset=True), "counts")
+        result = self._best_restart({MAIN: matrix}, params)
+        fitted = fitted_clusters(Problem({MAIN: matrix}, params, 0, 0), result, use_shares=True)
+        self._profiles = Profiles.of(fitted)
+        self.labels_: Labels = to_input_order(result.labels, position)
+        self.memberships_: Singles = to_input_order(result.partitions[ROWS].memberships, position)
+        table = fitted.table[:, : fitted.k].T
+        self.cluster_centers_ = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)
+        self.score_, self.n_iter_ = result.objective, result.figures["passes"]
+        self.beta_, self.itx_, self.ity_ = (result.figures[name] for name in ("beta", "itx", "ity"))
+        self.curve_ = pd.DataFrame(result.tables["curve"])
+        self.splits_ = pd.DataFrame(result.tables["splits"]).convert_dtypes()
+        return self
+
+    def predict(self, X: Any) -> Labels:
+        """The likeliest cluster of each row, or -1 for an empty row."""
+        return self._place(X).labels
+
+    def predict_proba(self, X: Any) -> Singles:
+        """p(t|x) of each row, with every cluster smoothed by one average row."""
+        memberships = self._place(X).memberships
+        assert memberships is not None
+        return memberships
+
+    def _place(self, X: Any) -> Partition:
+        new = self._new_rows(X)
+        return place(self._profiles, self.beta_, new, use_shares=True)

@@ -1,0 +1,128 @@
+"""`narrows.PairwiseClustering`."""
+
+from typing import Any, Self
+
+from narrows.estimators.base import RestartedClusterer
+from narrows.kernels.arrays import Labels
+from narrows.methods import pairwise
+from narrows.model.dataset import GRAPH, MAIN, arrange
+from narrows.model.kinds import InputKind
+from narrows.model.matrix import in_memory, to_input_order
+from narrows.proximity.in_process import build_graph
+
+GIVEN: dict[str, InputKind] = {
+    "precomputed": "similarities",
+    "precomputed_distance": "distances",
+    "precomputed_confusion": "confusion",
+}
+
+
+class PairwiseClustering(RestartedClusterer):
+    """Clusters of high similarity within, found by annealing.
+
+    Parameters
+    ----------
+    n_clusters : int
+    random_state : int, RandomState or None
+        With an int, the restarts are those of `narrows run -m pairwise --seed` on the same matrix.
+    n_jobs : int or None
+        Threads for the graph and the restarts; -1 is one per CPU. It never changes the result.
+    n_init : int
+        Restarts. The best is kept.
+    measure : str
+        A measure of `narrows.similarity`. With "precomputed", X is a square matrix of
+        similarities; "precomputed_distance" and "precomputed_confusion" are the other two kinds.
+    weighting, normalise, top, threshold, symmetrise, scale, alpha, smoothing
+        How similarities are computed. By default, all cosines of log-tf-idf rows count, and no
+        matrix of them is built. For rows that are not counts, give `weighting="counts"`, which
+        takes them as they are. `scale` also applies to precomputed distances.
+    cost : {"auto", "sqrt", "normalised", "compact"}
+        "auto" is sqrt, or compact if values are negative or missing.
+    absent : {"zero", "missing"}
+        What a pair with no entry in a precomputed matrix is: not similar, or not measured.
+    discount_hubs : bool or None
+        Divide a graph's edge by its two rows' degrees. None does so under sqrt.
+    search : {"auto", "gibbs", "metropolis", "mean-field", "spectral", "greedy"}
+        "auto" is spectral on a graph, and gibbs with none or with negative or missing values.
+    cooling : float
+        The factor of the temperature from one pass to the next.
+    verbose : bool
+        Print each restart's objective.
+
+    Attributes
+    ----------
+    labels_ : (n_samples,) array
+        Clusters are numbered from the largest down. A row that is similar to none gets -1.
+    score_ : float
+        The clusters' total worth. Higher is better.
+    n_iter_ : int
+        Passes made by the best restart.
+    """
+
+    _method = pairwise.METHOD
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        n_init: int = 4,
+        *,
+        measure: str = "cosine",
+        weighting: str = "auto",
+        normalise: bool | None = None,
+        top: int | None = None,
+        threshold: float | None = None,
+        symmetrise: str = "union",
+        scale: float | str = "auto",
+        alpha: float = 0.01,
+        smoothing: float = 0.01,
+        cost: str = "auto",
+        absent: str = "zero",
+        discount_hubs: bool | None = None,
+        search: str = "auto",
+        cooling: float = 0.96,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.n_init = n_init
+        self.measure = measure
+        self.weighting = weighting
+        self.normalise = normalise
+        self.top = top
+        self.threshold = threshold
+        self.symmetrise = symmetrise
+        self.scale = scale
+        self.alpha = alpha
+        self.smoothing = smoothing
+        self.cost = cost
+        self.absent = absent
+        self.discount_hubs = discount_hubs
+        self.search = search
+        self.cooling = cooling
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.measure in GIVEN
+        tags.input_tags.positive_only = self.measure != "precomputed" and self.weighting != "counts"
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows of X, which is never changed. `y` is ignored."""
+        kind = GIVEN.get(self.measure)
+        params = self._method_params(**{"measure": "cosine"} if kind else {})
+        scale = params.scale
+        if kind == "distances":
+            params = params.model_copy(update={"scale": "auto"})
+        kind = kind or ("vectors" if params.takes_vectors else "counts")
+        matrix, position = arrange(self._admit(X, reset=True, kind=kind), kind, scale)
+        matrices = {MAIN: matrix}
+        if spec := self._method.graph(params, matrix.kind):
+            matrices[GRAPH] = in_memory(build_graph(matrix, spec, self.n_jobs), "similarities")
+        result = self._best_restart(matrices, params)
+        self.labels_: Labels = to_input_order(result.labels, position)
+        self.score_, self.n_iter_ = result.objective, result.figures["passes"]
+        return self

@@ -1,0 +1,72 @@
+"""The deterministic bottleneck: maximise I(T;Y) - H(T)/beta over hard partitions.
+
+Its own update is stuck on sparse data, where a row is infinitely far from nearly every cluster
+but its own. So the soft bottleneck is annealed, and sequential moves finish on this cost.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from narrows.kernels.arrays import Labels
+from narrows.model.joint import joint_of
+from narrows.model.matrix import Matrix
+from narrows.model.method import Method, Objective, Problem, at_one_k
+from narrows.model.result import ROWS, Result
+from narrows.search.annealing import MAX_BETA, Annealing, AnnealingParams
+from narrows.search.sequential import CERTAIN, HardClusters, assign_rows
+
+
+class Params(AnnealingParams):
+    beta: float | None = Field(
+        None,
+        gt=0,
+        le=MAX_BETA,
+        description="a finite beta, under which clusters may empty; by default it is infinite",
+    )
+    max_iter: int = Field(100, ge=1, description="the most passes of the hard finish")
+
+    @property
+    def inv_beta(self) -> float:
+        return 1 / self.beta if self.beta else 0.0
+
+
+def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
+    params = problem.params
+    joint = joint_of(problem.matrix, params.uniform_prior)
+    path = Annealing(joint, params.schedule, problem.seed, params.beta, use_shares=True)
+    for k, branch in path.branches(ks):
+        branch.harden()
+        hard = _finish(problem, branch.clusters.labels(), branch.clusters.k)
+        yield k, branch.result(hard.objective, hard.partitions[ROWS], hard.figures)
+
+
+def _finish(problem: Problem[Params], labels: Labels, k: int) -> Result:
+    params = problem.params
+    joint = joint_of(problem.matrix, params.uniform_prior)
+    clusters = HardClusters(joint, labels, k, params.inv_beta, may_empty=params.beta is not None)
+    clusters.descend(CERTAIN, params.max_iter, tol=0)
+    return clusters.result()
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    joint = joint_of(problem.matrix, problem.params.uniform_prior)
+    return assign_rows(joint, result.labels, problem.params.inv_beta, new)
+
+
+METHOD = Method(
+    name="dib",
+    summary="Deterministic bottleneck: hard clusters from an annealed ib. A finite beta can leave "
+    "fewer than k.",
+    version=1,
+    params=Params,
+    needs=("counts",),
+    objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
+    portable=True,
+    fit=at_one_k(fit_path),
+    fit_path=fit_path,
+    effort=2,
+    polish=None,
+    assign=assign,
+    if_swollen="a larger k, a higher beta or none",
+)

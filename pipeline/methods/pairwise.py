@@ -1,0 +1,153 @@
+"""Pairwise clustering: annealing a cost that is made of the similarities within clusters."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from narrows.kernels.arrays import Labels
+from narrows.kernels.pair_costs import COMPACT, NORMALISED, SQRT
+from narrows.model.dataset import GRAPH
+from narrows.model.errors import InputError
+from narrows.model.graph import GraphOptions, GraphSpec
+from narrows.model.kinds import Kind, Scale
+from narrows.model.matrix import Matrix
+from narrows.model.method import Method, Objective, Problem
+from narrows.model.result import ROWS, Partition, Result
+from narrows.proximity.weights import weighted
+from narrows.search.pair_annealing import PairClusters, anneal
+from narrows.search.pairs import Pairs, among, graph_pairs, shares_a_feature, vector_pairs
+from narrows.search.spectral import cluster_coordinates, embed
+
+FORMS = {"compact": COMPACT, "normalised": NORMALISED, "sqrt": SQRT}
+# A small clique can take one of the first k eigenvectors. With few clusters that costs a whole
+# cluster, so a second start is made from more of them.
+FEW = 10
+
+
+class Params(GraphOptions):
+    top: int | None = Field(
+        None,
+        ge=0,
+        description="the most neighbours of a row, or 0 for no limit; by default cosine uses every "
+        "pair with no graph, and other measures 30, or no limit if there is a threshold",
+    )
+    symmetrise: Literal["union", "intersection"] = Field(
+        "union", description=GraphOptions.model_fields["symmetrise"].description
+    )
+    scale: Scale = Field("auto", description=GraphOptions.model_fields["scale"].description)
+    cost: Literal["auto", "sqrt", "normalised", "compact"] = Field(
+        "auto",
+        description="what a cluster is worth; auto is sqrt, or compact if values are negative or "
+        "missing",
+    )
+    absent: Literal["zero", "missing"] = Field(
+        "zero", description="what a pair with no entry is: not similar, or not measured"
+    )
+    discount_hubs: bool | None = Field(
+        None,
+        description="whether a graph's edge is divided by its two rows' degrees; "
+        "by default, under the sqrt cost if absent is zero",
+    )
+    search: Literal["auto", "gibbs", "metropolis", "mean-field", "spectral", "greedy"] = Field(
+        "auto",
+        description="what comes before the greedy finish; auto is spectral on a graph, and gibbs "
+        "if there is none or if values are negative or missing",
+    )
+    cooling: float = Field(
+        0.96, gt=0, lt=1, description="the factor of the temperature from one pass to the next"
+    )
+
+
+def graph(params: Params, kind: Kind) -> GraphSpec | None:
+    if kind == "similarities":
+        for name in GraphOptions.model_fields:
+            if getattr(params, name) != Params.model_fields[name].default:
+                raise InputError(
+                    f"pairwise.{name} says how to compute similarities, but the input holds them "
+                    "already. Leave it out."
+                )
+        return None
+    if params.absent == "missing":
+        raise InputError(
+            "pairwise.absent=missing is for a matrix of your own in which pairs were not measured. "
+            "A pair that a neighbour graph drops is known to be far apart. Leave it out."
+        )
+    spec = params.graph(kind)
+    return None if params.measure == "cosine" and not (params.top or params.threshold) else spec
+
+
+def _has_negatives(matrix: Matrix) -> bool:
+    return matrix.derived("signed", lambda: any((b.data < 0).any() for _, b in matrix.blocks()))
+
+
+def _pose(problem: Problem[Params]) -> tuple[Pairs, int]:
+    params, matrix = problem.params, problem.matrices.get(GRAPH, problem.matrix)
+    signed, missing = _has_negatives(matrix), params.absent == "missing"
+    cost = params.cost if params.cost != "auto" else "compact" if signed or missing else "sqrt"
+    if signed and cost != "compact":
+        raise InputError(f"The {cost} cost needs values of 0 or more. Use the compact cost.")
+    if matrix.kind == "similarities":
+        discount = params.discount_hubs
+        discount = cost == "sqrt" and not missing if discount is None else discount
+        if problem.matrix.kind == "counts":
+            # A distance gives some nearest rows even to one with nothing in common with any.
+            matrix = among(matrix, shares_a_feature(problem.matrix))
+        pairs = graph_pairs(matrix, missing, discount)
+    else:
+        pairs = vector_pairs(weighted(matrix, params.proximity(matrix.kind)))
+    if pairs.count < max(2, problem.k):
+        raise InputError(
+            f"Only {pairs.count:,} rows are similar to any other (n_samples={matrix.shape[0]}), "
+            f"too few for k = {problem.k}. Lower k or the threshold, or check the input."
+        )
+    return pairs, FORMS[cost]
+
+
+def _finish(pairs: Pairs, form: int, k: int, start: Labels, passes: int) -> Result:
+    clusters = PairClusters(pairs, form, k, start)
+    converged = clusters.descend()
+    figures = {"passes": passes + clusters.passes, "converged": converged}
+    # Summed afresh, so that the objective depends on the partition alone.
+    worth = PairClusters(pairs, form, k, clusters.labels).worth()
+    return Result(worth, {ROWS: Partition(clusters.labels)}, figures)
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params, k, seed = problem.params, problem.k, problem.seed
+    pairs, form = _pose(problem)
+    is_graph = not (pairs.vectors or pairs.missing or _has_negatives(pairs.matrix))
+    search = params.search if params.search != "auto" else "spectral" if is_graph else "gibbs"
+    if search != "spectral":
+        return _finish(pairs, form, k, *anneal(pairs, form, k, search, params.cooling, seed))
+    if not is_graph:
+        raise InputError(
+            "The spectral search needs a graph, with no negative or missing values. "
+            "Set top, or choose another search."
+        )
+    wider = max(k, min(2 * k, FEW))
+    coordinates = embed(pairs.matrix, k, wider, seed)
+    starts = (cluster_coordinates(coordinates[:, :d], pairs, k, seed) for d in sorted({k, wider}))
+    return max((_finish(pairs, form, k, start, 0) for start in starts), key=lambda r: r.objective)
+
+
+def polish(problem: Problem[Params], start: Labels) -> Result:
+    pairs, form = _pose(problem)
+    return _finish(pairs, form, problem.k, np.maximum(start, 0), 0)
+
+
+METHOD = Method(
+    name="pairwise",
+    summary="Pairwise clustering: hard clusters of high similarity within, found by annealing.",
+    version=1,
+    params=Params,
+    needs=("counts", "vectors", "similarities"),
+    objective=Objective("the clusters' total worth", "", maximise=True),
+    portable=True,
+    fit=fit,
+    polish=polish,
+    assign=None,
+    graph=graph,
+    effort=8,
+    if_swollen="cost=sqrt, a larger top, or cosine with no top, which uses every pair",
+)

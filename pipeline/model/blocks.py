@@ -1,0 +1,37 @@
+"""The blocks that a process keeps in memory."""
+
+import threading
+from collections.abc import Callable
+
+from narrows.kernels.arrays import Block
+
+
+class BlockCache:
+    """Passes go round the blocks in a cycle, where dropping the oldest would miss every time.
+
+    So a matrix keeps the blocks that fit and streams the rest, and only another matrix evicts them.
+    """
+
+    def __init__(self, budget: float) -> None:
+        self.budget = budget  # bytes
+        self._lock = threading.Lock()
+        self._blocks: dict[tuple[str, int], Block] = {}
+        self._used = 0
+
+    def get(self, matrix: str, number: int, load: Callable[[int], Block]) -> Block:
+        with self._lock:  # Held while loading, so that threads do not each load a copy.
+            if (matrix, number) in self._blocks:
+                return self._blocks[matrix, number]
+            block = load(number)
+            size = _size(block)
+            for other in [key for key in self._blocks if key[0] != matrix]:
+                if self._used + size > self.budget:
+                    self._used -= _size(self._blocks.pop(other))
+            if self._used + size <= self.budget:
+                self._blocks[matrix, number] = block
+                self._used += size
+            return block
+
+
+def _size(block: Block) -> int:
+    return sum(array.nbytes for array in block)

@@ -1,0 +1,142 @@
+"""What describes a neighbour graph. Whoever gives the same description gets the same graph."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from pydantic import Field
+
+from narrows.model.errors import InputError
+from narrows.model.keys import content_key
+from narrows.model.kinds import Kind, Scale
+from narrows.model.settings import Settings
+
+VERSION = 1  # Raise it when the same description would give another graph.
+DEFAULT_TOP = 30
+
+MeasureName = Literal["cosine", "l1", "l2", "kl", "js", "js-prior", "skew", "lin", "dmm"]
+Weighting = Literal["counts", "tfidf", "log-tfidf", "ppmi"]
+Symmetry = Literal["union", "intersection", "none"]
+
+_GEOMETRIC = ("cosine", "l1", "l2")
+_OF_PMI = ("lin", "dmm")
+
+
+@dataclass(frozen=True)
+class Proximity:
+    """How close two rows are."""
+
+    measure: MeasureName
+    weighting: Weighting
+    normalise: bool
+    constant: float | None  # skew's alpha, or KL's smoothing
+
+    @property
+    def is_distance(self) -> bool:
+        return self.measure not in ("cosine", *_OF_PMI)
+
+
+@dataclass(frozen=True)
+class NeighbourSpec:
+    """The costly part of a graph: each row's `top` closest rows or, if 0, all within `bound`."""
+
+    proximity: Proximity
+    top: int
+    bound: float | None  # a similarity or a distance
+
+    def key(self, fingerprint: str) -> str:
+        return content_key(fingerprint, VERSION, asdict(self))
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    neighbours: NeighbourSpec
+    scale: Scale | None
+    threshold: float | None
+    symmetrise: Symmetry
+
+    def key(self, fingerprint: str) -> str:
+        return content_key(fingerprint, VERSION, asdict(self))
+
+    def __str__(self) -> str:
+        proximity, top = self.neighbours.proximity, self.neighbours.top
+        limits = [f"top {top}"] * bool(top) + [f"at least {self.threshold}"] * bool(self.threshold)
+        return ", ".join([f"{proximity.measure} of {proximity.weighting}", *limits])
+
+
+def default_weighting(measure: str) -> Weighting:
+    """What the measure is defined on."""
+    return "ppmi" if measure in _OF_PMI else "counts"
+
+
+class GraphOptions(Settings):
+    measure: MeasureName = Field("cosine", description="the measure of how close two rows are")
+    weighting: Literal["auto", Weighting] = Field(
+        "auto",
+        description="what the counts become first; auto is log-tfidf for cosine, l1 and l2, ppmi "
+        "for lin and dmm, and else counts, which leaves them as they are",
+    )
+    normalise: bool | None = Field(
+        None, description="whether l1 and l2 compare rows of length 1; by default, under tf-idf"
+    )
+    top: int | None = Field(
+        None,
+        ge=0,
+        description="the most neighbours of a row, or 0 for no limit; by default 30, or no limit "
+        "if there is a threshold",
+    )
+    threshold: float | None = Field(
+        None, gt=0, le=1, description="the least similarity of a neighbour"
+    )
+    symmetrise: Symmetry = Field(
+        "none", description="whether a pair stays if either row lists the other, or only if both do"
+    )
+    scale: Scale = Field(
+        1.0,
+        description="the t of exp(-d/t), which turns a distance into a similarity; auto is the "
+        "mean distance to the 10 nearest neighbours",
+    )
+    alpha: float = Field(
+        0.01, ge=1e-9, lt=1, description="the small weight a of skew, KL(p || (1-a) q + a p)"
+    )
+    smoothing: float = Field(
+        0.01, ge=1e-12, le=1e12, description="what kl adds to each count of its second row"
+    )
+
+    @property
+    def takes_vectors(self) -> bool:
+        """Whether the settings themselves say that the values need not be counts."""
+        return self.measure in _GEOMETRIC and self.weighting == "counts"
+
+    def proximity(self, kind: Kind) -> Proximity:
+        geometric, weighting = self.measure in _GEOMETRIC, self.weighting
+        if weighting == "auto":
+            is_text = geometric and kind == "counts"
+            weighting = "log-tfidf" if is_text else default_weighting(self.measure)
+        if kind == "similarities":
+            raise InputError("The input holds similarities already, so none can be computed.")
+        if kind == "vectors" and not (geometric and weighting == "counts"):
+            raise InputError(
+                f"{self.measure} of {weighting} needs counts, and the input holds vectors. "
+                f"Use one of {', '.join(_GEOMETRIC)}, with no weighting."
+            )
+        normalise = weighting.endswith("tfidf") if self.normalise is None else self.normalise
+        constant = {"skew": self.alpha, "kl": self.smoothing}.get(self.measure)
+        normalise = self.measure == "cosine" or (geometric and normalise)
+        return Proximity(self.measure, weighting, normalise, constant)
+
+    def graph(self, kind: Kind) -> GraphSpec:
+        proximity = self.proximity(kind)
+        top = (0 if self.threshold else DEFAULT_TOP) if self.top is None else self.top
+        bound: Any = None if top else self.threshold
+        if bound and proximity.is_distance:
+            if self.scale == "auto":
+                raise InputError(
+                    "A threshold with no top needs a number as its scale, since auto depends on "
+                    "the neighbours. Set scale or top."
+                )
+            bound = round(-self.scale * math.log(bound), 9) + 1e-9
+        scale = self.scale if proximity.is_distance else None
+        return GraphSpec(
+            NeighbourSpec(proximity, top, bound), scale, self.threshold, self.symmetrise
+        )

@@ -1,0 +1,1 @@
+"""From rows to their similarities: weights, measures, neighbour lists and graphs."""

@@ -1,0 +1,128 @@
+"""Neighbour lists, for one part of the rows at a time, and the graph that they make."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from narrows.kernels.arrays import Floats, Ints, aligned_zeros
+from narrows.kernels.neighbours import NOBODY, Heaps, Scoring, offer_tile
+from narrows.kernels.shared_features import GROUP, STRIP, Asking, Tile, dense_share
+from narrows.kernels.simd import LANES
+from narrows.model.errors import InputError
+from narrows.model.graph import GraphSpec, NeighbourSpec
+from narrows.model.matrix import Matrix, as_block, stored_order
+from narrows.model.square import decayed, keep_entries, symmetrised
+from narrows.proximity.measures import Measure, Side, measure_of
+from narrows.proximity.weights import column_sums, weighted
+
+PART_ROWS = 4096
+TILE_ROWS = 2048  # A row's sums with a tile then stay in the fastest cache.
+MAX_PART_PAIRS = 2**25
+
+
+def _spans(rows: int, length: int) -> list[range]:
+    return [range(start, min(start + length, rows)) for start in range(0, rows, length)]
+
+
+def parts(rows: int) -> list[range]:
+    return _spans(rows, PART_ROWS)
+
+
+def _prepare(
+    matrix: Matrix, span: range, side: Side, common: NDArray[np.bool_]
+) -> tuple[csr_array, csr_array, Floats]:
+    """Rows as one side of a measure: their common features, their rare ones and their own numbers.
+
+    An empty row's own number is NaN, so that it has no neighbour and is nobody's.
+    """
+    rows = matrix.take(span.start, span.stop)
+    rows.eliminate_zeros()
+    rows.data, own = side(as_block(rows))
+    own = np.where(np.diff(rows.indptr) > 0, own, np.nan)
+    return rows[:, common], keep_entries(rows, ~common[rows.indices]), own
+
+
+def _tiles(matrix: Matrix, side: Side, common: NDArray[np.bool_]) -> Iterator[tuple[Tile, Floats]]:
+    for span in _spans(matrix.shape[0], TILE_ROWS):
+        frequent, rare, own = _prepare(matrix, span, side, common)
+        strips, inverted = -(-len(span) // STRIP), rare.tocsc()
+        dense = aligned_zeros(strips * frequent.shape[1], STRIP)
+        dense = dense.reshape(strips, frequent.shape[1], STRIP)
+        row, column = frequent.tocoo().coords
+        dense[row // STRIP, column, row % STRIP] = frequent.data
+        lists = inverted.indptr.astype(np.int64), inverted.indices.astype(np.uint16)
+        tile = Tile(span.start, dense, *lists, np.pad(inverted.data, (0, LANES)))
+        yield tile, np.pad(own, (0, strips * STRIP - len(own)), constant_values=np.nan)
+
+
+def _floor(spec: NeighbourSpec, measure: Measure) -> float:
+    if not spec.proximity.is_distance:
+        return spec.bound or float(np.finfo(float).tiny)
+    return -np.inf if spec.bound is None else -(spec.bound ** (2 if measure.squared else 1))
+
+
+def find_neighbours(matrix: Matrix, spec: NeighbourSpec, part: range) -> csr_array:
+    """The similarities or distances from some rows to their neighbours: (len(part), rows).
+
+    Of rows that are equally close, those that came first in the input win.
+    """
+    rows = matrix.shape[0]
+    weights, measure = weighted(matrix, spec.proximity), measure_of(spec.proximity, matrix.shape[1])
+    # Common in the whole matrix, so that a pair's terms are added in one order wherever it is met.
+    common = column_sums(matrix, presence=True) > dense_share(measure.term) * rows
+    frequent, rare, own = _prepare(weights, part, measure.asking, common)
+    asking = Asking(part.start, as_block(frequent), as_block(rare))
+    scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
+    position = matrix.derived("position", lambda: np.pad(stored_order(rows), (0, STRIP)))
+
+    def search(room: Ints) -> Heaps:
+        indptr = np.concatenate([[0], np.cumsum(room)])
+        if indptr[-1] > MAX_PART_PAIRS:
+            raise InputError(
+                f"{len(part):,} rows would have {indptr[-1]:,} neighbours in all; the limit is "
+                f"{MAX_PART_PAIRS:,}. Set a lower top or a higher threshold."
+            )
+        scores, names = np.full(indptr[-1], scoring.floor), np.full(indptr[-1], NOBODY)
+        heaps = Heaps(indptr, scores, names, np.zeros(len(part), np.int64))
+        for tile, others in _tiles(weights, measure.offered, common):
+            sums, scratch = aligned_zeros(GROUP, len(others)), np.zeros(len(others))
+            offered = position[tile.first : tile.first + len(others)]
+            offer_tile(asking, own, tile, others, offered, scoring, heaps, sums, scratch)
+        return heaps
+
+    room = np.full(len(part), min(spec.top or rows, rows - 1))
+    if spec.bound is not None:  # A first search with no room counts the neighbours.
+        room = search(0 * room).offered
+    heaps = search(room)
+
+    found = heaps.names != NOBODY
+    values = heaps.scores[found]
+    if spec.proximity.is_distance:
+        values = np.sqrt(np.maximum(-values, 0)) if measure.squared else np.maximum(-values, 0)
+    place = matrix.derived("place", lambda: np.argsort(position[:rows]))
+    indptr = np.concatenate([[0], np.cumsum(found)])[heaps.indptr]
+    lists = csr_array((values, place[heaps.names[found]], indptr), shape=(len(part), rows))
+    return lists.sorted_indices()
+
+
+def assemble(lists: Iterable[csr_array], spec: GraphSpec) -> csr_array:
+    """The graph of similarities, from the neighbour lists of every part in order."""
+    graph = vstack(list(lists), format="csr")
+    if spec.scale is not None:
+        graph = decayed(graph, spec.scale)
+    if spec.threshold is not None:
+        graph = keep_entries(graph, graph.data >= spec.threshold)
+    if spec.symmetrise == "none":
+        return graph
+    return symmetrised(graph, mutual=spec.symmetrise == "intersection")
+
+
+def underflow_advice(graph: csr_array, spec: GraphSpec) -> str | None:
+    if spec.scale in (None, "auto") or not graph.nnz or graph.data.min() > 1e-300:
+        return None
+    return (
+        f"Some neighbours are too far for exp(-d/{spec.scale:g}) to tell apart. "
+        "Set scale to auto, or normalise the rows."
+    )

@@ -1,0 +1,67 @@
+"""From counts to the weights that a measure compares."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats
+from narrows.kernels.elementary import logs
+from narrows.model.graph import Proximity
+from narrows.model.matrix import Matrix, each_entry, row_sums
+
+# Without it a feature that every row has would weigh nothing, and so would a dense table.
+IDF_FLOOR = 0.1
+
+
+def column_sums(matrix: Matrix, presence: bool) -> Floats:
+    """Each column's total, or the number of rows that have it."""
+
+    def build() -> Floats:
+        sums = np.zeros(matrix.shape[1])
+        for _, block in matrix.blocks():
+            sums += np.bincount(block.indices, None if presence else block.data, len(sums))
+        return sums
+
+    return matrix.derived(("column sums", presence), build)
+
+
+def scaled(block: Block, values: Floats, lengths: Floats) -> Floats:
+    """Divide each row by its length, unless that is 0."""
+    return np.asarray(values / each_entry(block, np.where(lengths > 0, lengths, 1.0)))
+
+
+def _weigher(matrix: Matrix, weighting: str) -> Callable[[Block], Floats]:
+    if weighting == "counts":
+        return lambda block: block.data
+    if weighting == "ppmi":
+        totals = column_sums(matrix, presence=False)
+        chance = totals / math.fsum(totals)
+
+        def ppmi(block: Block) -> Floats:
+            pmi = logs(scaled(block, block.data, row_sums(block)) / chance[block.indices])
+            return np.where(pmi > 1e-12, pmi, 0.0)  # Rounding must not make a shared feature.
+
+        return ppmi
+    holders = np.maximum(column_sums(matrix, presence=True), 1)
+    idf = logs(len(matrix.filled_rows()) / holders) + IDF_FLOOR
+    if weighting == "tfidf":
+        return lambda block: block.data * idf[block.indices]
+    # 1 + x rounds to 1 for a tiny x, whose ln(1 + x) is x itself.
+    return lambda b: np.where(b.data < 1e-8, b.data, logs(1 + b.data)) * idf[b.indices]
+
+
+def weighted(matrix: Matrix, proximity: Proximity) -> Matrix:
+    """The rows as the measure sees them. Under ppmi, some entries are 0."""
+    weigh = _weigher(matrix, proximity.weighting)
+    power = 0 if not proximity.normalise else 1 if proximity.measure == "l1" else 2
+
+    def values(_: slice, block: Block) -> Floats:
+        weights = weigh(block)
+        if power == 1:
+            return scaled(block, weights, row_sums(block, np.abs(weights)))
+        if power == 2:
+            return scaled(block, weights, np.sqrt(row_sums(block, weights * weights)))
+        return weights
+
+    return matrix.with_values(f"{proximity.weighting} {power}", values)

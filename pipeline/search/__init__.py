@@ -1,0 +1,1 @@
+"""The searches that methods are built from."""

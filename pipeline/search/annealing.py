@@ -1,0 +1,182 @@
+"""Deterministic annealing: raise beta from 1, and split a cluster when it becomes unstable."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from narrows.kernels.arrays import Ints
+from narrows.kernels.draws import uniforms
+from narrows.kernels.simd import LANES
+from narrows.model.joint import Joint
+from narrows.model.keys import derive_seed
+from narrows.model.result import ROWS, Partition, Result
+from narrows.model.settings import Settings
+from narrows.search.modes import Splits, find_splits
+from narrows.search.soft import SoftClusters, bottleneck_rule
+
+MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
+HARD_ENOUGH = 0.05  # H(T|X) in nats
+SMALL_TABLE = 2500  # cells
+
+
+class Schedule(NamedTuple):
+    by_gain: bool  # Does the split that gains most go first, or the one that is first unstable?
+    overshoot: float  # A cluster splits at this multiple of its critical beta.
+    growth: float  # of beta, from one level to the next
+    tol: float  # the share of mass moved in a step at which a level ends
+    max_iter: int  # steps at a level
+    mode_passes: int
+    limit: float  # see `find_splits`
+
+
+SCHEDULES = {
+    "fine": Schedule(False, 1.03, 1.03, 1e-6, 300, 20, np.inf),
+    "coarse": Schedule(True, 1.5, 1.2, 2e-3, 8, 6, 1.5),
+}
+
+
+class AnnealingParams(Settings):
+    schedule: Literal["auto", "coarse", "fine"] = Field(
+        "auto",
+        description="coarse makes the most informative split next; fine makes each as it becomes "
+        "unstable, which traces the curve; auto is fine for a dense table of up to 2,500 cells",
+    )
+    uniform_prior: bool = Field(
+        True, description="whether every row weighs the same; if false, by its total count"
+    )
+
+
+class Annealing:
+    """One path of splits. Nothing on it depends on the k at which it will stop."""
+
+    def __init__(
+        self, joint: Joint, schedule: str, seed: int, top_beta: float | None, use_shares: bool
+    ) -> None:
+        matrix = joint.matrix
+        if schedule == "auto":
+            cells = matrix.shape[0] * matrix.shape[1]
+            is_small = cells <= min(SMALL_TABLE, 2 * matrix.indptr[-1])
+            schedule = "fine" if is_small else "coarse"
+        self.joint, self._schedule, self._seed = joint, SCHEDULES[schedule], seed
+        self.beta, self.top_beta = 1.0, top_beta
+        everything = (joint.mass > 0)[:, None].astype(np.float32)
+        self.clusters = SoftClusters.of(
+            matrix, bottleneck_rule(joint, use_shares), everything, LANES
+        )
+        self.curve: list[dict[str, Any]] = []
+        self._record()
+        self._splits: list[dict[str, Any]] = []
+        self._nodes = [0]  # Split number i makes the nodes 2i - 1 and 2i.
+        self._modes = np.zeros_like(self.clusters.table)
+        self._stir(0)
+
+    def branches(self, ks: Sequence[int]) -> Iterator[tuple[int, Self]]:
+        """A copy of the state on reaching each k. It has fewer clusters if no more would split."""
+        growing = self._grow()
+        for k in ks:
+            while self.clusters.k < k and next(growing, False):
+                pass
+            branch = copy(self)
+            branch.clusters, branch.curve = self.clusters.copy(), self.curve.copy()
+            branch._splits, branch._nodes = self._splits.copy(), self._nodes.copy()
+            yield k, branch
+
+    def _grow(self) -> Iterator[bool]:
+        """Yields after each split."""
+        schedule, top = self._schedule, self.top_beta or MAX_BETA
+        passes = 3 * schedule.mode_passes
+        while True:
+            splits = find_splits(self.clusters, self._modes, passes, schedule.limit)
+            order = np.argsort(
+                -splits.gain if schedule.by_gain else splits.critical_beta, stable=True
+            )
+            possible = order[splits.critical_beta[order] < MAX_BETA]
+            due = self._due(splits, possible, top)
+            if not len(due) and (self.beta >= top or not len(possible)):
+                return
+            for c in due:
+                self._split(int(c), splits)
+                yield True
+            if not len(due):
+                # Until a cluster is unstable nothing moves much, so go at least half-way there.
+                wanted = splits.critical_beta[possible[0]] * schedule.overshoot
+                leap = np.sqrt(wanted * self.beta) if schedule.by_gain else 0.0
+                self.beta = float(min(top, max(leap, self.beta * schedule.growth)))
+            self.relax(schedule.tol, schedule.max_iter)
+            passes = schedule.mode_passes if len(due) else schedule.mode_passes // 2
+
+    def _due(self, splits: Splits, order: Ints, top: float) -> Ints:
+        """The clusters to split now. Among many, a split hardly affects the others."""
+        at_once, critical = max(1, self.clusters.k // 8), splits.critical_beta
+        if self.beta < top:
+            first = order[:at_once]
+            return first[critical[first] * self._schedule.overshoot <= self.beta]
+        if not self.clusters.rule.use_shares:  # Then even a mere copy of a cluster lowers the cost.
+            return order[:at_once]
+        return order[critical[order] < self.beta][:at_once]
+
+    def _stir(self, c: int) -> None:
+        seed = derive_seed(self._seed, self._nodes[c])
+        self._modes[:, c] = uniforms(len(self._modes), seed) - 0.5
+
+    def _split(self, c: int, splits: Splits) -> None:
+        clusters, new = self.clusters, self.clusters.k
+        if new == len(clusters.shares):
+            clusters.shares = np.pad(clusters.shares, (0, LANES))
+            wider = (0, 0), (0, LANES)
+            clusters.table, self._modes = np.pad(clusters.table, wider), np.pad(self._modes, wider)
+            clusters.memberships = np.pad(clusters.memberships, wider)
+        # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
+        whole = clusters.table[:, c].copy()
+        clusters.table[:, c] = 0.9 * splits.half[:, c] + 0.05 * whole
+        clusters.table[:, new] = whole - clusters.table[:, c]
+        clusters.shares[[c, new]] = clusters.table[:, [c, new]].sum(axis=0)
+        clusters.k += 1
+        critical = float(splits.critical_beta[c])
+        self._splits.append({"node": self._nodes[c], "critical_beta": critical, "beta": self.beta})
+        self._nodes[c] = 2 * new - 1
+        self._nodes.append(2 * new)
+        self._stir(c)
+        self._stir(new)
+
+    def _record(self) -> None:
+        clusters = self.clusters
+        point = {"itx": clusters.complexity(), "ity": clusters.relevance()}
+        self.curve.append({"beta": self.beta, "clusters": clusters.k, **point})
+
+    def relax(self, tol: float, max_iter: int) -> bool:
+        converged = self.clusters.converge(self.beta, tol, max_iter)
+        self._record()
+        return converged
+
+    def harden(self) -> None:
+        """Raise beta with no more splits, to the fixed one or until few rows are in doubt."""
+        schedule = self._schedule
+        top = self.top_beta or min(1000 * self.beta, MAX_BETA)
+        self.relax(schedule.tol, schedule.max_iter)
+        while self.beta < top and self.clusters.doubt > HARD_ENOUGH:
+            self.beta = min(top, self.beta * schedule.growth)
+            self.relax(schedule.tol, schedule.max_iter)
+        self.beta = self.top_beta or self.beta
+
+    def result(self, objective: float, partition: Partition, figures: dict[str, Any]) -> Result:
+        """Add the curve and the tree of splits, whose leaves name the partition's clusters."""
+        number = np.argsort(partition.canonical_order(self.clusters.k))
+        leaves = dict(zip(self._nodes, number.tolist(), strict=True))
+        split = {row["node"]: row for row in self._splits}
+        tree = [
+            {
+                "node": node,
+                "parent": self._splits[(node - 1) // 2]["node"] if node else None,
+                "k": (node + 3) // 2,
+                "cluster": leaves.get(node),
+                "critical_beta": split.get(node, {}).get("critical_beta"),
+                "beta": split.get(node, {}).get("beta"),
+            }
+            for node in range(2 * len(self._splits) + 1)
+        ]
+        tables = {"curve": self.curve, "splits": tree}
+        return Result(objective, {ROWS: partition.canonical()}, figures, tables)

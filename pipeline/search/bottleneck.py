@@ -1,0 +1,64 @@
+"""The soft bottleneck by annealing, with the clusters' shares in its rule (IB) or without (ID)."""
+
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from narrows.kernels.arrays import Labels
+from narrows.kernels.elementary import LN2
+from narrows.kernels.simd import padded
+from narrows.model.joint import information, joint_of
+from narrows.model.matrix import Matrix
+from narrows.model.method import Problem
+from narrows.model.result import ROWS, Partition, Result
+from narrows.search.annealing import MAX_BETA, Annealing, AnnealingParams
+from narrows.search.soft import Profiles, SoftClusters, bottleneck_rule
+
+
+class Params(AnnealingParams):
+    beta: float | None = Field(
+        None,
+        gt=0,
+        le=MAX_BETA,
+        description="the beta at which annealing ends; by default it goes on until the clusters "
+        "are nearly hard, and the objective is I(T;Y) of the labels",
+    )
+    max_iter: int = Field(500, ge=1, description="the most steps at a fixed beta")
+    tol: float = Field(
+        1e-6, ge=0, le=1, description="the share of mass moved in a step at which those stop"
+    )
+
+
+def anneal(
+    problem: Problem[Params], ks: Sequence[int], use_shares: bool
+) -> Iterator[tuple[int, Result]]:
+    params = problem.params
+    joint = joint_of(problem.matrix, params.uniform_prior)
+    path = Annealing(joint, params.schedule, problem.seed, params.beta, use_shares)
+    for k, branch in path.branches(ks):
+        branch.harden()
+        clusters, extra = branch.clusters, {}
+        if params.beta is None:
+            objective = information(joint.table(clusters.labels(), clusters.k))
+        else:
+            extra["converged"] = branch.relax(params.tol, params.max_iter)
+            price = clusters.complexity() if use_shares else -clusters.doubt / LN2
+            objective = clusters.relevance() - price / params.beta
+        figures = branch.curve[-1] | {"passes": clusters.steps} | extra
+        yield k, branch.result(objective, clusters.partition(), figures)
+
+
+def fitted_clusters(problem: Problem[Params], result: Result, use_shares: bool) -> SoftClusters:
+    memberships = result.partitions[ROWS].memberships
+    assert memberships is not None
+    rule = bottleneck_rule(joint_of(problem.matrix, problem.params.uniform_prior), use_shares)
+    return SoftClusters.of(problem.matrix, rule, memberships, padded(memberships.shape[1]))
+
+
+def place(profiles: Profiles, beta: float, new: Matrix, use_shares: bool) -> Partition:
+    return profiles.place(new, bottleneck_rule(joint_of(new, True), use_shares), beta)
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix, use_shares: bool) -> Labels:
+    profiles = Profiles.of(fitted_clusters(problem, result, use_shares))
+    return place(profiles, result.figures["beta"], new, use_shares).labels

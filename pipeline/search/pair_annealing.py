@@ -1,0 +1,138 @@
+"""Annealing a partition under a pairwise cost, and its greedy finish."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from narrows.kernels.arrays import Labels, aligned_zeros
+from narrows.kernels.draws import permutation
+from narrows.kernels.pair_costs import COMPACT, NORMALISED, Cost, Links, Totals
+from narrows.kernels.pair_pass import (
+    GIBBS,
+    GREEDY,
+    METROPOLIS,
+    Heat,
+    Source,
+    enter,
+    hard_pass,
+    mean_field_pass,
+)
+from narrows.kernels.simd import padded
+from narrows.model.keys import derive_seed
+from narrows.search.pairs import Pairs
+
+# Clusters form while many rows move. Once fewer than SETTLED do, cooling is quick.
+SETTLED, QUICK_COOLING, FROZEN = 0.12, 0.75, 0.02
+COLDEST = 1e-3  # of the critical temperature. Rows that tie never freeze.
+MAX_GREEDY_PASSES = 200
+
+
+class PairClusters:
+    """A partition and its sums."""
+
+    def __init__(self, pairs: Pairs, form: int, k: int, labels: Labels | None) -> None:
+        """With no labels, every row starts outside the clusters."""
+        self.pairs, self.k, self.passes = pairs, k, 0
+        self.cost = Cost(form, pairs.missing, pairs.mean)
+        width = padded(k)
+        self.totals, self.links = Totals(*np.zeros((6, width))), Links(*np.zeros((3, width)))
+        self._sums = aligned_zeros(pairs.matrix.shape[1] if pairs.vectors else 0, width)
+        self.labels = np.full(len(pairs.active), -1, np.int32)
+        if labels is not None:
+            wanted = np.where(pairs.active, labels, -1).astype(np.int32)
+            for span, block in pairs.matrix.blocks():
+                state = self.labels, self.totals, self.cost, self.links
+                enter(block, self.source(span), pairs.degree, wanted, *state)
+
+    def source(self, span: slice) -> Source:
+        return Source(span.start, self.pairs.vectors, self._sums)
+
+    def offer_moves(self, heat: Heat) -> int:
+        self.passes += 1
+        state = self.pairs.degree, self.labels, self.totals, self.k, self.cost, heat, self.links
+        return sum(
+            hard_pass(b, self.source(span), *state) for span, b in self.pairs.matrix.blocks()
+        )
+
+    def descend(self, max_iter: int = MAX_GREEDY_PASSES) -> bool:
+        """Move rows while any move gains. Returns whether that came to an end."""
+        least = 1e-12 * float(np.abs(self.totals.worth).max())
+        return any(not self.offer_moves(Heat(GREEDY, least, 0)) for _ in range(max_iter))
+
+    def worth(self) -> float:
+        return math.fsum(self.totals.worth)
+
+
+def critical_temperature(pairs: Pairs, form: int) -> float:
+    """The temperature below which equal memberships are unstable in mean field.
+
+    That is 2 lambda/k times the slope of a cluster's worth in its inner similarity, where lambda
+    is `pairs.contrast` and the cluster is a random one of k.
+    """
+    volume = pairs.mean * pairs.count * (pairs.count - 1)
+    if form == COMPACT or volume <= 0:
+        return 2 * pairs.contrast / pairs.count
+    return pairs.contrast * (2 / volume if form == NORMALISED else 1 / math.sqrt(volume))
+
+
+def _cool(pairs: Pairs, form: int, cooling: float, offer: Callable[[float, int], float]) -> None:
+    critical, number = critical_temperature(pairs, form), 0
+    temperature = critical
+    while temperature > COLDEST * critical:
+        moved = offer(temperature, number) / pairs.count
+        if moved < FROZEN:
+            break
+        temperature *= cooling if moved > SETTLED else min(cooling, QUICK_COOLING)
+        number += 1
+
+
+def _dealt(pairs: Pairs, k: int, seed: int) -> Labels:
+    labels = np.full(len(pairs.active), -1, np.int32)
+    labels[pairs.active] = permutation(pairs.count, seed) % k
+    return labels
+
+
+def fill_empty(labels: Labels, pairs: Pairs, k: int) -> Labels:
+    """Give each empty cluster one row of the largest, from which it can grow."""
+    labels = np.where(pairs.active, labels, -1).astype(np.int32)
+    for c in np.flatnonzero(np.bincount(labels + 1, minlength=k + 1)[1:] == 0):
+        labels[np.argmax(labels == np.bincount(labels + 1)[1:].argmax())] = c
+    return labels
+
+
+def _mean_field(pairs: Pairs, form: int, k: int, cooling: float, seed: int) -> tuple[Labels, int]:
+    soft, labels = PairClusters(pairs, form, k, None), _dealt(pairs, k, seed)
+    memberships = aligned_zeros(len(labels), padded(k))
+
+    def offer(temperature: float, number: int) -> float:
+        soft.passes += 1
+        heat = Heat(GIBBS, temperature, derive_seed(seed, number))
+        state = pairs.degree, labels, memberships, soft.totals, k, soft.cost, heat, soft.links
+        blocks = zip(pairs.matrix.blocks(), pairs.pattern.blocks(), strict=True)
+        return sum(
+            mean_field_pass(block, pattern, soft.source(span), *state)
+            for (span, block), (_, pattern) in blocks
+        )
+
+    offer(np.inf, -1)
+    _cool(pairs, form, cooling, offer)
+    labels[pairs.active] = memberships[pairs.active, :k].argmax(axis=1)
+    return fill_empty(labels, pairs, k), soft.passes
+
+
+def anneal(
+    pairs: Pairs, form: int, k: int, search: str, cooling: float, seed: int
+) -> tuple[Labels, int]:
+    """Labels from a random start, and the passes made."""
+    if search == "mean-field":
+        return _mean_field(pairs, form, k, cooling, seed)
+    clusters = PairClusters(pairs, form, k, _dealt(pairs, k, seed))
+    rule = GIBBS if search == "gibbs" else METROPOLIS
+
+    def offer(temperature: float, number: int) -> float:
+        return clusters.offer_moves(Heat(rule, temperature, derive_seed(seed, number)))
+
+    if search != "greedy":
+        _cool(pairs, form, cooling, offer)
+    return clusters.labels, clusters.passes

@@ -1,0 +1,139 @@
+"""Similarities as pairwise clustering reads them: a graph's edges, or products of vectors."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from narrows.kernels.arrays import Floats
+from narrows.kernels.draws import uniforms
+from narrows.model.matrix import Matrix, as_csr, each_entry, row_sums
+
+_POWER_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Pairs:
+    matrix: Matrix
+    vectors: bool  # Are the rows vectors, whose products are the similarities?
+    missing: bool  # Is an absent edge unobserved, not 0?
+    active: NDArray[np.bool_]  # The other rows are similar to none, and are left out.
+
+    @cached_property
+    def pattern(self) -> Matrix:
+        """Which pairs are observed, if some are missing."""
+        if not self.missing:
+            return self.matrix
+        return self.matrix.with_values("ones", lambda _, block: np.ones(len(block.data)))
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return np.concatenate([row_sums(b, b.data * b.data) for _, b in self.matrix.blocks()])
+
+    def times(self, vector: Floats) -> Floats:
+        """The similarities, without their diagonal, times a vector that is 0 off `active`."""
+        if not self.vectors:
+            return _product(self.matrix, vector)
+        features = self.matrix.shape[1]
+        sums = np.zeros(features)
+        for span, block in self.matrix.blocks():
+            sums += as_csr(block, features).T @ vector[span]
+        return np.asarray((_product(self.matrix, sums) - self._squares * vector) * self.active)
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.active))
+
+    @cached_property
+    def _observed(self) -> Floats:
+        """Each row's share of observed pairs."""
+        if not self.missing:
+            return np.ones(len(self.active))
+        return np.asarray(np.maximum(np.diff(self.matrix.indptr), 1) / (self.count - 1))
+
+    @cached_property
+    def degree(self) -> Floats:
+        """Each row's total similarity. With missing pairs, it is estimated from the others."""
+        return self.times(self.active.astype(float)) / self._observed
+
+    @cached_property
+    def mean(self) -> float:
+        pairs = math.fsum(self._observed[self.active]) * (self.count - 1)
+        return math.fsum(self.degree * self._observed) / pairs
+
+    @cached_property
+    def contrast(self) -> float:
+        """The largest eigenvalue, in size, of the doubly centred similarities."""
+
+        def centred(vector: Floats) -> Floats:
+            return np.asarray((vector - vector.sum() / self.count) * self.active)
+
+        vector, length = centred(uniforms(len(self.active), 0) * self.active), 0.0
+        density = float(self._observed[self.active].mean())
+        for _ in range(_POWER_STEPS):
+            vector = vector / (math.sqrt((vector * vector).sum()) or 1.0)
+            product = self.times(vector)
+            if self.missing:
+                product = (product - self.mean * _product(self.pattern, vector)) / density
+            vector = centred(product)
+            length = math.sqrt((vector * vector).sum())
+        return length
+
+
+def _product(matrix: Matrix, vector: Floats) -> Floats:
+    return np.concatenate([as_csr(block, len(vector)) @ vector for _, block in matrix.blocks()])
+
+
+def _strength(graph: Matrix) -> Floats:
+    return np.concatenate([row_sums(block, np.abs(block.data)) for _, block in graph.blocks()])
+
+
+def divided_by_degrees(graph: Matrix, root: bool) -> Matrix:
+    """s_ij / sqrt(d_i d_j) if `root`, else s_ij d / (d_i d_j), for degrees d_i of mean d."""
+    strength = graph.derived("strength", lambda: _strength(graph))
+    degree = np.where(strength > 0, strength, 1)
+    factor = 1 / np.sqrt(degree) if root else math.sqrt(math.fsum(strength) / len(degree)) / degree
+    return graph.with_values(
+        f"over degrees {root}",
+        lambda rows, block: block.data * (each_entry(block, factor[rows]) * factor[block.indices]),
+    )
+
+
+def graph_pairs(graph: Matrix, missing: bool, discount_hubs: bool) -> Pairs:
+    def build() -> Pairs:
+        active = np.diff(graph.indptr) > 0 if missing else _strength(graph) > 0
+        edges = divided_by_degrees(graph, root=False) if discount_hubs else graph
+        return Pairs(edges, False, missing, active)
+
+    return graph.derived(("pairs", missing, discount_hubs), build)
+
+
+def among(graph: Matrix, rows: NDArray[np.bool_]) -> Matrix:
+    """The graph with 0 on every edge that leaves `rows`."""
+    if rows[graph.filled_rows()].all():
+        return graph
+    return graph.with_values(
+        "among",
+        lambda span, block: block.data * each_entry(block, rows[span]) * rows[block.indices],
+    )
+
+
+def vector_pairs(vectors: Matrix) -> Pairs:
+    return vectors.derived("pairs", lambda: Pairs(vectors, True, False, shares_a_feature(vectors)))
+
+
+def shares_a_feature(matrix: Matrix) -> NDArray[np.bool_]:
+    """Whether each row has a feature that another row has too."""
+
+    def build() -> NDArray[np.bool_]:
+        holders = np.zeros(matrix.shape[1])
+        for _, block in matrix.blocks():
+            holders += np.bincount(block.indices, block.data != 0, len(holders))
+        shared = (
+            row_sums(b, np.abs(b.data) * (holders[b.indices] > 1)) for _, b in matrix.blocks()
+        )
+        return np.concatenate(list(shared)) > 0
+
+    return matrix.derived("shares a feature", build)

@@ -1,0 +1,138 @@
+"""Soft clusters of a count matrix, and the step that improves them.
+
+    q(c|x) ~ share_c exp(beta sharpness_x sum_y n_xy ln Q_c(y))
+    Q_c(y) ~ smoothing + sum_x q(c|x) scale_x n_xy
+
+For the bottleneck, sharpness is 1/n_x, which makes the exponent -beta KL(P_x || Q_c) plus a
+constant. For a mixture of multinomials it is 1.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats, Labels, Singles, aligned_zeros
+from narrows.kernels.elementary import LN2, logs
+from narrows.kernels.soft_step import SoftRows, Sums, log_profiles, soft_step
+from narrows.kernels.softmax import NEVER
+from narrows.model.joint import Joint, bits, information, row_totals
+from narrows.model.matrix import Matrix, as_csr
+from narrows.model.result import Partition
+
+
+class Rule(NamedTuple):
+    sharpness: Floats
+    scale: Floats
+    mass: Floats  # each row's weight in the shares
+    use_shares: bool = True
+    smoothing: float = 0.0
+
+
+def bottleneck_rule(joint: Joint, use_shares: bool) -> Rule:
+    totals = row_totals(joint.matrix)
+    return Rule(1 / np.where(totals > 0, totals, 1), joint.scale, joint.mass, use_shares)
+
+
+def mixture_rule(matrix: Matrix, smoothing: float) -> Rule:
+    ones, filled = np.ones(matrix.shape[0]), row_totals(matrix) > 0
+    return Rule(ones, ones, filled.astype(float), smoothing=smoothing)
+
+
+@dataclass
+class SoftClusters:
+    """Arrays have `width` columns, of which the first k are clusters."""
+
+    matrix: Matrix
+    rule: Rule
+    k: int
+    table: Floats  # (features, width)
+    shares: Floats  # (width,)
+    memberships: Singles  # (rows, width)
+    doubt: float = 0.0  # H(T|X) in nats, after a step
+    log_z: float = 0.0  # the mean of ln Z_x in the last step
+    steps: int = 0
+
+    @classmethod
+    def of(cls, matrix: Matrix, rule: Rule, memberships: Singles, width: int) -> "SoftClusters":
+        """The clusters that some memberships, of shape (rows, k), describe."""
+        k = memberships.shape[1]
+        memberships = np.pad(memberships, ((0, 0), (0, width - k)))
+        table = aligned_zeros(matrix.shape[1], width)
+        for span, block in matrix.blocks():
+            table += as_csr(block, len(table)).T @ (memberships[span] * rule.scale[span, None])
+        return cls(matrix, rule, k, table, (memberships * rule.mass[:, None]).sum(0), memberships)
+
+    def copy(self) -> "SoftClusters":
+        arrays = {name: getattr(self, name).copy() for name in ("table", "shares", "memberships")}
+        return replace(self, **arrays)
+
+    def blocks(self) -> Iterator[tuple[Block, SoftRows]]:
+        rule = self.rule
+        for span, block in self.matrix.blocks():
+            rows = rule.sharpness[span], rule.scale[span], rule.mass[span], self.memberships[span]
+            yield block, SoftRows(*rows)
+
+    def step(self, beta: float) -> float:
+        """Update the memberships and then the sums. Returns the share of mass that moved."""
+        features, width = self.table.shape
+        log_profile, added = aligned_zeros(features, width), self.rule.smoothing
+        log_profiles(self.table, added, self.table.sum(axis=0) + added * features, log_profile)
+        bias = np.full(width, NEVER)
+        bias[: self.k] = logs(self.shares[: self.k] / self.shares.sum()) * self.rule.use_shares
+        whole = None
+        for block, rows in self.blocks():  # A sum per block, so that blocks can run anywhere.
+            sums = Sums(aligned_zeros(features, width), np.zeros(width), np.zeros(3))
+            soft_step(block, rows, log_profile, bias, beta, sums, np.zeros(width))
+            whole = sums if whole is None else Sums(*map(np.add, whole, sums))
+        assert whole is not None
+        self.table, self.shares = whole.table, whole.shares
+        certainty, self.log_z, change = (whole.totals / whole.shares.sum()).tolist()
+        self.doubt, self.steps = max(0.0, -certainty), self.steps + 1
+        return float(change / 2)
+
+    def converge(self, beta: float, tol: float, max_iter: int) -> bool:
+        return any(self.step(beta) <= tol for _ in range(max_iter))
+
+    def relevance(self) -> float:
+        """I(T;Y) in bits."""
+        return information(np.ascontiguousarray(self.table[:, : self.k].T))
+
+    def complexity(self) -> float:
+        """I(T;X) in bits, after a step."""
+        return max(0.0, bits(self.shares[: self.k]) - self.doubt / LN2)
+
+    def labels(self) -> Labels:
+        best = self.memberships[:, : self.k].argmax(axis=1)
+        return np.where(self.rule.mass > 0, best, -1).astype(np.int32)
+
+    def partition(self) -> Partition:
+        return Partition(self.labels(), self.memberships[:, : self.k].copy())
+
+
+class Profiles(NamedTuple):
+    """What it takes to place rows that were not fitted."""
+
+    k: int
+    table: Floats
+    shares: Floats
+
+    @classmethod
+    def of(cls, fitted: SoftClusters) -> "Profiles":
+        table = fitted.table
+        if not fitted.rule.smoothing:
+            # Unsmoothed, one feature that a cluster happens to lack would rule it out. So each
+            # cluster gets one more row, the average one. A feature that none has says nothing.
+            average = table.sum(axis=1, keepdims=True) / np.count_nonzero(fitted.rule.mass)
+            table = table + average
+            table = np.where(average > 0, table, table.sum(axis=0) * 2.0**-60)
+        return cls(fitted.k, table, fitted.shares)
+
+    def place(self, new: Matrix, rule: Rule, beta: float) -> Partition:
+        """The memberships of new rows, each on its own. `rule` is for those rows."""
+        blank = np.zeros((new.shape[0], len(self.shares)), np.float32)
+        placed = SoftClusters(new, rule, *self, blank)
+        if rule.mass.any():
+            placed.step(beta)
+        return placed.partition()
