@@ -19,7 +19,7 @@ def measure(arguments: Namespace) -> None:
 
     warnings.simplefilter("ignore")  # At a low beta there are fewer clusters than rows.
     print("The most by which embo is better, in bits; a negative figure means that it never is.")
-    print("| Table | Seed | embo's points | I(T;Y) on our curve | Objective at its betas |")
+    print("| Table | Seed | embo's points | I(T;Y) on our curve | Objective at every 5th beta |")
     print("|---|---|---|---|---|")
     for rows, columns in SHAPES:
         for seed in range(arguments.seeds):
@@ -30,8 +30,8 @@ def measure(arguments: Namespace) -> None:
             model = narrows.InformationBottleneck(rows, 0, n_init=1, uniform_prior=False)
             curve = model.fit(joint).curve_.sort_values("itx")
             on_curve = (ity - np.interp(itx, curve["itx"], curve["ity"])).max()
-            ours = [model.set_params(beta=beta).fit(joint).score_ for beta in betas]
-            at_betas = (ity - itx / betas - ours).max()
+            ours = [model.set_params(beta=beta).fit(joint).score_ for beta in betas[::5]]
+            at_betas = ((ity - itx / betas)[::5] - ours).max()
             print(
                 f"| {rows} x {columns} | {seed} | {len(betas)} | {on_curve:.5f} | {at_betas:.5f} |"
             )

@@ -18,6 +18,9 @@ class BlockCache:
         self._blocks: dict[tuple[str, int], Block] = {}
         self._used = 0
 
+    def __reduce__(self) -> tuple[type["BlockCache"], tuple[float]]:
+        return BlockCache, (self.budget,)
+
     def get(self, matrix: str, number: int, load: Callable[[int], Block]) -> Block:
         with self._lock:  # Held while loading, so that threads do not each load a copy.
             if (matrix, number) in self._blocks:

@@ -18,7 +18,7 @@ from narrows.search.modes import Splits, find_splits
 from narrows.search.soft import SoftClusters, bottleneck_rule
 
 MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
-HARD_ENOUGH = 0.05  # H(T|X) in nats
+_GAIN = 1e-7  # bits; less may be an unfinished level
 SMALL_TABLE = 2500  # cells
 
 
@@ -30,11 +30,12 @@ class Schedule(NamedTuple):
     max_iter: int  # steps at a level
     mode_passes: int
     limit: float  # see `find_splits`
+    hard_enough: float  # H(T|X) in nats
 
 
 SCHEDULES = {
-    "fine": Schedule(False, 1.03, 1.03, 1e-6, 300, 20, np.inf),
-    "coarse": Schedule(True, 1.5, 1.2, 2e-3, 8, 6, 1.5),
+    "fine": Schedule(False, 1.03, 1.03, 1e-6, 300, 20, np.inf, 1e-3),
+    "coarse": Schedule(True, 1.5, 1.2, 2e-3, 8, 6, 1.5, 0.05),
 }
 
 
@@ -47,6 +48,17 @@ class AnnealingParams(Settings):
     uniform_prior: bool = Field(
         True, description="whether every row weighs the same; if false, by its total count"
     )
+
+
+def _point(clusters: SoftClusters, beta: float) -> dict[str, Any]:
+    itx, ity = clusters.complexity(), clusters.relevance()
+    return {"beta": beta, "clusters": clusters.k, "itx": itx, "ity": ity}
+
+
+def _beats(point: dict[str, Any], other: dict[str, Any]) -> bool:
+    """In I(T;Y) - I(T;X)/beta, at the beta of the first."""
+    gain = point["ity"] - other["ity"] - (point["itx"] - other["itx"]) / point["beta"]
+    return bool(gain > _GAIN)
 
 
 class Annealing:
@@ -66,8 +78,7 @@ class Annealing:
         self.clusters = SoftClusters.of(
             matrix, bottleneck_rule(joint, use_shares), everything, LANES
         )
-        self.curve: list[dict[str, Any]] = []
-        self._record()
+        self.curve = [_point(self.clusters, self.beta)]
         self._splits: list[dict[str, Any]] = []
         self._nodes = [0]  # Split number i makes the nodes 2i - 1 and 2i.
         self._modes = np.zeros_like(self.clusters.table)
@@ -116,25 +127,27 @@ class Annealing:
             return first[critical[first] * self._schedule.overshoot <= self.beta]
         if not self.clusters.rule.use_shares:  # Then even a mere copy of a cluster lowers the cost.
             return order[:at_once]
-        return order[critical[order] < self.beta][:at_once]
+        unstable = order[critical[order] < self.beta][:at_once]
+        if len(unstable) or self._schedule.by_gain:
+            return unstable
+        return next((np.array([c]) for c in order if self._pays(c, splits)), unstable)
 
     def _stir(self, c: int) -> None:
         seed = derive_seed(self._seed, self._nodes[c])
         self._modes[:, c] = uniforms(len(self._modes), seed) - 0.5
 
+    def _pays(self, c: int, splits: Splits) -> bool:
+        """Is splitting a stable cluster better all the same? An optimum can appear in a jump."""
+        trial = self.clusters.copy()
+        trial.split(c, splits.half[:, c])
+        trial.converge(self.beta, self._schedule.tol, self._schedule.max_iter)
+        return _beats(_point(trial, self.beta), self.curve[-1])
+
     def _split(self, c: int, splits: Splits) -> None:
-        clusters, new = self.clusters, self.clusters.k
-        if new == len(clusters.shares):
-            clusters.shares = np.pad(clusters.shares, (0, LANES))
-            wider = (0, 0), (0, LANES)
-            clusters.table, self._modes = np.pad(clusters.table, wider), np.pad(self._modes, wider)
-            clusters.memberships = np.pad(clusters.memberships, wider)
-        # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
-        whole = clusters.table[:, c].copy()
-        clusters.table[:, c] = 0.9 * splits.half[:, c] + 0.05 * whole
-        clusters.table[:, new] = whole - clusters.table[:, c]
-        clusters.shares[[c, new]] = clusters.table[:, [c, new]].sum(axis=0)
-        clusters.k += 1
+        new = self.clusters.k
+        self.clusters.split(c, splits.half[:, c])
+        if new == self._modes.shape[1]:
+            self._modes = np.pad(self._modes, ((0, 0), (0, LANES)))
         critical = float(splits.critical_beta[c])
         self._splits.append({"node": self._nodes[c], "critical_beta": critical, "beta": self.beta})
         self._nodes[c] = 2 * new - 1
@@ -142,25 +155,43 @@ class Annealing:
         self._stir(c)
         self._stir(new)
 
-    def _record(self) -> None:
-        clusters = self.clusters
-        point = {"itx": clusters.complexity(), "ity": clusters.relevance()}
-        self.curve.append({"beta": self.beta, "clusters": clusters.k, **point})
-
     def relax(self, tol: float, max_iter: int) -> bool:
         converged = self.clusters.converge(self.beta, tol, max_iter)
-        self._record()
+        if not self._schedule.by_gain and self.clusters.rule.use_shares:
+            self._trace_back()
+        self.curve.append(_point(self.clusters, self.beta))
         return converged
+
+    def _trace_back(self) -> None:
+        """Redraw the curve at lower betas, as far as the present clusters are better there too."""
+        trial, schedule = self.clusters.copy(), self._schedule
+        for level in range(len(self.curve) - 1, 0, -1):
+            beta = self.curve[level]["beta"]
+            trial.converge(beta, schedule.tol, schedule.max_iter)
+            point = _point(trial, beta)
+            if not _beats(point, self.curve[level]):
+                break
+            self.curve[level] = point
 
     def harden(self) -> None:
         """Raise beta with no more splits, to the fixed one or until few rows are in doubt."""
         schedule = self._schedule
         top = self.top_beta or min(1000 * self.beta, MAX_BETA)
         self.relax(schedule.tol, schedule.max_iter)
-        while self.beta < top and self.clusters.doubt > HARD_ENOUGH:
+        while self.beta < top and self.clusters.doubt > schedule.hard_enough:
             self.beta = min(top, self.beta * schedule.growth)
             self.relax(schedule.tol, schedule.max_iter)
         self.beta = self.top_beta or self.beta
+        if self.top_beta and not schedule.by_gain and self.clusters.rule.use_shares:
+            self._return_from_above()
+
+    def _return_from_above(self) -> None:
+        """Go on to nearly hard clusters and come back, and keep that solution if it is better."""
+        trial, schedule = self.clusters.copy(), self._schedule
+        for factor in 2, 4, 8, 4, 2, 1.4, 1:
+            trial.converge(factor * self.beta, schedule.tol, schedule.max_iter)
+        if _beats(_point(trial, self.beta), self.curve[-1]):
+            self.clusters = trial
 
     def result(self, objective: float, partition: Partition, figures: dict[str, Any]) -> Result:
         """Add the curve and the tree of splits, whose leaves name the partition's clusters."""

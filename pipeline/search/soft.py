@@ -15,6 +15,7 @@ import numpy as np
 
 from narrows.kernels.arrays import Block, Floats, Labels, Singles, aligned_zeros
 from narrows.kernels.elementary import LN2, logs
+from narrows.kernels.simd import LANES
 from narrows.kernels.soft_step import SoftRows, Sums, log_profiles, soft_step
 from narrows.kernels.softmax import NEVER
 from narrows.model.joint import Joint, bits, information, row_totals
@@ -94,6 +95,19 @@ class SoftClusters:
 
     def converge(self, beta: float, tol: float, max_iter: int) -> bool:
         return any(self.step(beta) <= tol for _ in range(max_iter))
+
+    def split(self, c: int, half: Floats) -> None:
+        """Make two clusters of one. `half` is one side's part of its column of the table."""
+        if self.k == len(self.shares):
+            wider = (0, 0), (0, LANES)
+            self.table, self.shares = np.pad(self.table, wider), np.pad(self.shares, wider[1])
+            self.memberships = np.pad(self.memberships, wider)
+        # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
+        whole, both = self.table[:, c].copy(), [c, self.k]
+        self.table[:, c] = 0.9 * half + 0.05 * whole
+        self.table[:, self.k] = whole - self.table[:, c]
+        self.shares[both] = self.table[:, both].sum(axis=0)
+        self.k += 1
 
     def relevance(self) -> float:
         """I(T;Y) in bits."""

@@ -12,10 +12,13 @@ ESTIMATORS = [
 
 
 def exceptions(estimator):
-    if getattr(estimator, "weighting", None) == "counts":
-        return {}
-    reason = "it clusters standardised blobs, whose negative values are not counts"
-    return {"check_clustering": reason}
+    listed = {}
+    if getattr(estimator, "weighting", None) != "counts":
+        listed["check_clustering"] = "its standardised blobs have negative values, unlike counts"
+    if hasattr(estimator, "predict_proba"):
+        for name in "check_estimator_sparse_array", "check_estimator_sparse_matrix":
+            listed[name] = "it takes whatever has predict_proba for a classifier"
+    return listed
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
