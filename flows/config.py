@@ -14,11 +14,12 @@ from narrows.io.options import ReadOptions
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
+from narrows.model.sweep import RECOMBINE
 
 DEFAULT_K = range(2, 21)
 MAX_K = 100_000
 _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
-_PATH_KEYS = ("input", "output", "row_names", "column_names", "stop_words")
+_PATH_KEYS = ("input", "output", "row_names", "column_names", "labels", "stop_words")
 
 
 class Places(Settings):
@@ -39,6 +40,12 @@ class SweepOptions(Places):
         None, description="the numbers of clusters; by default 2..20, as far as the rows allow"
     )
     restarts: int = Field(10, ge=1, le=100_000, description="the number of restarts at each k")
+    recombine: int = Field(
+        RECOMBINE,
+        ge=0,
+        description="how many of the best restarts at each k are crossed; with 0, the best is only "
+        "polished",
+    )
     seed: int = Field(0, description="the seed from which every run's own is derived")
     params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
 

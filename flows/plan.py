@@ -57,7 +57,13 @@ def plan(store: Store, config: Config, ingested: Ingested) -> Sweep:
     ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
     check_k(ks[-1], rows)
     sweep = Sweep(
-        dataset.key, dataset.fingerprint, recipes(config), ks, config.restarts, config.seed
+        dataset.key,
+        dataset.fingerprint,
+        recipes(config),
+        ks,
+        config.restarts,
+        config.seed,
+        config.recombine,
     )
     save_sweep(store, sweep, {"config": config.recorded(), "input": ingested.identity})
     return sweep

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from narrows.analysis.aggregate import aggregate as summarise
+from narrows.analysis.winners import Winners
 from narrows.flows.cluster import Cluster
 from narrows.flows.config import Config
 from narrows.flows.fit import fit
 from narrows.flows.ingest import ingest
 from narrows.flows.plan import plan, wanted_graphs
+from narrows.flows.recombine import recombine
 from narrows.flows.similarity import similarity
 from narrows.io.formats import Source
-from narrows.model.errors import DamageError
 from narrows.model.sweep import Sweep
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
@@ -45,14 +46,12 @@ def run_sweep(config: Config, run: StageRunner = directly) -> str:
         made = run(similarity, store, ingested.dataset, wanted.values(), cluster) if wanted else {}
         graphs = {method: made[spec].path for method, spec in wanted.items()}
         run(fit, store, ingested.dataset, sweep, graphs, cluster)
-    run(aggregate, store, ingested.dataset, sweep)
+        winners = run(recombine, store, ingested.dataset, sweep, graphs, cluster)
+    run(aggregate, store, ingested.dataset, sweep, winners)
     return sweep.id
 
 
-def aggregate(store: Store, dataset: StoredDataset, sweep: Sweep) -> None:
-    if find_summaries(store, sweep):
-        return
-    ledger = take_stock(store, sweep.runs)
-    if ledger.missing:
-        raise DamageError(f"{ledger.missing[0]} was finished, but {store.url} does not hold it")
-    save_summaries(store, sweep, summarise(dataset, ledger.done), dataset.ids)
+def aggregate(store: Store, dataset: StoredDataset, sweep: Sweep, winners: Winners) -> None:
+    if not find_summaries(store, sweep):
+        summaries = summarise(store, dataset, take_stock(store, sweep.runs).done, winners)
+        save_summaries(store, sweep, summaries, dataset.ids)

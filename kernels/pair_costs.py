@@ -15,7 +15,7 @@ import math
 from typing import NamedTuple
 
 from narrows.kernels.arrays import Floats
-from narrows.kernels.jit import inline
+from narrows.kernels.jit import inline, kernel
 
 COMPACT, NORMALISED, SQRT = range(3)
 _NO_PAIRS = 1e-6  # Soft sums that should be 0 keep some rounding.
@@ -87,3 +87,10 @@ def fill_gains(cost: Cost, degree: float, links: Links, totals: Totals, k: int) 
     for c in range(k):
         size, within, seen, pairs, volume = _joined(cost, degree, links, totals, c, 1.0)
         links.gain[c] = worth(cost, size, within, seen, pairs, volume) - totals.worth[c]
+
+
+@kernel
+def fill_worth(cost: Cost, totals: Totals) -> None:
+    for c in range(len(totals.worth)):
+        sums = totals.size[c], totals.within[c], totals.seen[c], totals.pairs[c], totals.volume[c]
+        totals.worth[c] = worth(cost, *sums)

@@ -58,6 +58,14 @@ def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, in
 
 
 @inline
+def move_mass(mass: float, source: int, target: int, clusters: Clusters) -> None:
+    for c, sign in (source, -1), (target, 1):
+        clusters.size[c] += sign
+        clusters.mass[c] += sign * mass
+        clusters.mass_xlogx[c] = xlogx(clusters.mass[c])
+
+
+@inline
 def move_row(
     block: Block, i: int, mass: float, source: int, target: int, clusters: Clusters, row: Floats
 ) -> None:
@@ -69,10 +77,7 @@ def move_row(
         left, joined = table[old, y] - row[j], table[new, y] + row[j]
         table[old, y], table[new, y] = left, joined
         sketch[y, old], sketch[y, new] = left, joined
-    for c, sign in (source, -1), (target, 1):
-        clusters.size[c] += sign
-        clusters.mass[c] += sign * mass
-        clusters.mass_xlogx[c] = xlogx(clusters.mass[c])
+    move_mass(mass, source, target, clusters)
 
 
 @kernel

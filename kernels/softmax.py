@@ -13,11 +13,17 @@ NEVER = -1e300  # the score of padding
 
 
 @inline
-def softmax(scores: Floats) -> float:
-    """Replace scores, in whole vectors, by exp(score) / Z. Returns ln Z."""
+def highest(scores: Floats) -> float:
     top = scores[0]
     for c in range(1, len(scores)):
         top = larger(scores[c], top)
+    return float(top)
+
+
+@inline
+def softmax(scores: Floats) -> float:
+    """Replace scores, in whole vectors, by exp(score) / Z. Returns ln Z."""
+    top = highest(scores)
     sums = zeros(scores, LANES)
     for c in range(0, len(scores), LANES):
         odds = exp(larger(load(scores, c, LANES) - top, FLOOR))

@@ -1,44 +1,52 @@
-"""Aggregation: the best run at each k, its clusters' terms, and links between successive k."""
+"""Aggregation: the run kept at each k, its clusters' terms, and links between successive k."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from narrows.analysis.overlap import SAME_CLUSTER, best_jaccard, parents
 from narrows.analysis.terms import describe_clusters
+from narrows.analysis.winners import ByK, Winners, grouped
 from narrows.kernels.arrays import Floats, Labels
 from narrows.methods.registry import find_method
 from narrows.model.dataset import MAIN
 from narrows.model.matrix import to_input_order
 from narrows.model.summary import Columns, Summary
 from narrows.store.datasets import StoredDataset
-from narrows.store.runs import StoredRun
+from narrows.store.root import Store
+from narrows.store.runs import RunShelves, StoredResult, StoredRun
 
 
-def aggregate(dataset: StoredDataset, runs: list[StoredRun]) -> dict[str, Summary]:
+def aggregate(
+    store: Store, dataset: StoredDataset, runs: list[StoredRun], winners: Winners
+) -> dict[str, Summary]:
     """Summarise each method that has a run among `runs`, which are in the order of the plan."""
-    grouped: dict[str, dict[int, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
-    for stored in runs:
-        grouped[stored.run.recipe.method][stored.run.k].append(stored)
-    truth = _true_classes(dataset)
-    return {method: _summarise(dataset, truth, method, by_k) for method, by_k in grouped.items()}
+    truth, shelves, summaries = _true_classes(dataset), RunShelves(store), {}
+    for method, by_k in grouped(runs).items():
+        kept = {k: (w.key, StoredResult(shelves.entry(w.key))) for k, w in winners[method].items()}
+        summaries[method] = _summarise(dataset, truth, method, by_k, kept)
+    return summaries
 
 
 def _summarise(
-    dataset: StoredDataset, truth: Labels | None, method: str, by_k: dict[int, list[StoredRun]]
+    dataset: StoredDataset,
+    truth: Labels | None,
+    method: str,
+    by_k: ByK,
+    kept: dict[int, tuple[str, StoredResult]],
 ) -> Summary:
     objective = find_method(method).objective
     chosen: list[Labels] = []
     levels: list[dict[str, Any]] = []
     nodes: list[Columns] = []
     for k, restarts in sorted(by_k.items()):
-        best = min(restarts, key=lambda stored: objective.rank(stored.objective))
+        key, best = kept[k]
         labels = best.labels()
         level = {
             "k": k,
             "objective": best.objective,
-            "run": best.run.key,
+            "run": key,
+            "best_restart": min((stored.objective for stored in restarts), key=objective.rank),
             "restarts": len(restarts),
         }
         if truth is not None:

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from narrows.analysis.aggregate import aggregate
+from narrows.analysis.recombination import Step
+from narrows.analysis.winners import Winners, choose_winners
 from narrows.kernels.arrays import Singles
 from narrows.model.errors import DamageError, InputError
 from narrows.model.matrix import to_input_order
 from narrows.model.summary import Columns, Summary
+from narrows.model.sweep import Recipe
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.entries import Entry
 from narrows.store.root import Store
-from narrows.store.runs import Ledger, StoredRun, take_stock
+from narrows.store.runs import Ledger, RunShelves, StoredResult, take_stock
 from narrows.store.summaries import find_summaries, read_summaries
 from narrows.store.sweeps import open_sweep
 
@@ -54,7 +57,25 @@ class SweepTables:
                 "`narrows status` lists the rest.",
                 self.sweep.id, len(self.ledger.done), len(self.sweep.runs),
             )  # fmt: skip
-        return aggregate(self.dataset, self.ledger.done)
+        return aggregate(self.store, self.dataset, self.ledger.done, self._winners())
+
+    def _winners(self) -> Winners:
+        """By following the recombination through the store, if all of it is there."""
+        if not self.ledger.missing:
+            shelves = RunShelves(self.store)
+
+            def look_up(_: Recipe, steps: list[Step]) -> list[float]:
+                return [StoredResult(shelves.entry(step.key)).objective for step in steps]
+
+            try:
+                return choose_winners(self.sweep, self.ledger.done, look_up)
+            except DamageError:
+                log.warning(
+                    "Sweep %s is unfinished: these are its best restarts, before recombination. "
+                    "Repeat the `narrows run` command.",
+                    self.sweep.id,
+                )
+        return choose_winners(self.sweep, self.ledger.done, None)
 
     def method(self, name: str | None) -> str:
         known = self.sweep.methods
@@ -84,13 +105,9 @@ class SweepTables:
         clusters = self.summary(method).labels[self.level(method, k)]
         return {"id": self.dataset.ids, "cluster": clusters}
 
-    def _best_run(self, method: str | None, k: int | None) -> StoredRun:
+    def _best_run(self, method: str | None, k: int | None) -> StoredResult:
         key = self.summary(method).levels["run"][self.level(method, k)]
-        run = next(run for run in self.sweep.runs if run.key == key)
-        ledger = take_stock(self.store, [run])
-        if not ledger.done:
-            raise ledger.damaged.get(key, DamageError(f"{self.store.url}/runs/{key} is missing"))
-        return ledger.done[0]
+        return StoredResult(RunShelves(self.store).entry(key))
 
     def memberships(self, method: str | None, k: int | None) -> Singles:
         soft = self._best_run(method, k).memberships()

@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from narrows.analysis.oddities import oddities
+from narrows.analysis.recombination import Candidate, Step, recombine, take_step
 from narrows.model.errors import InputError
 from narrows.model.gate import admit
 from narrows.model.kinds import InputKind
@@ -21,6 +23,11 @@ from narrows.model.matrix import Matrix, in_memory
 from narrows.model.method import Method, Problem, check_k
 from narrows.model.result import Result
 from narrows.model.sweep import restart_seed
+
+
+def _check_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{name} = {value!r}: it must be a whole number, {least} or more.")
 
 
 class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,15 +61,16 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _method_params(self, **replaced: Any) -> Any:
         """The estimator's parameters that the method declares, checked by the method's rules."""
         for name in ("n_clusters", "n_init"):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
-                raise InputError(f"{name} = {value!r}: it must be a whole number, 1 or more.")
+            _check_whole(name, getattr(self, name), least=1)
         declared = self._method.params
         return declared.parse(
             {name: getattr(self, name) for name in declared.model_fields} | replaced
         )
 
-    def _best_restart(self, matrices: dict[str, Matrix], params: Any) -> Result:
+    def _search(self, matrices: dict[str, Matrix], params: Any, crossed: int | None) -> Result:
+        """The best restart or, unless `crossed` is None, the winner of recombining that many."""
+        if crossed is not None:
+            _check_whole("recombine", crossed, least=0)
         method, k = self._method, int(self.n_clusters)
         check_k(k, len(next(iter(matrices.values())).filled_rows()))
         if isinstance(self.random_state, Integral):
@@ -70,20 +78,37 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         else:
             seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
 
+        results: dict[str, Result] = {}
+
         def restart(number: int) -> Result:
-            own_seed = restart_seed(seed, method.name, k, number, method.fit_path is not None)
-            result = method.fit(Problem(matrices, params, k, own_seed))
+            result = method.fit(Problem(matrices, params, k, seeds[number])).canonical()
             if self.verbose:
                 print(f"restart {number}: {method.objective.name} = {result.objective:.6f}")
             return result
 
-        def rank(result: Result) -> float:
-            return method.objective.rank(result.objective)
+        def derive(step: Step) -> float:
+            parents = [results[parent.key] for parent in step.parents]
+            problem = Problem(matrices, params, k, step.seed)
+            result = take_step(method, problem, step, [parent.labels for parent in parents])
+            passes = parents[0].figures["passes"] + result.figures["passes"]
+            results[step.key] = replace(result, figures=result.figures | {"passes": passes})
+            return result.objective
 
+        is_path = method.fit_path is not None
+        seeds = [restart_seed(seed, method.name, k, r, is_path) for r in range(self.n_init)]
         threads = min(effective_n_jobs(self.n_jobs), self.n_init)
         with ThreadPoolExecutor(threads) as pool:
-            results = (map if threads == 1 else pool.map)(restart, range(self.n_init))
-            best = min(results, key=rank).canonical()
+            each: Any = map if threads == 1 else pool.map
+            restarts = each(restart, range(self.n_init))
+            if crossed is None:
+                best: Result = min(
+                    restarts, key=lambda found: method.objective.rank(found.objective)
+                )
+            else:
+                results.update(zip(map(str, seeds), restarts, strict=True))
+                pools = {k: [Candidate(str(s), s, results[str(s)].objective) for s in seeds]}
+                winner = recombine(pools, method.objective, crossed, lambda s: [*each(derive, s)])
+                best = results[winner[k].key]
         for message in oddities(method, k, np.bincount(best.labels[best.labels >= 0])):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return best

@@ -92,7 +92,7 @@ class InformationBottleneck(RestartedClusterer):
         """Cluster the rows of X, which is never changed. `y` is ignored."""
         params = self._method_params()
         matrix, position = arrange(self._admit(X, reset=True), "counts")
-        result = self._best_restart({MAIN: matrix}, params)
+        result = self._search({MAIN: matrix}, params, crossed=None)
         fitted = fitted_clusters(Problem({MAIN: matrix}, params, 0, 0), result, use_shares=True)
         self._profiles = Profiles.of(fitted)
         self.labels_: Labels = to_input_order(result.labels, position)

@@ -8,6 +8,7 @@ from narrows.methods import pairwise
 from narrows.model.dataset import GRAPH, MAIN, arrange
 from narrows.model.kinds import InputKind
 from narrows.model.matrix import in_memory, to_input_order
+from narrows.model.sweep import RECOMBINE
 from narrows.proximity.in_process import build_graph
 
 GIVEN: dict[str, InputKind] = {
@@ -46,6 +47,8 @@ class PairwiseClustering(RestartedClusterer):
         "auto" is spectral on a graph, and gibbs with none or with negative or missing values.
     cooling : float
         The factor of the temperature from one pass to the next.
+    recombine : int
+        How many of the best restarts are crossed with each other.
     verbose : bool
         Print each restart's objective.
 
@@ -56,7 +59,7 @@ class PairwiseClustering(RestartedClusterer):
     score_ : float
         The clusters' total worth. Higher is better.
     n_iter_ : int
-        Passes made by the best restart.
+        Passes made on the way to `labels_`.
     """
 
     _method = pairwise.METHOD
@@ -82,6 +85,7 @@ class PairwiseClustering(RestartedClusterer):
         discount_hubs: bool | None = None,
         search: str = "auto",
         cooling: float = 0.96,
+        recombine: int = RECOMBINE,
         verbose: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
@@ -102,6 +106,7 @@ class PairwiseClustering(RestartedClusterer):
         self.discount_hubs = discount_hubs
         self.search = search
         self.cooling = cooling
+        self.recombine = recombine
         self.verbose = verbose
 
     def __sklearn_tags__(self) -> Any:
@@ -122,7 +127,7 @@ class PairwiseClustering(RestartedClusterer):
         matrices = {MAIN: matrix}
         if spec := self._method.graph(params, matrix.kind):
             matrices[GRAPH] = in_memory(build_graph(matrix, spec, self.n_jobs), "similarities")
-        result = self._best_restart(matrices, params)
+        result = self._search(matrices, params, self.recombine)
         self.labels_: Labels = to_input_order(result.labels, position)
         self.score_, self.n_iter_ = result.objective, result.figures["passes"]
         return self

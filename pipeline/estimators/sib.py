@@ -13,6 +13,7 @@ from narrows.methods import sib
 from narrows.model.dataset import MAIN, arrange
 from narrows.model.joint import bits, joint_of
 from narrows.model.matrix import Matrix, to_input_order
+from narrows.model.sweep import RECOMBINE
 from narrows.search.sequential import cheapest, merge_costs
 
 
@@ -27,9 +28,9 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
     n_jobs : int or None
         Threads for the restarts; -1 is one per CPU. It never changes the result.
     n_init : int
-        Restarts. The best is kept.
+        Restarts.
     max_iter : int
-        The most passes over the rows.
+        The most greedy passes of a restart over the rows.
     tol : float
         Stop when a pass moves at most this share of the rows.
     verbose : bool
@@ -40,10 +41,14 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         Every row weighs the same. If false, a row weighs its total count.
     optimizer_type, fast_log
         Accepted for programs written for `sib-clustering`, and ignored.
-    search : {"greedy"}
-        The classical algorithm.
+    search : {"anneal", "greedy"}
+        "anneal" fits extra clusters with random moves and merges them. "greedy" is the classical
+        algorithm.
     exact : bool
         Score every cluster exactly, not only the best few of a fast screen.
+    recombine : int or None
+        How many of the best restarts are crossed, before the winner is polished until no move
+        gains. None is 8 under "anneal", and under "greedy" keeps the best restart as it is.
 
     Attributes
     ----------
@@ -54,7 +59,7 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
     score_, inertia_ : float
         The objective of `labels_` in bits, and its negative.
     n_iter_ : int
-        Passes made by the best restart.
+        Passes made on the way to `labels_`.
     costs_ : (n_samples, n_clusters) array
         `transform` of the fitted rows, computed when asked for.
     ixy, hx, hy : float
@@ -77,8 +82,9 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         optimizer_type: str = "C",
         fast_log: bool = False,
         *,
-        search: str = "greedy",
+        search: str = "anneal",
         exact: bool = False,
+        recombine: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.random_state = random_state
@@ -93,12 +99,16 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         self.fast_log = fast_log
         self.search = search
         self.exact = exact
+        self.recombine = recombine
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, which is never changed. `y` is ignored."""
         params = self._method_params()
         matrix, position = arrange(self._admit(X, reset=True), "counts")
-        result = self._best_restart({MAIN: matrix}, params)
+        crossed = self.recombine
+        if crossed is None and params.search != "greedy":
+            crossed = RECOMBINE
+        result = self._search({MAIN: matrix}, params, crossed)
         self._params, self._position = params, position
         self._joint = joint_of(matrix, params.uniform_prior)
         self._table = self._joint.table(result.labels, int(self.n_clusters))

@@ -27,6 +27,10 @@ def existing_file(name: str) -> Path:
     return path
 
 
+def uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
 @contextmanager
 def open_bytes(path: Path, decompress: bool = True) -> Iterator[BinaryIO]:
     compression = "infer" if decompress else None

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from narrows.io.cluto import cluto_files, read_cluto
 from narrows.io.corpus import Mapper
-from narrows.io.files import COMPRESSED, existing_file, file_digest, read_names
+from narrows.io.files import existing_file, file_digest, read_names, uncompressed
 from narrows.io.jsonl import read_jsonl
+from narrows.io.labels import read_labels
 from narrows.io.matrix_market import read_matrix_market
 from narrows.io.npz import read_npz
 from narrows.io.options import ReadOptions
+from narrows.io.tenx import read_tenx, tenx_files
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError, suggest
 from narrows.model.kinds import SQUARE
@@ -27,12 +30,15 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...]
     read: Callable[[Path, ReadOptions, Mapper], Reading]
     settings: frozenset[str]  # those that only some formats take
+    files: Callable[[Path], dict[str, Path]] = lambda path: {}  # the others that belong to it
 
 
 FORMATS = {
     "jsonl": Format((".jsonl", ".ndjson", ".json"), read_jsonl, _TEXT),
     "npz": Format((".npz",), read_npz, _MATRIX),
     "mtx": Format((".mtx", ".mm"), read_matrix_market, _MATRIX),
+    "cluto": Format((".mat",), read_cluto, _MATRIX, cluto_files),
+    "10x": Format((), read_tenx, frozenset(), tenx_files),
 }
 
 
@@ -40,47 +46,58 @@ class Source:
     """An input and how to read it. Making one checks all that can be checked without reading."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
-        self.path, self.options = existing_file(name), options
-        self.format = options.format or _format_by_name(self.path)
+        path, self.options = Path(name).expanduser(), options
+        is_folder = path.is_dir() and options.format in (None, "10x")
+        self.path = path if is_folder else existing_file(name)
+        self.format = "10x" if is_folder else options.format or _format_by_name(self.path)
         if self.format not in FORMATS:
             raise InputError(f"There is no format {self.format!r}. {suggest(self.format, FORMATS)}")
+        # With a file of labels, the label column is that file's.
+        self._own = options.model_copy(update={"label_column": None} if options.labels else {})
         for setting in sorted((_TEXT | _MATRIX) - FORMATS[self.format].settings):
-            if getattr(options, setting) != ReadOptions.model_fields[setting].default:
+            if getattr(self._own, setting) != ReadOptions.model_fields[setting].default:
                 flag = "--" + setting.replace("_", "-")
                 raise InputError(f"{flag} does not apply to {self.format} input. Leave it out.")
         if options.distance_scale != "auto" and options.kind != "distances":
             raise InputError("--distance-scale applies only with --kind distances. Leave it out.")
-        self._side_files = {key: existing_file(p) for key, p in options.side_files().items()}
+        self._files = FORMATS[self.format].files(self.path)
+        self._files |= {key: existing_file(p) for key, p in options.side_files().items()}
 
     def identity(self) -> dict[str, Any]:
         """All that the reading depends on: the files' bytes and the settings, but no path."""
         settings = self.options.model_dump(include=set(ReadOptions.model_fields))
-        settings |= {key: file_digest(path) for key, path in self._side_files.items()}
+        settings |= {key: file_digest(path) for key, path in self._files.items()}
         settings["format"] = self.format
-        return {"sha256": file_digest(self.path), "settings": settings, "readers": VERSION}
+        digest = settings.get("matrix") or file_digest(self.path)
+        return {"sha256": digest, "settings": settings, "readers": VERSION}
 
     def read(self, mapper: Mapper = map) -> Reading:
-        reading = FORMATS[self.format].read(self.path, self.options, mapper)
+        reading = FORMATS[self.format].read(self.path, self._own, mapper)
         reading.kind, reading.scale = self.options.kind, self.options.distance_scale
         shape, is_square = reading.values.shape, reading.kind in SQUARE
-        if id_file := self.options.row_names or (is_square and self.options.column_names):
-            ids = reading.rows["id"] = self._names(id_file, shape[0], "rows")
-            name, times = Counter(ids).most_common(1)[0]
+        row_file, column_file = self._files.get("row_names"), self._files.get("column_names")
+        if id_file := row_file or (column_file if is_square else None):
+            reading.rows["id"] = self._names(id_file, shape[0], "rows")
+        if id_file := id_file or self._files.get("barcodes"):
+            name, times = Counter(reading.rows["id"]).most_common(1)[0]
             if times > 1:
                 raise InputError(
                     f"{id_file} holds the id {name!r} {times} times. Make the ids unique."
                 )
-        if self.options.column_names:
-            reading.columns = self._names(self.options.column_names, shape[-1], "columns")
+        if column_file:
+            reading.columns = self._names(column_file, shape[-1], "columns")
             if is_square and shape[0] == shape[-1] and reading.columns != reading.rows["id"]:
                 raise InputError(
-                    f"{self.options.column_names} and {id_file} differ, but a matrix of "
-                    f"{reading.kind} has the same elements in the same order on both sides."
+                    f"{column_file} and {id_file} differ, but a matrix of {reading.kind} has the "
+                    "same elements in the same order on both sides."
                 )
+        if file := self._files.get("labels"):
+            ids = reading.rows.get("id") or [str(i) for i in range(shape[0])]
+            reading.rows["label"] = read_labels(file, ids, self.options, reading.notes)
         return reading
 
-    def _names(self, file: str, expected: int, axis: str) -> list[str]:
-        names = read_names(file, self.options.encoding)
+    def _names(self, file: Path, expected: int, axis: str) -> list[str]:
+        names = read_names(str(file), self.options.encoding)
         if len(names) != expected:
             raise InputError(
                 f"{file} holds {len(names):,} names, but {self.path} has {expected:,} {axis}. "
@@ -90,9 +107,8 @@ class Source:
 
 
 def _format_by_name(path: Path) -> str:
-    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
     for name, known in FORMATS.items():
-        if plain.suffix.lower() in known.suffixes:
+        if uncompressed(path).suffix.lower() in known.suffixes:
             return name
     raise InputError(
         f"Cannot tell the format of {path} from its name. "

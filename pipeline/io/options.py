@@ -27,6 +27,11 @@ class ReadOptions(Settings):
     label_column: str | None = Field(
         None, description="the field that holds true labels, which are used only for scoring"
     )
+    labels: str | None = Field(
+        None,
+        description="a file of true labels: one a line, or a .csv or .tsv table of ids in which "
+        "label_column, by default the second, has the labels",
+    )
     group_column: str | None = Field(None, description="the field that holds each row's group")
     max_features: int = Field(
         10_000, ge=0, description="the number of most frequent words to keep, or 0 for all"
@@ -52,6 +57,7 @@ class ReadOptions(Settings):
     def side_files(self) -> dict[str, str]:
         """The settings that name a file. A reading depends on its content, not on its path."""
         named = {"row_names": self.row_names, "column_names": self.column_names}
+        named["labels"] = self.labels
         if self.stop_words not in ("english", "none"):
             named["stop_words"] = self.stop_words
         return {setting: path for setting, path in named.items() if path}

@@ -136,6 +136,13 @@ def polish(problem: Problem[Params], start: Labels) -> Result:
     return _finish(pairs, form, problem.k, np.maximum(start, 0), 0)
 
 
+def condense(problem: Problem[Params], start: Labels) -> Result:
+    pairs, form = _pose(problem)
+    clusters = PairClusters(pairs, form, int(start.max()) + 1, start)
+    clusters.descend(max_iter=2)
+    return _finish(pairs, form, problem.k, clusters.merged(problem.k), clusters.passes)
+
+
 METHOD = Method(
     name="pairwise",
     summary="Pairwise clustering: hard clusters of high similarity within, found by annealing.",
@@ -146,6 +153,7 @@ METHOD = Method(
     portable=True,
     fit=fit,
     polish=polish,
+    condense=condense,
     assign=None,
     graph=graph,
     effort=8,

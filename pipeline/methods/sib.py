@@ -7,15 +7,23 @@ from pydantic import Field
 from narrows.kernels.arrays import Labels
 from narrows.model.joint import joint_of
 from narrows.model.matrix import Matrix
-from narrows.model.method import Method, Objective, Problem, random_partition
+from narrows.model.method import Method, Objective, Problem, overshoot, random_partition
 from narrows.model.result import Result
 from narrows.model.settings import Settings
-from narrows.search.sequential import EVERY, QUICK, HardClusters, assign_rows
+from narrows.search.sequential import CERTAIN, EVERY, QUICK, HardClusters, assign_rows
+
+# The share of rows that miss their best cluster, in each Gibbs pass.
+FORMING = (0.6, 0.57, 0.54, 0.51, 0.48, 0.45, 0.42, 0.39, 0.36, 0.33, 0.3, 0.25)
+SETTLING = (0.35, 0.29, 0.23, 0.17, 0.11, 0.05)
+MENDING = (0.2, 0.12, 0.05)
+MAX_POLISH = 10_000  # passes. Every move gains, so they end long before.
 
 
 class Params(Settings):
-    search: Literal["greedy"] = Field(
-        "greedy", description="the search; greedy is the classical algorithm"
+    search: Literal["anneal", "greedy"] = Field(
+        "anneal",
+        description="anneal fits extra clusters with random moves and merges them; greedy is the "
+        "classical algorithm",
     )
     uniform_prior: bool = Field(
         True, description="whether every row weighs the same; if false, by its total count"
@@ -23,7 +31,7 @@ class Params(Settings):
     inv_beta: float = Field(
         0.0, ge=0, description="1/beta, the weight of H(T); above 0 it favours unequal clusters"
     )
-    max_iter: int = Field(15, ge=1, description="the most passes over the rows")
+    max_iter: int = Field(15, ge=1, description="the most greedy passes over the rows")
     tol: float = Field(
         0.02, ge=0, le=1, description="the share of rows moved in a pass at which it stops"
     )
@@ -32,15 +40,37 @@ class Params(Settings):
     )
 
 
+def _clusters(problem: Problem[Params], labels: Labels) -> HardClusters:
+    joint = joint_of(problem.matrix, problem.params.uniform_prior)
+    return HardClusters(joint, labels, int(labels.max()) + 1, problem.params.inv_beta)
+
+
 def fit(problem: Problem[Params]) -> Result:
-    return polish(problem, random_partition(problem.matrix, problem.k, problem.seed))
+    params, k, seed, rows = problem.params, problem.k, problem.seed, problem.matrix.filled_rows()
+    anneals = params.search == "anneal" and k > 1
+    first_k = min(overshoot(k), len(rows)) if anneals else k
+    clusters = _clusters(problem, random_partition(problem.matrix, first_k, seed))
+    if anneals:
+        clusters.heat(FORMING, seed)
+        clusters = clusters.merged(k)
+        clusters.heat(SETTLING, seed)
+    clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
+    return clusters.result()
+
+
+def condense(problem: Problem[Params], start: Labels) -> Result:
+    clusters = _clusters(problem, start)
+    clusters.heat(MENDING, problem.seed)
+    clusters = clusters.merged(problem.k)
+    clusters.heat(MENDING, problem.seed)
+    clusters.descend(QUICK, problem.params.max_iter, problem.params.tol / 10)
+    return clusters.result()
 
 
 def polish(problem: Problem[Params], start: Labels) -> Result:
-    params = problem.params
-    joint = joint_of(problem.matrix, params.uniform_prior)
-    clusters = HardClusters(joint, start, problem.k, params.inv_beta)
-    clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
+    clusters = _clusters(problem, start)
+    clusters.descend(QUICK, MAX_POLISH, tol=0.0002)
+    clusters.descend(CERTAIN, MAX_POLISH, tol=0)
     return clusters.result()
 
 
@@ -53,13 +83,15 @@ METHOD = Method(
     name="sib",
     summary="Sequential information bottleneck: hard clusters that keep the most information "
     "about the features.",
-    version=1,
+    version=2,
     params=Params,
     needs=("counts",),
     objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
     portable=True,
     fit=fit,
     polish=polish,
+    condense=condense,
+    effort=2.5,
     assign=assign,
     if_swollen="a larger k, or a lower inv_beta",
 )

@@ -53,11 +53,13 @@ class Method(Generic[P]):
     objective: Objective
     portable: bool  # Are the labels the same on every type of CPU?
     fit: Callable[[Problem[P]], Result]
-    polish: Callable[[Problem[P], Labels], Result] | None  # improve a given partition
+    polish: Callable[[Problem[P], Labels], Result] | None  # to where no single move gains
     assign: Callable[[Problem[P], Result, Matrix], Labels] | None  # label new rows
     if_swollen: str  # what to try when one cluster takes most of the rows
     # One run that yields each of some ascending k. Its result at one k is that of `fit`.
     fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]] | None = None
+    # From a partition with more than k clusters to a good one with k. It goes with `polish`.
+    condense: Callable[[Problem[P], Labels], Result] | None = None
     # The graph that it needs beside the input, if any. It may refuse settings that cannot apply.
     graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
     effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
@@ -72,6 +74,11 @@ def at_one_k(
     fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]],
 ) -> Callable[[Problem[P]], Result]:
     return lambda problem: next(fit_path(problem, [problem.k]))[1]
+
+
+def overshoot(k: int) -> int:
+    """The number of clusters from which to merge down to k."""
+    return k + min(max(k // 2, 4), 64)
 
 
 def check_k(k: int, filled_rows: int) -> None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from narrows.model.keys import content_key, derive_seed
 
+RECOMBINE = 8  # restarts that are crossed, by default
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -48,11 +50,14 @@ class Sweep:
     ks: tuple[int, ...]
     restarts: int
     seed: int
+    recombine: int
 
     @cached_property
     def id(self) -> str:
         recipes = [(r.method, r.version, r.params) for r in self.recipes]
-        return content_key(self.dataset, recipes, self.ks, self.restarts, self.seed)[:12]
+        return content_key(
+            self.dataset, recipes, self.ks, self.restarts, self.seed, self.recombine
+        )[:12]
 
     @cached_property
     def runs(self) -> list[Run]:

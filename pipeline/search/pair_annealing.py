@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from narrows.kernels.arrays import Labels, aligned_zeros
+from narrows.kernels.arrays import Floats, Labels, aligned_zeros
 from narrows.kernels.draws import permutation
-from narrows.kernels.pair_costs import COMPACT, NORMALISED, Cost, Links, Totals
+from narrows.kernels.pair_costs import COMPACT, NORMALISED, Cost, Links, Totals, fill_worth
 from narrows.kernels.pair_pass import (
     GIBBS,
     GREEDY,
@@ -20,6 +20,7 @@ from narrows.kernels.pair_pass import (
 )
 from narrows.kernels.simd import padded
 from narrows.model.keys import derive_seed
+from narrows.search.merging import merge_down
 from narrows.search.pairs import Pairs
 
 # Clusters form while many rows move. Once fewer than SETTLED do, cooling is quick.
@@ -62,6 +63,32 @@ class PairClusters:
 
     def worth(self) -> float:
         return math.fsum(self.totals.worth)
+
+    def merged(self, k: int) -> Labels:
+        """The labels after merging the pairs of clusters that lose least, until k are left."""
+        own = Totals(*(sums[: self.k].copy() for sums in self.totals))
+        similarity = self.pairs.between(self.labels, self.k)
+        seen = np.outer(own.size, own.size)
+        if self.pairs.missing:
+            seen = self.pairs.between(self.labels, self.k, observed=True)
+
+        def with_each(a: int) -> Totals:
+            across = 0, 2 * similarity[a], 2 * seen[a], 2 * own.size[a] * own.size, 0, 0
+            joined = Totals(*(s[a] + s + more for s, more in zip(own, across, strict=True)))
+            fill_worth(self.cost, joined)
+            return joined
+
+        def losses(a: int) -> Floats:
+            return np.asarray(own.worth[a] + own.worth - with_each(a).worth)
+
+        def join(a: int, b: int) -> Floats:
+            for sums, joined in zip(own, with_each(a), strict=True):
+                sums[a] = joined[b]
+            for table in similarity, seen:
+                table[a] = table[:, a] = table[a] + table[b]
+            return losses(a)
+
+        return merge_down(self.labels, np.array([losses(a) for a in range(self.k)]), k, join)
 
 
 def critical_temperature(pairs: Pairs, form: int) -> float:

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Floats
+from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import uniforms
 from narrows.model.matrix import Matrix, as_csr, each_entry, row_sums
 
@@ -41,6 +42,16 @@ class Pairs:
         for span, block in self.matrix.blocks():
             sums += as_csr(block, features).T @ vector[span]
         return np.asarray((_product(self.matrix, sums) - self._squares * vector) * self.active)
+
+    def between(self, labels: Labels, k: int, observed: bool = False) -> Floats:
+        """The total similarity, or the observed pairs, of each two different clusters: (k, k)."""
+        rows = np.flatnonzero(labels >= 0)
+        members = csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=(len(labels), k))
+        matrix = self.pattern if observed else self.matrix
+        sums = csr_array((k, matrix.shape[1]))
+        for span, block in matrix.blocks():
+            sums += members[span].T.tocsr() @ as_csr(block, matrix.shape[1])
+        return np.asarray((sums @ (sums.T if self.vectors else members)).toarray())
 
     @cached_property
     def count(self) -> int:

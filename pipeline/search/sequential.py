@@ -1,22 +1,29 @@
 """Moving rows one at a time between hard clusters, to raise I(T;Y) - H(T)/beta."""
 
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
 import numpy as np
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.elementary import LN2
 from narrows.kernels.merge_costs import row_merge_costs
+from narrows.kernels.sib_heat import beta_for_doubt, gibbs_pass, sample_gaps
 from narrows.kernels.sib_pass import Rows, Shortlist, greedy_pass
-from narrows.kernels.sib_scores import new_clusters, new_scratch
+from narrows.kernels.sib_scores import Clusters, new_clusters, new_scratch
 from narrows.kernels.simd import padded
 from narrows.model.joint import Joint, Prior, bits, information
+from narrows.model.keys import derive_seed
 from narrows.model.matrix import Matrix
 from narrows.model.result import ROWS, Partition, Result
+from narrows.search.merging import merge_by_information
 
 # The screen's errors mostly cancel over a row's entries, so a tenth of its worst case is ample.
 QUICK = Shortlist(window=0.1, most=3)
 # Every cluster that the screen cannot rule out: the moves of exact scoring, in far less time.
 CERTAIN = Shortlist(window=1.0, most=2**31)
 EVERY = Shortlist(window=np.inf, most=2**31)
+_SAMPLE = 256  # rows
 
 
 class HardClusters:
@@ -29,17 +36,52 @@ class HardClusters:
         self.labels = labels.copy()
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
-        sizes = np.bincount(labels[labels >= 0], minlength=k)
-        self._clusters = new_clusters(joint.table(labels, k), sizes)
         self._scratch = new_scratch(k, joint.matrix.shape[1])
+
+    @cached_property
+    def _clusters(self) -> Clusters:
+        sizes = np.bincount(self.labels[self.labels >= 0], minlength=self.k)
+        return new_clusters(self.joint.table(self.labels, self.k), sizes)
+
+    def _blocks(self) -> Iterator[tuple[Block, Rows]]:
+        for span, block in self.joint.matrix.blocks():
+            yield block, Rows(self.joint.scale[span], self.joint.mass[span], self.labels[span])
+
+    def heat(self, doubts: Iterable[float], seed: int) -> None:
+        """A Gibbs pass for each of `doubts`: the share of rows that miss their best cluster.
+
+        That share sets the temperature, from a sample of rows, whatever the scale of the data.
+        """
+        clusters, keep, scratch = self._clusters, 1 - self.inv_beta, self._scratch
+        gaps = np.empty((_SAMPLE, len(clusters.mass)))
+        for doubt in doubts:
+            self.passes += 1
+            filled = 0
+            for block, rows in self._blocks():
+                filled += sample_gaps(block, rows, clusters, keep, scratch, gaps[filled:])
+                if filled == _SAMPLE:
+                    break
+            beta = beta_for_doubt(gaps[:filled], doubt * (1 - 1 / self.k))
+            stream, first = derive_seed(seed, self.passes), 0
+            for block, rows in self._blocks():
+                gibbs_pass(block, rows, clusters, keep, beta, stream, first, scratch)
+                first += len(rows.labels)
+        del self._clusters  # Only its sketch was kept up to date.
+
+    def merged(self, k: int) -> "HardClusters":
+        table = self.joint.table(self.labels, self.k)
+        fewer = HardClusters(
+            self.joint, merge_by_information(self.labels, table, k, self.inv_beta), k, self.inv_beta
+        )
+        fewer.passes = self.passes
+        return fewer
 
     def descend(self, shortlist: Shortlist, max_iter: int, tol: float) -> None:
         """Make greedy passes until one moves at most the share `tol` of the rows."""
-        joint, keep = self.joint, 1 - self.inv_beta
+        keep = 1 - self.inv_beta
         for _ in range(max_iter):
             moved = 0
-            for span, block in joint.matrix.blocks():
-                rows = Rows(joint.scale[span], joint.mass[span], self.labels[span])
+            for block, rows in self._blocks():
                 moved += greedy_pass(
                     block, rows, self._clusters, keep, shortlist, self._fewest, self._scratch
                 )

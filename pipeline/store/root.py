@@ -11,7 +11,17 @@ from narrows.store.entries import METADATA, Draft, Shelf, group_metadata
 from narrows.store.objects import Objects
 
 FORMAT = 1
-SHELVES = ("sources", "datasets", "neighbours", "graphs", "sweeps", "runs", "failures", "summaries")
+SHELVES = (
+    "sources",
+    "datasets",
+    "neighbours",
+    "graphs",
+    "sweeps",
+    "runs",
+    "derived",
+    "failures",
+    "summaries",
+)
 # What may lie in a folder that still counts as empty: a root that is being written, or litter.
 _HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 

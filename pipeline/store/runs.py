@@ -9,7 +9,7 @@ from narrows.kernels.arrays import Labels, Singles
 from narrows.model.errors import DamageError
 from narrows.model.result import ROWS, Result
 from narrows.model.sweep import Run
-from narrows.store.entries import Entry
+from narrows.store.entries import Draft, Entry
 from narrows.store.root import Store
 
 
@@ -18,8 +18,7 @@ def now() -> str:
 
 
 @dataclass(frozen=True)
-class StoredRun:
-    run: Run
+class StoredResult:
     entry: Entry
 
     @property
@@ -37,19 +36,48 @@ class StoredRun:
         return rows
 
 
+@dataclass(frozen=True)
+class StoredRun(StoredResult):
+    run: Run
+
+
+class RunShelves:
+    """Restarts and the runs derived from them, as they were when it was made."""
+
+    def __init__(self, store: Store) -> None:
+        self._url, self.runs, self.derived = store.url, store.shelf("runs"), store.shelf("derived")
+
+    def entry(self, key: str) -> Entry:
+        if entry := self.runs.find(key, verify=False) or self.derived.find(key, verify=False):
+            return entry
+        missing = DamageError(f"{self._url} lacks the run {key}")
+        raise (self.runs.damage | self.derived.damage).get(key, missing)
+
+
+def _stamp() -> dict[str, Any]:
+    return {"narrows": __version__, "finished": now()}
+
+
 def _describe(run: Run) -> dict[str, Any]:
-    return {"run": asdict(run), "narrows": __version__, "finished": now()}
+    return {"run": asdict(run), **_stamp()}
 
 
 def save_run(store: Store, run: Run, result: Result, seconds: float) -> None:
-    draft = store.draft("runs", run.key)
+    _save(store.draft("runs", run.key), _describe(run), result, seconds)
+
+
+def save_derived(store: Store, key: str, step: object, result: Result, seconds: float) -> None:
+    _save(store.draft("derived", key), {"step": step, **_stamp()}, result, seconds)
+
+
+def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) -> None:
     for name, partition in result.partitions.items():
         draft.array(name, partition.labels, [partition.axis])
         if partition.memberships is not None:
             draft.array(f"{name}_soft", partition.memberships, [partition.axis, f"{name}_cluster"])
     draft.commit(
         {
-            **_describe(run),
+            **origin,
             "objective": result.objective,
             "figures": result.figures,
             "tables": result.tables,
@@ -79,7 +107,7 @@ def take_stock(store: Store, runs: list[Run]) -> Ledger:
     ledger = Ledger(damaged=results.damage)
     for run in runs:
         if entry := results.find(run.key):
-            ledger.done.append(StoredRun(run, entry))
+            ledger.done.append(StoredRun(entry, run))
             continue
         ledger.missing.append(run)
         if failure := failures.find(run.key):

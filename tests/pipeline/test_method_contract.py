@@ -71,6 +71,16 @@ def test_polish_improves_a_start_and_leaves_it_untouched(method):
     assert method.objective.rank(twice.objective) <= method.objective.rank(once.objective) + 1e-12
 
 
+def test_condense_joins_the_pieces_of_planted_clusters(method):
+    assert (method.condense is None) == (method.polish is None)
+    if method.condense is None:
+        pytest.skip("it declares that it cannot")
+    X, truth = topics()
+    problem, position = pose(method, X, 4)
+    pieces = (truth + 4 * (np.arange(len(truth)) % 3))[position].astype(np.int32)
+    assert adjusted_rand_score(truth[position], method.condense(problem, pieces).labels) == 1
+
+
 def test_assigns_fitted_rows_to_their_clusters(method):
     if method.assign is None:
         pytest.skip("it declares that it cannot")

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from narrows import SIB, InputError
 
-SEARCHES = ["greedy"]
+SEARCHES = ["greedy", "anneal"]
 
 
 def test_keeps_the_parameters_of_sib_clustering_in_order():
