@@ -39,7 +39,7 @@ def measure(arguments: Namespace) -> None:
     figures = []
     for seed in range(arguments.seeds):
         with TemporaryDirectory() as store:
-            seconds = _run(*ours, "-o", store, "--workers", 2, "--seed", seed)
+            seconds = _run(*ours, "-o", store, "--seed", seed)
             summary = narrows.open_store(store)._tables.summary(None)
             ami = adjusted_mutual_info_score(truth, summary.labels[0]) if truth else np.nan
             figures.append((seconds, summary.levels["objective"][0], ami))

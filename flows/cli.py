@@ -1,6 +1,7 @@
 """The command line. It imports little, so that `--help` and mistakes answer at once."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -10,6 +11,7 @@ from typing import Any
 
 from narrows import __version__
 from narrows.flows.config import ComputeOptions, Places, SweepOptions
+from narrows.flows.forking import start_fork_server
 from narrows.flows.terminal import send_messages_to_stderr
 from narrows.io.options import ReadOptions
 from narrows.model.errors import DamageError, NarrowsError
@@ -115,11 +117,21 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _load(arguments: argparse.Namespace) -> Any:
+    if vars(arguments).get("scheduler", "") is None:
+        start_fork_server()
+    gc.disable()  # Imports make no garbage, but set off many searches for it.
+    try:
+        return import_module(f"narrows.flows.commands.{arguments.command}")
+    finally:
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     send_messages_to_stderr()
     try:
-        code = import_module(f"narrows.flows.commands.{arguments.command}").execute(arguments)
+        code = _load(arguments).execute(arguments)
         sys.stdout.flush()
         return int(code or 0)
     except DamageError as error:
@@ -137,3 +149,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         log.error("narrows: %s. Finished work is kept.", error)
         return 1
+
+
+def console() -> int:
+    code = main()
+    gc.freeze()  # Python would spend a second collecting what the system is about to take back.
+    return code

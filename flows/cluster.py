@@ -13,6 +13,7 @@ from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
 
 from narrows.flows.config import ComputeOptions
+from narrows.flows.forking import METHOD, start_fork_server
 from narrows.model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ _EMBEDDED = {
     # Sampling stacks every 10 ms takes the GIL from the tasks, for a dashboard that is not there.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.multiprocessing-method": METHOD,
 }
 
 
@@ -60,6 +62,7 @@ class Cluster:
         return client
 
     def _embed(self) -> Any:
+        start_fork_server()
         threads = self._options.threads or 1
         self._open.enter_context(dask.config.set(_EMBEDDED))
         cluster = LocalCluster(

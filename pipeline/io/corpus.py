@@ -1,7 +1,9 @@
 """From documents, whatever file they came from, to a matrix of word counts."""
 
+import runpy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import distribution
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,7 @@ from narrows.model.errors import InputError
 
 BATCH_CHARACTERS = 2**20
 SNIPPET_CHARACTERS = 200
+_STOP_WORDS_FILE = "sklearn/feature_extraction/_stop_words.py"
 
 # Like the built-in `map`, and in order; the flows pass one that runs Dask tasks.
 Mapper = Callable[[Callable[[list[str]], Counted], Iterable[list[str]]], Iterable[Counted]]
@@ -96,11 +99,19 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
+def _english() -> frozenset[str]:
+    """scikit-learn's list, from its own small file if that is there: the package takes a second."""
+    file = Path(str(distribution("scikit-learn").locate_file(_STOP_WORDS_FILE)))
+    if file.is_file():
+        return frozenset(runpy.run_path(str(file))["ENGLISH_STOP_WORDS"])
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return frozenset(ENGLISH_STOP_WORDS)
+
+
 def _stop_words(options: ReadOptions) -> set[str]:
     if options.stop_words == "none":
         return set()
     if options.stop_words == "english":
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
-
-        return set(ENGLISH_STOP_WORDS)
+        return set(_english())
     return {normalise(word) for word in read_names(options.stop_words, options.encoding)}
