@@ -1,15 +1,19 @@
 """One greedy restart beside sib-clustering, on one thread and with the same stop rule."""
 
-import time
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
 import numpy as np
 import sib
+from scipy.sparse import csr_matrix
 
 import narrows
-from benchmarks.inputs import add_input, load
+from benchmarks.inputs import add_input, load, timed
 from narrows.flows.config import parse_k
+from narrows.model.dataset import arrange
+from narrows.model.joint import joint_of
+from narrows.model.method import random_partition
+from narrows.search.sequential import QUICK, HardClusters
 
 CONTENDERS = {"sib-clustering": sib.SIB, "narrows": partial(narrows.SIB, search="greedy")}
 
@@ -32,9 +36,8 @@ def measure(arguments: Namespace) -> None:
         for seed in range(arguments.seeds):
             for name, build in CONTENDERS.items():  # in turns, so that both meet the same noise
                 model = build(k, random_state=seed, n_init=1, n_jobs=1, max_iter=15, tol=0.02)
-                started = time.perf_counter()
-                model.fit(X)
-                figures[name].append((time.perf_counter() - started, model.n_iter_, model.score_))
+                seconds = timed(model.fit, X)[1]
+                figures[name].append((seconds, model.n_iter_, model.score_))
         peer_seconds, _, peer_bits = np.mean(figures["sib-clustering"], axis=0)
         for name, rows in figures.items():
             seconds, passes, bits = np.mean(rows, axis=0)
@@ -43,3 +46,17 @@ def measure(arguments: Namespace) -> None:
                 f"| {peer_seconds / seconds:.1f} | {bits / peer_bits - 1:+.2%} |",
                 flush=True,
             )
+    for k in arguments.k:
+        ours, floor = _pass_and_floor(X, k)
+        print(f"k={k}: a late pass {ours:.1f} ms; scipy's float32 X @ dense {floor:.1f} ms")
+
+
+def _pass_and_floor(X: csr_matrix, k: int) -> list[float]:
+    matrix = arrange(X, "counts")[0]
+    clusters = HardClusters(joint_of(matrix, True), random_partition(matrix, k, 0), k, 0)
+    clusters.descend(QUICK, 15, 0.02)
+    single, dense = X.astype(np.float32), np.ones((X.shape[1], k), np.float32)
+    turns = [
+        (timed(clusters.descend, QUICK, 1, 0)[1], timed(single.dot, dense)[1]) for _ in range(9)
+    ]
+    return list(1000 * np.median(turns, axis=0))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Block, Floats, Labels, label_at
 from narrows.kernels.elementary import xlogx
@@ -27,6 +28,7 @@ class Rows(NamedTuple):
     scale: Floats  # from counts to weights
     mass: Floats
     labels: Labels  # updated in place; -1 is skipped
+    torn: NDArray[np.bool_]  # updated in place: had it a rival cluster when last screened?
 
 
 class Shortlist(NamedTuple):
@@ -34,6 +36,7 @@ class Shortlist(NamedTuple):
 
     window: float  # those this close to the best screened score, in units of the screen's error
     most: int  # but only about this many of the best
+    only_torn: bool = False  # Are the other rows passed over?
 
 
 @inline
@@ -94,13 +97,14 @@ def greedy_pass(
     moved = 0
     for i in range(len(rows.labels)):
         own, mass = label_at(rows.labels, i), rows.mass[i]
-        if own < 0 or clusters.size[own] == fewest:
+        if own < 0 or clusters.size[own] == fewest or (shortlist.only_torn and not rows.torn[i]):
             continue
         screen(block, i, rows.scale[i], mass, own, clusters, keep, s)
         length = block.indptr[i + 1] - block.indptr[i]
         error = mass * (SCREEN_ERROR + ROUNDING_ERROR * length) + MIN_GAIN
         cutoff, count, best = _cutoff(s.scores, k, shortlist.window * error, shortlist.most)
-        if count == 1 and best == own:
+        rows.torn[i] = count > 1 or best != own
+        if not rows.torn[i]:
             continue
         load_row(block, i, rows.scale[i], s.row)
         if count > 1 or s.scores[best] - s.scores[own] <= error:

@@ -13,8 +13,8 @@ from narrows.model.settings import Settings
 from narrows.search.sequential import CERTAIN, EVERY, QUICK, HardClusters, assign_rows
 
 # The share of rows that miss their best cluster, in each Gibbs pass.
-FORMING = (0.6, 0.57, 0.54, 0.51, 0.48, 0.45, 0.42, 0.39, 0.36, 0.33, 0.3, 0.25)
-SETTLING = (0.35, 0.29, 0.23, 0.17, 0.11, 0.05)
+FORMING = (0.6, 0.56, 0.52, 0.48, 0.44, 0.4, 0.36, 0.32, 0.28)
+SETTLING = (0.35, 0.28, 0.21, 0.14, 0.07)
 MENDING = (0.2, 0.12, 0.05)
 MAX_POLISH = 10_000  # passes. Every move gains, so they end long before.
 
@@ -63,14 +63,14 @@ def condense(problem: Problem[Params], start: Labels) -> Result:
     clusters.heat(MENDING, problem.seed)
     clusters = clusters.merged(problem.k)
     clusters.heat(MENDING, problem.seed)
-    clusters.descend(QUICK, problem.params.max_iter, problem.params.tol / 10)
+    clusters.descend(QUICK, problem.params.max_iter, problem.params.tol / 10, focus=True)
     return clusters.result()
 
 
 def polish(problem: Problem[Params], start: Labels) -> Result:
     clusters = _clusters(problem, start)
-    clusters.descend(QUICK, MAX_POLISH, tol=0.0002)
-    clusters.descend(CERTAIN, MAX_POLISH, tol=0)
+    clusters.descend(QUICK, MAX_POLISH, tol=0.001, focus=True)
+    clusters.descend(CERTAIN, MAX_POLISH, tol=0, focus=True)
     return clusters.result()
 
 

@@ -55,30 +55,34 @@ def check_shape(shape: tuple[int, ...], source: str) -> None:
 def admit(
     values: Any, source: str, rows: Names = None, columns: Names = None, kind: InputKind = "counts"
 ) -> sparse.csr_array:
-    """A canonical copy of a scipy, pydata `sparse` or dense matrix.
+    """The canonical form of a scipy, pydata `sparse` or dense matrix.
 
-    `source`, `rows` and `columns` are names for messages. `values` is never changed.
+    `source`, `rows` and `columns` are names for messages. `values` is never changed, and the result
+    may share its arrays.
     """
     rules = _RULES[kind]
-    matrix = _copy_as_csr(values, source, dense_zeros=kind == "distances")
+    matrix = _as_csr(values, source, dense_zeros=kind == "distances")
     if kind in SQUARE and matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"{source} has {matrix.shape[0]:,} rows and {matrix.shape[1]:,} columns, but a matrix "
             f"of {rules.noun} is square, with a row and a column for each element."
         )
-    matrix.sum_duplicates()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
     data = matrix.data
     if data.size and not (data.min() >= SMALLEST and data.max() <= LARGEST):
         wrong = np.flatnonzero(~((data >= (0 if rules.negative else -LARGEST)) & (data <= LARGEST)))
         if wrong.size:
             raise InputError(_describe(matrix, wrong, source, rows, columns, rules))
-        data[np.abs(data) < SMALLEST] = 0
+        matrix = matrix.copy()
+        matrix.data[np.abs(data) < SMALLEST] = 0
         if not rules.keeps_zeros:
             matrix.eliminate_zeros()
     return matrix
 
 
-def _copy_as_csr(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
+def _as_csr(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
     if hasattr(values, "to_scipy_sparse"):  # pydata sparse
         check_shape(values.shape, source)
         if values.fill_value != 0:
@@ -100,15 +104,15 @@ def _copy_as_csr(values: Any, source: str, dense_zeros: bool) -> sparse.csr_arra
     if values.format not in ("csr", "csc", "bsr", "coo"):
         values = values.tocoo()
     # Widen before anything adds up duplicates, which would overflow in a narrow type.
-    data = values.data.astype(np.float64)
+    data = values.data.astype(np.float64, copy=False)
     try:
         if values.format == "coo":
             return sparse.coo_array((data, values.coords), shape=values.shape).tocsr()
-        copy = type(values)((data, values.indices.copy(), values.indptr.copy()), shape=values.shape)
-        copy.check_format(full_check=True)
+        view = type(values)((data, values.indices, values.indptr), shape=values.shape)
+        view.check_format(full_check=True)
     except ValueError as error:
         raise InputError(f"{source} is not a valid sparse matrix: {error}.") from None
-    return sparse.csr_array(copy)
+    return sparse.csr_array(view)
 
 
 def _describe(

@@ -36,6 +36,7 @@ class HardClusters:
         self.labels = labels.copy()
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
+        self._torn = np.ones(len(labels), bool)
         self._scratch = new_scratch(k, joint.matrix.shape[1])
 
     @cached_property
@@ -45,7 +46,8 @@ class HardClusters:
 
     def _blocks(self) -> Iterator[tuple[Block, Rows]]:
         for span, block in self.joint.matrix.blocks():
-            yield block, Rows(self.joint.scale[span], self.joint.mass[span], self.labels[span])
+            scale, mass = self.joint.scale[span], self.joint.mass[span]
+            yield block, Rows(scale, mass, self.labels[span], self._torn[span])
 
     def heat(self, doubts: Iterable[float], seed: int) -> None:
         """A Gibbs pass for each of `doubts`: the share of rows that miss their best cluster.
@@ -76,19 +78,24 @@ class HardClusters:
         fewer.passes = self.passes
         return fewer
 
-    def descend(self, shortlist: Shortlist, max_iter: int, tol: float) -> None:
-        """Make greedy passes until one moves at most the share `tol` of the rows."""
-        keep = 1 - self.inv_beta
+    def _pass(self, shortlist: Shortlist) -> int:
+        state = self._clusters, 1 - self.inv_beta, shortlist, self._fewest, self._scratch
+        return sum(greedy_pass(block, rows, *state) for block, rows in self._blocks())
+
+    def descend(self, shortlist: Shortlist, max_iter: int, tol: float, focus: bool = False) -> None:
+        """Make greedy passes until one moves at most the share `tol` of the rows.
+
+        Late moves come in long chains among a few torn rows. With `focus`, those are followed to
+        their end after each pass, which costs far less than passes over all the rows.
+        """
         for _ in range(max_iter):
-            moved = 0
-            for block, rows in self._blocks():
-                moved += greedy_pass(
-                    block, rows, self._clusters, keep, shortlist, self._fewest, self._scratch
-                )
+            moved = self._pass(shortlist)
             self.passes += 1
             self.converged = bool(moved <= tol * self._clusters.size.sum())
             if self.converged:
                 break
+            while focus and self._pass(QUICK._replace(only_torn=True)):
+                pass
 
     def result(self) -> Result:
         table = self._clusters.table

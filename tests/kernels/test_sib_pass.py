@@ -24,7 +24,10 @@ def run_passes(counts, start, k, uniform, inv_beta, shortlist, passes=1):
     joint = joint_of(in_memory(csr_array(counts), "counts"), uniform)
     labels = start.astype(np.int32)
     clusters = new_clusters(joint.table(labels, k), np.bincount(labels, minlength=k))
-    rows, scratch = Rows(joint.scale, joint.mass, labels), new_scratch(k, counts.shape[1])
+    rows, scratch = (
+        Rows(joint.scale, joint.mass, labels, labels >= 0),
+        new_scratch(k, counts.shape[1]),
+    )
     for _ in range(passes):
         greedy_pass(joint.matrix.read(0), rows, clusters, 1 - inv_beta, shortlist, 1, scratch)
     return labels, clusters, joint
