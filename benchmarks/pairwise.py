@@ -39,9 +39,7 @@ def measure(arguments: Namespace) -> None:
             labels, seconds = timed(model.set_params(random_state=seed).fit_predict, data)
             ami = adjusted_mutual_info_score(truth, labels) if truth else np.nan
             figures[name].append((seconds / fits, ami, np.bincount(labels + 1).max() / len(labels)))
-    print(
-        f"| Program | Seconds a restart, with recombination | AMI over {arguments.seeds} seeds | Largest cluster |"
-    )
+    print(f"| Program | Seconds / restarts | AMI over {arguments.seeds} seeds | Largest cluster |")
     print("|---|---|---|---|")
     for name, runs in figures.items():
         seconds, ami, largest = np.transpose(runs)

@@ -58,6 +58,7 @@ def status(tables: SweepTables) -> dict[str, Any]:
                 "k": stored.sweep.ks,
                 "restarts": stored.sweep.restarts,
                 "seed": stored.sweep.seed,
+                "recombine": stored.sweep.recombine,
             }
             for stored in list_sweeps(tables.store)
         ],
@@ -88,8 +89,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield (
             f"{'*' if other['sweep'] == report['sweep'] else ' '} {other['sweep']}  "
             f"{other['created'][:16].replace('T', ' ')} UTC  -m {','.join(other['methods'])} "
-            f"-k {k_ranges(other['k'])} --restarts {other['restarts']} --seed {other['seed']}  "
-            f"{other['input']}"
+            f"-k {k_ranges(other['k'])} --restarts {other['restarts']} --seed {other['seed']} "
+            f"--recombine {other['recombine']}  {other['input']}"
         )
 
 

@@ -27,6 +27,7 @@ def test_three_methods_side_by_side_with_the_labels_of_the_estimators(
     narrows_cli, counts, tmp_path
 ):
     flags = (*THREE, "-k", "2..5", "--restarts", 2, "--set", "pairwise.measure=js")
+    flags += ("--recombine", 0)
     printed = narrows_cli("run", counts, "-o", tmp_path / "out", *flags).ok().out
     assert printed.splitlines()[-5].split() == ["k", "sib", "ib", "pairwise"]
     results, X = narrows.open_store(tmp_path / "out"), load_npz(counts)
@@ -34,7 +35,7 @@ def test_three_methods_side_by_side_with_the_labels_of_the_estimators(
     np.testing.assert_array_equal(results.memberships("ib", 3), soft.memberships_)
     assert results.curve("ib", 3).equals(soft.curve_)
     assert results.splits("ib", 3).equals(soft.splits_)
-    hard = narrows.PairwiseClustering(5, 0, n_init=2, measure="js").fit(X)
+    hard = narrows.PairwiseClustering(5, 0, n_init=2, measure="js", recombine=0).fit(X)
     np.testing.assert_array_equal(results.labels("pairwise", 5), hard.labels_)
 
 
