@@ -61,7 +61,7 @@ def tree(summary: Summary) -> Iterator[str]:
         while len(children[last]) == 1:
             last = children[last][0]
         ks = f"{nodes['k'][first]}" + (f"..{nodes['k'][last]}" if last != first else "")
-        terms = SEPARATOR.join(nodes["terms"][last].split(SEPARATOR)[:SHOWN_TERMS])
+        terms = SEPARATOR.join(nodes["terms"][last].split(SEPARATOR)[:SHOWN_TERMS]) or "(no terms)"
         yield f"{branch}{terms}  [k={ks} #{nodes['cluster'][last]}, {nodes['size'][last]:,} rows]"
         for place, child in enumerate(reversed(children[last])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")

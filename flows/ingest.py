@@ -48,6 +48,6 @@ def _announce(lead: str, dataset: StoredDataset, record: dict[str, Any]) -> Inge
     log.info(f"{lead}: {rows:,} rows, {columns:,} columns, {facts['nonzeros']:,} nonzeros.")
     for note in record["notes"]:
         log.info(note)
-    if empty := rows - facts["filled_rows"]:
+    if (empty := rows - facts["filled_rows"]) and facts["kind"] != "vectors":
         log.info(f"Empty rows: {empty:,}. They get cluster -1 in `narrows export`.")
     return Ingested(dataset, record["identity"])

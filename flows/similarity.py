@@ -40,7 +40,7 @@ def _graph(store: Store, dataset: StoredDataset, spec: GraphSpec, cluster: Clust
         entry, lead = save_square(store, "graphs", key, graph, asdict(spec)), "Stored the graph"
     facts = entry.record["matrix"]
     log.info(f"{lead} ({spec}): {facts['nonzeros']:,} entries.")
-    if isolated := dataset.facts["filled_rows"] - facts["filled_rows"]:
+    if (isolated := dataset.facts["filled_rows"] - facts["filled_rows"]) > 0:
         log.info(f"Rows with no neighbour: {isolated:,}.")
     return entry
 

@@ -13,14 +13,15 @@ def is_swollen(sizes: Ints, k: int) -> bool:
 
 
 def swelling(method: Method[Any], where: str, share: float) -> str:
-    found = f"{method.name} put {int(100 * share)}% or more of the rows in one cluster {where}"
+    part = "all" if share == 1 else f"{int(100 * share)}% or more of"
+    found = f"{method.name} put {part} the rows in one cluster {where}"
     return f"{found}. Try {method.if_swollen}."
 
 
 def shortage(method: Method[Any], where: str) -> str:
     return (
-        f"{method.name} found fewer clusters than were asked for {where}: the rows differ too "
-        "little for more, under these settings."
+        f"{method.name} found fewer clusters than were asked for {where}: no more would split. "
+        "Rows may be copies of each other, or a fixed beta too low."
     )
 
 

@@ -110,7 +110,7 @@ class InformationBottleneck(RestartedClusterer):
         return self._place(X).labels
 
     def predict_proba(self, X: Any) -> Singles:
-        """p(t|x) of each row, with every cluster smoothed by one average row."""
+        """p(t|x) of each row, with every cluster smoothed by a tenth of an average row."""
         memberships = self._place(X).memberships
         assert memberships is not None
         return memberships

@@ -32,7 +32,10 @@ def read_labels(path: Path, ids: list[str], options: ReadOptions, notes: list[st
             f"{path} holds {len(table):,} labels, but the input has {len(ids):,} rows. Give one "
             "label a line, or a .csv or .tsv table whose first column is the id."
         )
-    return [row[0] for row in table[has_header:]]
+    labels = [row[0] for row in table[has_header:]]
+    if len(ids) > 1 and set(labels) == set(ids):
+        raise InputError(f"{path} holds only the rows' ids. Add a column of labels.")
+    return labels
 
 
 def _by_id(
@@ -53,7 +56,8 @@ def _by_id(
             raise InputError(f"{path} gives the id {row[0]!r} two labels. Keep one.")
     if not label_of:
         raise InputError(
-            f"The first column of {path} holds none of the input's ids, such as {ids[0]!r}."
+            f"The first column of {path} holds none of the input's ids, such as {ids[0]!r}. Put the "
+            "ids first."
         )
     if len(label_of) < len(ids):
         notes.append(f"{path.name} has no label for {len(ids) - len(label_of):,} rows.")

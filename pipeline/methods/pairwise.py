@@ -157,5 +157,5 @@ METHOD = Method(
     assign=None,
     graph=graph,
     effort=8,
-    if_swollen="cost=sqrt, a larger top, or cosine with no top, which uses every pair",
+    if_swollen="cost=sqrt if another is set, a larger k, or more neighbours for each row",
 )

@@ -75,4 +75,7 @@ def as_similarities(matrix: csr_array, kind: InputKind, scale: Scale) -> csr_arr
         matrix = refilled(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])
         matrix = (matrix + matrix.T) / 2
     matrix = keep_entries(matrix, matrix.tocoo().row != matrix.indices)
+    if kind == "distances" and not matrix.data.all():  # as in the blank half of a dense triangle
+        mirrored = matrix[matrix.indices, matrix.tocoo().row]
+        matrix = keep_entries(matrix, (matrix.data > 0) | (mirrored == 0))
     return symmetrised(decayed(matrix, scale) if kind == "distances" else matrix)

@@ -15,7 +15,7 @@ from narrows.model.graph import GraphSpec, NeighbourSpec
 from narrows.model.matrix import Matrix, as_block, stored_order
 from narrows.model.square import decayed, keep_entries, symmetrised
 from narrows.proximity.measures import Measure, Side, measure_of
-from narrows.proximity.weights import column_sums, weighted
+from narrows.proximity.weights import are_points, column_sums, weighted
 
 PART_ROWS = 4096
 TILE_ROWS = 2048  # A row's sums with a tile then stay in the fastest cache.
@@ -31,22 +31,24 @@ def parts(rows: int) -> list[range]:
 
 
 def _prepare(
-    matrix: Matrix, span: range, side: Side, common: NDArray[np.bool_]
+    matrix: Matrix, span: range, side: Side, common: NDArray[np.bool_], points: bool
 ) -> tuple[csr_array, csr_array, Floats]:
     """Rows as one side of a measure: their common features, their rare ones and their own numbers.
 
-    An empty row's own number is NaN, so that it has no neighbour and is nobody's.
+    Unless rows are `points`, an empty one's number is NaN: it has no neighbour, and is nobody's.
     """
     rows = matrix.take(span.start, span.stop)
     rows.eliminate_zeros()
     rows.data, own = side(as_block(rows))
-    own = np.where(np.diff(rows.indptr) > 0, own, np.nan)
+    own = np.where((np.diff(rows.indptr) > 0) | points, own, np.nan)
     return rows[:, common], keep_entries(rows, ~common[rows.indices]), own
 
 
-def _tiles(matrix: Matrix, side: Side, common: NDArray[np.bool_]) -> Iterator[tuple[Tile, Floats]]:
+def _tiles(
+    matrix: Matrix, side: Side, common: NDArray[np.bool_], points: bool
+) -> Iterator[tuple[Tile, Floats]]:
     for span in _spans(matrix.shape[0], TILE_ROWS):
-        frequent, rare, own = _prepare(matrix, span, side, common)
+        frequent, rare, own = _prepare(matrix, span, side, common, points)
         strips, inverted = -(-len(span) // STRIP), rare.tocsc()
         dense = aligned_zeros(strips * frequent.shape[1], STRIP)
         dense = dense.reshape(strips, frequent.shape[1], STRIP)
@@ -72,7 +74,8 @@ def find_neighbours(matrix: Matrix, spec: NeighbourSpec, part: range) -> csr_arr
     weights, measure = weighted(matrix, spec.proximity), measure_of(spec.proximity, matrix.shape[1])
     # Common in the whole matrix, so that a pair's terms are added in one order wherever it is met.
     common = column_sums(matrix, presence=True) > dense_share(measure.term) * rows
-    frequent, rare, own = _prepare(weights, part, measure.asking, common)
+    points = are_points(matrix, spec.proximity)
+    frequent, rare, own = _prepare(weights, part, measure.asking, common, points)
     asking = Asking(part.start, as_block(frequent), as_block(rare))
     scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
     position = matrix.derived("position", lambda: np.pad(stored_order(rows), (0, STRIP)))
@@ -86,7 +89,7 @@ def find_neighbours(matrix: Matrix, spec: NeighbourSpec, part: range) -> csr_arr
             )
         scores, names = np.full(indptr[-1], scoring.floor), np.full(indptr[-1], NOBODY)
         heaps = Heaps(indptr, scores, names, np.zeros(len(part), np.int64))
-        for tile, others in _tiles(weights, measure.offered, common):
+        for tile, others in _tiles(weights, measure.offered, common, points):
             sums, scratch = aligned_zeros(GROUP, len(others)), np.zeros(len(others))
             offered = position[tile.first : tile.first + len(others)]
             offer_tile(asking, own, tile, others, offered, scoring, heaps, sums, scratch)

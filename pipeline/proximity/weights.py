@@ -51,8 +51,25 @@ def _weigher(matrix: Matrix, weighting: str) -> Callable[[Block], Floats]:
     return lambda b: np.where(b.data < 1e-8, b.data, logs(1 + b.data)) * idf[b.indices]
 
 
+def are_points(matrix: Matrix, proximity: Proximity) -> bool:
+    """Then an empty row is the origin, and no less a row than any other."""
+    return matrix.kind == "vectors" and not proximity.normalise
+
+
+def _offsets(matrix: Matrix) -> Floats:
+    """The least value of each column that every row has."""
+    least = np.full(matrix.shape[1], np.inf)
+    for _, block in matrix.blocks():
+        np.minimum.at(least, block.indices, block.data)
+    return np.where(column_sums(matrix, presence=True) == matrix.shape[0], least, 0.0)
+
+
 def weighted(matrix: Matrix, proximity: Proximity) -> Matrix:
-    """The rows as the measure sees them. Under ppmi, some entries are 0."""
+    """The rows as the measure sees them. Some entries may be 0."""
+    if are_points(matrix, proximity):
+        # A shift changes no distance, and a large one would cancel every digit of |u|^2 - 2 u v.
+        offsets = matrix.derived("offsets", lambda: _offsets(matrix))
+        return matrix.with_values("shifted", lambda _, block: block.data - offsets[block.indices])
     weigh = _weigher(matrix, proximity.weighting)
     power = 0 if not proximity.normalise else 1 if proximity.measure == "l1" else 2
 

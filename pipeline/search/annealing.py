@@ -19,6 +19,7 @@ from narrows.search.soft import SoftClusters, bottleneck_rule
 
 MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
 _GAIN = 1e-7  # bits; less may be an unfinished level
+_LEAP = 0.05  # bits of I(T;X) in one level
 SMALL_TABLE = 2500  # cells
 
 
@@ -157,9 +158,11 @@ class Annealing:
 
     def relax(self, tol: float, max_iter: int) -> bool:
         converged = self.clusters.converge(self.beta, tol, max_iter)
-        if not self._schedule.by_gain and self.clusters.rule.use_shares:
+        point, last = _point(self.clusters, self.beta), self.curve[-1]
+        leapt = point["clusters"] > last["clusters"] or point["itx"] > last["itx"] + _LEAP
+        if leapt and not self._schedule.by_gain and self.clusters.rule.use_shares:
             self._trace_back()
-        self.curve.append(_point(self.clusters, self.beta))
+        self.curve.append(point)
         return converged
 
     def _trace_back(self) -> None:

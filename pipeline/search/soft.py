@@ -22,6 +22,8 @@ from narrows.model.joint import Joint, bits, information, row_totals
 from narrows.model.matrix import Matrix, as_csr
 from narrows.model.result import Partition
 
+_PSEUDO_ROWS = 0.1
+
 
 class Rule(NamedTuple):
     sharpness: Floats
@@ -137,9 +139,10 @@ class Profiles(NamedTuple):
         table = fitted.table
         if not fitted.rule.smoothing:
             # Unsmoothed, one feature that a cluster happens to lack would rule it out. So each
-            # cluster gets one more row, the average one. A feature that none has says nothing.
-            average = table.sum(axis=1, keepdims=True) / np.count_nonzero(fitted.rule.mass)
-            table = table + average
+            # cluster gets a little of the average row. A feature that none has says nothing.
+            average = table.sum(axis=1, keepdims=True) / table.sum()
+            rows = np.maximum(fitted.memberships.sum(axis=0, dtype=float), 1)
+            table = table + average * (_PSEUDO_ROWS * table.sum(axis=0) / rows)
             table = np.where(average > 0, table, table.sum(axis=0) * 2.0**-60)
         return cls(fitted.k, table, fitted.shares)
 

@@ -12,7 +12,7 @@ import narrows
 @pytest.fixture
 def counts(tmp_path):
     """With no structure, so that restarts disagree."""
-    save_npz(tmp_path / "counts.npz", csr_array(noise(150, 40, 0, density=0.15)))
+    save_npz(tmp_path / "counts.npz", csr_array(noise(600, 60, 0, density=0.1)))
     return tmp_path / "counts.npz"
 
 
@@ -41,12 +41,13 @@ def test_crossing_beats_the_restarts_and_equals_the_estimator(
     narrows_cli, counts, tmp_path, method, estimator
 ):
     store, flags = tmp_path / "s", ("-m", method, "-k", 25, "--restarts", 10)
+    flags += ("--set", f"{method}.search=greedy")
     narrows_cli("run", counts, "-o", store, *flags, "--recombine", 0).ok()
     polished = levels(narrows_cli, store, method)
     narrows_cli("run", counts, "-o", store, *flags).ok()
     crossed = levels(narrows_cli, store, method)
     assert crossed["objective"] > polished["objective"] >= crossed["best_restart"] - 1e-12
-    model = estimator(25, 0, n_init=10).fit(load_npz(counts))
+    model = estimator(25, 0, n_init=10, search="greedy", recombine=8).fit(load_npz(counts))
     assert crossed["labels"][0].values.tolist() == model.labels_.tolist()
     assert (crossed["restarts"], len(narrows.open_store(store).runs)) == (10, 10)
 

@@ -113,6 +113,7 @@ def test_labels_by_place_or_by_id(cluto, name, text, column, expected):
     [
         ("y.txt", "p\nq\n", None, "2 labels, but the input has 4"),
         ("y.csv", "id;y\na;p\nb;p\nc;q\nd;q\n", None, "several columns"),
+        ("y.csv", "id\na\nb\nc\nd\n", None, "only the rows' ids"),
         ("y.csv", "id,y\n1,p\n", None, "none of the input's ids"),
         ("y.csv", "id,y\na,p\na,q\n", None, "two labels"),
         ("y.csv", "id,type\na,p\n", "typ", "Did you mean 'type'"),

@@ -130,7 +130,11 @@ def test_similarities_distances_correlations_and_confusions_as_input():
     confusion = np.random.default_rng(0).poisson(0.2 + 5 * (truth == truth[:, None]))
     given = {
         "precomputed": [X @ X.T, triu(X @ X.T), np.corrcoef(X), narrows.similarity(X, top=10)],
-        "precomputed_distance": [cdist(X, X), kneighbors_graph(X, 10, mode="distance")],
+        "precomputed_distance": [
+            cdist(X, X),
+            np.triu(cdist(X, X)),
+            kneighbors_graph(X, 10, mode="distance"),
+        ],
         "precomputed_confusion": [confusion],
     }
     for measure, matrices in given.items():

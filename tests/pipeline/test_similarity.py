@@ -52,6 +52,15 @@ def test_geometric_measures_take_negative_values(measure):
     np.testing.assert_allclose(narrows.similarity(X, measure, None).toarray(), expected, atol=1e-9)
 
 
+def test_an_offset_changes_no_distance():
+    X = np.array([[0, 1], [0, 2], [3, 5], [0, 0]])
+    near, far = (
+        narrows.similarity(np.add(X, [offset, 0]), "l2").toarray() for offset in (0, 1.7e9)
+    )
+    np.testing.assert_allclose(far, near)
+    assert near[3, 0] == pytest.approx(np.exp(-1))
+
+
 def test_lin_and_dmm_are_of_positive_pmi_by_default():
     lin, dmm = (narrows.similarity(mixed(), name, None).toarray() for name in ("lin", "dmm"))
     np.testing.assert_allclose(lin, reference.similarities(mixed(), "lin", "ppmi"))

@@ -131,3 +131,11 @@ def test_new_rows_are_placed_by_the_features_that_were_seen():
     unseen = np.eye(301)[[300]]
     np.testing.assert_allclose(model.predict_proba(unseen), 0.25, atol=0.02)
     assert model.predict(0 * unseen).tolist() == [-1]
+
+
+def test_one_heavy_row_does_not_drown_the_other_clusters():
+    X = np.kron(np.eye(3), np.ones((4, 4))) * 9 + np.random.default_rng(0).integers(0, 3, (12, 12))
+    X[0] *= 1e3
+    model = narrows.InformationBottleneck(3, 0, schedule="coarse", uniform_prior=False).fit(X)
+    assert adjusted_rand_score(np.arange(12) // 4, model.labels_) == 1
+    assert model.predict(X).tolist() == model.labels_.tolist()

@@ -42,10 +42,11 @@ def between(u, v, measure, unit=False, alpha=0.01, smoothing=0.01):
 
 def similarities(X, measure, weighting="counts", scale=1.0):
     rows = weigh(X, weighting)
+    points = measure in ("l1", "l2") and weighting == "counts"
     S = np.zeros((len(X), len(X)))
     for i, u in enumerate(rows):
         for j, v in enumerate(rows):
-            if i != j and u.any() and v.any():
+            if i != j and (points or (u.any() and v.any())):
                 value = between(u, v, measure, unit=weighting.endswith("tfidf"))
                 S[i, j] = np.exp(-value / scale) if measure in DISTANCES else value
     return S
