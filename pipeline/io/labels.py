@@ -56,8 +56,8 @@ def _by_id(
             raise InputError(f"{path} gives the id {row[0]!r} two labels. Keep one.")
     if not label_of:
         raise InputError(
-            f"The first column of {path} holds none of the input's ids, such as {ids[0]!r}. Put the "
-            "ids first."
+            f"The first column of {path} holds none of the input's ids, such as {ids[0]!r}. "
+            "Put the ids first."
         )
     if len(label_of) < len(ids):
         notes.append(f"{path.name} has no label for {len(ids) - len(label_of):,} rows.")
