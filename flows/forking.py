@@ -9,6 +9,7 @@ import os
 METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 
 _ENVIRONMENT = {
+    "PYTHONSAFEPATH": "1",  # A user's own copy.py or token.py must not stand in for the real one.
     # A task is one thread.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
