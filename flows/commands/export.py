@@ -6,7 +6,7 @@ from pathlib import Path
 
 from narrows.analysis.tables import SweepTables
 from narrows.flows.terminal import show
-from narrows.io.exports import ENCODERS, write_file
+from narrows.io.exports import ENCODERS, ending_of, write_file
 from narrows.model.errors import InputError
 from narrows.model.summary import Columns
 
@@ -36,7 +36,7 @@ def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -
 def emit(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
     """Write a table to a file, or else to standard output."""
     path = Path(file) if file and file != "-" else None
-    ending = path.suffix.lower().removeprefix(".") if path else ""
+    ending = ending_of(path) if path else ""
     encoding = encoding or (ending if ending in ENCODERS else "csv")
     content = ENCODERS[encoding](columns)
     if path:

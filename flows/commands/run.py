@@ -14,15 +14,16 @@ from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
 from narrows.model.errors import InputError
+from narrows.model.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def given_settings(arguments: Namespace) -> dict[str, Any]:
+def given_settings(arguments: Namespace, settings: type[Settings] = Config) -> dict[str, Any]:
     return {
         key: value
         for key, value in vars(arguments).items()
-        if key in Config.model_fields and value is not None
+        if key in settings.model_fields and value is not None
     }
 
 

@@ -10,10 +10,11 @@ from scipy.sparse import csr_array, save_npz
 
 from narrows.flows.cluster import Cluster
 from narrows.flows.commands.export import emit
+from narrows.flows.commands.run import given_settings
 from narrows.flows.config import SimilarityConfig
 from narrows.flows.ingest import ingest
 from narrows.flows.similarity import similarity
-from narrows.io.exports import ENCODERS, write_file
+from narrows.io.exports import ENCODERS, ending_of, write_file
 from narrows.io.formats import Source
 from narrows.model.errors import InputError
 from narrows.model.kinds import stored_kind
@@ -25,18 +26,13 @@ MATRIX_WRITERS = {"npz": save_npz, "mtx": mmwrite}
 ENDINGS = [*ENCODERS, *MATRIX_WRITERS]
 
 
-def _ending(name: str) -> str:
-    return Path(name).suffix.lower().removeprefix(".")
-
-
 def execute(arguments: Namespace) -> None:
-    given = {k: v for k, v in vars(arguments).items() if k in SimilarityConfig.model_fields}
-    config = SimilarityConfig.parse({k: v for k, v in given.items() if v is not None})
-    if _ending(config.output) in ENDINGS:
+    config = SimilarityConfig.parse(given_settings(arguments, SimilarityConfig))
+    if ending_of(config.output) in ENDINGS:
         raise InputError(
             f"-o names the store, a folder. To write a file, add --export {config.output}."
         )
-    ending = _ending(arguments.export) if arguments.export else "csv"
+    ending = ending_of(arguments.export) if arguments.export else "csv"
     if ending not in ENDINGS:
         raise InputError(f"--export {arguments.export}: end it in one of .{', .'.join(ENDINGS)}.")
     spec = config.graph(stored_kind(config.kind))

@@ -63,6 +63,10 @@ ENCODERS: dict[str, Callable[[Columns], bytes]] = {
 }
 
 
+def ending_of(file: str | Path) -> str:
+    return Path(file).suffix.lower().removeprefix(".")
+
+
 def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERWRITE) -> None:
     """Write a file. One that holds something else is replaced only on request."""
     try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Labels
 from narrows.kernels.draws import permutation
@@ -89,9 +90,13 @@ def check_k(k: int, filled_rows: int) -> None:
         )
 
 
-def random_partition(matrix: Matrix, k: int, seed: int) -> Labels:
-    """Deal the rows that are not empty into k clusters of equal size."""
-    filled = matrix.filled_rows()
-    labels = np.full(matrix.shape[0], -1, np.int32)
-    labels[filled] = permutation(len(filled), seed) % k
+def deal(included: NDArray[np.bool_], k: int, seed: int) -> Labels:
+    """Deal some rows into k clusters of equal size. The others get -1."""
+    labels = np.full(len(included), -1, np.int32)
+    labels[included] = permutation(int(included.sum()), seed) % k
     return labels
+
+
+def random_partition(matrix: Matrix, k: int, seed: int) -> Labels:
+    """Of the rows that are not empty."""
+    return deal(np.diff(matrix.indptr) > 0, k, seed)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from narrows.kernels.arrays import Floats, Labels, aligned_zeros
-from narrows.kernels.draws import permutation
 from narrows.kernels.pair_costs import COMPACT, NORMALISED, Cost, Links, Totals, fill_worth
 from narrows.kernels.pair_pass import (
     GIBBS,
@@ -20,6 +19,7 @@ from narrows.kernels.pair_pass import (
 )
 from narrows.kernels.simd import padded
 from narrows.model.keys import derive_seed
+from narrows.model.method import deal
 from narrows.search.merging import merge_down
 from narrows.search.pairs import Pairs
 
@@ -114,12 +114,6 @@ def _cool(pairs: Pairs, form: int, cooling: float, offer: Callable[[float, int],
         number += 1
 
 
-def _dealt(pairs: Pairs, k: int, seed: int) -> Labels:
-    labels = np.full(len(pairs.active), -1, np.int32)
-    labels[pairs.active] = permutation(pairs.count, seed) % k
-    return labels
-
-
 def fill_empty(labels: Labels, pairs: Pairs, k: int) -> Labels:
     """Give each empty cluster one row of the largest, from which it can grow."""
     labels = np.where(pairs.active, labels, -1).astype(np.int32)
@@ -129,7 +123,7 @@ def fill_empty(labels: Labels, pairs: Pairs, k: int) -> Labels:
 
 
 def _mean_field(pairs: Pairs, form: int, k: int, cooling: float, seed: int) -> tuple[Labels, int]:
-    soft, labels = PairClusters(pairs, form, k, None), _dealt(pairs, k, seed)
+    soft, labels = PairClusters(pairs, form, k, None), deal(pairs.active, k, seed)
     memberships = aligned_zeros(len(labels), padded(k))
 
     def offer(temperature: float, number: int) -> float:
@@ -154,7 +148,7 @@ def anneal(
     """Labels from a random start, and the passes made."""
     if search == "mean-field":
         return _mean_field(pairs, form, k, cooling, seed)
-    clusters = PairClusters(pairs, form, k, _dealt(pairs, k, seed))
+    clusters = PairClusters(pairs, form, k, deal(pairs.active, k, seed))
     rule = GIBBS if search == "gibbs" else METROPOLIS
 
     def offer(temperature: float, number: int) -> float:

@@ -98,12 +98,14 @@ def _product(matrix: Matrix, vector: Floats) -> Floats:
 
 
 def _strength(graph: Matrix) -> Floats:
-    return np.concatenate([row_sums(block, np.abs(block.data)) for _, block in graph.blocks()])
+    return graph.derived(
+        "strength", lambda: np.concatenate([row_sums(b, np.abs(b.data)) for _, b in graph.blocks()])
+    )
 
 
 def divided_by_degrees(graph: Matrix, root: bool) -> Matrix:
     """s_ij / sqrt(d_i d_j) if `root`, else s_ij d / (d_i d_j), for degrees d_i of mean d."""
-    strength = graph.derived("strength", lambda: _strength(graph))
+    strength = _strength(graph)
     degree = np.where(strength > 0, strength, 1)
     factor = 1 / np.sqrt(degree) if root else math.sqrt(math.fsum(strength) / len(degree)) / degree
     return graph.with_values(
