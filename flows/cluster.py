@@ -2,18 +2,19 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import dask.config
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, as_completed
 
 from narrows.flows.config import ComputeOptions
 from narrows.flows.forking import METHOD, start_fork_server
+from narrows.flows.progress import progress
 from narrows.model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,13 @@ _EMBEDDED = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.worker.multiprocessing-method": METHOD,
 }
+
+
+class Job(NamedTuple):
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    cost: float  # its time, relative to the others'
+    items: int = 1  # what it counts for in the progress report
 
 
 class Cluster:
@@ -79,6 +87,22 @@ class Cluster:
             silence_logs=logging.CRITICAL,
         )
         return self._open.enter_context(cluster)
+
+    def perform(self, title: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+        """Yield each job's number and its future as it ends, and show the progress."""
+        if not jobs:
+            return
+        # The longest go first, so that the stage does not end with one worker busy.
+        waiting = {
+            self.client.submit(job.function, *job.arguments, pure=False, priority=job.cost): number
+            for number, job in sorted(enumerate(jobs), key=lambda pair: -pair[1].cost)
+        }
+        costs = [job.cost / job.items for job in jobs for _ in range(job.items)]
+        with progress(title, costs) as advance:
+            for future in as_completed(waiting, loop=self.client.loop):
+                number = waiting.pop(future)
+                yield number, future
+                advance(jobs[number].cost, jobs[number].items)
 
     def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
         """Like the built-in `map`, as Dask tasks, with a bounded number of items in flight."""

@@ -46,6 +46,11 @@ class SweepOptions(Places):
         description="how many of the best restarts at each k are crossed; with 0, the best is only "
         "polished",
     )
+    held_out: bool | None = Field(
+        None,
+        description="whether to refit each k without some rows and score it on them, which a "
+        "recommended k rests on; by default, if there are several k",
+    )
     seed: int = Field(0, description="the seed from which every run's own is derived")
     params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
 

@@ -1,15 +1,14 @@
 """Results as text for a terminal."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from narrows.analysis.oddities import is_swollen, shortage, swelling
-from narrows.analysis.terms import SEPARATOR
+from narrows.analysis.hierarchy import main_tree, node_name
+from narrows.analysis.terms import first_terms
+from narrows.analysis.wording import level_titles
 from narrows.methods.registry import find_method
-from narrows.model.summary import Summary
+from narrows.model.summary import Summary, as_rows
 
-SHOWN_TERMS = 7
+SHOWN_TERMS = 6
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -18,64 +17,41 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
-def k_ranges(ks: Iterable[int]) -> str:
-    """Sorted numbers as -k takes them: 2..5,10."""
-    spans: list[list[int]] = []
-    for k in ks:
-        if spans and spans[-1][1] == k - 1:
-            spans[-1][1] = k
-        else:
-            spans.append([k, k])
-    return ",".join(str(low) if low == high else f"{low}..{high}" for low, high in spans)
-
-
 def _number(value: float | None, digits: int) -> str:
-    return "-" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+    return "-" if value is None else f"{value:.{digits}f}"
 
 
-def levels_table(summaries: dict[str, Summary]) -> Iterator[str]:
-    """The best run at each k, with the methods side by side."""
-    ks = sorted({int(k) for summary in summaries.values() for k in summary.levels["k"]})
-    columns = [["k", *map(str, ks)]]
-    for method, summary in summaries.items():
-        objective = find_method(method).objective
-        yield f"{method}: {objective.name}{f', in {objective.unit}' if objective.unit else ''}"
-        for name, title, digits in ("objective", method, 4), ("ami", "AMI", 3):
-            if name in summary.levels:
-                at = dict(zip(summary.levels["k"], summary.levels[name], strict=True))
-                columns.append([title, *(_number(at.get(k), digits) for k in ks)])
-    yield from table(list(zip(*columns, strict=True)))
+def levels_table(method: str, summary: Summary) -> Iterator[str]:
+    objective = find_method(method).objective
+    titles = level_titles(summary)
+    yield f"{method}: {objective}"
+    if "held_out" in titles:
+        yield f"held-out: the gain over one cluster on rows left out, as {summary.held_out_unit}"
+    rows = [
+        [f"{'* ' * (level['k'] == summary.recommendation.k)}{level['k']}"]
+        + [_number(level[name], digits) for name, (_, digits) in titles.items()]
+        for level in as_rows(summary.levels)
+    ]
+    yield from table([["k", *(title for title, _ in titles.values())], *rows])
 
 
 def tree(summary: Summary) -> Iterator[str]:
-    """The hierarchy. A cluster and its only child share a line, which shows the last of them."""
-    nodes = summary.nodes
-    children: dict[int, list[int]] = defaultdict(list)
-    for node, parent in enumerate(nodes["parent"].tolist()):
-        children[parent].append(node)
-
+    nodes, children = as_rows(summary.nodes), main_tree(summary.nodes)
     pending = [(root, "", "") for root in reversed(children[-1])]
     while pending:
-        first, branch, indent = pending.pop()
-        last = first
-        while len(children[last]) == 1:
-            last = children[last][0]
-        ks = f"{nodes['k'][first]}" + (f"..{nodes['k'][last]}" if last != first else "")
-        terms = SEPARATOR.join(nodes["terms"][last].split(SEPARATOR)[:SHOWN_TERMS]) or "(no terms)"
-        yield f"{branch}{terms}  [k={ks} #{nodes['cluster'][last]}, {nodes['size'][last]:,} rows]"
-        for place, child in enumerate(reversed(children[last])):
+        number, branch, indent = pending.pop()
+        node = nodes[number]
+        facts = [node_name(node["k"], node["cluster"]), f"{node['size']:,} rows"]
+        if node["last_k"] > node["k"]:
+            facts[0] += f" to k={node['last_k']}"
+        if node["support"] is not None:
+            facts.append(f"support {node['support']:.0%}")
+        if node["parent"] < 0 and node["sources"]:
+            facts.append(f"unattached, from {node['sources']}")
+        yield f"{branch}{first_terms(node['terms'], SHOWN_TERMS)}  [{', '.join(facts)}]"
+        for place, child in enumerate(reversed(children[number])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + stem))
-
-
-def cautions(summaries: dict[str, Summary]) -> Iterator[str]:
-    for name, summary in summaries.items():
-        nodes, method = summary.nodes, find_method(name)
-        sizes = {int(k): nodes["size"][nodes["k"] == k] for k in summary.levels["k"]}
-        if swollen := {k: s.max() / s.sum() for k, s in sizes.items() if is_swollen(s, k)}:
-            yield swelling(method, f"at k={k_ranges(swollen)}", min(swollen.values()))
-        if short := [k for k in sizes if len(sizes[k]) < k]:
-            yield shortage(method, f"at k={k_ranges(short)}")
 
 
 def overview(summaries: dict[str, Summary]) -> Iterator[str]:
@@ -83,4 +59,9 @@ def overview(summaries: dict[str, Summary]) -> Iterator[str]:
         yield f"Themes found by {method}"
         yield from tree(summary)
         yield ""
-    yield from levels_table(summaries)
+    for method, summary in summaries.items():
+        yield from levels_table(method, summary)
+        yield ""
+    for method, summary in summaries.items():
+        advice = summary.recommendation
+        yield f"{'Recommended' if advice.k else 'No k is recommended'} for {method}: {advice}."

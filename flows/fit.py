@@ -1,4 +1,4 @@
-"""The fit stage: every run that the store lacks, as Dask tasks.
+"""The fit stage: every restart and held-out refit that the store lacks, as Dask tasks.
 
 A task is one run or, where a restart serves every k, all the missing runs of that restart.
 """
@@ -7,17 +7,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping
 
-from distributed import as_completed
-
-from narrows.flows.cluster import Cluster
-from narrows.flows.progress import progress
-from narrows.flows.worker import fit_runs
+from narrows.flows.cluster import Cluster, Job
+from narrows.flows.worker import fit_runs, refit_runs
 from narrows.methods.registry import find_method
-from narrows.model.errors import FailedRunsError, InputError
+from narrows.model.errors import DamageError, FailedRunsError, InputError
 from narrows.model.sweep import Run, Sweep
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
-from narrows.store.runs import save_failure, take_stock
+from narrows.store.runs import Ledger, save_failure, take_stock
 
 log = logging.getLogger(__name__)
 
@@ -40,48 +37,50 @@ def _cost(task: Task) -> float:
 
 def fit(
     store: Store, dataset: StoredDataset, sweep: Sweep, graphs: Mapping[str, str], cluster: Cluster
-) -> None:
-    """`graphs` has the entry of each method that asked for one."""
-    ledger = take_stock(store, sweep.runs)
+) -> Ledger:
+    """`graphs` has the entry of each method that asked for one. Returns a ledger with no gap."""
+    ledger = take_stock(store, sweep.planned)
     for run in ledger.missing:
         if run.key in ledger.damaged:
             log.warning("%s: %s; computing it again.", run, ledger.damaged[run.key])
+    restarts = [run for run in ledger.missing if not run.is_refit]
+    refits = [run for run in ledger.missing if run.is_refit]
     log.info(
         "Sweep %s: %d runs, %d already done, %d to do.",
-        sweep.id, len(sweep.runs), len(ledger.done), len(ledger.missing),
+        sweep.id, len(sweep.runs), len(ledger.done), len(restarts),
     )  # fmt: skip
     if not ledger.missing:
-        return
-    # The longest go first, so that the sweep does not end with one worker busy.
-    tasks = sorted(_tasks(ledger.missing), key=_cost, reverse=True)
-    waiting = {
-        cluster.client.submit(
-            fit_runs, store.url, dataset.entry.path, graphs.get(task[0].recipe.method), task,
-            pure=False, priority=_cost(task),
-        ): task
-        for task in tasks
-    }  # fmt: skip
+        return ledger
+
     failures: list[tuple[Run, Exception]] = []
-    with progress("Runs", [_cost(task) / len(task) for task in tasks for _ in task]) as advance:
-        for future in as_completed(waiting, loop=cluster.client.loop):
-            task = waiting.pop(future)
+    place = store.url, dataset.entry.path
+    for title, work, runs in ("Runs", fit_runs, restarts), ("Held-out refits", refit_runs, refits):
+        tasks = _tasks(runs)
+        jobs = [
+            Job(work, (*place, graphs.get(task[0].recipe.method), task), _cost(task), len(task))
+            for task in tasks
+        ]
+        for number, future in cluster.perform(title, jobs):
             try:
                 future.result()
             except Exception as error:  # One run's failure must not stop the others.
+                task = tasks[number]
                 for run in take_stock(store, task).missing if len(task) > 1 else task:
                     save_failure(store, run, _reason(error))
                     failures.append((run, error))
-            advance(_cost(task), len(task))
-    if not failures:
-        return
-    run, first = failures[0]
-    if all(isinstance(error, InputError) for _, error in failures):
-        raise InputError(f"{run}: {first}")
-    raise FailedRunsError(
-        f"{len(failures)} of {len(sweep.runs)} runs failed, the first being {run}: "
-        f"{_reason(first)}\nThe others are stored. `narrows status` lists the failures, and the "
-        "same command tries them again."
-    )
+        if failures and all(isinstance(error, InputError) for _, error in failures):
+            raise InputError(f"{failures[0][0]}: {failures[0][1]}")
+    if failures:
+        run, first = failures[0]
+        raise FailedRunsError(
+            f"{len(failures)} of {len(sweep.planned)} runs failed, the first being {run}: "
+            f"{_reason(first)}\nThe others are stored. `narrows status` lists the failures, and "
+            "the same command tries them again."
+        )
+    ledger = take_stock(store, sweep.planned)
+    if ledger.missing:
+        raise DamageError(f"{ledger.missing[0]} was finished, but {store.url} does not hold it")
+    return ledger
 
 
 def _reason(error: Exception) -> str:

@@ -64,6 +64,7 @@ def plan(store: Store, config: Config, ingested: Ingested) -> Sweep:
         config.restarts,
         config.seed,
         config.recombine,
+        len(ks) > 1 if config.held_out is None else config.held_out,
     )
     save_sweep(store, sweep, {"config": config.recorded(), "input": ingested.identity})
     return sweep

@@ -4,10 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from distributed import as_completed
-
-from narrows.flows.cluster import Cluster
-from narrows.flows.progress import progress
+from narrows.flows.cluster import Cluster, Job
 from narrows.flows.worker import list_neighbours
 from narrows.model.errors import DamageError
 from narrows.model.graph import GraphSpec, NeighbourSpec
@@ -56,12 +53,10 @@ def _neighbours(
         log.warning("%s; computing it again.", fault)
     log.info("Neighbours: %d parts, %d to do.", len(keys), len(missing))
     if missing:
-        task = list_neighbours, store.url, dataset.entry.path, spec
-        waiting = {cluster.client.submit(*task, p, keys[p], pure=False): p for p in missing}
-        with progress("Neighbours", [len(part) for part in missing]) as advance:
-            for future in as_completed(waiting, loop=cluster.client.loop):
-                future.result()
-                advance(len(waiting[future]))
+        task = store.url, dataset.entry.path, spec
+        jobs = [Job(list_neighbours, (*task, part, keys[part]), len(part)) for part in missing]
+        for _, future in cluster.perform("Neighbours", jobs):
+            future.result()
         shelf = store.shelf("neighbours")
     entries = [entry for name in keys.values() if (entry := shelf.find(name, verify=False))]
     if len(entries) < len(keys):

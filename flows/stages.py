@@ -16,7 +16,7 @@ from narrows.io.formats import Source
 from narrows.model.sweep import Sweep
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
-from narrows.store.runs import take_stock
+from narrows.store.runs import Ledger
 from narrows.store.summaries import find_summaries, save_summaries
 
 T = TypeVar("T")
@@ -45,13 +45,15 @@ def run_sweep(config: Config, run: StageRunner = directly) -> str:
         wanted = wanted_graphs(config)
         made = run(similarity, store, ingested.dataset, wanted.values(), cluster) if wanted else {}
         graphs = {method: made[spec].path for method, spec in wanted.items()}
-        run(fit, store, ingested.dataset, sweep, graphs, cluster)
-        winners = run(recombine, store, ingested.dataset, sweep, graphs, cluster)
-    run(aggregate, store, ingested.dataset, sweep, winners)
+        ledger = run(fit, store, ingested.dataset, sweep, graphs, cluster)
+        winners = run(recombine, store, ingested.dataset, sweep, ledger, graphs, cluster)
+    run(aggregate, store, ingested.dataset, sweep, ledger, winners)
     return sweep.id
 
 
-def aggregate(store: Store, dataset: StoredDataset, sweep: Sweep, winners: Winners) -> None:
+def aggregate(
+    store: Store, dataset: StoredDataset, sweep: Sweep, ledger: Ledger, winners: Winners
+) -> None:
     if not find_summaries(store, sweep):
-        summaries = summarise(store, dataset, take_stock(store, sweep.runs).done, winners)
+        summaries = summarise(store, dataset, sweep, ledger, winners)
         save_summaries(store, sweep, summaries, dataset.ids)

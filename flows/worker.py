@@ -8,6 +8,7 @@ from typing import Any
 
 from distributed import get_worker
 
+from narrows.analysis.held_out import held_out_scores
 from narrows.analysis.recombination import Step, take_step
 from narrows.methods.registry import find_method
 from narrows.model.dataset import GRAPH, MAIN
@@ -21,7 +22,7 @@ from narrows.store.entries import open_entry
 from narrows.store.graphs import read_square, save_square
 from narrows.store.matrices import CACHE
 from narrows.store.root import Store
-from narrows.store.runs import StoredResult, save_derived, save_run
+from narrows.store.runs import StoredResult, save_derived, save_refit, save_run
 
 CACHE_SHARE = 0.3  # of the worker's memory limit; Dask pauses a worker at 0.8
 
@@ -74,6 +75,15 @@ def fit_runs(url: str, dataset: str, graph: str | None, runs: list[Run]) -> None
     for k, result in method.fit_each(problem, sorted(by_k)):
         save_run(store, by_k[k], result.canonical(), time.perf_counter() - started)
         started = time.perf_counter()
+
+
+def refit_runs(url: str, dataset: str, graph: str | None, runs: list[Run]) -> None:
+    """The same for held-out refits, of which only the scores are kept."""
+    by_k = {run.k: run for run in runs}
+    store, method, problem = _pose(url, dataset, graph, runs[0].recipe, max(by_k), runs[0].seed)
+    started = time.perf_counter()
+    for k, batches in held_out_scores(method, problem, sorted(by_k)).items():
+        save_refit(store, by_k[k], batches, (time.perf_counter() - started) / len(runs))
 
 
 def derive_run(

@@ -51,6 +51,15 @@ def add_to_table(block: Block, scale: Floats, labels: Labels, table: Floats) -> 
                 cluster[block.indices[j]] += weight(block.data[j], factor)
 
 
+@kernel
+def add_entries(block: Block, labels: Labels, table: Floats) -> None:
+    """The same for values of any sign and size, whose sums are not exact."""
+    for i in range(len(labels)):
+        if labels[i] >= 0:
+            for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+                table[labels[i], block.indices[j]] += block.data[j]
+
+
 def entropy(weights: Floats) -> float:
     """The entropy in nats of weights (k,) or (k, features). The order of clusters is immaterial."""
     mass = np.array([weights.sum()])

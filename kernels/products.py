@@ -90,6 +90,18 @@ def multiply(block: Block, table: Floats, out: Floats) -> None:
 
 
 @kernel
+def products_at_entries(block: Block, left: Floats, table: Floats, out: Floats) -> None:
+    """left @ table.T, only where the block has an entry. `left` is (rows, width)."""
+    width = table.shape[1]
+    for i in range(len(left)):
+        for j in range(block.indptr[i], block.indptr[i + 1]):
+            sums, at = zeros(table, LANES), block.indices[j] * width
+            for c in range(0, width, LANES):
+                sums = sums + load(left, i * width + c, LANES) * load(table, at + c, LANES)
+            out[j] = total(sums)
+
+
+@kernel
 def orthonormalise(vectors: Floats) -> None:
     """Modified Gram-Schmidt, in order, on rows whose length is whole vectors."""
     length = vectors.shape[1]

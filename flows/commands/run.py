@@ -7,9 +7,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from narrows.analysis.oddities import cautions
 from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config, read_config
-from narrows.flows.display import cautions, overview
+from narrows.flows.display import overview
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
@@ -56,8 +57,9 @@ def run_and_show(config: Config) -> None:
         sweep = run_sweep(config)
     tables = SweepTables(config.output, sweep)
     show(overview(tables.summaries))
-    for caution in cautions(tables.summaries):
-        log.warning("Warning: %s", caution)
+    for method, summary in tables.summaries.items():
+        for caution in cautions(method, summary):
+            log.warning("Warning: %s", caution)
     which = ["-m", config.methods[0]] if len(config.methods) > 1 else []
     export = ["narrows", "export", config.output, *which, "-k", str(tables.sweep.ks[-1])]
     log.info("For each row's cluster: %s", shlex.join(export))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from narrows.analysis.tables import SweepTables
-from narrows.flows.display import k_ranges
+from narrows.analysis.wording import k_ranges
 from narrows.flows.terminal import show
 from narrows.model.errors import DamageError
 from narrows.store.entries import CutShortError

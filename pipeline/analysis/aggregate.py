@@ -1,106 +1,92 @@
-"""Aggregation: the run kept at each k, its clusters' terms, and links between successive k."""
+"""Aggregation: from a sweep's runs to a summary for each method."""
 
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from narrows.analysis.overlap import SAME_CLUSTER, best_jaccard, parents
-from narrows.analysis.terms import describe_clusters
+from narrows.analysis.choice import recommend, standard_error
+from narrows.analysis.held_out import unit
+from narrows.analysis.overlap import adjusted_rand, contingency
+from narrows.analysis.stability import stability
+from narrows.analysis.themes import Themes
+from narrows.analysis.truth import as_classes, truth_scores
 from narrows.analysis.winners import ByK, Winners, grouped
-from narrows.kernels.arrays import Floats, Labels
 from narrows.methods.registry import find_method
 from narrows.model.dataset import MAIN
 from narrows.model.matrix import to_input_order
-from narrows.model.summary import Columns, Summary
+from narrows.model.summary import Recommendation, Summary, as_columns
+from narrows.model.sweep import Sweep
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
-from narrows.store.runs import RunShelves, StoredResult, StoredRun
+from narrows.store.runs import Ledger, RunShelves, StoredResult
+
+Scores = dict[int, list[float]]  # held out: the batches' means, by k
 
 
 def aggregate(
-    store: Store, dataset: StoredDataset, runs: list[StoredRun], winners: Winners
+    store: Store, dataset: StoredDataset, sweep: Sweep, ledger: Ledger, winners: Winners
 ) -> dict[str, Summary]:
-    """Summarise each method that has a run among `runs`, which are in the order of the plan."""
-    truth, shelves, summaries = _true_classes(dataset), RunShelves(store), {}
-    for method, by_k in grouped(runs).items():
+    """Summarise each method that has a finished restart."""
+    shelves, summaries, refits = RunShelves(store), {}, grouped(ledger.refits)
+    for method, by_k in grouped(ledger.done).items():
         kept = {k: (w.key, StoredResult(shelves.entry(w.key))) for k, w in winners[method].items()}
-        summaries[method] = _summarise(dataset, truth, method, by_k, kept)
+        scores = {k: refit.batches for k, [refit] in refits[method].items()}
+        advice = _advise(sweep, ledger, method, scores)
+        summaries[method] = _summarise(dataset, method, by_k, kept, scores, advice)
+    for (_, summary), (name, other) in permutations(summaries.items(), 2):
+        theirs = dict(zip(other.levels["k"], other.labels, strict=True))
+        summary.levels[f"ari_with_{name}"] = np.array([
+            adjusted_rand(contingency(labels, theirs[k])) if k in theirs else np.nan
+            for k, labels in zip(summary.levels["k"], summary.labels, strict=True)
+        ])  # fmt: skip
     return summaries
+
+
+def _advise(sweep: Sweep, ledger: Ledger, method: str, scores: Scores) -> Recommendation:
+    if any(run.recipe.method == method for run in ledger.missing):
+        return Recommendation(None, "the sweep is unfinished")
+    if sweep.held_out:
+        return recommend(scores)
+    return Recommendation(
+        None, "only one k was tried" if len(sweep.ks) == 1 else "held-out scores were turned off"
+    )
 
 
 def _summarise(
     dataset: StoredDataset,
-    truth: Labels | None,
     method: str,
     by_k: ByK,
     kept: dict[int, tuple[str, StoredResult]],
+    scores: Scores,
+    advice: Recommendation,
 ) -> Summary:
-    objective = find_method(method).objective
-    chosen: list[Labels] = []
+    matrix, position = dataset.matrices[MAIN], dataset.position
+    rank, names = find_method(method).objective.rank, dataset.annotation("label")
+    truth = None if names is None else as_classes(names[position])
+    themes = Themes(matrix, dataset.columns.tolist(), position)
+    chosen = np.empty((len(by_k), len(position)), np.int32)
+    confidence = np.empty(chosen.shape, np.float32)
     levels: list[dict[str, Any]] = []
-    nodes: list[Columns] = []
-    for k, restarts in sorted(by_k.items()):
+    for level, (k, restarts) in enumerate(sorted(by_k.items())):
         key, best = kept[k]
-        labels = best.labels()
-        level = {
-            "k": k,
-            "objective": best.objective,
-            "run": key,
-            "best_restart": min((stored.objective for stored in restarts), key=objective.rank),
-            "restarts": len(restarts),
-        }
-        if truth is not None:
-            level["ami"] = _agreement(truth, labels)
-        clusters = _describe(dataset, labels, k) | {"support": _support(labels, restarts)}
-        if chosen:
-            parent, clusters["share"] = parents(labels, chosen[-1])
-            clusters["parent"] = parent + sum(len(earlier["k"]) for earlier in nodes[:-1])
-        else:
-            clusters["share"] = np.full(len(clusters["k"]), np.nan)
-            clusters["parent"] = np.full(len(clusters["k"]), -1)
-        chosen.append(labels)
-        levels.append(level)
-        nodes.append(clusters)
-    return Summary(
-        labels=np.stack([to_input_order(labels, dataset.position) for labels in chosen]),
-        levels={name: np.array([level[name] for level in levels]) for name in levels[0]},
-        nodes={name: np.concatenate([level[name] for level in nodes]) for name in nodes[0]},
-    )
-
-
-def _describe(dataset: StoredDataset, labels: Labels, k: int) -> Columns:
-    sizes = np.bincount(labels[labels >= 0])
-    terms = describe_clusters(dataset.matrices[MAIN], labels, dataset.columns.tolist())
-    return {
-        "k": np.full(len(sizes), k),
-        "cluster": np.arange(len(sizes)),
-        "size": sizes,
-        "terms": np.array(terms, dtype=object),
-    }
-
-
-def _support(labels: Labels, restarts: list[StoredRun]) -> Floats:
-    """The share of restarts that find each cluster. One restart says nothing of that."""
-    if len(restarts) < 2:
-        return np.full(labels.max() + 1, np.nan)
-    found = sum(best_jaccard(labels, other.labels()) >= SAME_CLUSTER for other in restarts)
-    return np.asarray(found / len(restarts))
-
-
-def _true_classes(dataset: StoredDataset) -> Labels | None:
-    """The true labels as numbers, in stored order; -1 where a row has none."""
-    names = dataset.annotation("label")
-    if names is None:
-        return None
-    codes = {"": -1}
-    return np.array([codes.setdefault(n, len(codes)) for n in names[dataset.position]], np.int32)
-
-
-def _agreement(truth: Labels, labels: Labels) -> float:
-    """AMI over the rows that have both a true label and a cluster."""
-    from sklearn.metrics import adjusted_mutual_info_score  # Slow to import, and often not needed.
-
-    known = (truth >= 0) & (labels >= 0)
-    if not known.any():
-        return float("nan")
-    return float(adjusted_mutual_info_score(truth[known], labels[known]))
+        labels, batches = best.labels(), np.array(scores.get(k, []))
+        steady = stability(labels, (restart.labels() for restart in restarts))
+        themes.add_level(k, labels, steady.support)
+        chosen[level] = to_input_order(labels, position)
+        confidence[level] = to_input_order(steady.confidence, position)
+        levels.append(
+            {
+                "k": k,
+                "objective": best.objective,
+                "best_restart": min((restart.objective for restart in restarts), key=rank),
+                "restarts": len(restarts),
+                "agreement": steady.agreement,
+                "held_out": batches.mean() if len(batches) > 1 else np.nan,
+                "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
+                **({} if truth is None else truth_scores(truth, labels)),
+                "run": key,
+            }
+        )
+    tables = as_columns(levels), themes.clusters(), themes.nodes(advice.k or max(by_k))
+    return Summary(chosen, confidence, *tables, advice, unit(matrix))

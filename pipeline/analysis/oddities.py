@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from narrows.analysis.wording import k_ranges
 from narrows.kernels.arrays import Ints
+from narrows.methods.registry import find_method
 from narrows.model.method import Method
+from narrows.model.summary import Summary
 
 
 def is_swollen(sizes: Ints, k: int) -> bool:
@@ -23,6 +26,16 @@ def shortage(method: Method[Any], where: str) -> str:
         f"{method.name} found fewer clusters than were asked for {where}: no more would split. "
         "Rows may be copies of each other, or a fixed beta too low."
     )
+
+
+def cautions(name: str, summary: Summary) -> Iterator[str]:
+    """The oddities of a whole sweep, each said once."""
+    clusters, method = summary.clusters, find_method(name)
+    sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
+    if swollen := {k: s.max() / s.sum() for k, s in sizes.items() if is_swollen(s, k)}:
+        yield swelling(method, f"at k={k_ranges(swollen)}", min(swollen.values()))
+    if short := [k for k in sizes if len(sizes[k]) < k]:
+        yield shortage(method, f"at k={k_ranges(short)}")
 
 
 def oddities(method: Method[Any], k: int, sizes: Ints) -> Iterator[str]:

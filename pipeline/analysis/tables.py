@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from narrows.analysis.aggregate import aggregate
+from narrows.analysis.hierarchy import node_name
 from narrows.analysis.recombination import Step
+from narrows.analysis.terms import SEPARATOR
 from narrows.analysis.winners import Winners, choose_winners
-from narrows.kernels.arrays import Singles
+from narrows.kernels.arrays import Ints, Singles
 from narrows.model.errors import DamageError, InputError
 from narrows.model.matrix import to_input_order
-from narrows.model.summary import Columns, Summary
+from narrows.model.summary import Columns, Summary, as_columns
 from narrows.model.sweep import Recipe
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.entries import Entry
@@ -24,9 +26,7 @@ from narrows.store.sweeps import open_sweep
 
 log = logging.getLogger(__name__)
 
-
-def _columns(rows: list[dict[str, Any]]) -> Columns:
-    return {name: np.array([row[name] for row in rows], dtype=object) for name in rows[0]}
+LISTED = 5  # missing runs, in a warning
 
 
 class SweepTables:
@@ -41,7 +41,7 @@ class SweepTables:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return take_stock(self.store, self.sweep.runs)
+        return take_stock(self.store, self.sweep.planned)
 
     @cached_property
     def saved_summaries(self) -> Entry | None:
@@ -51,31 +51,44 @@ class SweepTables:
     def summaries(self) -> dict[str, Summary]:
         if self.saved_summaries:
             return read_summaries(self.saved_summaries)
-        if self.ledger.missing:
-            log.warning(
-                "Sweep %s is unfinished: these results rest on %d of its %d runs. "
-                "`narrows status` lists the rest.",
-                self.sweep.id, len(self.ledger.done), len(self.sweep.runs),
-            )  # fmt: skip
-        return aggregate(self.store, self.dataset, self.ledger.done, self._winners())
+        for gap in self.gaps:
+            log.warning(gap)
+        winners = self._recombined or choose_winners(self.sweep, self.ledger.done, None)
+        return aggregate(self.store, self.dataset, self.sweep, self.ledger, winners)
 
-    def _winners(self) -> Winners:
+    @cached_property
+    def gaps(self) -> list[str]:
+        """What an unfinished sweep lacks."""
+        if self.saved_summaries or self._recombined:
+            return []
+        lead, missing = f"Sweep {self.sweep.id} is unfinished", self.ledger.missing
+        if not missing:
+            return [
+                f"{lead}: these are its best restarts, before recombination. "
+                "Repeat the `narrows run` command."
+            ]
+        named = "; ".join(map(str, missing[:LISTED]))
+        rest = f"; and {len(missing) - LISTED:,} more, which `narrows status` lists"
+        return [
+            f"{lead}: these results rest on {len(self.ledger.done)} of its "
+            f"{len(self.sweep.runs)} runs.",
+            f"Missing: {named}{rest * (len(missing) > LISTED)}.",
+        ]
+
+    @cached_property
+    def _recombined(self) -> Winners | None:
         """By following the recombination through the store, if all of it is there."""
-        if not self.ledger.missing:
-            shelves = RunShelves(self.store)
+        shelves = RunShelves(self.store)
 
-            def look_up(_: Recipe, steps: list[Step]) -> list[float]:
-                return [StoredResult(shelves.entry(step.key)).objective for step in steps]
+        def look_up(_: Recipe, steps: list[Step]) -> list[float]:
+            return [StoredResult(shelves.entry(step.key)).objective for step in steps]
 
-            try:
-                return choose_winners(self.sweep, self.ledger.done, look_up)
-            except DamageError:
-                log.warning(
-                    "Sweep %s is unfinished: these are its best restarts, before recombination. "
-                    "Repeat the `narrows run` command.",
-                    self.sweep.id,
-                )
-        return choose_winners(self.sweep, self.ledger.done, None)
+        if self.ledger.missing:
+            return None
+        try:
+            return choose_winners(self.sweep, self.ledger.done, look_up)
+        except DamageError:
+            return None
 
     def method(self, name: str | None) -> str:
         known = self.sweep.methods
@@ -93,24 +106,34 @@ class SweepTables:
         return self.summaries[name]
 
     def level(self, method: str | None, k: int | None) -> int:
-        ks = self.summary(method).levels["k"].tolist()
+        """The place of a k: by default the only one, or else the recommended one."""
+        summary = self.summary(method)
+        ks, advice = summary.levels["k"].tolist(), summary.recommendation
         if k is None and len(self.sweep.ks) == 1:
             return 0
-        if k not in ks:
-            problem = "has several k" if k is None else f"has no result at k = {k}"
+        if (k := advice.k if k is None else k) not in ks:
+            problem = f"has no result at k = {k}"
+            if k is None:
+                problem = f"has several k, and recommends none ({advice})"
             raise InputError(f"This sweep {problem}. Give -k one of: {', '.join(map(str, ks))}.")
         return int(ks.index(k))
+
+    def k(self, method: str | None, k: int | None) -> int:
+        return int(self.summary(method).levels["k"][self.level(method, k)])
 
     def labels(self, method: str | None, k: int | None) -> Columns:
         clusters = self.summary(method).labels[self.level(method, k)]
         return {"id": self.dataset.ids, "cluster": clusters}
 
-    def _best_run(self, method: str | None, k: int | None) -> StoredResult:
+    def confidence(self, method: str | None, k: int | None) -> Singles:
+        return np.asarray(self.summary(method).confidence[self.level(method, k)])
+
+    def best_run(self, method: str | None, k: int | None) -> StoredResult:
         key = self.summary(method).levels["run"][self.level(method, k)]
         return StoredResult(RunShelves(self.store).entry(key))
 
     def memberships(self, method: str | None, k: int | None) -> Singles:
-        soft = self._best_run(method, k).memberships()
+        soft = self.best_run(method, k).memberships()
         if soft is None:
             raise InputError(
                 f"{self.method(method)} makes hard clusters, so it has labels and no memberships."
@@ -119,30 +142,46 @@ class SweepTables:
 
     def annealing(self, table: str, method: str | None, k: int | None) -> Columns:
         """The curve or the splits of the best run at k, by default the largest."""
-        rows = self._best_run(method, k or int(self.summary(method).levels["k"][-1])).table(table)
+        rows = self.best_run(method, k or int(self.summary(method).levels["k"][-1])).table(table)
         if rows is None:
             raise InputError(
                 f"{self.method(method)} records no {table}; the methods that split clusters as "
                 "beta rises do, such as ib."
             )
-        return _columns(rows)
+        return as_columns(rows)
+
+    def _ids(self, rows: Ints) -> Any:
+        ids = self.dataset.ids
+        return np.array([SEPARATOR.join(ids[some[some >= 0]]) for some in rows], dtype=object)
+
+    def _node_names(self, method: str | None) -> Any:
+        """With a None at the end, which a root's parent, -1, indexes."""
+        nodes = self.summary(method).nodes
+        return np.array([*map(node_name, nodes["k"], nodes["cluster"]), None], dtype=object)
 
     def clusters(self, method: str | None, k: int | None) -> Columns:
-        summary = self.summary(method)
-        wanted = summary.nodes["k"] == summary.levels["k"][self.level(method, k)]
-        return {
-            name: summary.nodes[name][wanted] for name in ("cluster", "size", "terms", "support")
+        every = self.summary(method).clusters
+        some = {name: values[every["k"] == self.k(method, k)] for name, values in every.items()}
+        return {name: some[name] for name in ("cluster", "size", "terms", "support")} | {
+            "node": self._node_names(method)[some["node"]],
+            "typical_rows": self._ids(some["typical"]),
         }
 
     def hierarchy(self, method: str | None) -> Columns:
-        nodes = self.summary(method).nodes
-        names = [f"k{k}c{cluster}" for k, cluster in zip(nodes["k"], nodes["cluster"], strict=True)]
-        named = np.array([*names, None], dtype=object)  # a root's parent, -1, indexes the None
-        rest = ("k", "cluster", "size", "support", "terms", "share")
-        return {"node": named[:-1], "parent": named[nodes["parent"]]} | {n: nodes[n] for n in rest}
+        nodes, names = self.summary(method).nodes, self._node_names(method)
+        plain = ("k", "cluster", "size", "support", "terms", "last_k", "main", "share", "sources")
+        return (
+            {"node": names[:-1], "parent": names[nodes["parent"]]}
+            | {name: nodes[name] for name in plain}
+            | {"typical_rows": self._ids(nodes["typical"])}
+        )
+
+    def levels(self, method: str | None) -> Columns:
+        summary = self.summary(method)
+        return summary.levels | {"recommended": summary.levels["k"] == summary.recommendation.k}
 
     def runs(self, method: str | None = None) -> Columns:
-        """Every planned run, done or not."""
+        """Every planned restart, done or not."""
         records = {stored.run.key: stored.entry.record for stored in self.ledger.done}
         figures = dict.fromkeys(
             name
@@ -163,4 +202,4 @@ class SweepTables:
                 | {"seed": run.seed, "key": run.key, "finished": record.get("finished")}
                 | {"error": error}
             )
-        return _columns(rows)
+        return as_columns(rows)

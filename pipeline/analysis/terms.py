@@ -1,49 +1,60 @@
-"""The features that set a cluster apart."""
+"""What a cluster is about: the features that set it apart, and its most typical rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import rel_entr
 
-from narrows.kernels.arrays import Floats, Labels
-from narrows.model.joint import joint_of
-from narrows.model.matrix import Matrix, each_entry
+from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.model.joint import row_totals
+from narrows.model.kinds import Kind
+from narrows.model.matrix import Matrix, each_entry, row_sums
 
 TERMS = 10
+TYPICAL = 3  # rows
 SEPARATOR = ", "
 
 
-def describe_clusters(matrix: Matrix, labels: Labels, names: Sequence[str]) -> list[str]:
-    """Each cluster's best columns, which for similarities are its most typical rows."""
-    k = int(labels.max()) + 1
-    if matrix.kind == "counts":
-        scores = _divergence_terms(joint_of(matrix, uniform_prior=True).table(labels, k))
-    else:
-        scores = _excess_means(matrix, labels, k)
-    described = []
-    for score in scores:
-        above = np.flatnonzero(score > 0)
-        top = above[np.argsort(-score[above], kind="stable")[:TERMS]]
-        described.append(SEPARATOR.join(names[column] for column in top))
-    return described
+def distinction(kind: Kind, own: Floats, around: Floats | None) -> Floats:
+    """How much each column sets a mean row apart from the mean of a group that includes it.
 
-
-def _divergence_terms(table: Floats) -> Iterator[Floats]:
-    """For each cluster of a (k, features) table, the terms of KL(p(y|t) || p(y)).
-
-    That favours features that are both common in the cluster and rare outside it. A single
-    cluster has no outside, and gets its commonest features.
+    For counts these are the terms of KL(own || around), which favour what is both common inside
+    and rare outside. Otherwise it is the excess of the mean. With no group, it is the mean itself.
     """
-    overall = table.sum(axis=0) / table.sum()
-    for weights in table:
-        yield weights if len(table) == 1 else rel_entr(weights / weights.sum(), overall)
+    if around is None:
+        return own
+    if kind != "counts":
+        return own - around
+    return np.asarray(rel_entr(own / own.sum(), around / around.sum()))
 
 
-def _excess_means(matrix: Matrix, labels: Labels, k: int) -> Iterator[Floats]:
-    """For each cluster, how far its mean lies above that of all rows, in each column."""
-    table = np.zeros((k + 1, matrix.shape[1]))  # Label -1 indexes the end.
+def best_terms(scores: Floats, names: Sequence[str]) -> str:
+    above = np.flatnonzero(scores > 0)
+    top = above[np.argsort(-scores[above], kind="stable")[:TERMS]]
+    return SEPARATOR.join(names[column] for column in top)
+
+
+def first_terms(terms: str, most: int) -> str:
+    return SEPARATOR.join(terms.split(SEPARATOR)[:most]) or "(no terms)"
+
+
+def typical_rows(matrix: Matrix, labels: Labels, means: Floats, scores: Floats) -> Ints:
+    """Each cluster's most typical rows, (k, TYPICAL), filled up with -1.
+
+    Among counts they cover most of its `scores` of distinction: under square roots, a row of one
+    telling word cannot win. Vectors lie nearest the mean, and similarities follow it most closely.
+    """
+    is_counts = matrix.kind == "counts"
+    weights = np.sqrt(np.maximum(scores, 0)) if is_counts else means
+    fit = np.empty(len(labels))
     for rows, block in matrix.blocks():
-        np.add.at(table, (each_entry(block, labels[rows]), block.indices), block.data)
-    overall = table.sum(axis=0) / len(labels) * (k > 1)
-    for c, size in enumerate(np.bincount(labels[labels >= 0])):
-        yield table[c] / size - overall
+        own = weights[each_entry(block, labels[rows]), block.indices]
+        if matrix.kind == "vectors":
+            own = 2 * own - block.data
+        fit[rows] = row_sums(block, own * (np.sqrt(block.data) if is_counts else block.data))
+    if is_counts:
+        fit /= np.sqrt(np.where(labels >= 0, row_totals(matrix), 1))
+    order = np.lexsort((-fit, labels))
+    ends = np.searchsorted(labels[order], np.arange(len(means) + 1))
+    places = ends[:-1, None] + np.arange(TYPICAL)
+    return np.where(places < ends[1:, None], order[np.minimum(places, len(order) - 1)], -1)

@@ -11,7 +11,6 @@ from narrows.model.dataset import GRAPH
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphOptions, GraphSpec
 from narrows.model.kinds import Kind, Scale
-from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.proximity.weights import weighted
@@ -77,13 +76,9 @@ def graph(params: Params, kind: Kind) -> GraphSpec | None:
     return None if params.measure == "cosine" and not (params.top or params.threshold) else spec
 
 
-def _has_negatives(matrix: Matrix) -> bool:
-    return matrix.derived("signed", lambda: any((b.data < 0).any() for _, b in matrix.blocks()))
-
-
 def _pose(problem: Problem[Params]) -> tuple[Pairs, int]:
     params, matrix = problem.params, problem.matrices.get(GRAPH, problem.matrix)
-    signed, missing = _has_negatives(matrix), params.absent == "missing"
+    signed, missing = matrix.is_signed(), params.absent == "missing"
     cost = params.cost if params.cost != "auto" else "compact" if signed or missing else "sqrt"
     if signed and cost != "compact":
         raise InputError(f"The {cost} cost needs values of 0 or more. Use the compact cost.")
@@ -116,7 +111,7 @@ def _finish(pairs: Pairs, form: int, k: int, start: Labels, passes: int) -> Resu
 def fit(problem: Problem[Params]) -> Result:
     params, k, seed = problem.params, problem.k, problem.seed
     pairs, form = _pose(problem)
-    is_graph = not (pairs.vectors or pairs.missing or _has_negatives(pairs.matrix))
+    is_graph = not (pairs.vectors or pairs.missing or pairs.matrix.is_signed())
     search = params.search if params.search != "auto" else "spectral" if is_graph else "gibbs"
     if search != "spectral":
         return _finish(pairs, form, k, *anneal(pairs, form, k, search, params.cooling, seed))

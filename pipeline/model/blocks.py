@@ -14,7 +14,7 @@ class BlockCache:
 
     def __init__(self, budget: float) -> None:
         self.budget = budget  # bytes
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A block may be cut from another.
         self._blocks: dict[tuple[str, int], Block] = {}
         self._used = 0
 

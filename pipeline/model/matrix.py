@@ -32,16 +32,19 @@ class Matrix:
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
         for b in range(len(self.bounds) - 1):
-            yield self._span(b), self.cache.get(self.name, b, self.read)
+            yield self.span(b), self.block(b)
 
-    def _span(self, b: int) -> slice:
+    def block(self, b: int) -> Block:
+        return self.cache.get(self.name, b, self.read)
+
+    def span(self, b: int) -> slice:
         return slice(int(self.bounds[b]), int(self.bounds[b + 1]))
 
     def take(self, start: int, stop: int) -> csr_array:
         """A copy of some consecutive rows."""
         first, last = np.searchsorted(self.bounds, [start, stop - 1], side="right") - 1
         parts = [
-            as_csr(self.cache.get(self.name, b, self.read), self.shape[1])[
+            as_csr(self.block(b), self.shape[1])[
                 max(0, start - self.bounds[b]) : stop - self.bounds[b]
             ]
             for b in range(first, last + 1)
@@ -56,13 +59,16 @@ class Matrix:
 
         def read(b: int) -> Block:
             block = self.read(b)
-            return block._replace(data=values(self._span(b), block))
+            return block._replace(data=values(self.span(b), block))
 
         return self.derived(name, lambda: replace(self, read=read, name=f"{self.name}/{name}"))
 
     def filled_rows(self) -> Ints:
         """The rows that have an entry. The others get the label -1."""
         return np.flatnonzero(np.diff(self.indptr))
+
+    def is_signed(self) -> bool:
+        return self.derived("signed", lambda: any((b.data < 0).any() for _, b in self.blocks()))
 
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:
         """Compute something of the size of a row or column once, for every run on this matrix."""

@@ -25,6 +25,9 @@ class Objective(NamedTuple):
     unit: str
     maximise: bool
 
+    def __str__(self) -> str:
+        return f"{self.name}, in {self.unit}" if self.unit else self.name
+
     def rank(self, value: float) -> float:
         """A sort key under which the best comes first."""
         return -value if self.maximise else value

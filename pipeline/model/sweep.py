@@ -1,5 +1,6 @@
 """A sweep is a data set and a config, and never changes. Its runs follow from it alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from narrows.model.keys import content_key, derive_seed
 
 RECOMBINE = 8  # restarts that are crossed, by default
+REFIT = -1  # the restart number of a held-out refit
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,13 @@ class Run:
             self.fingerprint, recipe.method, recipe.version, recipe.params, self.k, self.seed
         )
 
+    @property
+    def is_refit(self) -> bool:
+        return self.restart < 0
+
     def __str__(self) -> str:
-        return f"{self.recipe.method} k={self.k} restart {self.restart}"
+        which = "held-out refit" if self.is_refit else f"restart {self.restart}"
+        return f"{self.recipe.method} k={self.k} {which}"
 
 
 def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> int:
@@ -51,16 +58,26 @@ class Sweep:
     restarts: int
     seed: int
     recombine: int
+    held_out: bool
 
     @cached_property
     def id(self) -> str:
         recipes = [(r.method, r.version, r.params) for r in self.recipes]
         return content_key(
-            self.dataset, recipes, self.ks, self.restarts, self.seed, self.recombine
+            self.dataset, recipes, self.ks, self.restarts, self.seed, self.recombine, self.held_out
         )[:12]
 
     @cached_property
     def runs(self) -> list[Run]:
+        """The restarts."""
+        return self._runs(range(self.restarts))
+
+    @cached_property
+    def planned(self) -> list[Run]:
+        """The restarts, and then the held-out refits."""
+        return self.runs + self._runs([REFIT] * self.held_out)
+
+    def _runs(self, restarts: Sequence[int]) -> list[Run]:
         return [
             Run(
                 self.fingerprint,
@@ -71,7 +88,7 @@ class Sweep:
             )
             for recipe in self.recipes
             for k in self.ks
-            for r in range(self.restarts)
+            for r in restarts
         ]
 
     @property

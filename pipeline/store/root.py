@@ -19,8 +19,10 @@ SHELVES = (
     "sweeps",
     "runs",
     "derived",
+    "refits",
     "failures",
     "summaries",
+    "reports",
 )
 # What may lie in a folder that still counts as empty: a root that is being written, or litter.
 _HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")

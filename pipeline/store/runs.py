@@ -7,7 +7,7 @@ from typing import Any
 from narrows import __version__
 from narrows.kernels.arrays import Labels, Singles
 from narrows.model.errors import DamageError
-from narrows.model.result import ROWS, Result
+from narrows.model.result import ROWS, Partition, Result
 from narrows.model.sweep import Run
 from narrows.store.entries import Draft, Entry
 from narrows.store.root import Store
@@ -31,6 +31,10 @@ class StoredResult:
     def memberships(self) -> Singles | None:
         return self.entry.read(f"{ROWS}_soft") if self.entry.has(f"{ROWS}_soft") else None
 
+    def result(self) -> Result:
+        partition = Partition(self.labels(), self.memberships())
+        return Result(self.objective, {ROWS: partition}, self.entry.record["figures"])
+
     def table(self, name: str) -> list[dict[str, Any]] | None:
         rows: list[dict[str, Any]] | None = self.entry.record.get("tables", {}).get(name)
         return rows
@@ -39,6 +43,11 @@ class StoredResult:
 @dataclass(frozen=True)
 class StoredRun(StoredResult):
     run: Run
+
+    @property
+    def batches(self) -> list[float]:
+        """Of a held-out refit: the mean gain of each batch of rows."""
+        return list(self.entry.record["batches"])
 
 
 class RunShelves:
@@ -64,6 +73,10 @@ def _describe(run: Run) -> dict[str, Any]:
 
 def save_run(store: Store, run: Run, result: Result, seconds: float) -> None:
     _save(store.draft("runs", run.key), _describe(run), result, seconds)
+
+
+def save_refit(store: Store, run: Run, batches: list[float], seconds: float) -> None:
+    store.draft("refits", run.key).commit(_describe(run) | {"batches": batches, "seconds": seconds})
 
 
 def save_derived(store: Store, key: str, step: object, result: Result, seconds: float) -> None:
@@ -95,7 +108,8 @@ def save_failure(store: Store, run: Run, error: str) -> None:
 class Ledger:
     """What the store says of some runs. Those that are not done are all in `missing`."""
 
-    done: list[StoredRun] = field(default_factory=list)
+    done: list[StoredRun] = field(default_factory=list)  # restarts
+    refits: list[StoredRun] = field(default_factory=list)
     missing: list[Run] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # by key: the error
     damaged: dict[str, DamageError] = field(default_factory=dict)  # by key: the fault
@@ -103,12 +117,15 @@ class Ledger:
 
 def take_stock(store: Store, runs: list[Run]) -> Ledger:
     """Check every object of the runs against its checksum."""
-    results, failures = store.shelf("runs"), store.shelf("failures")
-    ledger = Ledger(damaged=results.damage)
+    restarts, refits, failures = map(store.shelf, ("runs", "refits", "failures"))
+    ledger = Ledger()
     for run in runs:
-        if entry := results.find(run.key):
-            ledger.done.append(StoredRun(entry, run))
+        shelf, done = (refits, ledger.refits) if run.is_refit else (restarts, ledger.done)
+        if entry := shelf.find(run.key):
+            done.append(StoredRun(entry, run))
             continue
+        if run.key in shelf.damage:
+            ledger.damaged[run.key] = shelf.damage[run.key]
         ledger.missing.append(run)
         if failure := failures.find(run.key):
             ledger.failed[run.key] = failure.record["error"]

@@ -1,0 +1,46 @@
+"""The recommended k, from the held-out scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from narrows.kernels.arrays import Floats
+from narrows.model.summary import Recommendation
+
+# The best of many k is tested, and folds share their rows, so two standard errors would not do.
+SIGNIFICANT = 4.0
+NEGLIGIBLE = 1e-3  # of the best score
+NO_STRUCTURE = "no structure found"
+
+
+def standard_error(batches: Floats) -> float:
+    return float(batches.std(ddof=1)) / math.sqrt(len(batches))
+
+
+def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
+    """The smallest k that predicts as well as the best. `scores` are batch means, as k rises."""
+    batches = {k: np.array(values) for k, values in scores.items() if len(values) > 1}
+    if not batches.keys() - {1}:
+        return Recommendation(None, "there are too few rows or columns for a held-out score")
+    best = max(batches.keys() - {1}, key=lambda k: (batches[k].mean(), -k))
+    top = float(batches[best].mean())
+    if top <= SIGNIFICANT * standard_error(batches[best]) + 1e-9:
+        return Recommendation(
+            None, f"{NO_STRUCTURE}: no k predicts held-out rows clearly better than one cluster"
+        )
+
+    def is_as_good(k: int) -> bool:
+        loss = batches[best] - batches[k]
+        return bool(loss.mean() <= max(standard_error(loss), NEGLIGIBLE * top))
+
+    chosen, ks = next(filter(is_as_good, batches)), list(batches)
+    reason = "it predicts held-out rows best"
+    if chosen != best:
+        reason = f"it is the smallest k that predicts held-out rows as well as the best, k={best}"
+    # A score is one refit's, so a curve that still rises can peak just short of its end.
+    if best >= 0.9 * ks[-1]:
+        reason += f"; the score may go on rising, so try k above {ks[-1]}"
+    elif chosen == ks[0] > 2:
+        reason += f"; fewer may do as well, so try k below {chosen}"
+    return Recommendation(chosen, reason)

@@ -1,0 +1,100 @@
+"""The held-out score: do clusters that were fitted without a row help to predict it?
+
+The method is refitted without a fold of the rows. The columns of each held-out row are cut into
+two random halves. One half says which cluster the row is in, and the cluster predicts the other.
+No cell helps to predict itself, so independent columns gain nothing, however bursty their counts.
+Splitting each count between two copies of its cell would take that burstiness for structure.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from narrows.analysis.prediction import Mask, is_counted, predictor
+from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.draws import permutation
+from narrows.kernels.elementary import exps, logs
+from narrows.model.errors import InputError
+from narrows.model.folds import folds, held_out, without_fold
+from narrows.model.keys import derive_seed
+from narrows.model.matrix import Matrix, as_csr
+from narrows.model.method import Method, Problem
+
+HALVINGS = 8  # ways to cut the columns, which the rows take in turn
+MOST_ROWS = 20_000  # that are scored in a fold
+BATCHES = 100
+# Factors of the evidence. Features are not independent, so the likelihood is too sure of itself.
+SHARPNESS = 2.0 ** np.arange(-7, 9)
+
+
+def unit(matrix: Matrix) -> str:
+    return "bits per count" if is_counted(matrix) else "share of variance"
+
+
+def _halvings(matrix: Matrix) -> list[Mask]:
+    return matrix.derived(
+        "halvings", lambda: [permutation(matrix.shape[1], s) % 2 == 0 for s in range(HALVINGS)]
+    )
+
+
+def _beliefs(evidence: Floats, log_shares: Floats) -> Iterator[Floats]:
+    for sharpness in SHARPNESS:
+        scores = sharpness * evidence + log_shares
+        weights = exps(scores - scores.max(axis=1, keepdims=True))
+        yield weights / weights.sum(axis=1, keepdims=True)
+
+
+def row_gains(matrix: Matrix, labels: Labels, scored: Mask) -> Floats:
+    """The gain of each scored row at each sharpness: (len(SHARPNESS), scored rows)."""
+    clusters, log_shares = predictor(matrix, labels), logs(np.bincount(labels[labels >= 0]) * 1.0)
+    place = np.cumsum(scored) - 1
+    gains = np.zeros((len(SHARPNESS), place[-1] + 1))
+    for span, block in matrix.blocks():
+        for turn, half in enumerate(_halvings(matrix)):
+            chosen = scored[span] & (place[span] % HALVINGS == turn)
+            if not chosen.any():
+                continue
+            rows = as_csr(block, matrix.shape[1])[chosen]
+            for shown in half, ~half:
+                beliefs = _beliefs(clusters.evidence(rows, shown), log_shares)
+                gains[:, place[span][chosen]] += list(clusters.gains(rows, ~shown, beliefs))
+        if place[span][-1] == place[-1]:
+            break
+    return gains
+
+
+def held_out_scores(
+    method: Method[Any], problem: Problem[Any], ks: Sequence[int]
+) -> dict[int, list[float]]:
+    """For each k, the mean gain of each of some batches of rows, which are the same at every k.
+
+    A k has none if the data is too small to be fitted or scored without a fold.
+    """
+    matrix, rows = problem.matrix, problem.matrix.shape[0]
+    gains: dict[int, list[Floats]] = {k: [] for k in ks}
+    # One count alone is all of its half, and so says nothing.
+    has_halves = matrix.shape[1] >= (4 if is_counted(matrix) else 2)
+    for fold in folds(rows) if has_halves and rows > 1 else ():
+        out = held_out(rows, fold)
+        scored = out & ((np.diff(matrix.indptr) > 0) | (matrix.kind == "vectors"))
+        scored &= np.cumsum(scored) <= MOST_ROWS
+        rest = {name: without_fold(whole, fold) for name, whole in problem.matrices.items()}
+        refit = replace(problem, matrices=rest, seed=derive_seed(problem.seed, fold))
+        possible = [k for k in ks if k <= len(refit.matrix.filled_rows())]
+        with suppress(InputError):  # as when too few of the other rows are similar to any
+            for k, result in method.fit_each(refit, possible) if possible else ():
+                labels = np.full(rows, -1, np.int32)
+                labels[~out] = result.canonical().labels
+                gains[k].append(row_gains(matrix, labels, scored))
+    return {
+        k: _batch_means(np.hstack(parts)) if len(parts) == len(folds(rows)) else []
+        for k, parts in gains.items()
+    }
+
+
+def _batch_means(gains: Floats) -> list[float]:
+    best = gains[gains.sum(axis=1).argmax()]
+    return [float(batch.mean()) for batch in np.array_split(best, min(BATCHES, len(best)))]

@@ -1,0 +1,163 @@
+"""Clusters as predictors: from some of a row's columns to its cluster, and on to the other columns.
+
+They are made from the labels alone, so they treat every method alike.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.elementary import LN2, logs
+from narrows.kernels.joint import add_entries
+from narrows.kernels.products import products_at_entries
+from narrows.kernels.simd import padded
+from narrows.model.joint import joint_of, row_totals
+from narrows.model.matrix import Matrix, as_block, each_entry, row_sums
+from narrows.model.square import keep_entries, refilled
+
+Mask = NDArray[np.bool_]  # of columns
+
+
+class Predictor(Protocol):
+    def evidence(self, rows: csr_array, shown: Mask) -> Floats:
+        """The shown columns' log-likelihood, (rows, k), up to a factor and a row's constant."""
+
+    def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
+        """For each p(cluster | row), how much better than one cluster it predicts each row."""
+
+
+def is_counted(matrix: Matrix) -> bool:
+    """Can its rows be read as distributions?"""
+    return matrix.kind == "counts" or (matrix.kind == "similarities" and not matrix.is_signed())
+
+
+def cluster_sums(matrix: Matrix, labels: Labels, k: int) -> Floats:
+    """(k, columns). Rows of counts are scaled to one total first."""
+    if matrix.kind == "counts":
+        return joint_of(matrix, uniform_prior=True).table(labels, k)
+    return _plain_sums(matrix, labels, k)
+
+
+def _plain_sums(matrix: Matrix, labels: Labels, k: int) -> Floats:
+    table = np.zeros((k, matrix.shape[1]))
+    for rows, block in matrix.blocks():
+        add_entries(block, labels[rows], table)
+    return table
+
+
+def predictor(matrix: Matrix, labels: Labels) -> Predictor:
+    """Rows with the label -1 play no part. Every cluster up to the largest label has a row."""
+    return Distributions(matrix, labels) if is_counted(matrix) else Means(matrix, labels)
+
+
+def _ratio(top: Floats, bottom: Floats | float) -> Floats:
+    return np.asarray(top / np.where(bottom > 0, bottom, 1))
+
+
+def _tempered(matrix: Matrix) -> Matrix:
+    """Each row over the sum of its total and the mean total.
+
+    Short rows are noisy, so they weigh by their length. Long ones are bursty, so they do not.
+    """
+    totals = row_totals(matrix)
+    scale = 1 / (totals + totals.mean())
+    return matrix.with_values("tempered", lambda rows, b: b.data * each_entry(b, scale[rows]))
+
+
+def _typical_entries(matrix: Matrix) -> tuple[Floats, float]:
+    """sum(x^2) / sum(x): of each column, and of all."""
+
+    def build() -> tuple[Floats, float]:
+        sums = np.zeros((2, matrix.shape[1]))
+        for _, block in matrix.blocks():
+            sums += [np.bincount(block.indices, block.data**p, matrix.shape[1]) for p in (1, 2)]
+        return _ratio(sums[1], sums[0]), float(sums[1].sum() / sums[0].sum())
+
+    return matrix.derived("typical entries", build)
+
+
+class Distributions:
+    """Q_c(y) = P(y) (n_cy + a_y) / (e_cy + a_y), where e_cy is what independence would give.
+
+    a_y is the weight of one typical entry of the column, so a rare feature says little, whatever
+    the scale of the data. A gain is in bits for each count.
+    """
+
+    def __init__(self, matrix: Matrix, labels: Labels) -> None:
+        weights = _tempered(matrix)
+        table = _plain_sums(weights, labels, int(labels.max()) + 1)
+        typical, self._unit = _typical_entries(weights)[0], _typical_entries(matrix)[1]
+        self._mean_total = float(row_totals(matrix).mean())
+        self._mean_weight = float(table.sum()) / np.count_nonzero(labels >= 0)
+        self._overall = table.sum(axis=0) / table.sum()
+        self._known = self._overall > 0
+        expected = np.outer(self._overall, table.sum(axis=1))
+        self._k = len(table)
+        self._lift = np.ones((matrix.shape[1], padded(self._k)))  # Q_c(y) / P(y)
+        lift = _ratio(table.T + typical[:, None], expected + typical[:, None])
+        self._lift[self._known, : self._k] = lift[self._known]
+        self._log_lift = logs(self._lift[:, : self._k].copy())
+
+    def _within(self, rows: csr_array, columns: Mask) -> tuple[csr_array, Floats]:
+        """The entries in some columns, and Q_c / P of those columns together."""
+        weights = self._overall * columns
+        lift = (self._lift * weights[:, None]).sum(axis=0) / (weights.sum() or 1)
+        return keep_entries(rows, (columns & self._known)[rows.indices]), np.where(lift, lift, 1)
+
+    def evidence(self, rows: csr_array, shown: Mask) -> Floats:
+        entries, lift = self._within(rows, shown)
+        totals = row_sums(as_block(entries))[:, None]
+        return np.asarray((entries @ self._log_lift - totals * logs(lift[: self._k])) / self._unit)
+
+    def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
+        # Weighed as the fitted rows are, so that no constant prediction beats P.
+        whole = as_block(rows)
+        scale = 1 / ((row_sums(whole) + self._mean_total) * self._mean_weight)
+        entries, lift = self._within(refilled(rows, rows.data * each_entry(whole, scale)), hidden)
+        block, predicted = as_block(entries), np.empty(entries.nnz)
+        for belief in beliefs:
+            wide = np.pad(belief, ((0, 0), (0, len(lift) - self._k)))
+            wide /= (wide * lift).sum(axis=1, keepdims=True)
+            products_at_entries(block, wide, self._lift, predicted)
+            yield row_sums(block, block.data * logs(predicted)) / LN2
+
+
+class Means:
+    """Each cluster's mean. A gain is the fall in squared error, over a row's mean squared error."""
+
+    def __init__(self, matrix: Matrix, labels: Labels) -> None:
+        sizes = np.bincount(labels[labels >= 0])
+        table = cluster_sums(matrix, labels, len(sizes))
+        self._centre = table.sum(axis=0) / sizes.sum()
+        self._offsets = np.ascontiguousarray((table / sizes[:, None] - self._centre).T)
+        self._variance = matrix.derived("variance", lambda: _total_variance(matrix)) or 1.0
+
+    def _along(self, rows: csr_array, columns: Mask) -> tuple[Floats, Floats]:
+        """The clusters' offsets in some columns, and each centred row's product with them."""
+        offsets = self._offsets * columns[:, None]
+        return offsets, rows @ offsets - (offsets * self._centre[:, None]).sum(axis=0)
+
+    def evidence(self, rows: csr_array, shown: Mask) -> Floats:
+        offsets, products = self._along(rows, shown)
+        closeness = products - (offsets**2).sum(axis=0) / 2
+        return np.asarray(closeness * (len(offsets) / self._variance))
+
+    def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
+        offsets, products = self._along(rows, hidden)
+        gram = offsets.T @ offsets
+        for belief in beliefs:
+            yield (belief * (2 * products - belief @ gram)).sum(axis=1) / self._variance
+
+
+def _total_variance(matrix: Matrix) -> float:
+    rows, columns = matrix.shape
+    centre = cluster_sums(matrix, np.zeros(rows, np.int32), 1)[0] / rows
+    squares, absent = 0.0, np.full(columns, rows)
+    for _, block in matrix.blocks():
+        squares += float(((block.data - centre[block.indices]) ** 2).sum())
+        absent -= np.bincount(block.indices, minlength=columns)
+    return (squares + float((absent * centre**2).sum())) / rows
