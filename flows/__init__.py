@@ -1,16 +1,15 @@
-"""Running sweeps: the config, the stages on Dask, the Prefect flow and the command line."""
+"""Running sweeps: the config, the stages on Dask, the Prefect flows and the command line."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from narrows.flows.prefect_flow import sweep
+    from narrows.flows.prefect_flow import rerun, sweep
 
-__all__ = ["sweep"]
+__all__ = ["rerun", "sweep"]
 
 
 def __getattr__(name: str) -> Any:
-    if name != "sweep":
+    if name not in __all__:
         raise AttributeError(f"module 'narrows.flows' has no attribute {name!r}")
-    from narrows.flows.prefect_flow import sweep  # Prefect takes seconds to import.
-
-    return sweep
+    return getattr(import_module("narrows.flows.prefect_flow"), name)  # It takes seconds.

@@ -5,7 +5,7 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -13,12 +13,18 @@ from narrows import __version__
 from narrows.flows.config import ComputeOptions, Places, SweepOptions
 from narrows.flows.forking import start_fork_server
 from narrows.flows.terminal import send_messages_to_stderr
-from narrows.io.options import ReadOptions
+from narrows.io.options import ABOUT_THE_FILE, ReadOptions
 from narrows.model.errors import DamageError, NarrowsError
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
 
 log = logging.getLogger(__name__)
+
+TABLES = ["csv", "jsonl", "parquet"]
+EXPORTS = [
+    "labels", "confidence", "memberships", "clusters", "hierarchy", "tree", "levels", "curve",
+    "splits", "runs",
+]  # fmt: skip
 
 # Settings whose flag is not simply --their-name VALUE.
 SPECIAL_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
@@ -35,11 +41,15 @@ def flags_of(name: str) -> list[str]:
 
 
 def _add_settings(
-    parser: argparse.ArgumentParser, title: str, settings: type[Settings], without: str = ""
+    parser: argparse.ArgumentParser,
+    title: str,
+    settings: type[Settings],
+    only: Collection[str] | None = None,
+    defaults: bool = True,
 ) -> None:
     group = parser.add_argument_group(title)
     for name, field in settings.model_fields.items():
-        if name == without:
+        if only is not None and name not in only:
             continue
         plain: dict[str, Any] = {"metavar": name.rpartition("_")[2].upper()}
         if field.annotation in (bool, bool | None):
@@ -51,7 +61,18 @@ def _add_settings(
         keywords = SPECIAL_FLAGS[name][1] if name in SPECIAL_FLAGS else plain
         default = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
         shown = f" (default: {default})" if isinstance(default, str | int | float) else ""
+        shown *= defaults
         group.add_argument(*flags_of(name), help=f"{field.description}{shown}", **keywords)
+
+
+def _add_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", "--method", help="needed if the sweep has several")
+    parser.add_argument("-k", type=int, help="by default the only k, or the recommended one")
+
+
+def _add_output(parser: argparse.ArgumentParser, default: str = "standard output") -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help=f"by default, {default}")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -87,7 +108,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_settings(graph, "places", Places)
     _add_settings(graph, "graph", GraphOptions)
     _add_settings(graph, "input", ReadOptions)
-    _add_settings(graph, "compute", ComputeOptions, without="prefect")
+    _add_settings(
+        graph, "compute", ComputeOptions, ComputeOptions.model_fields.keys() - {"prefect"}
+    )
 
     demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
     demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
@@ -97,20 +120,45 @@ def build_parser() -> argparse.ArgumentParser:
     status.add_argument("--json", action="store_true", help="print JSON")
 
     export = command("export", "Write a sweep's results as a table.", reads_store=True)
-    export.add_argument("-m", "--method", help="needed if the sweep has several")
+    _add_choice(export)
+    export.add_argument("--what", choices=EXPORTS, help="by default labels; for newick, hierarchy")
     export.add_argument(
-        "-k", type=int, help="needed for labels, memberships and clusters, if it has several"
+        "--format", choices=[*TABLES, "newick"], help="by default FILE's ending, else csv"
     )
-    export.add_argument(
-        "--what",
-        choices=["labels", "memberships", "clusters", "hierarchy", "curve", "splits", "runs"],
-        default="labels",
+    _add_output(export)
+
+    report = command("report", "Write a sweep's HTML report, and print its path.", reads_store=True)
+    _add_output(report, "the copy in the store")
+
+    assign = command("assign", "Label new rows with a sweep's clusters.", reads_store=True)
+    assign.add_argument("input", metavar="INPUT")
+    _add_choice(assign)
+    assign.add_argument("--unseen", action="store_true", help="add each row's unseen mass")
+    assign.add_argument(
+        "--export-format", choices=TABLES, help="by default FILE's ending, else csv"
     )
-    export.add_argument(
-        "--format", choices=["csv", "jsonl", "parquet"], help="by default FILE's ending, else csv"
-    )
-    export.add_argument("-o", "--output", metavar="FILE", help="by default, standard output")
-    export.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    _add_output(assign)
+    _add_settings(assign, "input", ReadOptions, ABOUT_THE_FILE, defaults=False)
+
+    rerun = command("rerun", "Repeat a sweep's exact config.", reads_store=True)
+    rerun.add_argument("input", nargs="?", metavar="INPUT", help="by default, the stored data")
+    rerun.add_argument("-o", "--output", metavar="NEW_STORE", required=True)
+    _add_settings(rerun, "input, where it differs ('' clears)", ReadOptions, ABOUT_THE_FILE, False)
+    _add_settings(rerun, "compute", ComputeOptions)
+
+    summary = "List the themes that are kept, split, merged, new and gone."
+    compare = command("compare", summary, reads_store=True)
+    compare.add_argument("new_store", metavar="NEW_STORE")
+    _add_choice(compare)
+    compare.add_argument("--new-sweep", metavar="ID", help="the sweep of NEW_STORE")
+    compare.add_argument("--new-method", metavar="METHOD", help="if it differs from -m")
+    compare.add_argument("--new-k", metavar="K", type=int, help="if it differs from -k")
+    compare.add_argument("--format", choices=TABLES, help="by default FILE's ending, else prose")
+    _add_output(compare)
+
+    verify = command("verify", "Check every checksum and record of a store.")
+    verify.add_argument("store", metavar="STORE")
+    verify.add_argument("--json", action="store_true", help="print JSON")
 
     methods = command("methods", "List the methods and their parameters.")
     methods.add_argument("--json", action="store_true", help="print JSON")

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from argparse import Namespace
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
@@ -106,6 +107,15 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
 
 class SimilarityConfig(ComputeOptions, ReadOptions, GraphOptions, Places):
     """The flags of `narrows similarity`."""
+
+
+def given_settings(arguments: Namespace, settings: type[Settings] = Config) -> dict[str, Any]:
+    """The flags that were typed."""
+    return {
+        key: value
+        for key, value in vars(arguments).items()
+        if key in settings.model_fields and value is not None
+    }
 
 
 def parse_k(value: Any) -> tuple[int, ...]:

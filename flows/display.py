@@ -6,7 +6,7 @@ from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.terms import first_terms
 from narrows.analysis.wording import level_titles
 from narrows.methods.registry import find_method
-from narrows.model.summary import Summary, as_rows
+from narrows.model.summary import Recommendation, Summary, as_rows
 
 SHOWN_TERMS = 6
 
@@ -37,6 +37,8 @@ def levels_table(method: str, summary: Summary) -> Iterator[str]:
 
 def tree(summary: Summary) -> Iterator[str]:
     nodes, children = as_rows(summary.nodes), main_tree(summary.nodes)
+    clusters = as_rows(summary.clusters)
+    numbers = {c["node"]: f"#{c['cluster']} " for c in clusters if c["k"] == summary.leaf_k}
     pending = [(root, "", "") for root in reversed(children[-1])]
     while pending:
         number, branch, indent = pending.pop()
@@ -48,7 +50,8 @@ def tree(summary: Summary) -> Iterator[str]:
             facts.append(f"support {node['support']:.0%}")
         if node["parent"] < 0 and node["sources"]:
             facts.append(f"unattached, from {node['sources']}")
-        yield f"{branch}{first_terms(node['terms'], SHOWN_TERMS)}  [{', '.join(facts)}]"
+        terms = first_terms(node["terms"], SHOWN_TERMS)
+        yield f"{branch}{numbers.get(number, '')}{terms}  [{', '.join(facts)}]"
         for place, child in enumerate(reversed(children[number])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + stem))
@@ -56,12 +59,17 @@ def tree(summary: Summary) -> Iterator[str]:
 
 def overview(summaries: dict[str, Summary]) -> Iterator[str]:
     for method, summary in summaries.items():
-        yield f"Themes found by {method}"
+        yield f"Themes found by {method}, down to the clusters (#) at k={summary.leaf_k}"
         yield from tree(summary)
         yield ""
     for method, summary in summaries.items():
         yield from levels_table(method, summary)
         yield ""
     for method, summary in summaries.items():
-        advice = summary.recommendation
-        yield f"{'Recommended' if advice.k else 'No k is recommended'} for {method}: {advice}."
+        yield verdict(method, summary.recommendation)
+
+
+def verdict(method: str, advice: Recommendation) -> str:
+    if advice.k is None:
+        return f"No k is recommended for {method}: {advice.reason}."
+    return f"Recommended for {method}: k={advice.k}, since {advice.reason}."

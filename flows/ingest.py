@@ -8,7 +8,7 @@ from narrows.io.formats import Source
 from narrows.model.dataset import build_dataset
 from narrows.model.errors import InputError
 from narrows.model.keys import content_key
-from narrows.store.datasets import StoredDataset, save_dataset
+from narrows.store.datasets import StoredDataset, copy_dataset, save_dataset
 from narrows.store.root import Store
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,13 @@ def ingest(store: Store, source: Source, cluster: Cluster) -> Ingested:
     if not known or known.record != record:
         store.draft("sources", key).commit(record)
     return _announce(f"Read {source.path}", stored, record)
+
+
+def copy(store: Store, original: Ingested) -> Ingested:
+    """In place of ingest, for a sweep that is repeated on the data of another store."""
+    store.create()
+    dataset, record = copy_dataset(store, original.dataset), {"identity": original.identity}
+    return _announce("Took the stored data", dataset, record | {"notes": []})
 
 
 def _announce(lead: str, dataset: StoredDataset, record: dict[str, Any]) -> Ingested:

@@ -18,6 +18,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 
 from narrows.flows.config import Config
+from narrows.flows.repeat import repeat
 from narrows.flows.stages import run_sweep
 from narrows.model.errors import InputError
 
@@ -64,7 +65,21 @@ def sweep(
     return run_sweep(Config.parse(given | settings), _as_task)
 
 
-def run_as_flow(config: Config) -> str:
+@flow(name="narrows-rerun", validate_parameters=False)
+def rerun(
+    store: str, output: str, input: str | None = None, sweep: str | None = None, **settings: Any
+) -> str:
+    """Repeat a sweep of `store` into `output`, on `input` or else on its stored data.
+
+    `settings` say how to read the input, or where to compute. Returns the new sweep's id.
+    """
+    config, stored, notes = repeat(store, sweep, {"input": input, "output": output, **settings})
+    for note in notes:
+        log.warning(note)
+    return run_sweep(config, _as_task, stored)
+
+
+def run_as_flow(which: Callable[..., str], parameters: dict[str, Any]) -> str:
     api = get_current_settings().api.url
     if api is None:
         log.info("Starting Prefect's temporary server.")
@@ -76,4 +91,4 @@ def run_as_flow(config: Config) -> str:
                 f"Cannot reach the Prefect API: {error}. "
                 "Check PREFECT_API_URL, or add --no-prefect."
             )
-    return str(sweep(**config.model_dump(mode="json", exclude_unset=True)))
+    return which(**parameters)

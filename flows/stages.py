@@ -4,17 +4,20 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from narrows.analysis.aggregate import aggregate as summarise
+from narrows.analysis.tables import SweepTables
 from narrows.analysis.winners import Winners
 from narrows.flows.cluster import Cluster
 from narrows.flows.config import Config
 from narrows.flows.fit import fit
-from narrows.flows.ingest import ingest
+from narrows.flows.ingest import Ingested, copy, ingest
 from narrows.flows.plan import plan, wanted_graphs
 from narrows.flows.recombine import recombine
 from narrows.flows.similarity import similarity
 from narrows.io.formats import Source
 from narrows.model.sweep import Sweep
+from narrows.report.page import render_report
 from narrows.store.datasets import StoredDataset
+from narrows.store.reports import find_report, save_report
 from narrows.store.root import Store
 from narrows.store.runs import Ledger
 from narrows.store.summaries import find_summaries, save_summaries
@@ -30,17 +33,19 @@ def directly(stage: Callable[..., T], *arguments: Any) -> T:
     return stage(*arguments)
 
 
-def prepare(config: Config) -> tuple[Store, Source, Cluster]:
+def prepare(
+    config: Config, stored: Ingested | None = None
+) -> tuple[Store, Source | Ingested, Cluster]:
     """Find every mistake that needs no reading. It starts nothing and writes nothing."""
     wanted_graphs(config)
-    return Store(config.output), Source(config.input, config), Cluster(config)
+    return Store(config.output), stored or Source(config.input, config), Cluster(config)
 
 
-def run_sweep(config: Config, run: StageRunner = directly) -> str:
-    """Do whatever the store lacks, and return the sweep's id."""
-    store, source, cluster = prepare(config)
+def run_sweep(config: Config, run: StageRunner = directly, stored: Ingested | None = None) -> str:
+    """Do whatever the store lacks, and return the sweep's id. `stored` stands in for the input."""
+    store, source, cluster = prepare(config, stored)
     with cluster:
-        ingested = run(ingest, store, source, cluster)
+        ingested = run(copy, store, stored) if stored else run(ingest, store, source, cluster)
         sweep = run(plan, store, config, ingested)
         wanted = wanted_graphs(config)
         made = run(similarity, store, ingested.dataset, wanted.values(), cluster) if wanted else {}
@@ -48,6 +53,7 @@ def run_sweep(config: Config, run: StageRunner = directly) -> str:
         ledger = run(fit, store, ingested.dataset, sweep, graphs, cluster)
         winners = run(recombine, store, ingested.dataset, sweep, ledger, graphs, cluster)
     run(aggregate, store, ingested.dataset, sweep, ledger, winners)
+    run(report, store, sweep)
     return sweep.id
 
 
@@ -57,3 +63,8 @@ def aggregate(
     if not find_summaries(store, sweep):
         summaries = summarise(store, dataset, sweep, ledger, winners)
         save_summaries(store, sweep, summaries, dataset.ids)
+
+
+def report(store: Store, sweep: Sweep) -> None:
+    if not find_report(store, sweep):
+        save_report(store, sweep, render_report(SweepTables(store.url, sweep.id)))

@@ -1,6 +1,8 @@
 """`narrows.open_store`: the results of one sweep."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import vstack
 
+from narrows.analysis.assignment import assign, new_source
 from narrows.analysis.tables import SweepTables
 from narrows.kernels.arrays import Labels, Singles
-from narrows.model.dataset import MAIN
+from narrows.model.dataset import MAIN, Reading
+from narrows.model.errors import InputError
+from narrows.model.gate import admit
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
@@ -49,7 +54,7 @@ def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
 class Results:
     """One sweep of a store. Rows are in input order.
 
-    Where the sweep has only one method or one k, that argument may be left out.
+    `method` may be left out if there is only one. `k` is by default the only or recommended one.
     """
 
     def __init__(self, tables: SweepTables) -> None:
@@ -78,6 +83,45 @@ class Results:
         """Each row's cluster in the best run; -1 for a row with nothing to go on."""
         return self._tables.labels(method, k)["cluster"].copy()
 
+    def recommended_k(self, method: str | None = None) -> int | None:
+        """None if no structure was found, or nothing was held out."""
+        return self._tables.summary(method).recommendation.k
+
+    def levels(self, method: str | None = None) -> "pd.DataFrame":
+        """For each k: the objective, the held-out score and the agreements."""
+        return _frame(self._tables.levels(method))
+
+    def confidence(self, method: str | None = None, k: int | None = None) -> Singles:
+        """For each row, the share of restarts that keep it with its cluster."""
+        return self._tables.confidence(method, k).copy()
+
+    def assign(
+        self,
+        new: Any,
+        method: str | None = None,
+        k: int | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        **settings: Any,
+    ) -> "pd.DataFrame":
+        """The id, cluster and unseen mass of each new row.
+
+        `new` is a path, to be read with `settings` such as `text_column`, or else a matrix, whose
+        `columns` are matched by name if they are given.
+        """
+        if isinstance(new, str | PathLike):
+            name, reading = str(new), new_source(self._tables, str(new), settings).read()
+        elif settings:
+            raise InputError(f"{', '.join(settings)} applies to a file, not to a matrix.")
+        else:
+            name, reading = "new", Reading(admit(new, "new", kind="vectors"))
+            reading.columns = None if columns is None else [str(column) for column in columns]
+            if columns is not None and len(columns) != (width := reading.values.shape[1]):
+                raise InputError(f"There are {len(columns):,} names for {width:,} columns.")
+        placed = assign(self._tables, method, k, reading, name)
+        ids = np.array(placed.ids, dtype=object)
+        return _frame({"id": ids, "cluster": placed.labels, "unseen": placed.unseen})
+
     def memberships(self, method: str | None = None, k: int | None = None) -> Singles:
         """p(cluster | row) in the best run of a soft method: (rows, clusters)."""
         return self._tables.memberships(method, k)
@@ -95,8 +139,12 @@ class Results:
         return _frame(self._tables.clusters(method, k))
 
     def hierarchy(self, method: str | None = None) -> "pd.DataFrame":
-        """Every cluster of every k, with its parent."""
+        """Every distinct cluster, with its parent."""
         return _frame(self._tables.hierarchy(method))
+
+    def tree(self, method: str | None = None) -> "pd.DataFrame":
+        """The hierarchy's main nodes: the tree that `narrows run` prints."""
+        return _frame(self._tables.tree(method))
 
     @property
     def runs(self) -> "pd.DataFrame":

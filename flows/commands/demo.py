@@ -6,8 +6,8 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from narrows.flows.commands.run import given_settings, run_and_show
-from narrows.flows.config import Config
+from narrows.flows.commands.run import run_and_show
+from narrows.flows.config import Config, given_settings
 from narrows.flows.terminal import show
 from narrows.io.exports import write_file
 from narrows.model.errors import InputError

@@ -1,55 +1,69 @@
 """`narrows export`."""
 
-import sys
+import logging
 from argparse import Namespace
-from pathlib import Path
+from typing import Any
 
 from narrows.analysis.tables import SweepTables
-from narrows.flows.terminal import show
-from narrows.io.exports import ENCODERS, ending_of, write_file
+from narrows.flows.output import write_result, write_table
+from narrows.io.exports import ending_of
+from narrows.io.newick import newick
 from narrows.model.errors import InputError
 from narrows.model.summary import Columns
 
+log = logging.getLogger(__name__)
 
-def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -> Columns:
-    if what == "labels":
-        return tables.labels(method, k)
+NEWICK_ENDINGS = ("nwk", "newick", "tre", "tree")
+
+
+def announce_k(tables: SweepTables, method: str | None, k: int | None) -> int:
+    """The k that a reader takes, said aloud if it was a choice."""
+    chosen = tables.k(method, k)
+    if k is None and len(tables.sweep.ks) > 1:
+        log.info("Taking k=%d, which %s recommends.", chosen, tables.store.url)
+    return chosen
+
+
+def _shortest(singles: Any) -> Any:
+    """Through their shortest decimals, or 0.1 would be written as 0.10000000149011612."""
+    return singles.astype(str).astype(float)
+
+
+def _at_one_k(tables: SweepTables, what: str, method: str | None, k: int) -> Columns:
     if what == "clusters":
         return tables.clusters(method, k)
+    columns = tables.labels(method, k)
+    if what == "confidence":
+        columns["confidence"] = _shortest(tables.confidence(method, k))
     if what == "memberships":
-        shares = {f"p{c}": column for c, column in enumerate(tables.memberships(method, k).T)}
-        # Through their shortest decimals, or 0.1 would be written as 0.10000000149011612.
-        return tables.labels(method, k) | {
-            n: p.astype(str).astype(float) for n, p in shares.items()
-        }
+        columns |= {f"p{c}": _shortest(p) for c, p in enumerate(tables.memberships(method, k).T)}
+    return columns
+
+
+def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -> Columns:
+    if what in ("labels", "confidence", "memberships", "clusters"):
+        return _at_one_k(tables, what, method, announce_k(tables, method, k))
     if what in ("curve", "splits"):
         return tables.annealing(what, method, k)
-    columns = tables.hierarchy(method) if what == "hierarchy" else tables.runs(method)
+    whole = {"hierarchy": tables.hierarchy, "tree": tables.tree, "levels": tables.levels}
+    columns = whole.get(what, tables.runs)(method)
     if k is None:
         return columns
     if k not in tables.sweep.ks:
         tables.level(method, k)  # raises, with the choices
-    wanted = columns["k"] <= k if what == "hierarchy" else columns["k"] == k
+    wanted = columns["k"] <= k if "parent" in columns else columns["k"] == k
     return {name: values[wanted] for name, values in columns.items()}
 
 
-def emit(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
-    """Write a table to a file, or else to standard output."""
-    path = Path(file) if file and file != "-" else None
-    ending = ending_of(path) if path else ""
-    encoding = encoding or (ending if ending in ENCODERS else "csv")
-    content = ENCODERS[encoding](columns)
-    if path:
-        write_file(path, content, overwrite)
-    elif not sys.stdout.isatty():
-        sys.stdout.buffer.write(content)
-    elif encoding == "parquet":
-        raise InputError("Parquet is not text. Name a file with -o.")
-    else:
-        show(content.decode().removesuffix("\n").split("\n"))
-
-
 def execute(arguments: Namespace) -> None:
+    file, encoding = arguments.output, arguments.format
+    is_newick = encoding == "newick" or (not encoding and ending_of(file or "") in NEWICK_ENDINGS)
+    what = arguments.what or ("hierarchy" if is_newick else "labels")
+    if is_newick and what not in ("hierarchy", "tree"):
+        raise InputError(f"Newick holds a tree, not {what}. Give --what hierarchy or --what tree.")
     tables = SweepTables(arguments.store, arguments.sweep)
-    columns = _select(tables, arguments.what, arguments.method, arguments.k)
-    emit(columns, arguments.output, arguments.format, arguments.overwrite)
+    columns = _select(tables, what, arguments.method, arguments.k)
+    if is_newick:
+        write_result(newick(columns), file, arguments.overwrite)
+    else:
+        write_table(columns, file, encoding, arguments.overwrite)

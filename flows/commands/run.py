@@ -3,29 +3,21 @@
 import logging
 import os
 import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 from narrows.analysis.oddities import cautions
 from narrows.analysis.tables import SweepTables
-from narrows.flows.config import Config, read_config
+from narrows.flows.config import Config, given_settings, read_config
 from narrows.flows.display import overview
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
 from narrows.model.errors import InputError
-from narrows.model.settings import Settings
+from narrows.store.reports import find_report, report_path
 
 log = logging.getLogger(__name__)
-
-
-def given_settings(arguments: Namespace, settings: type[Settings] = Config) -> dict[str, Any]:
-    return {
-        key: value
-        for key, value in vars(arguments).items()
-        if key in settings.model_fields and value is not None
-    }
 
 
 def build_config(arguments: Namespace) -> Config:
@@ -45,23 +37,35 @@ def build_config(arguments: Namespace) -> Config:
     return Config.parse(values | {"params": params})
 
 
-def run_and_show(config: Config) -> None:
+def uses_prefect(config: Config) -> bool:
     # Prefect would print a traceback for a mistake that the command explains. Its API gets all.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    prepare(config)  # before Prefect's slow start
-    if api_is_configured() if config.prefect is None else config.prefect:
-        from narrows.flows.prefect_flow import run_as_flow
+    return api_is_configured() if config.prefect is None else config.prefect
 
-        sweep = run_as_flow(config)
+
+def run_and_show(config: Config) -> None:
+    prepare(config)  # before Prefect's slow start
+    if uses_prefect(config):
+        from narrows.flows.prefect_flow import run_as_flow, sweep
+
+        name = run_as_flow(sweep, config.model_dump(mode="json", exclude_unset=True))
     else:
-        sweep = run_sweep(config)
-    tables = SweepTables(config.output, sweep)
+        name = run_sweep(config)
+    show_results(config.output, name)
+
+
+def show_results(store: str, sweep: str) -> None:
+    tables = SweepTables(store, sweep)
     show(overview(tables.summaries))
+    sys.stdout.flush()  # In a log of both streams, the hints then come last.
     for method, summary in tables.summaries.items():
         for caution in cautions(method, summary):
             log.warning("Warning: %s", caution)
-    which = ["-m", config.methods[0]] if len(config.methods) > 1 else []
-    export = ["narrows", "export", config.output, *which, "-k", str(tables.sweep.ks[-1])]
+    if report := find_report(tables.store, tables.sweep):
+        log.info("The report: %s", report_path(report))
+    first, *others = tables.sweep.methods
+    k = tables.summaries[first].leaf_k
+    export = ["narrows", "export", store, *["-m", first] * bool(others), "-k", str(k)]
     log.info("For each row's cluster: %s", shlex.join(export))
 
 

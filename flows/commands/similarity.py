@@ -9,10 +9,9 @@ from scipy.io import mmwrite
 from scipy.sparse import csr_array, save_npz
 
 from narrows.flows.cluster import Cluster
-from narrows.flows.commands.export import emit
-from narrows.flows.commands.run import given_settings
-from narrows.flows.config import SimilarityConfig
+from narrows.flows.config import SimilarityConfig, given_settings
 from narrows.flows.ingest import ingest
+from narrows.flows.output import write_table
 from narrows.flows.similarity import similarity
 from narrows.io.exports import ENCODERS, ending_of, write_file
 from narrows.io.formats import Source
@@ -50,4 +49,6 @@ def execute(arguments: Namespace) -> None:
     edges = graph.tocoo()
     order = np.lexsort((-edges.data, edges.row))
     columns = {"id": dataset.ids[edges.row[order]], "neighbour": dataset.ids[edges.col[order]]}
-    emit(columns | {"similarity": edges.data[order]}, arguments.export, ending, arguments.overwrite)
+    write_table(
+        columns | {"similarity": edges.data[order]}, arguments.export, ending, arguments.overwrite
+    )

@@ -5,11 +5,16 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from narrows.analysis.choice import UNFINISHED
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.wording import k_ranges
+from narrows.flows.display import verdict
 from narrows.flows.terminal import show
 from narrows.model.errors import DamageError
+from narrows.model.summary import Recommendation
 from narrows.store.entries import CutShortError
+from narrows.store.reports import find_report, report_path
+from narrows.store.summaries import read_recommendations
 from narrows.store.sweeps import list_sweeps
 
 LISTED = 20
@@ -32,6 +37,10 @@ def status(tables: SweepTables) -> dict[str, Any]:
         }
     except DamageError as error:
         damage.insert(0, str(error))
+    advice = dict.fromkeys(sweep.methods, Recommendation(None, UNFINISHED))
+    if tables.saved_summaries:
+        advice = read_recommendations(tables.saved_summaries)
+    refits, report = sweep.planned[len(sweep.runs) :], find_report(tables.store, sweep)
     return {
         "sweep": sweep.id,
         "runs": {
@@ -39,15 +48,19 @@ def status(tables: SweepTables) -> dict[str, Any]:
             "done": len(ledger.done),
             "failed": len(ledger.failed),
         },
-        "recommended_k": dict.fromkeys(sweep.methods),
+        "held_out_refits": {"planned": len(refits), "done": len(ledger.refits)},
+        "recommended_k": {method: advice[method].k for method in sweep.methods},
+        "reasons": {method: advice[method].reason for method in sweep.methods},
         "missing": [
-            {"method": run.recipe.method, "k": run.k, "restart": run.restart}
+            {"method": run.recipe.method, "k": run.k}
+            | {"restart": None if run.is_refit else run.restart}
             | {"error": ledger.failed.get(run.key)}
             for run in ledger.missing
         ],
         "damage": damage,
         "dataset": dataset,
         "summary": tables.saved_summaries.url if tables.saved_summaries else None,
+        "report": report_path(report) if report else None,
         "provenance": tables.provenance,
         "sweeps": [
             {
@@ -73,15 +86,22 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         )
         yield template.format(**report["dataset"])
     yield "Runs: {done} of {planned} done, {failed} failed".format(**report["runs"])
+    if report["held_out_refits"]["planned"]:
+        yield "Held-out refits: {done} of {planned} done".format(**report["held_out_refits"])
     missing = sorted(report["missing"], key=lambda run: not run["error"])
     for run in missing[:LISTED]:
         state = f"failed: {run['error']}" if run["error"] else "to do"
-        yield f"  {run['method']} k={run['k']} restart {run['restart']}: {state}"
+        which = "held-out refit" if run["restart"] is None else f"restart {run['restart']}"
+        yield f"  {run['method']} k={run['k']} {which}: {state}"
     if len(missing) > LISTED:
         yield f"  and {len(missing) - LISTED} more, which --json lists"
     for fault in report["damage"]:
         yield f"Damage: {fault}"
-    if missing or report["damage"]:
+    for method, k in report["recommended_k"].items():
+        yield verdict(method, Recommendation(k, report["reasons"][method]))
+    if report["report"]:
+        yield f"Report: {report['report']}"
+    if missing or report["damage"] or not report["report"]:
         yield "Repeat the `narrows run` command to do the rest."
     yield ""
     yield "Sweeps in this store, for --sweep:"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.analysis.choice import recommend, standard_error
+from narrows.analysis.choice import UNFINISHED, recommend, standard_error
 from narrows.analysis.held_out import unit
 from narrows.analysis.overlap import adjusted_rand, contingency
 from narrows.analysis.stability import stability
@@ -45,7 +45,7 @@ def aggregate(
 
 def _advise(sweep: Sweep, ledger: Ledger, method: str, scores: Scores) -> Recommendation:
     if any(run.recipe.method == method for run in ledger.missing):
-        return Recommendation(None, "the sweep is unfinished")
+        return Recommendation(None, UNFINISHED)
     if sweep.held_out:
         return recommend(scores)
     return Recommendation(

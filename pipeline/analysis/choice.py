@@ -11,7 +11,7 @@ from narrows.model.summary import Recommendation
 # The best of many k is tested, and folds share their rows, so two standard errors would not do.
 SIGNIFICANT = 4.0
 NEGLIGIBLE = 1e-3  # of the best score
-NO_STRUCTURE = "no structure found"
+UNFINISHED = "the sweep is unfinished"
 
 
 def standard_error(batches: Floats) -> float:
@@ -27,7 +27,7 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     top = float(batches[best].mean())
     if top <= SIGNIFICANT * standard_error(batches[best]) + 1e-9:
         return Recommendation(
-            None, f"{NO_STRUCTURE}: no k predicts held-out rows clearly better than one cluster"
+            None, "no structure found: no k predicts held-out rows clearly better than one cluster"
         )
 
     def is_as_good(k: int) -> bool:

@@ -53,13 +53,13 @@ class SweepTables:
             return read_summaries(self.saved_summaries)
         for gap in self.gaps:
             log.warning(gap)
-        winners = self._recombined or choose_winners(self.sweep, self.ledger.done, None)
+        winners = self.recombined or choose_winners(self.sweep, self.ledger.done, None)
         return aggregate(self.store, self.dataset, self.sweep, self.ledger, winners)
 
     @cached_property
     def gaps(self) -> list[str]:
         """What an unfinished sweep lacks."""
-        if self.saved_summaries or self._recombined:
+        if self.saved_summaries or self.recombined:
             return []
         lead, missing = f"Sweep {self.sweep.id} is unfinished", self.ledger.missing
         if not missing:
@@ -76,7 +76,7 @@ class SweepTables:
         ]
 
     @cached_property
-    def _recombined(self) -> Winners | None:
+    def recombined(self) -> Winners | None:
         """By following the recombination through the store, if all of it is there."""
         shelves = RunShelves(self.store)
 
@@ -114,7 +114,7 @@ class SweepTables:
         if (k := advice.k if k is None else k) not in ks:
             problem = f"has no result at k = {k}"
             if k is None:
-                problem = f"has several k, and recommends none ({advice})"
+                problem = f"has several k, and recommends none ({advice.reason})"
             raise InputError(f"This sweep {problem}. Give -k one of: {', '.join(map(str, ks))}.")
         return int(ks.index(k))
 
@@ -175,6 +175,14 @@ class SweepTables:
             | {name: nodes[name] for name in plain}
             | {"typical_rows": self._ids(nodes["typical"])}
         )
+
+    def tree(self, method: str | None) -> Columns:
+        """The main nodes of the hierarchy."""
+        nodes, whole = self.summary(method).nodes, self.hierarchy(method)
+        is_root = ~nodes["main"][nodes["parent"]]
+        whole["parent"] = np.where(is_root, np.array(None), whole["parent"])
+        whole["share"] = np.where(is_root, np.nan, whole["share"])
+        return {name: values[nodes["main"]] for name, values in whole.items() if name != "main"}
 
     def levels(self, method: str | None) -> Columns:
         summary = self.summary(method)

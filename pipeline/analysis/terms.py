@@ -41,11 +41,12 @@ def first_terms(terms: str, most: int) -> str:
 def typical_rows(matrix: Matrix, labels: Labels, means: Floats, scores: Floats) -> Ints:
     """Each cluster's most typical rows, (k, TYPICAL), filled up with -1.
 
-    Among counts they cover most of its `scores` of distinction: under square roots, a row of one
-    telling word cannot win. Vectors lie nearest the mean, and similarities follow it most closely.
+    Among counts they have the largest sum of sqrt(p(y|x)) times the `scores` of distinction: under
+    the root, many telling words beat one. Vectors lie nearest the mean, and similarities follow it
+    most closely.
     """
     is_counts = matrix.kind == "counts"
-    weights = np.sqrt(np.maximum(scores, 0)) if is_counts else means
+    weights = np.maximum(scores, 0) if is_counts else means
     fit = np.empty(len(labels))
     for rows, block in matrix.blocks():
         own = weights[each_entry(block, labels[rows]), block.indices]

@@ -46,11 +46,6 @@ def count_corpus(
     everything = merge_batches(mapper(count_words, batches))
     stop_words = _stop_words(options)
     counted, available = select_words(everything, stop_words, options.max_features)
-    if not counted.words:
-        raise InputError(
-            f"{path} has no word of two or more letters in {options.text_column!r} that is not a "
-            "stop word. Check --text-column, or try --stop-words none."
-        )
     notes = []
     if available > len(counted.words):
         notes.append(
@@ -114,4 +109,6 @@ def _stop_words(options: ReadOptions) -> set[str]:
         return set()
     if options.stop_words == "english":
         return set(_english())
-    return {normalise(word) for word in read_names(options.stop_words, options.encoding)}
+    if isinstance(options.stop_words, str):
+        return set(map(normalise, read_names(options.stop_words, options.encoding)))
+    return set(map(normalise, options.stop_words))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from narrows.model.errors import InputError
-from narrows.model.summary import Columns
+from narrows.model.summary import Columns, as_values
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -17,11 +17,7 @@ _OVERWRITE = "Name another file, or add --overwrite"
 
 
 def _plain(columns: Columns) -> dict[str, list[Any]]:
-    """Python values, with None for NaN."""
-    return {
-        name: [None if value != value else value for value in values.tolist()]
-        for name, values in columns.items()
-    }
+    return {name: as_values(values) for name, values in columns.items()}
 
 
 def _csv(columns: Columns) -> bytes:

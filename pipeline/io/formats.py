@@ -63,6 +63,10 @@ class Source:
         self._files = FORMATS[self.format].files(self.path)
         self._files |= {key: existing_file(p) for key, p in options.side_files().items()}
 
+    @property
+    def is_text(self) -> bool:
+        return "text_column" in FORMATS[self.format].settings
+
     def identity(self) -> dict[str, Any]:
         """All that the reading depends on: the files' bytes and the settings, but no path."""
         settings = self.options.model_dump(include=set(ReadOptions.model_fields))

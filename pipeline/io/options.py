@@ -8,6 +8,12 @@ from pydantic import Field, field_validator
 from narrows.model.kinds import InputKind, Scale
 from narrows.model.settings import Settings
 
+# The settings that say where things are in a file. The others say what to make of them.
+ABOUT_THE_FILE = (
+    "format", "encoding", "text_column", "id_column", "label_column", "labels", "group_column",
+    "row_names", "column_names",
+)  # fmt: skip
+
 
 class ReadOptions(Settings):
     format: str | None = Field(
@@ -36,8 +42,10 @@ class ReadOptions(Settings):
     max_features: int = Field(
         10_000, ge=0, description="the number of most frequent words to keep, or 0 for all"
     )
-    stop_words: str = Field(
-        "english", description="the words to drop: english, none, or a file with one a line"
+    stop_words: str | tuple[str, ...] = Field(
+        "english",
+        description="the words to drop: english, none, a file with one a line or, in a config, a "
+        "list",
     )
     snippets: bool = Field(True, description="whether to store the start of each text")
     row_names: str | None = Field(None, description="a file of a matrix's row ids, one a line")
@@ -58,6 +66,6 @@ class ReadOptions(Settings):
         """The settings that name a file. A reading depends on its content, not on its path."""
         named = {"row_names": self.row_names, "column_names": self.column_names}
         named["labels"] = self.labels
-        if self.stop_words not in ("english", "none"):
+        if isinstance(self.stop_words, str) and self.stop_words not in ("english", "none"):
             named["stop_words"] = self.stop_words
         return {setting: path for setting, path in named.items() if path}

@@ -1,5 +1,6 @@
 """Pairwise clustering: annealing a cost that is made of the similarities within clusters."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,13 +10,23 @@ from narrows.kernels.arrays import Labels
 from narrows.kernels.pair_costs import COMPACT, NORMALISED, SQRT
 from narrows.model.dataset import GRAPH
 from narrows.model.errors import InputError
-from narrows.model.graph import GraphOptions, GraphSpec
+from narrows.model.graph import DEFAULT_TOP, GraphOptions, GraphSpec
 from narrows.model.kinds import Kind, Scale
+from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
+from narrows.proximity.neighbours import find_neighbours, parts
 from narrows.proximity.weights import weighted
 from narrows.search.pair_annealing import PairClusters, anneal
-from narrows.search.pairs import Pairs, among, graph_pairs, shares_a_feature, vector_pairs
+from narrows.search.pair_placing import by_gain, by_neighbours
+from narrows.search.pairs import (
+    Pairs,
+    among,
+    divided_by_degrees,
+    graph_pairs,
+    shares_a_feature,
+    vector_pairs,
+)
 from narrows.search.spectral import cluster_coordinates, embed
 
 FORMS = {"compact": COMPACT, "normalised": NORMALISED, "sqrt": SQRT}
@@ -76,6 +87,11 @@ def graph(params: Params, kind: Kind) -> GraphSpec | None:
     return None if params.measure == "cosine" and not (params.top or params.threshold) else spec
 
 
+def _discounts(params: Params, form: int) -> bool:
+    by_default = form == SQRT and params.absent == "zero"
+    return by_default if params.discount_hubs is None else params.discount_hubs
+
+
 def _pose(problem: Problem[Params]) -> tuple[Pairs, int]:
     params, matrix = problem.params, problem.matrices.get(GRAPH, problem.matrix)
     signed, missing = matrix.is_signed(), params.absent == "missing"
@@ -83,12 +99,10 @@ def _pose(problem: Problem[Params]) -> tuple[Pairs, int]:
     if signed and cost != "compact":
         raise InputError(f"The {cost} cost needs values of 0 or more. Use the compact cost.")
     if matrix.kind == "similarities":
-        discount = params.discount_hubs
-        discount = cost == "sqrt" and not missing if discount is None else discount
         if problem.matrix.kind == "counts":
             # A distance gives some nearest rows even to one with nothing in common with any.
             matrix = among(matrix, shares_a_feature(problem.matrix))
-        pairs = graph_pairs(matrix, missing, discount)
+        pairs = graph_pairs(matrix, missing, _discounts(params, FORMS[cost]))
     else:
         pairs = vector_pairs(weighted(matrix, params.proximity(matrix.kind)))
     if pairs.count < max(2, problem.k):
@@ -138,6 +152,21 @@ def condense(problem: Problem[Params], start: Labels) -> Result:
     return _finish(pairs, form, problem.k, clusters.merged(problem.k), clusters.passes)
 
 
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    params, matrix, labels = problem.params, problem.matrix, result.labels
+    if spec := graph(params, matrix.kind):
+        nearest = replace(spec.neighbours, top=spec.neighbours.top or DEFAULT_TOP, bound=None)
+        lists = (find_neighbours(matrix, nearest, part, new) for part in parts(new.shape[0]))
+        is_distance = nearest.proximity.is_distance
+        return np.concatenate([by_neighbours(part, is_distance, labels) for part in lists])
+    pairs, form = _pose(problem)
+    if pairs.vectors:
+        new = weighted(matrix, params.proximity(matrix.kind), new)
+    elif _discounts(params, form):
+        new = divided_by_degrees(matrix, False, new)
+    return by_gain(PairClusters(pairs, form, int(labels.max()) + 1, labels), new)
+
+
 METHOD = Method(
     name="pairwise",
     summary="Pairwise clustering: hard clusters of high similarity within, found by annealing.",
@@ -149,7 +178,7 @@ METHOD = Method(
     fit=fit,
     polish=polish,
     condense=condense,
-    assign=None,
+    assign=assign,
     graph=graph,
     effort=8,
     if_swollen="cost=sqrt if another is set, a larger k, or more neighbours for each row",

@@ -70,6 +70,11 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
 
 
 def build_dataset(reading: Reading, source: str) -> Dataset:
+    if reading.tokeniser and not reading.columns:
+        raise InputError(
+            f"{source} has no word of two or more letters that is not a stop word. "
+            "Check --text-column, or try --stop-words none."
+        )
     ids = reading.rows.get("id")
     values = admit(reading.values, source, ids, reading.columns, reading.kind)
     if reading.kind in ("similarities", "distances") and not is_symmetric(values):

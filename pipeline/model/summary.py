@@ -16,9 +16,6 @@ class Recommendation(NamedTuple):
     k: int | None
     reason: str
 
-    def __str__(self) -> str:
-        return self.reason if self.k is None else f"k={self.k}, since {self.reason}"
-
 
 @dataclass(frozen=True)
 class Summary:
@@ -30,6 +27,11 @@ class Summary:
     recommendation: Recommendation
     held_out_unit: str
 
+    @property
+    def leaf_k(self) -> int:
+        """The k whose clusters are the leaves of the main tree."""
+        return self.recommendation.k or int(self.levels["k"][-1])
+
 
 def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
     """Text, and any column with a None, becomes an array of objects."""
@@ -40,7 +42,11 @@ def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
     }
 
 
-def as_rows(columns: Columns) -> list[dict[str, Any]]:
+def as_values(column: NDArray[Any]) -> list[Any]:
     """Python values, with None for NaN."""
-    lists = [[None if v != v else v for v in values.tolist()] for values in columns.values()]
+    return [None if value != value else value for value in column.tolist()]
+
+
+def as_rows(columns: Columns) -> list[dict[str, Any]]:
+    lists = map(as_values, columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]

@@ -65,18 +65,23 @@ def _floor(spec: NeighbourSpec, measure: Measure) -> float:
     return -np.inf if spec.bound is None else -(spec.bound ** (2 if measure.squared else 1))
 
 
-def find_neighbours(matrix: Matrix, spec: NeighbourSpec, part: range) -> csr_array:
+def find_neighbours(
+    matrix: Matrix, spec: NeighbourSpec, part: range, new: Matrix | None = None
+) -> csr_array:
     """The similarities or distances from some rows to their neighbours: (len(part), rows).
 
-    Of rows that are equally close, those that came first in the input win.
+    Of rows that are equally close, those that came first in the input win. With `new`, the part is
+    of its rows, and their neighbours are in `matrix`.
     """
     rows = matrix.shape[0]
     weights, measure = weighted(matrix, spec.proximity), measure_of(spec.proximity, matrix.shape[1])
     # Common in the whole matrix, so that a pair's terms are added in one order wherever it is met.
     common = column_sums(matrix, presence=True) > dense_share(measure.term) * rows
     points = are_points(matrix, spec.proximity)
-    frequent, rare, own = _prepare(weights, part, measure.asking, common, points)
-    asking = Asking(part.start, as_block(frequent), as_block(rare))
+    askers = weighted(matrix, spec.proximity, new) if new else weights
+    frequent, rare, own = _prepare(askers, part, measure.asking, common, points)
+    first = rows + STRIP if new else part.start  # A row is not its own neighbour.
+    asking = Asking(first, as_block(frequent), as_block(rare))
     scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
     position = matrix.derived("position", lambda: np.pad(stored_order(rows), (0, STRIP)))
 
@@ -95,7 +100,7 @@ def find_neighbours(matrix: Matrix, spec: NeighbourSpec, part: range) -> csr_arr
             offer_tile(asking, own, tile, others, offered, scoring, heaps, sums, scratch)
         return heaps
 
-    room = np.full(len(part), min(spec.top or rows, rows - 1))
+    room = np.full(len(part), min(spec.top or rows, rows - (new is None)))
     if spec.bound is not None:  # A first search with no room counts the neighbours.
         room = search(0 * room).offered
     heaps = search(room)

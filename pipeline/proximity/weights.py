@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block, Floats
 from narrows.kernels.elementary import logs
 from narrows.model.graph import Proximity
-from narrows.model.matrix import Matrix, each_entry, row_sums
+from narrows.model.matrix import Matrix, each_entry, in_memory, row_sums
 
 # Without it a feature that every row has would weigh nothing, and so would a dense table.
 IDF_FLOOR = 0.1
@@ -64,11 +65,14 @@ def _offsets(matrix: Matrix) -> Floats:
     return np.where(column_sums(matrix, presence=True) == matrix.shape[0], least, 0.0)
 
 
-def weighted(matrix: Matrix, proximity: Proximity) -> Matrix:
-    """The rows as the measure sees them. Some entries may be 0."""
+def weighted(matrix: Matrix, proximity: Proximity, new: Matrix | None = None) -> Matrix:
+    """Its rows, or else new ones under its weights, as the measure sees them. Entries may be 0."""
     if are_points(matrix, proximity):
         # A shift changes no distance, and a large one would cancel every digit of |u|^2 - 2 u v.
         offsets = matrix.derived("offsets", lambda: _offsets(matrix))
+        if new:  # They may lack an entry that every fitted row has.
+            shift = csr_array(np.ones((new.shape[0], 1))) @ csr_array(offsets[None])
+            return in_memory((new.whole() - shift).sorted_indices(), new.kind)
         return matrix.with_values("shifted", lambda _, block: block.data - offsets[block.indices])
     weigh = _weigher(matrix, proximity.weighting)
     power = 0 if not proximity.normalise else 1 if proximity.measure == "l1" else 2
@@ -81,4 +85,4 @@ def weighted(matrix: Matrix, proximity: Proximity) -> Matrix:
             return scaled(block, weights, np.sqrt(row_sums(block, weights * weights)))
         return weights
 
-    return matrix.with_values(f"{proximity.weighting} {power}", values)
+    return (new or matrix).with_values(f"{proximity.weighting} {power}", values)

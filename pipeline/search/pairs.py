@@ -103,14 +103,21 @@ def _strength(graph: Matrix) -> Floats:
     )
 
 
-def divided_by_degrees(graph: Matrix, root: bool) -> Matrix:
-    """s_ij / sqrt(d_i d_j) if `root`, else s_ij d / (d_i d_j), for degrees d_i of mean d."""
-    strength = _strength(graph)
-    degree = np.where(strength > 0, strength, 1)
-    factor = 1 / np.sqrt(degree) if root else math.sqrt(math.fsum(strength) / len(degree)) / degree
-    return graph.with_values(
+def divided_by_degrees(graph: Matrix, root: bool, new: Matrix | None = None) -> Matrix:
+    """s_ij / sqrt(d_i d_j) if `root`, else s_ij d / (d_i d_j), for degrees d_i of mean d.
+
+    `new` holds the edges from other rows to the graph's, to be divided in its place.
+    """
+    mean = math.fsum(_strength(graph)) / graph.shape[0]
+
+    def factors(strength: Floats) -> Floats:
+        degree = np.where(strength > 0, strength, 1)
+        return np.asarray(1 / np.sqrt(degree) if root else math.sqrt(mean) / degree)
+
+    of_row, of_column = factors(_strength(new or graph)), factors(_strength(graph))
+    return (new or graph).with_values(
         f"over degrees {root}",
-        lambda rows, block: block.data * (each_entry(block, factor[rows]) * factor[block.indices]),
+        lambda rows, b: b.data * (each_entry(b, of_row[rows]) * of_column[b.indices]),
     )
 
 

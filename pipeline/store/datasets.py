@@ -49,6 +49,11 @@ class StoredDataset:
     def columns(self) -> NDArray[Any]:
         return self.entry.read("var/name")
 
+    def text_settings(self) -> dict[str, Any]:
+        """The settings that would cut other text into words as this was cut. None for a matrix."""
+        tokeniser = self.entry.record["tokeniser"]
+        return {"stop_words": tokeniser["stop_words"]} if tokeniser else {}
+
     def annotation(self, name: str) -> NDArray[Any] | None:
         """A row annotation in input order, or None if the input had none."""
         if not self.entry.has(f"obs/{name}"):
@@ -79,6 +84,16 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
             "tokeniser": dataset.tokeniser,
         }
         entry = draft.commit(record, _encoding("anndata", "0.1.0"))
+    return StoredDataset(entry)
+
+
+def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
+    entry = store.shelf("datasets").find(original.key)
+    if entry is None:
+        draft = store.draft("datasets", original.key)
+        for name, content in original.entry.contents():
+            draft.put(name, content)
+        entry = draft.commit(original.entry.record, _encoding("anndata", "0.1.0"))
     return StoredDataset(entry)
 
 

@@ -10,7 +10,7 @@ import hashlib
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,12 +46,12 @@ class Draft:
         self._key = key
         self._digests: dict[str, str] = {}
 
-    def _put(self, name: str, content: bytes) -> None:
+    def put(self, name: str, content: bytes) -> None:
         self._objects.put(f"{self._path}/{name}", content)
         self._digests[name] = hashlib.sha256(content).hexdigest()
 
     def group(self, name: str, attributes: Mapping[str, Any]) -> None:
-        self._put(f"{name}/{METADATA}", group_metadata(attributes))
+        self.put(f"{name}/{METADATA}", group_metadata(attributes))
 
     def array(
         self, name: str, values: NDArray[Any], dims: list[str], attributes: Any = None
@@ -75,7 +75,7 @@ class Draft:
         )
         array[...] = values
         for part, buffer in sorted(encoded.items()):
-            self._put(f"{name}/{part}", buffer.to_bytes())
+            self.put(f"{name}/{part}", buffer.to_bytes())
 
     def commit(self, record: dict[str, Any], attributes: Mapping[str, Any] = {}) -> "Entry":
         seal = {"key": self._key, "record": record, "objects": self._digests}
@@ -97,14 +97,19 @@ class Entry:
     def url(self) -> str:
         return f"{self.objects.url}/{self.path}"
 
-    def check(self, name: str, content: bytes | None) -> None:
+    def contents(self) -> Iterator[tuple[str, bytes]]:
+        for name in self.digests:
+            yield name, self.check(name, self.objects.get(f"{self.path}/{name}"))
+
+    def check(self, name: str, content: bytes | None) -> bytes:
         if content is None or hashlib.sha256(content).hexdigest() != self.digests[name]:
             fault = "is missing" if content is None else "fails its checksum"
             raise DamageError(f"{self.url}/{name} {fault}")
+        return content
 
     def verify(self) -> None:
-        for name in self.digests:
-            self.check(name, self.objects.get(f"{self.path}/{name}"))
+        for _ in self.contents():
+            pass
 
     def has(self, name: str) -> bool:
         return f"{name}/{METADATA}" in self.digests
@@ -167,18 +172,22 @@ class Shelf:
     def keys(self) -> list[str]:
         return list(self._attempts)
 
-    def find(self, key: str, verify: bool = True) -> Entry | None:
-        """The first intact attempt. Without `verify`, a sole one is checked only as it is read."""
-        attempts = self._attempts.get(key, [])
-        fault = None
-        for path in attempts:
+    def attempts(self, key: str, verify: bool = True) -> Iterator[Entry | DamageError]:
+        for path in self._attempts.get(key, []):
             try:
                 entry = open_entry(self._objects, path)
-                if verify or len(attempts) > 1:
+                if verify:
                     entry.verify()
-                return entry
-            except DamageError as error:
-                fault = error
-        if fault:
-            self.damage[key] = fault
+                yield entry
+            except DamageError as fault:
+                yield fault
+
+    def find(self, key: str, verify: bool = True) -> Entry | None:
+        """The first intact attempt. Without `verify`, a sole one is checked only as it is read."""
+        attempt = None
+        for attempt in self.attempts(key, verify or len(self._attempts.get(key, [])) > 1):
+            if isinstance(attempt, Entry):
+                return attempt
+        if isinstance(attempt, DamageError):
+            self.damage[key] = attempt
         return None

@@ -62,13 +62,20 @@ class Store:
                 f"version {FORMAT}. Upgrade narrows."
             )
 
+    def _metadata(self, group: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self.objects.get(f"{group}/{METADATA}".lstrip("/")) or b""))
+        except (ValueError, TypeError):
+            return {}
+
     def attributes(self, group: str) -> dict[str, Any]:
         """The attributes of the root ("") or of a shelf; none if they cannot be read."""
-        try:
-            content = self.objects.get(f"{group}/{METADATA}".lstrip("/"))
-            return dict(json.loads(content or b"")["attributes"])
-        except (ValueError, KeyError, TypeError):
-            return {}
+        attributes = self._metadata(group).get("attributes")
+        return attributes if isinstance(attributes, dict) else {}
+
+    def is_group(self, name: str) -> bool:
+        """Would Zarr open it?"""
+        return bool(self._metadata(name) == json.loads(group_metadata(self.attributes(name))))
 
     def create(self) -> None:
         """Make whatever is missing. Any number of processes may do so at once."""
@@ -76,7 +83,7 @@ class Store:
             if not self.exists:
                 self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
             for shelf in SHELVES:
-                if self.objects.get(f"{shelf}/{METADATA}") is None:
+                if not self.is_group(shelf):
                     self.objects.put(f"{shelf}/{METADATA}", group_metadata({}))
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(

@@ -1,0 +1,56 @@
+"""A stored sweep's config, made ready to run again on the same input or on a new one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from narrows.analysis.tables import SweepTables
+from narrows.flows.config import Config
+from narrows.flows.ingest import Ingested
+from narrows.io.files import file_digest
+from narrows.io.options import ABOUT_THE_FILE, ReadOptions
+from narrows.methods.registry import find_method
+from narrows.model.errors import InputError
+
+_OF_OLD_INPUT = ("format", "labels", "row_names", "column_names")
+
+
+class Repeat(NamedTuple):
+    config: Config
+    stored: Ingested | None  # the data to copy, if no input was named
+    notes: list[str]
+
+
+def repeat(store: str, sweep: str | None, given: Mapping[str, Any]) -> Repeat:
+    """`given` has the output and may have an input, how to read it, and where to compute."""
+    tables, notes = SweepTables(store, sweep), []
+    old, identity = tables.provenance["config"], tables.provenance["input"]
+    # Every parameter is spelt out, in case a default has changed since.
+    exact = old | {"params": {recipe.method: recipe.params for recipe in tables.sweep.recipes}}
+    for recipe in tables.sweep.recipes:
+        if (version := find_method(recipe.method).version) != recipe.version:
+            notes.append(
+                f"{recipe.method} was at version {recipe.version} and is now at {version}, so its "
+                "labels may differ."
+            )
+    if given.get("input") is None:
+        if flags := sorted(given.keys() & ReadOptions.model_fields.keys()):
+            raise InputError(f"--{flags[0].replace('_', '-')} applies only to an INPUT. Name one.")
+        if (file := Path(old["input"])).is_file() and file_digest(file) != identity["sha256"]:
+            notes.append(
+                f"{file} has changed. This uses the stored data; name the file to read it."
+            )
+        config = Config.parse(exact | {k: v for k, v in given.items() if v is not None})
+        return Repeat(config, Ingested(tables.dataset, identity), notes)
+
+    if old["stop_words"] != "none":  # The file, or scikit-learn's list, may have changed.
+        exact |= tables.dataset.text_settings()
+    if Path(given["input"]).expanduser().resolve() != Path(old["input"]).resolve():
+        left = [key for key in _OF_OLD_INPUT if old[key] and key not in given]
+        notes += [
+            f"Left out --{key.replace('_', '-')} {old[key]}, which was for the old input."
+            for key in left
+        ]
+        exact |= dict.fromkeys(_OF_OLD_INPUT) | ({"label_column": None} if old["labels"] else {})
+    cleared = {key: None for key in ABOUT_THE_FILE if given.get(key) == ""}
+    return Repeat(Config.parse(exact | dict(given) | cleared), None, notes)

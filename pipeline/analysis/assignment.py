@@ -1,0 +1,122 @@
+"""Labelling new rows with the clusters of a stored run. Each row is placed on its own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.analysis.alignment import aligned, places_among
+from narrows.analysis.tables import SweepTables
+from narrows.analysis.terms import SEPARATOR
+from narrows.io.formats import Source
+from narrows.io.options import ReadOptions
+from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.methods.registry import find_method
+from narrows.model.dataset import MAIN, Reading
+from narrows.model.errors import InputError
+from narrows.model.gate import admit
+from narrows.model.kinds import Kind
+from narrows.model.matrix import in_memory
+from narrows.model.method import Problem
+from narrows.proximity.weights import column_sums
+from narrows.store.datasets import StoredDataset
+
+NAMED = 8  # unseen columns, in a note
+
+
+@dataclass
+class Assignment:
+    ids: list[str]
+    labels: Labels
+    unseen: Floats  # each row's share of mass in columns that the fit never saw
+    notes: list[str] = field(default_factory=list)
+
+
+def new_source(tables: SweepTables, name: str, given: Mapping[str, Any]) -> Source:
+    """Text is cut into words as the stored text was, and every word is kept."""
+    source, config = Source(name, ReadOptions.parse(given)), tables.provenance["config"]
+    if not source.is_text:
+        return source
+    settings = {key: config[key] for key in ("text_column", "id_column")}
+    settings |= tables.dataset.text_settings() | {"max_features": 0, "snippets": False}
+    return Source(name, ReadOptions.parse(settings | dict(given)))
+
+
+def assign(
+    tables: SweepTables, method: str | None, k: int | None, reading: Reading, source: str
+) -> Assignment:
+    dataset, name = tables.dataset, tables.method(method)
+    [recipe] = (recipe for recipe in tables.sweep.recipes if recipe.method == name)
+    record, fitted = find_method(name), dataset.matrices[MAIN]
+    if record.assign is None:
+        raise InputError(f"{name} cannot label new rows. Cluster them with `narrows rerun`.")
+    if (kind := tables.provenance["config"]["kind"]) in ("distances", "confusion"):
+        raise InputError(
+            f"The store holds similarities made from a matrix of {kind}, and new rows cannot be "
+            "put on their scale. Cluster old and new together with `narrows rerun`."
+        )
+    rows = reading.values.shape[0]
+    ids = reading.rows.get("id") or [str(i) for i in range(rows)]
+    if reading.columns == []:  # text with no word in it
+        return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
+    # Similarities to the old rows are not square, so they pass as vectors.
+    rule: Kind = "counts" if kind == "counts" else "vectors"
+    values, notes = admit(reading.values, source, ids, reading.columns, rule), [*reading.notes]
+    places = _places(dataset, reading, values.shape[1], source, notes)
+    if kind == "counts":  # A column that no fitted row has says nothing of any cluster.
+        places[column_sums(fitted, presence=True)[places] == 0] = -1
+    new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
+    problem = Problem(dataset.matrices, record.params.parse(recipe.params), tables.k(name, k), 0)
+    labels = record.assign(problem, tables.best_run(name, k).result(), new)
+    mass = abs(values)
+    notes.append(_unseen_note(mass, places, reading.columns))
+    totals = mass.sum(axis=1)
+    return Assignment(ids, labels, mass @ (places < 0) / np.where(totals > 0, totals, 1), notes)
+
+
+def _places(
+    dataset: StoredDataset, reading: Reading, width: int, source: str, notes: list[str]
+) -> Ints:
+    known, is_square = dataset.columns.tolist(), dataset.facts["kind"] == "similarities"
+    in_order = np.argsort(dataset.position) if is_square else np.arange(len(known))
+    is_named = [known[j] for j in in_order] != [str(j) for j in range(len(known))]
+    if reading.columns is not None and is_named:
+        places = places_among(reading.columns, known)
+        absent = len(known) - np.count_nonzero(places >= 0)
+        if reading.tokeniser is None and absent:
+            if absent == len(known) or dataset.facts["kind"] == "vectors":
+                lacking = known[np.setdiff1d(np.arange(len(known)), places)[0]]
+                raise InputError(
+                    f"{source} lacks {absent:,} of the store's {len(known):,} columns, such as "
+                    f"{lacking!r}. Its first is {reading.columns[0]!r}. Check the names."
+                )
+            notes.append(f"{absent:,} of the store's columns are not in the input, and count as 0.")
+        return places
+    if reading.tokeniser is not None:
+        raise InputError(
+            f"{source} is text, but the store's columns have no names to match its words to. "
+            "Give a matrix with the same columns."
+        )
+    if width != len(known):
+        remedy = "Name them with --column-names" if is_named else "The store's have no names"
+        raise InputError(
+            f"{source} has {width:,} columns and the store {len(known):,}, so they cannot be "
+            f"matched by position. {remedy}."
+        )
+    if is_named or reading.columns is not None:
+        notes.append("Only one side names its columns, so they are matched by position.")
+    return in_order
+
+
+def _unseen_note(mass: csr_array, places: Ints, names: list[str] | None) -> str:
+    unseen = mass.sum(axis=0) * (places < 0)
+    if not unseen.any():
+        return "Unseen mass: 0%."
+    top = np.argsort(-unseen, kind="stable")[: min(NAMED, np.count_nonzero(unseen))]
+    return (
+        f"Unseen mass: {unseen.sum() / mass.sum():.1%}, in {np.count_nonzero(unseen):,} columns "
+        f"that the fit did not have, above all "
+        f"{SEPARATOR.join(names[j] if names else str(j) for j in top)}."
+    )

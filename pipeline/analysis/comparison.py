@@ -1,0 +1,113 @@
+"""Matching the clusters of two sweeps, whose rows and columns may differ.
+
+Each side's rows are placed in the other side's clusters. An old and a new cluster are linked if
+rows of both sides fall in both, and if much the same columns set them apart. Placing alone would
+not do, since a row of a theme that the other side lacks must go somewhere.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from narrows.analysis.alignment import aligned, places_among
+from narrows.analysis.prediction import cluster_sums, predictor
+from narrows.analysis.tables import SweepTables
+from narrows.analysis.terms import distinction
+from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.model.dataset import MAIN
+from narrows.model.errors import InputError
+from narrows.model.matrix import as_csr
+from narrows.model.summary import Columns, as_columns, as_rows
+
+CHANGES = ("kept", "split", "merged", "new", "gone")
+COMMON = 0.3  # the share of the smaller cluster that two linked ones have in common
+ALIKE = 0.3  # the least cosine between what sets each apart
+
+
+class Side:
+    """One partition of one sweep."""
+
+    def __init__(self, tables: SweepTables, method: str | None, k: int | None) -> None:
+        self.dataset, self.matrix = tables.dataset, tables.dataset.matrices[MAIN]
+        self.labels = tables.labels(method, k)["cluster"][self.dataset.position]
+        self.clusters = as_rows(tables.clusters(method, k))
+        self.sizes = np.bincount(self.labels[self.labels >= 0])
+
+    @cached_property
+    def signatures(self) -> Floats:
+        """What sets each cluster apart, at length 1: (k, columns)."""
+        kind, sums = self.matrix.kind, cluster_sums(self.matrix, self.labels, len(self.sizes))
+        around = sums.sum(axis=0) / self.sizes.sum() if len(sums) > 1 else None
+        scores = np.array([distinction(kind, mean, around) for mean in sums / self.sizes[:, None]])
+        if kind == "counts":
+            scores = np.sqrt(np.maximum(scores, 0))
+        return np.asarray(
+            scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
+        )
+
+    def placed_in(self, other: "Side", places: Ints) -> Floats:
+        """The share of its rows that are in each own cluster and fall in each of the other's."""
+        labels = other.labels
+        if self.dataset.fingerprint != other.dataset.fingerprint or (np.diff(places) != 1).any():
+            labels = np.concatenate(list(self._place(other, places)))
+        table, both = np.zeros((len(self.sizes), len(other.sizes))), np.minimum(self.labels, labels)
+        np.add.at(table, (self.labels[both >= 0], labels[both >= 0]), 1 / self.sizes.sum())
+        return table
+
+    def _place(self, other: "Side", places: Ints) -> Iterator[Labels]:
+        clusters, width = predictor(other.matrix, other.labels), other.matrix.shape[1]
+        shared = np.isin(np.arange(width), places)
+        for _, block in self.matrix.blocks():
+            evidence = clusters.evidence(aligned(as_csr(block, len(places)), places, width), shared)
+            yield np.where(
+                evidence.any(axis=1) | (evidence.shape[1] == 1), evidence.argmax(axis=1), -1
+            )
+
+
+def compare(old: Side, new: Side) -> Columns:
+    """A row for each link, and for each cluster that has none."""
+    if old.matrix.kind != new.matrix.kind:
+        raise InputError(
+            f"One store holds {old.matrix.kind} and the other {new.matrix.kind}, which cannot be "
+            "compared."
+        )
+    forward = places_among(old.dataset.columns, new.dataset.columns)
+    backward = places_among(new.dataset.columns, old.dataset.columns)
+    if not (shared := forward >= 0).any():
+        raise InputError(
+            f"The stores have no column in common: one has {old.dataset.columns[0]!r}, the other "
+            f"{new.dataset.columns[0]!r}. Clusters are matched through their columns' names."
+        )
+    likeness = old.signatures[:, shared] @ new.signatures[:, forward[shared]].T
+    common = np.minimum(old.placed_in(new, forward), new.placed_in(old, backward).T)
+    of_old = common / (old.sizes / old.sizes.sum())[:, None]
+    of_new = common / (new.sizes / new.sizes.sum())
+    linked = (np.maximum(of_old, of_new) >= COMMON) & (likeness >= ALIKE)
+    heirs, sources = linked.sum(axis=1), linked.sum(axis=0)
+
+    def row(change: str, a: int | None, b: int | None) -> dict[str, Any]:
+        ends = {
+            "old": {} if a is None else old.clusters[a],
+            "new": {} if b is None else new.clusters[b],
+        }
+        return (
+            {"change": change}
+            | {f"{s}_{n}": ends[s].get(n) for n in ("cluster", "size") for s in ends}
+            | {"likeness": None if a is None or b is None else round(float(likeness[a, b]), 4)}
+            | {f"{s}_terms": ends[s].get("terms") for s in ends}
+        )
+
+    def change(a: int, b: int) -> str:
+        if heirs[a] > 1 and sources[b] > 1:  # a piece that moved
+            return "split" if of_new[a, b] >= of_old[a, b] else "merged"
+        return "split" if heirs[a] > 1 else "merged" if sources[b] > 1 else "kept"
+
+    rows = [row(change(a, b), a, b) for a, b in np.argwhere(linked).tolist()]
+    rows += [row("new", None, b) for b in np.flatnonzero(sources == 0).tolist()]
+    rows += [row("gone", a, None) for a in np.flatnonzero(heirs == 0).tolist()]
+    rows.sort(
+        key=lambda r: (CHANGES.index(r["change"]), r["change"] == "merged" and r["new_cluster"])
+    )
+    return as_columns(rows)

@@ -1,0 +1,92 @@
+"""What the report says of one method, as plain values."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from narrows.analysis.hierarchy import main_tree, node_name
+from narrows.analysis.oddities import cautions
+from narrows.analysis.overlap import contingency
+from narrows.analysis.tables import SweepTables
+from narrows.analysis.winners import grouped
+from narrows.analysis.wording import level_titles
+from narrows.kernels.arrays import Floats
+from narrows.methods.registry import find_method
+from narrows.model.summary import Summary, as_rows
+
+FLOW_LEVELS = 6
+FLOW_CLUSTERS = 60  # in a level; more cannot be labelled
+THIN_FLOW = 0.04  # of the smaller of its two clusters; such flows are left out
+MOST_RESTARTS = 100  # plotted at each k
+
+
+def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
+    summary = tables.summaries[name]
+    nodes, children = as_rows(summary.nodes), main_tree(summary.nodes)
+    for node in nodes:
+        node["name"] = node_name(node["k"], node["cluster"])
+    ks = summary.levels["k"].tolist()
+    shown = summary.leaf_k
+    clusters = as_rows(summary.clusters | {"place": _places(summary, children, ks.index(shown))})
+    place = {(cluster["k"], cluster["cluster"]): cluster["place"] for cluster in clusters}
+    for node in nodes:
+        node["place"] = place[node["k"], node["cluster"]]
+    objective, restarts = find_method(name).objective, grouped(tables.ledger.done)[name]
+    return {
+        "name": name,
+        "summary": find_method(name).summary,
+        "objective": str(objective),
+        "recommended": summary.recommendation.k,
+        "reason": summary.recommendation.reason,
+        "shown": shown,
+        "unit": summary.held_out_unit,
+        "cautions": list(cautions(name, summary)),
+        "titles": level_titles(summary),
+        "levels": as_rows(summary.levels),
+        "nodes": nodes,
+        "children": children,
+        "clusters": clusters,
+        "flows": _flows(summary, shown),
+        "restarts": {k: _thinned([run.objective for run in restarts[k]]) for k in ks},
+        "curve": tables.best_run(name, ks[-1]).table("curve"),
+    }
+
+
+def _places(summary: Summary, children: dict[int, list[int]], level: int) -> Floats:
+    """From 0 to 1, where each cluster's rows lie down the main tree. It sets order and colour."""
+    order, pending = [], children[-1][::-1]
+    while pending:
+        order.append(pending.pop())
+        pending += children[order[-1]][::-1]
+    rank = {node: place for place, node in enumerate(order)}
+    leaves = summary.clusters["node"][summary.clusters["k"] == summary.levels["k"][level]]
+    of_leaf = np.argsort(np.argsort([rank[leaf] for leaf in leaves])) / len(leaves)
+    of_row = of_leaf[summary.labels[level]]
+    return np.concatenate([
+        np.bincount(labels + 1, of_row)[1:] / np.bincount(labels + 1)[1:]
+        for labels in summary.labels
+    ]).round(4)  # fmt: skip
+
+
+def _flows(summary: Summary, shown: int) -> dict[str, Any]:
+    """The rows that pass between the clusters of a few k, evenly spaced in ratio."""
+    every = summary.levels["k"]
+    ks = every[every <= FLOW_CLUSTERS]
+    if len(ks) > FLOW_LEVELS:
+        aims = np.geomspace(ks[0], shown if shown in ks[FLOW_LEVELS - 1 :] else ks[-1], FLOW_LEVELS)
+        ks = np.unique([ks[np.abs(ks - aim).argmin()] for aim in aims])
+    links = []
+    for low, high in pairwise(ks.tolist()):
+        table = contingency(*summary.labels[np.searchsorted(every, [low, high])])
+        smaller = np.minimum(table.sum(axis=1)[table.row], table.sum(axis=0)[table.col])
+        cells = np.column_stack([table.row, table.col, table.data])
+        links += [
+            [low, a, high, b, n] for a, b, n in cells[table.data >= THIN_FLOW * smaller].tolist()
+        ]
+    return {"ks": ks.tolist(), "links": links}
+
+
+def _thinned(objectives: list[float]) -> list[float]:
+    places = np.linspace(0, len(objectives) - 1, min(len(objectives), MOST_RESTARTS))
+    return list(np.sort(objectives)[places.round().astype(int)].tolist())

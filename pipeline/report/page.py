@@ -1,0 +1,92 @@
+"""The report's page. Users' text reaches it only through Jinja's escaping, or as JSON."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from narrows.analysis.tables import SweepTables
+from narrows.analysis.terms import SEPARATOR
+from narrows.analysis.wording import k_ranges
+from narrows.report.content import method_content
+
+_PAGE_ONLY = ("children", "titles", "cautions", "summary")
+
+
+def _asset(name: str) -> str:
+    return files("narrows.report").joinpath(name).read_text(encoding="utf-8")
+
+
+def _digest(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+def _samples(tables: SweepTables) -> dict[int, list[str]]:
+    """The id, snippet and true label of each row that is typical of some cluster."""
+    typical = [summary.clusters["typical"].ravel() for summary in tables.summaries.values()]
+    columns = [tables.dataset.annotation(name) for name in ("id", "snippet", "label")]
+    return {
+        row: ["" if column is None else column[row] for column in columns]
+        for row in np.unique(np.concatenate(typical)).tolist()
+        if row >= 0
+    }
+
+
+def _provenance(tables: SweepTables) -> dict[str, Any]:
+    sweep, recorded = tables.sweep, tables.provenance
+    config = recorded["config"]
+    of_sweep = ("input", "methods", "k", "restarts", "recombine", "seed", "params", "held_out")
+    reading = {key: value for key, value in config.items() if key not in of_sweep}
+
+    def listed(settings: dict[str, Any]) -> str:
+        pairs = (
+            f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in settings.items() if v is not None
+        )
+        return ", ".join(pairs)
+
+    return {
+        "Input": config["input"],
+        "Its SHA-256": recorded["input"]["sha256"],
+        "Read with": listed(reading),
+        "Matrix fingerprint": sweep.fingerprint,
+        "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
+        "Runs": f"k={k_ranges(sweep.ks)}, restarts={sweep.restarts}, "
+        f"recombine={sweep.recombine}, seed={sweep.seed}",
+        **{f"{r.method}, version {r.version}": listed(r.params) for r in sweep.recipes},
+        "Software": ", ".join(f"{name} {v}" for name, v in recorded["versions"].items()),
+    }
+
+
+def render_report(tables: SweepTables) -> bytes:
+    if not tables.summaries:
+        tables.summary(tables.sweep.methods[0])  # raises, with the remedy
+    methods = [method_content(tables, name) for name in tables.summaries]
+    scripts = [get_plotlyjs(), _asset("plots.js") + _asset("page.js")]
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    page = environment.from_string(_asset("page.html")).render(
+        title=PurePath(tables.provenance["config"]["input"]).name,
+        facts=tables.dataset.facts,
+        sweep=tables.sweep,
+        ks=k_ranges(tables.sweep.ks),
+        gaps=tables.gaps,
+        missing=tables.ledger.missing if tables.gaps else [],
+        methods=methods,
+        separator=SEPARATOR,
+        provenance=_provenance(tables),
+        data={
+            "methods": [{k: v for k, v in m.items() if k not in _PAGE_ONLY} for m in methods],
+            "samples": _samples(tables),
+            "separator": SEPARATOR,
+        },
+        style=Markup(_asset("page.css")),
+        scripts=[Markup(script) for script in scripts],
+        digests=[_digest(script) for script in scripts],
+    )
+    return page.encode(errors="backslashreplace")

@@ -1,0 +1,136 @@
+"use strict";
+// The plots of one method. Plotly reads tags in its labels, so users' text goes through `plain`.
+
+const ACCENT = "#17639b";
+const CONFIG = {
+  responsive: true,
+  displaylogo: false,
+  modeBarButtons: [["toImage", "resetScale2d"]],
+  toImageButtonOptions: { format: "svg" },
+};
+const FONT = { family: "system-ui, sans-serif", size: 12, color: "#1c2430" };
+const AGREEMENTS = {
+  agreement: "between restarts (ARI)",
+  ami: "AMI with labels",
+  ari: "ARI with labels",
+  accuracy: "accuracy",
+};
+
+const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
+const colour = (place, alpha = 1) => `hsla(${(210 + 330 * place) % 360}, 55%, 52%, ${alpha})`;
+
+function drawFlow(box, method, separator, onChoose) {
+  const { ks, links } = method.flows;
+  const columns = ks.map((k) =>
+    method.clusters.filter((cluster) => cluster.k === k).sort((a, b) => a.place - b.place));
+  const height = Math.max(340, 25 * columns.at(-1).length + 60);
+  const gap = Math.min(8, (0.3 * height) / columns.at(-1).length);
+  const filled = 1 - (gap * (columns.at(-1).length - 1)) / (height - 40);
+  const left = (column) => 0.001 + (0.998 * column) / (ks.length - 1);
+  const nodes = columns.flatMap((clusters, column) => {
+    const rows = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
+    const space = (1 - filled) / clusters.length;
+    let top = space / 2;
+    return clusters.map((cluster) => {
+      const extent = (filled * cluster.size) / rows;
+      const y = top + extent / 2;
+      top += extent + space;
+      return { cluster, x: left(column), y };
+    });
+  });
+  const at = new Map(nodes.map(({ cluster }, i) => [`${cluster.k}/${cluster.cluster}`, i]));
+  const target = links.map(([, , k, cluster]) => at.get(`${k}/${cluster}`));
+  const label = ({ cluster }) => {
+    const terms = cluster.terms.split(separator).slice(0, 3).join(separator);
+    return plain(terms.length > 27 ? `${terms.slice(0, 26)}…` : terms);
+  };
+  // Plotly would put the last column's labels on its left, over those of the one before.
+  const isLast = (node) => node.cluster.k === ks.at(-1);
+  const trace = {
+    type: "sankey",
+    arrangement: "fixed",
+    textfont: { ...FONT, shadow: "0 0 3px #fff, 0 0 3px #fff" },
+    node: {
+      pad: gap,
+      thickness: 9,
+      line: { width: 0 },
+      x: nodes.map((node) => node.x),
+      y: nodes.map((node) => node.y),
+      label: nodes.map((node) => (isLast(node) ? "" : label(node))),
+      color: nodes.map(({ cluster }) => colour(cluster.place)),
+      customdata: nodes.map(({ cluster: c }) =>
+        `k = ${c.k}, cluster ${c.cluster}: ${c.size.toLocaleString("en")} rows<br>${plain(c.terms)}`),
+      hovertemplate: "%{customdata}<extra></extra>",
+    },
+    link: {
+      source: links.map(([k, cluster]) => at.get(`${k}/${cluster}`)),
+      target,
+      value: links.map((link) => link[4]),
+      color: target.map((i) => colour(nodes[i].cluster.place, 0.22)),
+      hovertemplate: "%{value:,d} rows<extra></extra>",
+    },
+  };
+  const annotations = ks.map((k, column) => ({
+    text: `<b>k = ${k}</b>`, x: left(column), y: 1, xref: "paper", yref: "paper",
+    xanchor: "left", yanchor: "bottom", xshift: -6, yshift: 4, showarrow: false,
+  }));
+  annotations.push(...nodes.filter(isLast).map((node) => ({
+    text: label(node), x: 1, y: 1 - node.y, xref: "paper", yref: "paper",
+    xanchor: "left", yanchor: "middle", xshift: 5, showarrow: false,
+  })));
+  const layout = { height, font: FONT, annotations, margin: { l: 8, r: 200, t: 28, b: 12 } };
+  Plotly.newPlot(box, [trace], layout, { ...CONFIG, displayModeBar: false }).then(() =>
+    box.on("plotly_click", ({ points: [point] }) => {
+      if (point.sourceLinks) onChoose(nodes[point.pointNumber].cluster);
+    }));
+}
+
+function drawChart(box, traces, xaxis, yTitle, marked) {
+  if (!box) return;
+  const axis = { gridcolor: "#edf0f3", zerolinecolor: "#c9d0d8", automargin: true };
+  const mark = { type: "line", x0: marked, x1: marked, yref: "paper", y0: 0, y1: 1 };
+  Plotly.newPlot(box, traces, {
+    font: FONT,
+    margin: { l: 50, r: 10, t: 16, b: 36 },
+    xaxis: { ...axis, ...xaxis },
+    yaxis: { ...axis, title: { text: yTitle } },
+    colorway: [ACCENT, "#d9822b", "#3d9970", "#8e6bbf", "#c0504d", "#6b7785"],
+    showlegend: traces.some((trace) => trace.name),
+    legend: { orientation: "h", y: 1, yanchor: "bottom" },
+    shapes: marked ? [{ ...mark, line: { dash: "dot", width: 1, color: "#5b6675" } }] : [],
+  }, CONFIG);
+}
+
+function drawCharts(article, method) {
+  const column = (name) => method.levels.map((level) => level[name]);
+  const ks = column("k");
+  const line = (y, more) => ({ x: ks, y, mode: "lines+markers", marker: { size: 5 }, ...more });
+  const byK = { title: { text: "k" }, ...(ks.length <= 12 && { tickvals: ks }) };
+  const chart = (name, traces, yTitle) =>
+    drawChart(article.querySelector(`.plot.${name}`), traces, byK, yTitle, method.recommended);
+
+  const error_y = { array: column("held_out_error"), thickness: 1, width: 2 };
+  chart("held-out", [line(column("held_out"), { error_y })], method.unit);
+  chart("objective", [line(column("objective"))], "objective");
+
+  const restarts = method.levels.flatMap(({ k, objective }) =>
+    method.restarts[k].map((reached) => [k, Math.abs(objective - reached)]));
+  chart("spread", [{
+    x: restarts.map(([k]) => k), y: restarts.map(([, short]) => short),
+    mode: "markers", marker: { size: 6, opacity: 0.45 },
+  }], "shortfall");
+
+  const agreements = Object.keys(method.levels[0])
+    .filter((name) => name in AGREEMENTS || name.startsWith("ari_with_"))
+    .filter((name) => column(name).some((value) => value !== null))
+    .map((name) => line(column(name), { name: AGREEMENTS[name] ?? `ARI with ${name.slice(9)}` }));
+  chart("agreement", agreements, "agreement");
+
+  if (!method.curve) return;
+  drawChart(article.querySelector(".plot.curve"), [{
+    x: method.curve.map((point) => point.itx),
+    y: method.curve.map((point) => point.ity),
+    text: method.curve.map((point) => `beta ${point.beta.toPrecision(3)}, ${point.clusters} clusters`),
+    mode: "lines+markers", marker: { size: 4 },
+  }], { title: { text: "I(T;X), bits" } }, "I(T;Y), bits");
+}
