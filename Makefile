@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact --all-extras --python $(PYTHON)
 
-.PHONY: install demo test lint docs benchmark
+.PHONY: install demo test test-services lint docs benchmark
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "narrows needs Python 3.11 or later: make PYTHON=python3.11 ...")'
@@ -19,6 +19,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest $(ARGS)
+
+test-services: install
+	tests/install-services
+	$(BIN)/pytest -m services $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

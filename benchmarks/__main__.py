@@ -6,11 +6,22 @@ import sys
 from threadpoolctl import threadpool_limits
 
 import narrows
-from benchmarks import curve, ib, neighbours, pairwise, process, search, sib, whole
+from benchmarks import (
+    aggregate,
+    choice,
+    curve,
+    ib,
+    neighbours,
+    pairwise,
+    process,
+    search,
+    sib,
+    whole,
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 commands = parser.add_subparsers(required=True)
-for module in (sib, search, whole, ib, curve, pairwise, neighbours, process):
+for module in (sib, search, whole, ib, curve, pairwise, neighbours, choice, aggregate, process):
     command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__)
     module.add_arguments(command)
     command.set_defaults(measure=module.measure)

@@ -53,7 +53,7 @@ def run_sweep(config: Config, run: StageRunner = directly, stored: Ingested | No
         ledger = run(fit, store, ingested.dataset, sweep, graphs, cluster)
         winners = run(recombine, store, ingested.dataset, sweep, ledger, graphs, cluster)
     run(aggregate, store, ingested.dataset, sweep, ledger, winners)
-    run(report, store, sweep)
+    run(report, store, sweep, ledger)
     return sweep.id
 
 
@@ -65,6 +65,8 @@ def aggregate(
         save_summaries(store, sweep, summaries, dataset.ids)
 
 
-def report(store: Store, sweep: Sweep) -> None:
+def report(store: Store, sweep: Sweep, ledger: Ledger) -> None:
     if not find_report(store, sweep):
-        save_report(store, sweep, render_report(SweepTables(store.url, sweep.id)))
+        tables = SweepTables(store.url, sweep.id)
+        tables.ledger = ledger  # Every run was checked a moment ago.
+        save_report(store, sweep, render_report(tables))

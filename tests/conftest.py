@@ -47,7 +47,7 @@ def narrows_cli(scheduler, capsysbinary):
     def call(*arguments):
         arguments = [str(argument) for argument in arguments]
         own_cluster = {"--workers", "--scheduler", "--memory-limit"} & set(arguments)
-        if arguments[0] in ("run", "demo", "similarity") and not own_cluster:
+        if arguments[0] in ("run", "rerun", "demo", "similarity") and not own_cluster:
             arguments += ["--scheduler", scheduler]
         capsysbinary.readouterr()
         code = main(arguments)

@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from scipy.sparse import csr_array, save_npz
+
 NARROWS = str(Path(sys.executable).with_name("narrows"))
 ROOT = Path(__file__).parent.parent
 
@@ -62,3 +64,12 @@ def snapshot(folder):
 
 def finished_runs(store):
     return sorted(Path(store).glob("runs/*/zarr.json"))
+
+
+def write_matrix(stem, X, columns=None):
+    """Returns the arguments that read it."""
+    save_npz(stem.with_suffix(".npz"), csr_array(X))
+    if columns is None:
+        return (stem.with_suffix(".npz"),)
+    stem.with_suffix(".names").write_text("\n".join(columns), encoding="utf-8")
+    return stem.with_suffix(".npz"), "--column-names", stem.with_suffix(".names")

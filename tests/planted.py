@@ -11,6 +11,15 @@ THEMES = {
     "law": "court judge statute trial jury appeal",
     "music": "violin chord tempo melody choir drum",
 }
+# Independent counts of 120 columns.
+NOISE = {
+    "poisson": lambda rng, shape: rng.poisson(0.5, shape),
+    "uniform": lambda rng, shape: rng.integers(0, 10, shape),
+    "bursty": lambda rng, shape: rng.negative_binomial(0.2, 0.2 / (0.2 + 30 / _RANKS), shape),
+    "fractional": lambda rng, shape: rng.lognormal(0, 1.5, shape) * (rng.random(shape) < 0.2),
+    "unequal rows": lambda rng, shape: rng.poisson(rng.lognormal(2, 1, (shape[0], 1)) / _RANKS),
+}
+_RANKS = np.arange(1, 121)
 
 
 def topics(rows=200, features=60, k=4, tokens=40, boost=8.0, seed=0):
@@ -47,3 +56,29 @@ def as_jsonl(records):
 def write_corpus(path, records=None):
     path.write_text(as_jsonl(documents() if records is None else records), encoding="utf-8")
     return path
+
+
+def mixture(seed):
+    """Clusters of varied number, size, length and overlap, over a long-tailed background."""
+    rng = np.random.default_rng(seed)
+    k, rows, features = rng.integers(2, 8), rng.integers(150, 900), rng.integers(50, 600)
+    overlap, tokens = rng.uniform(0.3, 0.75), rng.integers(30, 120)
+    own = rng.dirichlet(np.full(features, 0.1), k)
+    profiles = overlap * rng.dirichlet(np.ones(features)) + (1 - overlap) * own
+    truth = rng.choice(k, rows, p=rng.dirichlet(np.full(k, 8)))
+    lengths = np.ceil(tokens * rng.lognormal(0, 0.4, rows)).astype(int)
+    return csr_array(rng.multinomial(lengths, profiles[truth])), truth
+
+
+def nested(coarse=3, fine=3, each=30, seed=0):
+    """Counts, each row's sub-theme, and names: t1w4 is a word of theme 1, s5w0 of sub-theme 5."""
+    rng, leaves = np.random.default_rng(seed), np.arange(coarse * fine)
+    names = [f"t{t}w{w}" for t in range(coarse) for w in range(12)]
+    names += [f"s{s}w{w}" for s in leaves for w in range(12)]
+    owners = np.array([name.partition("w")[0] for name in names])
+    weights = np.array(
+        [0.2 + 9 * (owners == f"t{s // fine}") + 4 * (owners == f"s{s}") for s in leaves]
+    )
+    truth = np.repeat(leaves, each)
+    counts = rng.multinomial(80, (weights / weights.sum(axis=1, keepdims=True))[truth])
+    return csr_array(counts), truth, names

@@ -36,6 +36,7 @@ def test_kernels_import_only_numpy_numba_and_each_other():
         ("pipeline/search", ("narrows.methods", "narrows.store", "narrows.io", "narrows.analysis")),
         ("pipeline/proximity", ("narrows.methods", "narrows.store", "narrows.search")),
         ("pipeline/store", ("narrows.methods", "narrows.io", "narrows.analysis")),
+        ("pipeline/analysis", ("narrows.report",)),
         ("tests/reference", ("narrows",)),
     ],
 )

@@ -16,7 +16,8 @@ from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.elementary import logs
 
 # The distance between a node's parts, over that to its siblings, above which it is no theme.
-LOOSE = 0.9
+# Of three clusters that are equally far apart, sampling alone can bring two to 0.85.
+LOOSE = 0.8
 
 Leaves = frozenset[int]  # as places in the list of leaves
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from narrows.analysis.prediction import Mask, is_counted, predictor
+from narrows.analysis.recombination import Step, take_step
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import permutation
 from narrows.kernels.elementary import exps, logs
@@ -22,6 +23,7 @@ from narrows.model.folds import folds, held_out, without_fold
 from narrows.model.keys import derive_seed
 from narrows.model.matrix import Matrix, as_csr
 from narrows.model.method import Method, Problem
+from narrows.model.result import Result
 
 HALVINGS = 8  # ways to cut the columns, which the rows take in turn
 MOST_ROWS = 20_000  # that are scored in a fold
@@ -85,7 +87,7 @@ def held_out_scores(
         refit = replace(problem, matrices=rest, seed=derive_seed(problem.seed, fold))
         possible = [k for k in ks if k <= len(refit.matrix.filled_rows())]
         with suppress(InputError):  # as when too few of the other rows are similar to any
-            for k, result in method.fit_each(refit, possible) if possible else ():
+            for k, result in _refits(method, refit, possible) if possible else ():
                 labels = np.full(rows, -1, np.int32)
                 labels[~out] = result.canonical().labels
                 gains[k].append(row_gains(matrix, labels, scored))
@@ -93,6 +95,19 @@ def held_out_scores(
         k: _batch_means(np.hstack(parts)) if len(parts) == len(folds(rows)) else []
         for k, parts in gains.items()
     }
+
+
+def _refits(
+    method: Method[Any], problem: Problem[Any], ks: Sequence[int]
+) -> Iterator[tuple[int, Result]]:
+    """The best of two tries and their crossing: a poor optimum at the true k favours the next."""
+    tries = (replace(problem, seed=derive_seed(problem.seed, number)) for number in range(2))
+    for (k, first), (_, second) in zip(*(method.fit_each(t, ks) for t in tries), strict=True):
+        fits = [first, second]
+        if method.polish and first.objective != second.objective:
+            parents = [first.canonical().labels, second.labels]
+            fits.append(take_step(method, replace(problem, k=k), Step("cross", k, ()), parents))
+        yield k, min(fits, key=lambda fit: method.objective.rank(fit.objective))
 
 
 def _batch_means(gains: Floats) -> list[float]:

@@ -45,15 +45,16 @@ def test_the_flow_has_a_task_per_stage_and_the_same_results(
         if run.parameters["output"] == str(tmp_path / "b")
     )
     assert flow_run.state.is_completed()
-    stages = ["ingest", "plan", "fit", "recombine", "aggregate"]
+    stages = ["ingest", "plan", "fit", "recombine", "aggregate", "report"]
     assert stages_of(prefect_client, flow_run, len(stages)) == [(s, "Completed") for s in stages]
 
 
 def test_the_flow_from_python(prefect_client, scheduler, corpus, tmp_path):
-    from narrows.flows import sweep
+    from narrows.flows import rerun, sweep
 
     name = sweep(corpus, tmp_path / "out", k=range(2, 4), restarts=1, scheduler=scheduler)
     assert narrows.open_store(tmp_path / "out", name).runs["k"].tolist() == [2, 3]
+    assert rerun(tmp_path / "out", tmp_path / "again", scheduler=scheduler) == name
 
 
 def test_a_mistake_inside_the_flow_is_still_the_users(

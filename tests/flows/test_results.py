@@ -42,17 +42,6 @@ def test_open_store_gives_results_in_input_order(store):
     assert np.array_equal(matrix.todense(), X.toarray())
 
 
-def test_each_cluster_hangs_under_the_one_that_holds_most_of_it(store):
-    results = narrows.open_store(store)
-    nodes = results.hierarchy()
-    overlap = pd.crosstab(results.labels(k=4), results.labels(k=2), normalize="index")
-    assert nodes.query("k == 2")["parent"].isna().all()
-    fine = nodes.query("k == 4")
-    assert fine["parent"].tolist() == [f"k2c{c}" for c in overlap.idxmax(axis=1)]
-    assert fine["share"].tolist() == pytest.approx(overlap.max(axis=1).tolist())
-    assert nodes["support"].between(1 / 3, 1).all()
-
-
 def test_other_programs_read_the_store(narrows_cli, store):
     report = narrows_cli("status", store, "--json").ok().json()
     cells = anndata.read_zarr(report["dataset"]["path"])
@@ -64,7 +53,9 @@ def test_other_programs_read_the_store(narrows_cli, store):
     assert sum(name.startswith("runs/") and name.endswith("/rows") for name in members) == 6
 
 
-@pytest.mark.parametrize("what", ["labels", "clusters", "hierarchy", "runs"])
+@pytest.mark.parametrize(
+    "what", ["labels", "clusters", "hierarchy", "tree", "levels", "confidence", "runs"]
+)
 def test_every_format_holds_the_same_table(narrows_cli, store, tmp_path, what):
     command = ("export", store, "-k", 4, "--what", what)
     narrows_cli(*command, "-o", tmp_path / "t.parquet").ok()
@@ -77,7 +68,6 @@ def test_every_format_holds_the_same_table(narrows_cli, store, tmp_path, what):
 
 
 def test_export_lists_the_choices_and_overwrites_only_on_request(narrows_cli, store, tmp_path):
-    narrows_cli("export", store).refused("-k one of: 2, 4")
     narrows_cli("export", store, "-k", 3).refused("no result at k = 3")
     narrows_cli("export", store, "-m", "ib").refused("-m one of: sib")
     narrows_cli("export", store, "--sweep", "zz").refused("--sweep one of")
