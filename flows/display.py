@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.terms import first_terms
 from narrows.analysis.wording import level_titles
-from narrows.methods.registry import find_method
 from narrows.model.summary import Recommendation, Summary, as_rows
 
 SHOWN_TERMS = 6
@@ -22,9 +21,8 @@ def _number(value: float | None, digits: int) -> str:
 
 
 def levels_table(method: str, summary: Summary) -> Iterator[str]:
-    objective = find_method(method).objective
     titles = level_titles(summary)
-    yield f"{method}: {objective}"
+    yield f"{method}: {summary.objective}"
     if "held_out" in titles:
         yield f"held-out: the gain over one cluster on rows left out, as {summary.held_out_unit}"
     rows = [

@@ -16,7 +16,7 @@ def describe(method: Method[Any]) -> dict[str, Any]:
         "summary": method.summary,
         "version": method.version,
         "input": list(method.needs),
-        "objective": method.objective._asdict(),
+        "objective": {key: getattr(method.objective, key) for key in ("name", "unit", "maximise")},
         "same_on_every_cpu": method.portable,
         "assigns_new_rows": method.assign is not None,
         "one_run_serves_every_k": method.fit_path is not None,

@@ -16,7 +16,7 @@ from narrows.methods.registry import find_method
 from narrows.model.dataset import MAIN
 from narrows.model.matrix import to_input_order
 from narrows.model.summary import Recommendation, Summary, as_columns
-from narrows.model.sweep import Sweep
+from narrows.model.sweep import Recipe, Sweep
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult
@@ -33,7 +33,7 @@ def aggregate(
         kept = {k: (w.key, StoredResult(shelves.entry(w.key))) for k, w in winners[method].items()}
         scores = {k: refit.batches for k, [refit] in refits[method].items()}
         advice = _advise(sweep, ledger, method, scores)
-        summaries[method] = _summarise(dataset, method, by_k, kept, scores, advice)
+        summaries[method] = _summarise(dataset, sweep.recipe(method), by_k, kept, scores, advice)
     for (_, summary), (name, other) in permutations(summaries.items(), 2):
         theirs = dict(zip(other.levels["k"], other.labels, strict=True))
         summary.levels[f"ari_with_{name}"] = np.array([
@@ -55,14 +55,14 @@ def _advise(sweep: Sweep, ledger: Ledger, method: str, scores: Scores) -> Recomm
 
 def _summarise(
     dataset: StoredDataset,
-    method: str,
+    recipe: Recipe,
     by_k: ByK,
     kept: dict[int, tuple[str, StoredResult]],
     scores: Scores,
     advice: Recommendation,
 ) -> Summary:
     matrix, position = dataset.matrices[MAIN], dataset.position
-    rank, names = find_method(method).objective.rank, dataset.annotation("label")
+    objective, names = find_method(recipe.method).objective, dataset.annotation("label")
     truth = None if names is None else as_classes(names[position])
     themes = Themes(matrix, dataset.columns.tolist(), position)
     chosen = np.empty((len(by_k), len(position)), np.int32)
@@ -79,7 +79,9 @@ def _summarise(
             {
                 "k": k,
                 "objective": best.objective,
-                "best_restart": min((restart.objective for restart in restarts), key=rank),
+                "best_restart": min(
+                    (restart.objective for restart in restarts), key=objective.rank
+                ),
                 "restarts": len(restarts),
                 "agreement": steady.agreement,
                 "held_out": batches.mean() if len(batches) > 1 else np.nan,
@@ -89,4 +91,6 @@ def _summarise(
             }
         )
     tables = as_columns(levels), themes.clusters(), themes.nodes(advice.k or max(by_k))
-    return Summary(chosen, confidence, *tables, advice, unit(matrix))
+    return Summary(
+        chosen, confidence, *tables, advice, objective.worded(recipe.params), unit(matrix)
+    )

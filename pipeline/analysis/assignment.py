@@ -48,7 +48,7 @@ def assign(
     tables: SweepTables, method: str | None, k: int | None, reading: Reading, source: str
 ) -> Assignment:
     dataset, name = tables.dataset, tables.method(method)
-    [recipe] = (recipe for recipe in tables.sweep.recipes if recipe.method == name)
+    recipe = tables.sweep.recipe(name)
     record, fitted = find_method(name), dataset.matrices[MAIN]
     if record.assign is None:
         raise InputError(f"{name} cannot label new rows. Cluster them with `narrows rerun`.")

@@ -24,14 +24,14 @@ def grouped(runs: list[StoredRun]) -> dict[str, ByK]:
 
 def choose_winners(sweep: Sweep, runs: list[StoredRun], take: StepTaker | None) -> Winners:
     """Without `take`, or for a method that cannot polish, they are the best restarts."""
-    recipes, winners = {recipe.method: recipe for recipe in sweep.recipes}, {}
+    winners = {}
     for name, by_k in grouped(runs).items():
         method = find_method(name)
         restarts = {
             k: [Candidate(s.run.key, s.run.seed, s.objective) for s in by_k[k]] for k in by_k
         }
         if take and method.polish:
-            perform = partial(take, recipes[name])
+            perform = partial(take, sweep.recipe(name))
             winners[name] = recombine(restarts, method.objective, sweep.recombine, perform)
         else:
             winners[name] = {

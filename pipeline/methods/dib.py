@@ -61,7 +61,7 @@ METHOD = Method(
     version=1,
     params=Params,
     needs=("counts",),
-    objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
+    objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True, without_beta="I(T;Y)"),
     portable=True,
     fit=at_one_k(fit_path),
     fit_path=fit_path,

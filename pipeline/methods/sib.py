@@ -86,7 +86,7 @@ METHOD = Method(
     version=2,
     params=Params,
     needs=("counts",),
-    objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
+    objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True, without_beta="I(T;Y)"),
     portable=True,
     fit=fit,
     polish=polish,

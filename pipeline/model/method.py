@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +24,12 @@ class Objective(NamedTuple):
     name: str
     unit: str
     maximise: bool
+    without_beta: str = ""  # its name when beta is infinite
 
-    def __str__(self) -> str:
-        return f"{self.name}, in {self.unit}" if self.unit else self.name
+    def worded(self, params: Mapping[str, Any]) -> str:
+        has_beta = params.get("beta") or params.get("inv_beta")
+        name = self.name if has_beta else self.without_beta or self.name
+        return f"{name}, in {self.unit}" if self.unit else name
 
     def rank(self, value: float) -> float:
         """A sort key under which the best comes first."""

@@ -25,6 +25,7 @@ class Summary:
     clusters: Columns  # one entry per cluster of each k
     nodes: Columns  # one entry per node of the hierarchy, parents first
     recommendation: Recommendation
+    objective: str  # in words, with its unit
     held_out_unit: str
 
     @property

@@ -91,6 +91,9 @@ class Sweep:
             for r in restarts
         ]
 
+    def recipe(self, method: str) -> Recipe:
+        return self.recipes[self.methods.index(method)]
+
     @property
     def methods(self) -> list[str]:
         return [recipe.method for recipe in self.recipes]

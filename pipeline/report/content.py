@@ -32,11 +32,11 @@ def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
     place = {(cluster["k"], cluster["cluster"]): cluster["place"] for cluster in clusters}
     for node in nodes:
         node["place"] = place[node["k"], node["cluster"]]
-    objective, restarts = find_method(name).objective, grouped(tables.ledger.done)[name]
+    restarts = grouped(tables.ledger.done)[name]
     return {
         "name": name,
         "summary": find_method(name).summary,
-        "objective": str(objective),
+        "objective": summary.objective,
         "recommended": summary.recommendation.k,
         "reason": summary.recommendation.reason,
         "shown": shown,

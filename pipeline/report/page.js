@@ -24,7 +24,8 @@ function describe(item, heading, ...notes) {
       ["", ...terms.slice(3)].join(separator)),
     ...notes.filter(Boolean).map((note) => element("p", "note", note)),
     ...typicalRows(item).map(([id, snippet, label]) => element("blockquote", "",
-      element("bdi", "", snippet), element("cite", "", label ? `${id} · ${label}` : id))),
+      element("bdi", "", snippet.length < 200 ? snippet : snippet.replace(/ \S*$/, " …")),
+      element("cite", "", label ? `${id} · ${label}` : id))),
   ];
 }
 

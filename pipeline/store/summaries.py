@@ -28,6 +28,7 @@ def save_summaries(
     for method, summary in summaries.items():
         facts = {
             "recommendation": summary.recommendation._asdict(),
+            "objective": summary.objective,
             "held_out_unit": summary.held_out_unit,
         }
         draft.group(method, facts)
@@ -56,6 +57,7 @@ def read_summaries(entry: Entry) -> dict[str, Summary]:
             labels=entry.read(f"{method}/labels"),
             confidence=entry.read(f"{method}/confidence"),
             recommendation=Recommendation(**layout["recommendation"]),
+            objective=layout["objective"],
             held_out_unit=layout["held_out_unit"],
             **{
                 table: {name: entry.read(f"{method}/{prefix}{name}") for name in layout[table]}
