@@ -7,9 +7,8 @@ from typing import Any
 
 from scipy.sparse import csr_matrix
 
-from narrows.io.formats import Source
 from narrows.io.options import ReadOptions
-from narrows.model.gate import admit
+from narrows.io.source import Source
 
 
 def add_input(parser: ArgumentParser) -> None:
@@ -20,9 +19,9 @@ def add_input(parser: ArgumentParser) -> None:
 def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
     """A sorted csr_matrix with no stored zeros, which is all that some peers get right."""
     reading = Source(arguments.input, ReadOptions(label_column=arguments.label_column)).read()
-    X = csr_matrix(admit(reading.values, arguments.input))
+    X = csr_matrix(reading.whole(arguments.input))
     print(f"{X.shape[0]:,} x {X.shape[1]:,}, {X.nnz:,} nonzeros")
-    return X, reading.rows.get("label")
+    return X, list(reading.rows["label"]) if "label" in reading.rows else None
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:

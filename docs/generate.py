@@ -9,7 +9,7 @@ from typing import Any
 from narrows.flows.cli import flags_of
 from narrows.flows.commands.methods import describe
 from narrows.flows.config import ComputeOptions, SweepOptions
-from narrows.io.options import ReadOptions
+from narrows.io.options import INPUT_GROUPS
 from narrows.methods.registry import METHODS
 
 NOTICE = "<!-- Written by `make docs` from the code. -->"
@@ -28,12 +28,12 @@ def config_page() -> Iterator[str]:
     )
     yield '```toml\ninput = "corpus.jsonl"\noutput = "out"\nk = "2..20"\n'
     yield "[params.sib]\ninv_beta = 0.01\n```"
-    groups = {"Sweep": SweepOptions, "Input": ReadOptions, "Compute": ComputeOptions}
+    groups = {"Sweep": SweepOptions, **INPUT_GROUPS, "Compute": ComputeOptions}
     for title, settings in groups.items():
-        yield f"\n## {title}\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|"
+        yield f"\n## {title.capitalize()}\n\n| Key | Flag | Default | Meaning |\n|---|---|---|---|"
         for name, field in settings.model_fields.items():
             default = "required" if field.is_required() else literal(field.default)
-            flag = flags_of(name)[0].replace("input", "INPUT")
+            flag = "INPUT" if name == "input" else flags_of(name)[0]
             choices = f" ({', '.join(words)})" if (words := settings.choices(name)) else ""
             yield f"| `{name}` | `{flag}` | {default} | {field.description}{choices} |"
 

@@ -7,13 +7,14 @@ import os
 import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from narrows import __version__
 from narrows.flows.config import ComputeOptions, Places, SweepOptions
 from narrows.flows.forking import start_fork_server
 from narrows.flows.terminal import send_messages_to_stderr
-from narrows.io.options import ABOUT_THE_FILE, ReadOptions
+from narrows.io.options import INPUT_GROUPS, FileOptions
 from narrows.model.errors import DamageError, NarrowsError
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
@@ -59,10 +60,17 @@ def _add_settings(
         elif choices := settings.choices(name):
             plain = {"metavar": "|".join(choices)}
         keywords = SPECIAL_FLAGS[name][1] if name in SPECIAL_FLAGS else plain
-        default = ", ".join(field.default) if isinstance(field.default, tuple) else field.default
+        default = (
+            ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+        )
         shown = f" (default: {default})" if isinstance(default, str | int | float) else ""
         shown *= defaults
         group.add_argument(*flags_of(name), help=f"{field.description}{shown}", **keywords)
+
+
+def _add_input(parser: argparse.ArgumentParser) -> None:
+    for title, settings in INPUT_GROUPS.items():
+        _add_settings(parser, title, settings)
 
 
 def _add_choice(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
     run = command("run", "Cluster an input into a store, doing only what the store lacks.")
     run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
     _add_settings(run, "sweep", SweepOptions)
-    _add_settings(run, "input", ReadOptions)
+    _add_input(run)
     _add_settings(run, "compute", ComputeOptions)
 
     graph = command("similarity", "Find each row's nearest neighbours, and export that graph.")
@@ -107,7 +115,7 @@ def build_parser() -> argparse.ArgumentParser:
     graph.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     _add_settings(graph, "places", Places)
     _add_settings(graph, "graph", GraphOptions)
-    _add_settings(graph, "input", ReadOptions)
+    _add_input(graph)
     _add_settings(
         graph, "compute", ComputeOptions, ComputeOptions.model_fields.keys() - {"prefect"}
     )
@@ -138,12 +146,12 @@ def build_parser() -> argparse.ArgumentParser:
         "--export-format", choices=TABLES, help="by default FILE's ending, else csv"
     )
     _add_output(assign)
-    _add_settings(assign, "input", ReadOptions, ABOUT_THE_FILE, defaults=False)
+    _add_settings(assign, "input", FileOptions, defaults=False)
 
     rerun = command("rerun", "Repeat a sweep's exact config.", reads_store=True)
     rerun.add_argument("input", nargs="?", metavar="INPUT", help="by default, the stored data")
     rerun.add_argument("-o", "--output", metavar="NEW_STORE", required=True)
-    _add_settings(rerun, "input, where it differs ('' clears)", ReadOptions, ABOUT_THE_FILE, False)
+    _add_settings(rerun, "input, where it differs ('' clears)", FileOptions, defaults=False)
     _add_settings(rerun, "compute", ComputeOptions)
 
     summary = "List the themes that are kept, split, merged, new and gone."
@@ -176,7 +184,13 @@ def _load(arguments: argparse.Namespace) -> Any:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
+    parser = build_parser()
+    arguments, extra = parser.parse_known_args(argv)
+    if extra:
+        hint = ". To read several files, put a pattern in quotes: 'data/*.jsonl'"
+        parser.error(
+            f"unrecognized arguments: {' '.join(extra[:3])}{hint * Path(extra[0]).exists()}"
+        )
     send_messages_to_stderr()
     try:
         code = _load(arguments).execute(arguments)

@@ -12,6 +12,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from narrows.io.options import ReadOptions
+from narrows.io.urls import without_secrets
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
@@ -20,11 +21,20 @@ from narrows.model.sweep import RECOMBINE
 DEFAULT_K = range(2, 21)
 MAX_K = 100_000
 _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
-_PATH_KEYS = ("input", "output", "row_names", "column_names", "labels", "stop_words")
+IN_MEMORY = "a matrix from Python"  # in place of the input's path
+_PATH_KEYS = (
+    "input",
+    "output",
+    "row_names",
+    "column_names",
+    "labels",
+    "stop_words",
+    "word_classes",
+)
 
 
 class Places(Settings):
-    input: str = Field(min_length=1, description="the file to read")
+    input: str = Field(min_length=1, description="the file, folder, archive, glob or URL to read")
     output: str = Field(min_length=1, description="the store, a new folder or an existing store")
 
     @field_validator("input", "output", mode="before")
@@ -102,6 +112,11 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
     def recorded(self) -> dict[str, Any]:
         """What the store keeps of the config."""
         values = self.model_dump(mode="json", exclude={"output", *ComputeOptions.model_fields})
+        values |= {
+            key: without_secrets(values[key])
+            for key in _PATH_KEYS
+            if isinstance(values.get(key), str)
+        }
         return _resolve_paths(values, Path.cwd())
 
 
@@ -140,7 +155,7 @@ def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     resolved = dict(values)
     for key in _PATH_KEYS:
         value = values.get(key)
-        is_keyword = key == "stop_words" and value in ("english", "none")
+        is_keyword = value == IN_MEMORY or (key == "stop_words" and value in ("english", "none"))
         if value and isinstance(value, str) and "://" not in value and not is_keyword:
             resolved[key] = str(folder / Path(value).expanduser())
     return resolved

@@ -17,7 +17,7 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def _number(value: float | None, digits: int) -> str:
-    return "-" if value is None else f"{value:.{digits}f}"
+    return "-" if value is None else f"{value:z.{digits}f}"
 
 
 def levels_table(method: str, summary: Summary) -> Iterator[str]:
@@ -57,7 +57,7 @@ def tree(summary: Summary) -> Iterator[str]:
 
 def overview(summaries: dict[str, Summary]) -> Iterator[str]:
     for method, summary in summaries.items():
-        yield f"Themes found by {method}, down to the clusters (#) at k={summary.leaf_k}"
+        yield f"Themes found by {method} as they first appear (#: cluster at k={summary.leaf_k})"
         yield from tree(summary)
         yield ""
     for method, summary in summaries.items():

@@ -3,8 +3,9 @@
 import logging
 from typing import Any, NamedTuple
 
+from narrows.analysis.word_classes import load_word_classes, with_word_classes
 from narrows.flows.cluster import Cluster
-from narrows.io.formats import Source
+from narrows.io.source import Source
 from narrows.model.dataset import build_dataset
 from narrows.model.errors import InputError
 from narrows.model.keys import content_key
@@ -20,26 +21,34 @@ class Ingested(NamedTuple):
 
 
 def ingest(store: Store, source: Source, cluster: Cluster) -> Ingested:
-    identity = source.identity()
+    classes, identity = load_word_classes(source.options), source.identity()
+    if identity and classes:
+        identity["settings"]["word_classes"] = content_key(classes)
     key = content_key(identity)
     if known := store.shelf("sources").find(key):
         datasets = store.shelf("datasets")
         if entry := datasets.find(known.record["dataset"]):
             store.create()
-            return _announce(f"Already stored {source.path}", StoredDataset(entry), known.record)
+            return _announce(f"Already stored {source.name}", StoredDataset(entry), known.record)
         for fault in datasets.damage.values():
             log.warning("%s; reading the input again.", fault)
 
     reading = source.read(cluster.map)
-    dataset = build_dataset(reading, str(source.path))
-    if source.identity() != identity:
-        raise InputError(f"{source.path} changed while it was read. Run again when it is complete.")
+    if classes:
+        reading = with_word_classes(reading, classes, source.name)
+    dataset = build_dataset(reading, source.name)
+    if source.has_changed():
+        raise InputError(f"{source.name} changed while it was read. Run again when it is complete.")
     store.create()
     stored = save_dataset(store, dataset)
-    record = {"identity": identity, "dataset": dataset.key, "notes": reading.notes}
-    if not known or known.record != record:
+    record = {
+        "identity": identity or {"sha256": None},
+        "dataset": dataset.key,
+        "notes": reading.notes,
+    }
+    if identity and (not known or known.record != record):
         store.draft("sources", key).commit(record)
-    return _announce(f"Read {source.path}", stored, record)
+    return _announce(f"Read {source.name}", stored, record)
 
 
 def copy(store: Store, original: Ingested) -> Ingested:

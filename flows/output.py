@@ -8,6 +8,9 @@ from narrows.io.exports import ENCODERS, ending_of, write_file
 from narrows.model.errors import InputError
 from narrows.model.summary import Columns
 
+# Endings under which CSV would pass for something else.
+_MISLEADING = ("gz", "bz2", "xz", "zst", "zip", "tsv", "json", "xlsx", "xls", "html", "nwk", "npz")
+
 
 def _is_terminal(file: str | None) -> bool:
     return file in (None, "", "-") and sys.stdout.isatty()
@@ -24,6 +27,10 @@ def write_result(content: bytes, file: str | None, overwrite: bool) -> None:
 
 def write_table(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
     ending = ending_of(file or "")
+    if not encoding and ending in _MISLEADING:
+        raise InputError(
+            f"Cannot write a table as .{ending}. End the name in one of .{', .'.join(ENCODERS)}."
+        )
     encoding = encoding or (ending if ending in ENCODERS else "csv")
     if encoding == "parquet" and _is_terminal(file):
         raise InputError("Parquet is not text. Name a file with -o.")

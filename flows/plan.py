@@ -1,12 +1,14 @@
 """The plan stage: a config and a data set become a sweep."""
 
+from typing import Any
+
 from narrows.flows.config import DEFAULT_K, Config
 from narrows.flows.ingest import Ingested
 from narrows.methods.registry import METHODS, find_method
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphSpec
 from narrows.model.kinds import stored_kind
-from narrows.model.method import check_k
+from narrows.model.method import Method, check_k
 from narrows.model.sweep import Recipe, Sweep
 from narrows.store.root import Store
 from narrows.store.sweeps import save_sweep
@@ -32,15 +34,16 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
         raise InputError(
             f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Lower --restarts or -k."
         )
-    return tuple(
-        Recipe(
-            method.name,
-            method.version,
-            method.params.parse(config.params.get(method.name, {}), f"{method.name}.").model_dump(),
-            path=method.fit_path is not None,
-        )
-        for method in methods
-    )
+    return tuple(_recipe(method, config) for method in methods)
+
+
+def _recipe(method: Method[Any], config: Config) -> Recipe:
+    given = config.params.get(method.name, {})
+    # A rare word's contexts are mostly noise, so words weigh by their counts.
+    if config.rows == "words" and "uniform_prior" in method.params.model_fields:
+        given = {"uniform_prior": False} | given
+    params = method.params.parse(given, f"{method.name}.").model_dump()
+    return Recipe(method.name, method.version, params, path=method.fit_path is not None)
 
 
 def wanted_graphs(config: Config) -> dict[str, GraphSpec]:

@@ -10,6 +10,7 @@ default_environment()
 
 import logging
 from collections.abc import Callable
+from os import PathLike
 from typing import Any, TypeVar
 
 from filelock import FileLock
@@ -17,9 +18,10 @@ from prefect import flow, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 
-from narrows.flows.config import Config
+from narrows.flows.config import IN_MEMORY, Config
 from narrows.flows.repeat import repeat
 from narrows.flows.stages import run_sweep
+from narrows.io.source import Source
 from narrows.model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -41,7 +43,7 @@ def _as_task(stage: Callable[..., T], *arguments: Any) -> T:
 
 @flow(name="narrows-sweep", validate_parameters=False)
 def sweep(
-    input: str,
+    input: Any,
     output: str,
     methods: list[str] | None = None,
     k: int | str | list[int] | None = None,
@@ -51,10 +53,12 @@ def sweep(
 ) -> str:
     """Cluster `input` into the store `output`, and return the sweep's id.
 
+    `input` is a path, a glob, a URL, or a scipy, pydata `sparse`, NumPy, pandas or Dask matrix.
     `settings` are the other keys of the config, such as `label_column` or `scheduler`.
     """
+    is_named = isinstance(input, str | PathLike)
     given: dict[str, Any] = {
-        "input": input,
+        "input": input if is_named else IN_MEMORY,
         "output": output,
         "k": k,
         "restarts": restarts,
@@ -62,7 +66,10 @@ def sweep(
     }
     if methods is not None:
         given["methods"] = methods
-    return run_sweep(Config.parse(given | settings), _as_task)
+    config = Config.parse(given | settings)
+    return run_sweep(
+        config, _as_task, None if is_named else Source(IN_MEMORY, config, values=input)
+    )
 
 
 @flow(name="narrows-rerun", validate_parameters=False)

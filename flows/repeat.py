@@ -8,11 +8,19 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config
 from narrows.flows.ingest import Ingested
 from narrows.io.files import file_digest
-from narrows.io.options import ABOUT_THE_FILE, ReadOptions
+from narrows.io.options import FileOptions, ReadOptions
 from narrows.methods.registry import find_method
 from narrows.model.errors import InputError
 
-_OF_OLD_INPUT = ("format", "labels", "row_names", "column_names")
+_OF_OLD_INPUT = (
+    "format",
+    "labels",
+    "row_names",
+    "column_names",
+    "header_line",
+    "delimiter",
+    "input_sweep",
+)
 
 
 class Repeat(NamedTuple):
@@ -43,14 +51,15 @@ def repeat(store: str, sweep: str | None, given: Mapping[str, Any]) -> Repeat:
         config = Config.parse(exact | {k: v for k, v in given.items() if v is not None})
         return Repeat(config, Ingested(tables.dataset, identity), notes)
 
-    if old["stop_words"] != "none":  # The file, or scikit-learn's list, may have changed.
-        exact |= tables.dataset.text_settings()
+    if tables.dataset.tokeniser and identity["settings"]["format"] != "narrows":
+        # The file, or scikit-learn's list, may have changed.
+        exact["stop_words"] = tables.dataset.tokeniser["stop_words"]
     if Path(given["input"]).expanduser().resolve() != Path(old["input"]).resolve():
-        left = [key for key in _OF_OLD_INPUT if old[key] and key not in given]
+        left = [key for key in _OF_OLD_INPUT if old[key] is not None and key not in given]
         notes += [
             f"Left out --{key.replace('_', '-')} {old[key]}, which was for the old input."
             for key in left
         ]
         exact |= dict.fromkeys(_OF_OLD_INPUT) | ({"label_column": None} if old["labels"] else {})
-    cleared = {key: None for key in ABOUT_THE_FILE if given.get(key) == ""}
+    cleared = {key: None for key in FileOptions.model_fields if given.get(key) == ""}
     return Repeat(Config.parse(exact | dict(given) | cleared), None, notes)

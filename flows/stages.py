@@ -13,7 +13,7 @@ from narrows.flows.ingest import Ingested, copy, ingest
 from narrows.flows.plan import plan, wanted_graphs
 from narrows.flows.recombine import recombine
 from narrows.flows.similarity import similarity
-from narrows.io.formats import Source
+from narrows.io.source import Source
 from narrows.model.sweep import Sweep
 from narrows.report.page import render_report
 from narrows.store.datasets import StoredDataset
@@ -34,18 +34,21 @@ def directly(stage: Callable[..., T], *arguments: Any) -> T:
 
 
 def prepare(
-    config: Config, stored: Ingested | None = None
+    config: Config, given: Source | Ingested | None = None
 ) -> tuple[Store, Source | Ingested, Cluster]:
     """Find every mistake that needs no reading. It starts nothing and writes nothing."""
     wanted_graphs(config)
-    return Store(config.output), stored or Source(config.input, config), Cluster(config)
+    return Store(config.output), given or Source(config.input, config), Cluster(config)
 
 
-def run_sweep(config: Config, run: StageRunner = directly, stored: Ingested | None = None) -> str:
-    """Do whatever the store lacks, and return the sweep's id. `stored` stands in for the input."""
-    store, source, cluster = prepare(config, stored)
+def run_sweep(
+    config: Config, run: StageRunner = directly, given: Source | Ingested | None = None
+) -> str:
+    """Do whatever the store lacks, and return the sweep's id. `given` stands in for the input."""
+    store, source, cluster = prepare(config, given)
     with cluster:
-        ingested = run(copy, store, stored) if stored else run(ingest, store, source, cluster)
+        is_stored = isinstance(source, Ingested)
+        ingested = run(copy, store, source) if is_stored else run(ingest, store, source, cluster)
         sweep = run(plan, store, config, ingested)
         wanted = wanted_graphs(config)
         made = run(similarity, store, ingested.dataset, wanted.values(), cluster) if wanted else {}

@@ -1,8 +1,8 @@
 """`narrows.open_store`: the results of one sweep."""
 
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,8 @@ from scipy.sparse import vstack
 from narrows.analysis.assignment import assign, new_source
 from narrows.analysis.tables import SweepTables
 from narrows.kernels.arrays import Labels, Singles
-from narrows.model.dataset import MAIN, Reading
+from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
-from narrows.model.gate import admit
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
@@ -24,6 +23,8 @@ from narrows.store.root import Store
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 BLOCKS_PER_CHUNK = 8  # Each chunk of `Results.matrix` reads every block, so there are few.
 
@@ -107,19 +108,18 @@ class Results:
         """The id, cluster and unseen mass of each new row.
 
         `new` is a path, to be read with `settings` such as `text_column`, or else a matrix, whose
-        `columns` are matched by name if they are given.
+        columns are matched by name if it is a DataFrame or `columns` are given.
         """
-        if isinstance(new, str | PathLike):
-            name, reading = str(new), new_source(self._tables, str(new), settings).read()
-        elif settings:
-            raise InputError(f"{', '.join(settings)} applies to a file, not to a matrix.")
-        else:
-            name, reading = "new", Reading(admit(new, "new", kind="vectors"))
-            reading.columns = None if columns is None else [str(column) for column in columns]
-            if columns is not None and len(columns) != (width := reading.values.shape[1]):
+        source = new_source(self._tables, new, settings)
+        reading = source.read()
+        if columns is not None:
+            if len(columns) != (width := reading.values.shape[1]):
                 raise InputError(f"There are {len(columns):,} names for {width:,} columns.")
-        placed = assign(self._tables, method, k, reading, name)
-        ids = np.array(placed.ids, dtype=object)
+            reading.columns = [str(column) for column in columns]
+        placed = assign(self._tables, method, k, reading, source.name)
+        for note in placed.notes:
+            log.info(note)
+        ids = np.array([*placed.ids], dtype=object)
         return _frame({"id": ids, "cluster": placed.labels, "unseen": placed.unseen})
 
     def memberships(self, method: str | None = None, k: int | None = None) -> Singles:

@@ -37,6 +37,7 @@ def test_kernels_import_only_numpy_numba_and_each_other():
         ("pipeline/proximity", ("narrows.methods", "narrows.store", "narrows.search")),
         ("pipeline/store", ("narrows.methods", "narrows.io", "narrows.analysis")),
         ("pipeline/analysis", ("narrows.report",)),
+        ("pipeline/io", ("narrows.analysis", "narrows.methods")),
         ("tests/reference", ("narrows",)),
     ],
 )

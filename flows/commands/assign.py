@@ -21,15 +21,15 @@ def execute(arguments: Namespace) -> None:
     source = new_source(tables, arguments.input, given_settings(arguments, ReadOptions))
     k = announce_k(tables, arguments.method, arguments.k)
     reading = source.read()
-    placed = assign(tables, arguments.method, k, reading, str(source.path))
+    placed = assign(tables, arguments.method, k, reading, source.name)
     for note in placed.notes:
         log.info(note)
     if lost := np.count_nonzero(placed.labels < 0):
         log.info(f"Rows with nothing to go on: {lost:,}. They get cluster -1.")
-    if "label" in reading.rows:
+    if "label" in reading.rows and lost < len(placed.labels):
         scores = truth_scores(as_classes(reading.rows["label"]), placed.labels)
         log.info("AMI {ami:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}.".format(**scores))
-    columns = {"id": np.array(placed.ids, dtype=object), "cluster": placed.labels}
+    columns = {"id": np.array([*placed.ids], dtype=object), "cluster": placed.labels}
     if arguments.unseen:
         columns["unseen"] = placed.unseen
     write_table(columns, arguments.output, arguments.export_format, arguments.overwrite)

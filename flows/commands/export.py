@@ -49,6 +49,10 @@ def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -
     columns = whole.get(what, tables.runs)(method)
     if k is None:
         return columns
+    if what == "tree" and k != (leaf_k := tables.summary(method).leaf_k):
+        raise InputError(
+            f"The main tree ends at k={leaf_k}. For every node up to k={k}, give --what hierarchy."
+        )
     if k not in tables.sweep.ks:
         tables.level(method, k)  # raises, with the choices
     wanted = columns["k"] <= k if "parent" in columns else columns["k"] == k

@@ -14,7 +14,7 @@ from narrows.flows.ingest import ingest
 from narrows.flows.output import write_table
 from narrows.flows.similarity import similarity
 from narrows.io.exports import ENCODERS, ending_of, write_file
-from narrows.io.formats import Source
+from narrows.io.source import Source
 from narrows.model.errors import InputError
 from narrows.model.kinds import stored_kind
 from narrows.model.square import in_input_order

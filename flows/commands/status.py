@@ -37,6 +37,7 @@ def status(tables: SweepTables) -> dict[str, Any]:
         }
     except DamageError as error:
         damage.insert(0, str(error))
+    damage += [str(fault) for fault in tables.damaged_outputs()]
     advice = dict.fromkeys(sweep.methods, Recommendation(None, UNFINISHED))
     if tables.saved_summaries:
         advice = read_recommendations(tables.saved_summaries)

@@ -1,6 +1,7 @@
 """`narrows verify`."""
 
 import json
+import shlex
 from argparse import Namespace
 from dataclasses import asdict
 
@@ -18,9 +19,10 @@ def execute(arguments: Namespace) -> int:
     show(f"Damage: {fault}." for fault in found.damage)
     verdict = "No damage."
     if found.damage:
+        again = ["narrows", "rerun", arguments.store, "-o", arguments.store]
         verdict = (
-            "Repeat the `narrows run` command to compute the rest again. A damaged entry that is "
-            "still listed after that is not used by that sweep."
+            f"To compute the rest again: {shlex.join(again)}\nIf the data set is damaged, repeat "
+            "the `narrows run` command instead. What is still listed then, that sweep does not use."
         )
-    show([f"{found.entries:,} entries of {found.files:,} files match their checksums. {verdict}"])
+    show(f"{found.entries:,} entries of {found.files:,} files are intact. {verdict}".split("\n"))
     return int(bool(found.damage))

@@ -64,7 +64,8 @@ def _summarise(
     matrix, position = dataset.matrices[MAIN], dataset.position
     objective, names = find_method(recipe.method).objective, dataset.annotation("label")
     truth = None if names is None else as_classes(names[position])
-    themes = Themes(matrix, dataset.columns.tolist(), position)
+    words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
+    themes = Themes(matrix, dataset.columns.tolist(), position, words)
     chosen = np.empty((len(by_k), len(position)), np.int32)
     confidence = np.empty(chosen.shape, np.float32)
     levels: list[dict[str, Any]] = []

@@ -1,22 +1,22 @@
 """Labelling new rows with the clusters of a stored run. Each row is placed on its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from narrows.analysis.alignment import aligned, places_among
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import SEPARATOR
-from narrows.io.formats import Source
 from narrows.io.options import ReadOptions
+from narrows.io.source import Source
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.methods.registry import find_method
+from narrows.model.alignment import aligned, places_among
 from narrows.model.dataset import MAIN, Reading
 from narrows.model.errors import InputError
-from narrows.model.gate import admit
 from narrows.model.kinds import Kind
 from narrows.model.matrix import in_memory
 from narrows.model.method import Problem
@@ -28,20 +28,23 @@ NAMED = 8  # unseen columns, in a note
 
 @dataclass
 class Assignment:
-    ids: list[str]
+    ids: Sequence[str]
     labels: Labels
     unseen: Floats  # each row's share of mass in columns that the fit never saw
     notes: list[str] = field(default_factory=list)
 
 
-def new_source(tables: SweepTables, name: str, given: Mapping[str, Any]) -> Source:
-    """Text is cut into words as the stored text was, and every word is kept."""
-    source, config = Source(name, ReadOptions.parse(given)), tables.provenance["config"]
-    if not source.is_text:
-        return source
-    settings = {key: config[key] for key in ("text_column", "id_column")}
-    settings |= tables.dataset.text_settings() | {"max_features": 0, "snippets": False}
-    return Source(name, ReadOptions.parse(settings | dict(given)))
+def new_source(tables: SweepTables, new: Any, given: Mapping[str, Any]) -> Source:
+    """A file or a matrix. Text is cut as the stored text was, and every word is kept."""
+    config, tokeniser = tables.provenance["config"], tables.dataset.tokeniser
+    inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
+    inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
+    inherited |= {"transpose": config["transpose"]} | (tokeniser or {})
+    if config["kind"] != "counts":
+        inherited["kind"] = "vectors"
+    if isinstance(new, str | PathLike):
+        return Source(str(new), ReadOptions.parse(given), inherited)
+    return Source("the new matrix", ReadOptions.parse(given), values=new)
 
 
 def assign(
@@ -59,11 +62,11 @@ def assign(
         )
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
-    if reading.columns == []:  # text with no word in it
+    if reading.tokeniser and 0 in reading.values.shape:  # text with no word in it
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
     # Similarities to the old rows are not square, so they pass as vectors.
     rule: Kind = "counts" if kind == "counts" else "vectors"
-    values, notes = admit(reading.values, source, ids, reading.columns, rule), [*reading.notes]
+    values, notes = reading.whole(source, rule), [*reading.notes]
     places = _places(dataset, reading, values.shape[1], source, notes)
     if kind == "counts":  # A column that no fitted row has says nothing of any cluster.
         places[column_sums(fitted, presence=True)[places] == 0] = -1
@@ -81,8 +84,10 @@ def _places(
 ) -> Ints:
     known, is_square = dataset.columns.tolist(), dataset.facts["kind"] == "similarities"
     in_order = np.argsort(dataset.position) if is_square else np.arange(len(known))
-    is_named = [known[j] for j in in_order] != [str(j) for j in range(len(known))]
-    if reading.columns is not None and is_named:
+    if dataset.classes and reading.columns is not None:
+        return np.array([dataset.classes.get(name, -1) for name in reading.columns])
+    is_named = dataset.has_column_names
+    if reading.columns is not None and (is_named or all(map(str.isdecimal, reading.columns))):
         places = places_among(reading.columns, known)
         absent = len(known) - np.count_nonzero(places >= 0)
         if reading.tokeniser is None and absent:

@@ -61,7 +61,7 @@ def _check_sweep(tables: SweepTables, faulty: set[str], found: Audit) -> None:
         found.damage.append(f"{lead} has lost its data set {store.url}/datasets/{sweep.dataset}")
     report, missing = find_report(store, sweep), tables.ledger.missing
     if not (report or tables.saved_summaries):
-        found.notes.append(f"{lead} is unfinished, with {len(missing):,} runs to do")
+        found.notes.append(f"{lead} is unfinished, with {len(missing):,} runs and refits to do")
         return
     found.damage += [f"{lead} has lost {run}" for run in missing if run.key not in faulty]
     if faulty:

@@ -38,8 +38,8 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     reason = "it predicts held-out rows best"
     if chosen != best:
         reason = f"it is the smallest k that predicts held-out rows as well as the best, k={best}"
-    # A score is one refit's, so a curve that still rises can peak just short of its end.
-    if best >= 0.9 * ks[-1]:
+    # Scores are noisy, so a curve that still rises can seem to level off just short of its end.
+    if chosen >= 0.9 * ks[-1]:
         reason += f"; the score may go on rising, so try k above {ks[-1]}"
     elif chosen == ks[0] > 2:
         reason += f"; fewer may do as well, so try k below {chosen}"

@@ -5,21 +5,24 @@ rows of both sides fall in both, and if much the same columns set them apart. Pl
 not do, since a row of a theme that the other side lacks must go somewhere.
 """
 
+import logging
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from narrows.analysis.alignment import aligned, places_among
 from narrows.analysis.prediction import cluster_sums, predictor
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import distinction
 from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.model.alignment import aligned, places_among
 from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns, as_columns, as_rows
+
+log = logging.getLogger(__name__)
 
 CHANGES = ("kept", "split", "merged", "new", "gone")
 COMMON = 0.3  # the share of the smaller cluster that two linked ones have in common
@@ -80,6 +83,13 @@ def compare(old: Side, new: Side) -> Columns:
             f"The stores have no column in common: one has {old.dataset.columns[0]!r}, the other "
             f"{new.dataset.columns[0]!r}. Clusters are matched through their columns' names."
         )
+    if not (old.dataset.has_column_names or new.dataset.has_column_names):
+        if len(forward) != len(backward):
+            raise InputError(
+                f"The stores have {len(forward):,} and {len(backward):,} columns with no names, "
+                "which cannot be matched. Run both with --column-names."
+            )
+        log.info("The columns have no names, so they are matched by position.")
     likeness = old.signatures[:, shared] @ new.signatures[:, forward[shared]].T
     common = np.minimum(old.placed_in(new, forward), new.placed_in(old, backward).T)
     of_old = common / (old.sizes / old.sizes.sum())[:, None]

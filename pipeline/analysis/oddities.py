@@ -32,7 +32,8 @@ def cautions(name: str, summary: Summary) -> Iterator[str]:
     """The oddities of a whole sweep, each said once."""
     clusters, method = summary.clusters, find_method(name)
     sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
-    if swollen := {k: s.max() / s.sum() for k, s in sizes.items() if is_swollen(s, k)}:
+    full = {k: s for k, s in sizes.items() if len(s) > 1}  # One cluster is a shortage.
+    if swollen := {k: s.max() / s.sum() for k, s in full.items() if is_swollen(s, k)}:
         yield swelling(method, f"at k={k_ranges(swollen)}", min(swollen.values()))
     if short := [k for k in sizes if len(sizes[k]) < k]:
         yield shortage(method, f"at k={k_ranges(short)}")

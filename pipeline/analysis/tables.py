@@ -1,6 +1,7 @@
 """A sweep's results as plain columns, for the command line and for `open_store`."""
 
 import logging
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,10 @@ from narrows.model.matrix import to_input_order
 from narrows.model.summary import Columns, Summary, as_columns
 from narrows.model.sweep import Recipe
 from narrows.store.datasets import StoredDataset, open_dataset
-from narrows.store.entries import Entry
+from narrows.store.entries import CutShortError, Entry
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult, take_stock
-from narrows.store.summaries import find_summaries, read_summaries
+from narrows.store.summaries import find_summaries, read_summaries, summary_key
 from narrows.store.sweeps import open_sweep
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class SweepTables:
         rest = f"; and {len(missing) - LISTED:,} more, which `narrows status` lists"
         return [
             f"{lead}: these results rest on {len(self.ledger.done)} of its "
-            f"{len(self.sweep.runs)} runs.",
+            f"{len(self.sweep.runs)} runs{', and lack refits' * missing[-1].is_refit}.",
             f"Missing: {named}{rest * (len(missing) > LISTED)}.",
         ]
 
@@ -89,6 +90,17 @@ class SweepTables:
             return choose_winners(self.sweep, self.ledger.done, look_up)
         except DamageError:
             return None
+
+    def damaged_outputs(self) -> Iterator[DamageError]:
+        """Faults in the summary and the report, and in the runs that the summary keeps."""
+        for name, key in ("summaries", summary_key(self.sweep)), ("reports", self.sweep.id):
+            shelf = self.store.shelf(name)
+            if not shelf.find(key) and not isinstance(
+                fault := shelf.damage.get(key), CutShortError | None
+            ):
+                yield fault
+        if self.saved_summaries and not self.ledger.missing and not self.recombined:
+            yield DamageError(f"{self.store.url}/derived lacks a run of this sweep")
 
     def method(self, name: str | None) -> str:
         known = self.sweep.methods
@@ -112,7 +124,7 @@ class SweepTables:
         if k is None and len(self.sweep.ks) == 1:
             return 0
         if (k := advice.k if k is None else k) not in ks:
-            problem = f"has no result at k = {k}"
+            problem = f"has no result at k = {k!r}"
             if k is None:
                 problem = f"has several k, and recommends none ({advice.reason})"
             raise InputError(f"This sweep {problem}. Give -k one of: {', '.join(map(str, ks))}.")
@@ -162,7 +174,8 @@ class SweepTables:
     def clusters(self, method: str | None, k: int | None) -> Columns:
         every = self.summary(method).clusters
         some = {name: values[every["k"] == self.k(method, k)] for name, values in every.items()}
-        return {name: some[name] for name in ("cluster", "size", "terms", "support")} | {
+        plain = ("cluster", "size", "terms", "support", "contexts")
+        return {name: some[name] for name in plain if name in some} | {
             "node": self._node_names(method)[some["node"]],
             "typical_rows": self._ids(some["typical"]),
         }

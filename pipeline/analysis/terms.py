@@ -28,9 +28,9 @@ def distinction(kind: Kind, own: Floats, around: Floats | None) -> Floats:
     return np.asarray(rel_entr(own / own.sum(), around / around.sum()))
 
 
-def best_terms(scores: Floats, names: Sequence[str]) -> str:
+def best_terms(scores: Floats, names: Sequence[str], most: int = TERMS) -> str:
     above = np.flatnonzero(scores > 0)
-    top = above[np.argsort(-scores[above], kind="stable")[:TERMS]]
+    top = above[np.argsort(-scores[above], kind="stable")[:most]]
     return SEPARATOR.join(names[column] for column in top)
 
 

@@ -11,15 +11,23 @@ from narrows.analysis.hierarchy import Lineage, children_of
 from narrows.analysis.prediction import cluster_sums, is_counted
 from narrows.analysis.terms import best_terms, distinction, typical_rows
 from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.model.joint import row_totals
 from narrows.model.matrix import Matrix
 from narrows.model.summary import Columns, as_columns
 
+WORDS = 20  # that stand for a class
+
 
 class Themes:
-    """Give it the partitions in ascending k."""
+    """Give it the partitions in ascending k.
 
-    def __init__(self, matrix: Matrix, names: Sequence[str], position: Ints) -> None:
-        self._matrix, self._names = matrix, names
+    If the rows are `words`, a cluster's terms are its commonest members, not its columns.
+    """
+
+    def __init__(
+        self, matrix: Matrix, names: Sequence[str], position: Ints, words: Sequence[str] = ()
+    ) -> None:
+        self._matrix, self._names, self._words = matrix, names, words
         self._position = np.append(position, -1)  # No row, -1, indexes the end.
         self._lineage = Lineage(matrix.shape[0])
         self._clusters: list[dict[str, Any]] = []
@@ -40,6 +48,9 @@ class Themes:
             | {"support": support[c], "typical": typical[c], "node": node_of[c]}
             for c, size in enumerate(sizes)
         ]
+        for c, cluster in enumerate(self._clusters[-len(sizes) :] if self._words else ()):
+            members = best_terms(row_totals(self._matrix) * (labels == c), self._words, WORDS)
+            cluster |= {"terms": members, "contexts": cluster["terms"]}
 
     def clusters(self) -> Columns:
         return as_columns(self._clusters)
@@ -55,11 +66,11 @@ class Themes:
         distances = separation(means, is_counted(self._matrix))
         main = main_nodes(nodes, leaves, np.array([*map(_weight, appearances)]), distances)
         parent = parents(nodes, main)
-        apart = self._terms_among_siblings(sums, parent, main)
+        apart = {} if self._words else self._terms_among_siblings(sums, parent, main)
         return as_columns([
             {"k": node.k, "cluster": node.cluster, "size": node.size, "last_k": seen[-1]["k"]}
             | {"parent": parent[n], "share": node.holders.get(parent[n], np.nan)}
-            | {"main": n in main, "support": np.mean([cluster["support"] for cluster in seen])}
+            | {"main": n in main, "support": _support(seen, leaf_k)}
             | {"terms": apart.get(n) or seen[0]["terms"], "sources": node.sources}
             | {"typical": seen[0]["typical"]}
             for n, (node, seen) in enumerate(zip(nodes, appearances, strict=True))
@@ -84,6 +95,12 @@ class Themes:
                 scores = distinction(self._matrix.kind, mean([child]), mean(around))
                 terms[child] = best_terms(scores, self._names)
         return terms
+
+
+def _support(appearances: list[dict[str, Any]], leaf_k: int) -> float:
+    """Past the leaves, restarts must cut good clusters at random, which is no fault of those."""
+    counted = [seen for seen in appearances if seen["k"] <= leaf_k] or appearances
+    return float(np.mean([seen["support"] for seen in counted]))
 
 
 def _weight(appearances: list[dict[str, Any]]) -> float:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from narrows.analysis.oddities import oddities
 from narrows.analysis.recombination import Candidate, Step, recombine, take_step
 from narrows.model.errors import InputError
-from narrows.model.gate import admit
+from narrows.model.gate import admit, as_matrix
 from narrows.model.kinds import InputKind
 from narrows.model.matrix import Matrix, in_memory
 from narrows.model.method import Method, Problem, check_k
@@ -47,9 +47,9 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _admit(self, X: Any, reset: bool, kind: InputKind = "counts") -> sparse.csr_array:
-        values = X
-        if not sparse.issparse(X) and not hasattr(X, "to_scipy_sparse"):
-            values = check_array(X, accept_sparse=True, ensure_all_finite=False)
+        values = as_matrix(X)
+        if not sparse.issparse(values) and not hasattr(values, "to_scipy_sparse"):
+            values = check_array(values, accept_sparse=True, ensure_all_finite=False)
         matrix = admit(values, "X", kind=kind)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return matrix

@@ -1,83 +1,130 @@
-"""From documents, whatever file they came from, to a matrix of word counts."""
+"""From documents, whatever file they came from, to counts of words or of words' contexts."""
 
-import runpy
-from collections import defaultdict
+import re
 from collections.abc import Callable, Iterable, Iterator
-from importlib.metadata import distribution
-from itertools import chain
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from narrows.io.files import read_names
-from narrows.io.options import ReadOptions
-from narrows.io.tokens import (
-    TOKEN_PATTERN,
-    Counted,
-    count_words,
-    merge_batches,
-    normalise,
-    select_words,
-)
+import numpy as np
+import regex
+
+from narrows.io.annotations import Annotations
+from narrows.io.files import composed
+from narrows.io.options import ReadOptions, TextOptions
+from narrows.io.tokens import Counted, Tokeniser
+from narrows.io.vocabulary import Vocabulary, english_stop_words
 from narrows.model.dataset import Reading
+from narrows.model.entries import Entries, Spool, Triples
 from narrows.model.errors import InputError
 
 BATCH_CHARACTERS = 2**20
 SNIPPET_CHARACTERS = 200
-_STOP_WORDS_FILE = "sklearn/feature_extraction/_stop_words.py"
+BLANK_LINE = re.compile(r"\r?\n\s*\n")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}")
+# What must be the same for other text to have the same columns.
+_SAME_COLUMNS = {"rows", "paragraphs", "token_pattern", "lowercase", "ngrams", "window", "contexts"}
 
 # Like the built-in `map`, and in order; the flows pass one that runs Dask tasks.
 Mapper = Callable[[Callable[[list[str]], Counted], Iterable[list[str]]], Iterable[Counted]]
 
 
 class Document(NamedTuple):
+    path: Path
     line: int
     text: str
     annotations: dict[str, str]  # the same keys for every document: any of id, label, group
 
 
-def count_corpus(
-    documents: Iterator[Document], path: Path, options: ReadOptions, mapper: Mapper
-) -> Reading:
-    first = next(documents, None)
-    if first is None:
-        raise InputError(f"{path} holds no documents. Check that it is the right file.")
-    rows: dict[str, list[str]] = defaultdict(list)
-    batches = _batches(_annotate(chain([first], documents), path, options.snippets, rows))
-    everything = merge_batches(mapper(count_words, batches))
-    stop_words = _stop_words(options)
-    counted, available = select_words(everything, stop_words, options.max_features)
-    notes = []
-    if available > len(counted.words):
-        notes.append(
-            f"Kept the {len(counted.words):,} commonest of {available:,} words (--max-features)."
+class Corpus(NamedTuple):
+    documents: Iterator[Document]
+    notes: list[str]  # which may grow as the documents are read
+
+
+def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapper) -> Reading:
+    """`options.stop_words` names no file."""
+    tokeniser, by_word = _tokeniser(options), options.rows == "words"
+    documents = _paragraphs(corpus.documents) if options.paragraphs else corpus.documents
+    spool, vocabulary, rows, notes = Spool(), Vocabulary(), Annotations(), corpus.notes
+    count = partial(tokeniser.count_contexts, window=options.window) if by_word else None
+    texts = _annotate(documents, rows, options.snippets and not (by_word or options.transpose))
+    for batch in mapper(count or tokeniser.count_words, _batches(texts)):
+        cells, numbers = batch.counts, vocabulary.add(batch)
+        spool.add(
+            numbers[cells.row] if by_word else cells.row + spool.height,
+            numbers[cells.col],
+            cells.data,
         )
-    tokeniser = {
-        "token_pattern": TOKEN_PATTERN,
-        "lowercase": True,
-        "normal_form": "NFC",
-        "stop_words": sorted(stop_words),
-        "max_features": options.max_features,
-    }
-    return Reading(counted.counts, "counts", dict(rows), counted.words, tokeniser, notes)
+        spool.height += cells.shape[0]
+    if not rows:
+        raise InputError(f"{source} holds no documents. Check that it is the right file.")
+
+    words = vocabulary.within_limits(options, len(rows), notes)
+    columns = vocabulary.commonest(
+        words, 0 if options.word_classes else options.max_features, notes
+    )
+    names, places = vocabulary.names(columns), vocabulary.places(columns)
+    if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
+        notes.append(
+            "Much of this text has no spaces between words. To count characters and pairs, add: "
+            r"--token-pattern '[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w\w+' --ngrams 2"
+        )
+    settings: dict[str, Any] = options.model_dump(mode="json", include=_SAME_COLUMNS)
+    settings["stop_words"] = sorted(tokeniser.stop_words)
+    if not by_word:
+        entries = spool.entries(len(rows), len(vocabulary)).with_columns(places, len(names))
+        return Reading(
+            entries, rows=rows.finished(), columns=names, tokeniser=settings, notes=notes
+        )
+    notes.insert(0, f"Counted the contexts of words in {len(rows):,} texts.")
+    entries = _contexts(
+        spool.entries(len(vocabulary), len(vocabulary)), places, len(names), options
+    )
+    if options.contexts == "apart":
+        names = [f"{name} _" for name in names] + [f"_ {name}" for name in names]
+    entries, ids = entries.with_rows(vocabulary.places(words), len(words)), vocabulary.names(words)
+    return Reading(entries, rows={"id": ids}, columns=names, tokeniser=settings, notes=notes)
 
 
-def _annotate(
-    documents: Iterable[Document], path: Path, snippets: bool, rows: dict[str, list[str]]
-) -> Iterator[str]:
+def _tokeniser(options: TextOptions) -> Tokeniser:
+    by_word, named = options.rows == "words", options.stop_words
+    named = ("none" if by_word else "english") if named is None else named
+    words = english_stop_words() if named == "english" else () if named == "none" else named
+    stop_words = frozenset(composed(word).lower() for word in words)
+    return Tokeniser(
+        options.token_pattern, 2 - by_word, options.lowercase, stop_words, options.ngrams
+    )
+
+
+def _contexts(pairs: Entries, places: Any, width: int, options: TextOptions) -> Entries:
+    """From pairs (earlier word, later word) to each word's left and then right contexts."""
+    shift = width * (options.contexts == "apart")
+    left = pairs.transposed().with_columns(places, width)
+    right = pairs.with_columns(np.where(places < 0, -1, places + shift), width + shift)
+
+    def batches() -> Iterator[Triples]:
+        yield from left.batches()
+        yield from right.batches()
+
+    return Entries(right.shape, batches)
+
+
+def _paragraphs(documents: Iterable[Document]) -> Iterator[Document]:
+    for document in documents:
+        parts = [part for part in BLANK_LINE.split(document.text) if part.strip()]
+        for number, text in enumerate(parts or [""]):
+            known = document.annotations
+            renamed = {"id": f"{known['id']}/{number}"} if known.get("id") else {}
+            yield document._replace(text=text, annotations=known | renamed)
+
+
+def _annotate(documents: Iterable[Document], rows: Annotations, snippets: bool) -> Iterator[str]:
     """Pass the texts on, and keep the rest in `rows`."""
-    line_of: dict[str, int] = {}
-    for line, text, annotations in documents:
-        if "id" in annotations and (first := line_of.setdefault(annotations["id"], line)) != line:
-            raise InputError(
-                f"{path}, line {line}: the id {annotations['id']!r} is also on line {first}. "
-                "Make the ids unique, or name another field with --id-column."
-            )
+    for path, line, text, annotations in documents:
         if snippets:
-            start = " ".join(text[: 2 * SNIPPET_CHARACTERS].split())[:SNIPPET_CHARACTERS]
-            annotations["snippet"] = start
-        for name, value in annotations.items():
-            # JSON can spell half of a surrogate pair, which no UTF-8 file can hold.
-            rows[name].append(value.encode(errors="backslashreplace").decode())
+            start = " ".join(composed(text[: 4 * SNIPPET_CHARACTERS]).split())
+            annotations = annotations | {"snippet": start[:SNIPPET_CHARACTERS]}
+        rows.add(path, line, annotations)
         yield text
 
 
@@ -86,29 +133,9 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     size = 0
     for text in texts:
         batch.append(text)
-        size += len(text) + 1
+        size += len(text) + 20  # What a text costs however short it is.
         if size >= BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _english() -> frozenset[str]:
-    """scikit-learn's list, from its own small file if that is there: the package takes a second."""
-    file = Path(str(distribution("scikit-learn").locate_file(_STOP_WORDS_FILE)))
-    if file.is_file():
-        return frozenset(runpy.run_path(str(file))["ENGLISH_STOP_WORDS"])
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return frozenset(ENGLISH_STOP_WORDS)
-
-
-def _stop_words(options: ReadOptions) -> set[str]:
-    if options.stop_words == "none":
-        return set()
-    if options.stop_words == "english":
-        return set(_english())
-    if isinstance(options.stop_words, str):
-        return set(map(normalise, read_names(options.stop_words, options.encoding)))
-    return set(map(normalise, options.stop_words))

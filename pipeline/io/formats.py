@@ -1,120 +1,158 @@
-"""Every input format, and the steps that all of them share."""
+"""Every input format, and which one a name stands for."""
 
-from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from narrows.io.cluto import cluto_files, read_cluto
-from narrows.io.corpus import Mapper
-from narrows.io.files import existing_file, file_digest, read_names, uncompressed
+from narrows.io.corpus import Corpus
+from narrows.io.files import ending, uncompressed
 from narrows.io.jsonl import read_jsonl
-from narrows.io.labels import read_labels
-from narrows.io.matrix_market import read_matrix_market
-from narrows.io.npz import read_npz
-from narrows.io.options import ReadOptions
-from narrows.io.tenx import read_tenx, tenx_files
+from narrows.io.locations import files_under
+from narrows.io.matrices.anndata import read_anndata_zarr, read_h5ad
+from narrows.io.matrices.cluto import beside_cluto, read_cluto
+from narrows.io.matrices.ldac import beside_ldac, read_ldac
+from narrows.io.matrices.matrix_market import read_matrix_market
+from narrows.io.matrices.npz import read_npy, read_npz
+from narrows.io.matrices.stored import read_stored
+from narrows.io.matrices.svmlight import read_svmlight
+from narrows.io.matrices.tenx import read_tenx, read_tenx_hdf5
+from narrows.io.matrices.uci import beside_uci, read_uci
+from narrows.io.naming import Spare
+from narrows.io.options import ReadOptions, TextOptions
+from narrows.io.plain_text import read_files, read_lines
+from narrows.io.tables.delimited import open_delimited
+from narrows.io.tables.layouts import read_table
+from narrows.io.tables.parquet import open_parquet
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError, suggest
-from narrows.model.kinds import SQUARE
 
-VERSION = 1  # Raise it when a reader would make something else of the same bytes.
-
-_TEXT = frozenset({
-    "text_column", "id_column", "label_column", "group_column", "max_features", "stop_words",
-})  # fmt: skip
-_MATRIX = frozenset({"row_names", "column_names", "kind", "distance_scale"})
+# The settings that only some inputs take.
+TEXT = frozenset(TextOptions.model_fields) - {"snippets"}
+MATRIX = frozenset({"row_names", "column_names", "kind", "distance_scale"})
+_FIELDS = frozenset({"id_column", "label_column", "group_column"})
+_TABLE = (
+    TEXT | MATRIX | _FIELDS | {"text_column", "layout", "feature_column", "count_column", "decimal"}
+)
+_DELIMITED = _TABLE | {"delimiter", "header_line", "quotes"}
 
 
 class Format(NamedTuple):
-    suffixes: tuple[str, ...]
-    read: Callable[[Path, ReadOptions, Mapper], Reading]
-    settings: frozenset[str]  # those that only some formats take
-    files: Callable[[Path], dict[str, Path]] = lambda path: {}  # the others that belong to it
+    names: tuple[str, ...]  # patterns, for a name in lower case and without its compression
+    settings: frozenset[str]
+    read_all: Callable[[list[Path], ReadOptions], Corpus | Reading] | None = None
+    read_one: Callable[[Path, ReadOptions], Reading] | None = None  # Several files are stacked.
+    # The names of the files that may lie beside one, by the setting that each stands in for.
+    beside: Callable[[str], dict[str, list[str]]] = lambda name: {}
+    is_folder: bool = False
+    spare: Spare = "refused"
 
 
 FORMATS = {
-    "jsonl": Format((".jsonl", ".ndjson", ".json"), read_jsonl, _TEXT),
-    "npz": Format((".npz",), read_npz, _MATRIX),
-    "mtx": Format((".mtx", ".mm"), read_matrix_market, _MATRIX),
-    "cluto": Format((".mat",), read_cluto, _MATRIX, cluto_files),
-    "10x": Format((), read_tenx, frozenset(), tenx_files),
+    "jsonl": Format(
+        ("*.jsonl", "*.ndjson", "*.json"), TEXT | _FIELDS | {"text_column"}, read_jsonl
+    ),
+    "csv": Format(("*.csv", "*.tsv", "*.tab"), _DELIMITED, partial(read_table, open_delimited)),
+    "parquet": Format(("*.parquet", "*.pq"), _TABLE, partial(read_table, open_parquet)),
+    "uci": Format(("docword.*", "*.uci"), MATRIX, None, read_uci, beside_uci, spare="dropped"),
+    "lines": Format(("*.txt", "*.text", "*.md", "*.dict"), TEXT, read_lines),
+    "files": Format((), TEXT, read_files),
+    "mtx": Format(("*.mtx", "*.mm"), MATRIX, None, read_matrix_market),
+    "npz": Format(("*.npz",), MATRIX, None, read_npz),
+    "npy": Format(("*.npy",), MATRIX, None, read_npy),
+    "svmlight": Format(
+        ("*.svm", "*.svmlight", "*.libsvm"), MATRIX, None, read_svmlight, spare="columns"
+    ),
+    "cluto": Format(("*.mat",), MATRIX, None, read_cluto, beside_cluto),
+    "ldac": Format(("*.ldac", "*.lda-c"), MATRIX, None, read_ldac, beside_ldac, spare="columns"),
+    "10x": Format((), frozenset(), None, read_tenx, is_folder=True),
+    "10x-h5": Format(("*.h5",), frozenset(), None, read_tenx_hdf5),
+    "h5ad": Format(("*.h5ad",), MATRIX | _FIELDS | {"layer"}, None, read_h5ad),
+    "zarr": Format((), MATRIX | _FIELDS | {"layer"}, None, read_anndata_zarr, is_folder=True),
+    "narrows": Format((), MATRIX | {"input_sweep"}, None, read_stored, is_folder=True),
 }
+PARTICULAR = frozenset().union(*(known.settings for known in FORMATS.values()))
+_ALIASES = {"tsv": "csv", "libsvm": "svmlight", "lda-c": "ldac", "txt": "lines", "text": "lines"}
 
 
-class Source:
-    """An input and how to read it. Making one checks all that can be checked without reading."""
-
-    def __init__(self, name: str, options: ReadOptions) -> None:
-        path, self.options = Path(name).expanduser(), options
-        is_folder = path.is_dir() and options.format in (None, "10x")
-        self.path = path if is_folder else existing_file(name)
-        self.format = "10x" if is_folder else options.format or _format_by_name(self.path)
-        if self.format not in FORMATS:
-            raise InputError(f"There is no format {self.format!r}. {suggest(self.format, FORMATS)}")
-        # With a file of labels, the label column is that file's.
-        self._own = options.model_copy(update={"label_column": None} if options.labels else {})
-        for setting in sorted((_TEXT | _MATRIX) - FORMATS[self.format].settings):
-            if getattr(self._own, setting) != ReadOptions.model_fields[setting].default:
-                flag = "--" + setting.replace("_", "-")
-                raise InputError(f"{flag} does not apply to {self.format} input. Leave it out.")
-        if options.distance_scale != "auto" and options.kind != "distances":
-            raise InputError("--distance-scale applies only with --kind distances. Leave it out.")
-        self._files = FORMATS[self.format].files(self.path)
-        self._files |= {key: existing_file(p) for key, p in options.side_files().items()}
-
-    @property
-    def is_text(self) -> bool:
-        return "text_column" in FORMATS[self.format].settings
-
-    def identity(self) -> dict[str, Any]:
-        """All that the reading depends on: the files' bytes and the settings, but no path."""
-        settings = self.options.model_dump(include=set(ReadOptions.model_fields))
-        settings |= {key: file_digest(path) for key, path in self._files.items()}
-        settings["format"] = self.format
-        digest = settings.get("matrix") or file_digest(self.path)
-        return {"sha256": digest, "settings": settings, "readers": VERSION}
-
-    def read(self, mapper: Mapper = map) -> Reading:
-        reading = FORMATS[self.format].read(self.path, self._own, mapper)
-        reading.kind, reading.scale = self.options.kind, self.options.distance_scale
-        shape, is_square = reading.values.shape, reading.kind in SQUARE
-        row_file, column_file = self._files.get("row_names"), self._files.get("column_names")
-        if id_file := row_file or (column_file if is_square else None):
-            reading.rows["id"] = self._names(id_file, shape[0], "rows")
-        if id_file := id_file or self._files.get("barcodes"):
-            name, times = Counter(reading.rows["id"]).most_common(1)[0]
-            if times > 1:
-                raise InputError(
-                    f"{id_file} holds the id {name!r} {times} times. Make the ids unique."
-                )
-        if column_file:
-            reading.columns = self._names(column_file, shape[-1], "columns")
-            if is_square and shape[0] == shape[-1] and reading.columns != reading.rows["id"]:
-                raise InputError(
-                    f"{column_file} and {id_file} differ, but a matrix of {reading.kind} has the "
-                    "same elements in the same order on both sides."
-                )
-        if file := self._files.get("labels"):
-            ids = reading.rows.get("id") or [str(i) for i in range(shape[0])]
-            reading.rows["label"] = read_labels(file, ids, self.options, reading.notes)
-        return reading
-
-    def _names(self, file: Path, expected: int, axis: str) -> list[str]:
-        names = read_names(str(file), self.options.encoding)
-        if len(names) != expected:
-            raise InputError(
-                f"{file} holds {len(names):,} names, but {self.path} has {expected:,} {axis}. "
-                "Give one name a line, with no header."
-            )
-        return names
+def known_format(name: str | None) -> str | None:
+    name = name and _ALIASES.get(name.lower(), name.lower())
+    if name is not None and name not in FORMATS:
+        raise InputError(f"There is no format {name!r}. {suggest(name, FORMATS)}")
+    return name
 
 
-def _format_by_name(path: Path) -> str:
-    for name, known in FORMATS.items():
-        if uncompressed(path).suffix.lower() in known.suffixes:
-            return name
-    raise InputError(
-        f"Cannot tell the format of {path} from its name. "
-        f"Give --format one of: {', '.join(FORMATS)}."
+def format_of_file(path: PurePath) -> str | None:
+    name = uncompressed(path).name.lower()
+    return next((key for key, f in FORMATS.items() if any(fnmatch(name, p) for p in f.names)), None)
+
+
+def _format_of_folder(folder: Path) -> str | None:
+    if (folder / "sweeps").is_dir() and (folder / "zarr.json").is_file():
+        return "narrows"
+    if (folder / "zarr.json").is_file() or (folder / ".zgroup").is_file():
+        return "zarr"
+    return (
+        "10x"
+        if any(uncompressed(f).name.endswith("matrix.mtx") for f in folder.iterdir())
+        else None
     )
+
+
+def choose(
+    paths: list[Path], given: str | None, source: str, notes: list[str]
+) -> tuple[str, list[Path]]:
+    """The format, and the files or folders to read in it."""
+    if (
+        paths[0].is_dir()
+        and (name := given or _format_of_folder(paths[0]))
+        and FORMATS[name].is_folder
+    ):
+        return name, paths
+    if given and FORMATS[given].is_folder:
+        raise InputError(f"{source} is a file, but the format {given} is a folder.")
+    if len(paths) == 1 and paths[0].is_file():
+        if (
+            not given
+            and uncompressed(paths[0]).name == "matrix.mtx"
+            and any(paths[0].parent.glob("barcodes.tsv*"))
+        ):
+            notes.append("Read its folder as 10x output. For the file alone, give --format mtx.")
+            return "10x", [paths[0].parent]
+        if name := given or format_of_file(paths[0]):
+            return name, paths
+        raise InputError(
+            f"Cannot tell the format of {source} from its name. "
+            f"Give --format one of: {', '.join(FORMATS)}."
+        )
+    files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
+    if not files:
+        raise InputError(f"{source} holds no file. Check that it is the right folder.")
+    beside = {
+        uncompressed(file).with_name(other)
+        for file in files
+        if (own := given or format_of_file(file))
+        for others in FORMATS[own].beside(uncompressed(file).name).values()
+        for other in others
+    }
+    files = [file for file in files if file not in beside] or files
+    kinds = {file: format_of_file(file) for file in files}
+    present = set(kinds.values()) - {None}
+    if not given and len(present) > 1 and "lines" not in present:
+        raise InputError(
+            f"{source} holds files of several formats: {', '.join(sorted(map(str, present)))}. "
+            "Give --format, or a pattern such as 'folder/*.csv' in quotes."
+        )
+    name = given or ("files" if "lines" in present or not present else str(present.pop()))
+    chosen = [
+        file for file in files if kinds[file] == ("lines" if name == "files" else name)
+    ] or files
+    if not given and name == "files" and len(chosen) == 1 < len(files):
+        raise InputError(f"{source} holds one text among other files. Name the file to read.")
+    if len(chosen) < len(files):
+        left = sorted({ending(file) or "no ending" for file in set(files) - set(chosen)})
+        notes.append(
+            f"Left out {len(files) - len(chosen):,} files of other kinds ({', '.join(left[:5])})."
+        )
+    return name, chosen

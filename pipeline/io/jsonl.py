@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.io.corpus import Document, Mapper, count_corpus
+from narrows.io.corpus import Corpus, Document
 from narrows.io.files import numbered_lines
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
 
 _ABSENT = object()
@@ -18,8 +17,8 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def read_jsonl(path: Path, options: ReadOptions, mapper: Mapper) -> Reading:
-    return count_corpus(_documents(path, options), path, options, mapper)
+def read_jsonl(paths: list[Path], options: ReadOptions) -> Corpus:
+    return Corpus((found for path in paths for found in _documents(path, options)), [])
 
 
 def _documents(path: Path, options: ReadOptions) -> Iterator[Document]:
@@ -40,16 +39,14 @@ def _documents(path: Path, options: ReadOptions) -> Iterator[Document]:
             id_field = "id"
         text = _required(record, options.text_column, place, "--text-column")
         annotations = {}
-        if id_field:
+        if id_field and id_field != "none":
             annotations["id"] = _required(record, id_field, place, "--id-column")
-            if not annotations["id"]:
-                raise InputError(f"{place}: {id_field!r} is empty. Give every line an id.")
         for name, field in optional_fields.items():
             value = _find(record, field)
             if value is not _ABSENT:
                 never_seen.pop(name, None)
             annotations[name] = _as_text(value, field, place).strip()
-        yield Document(number, text, annotations)
+        yield Document(path, number, text, annotations)
     if record is not None:
         for name, field in never_seen.items():
             _required(

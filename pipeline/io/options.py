@@ -2,33 +2,33 @@
 
 import codecs
 import io
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from narrows.model.kinds import InputKind, Scale
 from narrows.model.settings import Settings
 
-# The settings that say where things are in a file. The others say what to make of them.
-ABOUT_THE_FILE = (
-    "format", "encoding", "text_column", "id_column", "label_column", "labels", "group_column",
-    "row_names", "column_names",
-)  # fmt: skip
+MAX_NGRAM = 10
+MAX_WINDOW = 100
+
+# A number of documents or, with a decimal point, a share of them.
+Documents = Annotated[int, Field(ge=1)] | Annotated[float, Field(ge=0, le=1)]
 
 
-class ReadOptions(Settings):
+class FileOptions(Settings):
+    """Where things are in a file."""
+
     format: str | None = Field(
         None, description="the input's format; by default it follows from the file's name"
-    )
-    kind: InputKind = Field("counts", description="what the numbers of a matrix are")
-    distance_scale: Scale = Field(
-        "auto",
-        description="the t of exp(-d/t), which turns the input's distances into similarities; auto "
-        "is the mean distance to the 10 nearest neighbours",
     )
     encoding: str = Field("utf-8", description="the encoding of the text files that are read")
     text_column: str = Field("text", description="the field that holds the text")
     id_column: str | None = Field(
-        None, description="the field that holds each row's id; by default id, else the row number"
+        None,
+        description="the field that holds each row's id, or none; by default id, else the first "
+        "column of a table of counts, else the row number",
     )
     label_column: str | None = Field(
         None, description="the field that holds true labels, which are used only for scoring"
@@ -39,18 +39,40 @@ class ReadOptions(Settings):
         "label_column, by default the second, has the labels",
     )
     group_column: str | None = Field(None, description="the field that holds each row's group")
-    max_features: int = Field(
-        10_000, ge=0, description="the number of most frequent words to keep, or 0 for all"
-    )
-    stop_words: str | tuple[str, ...] = Field(
-        "english",
-        description="the words to drop: english, none, a file with one a line or, in a config, a "
-        "list",
-    )
-    snippets: bool = Field(True, description="whether to store the start of each text")
     row_names: str | None = Field(None, description="a file of a matrix's row ids, one a line")
     column_names: str | None = Field(
         None, description="a file of a matrix's column names, one a line"
+    )
+    layout: Literal["auto", "text", "long", "wide"] = Field(
+        "auto",
+        description="what a table's lines are: texts, (row, column, count), or whole rows; auto "
+        "goes by the header",
+    )
+    feature_column: str | None = Field(
+        None, description="the field of a long table that names the column; by default the second"
+    )
+    count_column: str | None = Field(
+        None, description="the field of a long table that holds the count; by default the third"
+    )
+    delimiter: str | None = Field(
+        None,
+        description="the character between a table's fields, or tab; by default it is detected",
+    )
+    decimal: Literal["auto", "point", "comma"] = Field(
+        "auto", description="the decimal mark of a table; the other may then group thousands"
+    )
+    quotes: bool = Field(True, description="whether a table's fields may be quoted")
+    header_line: int | None = Field(
+        None,
+        ge=0,
+        description="the line of a table's header, from 1, or 0 for none; by default the first "
+        "below any title",
+    )
+    layer: str | None = Field(
+        None, description="the matrix of an AnnData file: a layer's name, or raw; by default X"
+    )
+    input_sweep: str | None = Field(
+        None, description="if the input is a store, the sweep whose data to take"
     )
 
     @field_validator("encoding")
@@ -62,6 +84,121 @@ class ReadOptions(Settings):
             raise ValueError("there is no such encoding; try utf-8, cp1252 or utf-16") from None
         return codecs.lookup(name).name
 
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        value = "\t" if value in ("tab", "\\t") else value
+        if value is not None and (len(value) != 1 or value in '"\r\n'):
+            raise ValueError("give one character, such as ';', or the word tab")
+        return value
+
+
+class MatrixOptions(Settings):
+    """What to make of a matrix."""
+
+    kind: InputKind = Field("counts", description="what the numbers of a matrix are")
+    distance_scale: Scale = Field(
+        "auto",
+        description="the t of exp(-d/t), which turns the input's distances into similarities; auto "
+        "is the mean distance to the 10 nearest neighbours",
+    )
+    transpose: bool = Field(False, description="whether to cluster the columns")
+    word_classes: str | None = Field(
+        None, description="a store in which words were clustered; its clusters replace the words"
+    )
+    word_classes_k: int | None = Field(
+        None, description="the k of that clustering; by default its only or recommended one"
+    )
+    word_classes_method: str | None = Field(
+        None, description="the method of that clustering, if the store has several"
+    )
+
+
+class TextOptions(Settings):
+    """How text becomes counts."""
+
+    rows: Literal["documents", "words"] = Field(
+        "documents", description="what to cluster: documents by their words, or words by context"
+    )
+    paragraphs: bool = Field(False, description="whether to cut texts at their blank lines")
+    token_pattern: str | None = Field(
+        None,
+        description="a regular expression for a word; by default two or more word characters, or "
+        "one or more if the rows are words",
+    )
+    lowercase: bool = Field(True, description="whether letter case is ignored")
+    stop_words: str | tuple[str, ...] | None = Field(
+        None,
+        description="the words to drop: english, none, a file with one a line or, in a config, a "
+        "list; by default english, or none if the rows are words",
+    )
+    ngrams: tuple[int, int] = Field(
+        (1, 1), description="the lengths of the word sequences to count, as in 1..2"
+    )
+    min_count: int | None = Field(
+        None,
+        ge=1,
+        description="the fewest times that a word must occur; by default 1, or 10 if the rows are "
+        "words",
+    )
+    min_df: Documents = Field(
+        1, description="the fewest documents that must have a word; with a decimal point, a share"
+    )
+    max_df: Documents = Field(
+        1.0, description="the most documents that may have a word; with a decimal point, a share"
+    )
+    max_features: int = Field(
+        10_000,
+        ge=0,
+        description="the number of most frequent words to keep as columns, or 0 for all",
+    )
+    window: int = Field(
+        1, ge=1, le=MAX_WINDOW, description="the words on each side that are a word's context"
+    )
+    contexts: Literal["apart", "pooled"] = Field(
+        "apart", description="whether a context on the left differs from the same on the right"
+    )
+    snippets: bool = Field(True, description="whether to store the start of each text")
+
+    @field_validator("ngrams", mode="before")
+    @classmethod
+    def _lengths(cls, value: Any) -> tuple[int, int]:
+        written = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        match = re.fullmatch(r"\s*(?:(\d{1,9})\s*(?:\.\.|-|,)\s*)?(\d{1,9})\s*", written)
+        if not match or not 1 <= int(match[1] or 1) <= int(match[2]) <= MAX_NGRAM:
+            raise ValueError(f"give a range within 1..{MAX_NGRAM}; 2 is short for 1..2")
+        return int(match[1] or 1), int(match[2])
+
+    @field_validator("min_df", "max_df", mode="before")
+    @classmethod
+    def _number_or_share(cls, value: Any) -> Any:
+        """1 is one document, and 1.0 all of them."""
+        if isinstance(value, str) and re.fullmatch(r"\d+\.\d*|\.\d+", value.strip()):
+            return float(value)
+        return value
+
+    @field_validator("token_pattern")
+    @classmethod
+    def _valid_pattern(cls, pattern: str | None) -> str | None:
+        import regex
+
+        try:
+            if pattern is not None and regex.compile(pattern).groups > 1:
+                raise ValueError("it may have one group at most; write the others as (?:...)")
+        except regex.error as error:
+            raise ValueError(f"that is not a regular expression: {error}") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _suits_the_rows(self) -> Self:
+        if self.rows == "documents" and (self.window, self.contexts) != (1, "apart"):
+            raise ValueError("--window and --contexts apply only with --rows words")
+        if self.rows == "words" and self.ngrams != (1, 1):
+            raise ValueError("--ngrams does not apply with --rows words")
+        return self
+
+
+class ReadOptions(TextOptions, MatrixOptions, FileOptions):
     def side_files(self) -> dict[str, str]:
         """The settings that name a file. A reading depends on its content, not on its path."""
         named = {"row_names": self.row_names, "column_names": self.column_names}
@@ -69,3 +206,15 @@ class ReadOptions(Settings):
         if isinstance(self.stop_words, str) and self.stop_words not in ("english", "none"):
             named["stop_words"] = self.stop_words
         return {setting: path for setting, path in named.items() if path}
+
+    def changed(self) -> set[str]:
+        """The settings that are not at their defaults."""
+        fields = ReadOptions.model_fields
+        return {name for name in fields if repr(getattr(self, name)) != repr(fields[name].default)}
+
+
+INPUT_GROUPS: dict[str, type[Settings]] = {
+    "file": FileOptions,
+    "matrix": MatrixOptions,
+    "text": TextOptions,
+}

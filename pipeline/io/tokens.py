@@ -1,70 +1,98 @@
-"""Text to counts, with the tokens of scikit-learn's `CountVectorizer`."""
+"""Counting a batch of texts over a vocabulary of its own. This is what runs on the workers."""
 
-import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+import regex
+from scipy.sparse import coo_array, csr_array
 
-TOKEN_PATTERN = r"(?u)\b\w\w+\b"
-_RUNS = re.compile(r"\w+")
-_ASCII = {code: chr(code).lower() if _RUNS.match(chr(code)) else " " for code in range(128)}
+from narrows.kernels.arrays import Ints
+
+# The \w of scikit-learn's pattern, and after it the marks with which many scripts write vowels.
+_RUNS = regex.compile(r"[\p{L}\p{N}_](?:[\p{L}\p{N}_]|(?!\p{Variation_Selector})\p{M})*")
+_ASCII = {code: chr(code) if _RUNS.match(chr(code)) else " " for code in range(128)}
+_ASCII_LOWER = {code: character.lower() for code, character in _ASCII.items()}
 
 
 class Counted(NamedTuple):
-    counts: csr_array  # texts x words
+    counts: coo_array  # texts x words, or words x contexts
     words: list[str]
+    totals: Ints  # of each word
+    holders: Ints  # the texts that have each word
 
 
-def normalise(text: str) -> str:
-    """Composed accents, because `\\w` does not match a combining one and would split the word."""
-    return unicodedata.normalize("NFC", text).lower()
+@dataclass(frozen=True)
+class Tokeniser:
+    pattern: str | None = None
+    shortest: int = 2  # characters of a word, if there is no pattern
+    lowercase: bool = True
+    stop_words: frozenset[str] = frozenset()
+    ngrams: tuple[int, int] = (1, 1)
+
+    def normalise(self, text: str) -> str:
+        text = unicodedata.normalize("NFC", text)
+        return text.lower() if self.lowercase else text
+
+    def _runs(self, text: str) -> list[str]:
+        if self.pattern is not None:
+            return list(regex.findall(self.pattern, self.normalise(text)))
+        if text.isascii():  # several times faster than the pattern
+            return text.translate(_ASCII_LOWER if self.lowercase else _ASCII).split()
+        return list(_RUNS.findall(self.normalise(text)))
+
+    def _is_word(self, run: str) -> bool:
+        return (
+            len(run) >= (1 if self.pattern else self.shortest)
+            and run.lower() not in self.stop_words
+        )
+
+    def _terms(self, text: str) -> list[str]:
+        """As in scikit-learn, an n-gram passes over stop words."""
+        if self.ngrams == (1, 1):
+            return self._runs(text)
+        words, (low, high) = [*filter(self._is_word, self._runs(text))], self.ngrams
+        return [
+            " ".join(words[i : i + n])
+            for n in range(low, high + 1)
+            for i in range(len(words) - n + 1)
+        ]
+
+    def _sequence(self, texts: list[str]) -> tuple[Ints, Ints, list[str]]:
+        """The text and the word of each token. Runs that are no words are dropped once for all."""
+        number: dict[str, int] = defaultdict(count().__next__)
+        tokens, ends = array("i"), [0]
+        for text in texts:
+            tokens.extend(map(number.__getitem__, self._terms(text)))
+            ends.append(len(tokens))
+        is_word = np.array([self.ngrams != (1, 1) or self._is_word(run) for run in number], bool)
+        kept = is_word[tokens := np.array(tokens, np.int32)]  # type: ignore[assignment]
+        owner = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(ends))
+        words = [run for run, wanted in zip(number, is_word.tolist(), strict=True) if wanted]
+        return owner[kept], (np.cumsum(is_word, dtype=np.int32) - 1)[tokens[kept]], words
+
+    def count_words(self, texts: list[str]) -> Counted:
+        return _by_text(*self._sequence(texts), len(texts))
+
+    def count_contexts(self, texts: list[str], window: int) -> Counted:
+        """Entry [a, b] counts b coming at most `window` words after a, within one text."""
+        owner, tokens, words = self._sequence(texts)
+        pairs = csr_array((len(words), len(words)), dtype=np.int32)
+        for step in range(1, window + 1):
+            together = owner[step:] == owner[:-step]
+            pairs += _tally(tokens[:-step][together], tokens[step:][together], pairs.shape)
+        return _by_text(owner, tokens, words, len(texts))._replace(counts=pairs.tocoo())
 
 
-def _runs(text: str) -> list[str]:
-    """Every run of word characters. Single characters are dropped later, once per word."""
-    if text.isascii():
-        return text.translate(_ASCII).split()  # several times faster than the pattern
-    return _RUNS.findall(normalise(text))
+def _tally(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
+    return coo_array((np.ones(len(rows), np.int32), (rows, columns)), shape=shape).tocsr()
 
 
-def count_words(texts: list[str]) -> Counted:
-    """Count one batch of texts over a vocabulary of its own."""
-    column: dict[str, int] = defaultdict(count().__next__)
-    columns, ends = array("i"), array("i", [0])
-    for text in texts:
-        columns.extend(map(column.__getitem__, _runs(text)))
-        ends.append(len(columns))
-    arrays = np.ones(len(columns), np.int32), np.array(columns), np.array(ends)
-    counts = csr_array(arrays, shape=(len(texts), len(column)))
-    counts.sum_duplicates()
-    return Counted(counts.copy(), list(column))
-
-
-def merge_batches(batches: Iterable[Counted]) -> Counted:
-    column: dict[str, int] = defaultdict(count().__next__)
-    parts = []
-    for counts, words in batches:
-        columns = np.fromiter(map(column.__getitem__, words), np.int32, len(words))
-        parts.append((counts.data, columns[counts.indices], counts.indptr))
-    stacked = [csr_array(part, shape=(len(part[2]) - 1, len(column))) for part in parts]
-    return Counted(vstack(stacked, format="csr"), list(column))
-
-
-def select_words(counted: Counted, stop_words: set[str], most: int) -> tuple[Counted, int]:
-    """Keep the `most` commonest words (0 for all), in alphabetical order, which also breaks ties.
-
-    Also returns how many words there were to choose from.
-    """
-    words = counted.words
-    allowed = [j for j, word in enumerate(words) if len(word) > 1 and word not in stop_words]
-    kept = np.array(sorted(allowed, key=words.__getitem__), dtype=np.int64)
-    if 0 < most < len(kept):
-        frequency = np.bincount(counted.counts.indices, counted.counts.data, len(words))
-        kept = kept[np.sort(np.argsort(-frequency[kept], kind="stable")[:most])]
-    return Counted(counted.counts[:, kept], [words[j] for j in kept]), len(allowed)
+def _by_text(owner: Ints, tokens: Ints, words: list[str], texts: int) -> Counted:
+    counts = _tally(owner, tokens, (texts, len(words))).tocoo()
+    totals, holders = (np.bincount(some, minlength=len(words)) for some in (tokens, counts.col))
+    return Counted(counts, words, totals, holders)

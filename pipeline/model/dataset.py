@@ -1,46 +1,65 @@
 """A data set: named, row-aligned matrices and what is known of their rows and columns."""
 
 import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Ints
+from narrows.model.entries import Entries
 from narrows.model.errors import InputError
-from narrows.model.gate import admit
+from narrows.model.gate import admit, check_shape, checked
 from narrows.model.keys import content_key
 from narrows.model.kinds import SQUARE, InputKind, Scale, stored_kind
 from narrows.model.matrix import Matrix, in_memory, stored_order
+from narrows.model.shuffle import shuffled
 from narrows.model.square import SYMMETRISED, as_similarities, is_symmetric, reordered
 
 MAIN = "X"
 GRAPH = "graph"  # the name under which a method gets the graph that it asked for
+PIECE = 2**14  # rows of an annotation
 
 
 @dataclass
 class Reading:
     """What a reader found, in input order and not yet checked."""
 
-    values: Any
+    values: Any  # `Entries`, or a matrix in memory
     kind: InputKind = "counts"
-    rows: dict[str, list[str]] = field(default_factory=dict)  # id, label, group, snippet
+    rows: dict[str, Sequence[str]] = field(default_factory=dict)  # id, label, group, snippet
     columns: list[str] | None = None
-    tokeniser: dict[str, Any] | None = None
+    tokeniser: dict[str, Any] | None = None  # the settings that cut other text in the same way
+    classes: dict[str, int] | None = None  # the column of each word, if those are word classes
     notes: list[str] = field(default_factory=list)  # what was dropped, and why
+    advice: str = ""  # what else the file offers, should its values be refused
     scale: Scale = "auto"  # of distances
+
+    def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
+        """In memory, and through the gate."""
+        values = self.values.whole() if isinstance(self.values, Entries) else self.values
+        return admit(values, source, self.rows.get("id"), self.columns, kind or self.kind)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Everything here is in stored order. `position` is each row's place in the input."""
+    """The matrices are in stored order. `position` is each stored row's place in the input."""
 
     matrices: dict[str, Matrix]
     position: Ints
-    rows: dict[str, list[str]]
+    rows: dict[str, Sequence[Any]]  # in input order
     columns: list[str]
     tokeniser: dict[str, Any] | None
+    classes: dict[str, int] | None
+
+    def annotation(self, name: str) -> Iterator[list[str]]:
+        """In stored order, a piece at a time."""
+        column = self.rows[name]
+        for start in range(0, len(column), PIECE):
+            yield [str(column[i]) for i in self.position[start : start + PIECE].tolist()]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -49,7 +68,8 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        return content_key(self.fingerprint, self.rows, self.columns, self.tokeniser)
+        rows = {name: [*map(content_key, self.annotation(name))] for name in self.rows}
+        return content_key(self.fingerprint, rows, self.columns, self.tokeniser, self.classes)
 
 
 def _digest(matrix: Matrix) -> str:
@@ -69,23 +89,36 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
     return in_memory(square, "similarities"), position
 
 
-def build_dataset(reading: Reading, source: str) -> Dataset:
-    if reading.tokeniser and not reading.columns:
-        raise InputError(
-            f"{source} has no word of two or more letters that is not a stop word. "
-            "Check --text-column, or try --stop-words none."
-        )
-    ids = reading.rows.get("id")
-    values = admit(reading.values, source, ids, reading.columns, reading.kind)
-    if reading.kind in ("similarities", "distances") and not is_symmetric(values):
+def _arranged(reading: Reading, source: str) -> tuple[Matrix, Ints]:
+    entries, kind = reading.values, reading.kind
+    if isinstance(entries, Entries):
+        check_shape(entries.shape, source)
+    if isinstance(entries, Entries) and kind not in SQUARE:
+        batches = checked(entries.batches(), source, reading.rows.get("id"), reading.columns, kind)
+        position = stored_order(entries.shape[0])
+        return shuffled(batches, entries.shape, position, stored_kind(kind), source), position
+    values = reading.whole(source)
+    if kind in ("similarities", "distances") and not is_symmetric(values):
         reading.notes.append(f"The matrix is not symmetric. {SYMMETRISED}")
-    matrix, position = arrange(values, reading.kind, reading.scale)
+    return arrange(values, kind, reading.scale)
+
+
+def build_dataset(reading: Reading, source: str) -> Dataset:
+    if reading.tokeniser and 0 in reading.values.shape:
+        raise InputError(
+            f"{source} has no word left to count. {' '.join(reading.notes)} Check --text-column "
+            "and the limits on words, or try --stop-words none.".replace("  ", " ")
+        )
+    try:
+        matrix, position = _arranged(reading, source)
+    except InputError as error:
+        raise InputError(f"{error}{reading.advice}") from None
     if not any(block.data.any() for _, block in matrix.blocks()):
         where = " off its diagonal" if reading.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
-    order = position.tolist()
-    rows = {"id": [str(i) for i in order]}
-    rows |= {name: [column[i] for i in order] for name, column in reading.rows.items()}
-    columns = reading.columns or [str(j) for j in range(matrix.shape[1])]
-    columns = rows["id"] if reading.kind in SQUARE else columns
-    return Dataset({MAIN: matrix}, position, rows, columns, reading.tokeniser)
+    rows: dict[str, Sequence[Any]] = {"id": range(len(position)), **reading.rows}
+    if reading.kind in SQUARE:
+        columns = [str(rows["id"][i]) for i in position.tolist()]
+    else:
+        columns = reading.columns or [str(j) for j in range(matrix.shape[1])]
+    return Dataset({MAIN: matrix}, position, rows, columns, reading.tokeniser, reading.classes)

@@ -5,12 +5,13 @@ columns, no duplicates and, among counts and vectors, no stored zeros. Kernels c
 rely on this.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from narrows.model.entries import Triples
 from narrows.model.errors import InputError
 from narrows.model.kinds import SQUARE, InputKind
 
@@ -55,13 +56,13 @@ def check_shape(shape: tuple[int, ...], source: str) -> None:
 def admit(
     values: Any, source: str, rows: Names = None, columns: Names = None, kind: InputKind = "counts"
 ) -> sparse.csr_array:
-    """The canonical form of a scipy, pydata `sparse` or dense matrix.
+    """The canonical form of a scipy, pydata `sparse`, pandas, Dask or dense matrix.
 
     `source`, `rows` and `columns` are names for messages. `values` is never changed, and the result
     may share its arrays.
     """
     rules = _RULES[kind]
-    matrix = _as_csr(values, source, dense_zeros=kind == "distances")
+    matrix = real_matrix(as_matrix(values), source, dense_zeros=kind == "distances")
     if kind in SQUARE and matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"{source} has {matrix.shape[0]:,} rows and {matrix.shape[1]:,} columns, but a matrix "
@@ -72,9 +73,9 @@ def admit(
         matrix.sum_duplicates()
     data = matrix.data
     if data.size and not (data.min() >= SMALLEST and data.max() <= LARGEST):
-        wrong = np.flatnonzero(~((data >= (0 if rules.negative else -LARGEST)) & (data <= LARGEST)))
-        if wrong.size:
-            raise InputError(_describe(matrix, wrong, source, rows, columns, rules))
+        cells = matrix.tocoo()
+        for _ in checked([Triples(cells.row, cells.col, data)], source, rows, columns, kind):
+            pass
         matrix = matrix.copy()
         matrix.data[np.abs(data) < SMALLEST] = 0
         if not rules.keeps_zeros:
@@ -82,7 +83,19 @@ def admit(
     return matrix
 
 
-def _as_csr(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
+def as_matrix(values: Any) -> Any:
+    """A Dask array computed, or a sparse DataFrame as scipy's. Anything else is left as it is."""
+    if hasattr(values, "__dask_graph__"):
+        values = values.compute()
+    if hasattr(values, "iloc") and values.ndim == 2:
+        if hasattr(values, "sparse") and all(dtype.fill_value == 0 for dtype in values.dtypes):
+            return values.sparse.to_coo()
+        if all(dtype.kind in "biuf" for dtype in values.dtypes):
+            return values.astype(float)  # Mixed and nullable columns would become objects.
+    return values
+
+
+def real_matrix(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
     if hasattr(values, "to_scipy_sparse"):  # pydata sparse
         check_shape(values.shape, source)
         if values.fill_value != 0:
@@ -115,15 +128,30 @@ def _as_csr(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
     return sparse.csr_array(view)
 
 
+def checked(
+    batches: Iterable[Triples], source: str, rows: Names, columns: Names, kind: InputKind
+) -> Iterator[Triples]:
+    """Pass entries on. Any that the kind forbids are counted to the end, and then refused."""
+    rules, first, count = _RULES[kind], None, 0
+    least = 0 if rules.negative else -LARGEST
+    for batch in batches:
+        values = batch.values
+        if values.size and not (float(values.min()) >= least and float(values.max()) <= LARGEST):
+            wrong = np.flatnonzero(~((values >= least) & (values <= LARGEST)))
+            first, count = first or batch.only(wrong[0]), count + len(wrong)
+        if first is None:
+            yield batch
+    if first is not None:
+        raise InputError(_describe(first, count, source, rows, columns, rules))
+
+
 def _describe(
-    matrix: sparse.csr_array, wrong: Any, source: str, rows: Names, columns: Names, rules: _Rules
+    first: Any, count: int, source: str, rows: Names, columns: Names, rules: _Rules
 ) -> str:
     def place(index: int, names: Names) -> str:
-        return repr(names[index]) if names else f"{index} (counting from 0)"
+        return repr(names[int(index)]) if names else f"{index} (counting from 0)"
 
-    first = wrong[0]
-    row = int(np.searchsorted(matrix.indptr, first, side="right")) - 1
-    value = matrix.data[first]
+    row, column, value = first
     shown = "NaN" if np.isnan(value) else f"{value:g}"
     rule = (
         f"Negative values in data are not {rules.noun}: {rules.negative}"
@@ -132,5 +160,5 @@ def _describe(
     )
     return (
         f"{source} holds {shown} at row {place(row, rows)}, column "
-        f"{place(matrix.indices[first], columns)} ({wrong.size:,} such in all). {rule}."
+        f"{place(column, columns)} ({count:,} such in all). {rule}."
     )

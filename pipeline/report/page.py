@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import SEPARATOR
 from narrows.analysis.wording import k_ranges
+from narrows.io.options import ReadOptions
 from narrows.report.content import method_content
 
 _PAGE_ONLY = ("children", "titles", "cautions", "summary")
@@ -41,9 +42,10 @@ def _samples(tables: SweepTables) -> dict[int, list[str]]:
 
 def _provenance(tables: SweepTables) -> dict[str, Any]:
     sweep, recorded = tables.sweep, tables.provenance
-    config = recorded["config"]
-    of_sweep = ("input", "methods", "k", "restarts", "recombine", "seed", "params", "held_out")
-    reading = {key: value for key, value in config.items() if key not in of_sweep}
+    config, defaults = recorded["config"], ReadOptions.parse({}).model_dump(mode="json")
+    reading = {
+        key: config[key] for key in defaults if config.get(key, defaults[key]) != defaults[key]
+    }
 
     def listed(settings: dict[str, Any]) -> str:
         pairs = (
@@ -53,8 +55,8 @@ def _provenance(tables: SweepTables) -> dict[str, Any]:
 
     return {
         "Input": config["input"],
-        "Its SHA-256": recorded["input"]["sha256"],
-        "Read with": listed(reading),
+        "Its checksum": recorded["input"]["sha256"] or "-",
+        "Read with": listed(reading) or "the default settings",
         "Matrix fingerprint": sweep.fingerprint,
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
         "Runs": f"k={k_ranges(sweep.ks)}, restarts={sweep.restarts}, "

@@ -1,5 +1,6 @@
 """Data sets in the store. Each is also an AnnData object, with its rows in stored order."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -19,12 +20,28 @@ def _encoding(kind: str, version: str) -> dict[str, Any]:
     return {"encoding-type": kind, "encoding-version": version}
 
 
-def _write_frame(draft: Draft, name: str, columns: dict[str, NDArray[Any]]) -> None:
+def _write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str]]) -> None:
+    arrays = (np.array(piece, dtype=object) for piece in pieces)
+    draft.stream(name, length, arrays, name.split("/")[-2], _encoding("string-array", "0.2.0"))
+
+
+def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
     index, *others = columns
     draft.group(name, {**_encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
-    for column, values in columns.items():
-        kind = "string-array" if values.dtype == object else "array"
-        draft.array(f"{name}/{column}", values, [name], _encoding(kind, "0.2.0"))
+
+
+def _write_annotations(draft: Draft, dataset: Dataset) -> None:
+    numbers = _encoding("array", "0.2.0")
+    _write_frame(draft, "obs", [*dataset.rows, "position"])
+    for name in dataset.rows:
+        _write_texts(draft, f"obs/{name}", len(dataset.position), dataset.annotation(name))
+    draft.array("obs/position", dataset.position, ["obs"], numbers)
+    _write_frame(draft, "var", ["name"])
+    _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
+    if classes := dataset.classes:
+        draft.group("uns", _encoding("dict", "0.1.0"))
+        _write_texts(draft, "uns/word", len(classes), [list(classes)])
+        draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
 
 
 class StoredDataset:
@@ -32,6 +49,8 @@ class StoredDataset:
         self.entry = entry
         self.key: str = entry.record["key"]
         self.fingerprint: str = entry.record["fingerprint"]
+        # For text: the settings that would cut other text in the same way.
+        self.tokeniser: dict[str, Any] | None = entry.record["tokeniser"]
         self.facts: dict[str, Any] = entry.record["matrices"][MAIN]
 
     @cached_property
@@ -49,10 +68,27 @@ class StoredDataset:
     def columns(self) -> NDArray[Any]:
         return self.entry.read("var/name")
 
-    def text_settings(self) -> dict[str, Any]:
-        """The settings that would cut other text into words as this was cut. None for a matrix."""
-        tokeniser = self.entry.record["tokeniser"]
-        return {"stop_words": tokeniser["stop_words"]} if tokeniser else {}
+    @cached_property
+    def classes(self) -> dict[str, int] | None:
+        """The column of each word, if the columns are word classes."""
+        if not self.entry.has("uns/word"):
+            return None
+        words, columns = (
+            self.entry.read(f"uns/{name}").tolist() for name in ("word", "word_class")
+        )
+        return dict(zip(words, columns, strict=True))
+
+    @cached_property
+    def has_column_names(self) -> bool:
+        """Or are they only numbered?"""
+        is_square = self.facts["kind"] == "similarities"
+        names = self.ids if is_square else self.columns
+        return bool(names.tolist() != [str(j) for j in range(len(names))])
+
+    @property
+    def rows_are_words(self) -> bool:
+        settings = self.tokeniser or {}
+        return bool(settings.get("rows") == "words" or settings.get("transpose"))
 
     def annotation(self, name: str) -> NDArray[Any] | None:
         """A row annotation in input order, or None if the input had none."""
@@ -74,9 +110,7 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     if entry is None:
         draft = store.draft("datasets", dataset.key)
         matrices = {name: write_matrix(draft, name, m) for name, m in dataset.matrices.items()}
-        rows = {name: np.array(values, dtype=object) for name, values in dataset.rows.items()}
-        _write_frame(draft, "obs", {**rows, "position": dataset.position})
-        _write_frame(draft, "var", {"name": np.array(dataset.columns, dtype=object)})
+        _write_annotations(draft, dataset)
         record = {
             "key": dataset.key,
             "fingerprint": dataset.fingerprint,

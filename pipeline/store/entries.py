@@ -10,7 +10,7 @@ import hashlib
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,25 +57,59 @@ class Draft:
         self, name: str, values: NDArray[Any], dims: list[str], attributes: Any = None
     ) -> None:
         """Write an array, cut along its longest axis. Objects and strings are stored as text."""
-        is_text = values.dtype.kind in "OUT"
         chunks = [max(1, length) for length in values.shape]
         longest = int(np.argmax(chunks))
+        most = CHUNK if values.dtype.kind not in "OUT" else CHUNK // 16
         chunks[longest] = min(
-            chunks[longest], max(1, CHUNK * chunks[longest] // max(1, values.size))
+            chunks[longest], max(1, most * chunks[longest] // max(1, values.size))
         )
+        self._open(name, values.shape, values.dtype, chunks, dims, attributes)(..., values)
+
+    def stream(
+        self,
+        name: str,
+        length: int,
+        pieces: Iterable[NDArray[Any]],
+        dim: str,
+        attributes: Any = None,
+    ) -> None:
+        """The same for a one-dimensional array, of which only a piece and a chunk are in memory."""
+        pieces = iter(pieces)
+        held = next(pieces)
+        chunk = max(1, min(length, CHUNK if held.dtype.kind not in "OUT" else CHUNK // 64))
+        write = self._open(name, (length,), held.dtype, [chunk], [dim], attributes)
+        for start in range(0, length, chunk):
+            stop = min(start + chunk, length)
+            while len(held) < stop - start:
+                held = np.concatenate([held, next(pieces)])
+            write(slice(start, stop), held[: stop - start])
+            held = held[stop - start :]
+
+    def _open(
+        self, name: str, shape: Any, dtype: Any, chunks: list[int], dims: list[str], attributes: Any
+    ) -> Callable[[Any, NDArray[Any]], None]:
+        """Returns the function that writes whole chunks."""
         encoded: dict[str, Any] = {}
         array = zarr.create_array(
             MemoryStore(encoded),
-            shape=values.shape,
-            dtype=str if is_text else values.dtype,
+            shape=shape,
+            dtype=str if dtype.kind in "OUT" else dtype,
             chunks=tuple(chunks),
             compressors=ZstdCodec(level=1, checksum=True),
             dimension_names=dims,
             attributes=attributes,
         )
-        array[...] = values
-        for part, buffer in sorted(encoded.items()):
-            self.put(f"{name}/{part}", buffer.to_bytes())
+
+        def flush() -> None:
+            for part in sorted(encoded):
+                self.put(f"{name}/{part}", encoded.pop(part).to_bytes())
+
+        def write(place: Any, values: NDArray[Any]) -> None:
+            array[place] = values
+            flush()
+
+        flush()
+        return write
 
     def commit(self, record: dict[str, Any], attributes: Mapping[str, Any] = {}) -> "Entry":
         seal = {"key": self._key, "record": record, "objects": self._digests}

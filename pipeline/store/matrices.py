@@ -16,15 +16,16 @@ def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
     """Write the arrays, and return the facts that `read_matrix` needs from the record."""
     shape = [int(length) for length in matrix.shape]
     draft.group(name, {"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": shape})
-    blocks = [block for _, block in matrix.blocks()]
     draft.array(f"{name}/indptr", matrix.indptr, ["row_start"])
-    indices = np.concatenate([block.indices for block in blocks]).view(np.int32)
-    draft.array(f"{name}/indices", indices, ["entry"])
-    draft.array(f"{name}/data", np.concatenate([block.data for block in blocks]), ["entry"])
+    size = int(matrix.indptr[-1])
+    draft.stream(
+        f"{name}/indices", size, (b.indices.view(np.int32) for _, b in matrix.blocks()), "entry"
+    )
+    draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
     return {
         "kind": matrix.kind,
         "shape": shape,
-        "nonzeros": int(matrix.indptr[-1]),
+        "nonzeros": size,
         "filled_rows": len(matrix.filled_rows()),
         "bounds": matrix.bounds.tolist(),
     }

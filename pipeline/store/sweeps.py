@@ -53,7 +53,7 @@ def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
     known = shelf.keys()
     if not known:
         raise InputError(f"{store.url} holds no sweep yet. `narrows run` starts one.")
-    matches = [key for key in known if key.startswith(wanted or "")]
+    matches = [key for key in known if key.startswith(str(wanted or ""))]
     if wanted is None and (latest := store.attributes("sweeps").get("latest")) in known:
         matches = [latest]
     if len(matches) != 1:

@@ -1,6 +1,9 @@
 """The flow, against Prefect's real temporary server."""
 
+import dask.array as da
+import pandas as pd
 import pytest
+from planted import topics
 
 import narrows
 
@@ -55,6 +58,15 @@ def test_the_flow_from_python(prefect_client, scheduler, corpus, tmp_path):
     name = sweep(corpus, tmp_path / "out", k=range(2, 4), restarts=1, scheduler=scheduler)
     assert narrows.open_store(tmp_path / "out", name).runs["k"].tolist() == [2, 3]
     assert rerun(tmp_path / "out", tmp_path / "again", scheduler=scheduler) == name
+
+
+def test_the_flow_takes_a_matrix(prefect_client, scheduler, tmp_path):
+    from narrows.flows import sweep
+
+    X = topics()[0]
+    for number, given in enumerate([X, pd.DataFrame(X.toarray()), da.from_array(X.toarray(), 50)]):
+        sweep(given, tmp_path / str(number), k=4, restarts=1, scheduler=scheduler)
+        assert (narrows.open_store(tmp_path / str(number)).matrix.compute().tocsr() != X).nnz == 0
 
 
 def test_a_mistake_inside_the_flow_is_still_the_users(

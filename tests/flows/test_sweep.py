@@ -19,8 +19,8 @@ def out(tmp_path):
 
 def test_prints_the_themes_as_a_tree_with_their_scores(narrows_cli, corpus, out):
     ran = narrows_cli("run", corpus, "-o", out, *SMALL, "--label-column", "label").ok()
-    assert "└─" in ran.out
-    assert ran.out.splitlines()[-1].split()[::2] == ["4", "1.000"]
+    assert sum(line.startswith("#") for line in ran.out.splitlines()) == 4
+    assert ran.out.splitlines()[-3].split()[-3:] == ["1.000"] * 3
     assert "120 rows" in ran.err
     clusters = narrows_cli("export", out, "-k", 4, "--what", "clusters").rows()
     found = {frozenset(row["terms"].split(", ")[:6]) for row in clusters}

@@ -11,7 +11,7 @@ from narrows.kernels.arrays import Ints
 from narrows.model.square import keep_entries
 
 
-def _keys(names: Iterable[str]) -> list[tuple[str, int]]:
+def distinct_keys(names: Iterable[str]) -> list[tuple[str, int]]:
     """A name may be repeated, as gene symbols are. Its copies then pair off in order."""
     seen: Counter[str] = Counter()
     keys = []
@@ -24,12 +24,14 @@ def _keys(names: Iterable[str]) -> list[tuple[str, int]]:
 
 def places_among(names: Iterable[str], known: Iterable[str]) -> Ints:
     """Where each name is among the known ones, or -1."""
-    place = {key: j for j, key in enumerate(_keys(known))}
-    return np.array([place.get(key, -1) for key in _keys(names)], np.int64)
+    place = {key: j for j, key in enumerate(distinct_keys(known))}
+    return np.array([place.get(key, -1) for key in distinct_keys(names)], np.int64)
 
 
 def aligned(rows: csr_array, places: Ints, width: int) -> csr_array:
     """The rows with each column moved to its place. Those with none are dropped."""
     kept = keep_entries(rows, places[rows.indices] >= 0)
     arrays = kept.data, places[kept.indices].astype(np.int32), kept.indptr
-    return csr_array(arrays, shape=(rows.shape[0], width)).sorted_indices()
+    moved = csr_array(arrays, shape=(rows.shape[0], width))
+    moved.sum_duplicates()
+    return moved

@@ -1,0 +1,81 @@
+"""CLUTO matrices, sparse or dense."""
+
+from pathlib import Path
+
+import numpy as np
+
+from narrows.io.files import line_batches, open_bytes
+from narrows.io.matrices.coordinates import check_declared, next_line, whole_numbers
+from narrows.io.options import ReadOptions
+from narrows.kernels.arrays import Floats
+from narrows.model.dataset import Reading
+from narrows.model.entries import Spool
+from narrows.model.errors import InputError
+
+_BESIDE = {"row_names": ".rlabel", "column_names": ".clabel", "labels": ".rclass"}
+
+
+def beside_cluto(name: str) -> dict[str, list[str]]:
+    """As in re0.mat.rclass or re0.rclass, by the setting that each stands in for."""
+    return {key: [name + end, Path(name).stem + end] for key, end in _BESIDE.items()}
+
+
+def _refuse_matlab(path: Path) -> None:
+    with open_bytes(path) as stream:
+        start = stream.read(128)
+    # Version 4 has no banner, but starts with four bytes that are mostly zero.
+    if start.startswith((b"MATLAB", b"# Created by Octave")) or start[:4].count(0) > 2:
+        raise InputError(
+            f"{path} is a MATLAB file, not a CLUTO matrix. Write its matrix as Matrix Market: "
+            "scipy.io.mmwrite('x.mtx', scipy.io.loadmat(path)[NAME])."
+        )
+
+
+def read_cluto(path: Path, options: ReadOptions) -> Reading:
+    _refuse_matlab(path)
+    number, line, batches = next_line(line_batches(path, options.encoding))
+    if len(header := whole_numbers(line)) not in (2, 3):
+        raise InputError(
+            f"{path}, line {number} is not a CLUTO header: the numbers of rows, columns and, if it "
+            "is sparse, entries. Check --format."
+        )
+    rows, columns, entries = [*header, header[0] * header[1]][:3]
+    check_declared(path, rows, columns, entries)
+    is_sparse, spool, found = len(header) == 3, Spool(options.kind == "distances"), 0
+    for first, lines in batches:
+        parsed: list[Floats] = []
+        for number, line in enumerate(lines, first):
+            # A blank line is an empty row of a sparse matrix.
+            if line.strip() or (is_sparse and spool.height + len(parsed) < rows):
+                parsed.append(_row(line, f"{path}, line {number}", columns, is_sparse))
+        found += sum(map(len, parsed)) // (1 + is_sparse)
+        if parsed and is_sparse:
+            pairs, owner = np.concatenate(parsed), np.arange(len(parsed)) + spool.height
+            spool.add(
+                np.repeat(owner, [len(row) // 2 for row in parsed]), pairs[::2] - 1, pairs[1::2]
+            )
+            spool.height += len(parsed)
+        elif parsed:
+            spool.add_rows(np.array(parsed))
+    if (spool.height, found) != (rows, entries):
+        raise InputError(
+            f"{path} holds {spool.height:,} rows and {found:,} entries, but its header says "
+            f"{' '.join(map(str, header))}. It may be cut short, or have stray blank lines, each "
+            "of which is an empty row."
+        )
+    return Reading(spool.entries(rows, columns))
+
+
+def _row(line: str, place: str, columns: int, is_sparse: bool) -> Floats:
+    try:
+        values = np.array(line.split(), dtype=float)
+    except ValueError as error:
+        raise InputError(
+            f"{place}: {str(error)[:100]}. Give numbers with a point for decimals, between spaces."
+        ) from None
+    if not is_sparse and len(values) != columns:
+        raise InputError(f"{place} has {len(values):,} values, but the header says {columns:,}.")
+    index = values[::2]
+    if is_sparse and (len(values) % 2 or (index != np.clip(np.round(index), 1, columns)).any()):
+        raise InputError(f"{place} is not pairs of a column, from 1 to {columns:,}, and a value.")
+    return values

@@ -1,0 +1,64 @@
+"""CSR, CSC and dense arrays that are read a slice at a time: from HDF5, Zarr or a zip file."""
+
+from typing import Any
+
+import numpy as np
+
+from narrows.io.matrices.coordinates import check_declared
+from narrows.model.entries import BATCH, Entries, Spool
+from narrows.model.errors import InputError
+
+
+def _real(values: Any, source: object) -> Any:
+    if values.dtype.kind not in "biuf":
+        raise InputError(
+            f"{source} holds values of type {values.dtype}; it must hold real numbers."
+        )
+    return values
+
+
+def _indices(values: Any, limit: int, source: object) -> Any:
+    if values.dtype.kind not in "iu" or (
+        values.size and not 0 <= values.min() <= values.max() < limit
+    ):
+        raise InputError(f"{source} is not a valid sparse matrix: an index is outside its shape.")
+    return values
+
+
+def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> Entries:
+    """`arrays` has data with indices and indptr or, for the layout coo, with row and col."""
+    if len(shape) != 2:
+        raise InputError(f"{source} has {len(shape)} dimensions, but a matrix has 2.")
+    height, width = map(int, shape[::-1] if layout == "csc" else shape)
+    data, minor = arrays["data"], arrays["col" if layout == "coo" else "indices"]
+    major = arrays["row" if layout == "coo" else "indptr"]
+    [size], spool = data.shape, Spool()
+    check_declared(source, *map(int, shape), size)  # type: ignore[call-arg]
+    fits = minor.shape == data.shape and major.shape == (size if layout == "coo" else height + 1,)
+    if fits and layout != "coo":
+        indptr = _indices(major[0 : height + 1], size + 1, source).astype(np.int64)
+        fits = (indptr[0], indptr[-1]) == (0, size) and (np.diff(indptr) >= 0).all()
+    if not fits:
+        raise InputError(f"{source} is not a valid sparse matrix: its arrays do not fit its shape.")
+    for start in range(0, size, BATCH):
+        cut = slice(start, min(start + BATCH, size))
+        if layout == "coo":
+            rows = _indices(major[cut], height, source)
+        else:
+            first, last = np.searchsorted(indptr, [cut.start, cut.stop - 1], side="right") - 1
+            lengths = np.diff(indptr[first : last + 2].clip(cut.start, cut.stop))
+            rows = np.repeat(np.arange(first, last + 1), lengths)
+        spool.add(rows, _indices(minor[cut], width, source), _real(data[cut], source))
+    entries = spool.entries(height, width)
+    return entries.transposed() if layout == "csc" else entries
+
+
+def read_dense(array: Any, source: Any, keep_zeros: bool) -> Entries:
+    if len(array.shape) != 2:
+        raise InputError(f"{source} has {len(array.shape)} dimensions, but a matrix has 2.")
+    (height, width), spool = array.shape, Spool(keep_zeros)
+    check_declared(source, height, width, height * width)
+    step = max(1, 4 * BATCH // width)
+    for start in range(0, height, step):
+        spool.add_rows(_real(np.asarray(array[start : start + step]), source))
+    return spool.entries(height, width)

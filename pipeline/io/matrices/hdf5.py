@@ -1,0 +1,42 @@
+"""Opening HDF5 files, whose libraries are an optional extra."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from narrows.io.files import seekable, unreadable
+from narrows.model.errors import InputError
+
+
+def optional(module: str, path: Path) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"Reading {path} needs a package that is not installed. Install it with: "
+            f"pip install {module.partition('.')[0]}  (or narrows with its extra 'cells')"
+        ) from None
+
+
+@contextmanager
+def as_input_errors(path: Path) -> Iterator[None]:
+    """These libraries report a damaged or foreign file by any of many errors."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise unreadable(path, error) from None
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[Any]:
+    h5py = optional("h5py", path)
+    with (
+        seekable(path) as plain,
+        as_input_errors(path),
+        h5py.File(plain, "r", locking=False) as file,
+    ):
+        yield file

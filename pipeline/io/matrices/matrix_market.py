@@ -1,0 +1,68 @@
+"""Matrix Market files. scipy's reader holds the whole matrix, and reads 1,5 as 1."""
+
+from pathlib import Path
+
+import numpy as np
+
+from narrows.io.files import line_batches
+from narrows.io.matrices.coordinates import check_declared, next_line, read_records, whole_numbers
+from narrows.io.options import ReadOptions
+from narrows.kernels.arrays import Ints
+from narrows.model.dataset import Reading
+from narrows.model.entries import Spool
+from narrows.model.errors import InputError
+
+_VALUES = {"real": float, "double": float, "integer": int, "unsigned-integer": int, "pattern": None}
+_MIRRORS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
+
+
+def read_matrix_market(path: Path, options: ReadOptions) -> Reading:
+    number, banner, batches = next_line(line_batches(path, options.encoding))
+    *start, layout, field, symmetry = ["", "", "", *banner.lower().split()]
+    if (
+        start[3:] != ["%%matrixmarket", "matrix"]
+        or layout not in ("coordinate", "array")
+        or field not in _VALUES
+        or symmetry not in _MIRRORS
+        or (layout, field) == ("array", "pattern")
+    ):
+        raise InputError(
+            f"{path}, line {number} is not the first line of a real Matrix Market matrix, such as "
+            "'%%MatrixMarket matrix coordinate real general'. Check --format."
+        )
+    is_dense, mirror = layout == "array", _MIRRORS[symmetry]
+    number, line, batches = next_line(batches, comment="%")
+    if len(sizes := whole_numbers(line)) != 3 - is_dense or (mirror and sizes[0] != sizes[1]):
+        raise InputError(
+            f"{path}, line {number} must give the rows, columns{', entries' * (not is_dense)} "
+            f"of a {symmetry} matrix. The file may be cut short."
+        )
+    height, width, declared = [*sizes, sizes[0] * sizes[1]][:3]
+    if is_dense and mirror:
+        declared = height * (height + mirror) // 2
+    check_declared(path, height, width, declared)
+    spool, done = Spool(), 0
+    for records in read_records(
+        path, batches, _VALUES[field], () if is_dense else (height, width), declared
+    ):
+        values = np.ones(len(records)) if field == "pattern" else records["value"]
+        if is_dense:
+            rows, columns = _cells(np.arange(done, done := done + len(records)), height, mirror)
+            kept = (values != 0) | (options.kind == "distances")
+            rows, columns, values = rows[kept], columns[kept], values[kept]
+        else:
+            rows, columns = records["row"] - 1, records["column"] - 1
+        spool.add(rows, columns, values)
+        if mirror:
+            off = rows != columns
+            spool.add(columns[off], rows[off], mirror * values[off])
+    return Reading(spool.entries(height, width))
+
+
+def _cells(places: Ints, height: int, mirror: int) -> tuple[Ints, Ints]:
+    """An array is listed column by column. With a mirror, only below the diagonal or from it."""
+    if not mirror:
+        return places % height, places // height
+    ends = np.cumsum(np.arange(height, 0, -1) - (mirror < 0))
+    columns = np.searchsorted(ends, places, side="right")
+    return height - (ends[columns] - places), columns

@@ -1,0 +1,84 @@
+"""NumPy's files: a sparse matrix from `scipy.sparse.save_npz`, or a dense .npy. No pickle."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+from scipy.sparse import load_npz
+
+from narrows.io.files import seekable
+from narrows.io.matrices.compressed import read_dense, read_sparse
+from narrows.io.options import ReadOptions
+from narrows.model.dataset import Reading
+from narrows.model.entries import Entries, Spool
+from narrows.model.errors import InputError
+from narrows.model.gate import admit, check_shape
+
+_FAULTS = (
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    MemoryError,
+    NotImplementedError,
+    OSError,
+    zipfile.BadZipFile,
+    zlib.error,
+    SyntaxError,
+    TokenError,
+)
+
+
+class _Member:
+    """A one-dimensional array in a zip file. Slices must be taken in order."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        is_old = npy.read_magic(stream) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
+        (self.shape, _, self._dtype), self._stream = read_header(stream), stream
+
+    def __getitem__(self, cut: slice) -> Any:
+        length = cut.stop - cut.start
+        return np.frombuffer(self._stream.read(length * self._dtype.itemsize), self._dtype, length)
+
+
+def _read_zipped(plain: Path, path: Path) -> Entries:
+    with np.load(plain, allow_pickle=False) as saved:
+        layout, shape = saved["format"].item(), saved["shape"].tolist()
+        layout = layout.decode() if isinstance(layout, bytes) else layout
+        names = {"data", "row", "col"} if layout == "coo" else {"data", "indices", "indptr"}
+        if layout in ("csr", "csc", "coo") and names <= saved.keys():
+            members = {name: _Member(saved.zip.open(f"{name}.npy")) for name in names}
+            return read_sparse(members, layout, shape, path)
+    check_shape(tuple(shape), str(path))
+    spool = Spool()  # The rarer layouts are read whole.
+    spool.add_rows(admit(load_npz(plain), str(path), kind="vectors"))
+    return spool.entries(*shape)
+
+
+def read_npz(path: Path, options: ReadOptions) -> Reading:
+    with seekable(path) as plain:
+        try:
+            return Reading(_read_zipped(plain, path))
+        except InputError:
+            raise
+        except _FAULTS:
+            raise InputError(
+                f"{path} is not a whole sparse matrix in scipy's format. "
+                "Write it with scipy.sparse.save_npz(path, scipy.sparse.csr_array(matrix))."
+            ) from None
+
+
+def read_npy(path: Path, options: ReadOptions) -> Reading:
+    with seekable(path) as plain:
+        try:
+            array = npy.open_memmap(plain, mode="r")
+        except _FAULTS:
+            raise InputError(
+                f"{path} is not a whole array of numbers. Write it with numpy.save."
+            ) from None
+        return Reading(read_dense(array, path, options.kind == "distances"))

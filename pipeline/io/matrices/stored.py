@@ -1,0 +1,46 @@
+"""The data set of another narrows store."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from narrows.io.options import ReadOptions
+from narrows.model.dataset import MAIN, Reading
+from narrows.model.entries import Entries, Triples
+from narrows.model.errors import InputError
+from narrows.model.matrix import each_entry
+from narrows.store.datasets import StoredDataset, open_dataset
+from narrows.store.root import Store
+from narrows.store.sweeps import open_sweep
+
+
+def stored_dataset(path: Path, options: ReadOptions) -> StoredDataset:
+    store = Store(path)
+    return open_dataset(store, open_sweep(store, options.input_sweep).sweep.dataset)
+
+
+def read_stored(path: Path, options: ReadOptions) -> Reading:
+    dataset = stored_dataset(path, options)
+    matrix, position = dataset.matrices[MAIN], dataset.position
+    if matrix.kind != options.kind and (matrix.kind, options.kind) != ("counts", "vectors"):
+        raise InputError(f"{path} holds {matrix.kind}. Give --kind {matrix.kind}.")
+    is_square = matrix.kind == "similarities"
+
+    def batches() -> Iterator[Triples]:
+        for b in range(len(matrix.bounds) - 1):
+            block = matrix.read(b)  # past the cache, since each is read once
+            columns = position[block.indices] if is_square else block.indices.view(np.int32)
+            yield Triples(each_entry(block, position[matrix.span(b)]), columns, block.data)
+
+    found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
+    rows = {name: values.tolist() for name, values in found.items() if values is not None}
+    names = None if is_square else dataset.columns.tolist()
+    return Reading(
+        Entries(matrix.shape, batches),
+        options.kind,
+        rows,
+        names,
+        dataset.tokeniser,
+        dataset.classes,
+    )

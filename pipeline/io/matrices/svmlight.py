@@ -1,0 +1,61 @@
+"""svmlight and LIBSVM files, through scikit-learn, a batch of lines at a time."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from narrows.io.files import line_batches
+from narrows.io.options import ReadOptions
+from narrows.model.dataset import Reading
+from narrows.model.entries import Spool
+from narrows.model.errors import InputError
+from narrows.model.gate import MAX_COLUMNS, check_shape
+from narrows.model.tape import Texts
+
+
+def _parsed(lines: list[str]) -> Any:
+    """The rows, or else the error."""
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        text = io.BytesIO("\n".join(lines).encode())
+        return load_svmlight_file(text, multilabel=True, zero_based=True)[0]
+    except (ValueError, OverflowError, IndexError) as error:
+        return error
+
+
+def read_svmlight(path: Path, options: ReadOptions) -> Reading:
+    """Columns count from 1, unless the file has a column 0."""
+    spool, labels, width, has_zero, all_count = Spool(), Texts(), 0, False, True
+    for first, lines in line_batches(path, options.encoding):
+        if isinstance(rows := _parsed(lines), Exception):
+            number, error = next(
+                (n, e)
+                for n, line in enumerate(lines, first)
+                if isinstance(e := _parsed([line]), Exception)
+            )
+            raise InputError(
+                f"{path}, line {number}: {str(error)[:150].rstrip('.')}. A line is a label, then "
+                f"column:value pairs, with columns rising up to {MAX_COLUMNS:,}. Check --format."
+            )
+        for fields in filter(None, (line.partition("#")[0].split() for line in lines)):
+            labels.append("" if ":" in fields[0] else fields[0])
+            all_count &= fields[0] == str(len(fields) - 1)
+        if rows.nnz:
+            width, has_zero = max(width, rows.shape[1]), has_zero or rows.indices.min() == 0
+            check_shape((1, width), str(path))
+        spool.add_rows(rows)
+    entries = spool.entries(spool.height, width)
+    notes = ["Each label is the number of pairs in its line, as in --format ldac."] * (
+        all_count and len(labels) > 9
+    )
+    if width and not has_zero:
+        entries = entries.with_columns(np.arange(width) - 1, width - 1)
+    return Reading(
+        entries,
+        rows={"label": labels},
+        columns=[str(j) for j in range(not has_zero, width)],
+        notes=notes,
+    )

@@ -1,0 +1,92 @@
+"""10x Genomics' genes x cells matrices, as a folder or in HDF5. Cells become rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from narrows.io.files import read_names, uncompressed
+from narrows.io.matrices.compressed import read_sparse
+from narrows.io.matrices.hdf5 import open_hdf5
+from narrows.io.matrices.matrix_market import read_matrix_market
+from narrows.io.options import ReadOptions
+from narrows.model.dataset import Reading
+from narrows.model.entries import Entries
+from narrows.model.errors import InputError
+
+GENES = "Gene Expression"
+_NAMES = {
+    "matrix": ("matrix.mtx",),
+    "barcodes": ("barcodes.tsv",),
+    "features": ("features.tsv", "genes.tsv"),
+}
+
+
+def tenx_files(folder: Path) -> dict[str, Path]:
+    """A name may have a prefix, as at GEO. A file's compressed copy beside it is passed over."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name the folder that holds matrix.mtx.")
+    visible = [file for file in sorted(folder.iterdir(), reverse=True) if file.name[0] != "."]
+    plain = {uncompressed(file).name: file for file in visible if file.is_file()}
+    files = {}
+    for role, endings in _NAMES.items():
+        found = [file for name, file in plain.items() if name.endswith(endings)]
+        if len(found) != 1:
+            raise InputError(
+                f"{folder} is read as 10x output, but it holds {len(found)} files like "
+                f"{' or '.join(endings)}. Name a file, or a folder with one sample's matrix.mtx, "
+                "barcodes.tsv and features.tsv."
+            )
+        files[role] = found[0]
+    return files
+
+
+def read_tenx(folder: Path, options: ReadOptions) -> Reading:
+    files = tenx_files(folder)
+    barcodes, features = (
+        [line.split("\t") for line in read_names(files[role], options.encoding)]
+        for role in ("barcodes", "features")
+    )
+    matrix = read_matrix_market(files["matrix"], options).values
+    names, types = [fields[:2][-1] for fields in features], ["".join(f[2:3]) for f in features]
+    return _cells(files["matrix"], matrix, [fields[0] for fields in barcodes], names, types)
+
+
+def read_tenx_hdf5(path: Path, options: ReadOptions) -> Reading:
+    """Cell Ranger 3 and later write the group `matrix`. Version 2 wrote one for each genome."""
+    with open_hdf5(path) as file:
+        groups = [name for name in file if f"{name}/barcodes" in file]
+        if len(groups) != 1:
+            raise InputError(
+                f"{path} holds {len(groups)} matrices in the layout of 10x Genomics, not 1. "
+                "For AnnData, give --format h5ad."
+            )
+        group = file[groups[0]]
+
+        def texts(*names: str) -> list[str]:
+            return next(
+                (group[name].asstr("utf-8")[:].tolist() for name in names if name in group), []
+            )
+
+        matrix = read_sparse(group, "csc", group["shape"][:].tolist(), path)
+        names, types = texts("features/name", "gene_names"), texts("features/feature_type")
+        return _cells(path, matrix, texts("barcodes"), names, types)
+
+
+def _cells(
+    path: Path, matrix: Entries, barcodes: list[str], names: list[str], types: Sequence[str]
+) -> Reading:
+    if matrix.shape == (len(names), len(barcodes)):
+        matrix = matrix.transposed()
+    elif matrix.shape != (len(barcodes), len(names)):
+        raise InputError(
+            f"{path} is {matrix.shape[0]:,} x {matrix.shape[1]:,}, but it comes with "
+            f"{len(names):,} features and {len(barcodes):,} barcodes. All must be of one sample, "
+            "and the two lists have no header."
+        )
+    notes, is_gene = [], np.array([kind == GENES for kind in types], bool)
+    if is_gene.any() and not is_gene.all():  # Antibody counts would swamp the genes'.
+        notes.append(f"Left out {np.count_nonzero(~is_gene):,} features that are not {GENES}.")
+        names = [name for name, kept in zip(names, is_gene, strict=True) if kept]
+        matrix = matrix.with_columns(np.where(is_gene, np.cumsum(is_gene) - 1, -1), len(names))
+    return Reading(matrix, rows={"id": barcodes}, columns=names, notes=notes)

@@ -1,0 +1,71 @@
+"""What a table's lines stand for: texts, (row, column, count), or whole rows."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from narrows.io.corpus import Corpus, Document
+from narrows.io.options import ReadOptions
+from narrows.io.tables.long import read_long
+from narrows.io.tables.numbers import is_number
+from narrows.io.tables.table import Table, chained
+from narrows.io.tables.wide import read_wide
+from narrows.model.dataset import Reading
+from narrows.model.errors import InputError
+
+_COUNT_NAMES = {"count", "counts", "n", "freq", "frequency", "value", "weight", "tf", "data"}
+
+Opener = Callable[[Path, ReadOptions, str], Table]
+
+
+def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpus | Reading:
+    first, *others = paths
+    rest = (opener(path, options, options.text_column) for path in others)
+    table = chained(opener(first, options, options.text_column), rest)
+    layout = _layout(table, options) if options.layout == "auto" else options.layout
+    if layout != "long" and (options.feature_column or options.count_column):
+        raise InputError("--feature-column and --count-column apply only with --layout long.")
+    if layout == "text":
+        return Corpus(_documents(table, options), table.notes)
+    reading = (read_long if layout == "long" else read_wide)(table, options)
+    table.numbers.check()
+    return reading
+
+
+def _layout(table: Table, options: ReadOptions) -> str:
+    if options.feature_column or options.count_column:
+        return "long"
+    header, line = table.header, table.first_line()
+    named = {*table.annotation_fields(options).values()}
+    numeric = [is_number(cell) or cell in ("", None) for cell in line]
+    if options.text_column != "text" or len(header) == 1:
+        return "text"
+    if (text := table.find("text")) is not None:
+        if is_number(line[text]) and all(numeric[j] for j in {*range(1, len(header))} - named):
+            raise InputError(
+                f"{table.path} has a column 'text', but it starts with a number. "
+                "Give --layout wide if that counts the word, or else --layout text."
+            )
+        return "text"
+    if len(header) != 3 or options.label_column or options.group_column or not numeric[2]:
+        return "wide"
+    if not numeric[1] or header[2].lower() in _COUNT_NAMES:
+        return "long"
+    if options.kind == "vectors" or (header[0] == "" and not numeric[0]):
+        return "wide"
+    raise InputError(
+        f"{table.path} has three columns, {', '.join(map(repr, header))}. Give --layout long if "
+        "its lines are (row, column, count), or --layout wide if each is a whole row."
+    )
+
+
+def _documents(table: Table, options: ReadOptions) -> Iterator[Document]:
+    text, fields = (
+        table.require(options.text_column, "--text-column"),
+        table.annotation_fields(options),
+    )
+    for batch in table.batches:
+        known = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}
+        for row, body in enumerate(batch.texts(text)):
+            yield Document(
+                batch.path, batch.lines[row], body, {n: v[row] for n, v in known.items()}
+            )

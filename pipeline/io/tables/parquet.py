@@ -1,0 +1,53 @@
+"""Parquet, a batch at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from narrows.io.files import composed, seekable, unreadable
+from narrows.io.options import ReadOptions
+from narrows.io.tables.numbers import Numbers
+from narrows.io.tables.table import Batch, Table, batch_lines
+from narrows.model.errors import InputError
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with (
+            seekable(path) as plain,
+            pyarrow.parquet.ParquetFile(plain, buffer_size=2**20, pre_buffer=False) as file,
+        ):
+            yield file
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise unreadable(path, error) from None
+
+
+def open_parquet(path: Path, options: ReadOptions, known: str) -> Table:
+    """An index that pandas saved comes first, where it would be in CSV."""
+    with _opened(path) as file:
+        names, saved = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
+    if not names:
+        raise InputError(f"{path} has no columns. Check that it is the right file.")
+    order = sorted(range(len(names)), key=lambda j: names[j] not in saved.get("index_columns", ()))
+    header = ["" if names[j].startswith("__index_level_") else composed(names[j]) for j in order]
+
+    def batches() -> Iterator[Batch]:
+        done = 0
+        with _opened(path) as file:
+            # Each batch costs a call for each column, so a wide table needs longer ones.
+            for batch in file.iter_batches(max(256, batch_lines(len(names))), use_threads=False):
+                cells = np.empty((len(batch), len(names)), object)
+                for place, j in enumerate(order):
+                    cells[:, place] = np.fromiter(batch.column(j).to_pylist(), object, len(batch))
+                if len(batch):
+                    yield Batch(path, range(-done - 1, -done - 1 - len(batch), -1), cells)
+                done += len(batch)
+
+    return Table(path, header, batches(), Numbers(options.decimal, presume_point=True), [])

@@ -1,0 +1,107 @@
+"""A table with a line for each row and a field for each column."""
+
+import re
+from array import array
+from itertools import pairwise
+
+import numpy as np
+
+from narrows.io.annotations import Annotations
+from narrows.io.options import ReadOptions
+from narrows.io.tables.numbers import is_number
+from narrows.io.tables.table import Table
+from narrows.kernels.arrays import Floats
+from narrows.model.dataset import Reading
+from narrows.model.entries import Spool
+from narrows.model.errors import InputError
+from narrows.model.kinds import SQUARE
+
+_REMEDY = "If that column holds no data, name it with --text-column, --id-column or --label-column."
+_TOTALS = ("total", "totals", "grand total", "sum", "all")
+
+
+class _Margins:
+    """A pivot table's last line and last column may be the sums of the others."""
+
+    def __init__(self, width: int) -> None:
+        self._sums, self._last, self._lines = np.zeros(width), np.zeros(width), 0
+        self.last_column = width > 2
+
+    def add(self, values: Floats) -> None:
+        self._sums, self._last = self._sums + values.sum(axis=0), values[-1]
+        self._lines += len(values)
+        self.last_column &= np.allclose(values[:, :-1].sum(axis=1), values[:, -1])
+
+    @property
+    def last_line(self) -> bool:
+        return self._lines > 2 and np.allclose(self._sums, 2 * self._last)
+
+
+def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[int]]:
+    fields, header, line = table.annotation_fields(options), table.header, table.first_line()
+    has_first = 0 in fields.values() or "id" in fields or options.id_column
+    is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))
+    if not has_first and (header[0] == "" or not is_data):
+        fields["id"] = 0
+    data = [j for j in range(len(header)) if j not in fields.values()]
+    names = [header[j] for j in data]
+    if options.header_line is None and names and all(map(is_number, names)):
+        rising = all((len(a), a) < (len(b), b) for a, b in pairwise(names))
+        if not rising or (len(fields) == 0 and table.path.suffix != ".parquet"):
+            raise InputError(
+                f"The first line of {table.path} holds numbers. Give --header-line 0 if it is a "
+                "row, or the number of its line if those are the columns' names."
+            )
+    return fields, data
+
+
+def read_wide(table: Table, options: ReadOptions) -> Reading:
+    fields, data = _fields(table, options)
+    spool, rows, margins = Spool(options.kind == "distances"), Annotations(), _Margins(len(data))
+    first, blanks = array("d"), 0
+    for batch in table.batches if data else ():
+        values = table.read_numbers(batch, data, _REMEDY)
+        if (is_blank := np.isnan(values)).any() and options.kind == "vectors":
+            row, j = np.argwhere(is_blank)[0]
+            raise InputError(
+                f"{batch.place(row)} has no value for {table.header[data[j]]!r}. Give one."
+            )
+        blanks, values[is_blank] = blanks + int(is_blank.sum()), 0
+        spool.add_rows(values)
+        margins.add(values)
+        first.extend(values[:, 0])
+        known = {name: batch.texts(j) for name, j in fields.items()}
+        for row, line in enumerate(batch.lines):
+            rows.add(batch.path, line, {name: cells[row].strip() for name, cells in known.items()})
+    if (
+        data[:1] == [0]
+        and "id" not in fields
+        and not options.id_column
+        and options.header_line != 0
+    ):
+        _refuse_numbered_rows(table, np.array(first), options)
+    names = None if options.header_line == 0 else [table.header[j] for j in data]
+    reading = Reading(spool.entries(len(rows), len(data)), rows=rows.finished(), columns=names)
+    reading.notes = table.notes + [f"Read {blanks:,} blank cells as 0."] * bool(blanks)
+    _drop_margins(reading, margins)
+    return reading
+
+
+def _refuse_numbered_rows(table: Table, first: Floats, options: ReadOptions) -> None:
+    is_square = options.kind in SQUARE and len(first) == len(table.header)
+    if not is_square and len(np.unique(first)) == len(first) and (first % 1 == 0).all():
+        raise InputError(
+            f"The first column of {table.path} holds a different whole number in each line. Give "
+            f"--id-column {table.header[0]!r} if those are ids, or else --id-column none."
+        )
+
+
+def _drop_margins(reading: Reading, margins: _Margins) -> None:
+    (height, width), ids, names = reading.values.shape, reading.rows.get("id"), reading.columns
+    if ids and ids[height - 1].lower() in _TOTALS and margins.last_line:
+        reading.notes.append(f"Left out the line {ids[height - 1]!r}, the sum of the others.")
+        reading.values = reading.values.with_rows(np.append(np.arange(height - 1), -1), height - 1)
+        reading.rows = {name: list(column)[:-1] for name, column in reading.rows.items()}
+    if names and names[-1].lower() in _TOTALS and margins.last_column:
+        reading.notes.append(f"Left out the column {names.pop()!r}, the sum of the others.")
+        reading.values = reading.values.with_columns(np.append(np.arange(width - 1), -1), width - 1)

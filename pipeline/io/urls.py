@@ -1,0 +1,14 @@
+"""URLs as they may be shown and stored."""
+
+import re
+
+
+def is_url(name: str) -> bool:
+    return "://" in name and not name.startswith("file://")
+
+
+def without_secrets(name: str) -> str:
+    """A URL without its user, password and query, where a signature would be."""
+    if not is_url(name):
+        return name
+    return re.sub(r"(https?://[^?]*)\?.*?(?=::|$)", r"\1", re.sub(r"(?<=://)[^/]*@", "", name))
