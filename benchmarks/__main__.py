@@ -11,6 +11,7 @@ from benchmarks import (
     choice,
     curve,
     ib,
+    ingest,
     neighbours,
     pairwise,
     process,
@@ -21,7 +22,8 @@ from benchmarks import (
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 commands = parser.add_subparsers(required=True)
-for module in (sib, search, whole, ib, curve, pairwise, neighbours, choice, aggregate, process):
+MODULES = (sib, search, whole, ib, curve, pairwise, neighbours, choice, aggregate, ingest, process)
+for module in MODULES:
     command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__)
     module.add_arguments(command)
     command.set_defaults(measure=module.measure)

@@ -1,4 +1,4 @@
-"""The time and memory of ingest at two sizes, ten times apart, beside a reader that loads it all."""
+"""Time and memory of ingest at two sizes, ten times apart, beside a reader that loads it all."""
 
 import json
 import resource
@@ -90,5 +90,6 @@ def measure(arguments: Namespace) -> None:
                     fresh.submit(_measured, read, tiny / name, f / name).result() for f in folders
                 )
                 print(
-                    f"{name:8}{who}: {t:.1f} and {t10:.1f} s (x{t10 / t:.1f}), {m:.0f} and {m10:.0f} MB (x{m10 / m:.2f})"
+                    f"{name:8}{who}: {t:.1f} and {t10:.1f} s (x{t10 / t:.1f}), "
+                    f"{m:.0f} and {m10:.0f} MB (x{m10 / m:.2f})"
                 )

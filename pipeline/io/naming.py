@@ -47,7 +47,8 @@ def add_names(
         names = _names(column_file, options.encoding, source, width, "columns", spare != "refused")
         if spare == "dropped" and names[width:]:
             reading.notes.append(
-                f"Left out the names of {column_file.name} past line {width:,}, from {names[width]!r} on."
+                f"Left out the names of {column_file.name} past line {width:,}, "
+                f"from {names[width]!r} on."
             )
             del names[width:]
         reading.columns = [*map(composed, names)]
