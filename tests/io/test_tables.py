@@ -56,7 +56,7 @@ def test_numbers_in_either_convention(tmp_path_factory, whole, cents, decimal, g
 
 def test_repeated_pairs_add_up_and_columns_go_by_name(tmp_path):
     text = "Word;Doc;N\nw10;007;1\ncafé;NA;2\nw2; 007;0,5\ncafe\u0301;NA;3\nw10;007;4\n"
-    reading = read(tmp_path / "m.csv", text, id_column="doc")
+    reading = read(tmp_path / "m.csv", text)
     assert (reading.rows["id"], reading.columns) == (["007", "NA"], ["café", "w2", "w10"])
     assert dense(reading).tolist() == [[0, 0.5, 5], [5, 0, 0]]
     pairs = read(tmp_path / "m.csv", "a,x\na,x\nb,y\n", layout="long", header_line=0)
@@ -80,11 +80,12 @@ def test_a_list_of_edges_is_square(tmp_path):
             {"decimal": "comma"},
             (1, 1),
         ),
+        ("id,body,stars\n1,aa,5\n2,bb,4\n3,cc,5", "--text-column", {"text_column": "body"}, (3, 3)),
         ("id;a\nx;1.234\n", "may be a fraction.*--decimal", {"decimal": "point"}, (1, 1)),
         ("id;a\nx;1.200\ny;2,5\n", "'1.200' may be.*--decimal", {"decimal": "comma"}, (2, 1)),
         ("i,j,x\n1,1,5\n2,3,1\n", "three columns.*--layout long", {"layout": "long"}, (2, 2)),
-        ("doc,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column 'doc'", {"id_column": "doc"}, (2, 3)),
-        ("doc,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column none", {"id_column": "none"}, (2, 4)),
+        ("nr,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column 'nr'", {"id_column": "nr"}, (2, 3)),
+        ("nr,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column none", {"id_column": "none"}, (2, 4)),
         ("x,3,0,2\ny,1,1,0\n", "--header-line 0", {"header_line": 0}, (2, 3)),
         ("a,x,3\nb,y,1\n", "--header-line 0", {"header_line": 0}, (2, 2)),
         ("id,text,b,c\nx,10,1,0\n", "--layout wide", {"layout": "wide"}, (1, 3)),

@@ -7,7 +7,8 @@ that does not fit for a reason to skip those above it. Here every line must fit 
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import add
 from pathlib import Path
 from statistics import median_high
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.io.files import MAX_LINE, composed, numbered_lines
+from narrows.io.files import MAX_LINE, composed, line_batches
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import Numbers, is_number
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
@@ -52,7 +53,7 @@ def _detect_delimiter(lines: list[str]) -> str:
 def _records(path: Path, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Record]:
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
     quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    ended = (line + "\n" for line in lines)
+    ended = map(add, lines, repeat("\n"))
     reader = csv.reader(
         ended, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=delimiter != " "
     )
@@ -62,19 +63,21 @@ def _records(path: Path, lines: Iterable[str], delimiter: str, quotes: bool) -> 
     line = 1
     try:
         for fields in reader:
-            if (
-                delimiter == "\t"
-                and reader.line_num > line
-                and "".join(fields).count("\t") >= max(1, len(fields) - 1)
-            ):
+            last = reader.line_num
+            if last > line and delimiter == "\t" and _holds_a_line(fields):
                 raise InputError(f"{path}, line {line}: a quote takes in the next line. {remedy}")
-            if any(map(str.strip, fields)):
+            if fields and (fields[0].strip() or any(map(str.strip, fields))):
                 yield line, fields
-            line = reader.line_num + 1
+            line = last + 1
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: {error}. The file may be cut short. {remedy}"
         ) from None
+
+
+def _holds_a_line(fields: list[str]) -> bool:
+    """Many programs write TSV with no quoting, so a text that starts with a quote can run on."""
+    return "".join(fields).count("\t") >= max(1, len(fields) - 1)
 
 
 def _extent(fields: list[str]) -> int:
@@ -95,7 +98,7 @@ def _header_place(path: Path, top: list[Record], known: str) -> int:
 
 def open_delimited(path: Path, options: ReadOptions, known: str) -> Table:
     """`known` is a name that the header may have."""
-    lines = (line for _, line in numbered_lines(path, options.encoding))
+    lines = chain.from_iterable(some for _, some in line_batches(path, options.encoding))
     first = [*islice(lines, TOP)]
     if declared := first and _DECLARED.fullmatch(first[0]):
         first[0] = ""
@@ -141,7 +144,13 @@ def _lacks_a_corner(header: list[str], below: list[Record]) -> bool:
 def _batches(
     path: Path, records: Iterator[Record], header: list[str], notes: list[str]
 ) -> Iterator[Batch]:
-    width, lines, rows, repeats = len(header), [], [], 0
+    width, most, repeats = len(header), batch_lines(len(header)), 0
+    lines: list[int] = []
+    cells: list[str] = []  # flat, since a list for each line would keep the collector busy
+
+    def batch() -> Batch:
+        return Batch(path, lines, np.fromiter(cells, object, len(cells)).reshape(-1, width))
+
     for line, fields in records:
         if len(fields) != width:
             if len(fields) < width or _extent(fields) > width:
@@ -151,15 +160,15 @@ def _batches(
                     "--header-line."
                 )
             del fields[width:]
-        if fields == header:
+        if fields == header and width > 1:
             repeats += 1
             continue
         lines.append(line)
-        rows.append(fields)
-        if len(rows) >= batch_lines(width):
-            yield Batch(path, lines, np.array(rows, dtype=object))
-            lines, rows = [], []
-    if rows:
-        yield Batch(path, lines, np.array(rows, dtype=object))
+        cells += fields
+        if len(lines) == most:
+            yield batch()
+            lines, cells = [], []
+    if lines:
+        yield batch()
     if repeats:
         notes.append(f"Skipped {repeats:,} lines of {path.name} that repeat its header.")

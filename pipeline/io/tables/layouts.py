@@ -12,7 +12,7 @@ from narrows.io.tables.wide import read_wide
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
 
-_COUNT_NAMES = {"count", "counts", "n", "freq", "frequency", "value", "weight", "tf", "data"}
+FEW = 8  # fields. In a wider table, "word" and "count" are just two of the words.
 
 Opener = Callable[[Path, ReadOptions, str], Table]
 
@@ -46,9 +46,14 @@ def _layout(table: Table, options: ReadOptions) -> str:
                 "Give --layout wide if that counts the word, or else --layout text."
             )
         return "text"
+    has_count = table.usual("count") is not None and options.kind != "vectors"
+    if has_count and (
+        len(header) == 3 or (len(header) <= FEW and table.usual("feature") is not None)
+    ):
+        return "long"
     if len(header) != 3 or options.label_column or options.group_column or not numeric[2]:
         return "wide"
-    if not numeric[1] or header[2].lower() in _COUNT_NAMES:
+    if not numeric[1]:
         return "long"
     if options.kind == "vectors" or (header[0] == "" and not numeric[0]):
         return "wide"

@@ -1,13 +1,14 @@
 """A table of (row, column, count). Repeated pairs add up."""
 
 import re
+from itertools import filterfalse
 
 import numpy as np
 
 from narrows.io.files import composed
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
-from narrows.io.tables.table import Batch, Table
+from narrows.io.tables.table import USUAL_NAMES, Batch, Table
 from narrows.kernels.arrays import Ints
 from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
@@ -26,14 +27,13 @@ class _Names:
 
     def of(self, batch: Batch) -> Ints:
         cells, number = batch.texts(self.field), self._number
-        for cell in dict.fromkeys(cells):
-            if cell not in number:
-                if not (name := cell.strip()):
-                    raise InputError(
-                        f"{batch.place(cells.index(cell))} lacks a row's or column's name."
-                    )
-                number[cell] = number.setdefault(composed(name), len(self.spelt))
-                self.spelt += [name] * (number[cell] == len(self.spelt))
+        for cell in filterfalse(number.__contains__, cells):
+            if not (name := cell.strip()):
+                raise InputError(
+                    f"{batch.place(cells.index(cell))} lacks a row's or column's name."
+                )
+            number[cell] = number.setdefault(composed(name), len(self.spelt))
+            self.spelt += [name] * (number[cell] == len(self.spelt))
         return np.fromiter(map(number.__getitem__, cells), int, len(cells))
 
 
@@ -49,6 +49,9 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
     named = {"feature": options.feature_column, "count": options.count_column}
     roles = {role: table.require(name, f"--{role}-column") for role, name in named.items() if name}
     roles |= {"id": known.pop("id")} if "id" in known else {}
+    for role in USUAL_NAMES.keys() - roles.keys():
+        if (field := table.usual(role)) is not None and field not in roles.values():
+            roles[role] = field
     free = [j for j in range(len(table.header)) if j not in {*roles.values(), *known.values()}]
     open_roles = [role for role in ("id", "feature", "count") if role not in roles]
     if (open_roles and len(free) > len(open_roles)) or len(roles) + len(free) < 2:
@@ -67,7 +70,9 @@ def read_long(table: Table, options: ReadOptions) -> Reading:
     roles, fields = _fields(table, options)
     rows, columns, spool = _Names(roles["id"]), _Names(roles["feature"]), Spool()
     known: dict[str, dict[int, str]] = {name: {} for name in fields}
+    lines = 0
     for batch in table.batches:
+        lines += len(batch.lines)
         counts = np.ones(len(batch.lines))
         if "count" in roles:
             counts = table.read_numbers(batch, [roles["count"]], _REMEDY)[:, 0]
@@ -84,6 +89,11 @@ def read_long(table: Table, options: ReadOptions) -> Reading:
                     raise InputError(
                         f"{batch.place(line)} gives {rows.spelt[row]!r} a second {name}."
                     )
+    if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.spelt) > 2:
+        raise InputError(
+            f"{table.path} has one line for each id, unlike a table of (row, column, count). "
+            f"{_REMEDY} If it is such a table, give --layout long."
+        )
     names = [*map(composed, columns.spelt)]
     entries = spool.entries(len(rows.spelt), len(names))
     if options.kind in SQUARE:  # one set of names for both
@@ -95,8 +105,9 @@ def read_long(table: Table, options: ReadOptions) -> Reading:
         order = sorted(range(len(names)), key=lambda j: (_natural(names[j]), names[j]))
         names, places = [names[j] for j in order], np.argsort(order)
     annotations = {n: [of.get(i, "") for i in range(len(rows.spelt))] for n, of in known.items()}
-    lines = "(row, column, count)" if "count" in roles else "(row, column), each counting 1"
-    notes = [*table.notes, f"Read its lines as {lines}."]
+    read_as = {"id": "row", "feature": "column", "count": "count"}
+    parts = [f"{table.header[roles[r]]!r} as the {read_as[r]}" for r in read_as if r in roles]
+    notes = [*table.notes, f"Took {', '.join(parts)}."]
     return Reading(
         entries.with_columns(places, len(names)),
         rows={"id": rows.spelt, **annotations},

@@ -14,6 +14,13 @@ from narrows.io.tables.numbers import Numbers
 from narrows.kernels.arrays import Floats
 from narrows.model.errors import InputError
 
+# The names by which people head the parts of a table of counts.
+USUAL_NAMES = {
+    "id": {"id", "doc", "document", "doc_id", "docid", "row", "cell", "barcode"},
+    "feature": {"word", "term", "token", "feature", "column", "col", "gene", "word_id", "wordid"},
+    "count": {"count", "counts", "n", "freq", "frequency", "value", "weight", "tf", "data"},
+}
+
 
 def batch_lines(fields: int) -> int:
     """Few enough that long texts take little memory."""
@@ -30,10 +37,9 @@ class Batch(NamedTuple):
 
     def texts(self, field: int) -> list[str]:
         values = self.cells[:, field].tolist()
-        for row, value in enumerate(values):
-            if not isinstance(value, str):
-                values[row] = self._as_text(value, row)
-        return list(values)
+        if set(map(type, values)) == {str}:
+            return list(values)
+        return [self._as_text(value, row) for row, value in enumerate(values)]
 
     def _as_text(self, value: object, row: int) -> str:
         if isinstance(value, list | dict | bytes):
@@ -66,6 +72,11 @@ class Table:
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename one.")
         return found[0] if found else None
+
+    def usual(self, role: str) -> int | None:
+        """The one field that has a usual name for its role."""
+        found = [j for j, name in enumerate(self.header) if name.lower() in USUAL_NAMES[role]]
+        return found[0] if len(found) == 1 else None
 
     def require(self, name: str, flag: str) -> int:
         if (field := self.find(name)) is None:

@@ -9,7 +9,7 @@ import numpy as np
 from narrows.io.annotations import Annotations
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
-from narrows.io.tables.table import Table
+from narrows.io.tables.table import USUAL_NAMES, Table
 from narrows.kernels.arrays import Floats
 from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
@@ -41,7 +41,7 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
     fields, header, line = table.annotation_fields(options), table.header, table.first_line()
     has_first = 0 in fields.values() or "id" in fields or options.id_column
     is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))
-    if not has_first and (header[0] == "" or not is_data):
+    if not has_first and (header[0].lower() in {"", *USUAL_NAMES["id"]} or not is_data):
         fields["id"] = 0
     data = [j for j in range(len(header)) if j not in fields.values()]
     names = [header[j] for j in data]
