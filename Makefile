@@ -18,7 +18,7 @@ demo: install
 	$(BIN)/narrows demo --prefect
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-services: install
 	tests/install-services

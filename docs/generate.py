@@ -8,7 +8,8 @@ from typing import Any
 
 from narrows.flows.cli import flags_of
 from narrows.flows.commands.methods import describe
-from narrows.flows.config import ComputeOptions, SweepOptions
+from narrows.flows.compute import ComputeOptions
+from narrows.flows.config import SweepOptions
 from narrows.io.options import INPUT_GROUPS
 from narrows.methods.registry import METHODS
 

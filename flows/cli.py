@@ -4,6 +4,7 @@ import argparse
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
@@ -11,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from narrows import __version__
-from narrows.flows.config import ComputeOptions, Places, SweepOptions
-from narrows.flows.forking import start_fork_server
+from narrows.flows.clusters.forking import start_fork_server
+from narrows.flows.compute import ClusterOptions, ComputeOptions
+from narrows.flows.config import Places, SweepOptions
 from narrows.flows.terminal import send_messages_to_stderr
 from narrows.io.options import INPUT_GROUPS, FileOptions
 from narrows.model.errors import DamageError, NarrowsError
@@ -34,6 +36,11 @@ SPECIAL_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "methods": (["-m", "--method"], {"action": "append", "metavar": "METHOD", "dest": "methods"}),
     "k": (["-k"], {"metavar": "2..20|5,10,20"}),
     "params": (["--set"], {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"}),
+    "job_options": (
+        ["--job-option"],
+        {"action": "append", "metavar": "KEY=VALUE", "dest": "job_options"},
+    ),
+    "shard": (["--shard"], {"metavar": "I/N"}),
 }
 
 
@@ -102,6 +109,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "Cluster an input into a store, doing only what the store lacks.")
     run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
+    run.add_argument(
+        "--dry-run", action="store_true", help="only estimate the tasks, time and memory"
+    )
     _add_settings(run, "sweep", SweepOptions)
     _add_input(run)
     _add_settings(run, "compute", ComputeOptions)
@@ -116,13 +126,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_settings(graph, "places", Places)
     _add_settings(graph, "graph", GraphOptions)
     _add_input(graph)
-    _add_settings(
-        graph, "compute", ComputeOptions, ComputeOptions.model_fields.keys() - {"prefect"}
-    )
+    _add_settings(graph, "compute", ClusterOptions)
 
     demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
     demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
-    _add_settings(demo, "compute", ComputeOptions)
+    _add_settings(demo, "compute", ComputeOptions, {*ClusterOptions.model_fields, "prefect"})
 
     status = command("status", "Say what a store holds and what is missing.", reads_store=True)
     status.add_argument("--json", action="store_true", help="print JSON")
@@ -168,13 +176,42 @@ def build_parser() -> argparse.ArgumentParser:
     verify.add_argument("store", metavar="STORE")
     verify.add_argument("--json", action="store_true", help="print JSON")
 
+    prune = command("prune", "Remove sweeps, and whatever only they use.")
+    prune.add_argument("store", metavar="STORE")
+    prune.add_argument(
+        "sweeps", metavar="SWEEP", nargs="*", help="an id that `narrows status` lists"
+    )
+    prune.add_argument("--sweep", metavar="ID", action="append", help="the same as SWEEP")
+    prune.add_argument(
+        "--leftovers", action="store_true", help="attempts that were cut short, and spare copies"
+    )
+    prune.add_argument(
+        "--yes", action="store_true", help="remove them; otherwise they are only shown"
+    )
+
+    serve = command("serve", "Run a config on a schedule, as a Prefect deployment.")
+    serve.add_argument("config", metavar="CONFIG", help="a TOML file, as for run --config")
+    serve.add_argument("--cron", metavar="'0 2 * * *'", help="by default, it runs only on demand")
+    serve.add_argument("--timezone", default="UTC", help="of the schedule (default: UTC)")
+    serve.add_argument("--name", help="of the deployment; by default, that of CONFIG")
+    serve.add_argument(
+        "--rerun", metavar="STORE", help="take the methods and settings from this store"
+    )
+    serve.add_argument(
+        "--sweep", metavar="ID", help="of that store; by default, the one last asked for"
+    )
+    _add_settings(serve, "compute", ClusterOptions)
+
     methods = command("methods", "List the methods and their parameters.")
     methods.add_argument("--json", action="store_true", help="print JSON")
     return parser
 
 
 def _load(arguments: argparse.Namespace) -> Any:
-    if vars(arguments).get("scheduler", "") is None:
+    given = {} if arguments.command == "serve" else vars(arguments)
+    if "scheduler" in given and not any(
+        map(given.get, ("scheduler", "cluster", "shard", "dry_run"))
+    ):
         start_fork_server()
     gc.disable()  # Imports make no garbage, but set off many searches for it.
     try:
@@ -209,11 +246,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        log.error("narrows: %s. Finished work is kept.", error)
+        log.error("narrows: %s. Finished work is kept; the same command does the rest.", error)
         return 1
 
 
 def console() -> int:
+    # As for Ctrl-C, so that a queue's or a container's stop also cancels the workers' jobs.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     code = main()
     gc.freeze()  # Python would spend a second collecting what the system is about to take back.
     return code

@@ -7,10 +7,11 @@ from argparse import Namespace
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
+from narrows.flows.compute import ClusterOptions, ComputeOptions
 from narrows.io.options import ReadOptions
 from narrows.io.urls import without_secrets
 from narrows.model.errors import InputError
@@ -30,6 +31,10 @@ _PATH_KEYS = (
     "labels",
     "stop_words",
     "word_classes",
+    "tls_ca",
+    "tls_cert",
+    "tls_key",
+    "job_folder",
 )
 
 
@@ -65,7 +70,7 @@ class SweepOptions(Places):
     seed: int = Field(0, description="the seed from which every run's own is derived")
     params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
 
-    @field_validator("methods", mode="before")
+    @field_validator("methods", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _method_list(cls, value: Any) -> Any:
         names = [value] if isinstance(value, str) else value
@@ -73,39 +78,10 @@ class SweepOptions(Places):
             return tuple(dict.fromkeys(part.strip() for name in names for part in name.split(",")))
         return value
 
-    @field_validator("k", mode="before")
+    @field_validator("k", mode="before", json_schema_input_type=int | str | list[int | str] | None)
     @classmethod
     def _k_list(cls, value: Any) -> tuple[int, ...] | None:
         return None if value is None else parse_k(value)
-
-
-class ComputeOptions(Settings):
-    """Where the work runs. None of it changes a result, and none of it is stored."""
-
-    workers: int | None = Field(
-        None, ge=1, le=1024, description="the number of worker processes; by default one per CPU"
-    )
-    threads: int | None = Field(
-        None, ge=1, le=1024, description="the number of runs at once in each worker; by default 1"
-    )
-    memory_limit: str | None = Field(
-        None, description="the memory of each worker, such as 4GB; by default an equal share"
-    )
-    scheduler: str | None = Field(
-        None, description="the address of a Dask scheduler to use instead of an embedded cluster"
-    )
-    prefect: bool | None = Field(
-        None, description="whether to run as a Prefect flow; by default, if an API is configured"
-    )
-
-    @model_validator(mode="after")
-    def _one_cluster(self) -> Self:
-        if self.scheduler and (self.workers or self.threads or self.memory_limit):
-            raise ValueError(
-                "--workers, --threads and --memory-limit size the embedded cluster, which "
-                "--scheduler replaces. Give one or the other"
-            )
-        return self
 
 
 class Config(ComputeOptions, ReadOptions, SweepOptions):
@@ -120,17 +96,39 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
         return _resolve_paths(values, Path.cwd())
 
 
-class SimilarityConfig(ComputeOptions, ReadOptions, GraphOptions, Places):
+class SimilarityConfig(ClusterOptions, ReadOptions, GraphOptions, Places):
     """The flags of `narrows similarity`."""
 
 
 def given_settings(arguments: Namespace, settings: type[Settings] = Config) -> dict[str, Any]:
     """The flags that were typed."""
-    return {
+    given = {
         key: value
         for key, value in vars(arguments).items()
         if key in settings.model_fields and value is not None
     }
+    if "job_options" in given:
+        given["job_options"] = dict(map(_job_option, given["job_options"]))
+    return given
+
+
+def settings_of(arguments: Namespace) -> dict[str, Any]:
+    """Those of the config file, if one was named, under the flags."""
+    values = read_config(Path(arguments.config)) if arguments.config else {}
+    given = given_settings(arguments)
+    if isinstance(values.get("job_options"), dict) and "job_options" in given:
+        given["job_options"] = values["job_options"] | given["job_options"]
+    return values | given
+
+
+def _job_option(assignment: str) -> tuple[str, Any]:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--job-option {assignment}: write KEY=VALUE, as in job_mem=8G.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value
 
 
 def parse_k(value: Any) -> tuple[int, ...]:
@@ -173,4 +171,5 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(
             f'{path} is not valid TOML: {error}. Text needs quotes, as in k = "2..20".'
         ) from None
-    return _resolve_paths({key.replace("-", "_"): v for key, v in values.items()}, path.parent)
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    return _resolve_paths(values, path.absolute().parent)

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.terms import first_terms
-from narrows.analysis.wording import level_titles
+from narrows.analysis.wording import k_ranges, level_titles
 from narrows.model.summary import Recommendation, Summary, as_rows
+from narrows.store.sweeps import StoredSweep
 
 SHOWN_TERMS = 6
 
@@ -65,6 +66,15 @@ def overview(summaries: dict[str, Summary]) -> Iterator[str]:
         yield ""
     for method, summary in summaries.items():
         yield verdict(method, summary.recommendation)
+
+
+def sweep_line(stored: StoredSweep) -> str:
+    sweep, created = stored.sweep, stored.provenance["created"][:16].replace("T", " ")
+    return (
+        f"{sweep.id}  {created} UTC  -m {','.join(sweep.methods)} -k {k_ranges(sweep.ks)} "
+        f"--restarts {sweep.restarts} --seed {sweep.seed} --recombine {sweep.recombine}  "
+        f"{stored.provenance['config']['input']}"
+    )
 
 
 def verdict(method: str, advice: Recommendation) -> str:

@@ -1,87 +1,116 @@
-"""The fit stage: every restart and held-out refit that the store lacks, as Dask tasks.
+"""The fit stage: every restart and held-out refit that the store lacks.
 
 A task is one run or, where a restart serves every k, all the missing runs of that restart.
 """
 
 import logging
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator
+from typing import Any
 
-from narrows.flows.cluster import Cluster, Job
-from narrows.flows.worker import fit_runs, refit_runs
+from distributed import KilledWorker
+
+from narrows.flows.clusters.cluster import FATAL, Cluster, Job
+from narrows.flows.clusters.crew import ClusterCrew
+from narrows.flows.compute import ComputeOptions
+from narrows.flows.estimate import Task, task_cost, tasks_of
+from narrows.flows.progress import progress
+from narrows.flows.worker import Site, fit_runs, refit_runs
 from narrows.methods.registry import find_method
 from narrows.model.errors import DamageError, FailedRunsError, InputError
 from narrows.model.sweep import Run, Sweep
-from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, save_failure, take_stock
 
 log = logging.getLogger(__name__)
 
-Task = list[Run]  # in ascending k
 
-
-def _tasks(runs: list[Run]) -> list[Task]:
-    grouped: dict[object, Task] = defaultdict(list)
-    for run in runs:
-        grouped[(run.recipe.method, run.seed) if run.recipe.path else run.key].append(run)
-    return list(grouped.values())
-
-
-def _cost(task: Task) -> float:
-    """Relative time, for the bar: a pass has a part per row and a part per cluster."""
-    last = task[-1]
-    fits = last.k if last.recipe.path else 1
-    return find_method(last.recipe.method).effort * (16 + last.k) * fits
+def share_of(sweep: Sweep, rows: int, options: ComputeOptions) -> list[Run]:
+    """A shard's runs. They follow from the sweep alone, so shards agree whenever they start."""
+    if not options.shard:
+        return sweep.planned
+    by_cost = sorted(tasks_of(sweep.planned), key=lambda task: -task_cost(task, rows))
+    return [run for task in by_cost[options.part] for run in task]
 
 
 def fit(
-    store: Store, dataset: StoredDataset, sweep: Sweep, graphs: Mapping[str, str], cluster: Cluster
+    store: Store, site: Site, sweep: Sweep, rows: int, options: ComputeOptions, cluster: Cluster
 ) -> Ledger:
-    """`graphs` has the entry of each method that asked for one. Returns a ledger with no gap."""
-    ledger = take_stock(store, sweep.planned)
+    """Returns a ledger of the sweep or of the shard, with no gap."""
+    wanted = share_of(sweep, rows, options)
+    ledger = take_stock(store, wanted)
     for run in ledger.missing:
         if run.key in ledger.damaged:
             log.warning("%s: %s; computing it again.", run, ledger.damaged[run.key])
-    restarts = [run for run in ledger.missing if not run.is_refit]
-    refits = [run for run in ledger.missing if run.is_refit]
+    restarts = sum(not run.is_refit for run in wanted)
     log.info(
-        "Sweep %s: %d runs, %d already done, %d to do.",
-        sweep.id, len(sweep.runs), len(ledger.done), len(restarts),
+        "Sweep %s%s: %d runs, %d already done, %d to do.",
+        sweep.id, f", shard {options.shard}" * bool(options.shard),
+        restarts, len(ledger.done), restarts - len(ledger.done),
     )  # fmt: skip
     if not ledger.missing:
         return ledger
 
     failures: list[tuple[Run, Exception]] = []
-    place = store.url, dataset.entry.path
-    for title, work, runs in ("Runs", fit_runs, restarts), ("Held-out refits", refit_runs, refits):
-        tasks = _tasks(runs)
-        jobs = [
-            Job(work, (*place, graphs.get(task[0].recipe.method), task), _cost(task), len(task))
-            for task in tasks
-        ]
-        for number, future in cluster.perform(title, jobs):
-            try:
-                future.result()
-            except Exception as error:  # One run's failure must not stop the others.
-                task = tasks[number]
-                for run in take_stock(store, task).missing if len(task) > 1 else task:
-                    save_failure(store, run, _reason(error))
-                    failures.append((run, error))
-        if failures and all(isinstance(error, InputError) for _, error in failures):
-            raise InputError(f"{failures[0][0]}: {failures[0][1]}")
+    for task, error in _attempts(tasks_of(ledger.missing), site, rows, options, cluster):
+        for run in take_stock(store, task).missing if error else ():
+            save_failure(store, run, reason(error))
+            failures.append((run, error))
     if failures:
-        run, first = failures[0]
-        raise FailedRunsError(
-            f"{len(failures)} of {len(sweep.planned)} runs failed, the first being {run}: "
-            f"{_reason(first)}\nThe others are stored. `narrows status` lists the failures, and "
-            "the same command tries them again."
-        )
-    ledger = take_stock(store, sweep.planned)
+        raise _verdict(failures, len(wanted))
+    ledger = take_stock(store, wanted)
     if ledger.missing:
         raise DamageError(f"{ledger.missing[0]} was finished, but {store.url} does not hold it")
     return ledger
 
 
-def _reason(error: Exception) -> str:
+def _attempts(
+    tasks: list[Task], site: Site, rows: int, options: ComputeOptions, cluster: Cluster
+) -> Iterator[tuple[Task, Any]]:
+    """Each task and its error, if any. One run's failure does not stop the others."""
+
+    def is_split(task: Task) -> bool:
+        method = find_method(task[0].recipe.method)
+        return options.split_fits and method.splits and not task[0].is_refit
+
+    whole = [task for task in tasks if not is_split(task)]
+    jobs = [
+        Job(
+            refit_runs if task[0].is_refit else fit_runs,
+            (site, task),
+            task_cost(task, rows),
+            len(task),
+        )
+        for task in whole
+    ]
+    title = "Runs and held-out refits" if any(task[0].is_refit for task in whole) else "Runs"
+    for number, error in cluster.perform(title, jobs):
+        yield whole[number], error
+    if split := list(filter(is_split, tasks)):
+        with progress("Split fits", [task_cost(task, rows) for task in split]) as advance:
+            for task in split:
+                try:
+                    fit_runs(site, task, ClusterCrew(cluster, site))
+                except FATAL:
+                    raise
+                except Exception as error:
+                    yield task, error
+                advance(task_cost(task, rows))
+
+
+def _verdict(failures: list[tuple[Run, Exception]], planned: int) -> Exception:
+    run, first = min(
+        failures, key=lambda failure: (failure[0].is_refit, failure[0].k, failure[0].restart)
+    )
+    if all(isinstance(error, InputError) for _, error in failures):
+        return InputError(f"{run}: {first}")
+    return FailedRunsError(
+        f"{len(failures)} of {planned} runs failed, the first being {run}: {reason(first)}\n"
+        "The others are stored. `narrows status` lists the failures, and the same command tries "
+        "them again."
+    )
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, KilledWorker):
+        return "each worker that tried it died, perhaps for lack of memory (--memory-limit)"
     return f"{type(error).__name__}: {error}"

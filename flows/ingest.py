@@ -4,9 +4,10 @@ import logging
 from typing import Any, NamedTuple
 
 from narrows.analysis.word_classes import load_word_classes, with_word_classes
-from narrows.flows.cluster import Cluster
+from narrows.flows.clusters.cluster import Cluster
+from narrows.io.corpus import Mapper
 from narrows.io.source import Source
-from narrows.model.dataset import build_dataset
+from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.errors import InputError
 from narrows.model.keys import content_key
 from narrows.store.datasets import StoredDataset, copy_dataset, save_dataset
@@ -20,34 +21,52 @@ class Ingested(NamedTuple):
     identity: dict[str, Any]
 
 
-def ingest(store: Store, source: Source, cluster: Cluster) -> Ingested:
-    classes, identity = load_word_classes(source.options), source.identity()
-    if identity and classes:
-        identity["settings"]["word_classes"] = content_key(classes)
-    key = content_key(identity)
-    if known := store.shelf("sources").find(key):
-        datasets = store.shelf("datasets")
-        if entry := datasets.find(known.record["dataset"]):
-            store.create()
-            return _announce(f"Already stored {source.name}", StoredDataset(entry), known.record)
+class Intake:
+    """An input, as the store knows it or else as it is read."""
+
+    def __init__(self, store: Store, source: Source) -> None:
+        self._store, self._source = store, source
+        self._classes, self.identity = load_word_classes(source.options), source.identity()
+        if self.identity and self._classes:
+            self.identity["settings"]["word_classes"] = content_key(self._classes)
+        self.key = content_key(self.identity)
+        known = store.shelf("sources").find(self.key)
+        self.record = known.record if known else None
+
+    def stored(self) -> StoredDataset | None:
+        datasets = self._store.shelf("datasets")
+        if self.record and (entry := datasets.find(self.record["dataset"])):
+            return StoredDataset(entry)
         for fault in datasets.damage.values():
             log.warning("%s; reading the input again.", fault)
+        return None
 
-    reading = source.read(cluster.map)
-    if classes:
-        reading = with_word_classes(reading, classes, source.name)
-    dataset = build_dataset(reading, source.name)
-    if source.has_changed():
-        raise InputError(f"{source.name} changed while it was read. Run again when it is complete.")
+    def read(self, mapper: Mapper) -> tuple[Dataset, list[str]]:
+        """Also the reader's notes."""
+        name, reading = self._source.name, self._source.read(mapper)
+        if self._classes:
+            reading = with_word_classes(reading, self._classes, name)
+        dataset = build_dataset(reading, name)
+        if self._source.has_changed():
+            raise InputError(f"{name} changed while it was read. Run again when it is complete.")
+        return dataset, reading.notes
+
+
+def ingest(store: Store, source: Source, cluster: Cluster) -> Ingested:
+    intake = Intake(store, source)
+    if intake.record and (stored := intake.stored()):
+        store.create()
+        return _announce(f"Already stored {source.name}", stored, intake.record)
+    dataset, notes = intake.read(cluster.map)
     store.create()
     stored = save_dataset(store, dataset)
     record = {
-        "identity": identity or {"sha256": None},
+        "identity": intake.identity or {"sha256": None},
         "dataset": dataset.key,
-        "notes": reading.notes,
+        "notes": notes,
     }
-    if identity and (not known or known.record != record):
-        store.draft("sources", key).commit(record)
+    if intake.identity and intake.record != record:
+        store.draft("sources", intake.key).commit(record)
     return _announce(f"Read {source.name}", stored, record)
 
 

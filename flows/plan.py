@@ -1,8 +1,11 @@
 """The plan stage: a config and a data set become a sweep."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from narrows.flows.clusters.cluster import Cluster
 from narrows.flows.config import DEFAULT_K, Config
+from narrows.flows.estimate import Memory, check_fit, memory_of
 from narrows.flows.ingest import Ingested
 from narrows.methods.registry import METHODS, find_method
 from narrows.model.errors import InputError
@@ -10,6 +13,7 @@ from narrows.model.graph import GraphSpec
 from narrows.model.kinds import stored_kind
 from narrows.model.method import Method, check_k
 from narrows.model.sweep import Recipe, Sweep
+from narrows.store.reports import find_report
 from narrows.store.root import Store
 from narrows.store.sweeps import save_sweep
 
@@ -29,6 +33,11 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
                 f"{method.name} takes {' or '.join(method.needs)}, not {config.kind}. "
                 f"Give -m one of: {able}."
             )
+    if config.split_fits and not any(method.splits for method in methods):
+        able = ", ".join(name for name, other in METHODS.items() if other.splits)
+        raise InputError(
+            f"--split-fits applies only to {able}. Leave it out, or give -m one of them."
+        )
     runs = len(methods) * len(config.k or DEFAULT_K) * config.restarts
     if runs > MAX_RUNS:
         raise InputError(
@@ -54,20 +63,35 @@ def wanted_graphs(config: Config) -> dict[str, GraphSpec]:
     return {name: spec for name, spec in specs.items() if spec}
 
 
-def plan(store: Store, config: Config, ingested: Ingested) -> Sweep:
-    dataset = ingested.dataset
-    rows = dataset.facts["filled_rows"]
+def sweep_of(config: Config, key: str, fingerprint: str, facts: Mapping[str, Any]) -> Sweep:
+    rows = facts["filled_rows"]
     ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
     check_k(ks[-1], rows)
-    sweep = Sweep(
-        dataset.key,
-        dataset.fingerprint,
+    held_out = len(ks) > 1 if config.held_out is None else config.held_out
+    return Sweep(
+        key,
+        fingerprint,
         recipes(config),
         ks,
         config.restarts,
         config.seed,
         config.recombine,
-        len(ks) > 1 if config.held_out is None else config.held_out,
+        held_out,
     )
+
+
+def memory_for(config: Config, facts: Mapping[str, Any], sweep: Sweep, cluster: Cluster) -> Memory:
+    sharers = cluster.capacity.workers * cluster.capacity.threads if config.split_fits else 1
+    return memory_of(facts, sweep, wanted_graphs(config), sharers)
+
+
+def plan(
+    store: Store, config: Config, ingested: Ingested, cluster: Cluster
+) -> tuple[Sweep, Memory]:
+    dataset = ingested.dataset
+    sweep = sweep_of(config, dataset.key, dataset.fingerprint, dataset.facts)
+    memory = memory_for(config, dataset.facts, sweep, cluster)
+    if not (config.prepare_only or find_report(store, sweep)):
+        check_fit(memory, cluster.capacity, sweep)
     save_sweep(store, sweep, {"config": config.recorded(), "input": ingested.identity})
-    return sweep
+    return sweep, memory

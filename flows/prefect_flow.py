@@ -17,11 +17,15 @@ from filelock import FileLock
 from prefect import flow, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
+from pydantic import SecretStr
 
 from narrows.flows.config import IN_MEMORY, Config
+from narrows.flows.ingest import Ingested
+from narrows.flows.prefect_reporting import publish_summary, reporting
 from narrows.flows.repeat import repeat
 from narrows.flows.stages import run_sweep
 from narrows.io.source import Source
+from narrows.io.urls import without_secrets
 from narrows.model.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -41,6 +45,27 @@ def _as_task(stage: Callable[..., T], *arguments: Any) -> T:
     return results[0]
 
 
+def run_stages(config: Config, given: Source | Ingested | None = None) -> str:
+    """Inside a flow."""
+    with reporting():
+        name = run_sweep(config, _as_task, given)
+    if not config.is_partial:
+        publish_summary(config.output, name)
+    return name
+
+
+def repeat_stages(store: str, sweep: str | None, given: dict[str, Any]) -> str:
+    config, stored, notes = repeat(store, sweep, given)
+    with reporting():
+        for note in notes:
+            log.warning(note)
+    return run_stages(config, stored)
+
+
+def _revealed(settings: dict[str, Any]) -> dict[str, Any]:
+    return {k: v.get_secret_value() if isinstance(v, SecretStr) else v for k, v in settings.items()}
+
+
 @flow(name="narrows-sweep", validate_parameters=False)
 def sweep(
     input: Any,
@@ -55,8 +80,9 @@ def sweep(
 
     `input` is a path, a glob, a URL, or a scipy, pydata `sparse`, NumPy, pandas or Dask matrix.
     `settings` are the other keys of the config, such as `label_column` or `scheduler`.
+    Prefect records a flow's parameters, so give a URL with a password as a `pydantic.SecretStr`.
     """
-    is_named = isinstance(input, str | PathLike)
+    is_named = isinstance(input, str | PathLike | SecretStr)
     given: dict[str, Any] = {
         "input": input if is_named else IN_MEMORY,
         "output": output,
@@ -66,10 +92,8 @@ def sweep(
     }
     if methods is not None:
         given["methods"] = methods
-    config = Config.parse(given | settings)
-    return run_sweep(
-        config, _as_task, None if is_named else Source(IN_MEMORY, config, values=input)
-    )
+    config = Config.parse(_revealed(given | settings))
+    return run_stages(config, None if is_named else Source(IN_MEMORY, config, values=input))
 
 
 @flow(name="narrows-rerun", validate_parameters=False)
@@ -80,13 +104,14 @@ def rerun(
 
     `settings` say how to read the input, or where to compute. Returns the new sweep's id.
     """
-    config, stored, notes = repeat(store, sweep, {"input": input, "output": output, **settings})
-    for note in notes:
-        log.warning(note)
-    return run_sweep(config, _as_task, stored)
+    return repeat_stages(store, sweep, _revealed({"input": input, "output": output, **settings}))
 
 
-def run_as_flow(which: Callable[..., str], parameters: dict[str, Any]) -> str:
+def holds_secret(value: object) -> bool:
+    return isinstance(value, str) and without_secrets(value) != value
+
+
+def reach_api(remedy: str) -> None:
     api = get_current_settings().api.url
     if api is None:
         log.info("Starting Prefect's temporary server.")
@@ -94,8 +119,9 @@ def run_as_flow(which: Callable[..., str], parameters: dict[str, Any]) -> str:
     # Two temporary servers that start at once on a fresh home race to migrate its database.
     with FileLock(prefect_home() / "narrows-start.lock"), get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
-            raise InputError(
-                f"Cannot reach the Prefect API: {error}. "
-                "Check PREFECT_API_URL, or add --no-prefect."
-            )
-    return which(**parameters)
+            raise InputError(f"Cannot reach the Prefect API: {error}. {remedy}")
+
+
+def run_as_flow(which: Callable[..., str], parameters: dict[str, Any]) -> str:
+    reach_api("Check PREFECT_API_URL, or add --no-prefect.")
+    return which(**{k: SecretStr(v) if holds_secret(v) else v for k, v in parameters.items()})

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 from rich.console import Console
@@ -13,6 +14,10 @@ from rich.progress import BarColumn, Progress, TextColumn
 log = logging.getLogger(__name__)
 
 LOG_EVERY = 10.0  # seconds
+# Who else is told, and as seldom as a log: a title, and the share that is done.
+LISTENER: ContextVar[Callable[[str, float], None]] = ContextVar(
+    "listener", default=lambda title, share: None
+)
 
 
 @contextmanager
@@ -42,8 +47,10 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
             left = (now - first[0]) * max(0.0, total - spent) / (spent - first[1])
             state += f", {timedelta(seconds=round(left))} left"
         bar.update(task, completed=spent, description=state)
-        if bar.disable and now - logged >= LOG_EVERY:
-            log.info("%s %s", title, state)
+        if now - logged >= LOG_EVERY:
+            if bar.disable:
+                log.info("%s %s", title, state)
+            LISTENER.get()(title, spent / total)
             logged = now
 
     if bar.disable:
@@ -51,4 +58,5 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     else:
         with bar:
             yield advance
+    LISTENER.get()(title, 1.0)
     log.info("%s %d/%d, in %.1f s.", title, done, len(costs), time.monotonic() - started)

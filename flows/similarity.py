@@ -4,9 +4,11 @@ import logging
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from narrows.flows.cluster import Cluster, Job
-from narrows.flows.worker import list_neighbours
-from narrows.model.errors import DamageError
+from narrows.flows.clusters.cluster import Cluster, Job
+from narrows.flows.estimate import graph_memory
+from narrows.flows.fit import reason
+from narrows.flows.worker import Site, list_neighbours
+from narrows.model.errors import DamageError, FailedRunsError, InputError
 from narrows.model.graph import GraphSpec, NeighbourSpec
 from narrows.proximity.neighbours import assemble, parts, underflow_advice
 from narrows.store.datasets import StoredDataset
@@ -53,10 +55,13 @@ def _neighbours(
         log.warning("%s; computing it again.", fault)
     log.info("Neighbours: %d parts, %d to do.", len(keys), len(missing))
     if missing:
-        task = store.url, dataset.entry.path, spec
+        task = Site(store.url, dataset.entry.path, {}, graph_memory(dataset.facts)), spec
         jobs = [Job(list_neighbours, (*task, part, keys[part]), len(part)) for part in missing]
-        for _, future in cluster.perform("Neighbours", jobs):
-            future.result()
+        for _, error in cluster.perform("Neighbours", jobs):
+            if isinstance(error, InputError):
+                raise error
+            if error:
+                raise FailedRunsError(f"Listing neighbours failed: {reason(error)}") from error
         shelf = store.shelf("neighbours")
     entries = [entry for name in keys.values() if (entry := shelf.find(name, verify=False))]
     if len(entries) < len(keys):

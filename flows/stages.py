@@ -6,13 +6,14 @@ from typing import Any, Protocol, TypeVar
 from narrows.analysis.aggregate import aggregate as summarise
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.winners import Winners
-from narrows.flows.cluster import Cluster
+from narrows.flows.clusters.cluster import Cluster
 from narrows.flows.config import Config
 from narrows.flows.fit import fit
 from narrows.flows.ingest import Ingested, copy, ingest
 from narrows.flows.plan import plan, wanted_graphs
 from narrows.flows.recombine import recombine
 from narrows.flows.similarity import similarity
+from narrows.flows.worker import Site
 from narrows.io.source import Source
 from narrows.model.sweep import Sweep
 from narrows.report.page import render_report
@@ -38,7 +39,11 @@ def prepare(
 ) -> tuple[Store, Source | Ingested, Cluster]:
     """Find every mistake that needs no reading. It starts nothing and writes nothing."""
     wanted_graphs(config)
-    return Store(config.output), given or Source(config.input, config), Cluster(config)
+    return (
+        Store(config.output),
+        given or Source(config.input, config),
+        Cluster(config, config.split_fits),
+    )
 
 
 def run_sweep(
@@ -49,13 +54,19 @@ def run_sweep(
     with cluster:
         is_stored = isinstance(source, Ingested)
         ingested = run(copy, store, source) if is_stored else run(ingest, store, source, cluster)
-        sweep = run(plan, store, config, ingested)
-        wanted = wanted_graphs(config)
-        made = run(similarity, store, ingested.dataset, wanted.values(), cluster) if wanted else {}
+        sweep, memory = run(plan, store, config, ingested, cluster)
+        wanted, dataset = wanted_graphs(config), ingested.dataset
+        made = run(similarity, store, dataset, wanted.values(), cluster) if wanted else {}
         graphs = {method: made[spec].path for method, spec in wanted.items()}
-        ledger = run(fit, store, ingested.dataset, sweep, graphs, cluster)
-        winners = run(recombine, store, ingested.dataset, sweep, ledger, graphs, cluster)
-    run(aggregate, store, ingested.dataset, sweep, ledger, winners)
+        if config.prepare_only:
+            return sweep.id
+        own = cluster.capacity if config.backend == "none" else None
+        site = Site(store.url, dataset.entry.path, graphs, memory, config.checkpoint_seconds, own)
+        ledger = run(fit, store, site, sweep, dataset.facts["shape"][0], config, cluster)
+        if config.shard:
+            return sweep.id
+        winners = run(recombine, store, site, sweep, ledger, cluster)
+    run(aggregate, store, dataset, sweep, ledger, winners)
     run(report, store, sweep, ledger)
     return sweep.id
 

@@ -12,11 +12,21 @@ os.environ.update(
 )
 os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"  # It logs after pytest ends.
 os.environ.pop("PREFECT_API_URL", None)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_command_outlives_its_test():
+    from driving import STARTED, kill
+
+    yield
+    while STARTED:
+        kill(STARTED.pop())
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +56,9 @@ def narrows_cli(scheduler, capsysbinary):
 
     def call(*arguments):
         arguments = [str(argument) for argument in arguments]
-        own_cluster = {"--workers", "--scheduler", "--memory-limit"} & set(arguments)
+        own_cluster = {"--workers", "--scheduler", "--memory-limit", "--cluster", "--shard"} & set(
+            arguments
+        )
         if arguments[0] in ("run", "rerun", "demo", "similarity") and not own_cluster:
             arguments += ["--scheduler", scheduler]
         capsysbinary.readouterr()
@@ -62,6 +74,13 @@ def corpus(tmp_path):
     from planted import write_corpus
 
     return write_corpus(tmp_path / "corpus.jsonl")
+
+
+@pytest.fixture(scope="session")
+def clean(tmp_path_factory):
+    from sweeping import Clean
+
+    return Clean(tmp_path_factory.mktemp("clean"))
 
 
 @pytest.fixture(scope="session")

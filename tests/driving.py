@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from scipy.sparse import csr_array, save_npz
 
 NARROWS = str(Path(sys.executable).with_name("narrows"))
 ROOT = Path(__file__).parent.parent
+STARTED = []
 
 
 class Outcome(NamedTuple):
@@ -38,7 +41,7 @@ class Outcome(NamedTuple):
 
 
 def start(*command, cwd=None, **environment):
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [str(part) for part in command],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -47,10 +50,19 @@ def start(*command, cwd=None, **environment):
         env=os.environ | {name: str(value) for name, value in environment.items()},
         start_new_session=True,
     )
+    STARTED.append(process)
+    return process
+
+
+def kill(process):
+    if process.returncode is None:  # Until it is waited for, its id is no other's.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 def finish(process):
-    out, err = process.communicate(timeout=400)
+    out, err = process.communicate(timeout=240)
     return Outcome(process.returncode, out, err)
 
 

@@ -6,13 +6,15 @@ from pathlib import Path
 from narrows.analysis.tables import SweepTables
 from narrows.flows.output import write_result
 from narrows.flows.terminal import show
+from narrows.io.urls import is_url
 from narrows.report.page import render_report
 from narrows.store.reports import find_report, report_path
 
 
 def execute(arguments: Namespace) -> None:
     tables, file = SweepTables(arguments.store, arguments.sweep), arguments.output
-    if file is None and (stored := find_report(tables.store, tables.sweep)):
+    stored = find_report(tables.store, tables.sweep)
+    if file is None and stored and not is_url(tables.store.url):
         show([report_path(stored)])
         return
     page = render_report(tables)

@@ -33,4 +33,4 @@ def _rerun(arguments: Namespace, given: dict[str, Any]) -> None:
         for note in notes:
             log.warning(note)
         sweep = run_sweep(config, given=stored)
-    show_results(config.output, sweep)
+    show_results(config, sweep)

@@ -5,12 +5,12 @@ import os
 import shlex
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from narrows.analysis.oddities import cautions
 from narrows.analysis.tables import SweepTables
-from narrows.flows.config import Config, given_settings, read_config
+from narrows.flows.config import Config, settings_of
 from narrows.flows.display import overview
+from narrows.flows.dry_run import dry_run
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
@@ -21,8 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def build_config(arguments: Namespace) -> Config:
-    values = read_config(Path(arguments.config)) if arguments.config else {}
-    values |= given_settings(arguments)
+    values = settings_of(arguments)
     for key, usage in ("input", "narrows run INPUT -o STORE"), ("output", "-o STORE"):
         if key not in values and not values.keys() - Config.model_fields.keys():
             raise InputError(f"No {key} was named. Give it as in: {usage}")
@@ -51,10 +50,15 @@ def run_and_show(config: Config) -> None:
         name = run_as_flow(sweep, config.model_dump(mode="json", exclude_unset=True))
     else:
         name = run_sweep(config)
-    show_results(config.output, name)
+    show_results(config, name)
 
 
-def show_results(store: str, sweep: str) -> None:
+def show_results(config: Config, sweep: str) -> None:
+    if config.is_partial:
+        shards = "the shards, and then " if config.prepare_only else "the other shards, and then "
+        log.info("To finish sweep %s, run %sthe same command as a whole.", sweep, shards)
+        return
+    store = config.output
     tables = SweepTables(store, sweep)
     show(overview(tables.summaries))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
@@ -70,4 +74,7 @@ def show_results(store: str, sweep: str) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    run_and_show(build_config(arguments))
+    if arguments.dry_run:
+        show(dry_run(build_config(arguments)))
+    else:
+        run_and_show(build_config(arguments))

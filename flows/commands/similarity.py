@@ -8,7 +8,7 @@ import numpy as np
 from scipy.io import mmwrite
 from scipy.sparse import csr_array, save_npz
 
-from narrows.flows.cluster import Cluster
+from narrows.flows.clusters.cluster import Cluster
 from narrows.flows.config import SimilarityConfig, given_settings
 from narrows.flows.ingest import ingest
 from narrows.flows.output import write_table

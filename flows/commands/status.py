@@ -7,15 +7,14 @@ from typing import Any
 
 from narrows.analysis.choice import UNFINISHED
 from narrows.analysis.tables import SweepTables
-from narrows.analysis.wording import k_ranges
-from narrows.flows.display import verdict
+from narrows.flows.display import sweep_line, verdict
 from narrows.flows.terminal import show
 from narrows.model.errors import DamageError
 from narrows.model.summary import Recommendation
 from narrows.store.entries import CutShortError
 from narrows.store.reports import find_report, report_path
 from narrows.store.summaries import read_recommendations
-from narrows.store.sweeps import list_sweeps
+from narrows.store.sweeps import StoredSweep, list_sweeps
 
 LISTED = 20
 
@@ -79,7 +78,7 @@ def status(tables: SweepTables) -> dict[str, Any]:
     }
 
 
-def _lines(report: dict[str, Any]) -> Iterator[str]:
+def _lines(report: dict[str, Any], sweeps: list[StoredSweep]) -> Iterator[str]:
     yield f"Sweep {report['sweep']} of {report['provenance']['config']['input']}"
     if report["dataset"]:
         template = (
@@ -106,19 +105,15 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield "Repeat the `narrows run` command to do the rest."
     yield ""
     yield "Sweeps in this store, for --sweep:"
-    for other in report["sweeps"]:
-        yield (
-            f"{'*' if other['sweep'] == report['sweep'] else ' '} {other['sweep']}  "
-            f"{other['created'][:16].replace('T', ' ')} UTC  -m {','.join(other['methods'])} "
-            f"-k {k_ranges(other['k'])} --restarts {other['restarts']} --seed {other['seed']} "
-            f"--recombine {other['recombine']}  {other['input']}"
-        )
+    for stored in sweeps:
+        yield f"{'*' if stored.sweep.id == report['sweep'] else ' '} {sweep_line(stored)}"
 
 
 def execute(arguments: Namespace) -> int:
-    report = status(SweepTables(arguments.store, arguments.sweep))
+    tables = SweepTables(arguments.store, arguments.sweep)
+    report = status(tables)
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
-        show(_lines(report))
+        show(_lines(report, list_sweeps(tables.store)))
     return 1 if report["runs"]["failed"] or report["damage"] else 0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from narrows.analysis.tables import SweepTables
-from narrows.model.errors import DamageError, InputError
+from narrows.model.errors import DamageError
 from narrows.store.entries import METADATA, CutShortError
 from narrows.store.reports import find_report
 from narrows.store.root import SHELVES, Store
@@ -19,8 +19,7 @@ class Audit:
 
 
 def audit(store: Store) -> Audit:
-    if not store.exists:
-        raise InputError(f"There is no store at {store.url}. `narrows run` makes one.")
+    store.require()
     found = Audit()
     faulty = {key for name in SHELVES for key in _check_shelf(store, name, found)}
     sweeps = [stored.sweep.id for stored in list_sweeps(store)]

@@ -9,6 +9,7 @@ Splitting each count between two copies of its cell would take that burstiness f
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -86,11 +87,14 @@ def held_out_scores(
         rest = {name: without_fold(whole, fold) for name, whole in problem.matrices.items()}
         refit = replace(problem, matrices=rest, seed=derive_seed(problem.seed, fold))
         possible = [k for k in ks if k <= len(refit.matrix.filled_rows())]
+        while possible and (saved := refit.checkpoint("gains", possible[0]).load()):
+            gains[possible.pop(0)].append(saved["gains"])
         with suppress(InputError):  # as when too few of the other rows are similar to any
             for k, result in _refits(method, refit, possible) if possible else ():
                 labels = np.full(rows, -1, np.int32)
                 labels[~out] = result.canonical().labels
                 gains[k].append(row_gains(matrix, labels, scored))
+                refit.checkpoint("gains", k).offer(partial(dict, gains=gains[k][-1]), is_end=True)
     return {
         k: _batch_means(np.hstack(parts)) if len(parts) == len(folds(rows)) else []
         for k, parts in gains.items()

@@ -36,3 +36,16 @@ def k_ranges(ks: Iterable[int]) -> str:
         else:
             spans.append([k, k])
     return ",".join(str(low) if low == high else f"{low}..{high}" for low, high in spans)
+
+
+def size(count: float) -> str:
+    """Of bytes."""
+    unit, length = next(((u, n) for u, n in (("GB", 1e9), ("MB", 1e6)) if count >= n), ("kB", 1e3))
+    return f"{count / length:.{int(count < 10 * length)}f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.{int(0 < seconds < 2)}f} s"

@@ -15,6 +15,7 @@ from narrows.model.method import Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Result
 from narrows.search.annealing import MAX_BETA, Annealing, AnnealingParams
 from narrows.search.sequential import CERTAIN, HardClusters, assign_rows
+from narrows.search.soft import FOOTPRINT
 
 
 class Params(AnnealingParams):
@@ -32,19 +33,19 @@ class Params(AnnealingParams):
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-    params = problem.params
-    joint = joint_of(problem.matrix, params.uniform_prior)
-    path = Annealing(joint, params.schedule, problem.seed, params.beta, use_shares=True)
+    path = Annealing(problem, problem.params.beta, use_shares=True)
     for k, branch in path.branches(ks):
         branch.harden()
-        hard = _finish(problem, branch.clusters.labels(), branch.clusters.k)
+        hard = _finish(problem, branch)
         yield k, branch.result(hard.objective, hard.partitions[ROWS], hard.figures)
 
 
-def _finish(problem: Problem[Params], labels: Labels, k: int) -> Result:
-    params = problem.params
-    joint = joint_of(problem.matrix, params.uniform_prior)
-    clusters = HardClusters(joint, labels, k, params.inv_beta, may_empty=params.beta is not None)
+def _finish(problem: Problem[Params], branch: Annealing) -> Result:
+    params, soft, checkpoint = problem.params, branch.clusters, branch.checkpoint.within("end")
+    may_empty = params.beta is not None
+    clusters = HardClusters(
+        branch.joint, soft.labels(), soft.k, params.inv_beta, may_empty, checkpoint
+    )
     clusters.descend(CERTAIN, params.max_iter, tol=0)
     return clusters.result()
 
@@ -58,7 +59,7 @@ METHOD = Method(
     name="dib",
     summary="Deterministic bottleneck: hard clusters from an annealed ib. A finite beta can leave "
     "fewer than k.",
-    version=1,
+    version=2,
     params=Params,
     needs=("counts",),
     objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True, without_beta="I(T;Y)"),
@@ -66,6 +67,8 @@ METHOD = Method(
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     effort=2,
+    footprint=FOOTPRINT,
+    splits=True,
     polish=None,
     assign=assign,
     if_swollen="a larger k, a higher beta or none",

@@ -11,12 +11,12 @@ from pydantic import Field
 from narrows.kernels.arrays import Labels, Singles
 from narrows.kernels.elementary import LN2
 from narrows.kernels.simd import padded
-from narrows.model.joint import joint_of, row_totals
+from narrows.model.joint import row_totals
 from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Result
 from narrows.search.annealing import Annealing, AnnealingParams
-from narrows.search.soft import Profiles, SoftClusters, mixture_rule
+from narrows.search.soft import FOOTPRINT, Profiles, SoftClusters, mixture_rule
 
 _GROWTH, _STEPS = 2.0, 2  # of the exponent from one level to the next, and at each
 
@@ -34,14 +34,14 @@ class Params(AnnealingParams):
 def _mixture(problem: Problem[Params], memberships: Singles | None) -> SoftClusters:
     assert memberships is not None
     rule = mixture_rule(problem.matrix, problem.params.smoothing)
-    return SoftClusters.of(problem.matrix, rule, memberships, padded(memberships.shape[1]))
+    return SoftClusters.of(
+        problem.matrix, rule, memberships, padded(memberships.shape[1]), problem.crew
+    )
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
     params, matrix = problem.params, problem.matrix
-    path = Annealing(
-        joint_of(matrix, params.uniform_prior), params.schedule, problem.seed, None, True
-    )
+    path = Annealing(problem, None, use_shares=True)
     mean_length = float(row_totals(matrix).sum()) / len(matrix.filled_rows())
     for k, branch in path.branches(ks):
         branch.harden()
@@ -50,7 +50,9 @@ def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int,
         while exponent < 1:
             mixture.converge(exponent, params.tol, _STEPS)
             exponent *= _GROWTH
-        converged = mixture.converge(1.0, params.tol, params.max_iter)
+        converged = mixture.converge(
+            1.0, params.tol, params.max_iter, branch.checkpoint.within("end")
+        )
         figures = {"passes": branch.clusters.steps + mixture.steps, "converged": converged}
         yield k, branch.result(mixture.log_z / (mean_length * LN2), mixture.partition(), figures)
 
@@ -63,7 +65,7 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
 METHOD = Method(
     name="em",
     summary="One-sided clustering: a mixture of multinomials, started from an annealed ib.",
-    version=1,
+    version=2,
     params=Params,
     needs=("counts",),
     objective=Objective("log-likelihood per count", "bits", maximise=True),
@@ -71,6 +73,8 @@ METHOD = Method(
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     effort=2,
+    footprint=FOOTPRINT,
+    splits=True,
     polish=None,
     assign=assign,
     if_swollen="a larger k, less smoothing, or ib, in which long rows do not dominate",

@@ -4,13 +4,14 @@ from functools import partial
 
 from narrows.model.method import Method, Objective, at_one_k
 from narrows.search.bottleneck import Params, anneal, assign
+from narrows.search.soft import FOOTPRINT
 
 fit_path = partial(anneal, use_shares=True)
 
 METHOD = Method(
     name="ib",
     summary="Information bottleneck: soft clusters, found by annealing. One run serves every k.",
-    version=1,
+    version=2,
     params=Params,
     needs=("counts",),
     objective=Objective("I(T;Y) - I(T;X)/beta", "bits", maximise=True, without_beta="I(T;Y)"),
@@ -18,6 +19,8 @@ METHOD = Method(
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     effort=2,
+    footprint=FOOTPRINT,
+    splits=True,
     polish=None,
     assign=partial(assign, use_shares=True),
     if_swollen="a larger k, a higher beta or none",

@@ -13,7 +13,7 @@ from narrows.model.errors import InputError
 from narrows.model.graph import DEFAULT_TOP, GraphOptions, GraphSpec
 from narrows.model.kinds import Kind, Scale
 from narrows.model.matrix import Matrix
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Footprint, Method, Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.proximity.neighbours import find_neighbours, parts
 from narrows.proximity.weights import weighted
@@ -128,7 +128,8 @@ def fit(problem: Problem[Params]) -> Result:
     is_graph = not (pairs.vectors or pairs.missing or pairs.matrix.is_signed())
     search = params.search if params.search != "auto" else "spectral" if is_graph else "gibbs"
     if search != "spectral":
-        return _finish(pairs, form, k, *anneal(pairs, form, k, search, params.cooling, seed))
+        cooled = anneal(pairs, form, k, search, params.cooling, seed, problem.checkpoint(k))
+        return _finish(pairs, form, k, *cooled)
     if not is_graph:
         raise InputError(
             "The spectral search needs a graph, with no negative or missing values. "
@@ -181,5 +182,6 @@ METHOD = Method(
     assign=assign,
     graph=graph,
     effort=8,
+    footprint=Footprint(row=150, row_cluster=16, column_cluster=50),
     if_swollen="cost=sqrt if another is set, a larger k, or more neighbours for each row",
 )

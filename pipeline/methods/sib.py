@@ -7,7 +7,7 @@ from pydantic import Field
 from narrows.kernels.arrays import Labels
 from narrows.model.joint import joint_of
 from narrows.model.matrix import Matrix
-from narrows.model.method import Method, Objective, Problem, overshoot, random_partition
+from narrows.model.method import Footprint, Method, Objective, Problem, overshoot, random_partition
 from narrows.model.result import Result
 from narrows.model.settings import Settings
 from narrows.search.sequential import CERTAIN, EVERY, QUICK, HardClusters, assign_rows
@@ -40,35 +40,36 @@ class Params(Settings):
     )
 
 
-def _clusters(problem: Problem[Params], labels: Labels) -> HardClusters:
+def _clusters(problem: Problem[Params], labels: Labels, name: str) -> HardClusters:
     joint = joint_of(problem.matrix, problem.params.uniform_prior)
-    return HardClusters(joint, labels, int(labels.max()) + 1, problem.params.inv_beta)
+    k, checkpoint = int(labels.max()) + 1, problem.checkpoint(name, problem.k)
+    return HardClusters(joint, labels, k, problem.params.inv_beta, checkpoint=checkpoint)
 
 
 def fit(problem: Problem[Params]) -> Result:
-    params, k, seed, rows = problem.params, problem.k, problem.seed, problem.matrix.filled_rows()
+    params, k, seed = problem.params, problem.k, problem.seed
     anneals = params.search == "anneal" and k > 1
-    first_k = min(overshoot(k), len(rows)) if anneals else k
-    clusters = _clusters(problem, random_partition(problem.matrix, first_k, seed))
+    first_k = min(overshoot(k), len(problem.matrix.filled_rows())) if anneals else k
+    clusters = _clusters(problem, random_partition(problem.matrix, first_k, seed), "fit")
     if anneals:
         clusters.heat(FORMING, seed)
-        clusters = clusters.merged(k)
+        clusters.merge(k)
         clusters.heat(SETTLING, seed)
     clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
     return clusters.result()
 
 
 def condense(problem: Problem[Params], start: Labels) -> Result:
-    clusters = _clusters(problem, start)
+    clusters = _clusters(problem, start, "condense")
     clusters.heat(MENDING, problem.seed)
-    clusters = clusters.merged(problem.k)
+    clusters.merge(problem.k)
     clusters.heat(MENDING, problem.seed)
     clusters.descend(QUICK, problem.params.max_iter, problem.params.tol / 10, focus=True)
     return clusters.result()
 
 
 def polish(problem: Problem[Params], start: Labels) -> Result:
-    clusters = _clusters(problem, start)
+    clusters = _clusters(problem, start, "polish")
     clusters.descend(QUICK, MAX_POLISH, tol=0.001, focus=True)
     clusters.descend(CERTAIN, MAX_POLISH, tol=0, focus=True)
     return clusters.result()
@@ -92,6 +93,7 @@ METHOD = Method(
     polish=polish,
     condense=condense,
     effort=2.5,
+    footprint=Footprint(row=100, row_cluster=0, column_cluster=50),
     assign=assign,
     if_swollen="a larger k, or a lower inv_beta",
 )

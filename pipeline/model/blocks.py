@@ -21,20 +21,28 @@ class BlockCache:
     def __reduce__(self) -> tuple[type["BlockCache"], tuple[float]]:
         return BlockCache, (self.budget,)
 
+    def resize(self, budget: float) -> None:
+        with self._lock:
+            self.budget = budget
+            if self._used > budget:
+                self._blocks, self._used = {}, 0
+
     def get(self, matrix: str, number: int, load: Callable[[int], Block]) -> Block:
+        if not self.budget:
+            return load(number)
         with self._lock:  # Held while loading, so that threads do not each load a copy.
             if (matrix, number) in self._blocks:
                 return self._blocks[matrix, number]
             block = load(number)
-            size = _size(block)
+            size = size_of(block)
             for other in [key for key in self._blocks if key[0] != matrix]:
                 if self._used + size > self.budget:
-                    self._used -= _size(self._blocks.pop(other))
+                    self._used -= size_of(self._blocks.pop(other))
             if self._used + size <= self.budget:
                 self._blocks[matrix, number] = block
                 self._used += size
             return block
 
 
-def _size(block: Block) -> int:
+def size_of(block: Block) -> int:
     return sum(array.nbytes for array in block)

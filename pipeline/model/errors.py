@@ -14,12 +14,20 @@ class InputError(NarrowsError, ValueError):
     exit_code = 2
 
 
+class StoreAccessError(InputError):
+    """The store's place does not exist, or refuses this process."""
+
+
 class DamageError(NarrowsError):
     """Something in the store is missing or fails its checksum."""
 
 
 class FailedRunsError(NarrowsError):
     """Some runs of a sweep failed. The others are in the store."""
+
+
+class ClusterError(NarrowsError):
+    """The cluster is lost or cannot do the work. That is no fault of any run."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

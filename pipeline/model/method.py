@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Labels
 from narrows.kernels.draws import permutation
+from narrows.model.checkpoint import Checkpoint, Keeper
 from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphSpec
@@ -36,6 +37,25 @@ class Objective(NamedTuple):
         return -value if self.maximise else value
 
 
+class Footprint(NamedTuple):
+    """The bytes that a fit holds at its peak, besides the matrix's blocks."""
+
+    row: int
+    row_cluster: int
+    column_cluster: int
+
+
+class Crew(Protocol):
+    """The workers over which one fit is split. Each of them can read the problem's matrix."""
+
+    def size(self) -> int: ...
+
+    def run(
+        self, function: Callable[..., Any], calls: Mapping[int, tuple[Any, ...]], parts: int
+    ) -> list[Any]:
+        """`function(matrix, *arguments)` for some of the parts, each where it last ran."""
+
+
 @dataclass(frozen=True)
 class Problem(Generic[P]):
     """All that a method is given. True labels are not in it."""
@@ -44,10 +64,16 @@ class Problem(Generic[P]):
     params: P
     k: int
     seed: int
+    # Neither changes a result.
+    keeper: Keeper | None = None
+    crew: Crew | None = None
 
     @property
     def matrix(self) -> Matrix:
         return self.matrices[MAIN]
+
+    def checkpoint(self, *name: object) -> Checkpoint:
+        return Checkpoint(self.keeper, (self.seed, *name))
 
 
 @dataclass(frozen=True)
@@ -63,6 +89,7 @@ class Method(Generic[P]):
     polish: Callable[[Problem[P], Labels], Result] | None  # to where no single move gains
     assign: Callable[[Problem[P], Result, Matrix], Labels] | None  # label new rows
     if_swollen: str  # what to try when one cluster takes most of the rows
+    footprint: Footprint
     # One run that yields each of some ascending k. Its result at one k is that of `fit`.
     fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]] | None = None
     # From a partition with more than k clusters to a good one with k. It goes with `polish`.
@@ -70,6 +97,7 @@ class Method(Generic[P]):
     # The graph that it needs beside the input, if any. It may refuse settings that cannot apply.
     graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
     effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
+    splits: bool = False  # Can a fit use a crew?
 
     def fit_each(self, problem: Problem[P], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
         if self.fit_path:

@@ -36,6 +36,14 @@ class Run:
             self.fingerprint, recipe.method, recipe.version, recipe.params, self.k, self.seed
         )
 
+    @cached_property
+    def task(self) -> str:
+        """The same for the runs that one fit yields."""
+        recipe = self.recipe
+        return content_key(
+            self.fingerprint, recipe.method, recipe.version, recipe.params, self.seed
+        )
+
     @property
     def is_refit(self) -> bool:
         return self.restart < 0

@@ -10,8 +10,10 @@ from pydantic import Field
 from narrows.kernels.arrays import Ints
 from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import LANES
-from narrows.model.joint import Joint
+from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
+from narrows.model.joint import joint_of
 from narrows.model.keys import derive_seed
+from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 from narrows.search.modes import Splits, find_splits
@@ -21,6 +23,7 @@ MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
 _GAIN = 1e-7  # bits; less may be an unfinished level
 _LEAP = 0.05  # bits of I(T;X) in one level
 SMALL_TABLE = 2500  # cells
+_SAVED = ("beta", "curve", "_splits", "_nodes", "_modes", "_mode_passes")
 
 
 class Schedule(NamedTuple):
@@ -65,10 +68,11 @@ def _beats(point: dict[str, Any], other: dict[str, Any]) -> bool:
 class Annealing:
     """One path of splits. Nothing on it depends on the k at which it will stop."""
 
-    def __init__(
-        self, joint: Joint, schedule: str, seed: int, top_beta: float | None, use_shares: bool
-    ) -> None:
-        matrix = joint.matrix
+    def __init__(self, problem: Problem[Any], top_beta: float | None, use_shares: bool) -> None:
+        """The problem's parameters are `AnnealingParams`."""
+        matrix, schedule, seed = problem.matrix, problem.params.schedule, problem.seed
+        joint = joint_of(matrix, problem.params.uniform_prior)
+        self.checkpoint = problem.checkpoint("path")
         if schedule == "auto":
             cells = matrix.shape[0] * matrix.shape[1]
             is_small = cells <= min(SMALL_TABLE, 2 * matrix.indptr[-1])
@@ -77,31 +81,42 @@ class Annealing:
         self.beta, self.top_beta = 1.0, top_beta
         everything = (joint.mass > 0)[:, None].astype(np.float32)
         self.clusters = SoftClusters.of(
-            matrix, bottleneck_rule(joint, use_shares), everything, LANES
+            matrix, bottleneck_rule(joint, use_shares), everything, LANES, problem.crew
         )
         self.curve = [_point(self.clusters, self.beta)]
         self._splits: list[dict[str, Any]] = []
         self._nodes = [0]  # Split number i makes the nodes 2i - 1 and 2i.
         self._modes = np.zeros_like(self.clusters.table)
+        self._mode_passes = 3 * self._schedule.mode_passes  # in the next search for splits
         self._stir(0)
 
     def branches(self, ks: Sequence[int]) -> Iterator[tuple[int, Self]]:
         """A copy of the state on reaching each k. It has fewer clusters if no more would split."""
         growing = self._grow()
+        if (state := self.checkpoint.load()) and state["k"] < ks[0]:
+            self._restore(state)
         for k in ks:
             while self.clusters.k < k and next(growing, False):
                 pass
             branch = copy(self)
             branch.clusters, branch.curve = self.clusters.copy(), self.curve.copy()
             branch._splits, branch._nodes = self._splits.copy(), self._nodes.copy()
+            branch.checkpoint = self.checkpoint.within(k)
             yield k, branch
+
+    def _state(self) -> State:
+        return self.clusters.state() | {name.lstrip("_"): getattr(self, name) for name in _SAVED}
+
+    def _restore(self, state: State) -> None:
+        self.clusters.restore(state)
+        vars(self).update({name: state[name.lstrip("_")] for name in _SAVED})
 
     def _grow(self) -> Iterator[bool]:
         """Yields after each split."""
         schedule, top = self._schedule, self.top_beta or MAX_BETA
-        passes = 3 * schedule.mode_passes
         while True:
-            splits = find_splits(self.clusters, self._modes, passes, schedule.limit)
+            self.checkpoint.offer(self._state)
+            splits = find_splits(self.clusters, self._modes, self._mode_passes, schedule.limit)
             order = np.argsort(
                 -splits.gain if schedule.by_gain else splits.critical_beta, stable=True
             )
@@ -118,7 +133,7 @@ class Annealing:
                 leap = np.sqrt(wanted * self.beta) if schedule.by_gain else 0.0
                 self.beta = float(min(top, max(leap, self.beta * schedule.growth)))
             self.relax(schedule.tol, schedule.max_iter)
-            passes = schedule.mode_passes if len(due) else schedule.mode_passes // 2
+            self._mode_passes = schedule.mode_passes // (1 if len(due) else 2)
 
     def _due(self, splits: Splits, order: Ints, top: float) -> Ints:
         """The clusters to split now. Among many, a split hardly affects the others."""
@@ -156,8 +171,8 @@ class Annealing:
         self._stir(c)
         self._stir(new)
 
-    def relax(self, tol: float, max_iter: int) -> bool:
-        converged = self.clusters.converge(self.beta, tol, max_iter)
+    def relax(self, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT) -> bool:
+        converged = self.clusters.converge(self.beta, tol, max_iter, checkpoint)
         point, last = _point(self.clusters, self.beta), self.curve[-1]
         leapt = point["clusters"] > last["clusters"] or point["itx"] > last["itx"] + _LEAP
         if leapt and not self._schedule.by_gain and self.clusters.rule.use_shares:
@@ -180,8 +195,12 @@ class Annealing:
         """Raise beta with no more splits, to the fixed one or until few rows are in doubt."""
         schedule = self._schedule
         top = self.top_beta or min(1000 * self.beta, MAX_BETA)
-        self.relax(schedule.tol, schedule.max_iter)
+        if state := self.checkpoint.load():
+            self._restore(state)
+        else:
+            self.relax(schedule.tol, schedule.max_iter)
         while self.beta < top and self.clusters.doubt > schedule.hard_enough:
+            self.checkpoint.offer(self._state)
             self.beta = min(top, self.beta * schedule.growth)
             self.relax(schedule.tol, schedule.max_iter)
         self.beta = self.top_beta or self.beta

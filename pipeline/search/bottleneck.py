@@ -33,15 +33,16 @@ def anneal(
     problem: Problem[Params], ks: Sequence[int], use_shares: bool
 ) -> Iterator[tuple[int, Result]]:
     params = problem.params
-    joint = joint_of(problem.matrix, params.uniform_prior)
-    path = Annealing(joint, params.schedule, problem.seed, params.beta, use_shares)
+    path = Annealing(problem, params.beta, use_shares)
     for k, branch in path.branches(ks):
         branch.harden()
         clusters, extra = branch.clusters, {}
         if params.beta is None:
-            objective = information(joint.table(clusters.labels(), clusters.k))
+            objective = information(path.joint.table(clusters.labels(), clusters.k))
         else:
-            extra["converged"] = branch.relax(params.tol, params.max_iter)
+            extra["converged"] = branch.relax(
+                params.tol, params.max_iter, branch.checkpoint.within("end")
+            )
             price = clusters.complexity() if use_shares else -clusters.doubt / LN2
             objective = clusters.relevance() - price / params.beta
         figures = branch.curve[-1] | {"passes": clusters.steps} | extra

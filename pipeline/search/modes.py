@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Floats, aligned_zeros
+from narrows.kernels.arrays import Floats
 from narrows.kernels.elementary import sum_xlogx
-from narrows.kernels.soft_step import spread_modes
 from narrows.search.soft import SoftClusters
 
 _TINY = 1e-200
@@ -21,13 +20,6 @@ class Splits(NamedTuple):
     critical_beta: Floats  # (k,)
     gain: Floats  # (k,): of I(T;Y), in nats times the total mass, if the halves were hard
     half: Floats  # (features, width): the sums of each cluster's rows on one side of its mode
-
-
-def _spread(clusters: SoftClusters, modes: Floats, limit: float) -> tuple[Floats, Floats]:
-    table, energy = aligned_zeros(*modes.shape), np.zeros(modes.shape[1])
-    for block, rows in clusters.blocks():
-        spread_modes(block, rows, modes, limit, table, energy, np.zeros(len(energy)))
-    return table, energy
 
 
 def _log_likelihood(table: Floats, k: int) -> Floats:
@@ -53,7 +45,7 @@ def find_splits(clusters: SoftClusters, modes: Floats, passes: int, limit: float
     for _ in range(passes):
         length = np.sqrt(mean(current * current)) + 1e-100
         current, before = current / length, before / length
-        response, energy = _spread(clusters, current, limit)
+        response, energy = clusters.members.spread(current, limit)
         response /= weights
         drift = mean(response)
         response -= drift
@@ -67,6 +59,6 @@ def find_splits(clusters: SoftClusters, modes: Floats, passes: int, limit: float
     modes[:] = response / (np.sqrt(spread) + 1e-100)
 
     table, k = clusters.table, clusters.k
-    half = np.clip((table + _spread(clusters, modes * 1e6, 1.0)[0]) / 2, 0, table)
+    half = np.clip((table + clusters.members.spread(modes * 1e6, 1.0)[0]) / 2, 0, table)
     gain = _log_likelihood(half, k) + _log_likelihood(table - half, k) - _log_likelihood(table, k)
     return Splits(1 / np.maximum(eigenvalue[:k], 1e-30), gain, half)

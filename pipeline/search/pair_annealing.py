@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from narrows.kernels.pair_pass import (
     mean_field_pass,
 )
 from narrows.kernels.simd import padded
+from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.keys import derive_seed
 from narrows.model.method import deal
 from narrows.search.merging import merge_down
@@ -45,6 +47,10 @@ class PairClusters:
             for span, block in pairs.matrix.blocks():
                 state = self.labels, self.totals, self.cost, self.links
                 enter(block, self.source(span), pairs.degree, wanted, *state)
+
+    def arrays(self) -> dict[str, Any]:
+        """All that a pass changes."""
+        return {"labels": self.labels, "sums": self._sums, **self.totals._asdict()}
 
     def source(self, span: slice) -> Source:
         return Source(span.start, self.pairs.vectors, self._sums)
@@ -103,10 +109,27 @@ def critical_temperature(pairs: Pairs, form: int) -> float:
     return pairs.contrast * (2 / volume if form == NORMALISED else 1 / math.sqrt(volume))
 
 
-def _cool(pairs: Pairs, form: int, cooling: float, offer: Callable[[float, int], float]) -> None:
-    critical, number = critical_temperature(pairs, form), 0
+def _cool(
+    clusters: PairClusters,
+    cooling: float,
+    offer: Callable[[float, int], float],
+    checkpoint: Checkpoint,
+    **more: Any,
+) -> None:
+    """`more` are the arrays that `offer` changes besides the clusters' own."""
+    pairs, arrays = clusters.pairs, clusters.arrays() | more
+    critical, number = critical_temperature(pairs, clusters.cost.form), 0
     temperature = critical
+
+    def state() -> State:
+        return arrays | {"place": (temperature, number, clusters.passes)}
+
+    if saved := checkpoint.load():
+        temperature, number, clusters.passes = saved["place"]
+        for name, array in arrays.items():
+            array[:] = saved[name]
     while temperature > COLDEST * critical:
+        checkpoint.offer(state)
         moved = offer(temperature, number) / pairs.count
         if moved < FROZEN:
             break
@@ -122,7 +145,9 @@ def fill_empty(labels: Labels, pairs: Pairs, k: int) -> Labels:
     return labels
 
 
-def _mean_field(pairs: Pairs, form: int, k: int, cooling: float, seed: int) -> tuple[Labels, int]:
+def _mean_field(
+    pairs: Pairs, form: int, k: int, cooling: float, seed: int, checkpoint: Checkpoint
+) -> tuple[Labels, int]:
     soft, labels = PairClusters(pairs, form, k, None), deal(pairs.active, k, seed)
     memberships = aligned_zeros(len(labels), padded(k))
 
@@ -137,17 +162,23 @@ def _mean_field(pairs: Pairs, form: int, k: int, cooling: float, seed: int) -> t
         )
 
     offer(np.inf, -1)
-    _cool(pairs, form, cooling, offer)
+    _cool(soft, cooling, offer, checkpoint, likeliest=labels, memberships=memberships)
     labels[pairs.active] = memberships[pairs.active, :k].argmax(axis=1)
     return fill_empty(labels, pairs, k), soft.passes
 
 
 def anneal(
-    pairs: Pairs, form: int, k: int, search: str, cooling: float, seed: int
+    pairs: Pairs,
+    form: int,
+    k: int,
+    search: str,
+    cooling: float,
+    seed: int,
+    checkpoint: Checkpoint = NO_CHECKPOINT,
 ) -> tuple[Labels, int]:
     """Labels from a random start, and the passes made."""
     if search == "mean-field":
-        return _mean_field(pairs, form, k, cooling, seed)
+        return _mean_field(pairs, form, k, cooling, seed, checkpoint)
     clusters = PairClusters(pairs, form, k, deal(pairs.active, k, seed))
     rule = GIBBS if search == "gibbs" else METROPOLIS
 
@@ -155,5 +186,5 @@ def anneal(
         return clusters.offer_moves(Heat(rule, temperature, derive_seed(seed, number)))
 
     if search != "greedy":
-        _cool(pairs, form, cooling, offer)
+        _cool(clusters, cooling, offer, checkpoint)
     return clusters.labels, clusters.passes

@@ -1,7 +1,7 @@
 """Moving rows one at a time between hard clusters, to raise I(T;Y) - H(T)/beta."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from narrows.kernels.sib_heat import beta_for_doubt, gibbs_pass, sample_gaps
 from narrows.kernels.sib_pass import Rows, Shortlist, greedy_pass
 from narrows.kernels.sib_scores import Clusters, new_clusters, new_scratch
 from narrows.kernels.simd import padded
+from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.joint import Joint, Prior, bits, information
 from narrows.model.keys import derive_seed
 from narrows.model.matrix import Matrix
@@ -27,17 +28,53 @@ _SAMPLE = 256  # rows
 
 
 class HardClusters:
-    """A partition and its sums. Unless `may_empty`, a row that is alone stays."""
+    """A partition and its sums. Unless `may_empty`, a row that is alone stays.
+
+    Each call of `heat`, `merge` or `descend` is a phase. If the checkpoint holds a state, the calls
+    that led to it do nothing, and the next goes on from there.
+    """
 
     def __init__(
-        self, joint: Joint, labels: Labels, k: int, inv_beta: float, may_empty: bool = False
+        self,
+        joint: Joint,
+        labels: Labels,
+        k: int,
+        inv_beta: float,
+        may_empty: bool = False,
+        checkpoint: Checkpoint = NO_CHECKPOINT,
     ) -> None:
-        self.joint, self.k, self.inv_beta = joint, k, inv_beta
-        self.labels = labels.copy()
+        self.joint, self.inv_beta = joint, inv_beta
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
-        self._torn = np.ones(len(labels), bool)
-        self._scratch = new_scratch(k, joint.matrix.shape[1])
+        self._checkpoint, self._phase, self._resumed = checkpoint, 0, (0, 0)
+        self._start(labels.copy(), k)
+        if state := checkpoint.load():
+            self._start(state["labels"], len(state["size"]))
+            self._clusters = Clusters(*(state[name] for name in Clusters._fields))
+            self._torn, self.passes, self._resumed = state["torn"], state["passes"], state["place"]
+
+    def _start(self, labels: Labels, k: int) -> None:
+        self.labels, self.k, self._torn = labels, k, np.ones(len(labels), bool)
+        self._scratch = new_scratch(k, self.joint.matrix.shape[1])
+        self._forget_sums()
+
+    def _forget_sums(self) -> None:
+        vars(self).pop("_clusters", None)
+
+    def _state(self, turn: int) -> State:
+        rows = {"labels": self.labels, "torn": self._torn}
+        return (
+            rows | self._clusters._asdict() | {"passes": self.passes, "place": (self._phase, turn)}
+        )
+
+    def _turns(self, count: int) -> Iterator[int]:
+        """Those of a new phase that are still to be taken."""
+        self._phase += 1
+        phase, first = self._resumed
+        if self._phase >= phase:
+            for turn in range(first if self._phase == phase else 0, count):
+                self._checkpoint.offer(partial(self._state, turn))
+                yield turn
 
     @cached_property
     def _clusters(self) -> Clusters:
@@ -49,34 +86,32 @@ class HardClusters:
             scale, mass = self.joint.scale[span], self.joint.mass[span]
             yield block, Rows(scale, mass, self.labels[span], self._torn[span])
 
-    def heat(self, doubts: Iterable[float], seed: int) -> None:
+    def heat(self, doubts: Sequence[float], seed: int) -> None:
         """A Gibbs pass for each of `doubts`: the share of rows that miss their best cluster.
 
         That share sets the temperature, from a sample of rows, whatever the scale of the data.
         """
-        clusters, keep, scratch = self._clusters, 1 - self.inv_beta, self._scratch
-        gaps = np.empty((_SAMPLE, len(clusters.mass)))
-        for doubt in doubts:
+        for turn in self._turns(len(doubts)):
+            clusters, keep, scratch = self._clusters, 1 - self.inv_beta, self._scratch
+            gaps, filled = np.empty((_SAMPLE, len(clusters.mass))), 0
             self.passes += 1
-            filled = 0
             for block, rows in self._blocks():
                 filled += sample_gaps(block, rows, clusters, keep, scratch, gaps[filled:])
                 if filled == _SAMPLE:
                     break
-            beta = beta_for_doubt(gaps[:filled], doubt * (1 - 1 / self.k))
+            beta = beta_for_doubt(gaps[:filled], doubts[turn] * (1 - 1 / self.k))
             stream, first = derive_seed(seed, self.passes), 0
             for block, rows in self._blocks():
                 gibbs_pass(block, rows, clusters, keep, beta, stream, first, scratch)
                 first += len(rows.labels)
-        del self._clusters  # Only its sketch was kept up to date.
+            if turn == len(doubts) - 1:
+                self._forget_sums()  # Only their sketch was kept up to date.
 
-    def merged(self, k: int) -> "HardClusters":
-        table = self.joint.table(self.labels, self.k)
-        fewer = HardClusters(
-            self.joint, merge_by_information(self.labels, table, k, self.inv_beta), k, self.inv_beta
-        )
-        fewer.passes = self.passes
-        return fewer
+    def merge(self, k: int) -> None:
+        for _ in self._turns(1):
+            self._start(
+                merge_by_information(self.labels, self._clusters.table, k, self.inv_beta), k
+            )
 
     def _pass(self, shortlist: Shortlist) -> int:
         state = self._clusters, 1 - self.inv_beta, shortlist, self._fewest, self._scratch
@@ -88,7 +123,7 @@ class HardClusters:
         Late moves come in long chains among a few torn rows. With `focus`, those are followed to
         their end after each pass, which costs far less than passes over all the rows.
         """
-        for _ in range(max_iter):
+        for _ in self._turns(max_iter):
             moved = self._pass(shortlist)
             self.passes += 1
             self.converged = bool(moved <= tol * self._clusters.size.sum())

@@ -7,22 +7,27 @@ For the bottleneck, sharpness is 1/n_x, which makes the exponent -beta KL(P_x ||
 constant. For a mixture of multinomials it is 1.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Labels, Singles, aligned_zeros
+from narrows.kernels.arrays import Floats, Labels, Singles, aligned_zeros
 from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.simd import LANES
-from narrows.kernels.soft_step import SoftRows, Sums, log_profiles, soft_step
+from narrows.kernels.soft_step import log_profiles
 from narrows.kernels.softmax import NEVER
+from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.joint import Joint, bits, information, row_totals
 from narrows.model.matrix import Matrix, as_csr
+from narrows.model.method import Crew, Footprint
 from narrows.model.result import Partition
+from narrows.search.memberships import LocalMembers, Members, RowWeights, Stance
+from narrows.search.split_memberships import SplitMembers
 
+FOOTPRINT = Footprint(row=100, row_cluster=16, column_cluster=130)
 _PSEUDO_ROWS = 0.1
+_SAVED = ("k", "table", "shares", "doubt", "log_z", "steps")
 
 
 class Rule(NamedTuple):
@@ -43,6 +48,13 @@ def mixture_rule(matrix: Matrix, smoothing: float) -> Rule:
     return Rule(ones, ones, filled.astype(float), smoothing=smoothing)
 
 
+def _members(matrix: Matrix, rule: Rule, values: Singles, crew: Crew | None = None) -> Members:
+    weights = RowWeights(rule.sharpness, rule.scale, rule.mass)
+    if crew:
+        return SplitMembers(crew, matrix, weights, values)
+    return LocalMembers(matrix, range(len(matrix.bounds) - 1), weights, values)
+
+
 @dataclass
 class SoftClusters:
     """Arrays have `width` columns, of which the first k are clusters."""
@@ -52,30 +64,40 @@ class SoftClusters:
     k: int
     table: Floats  # (features, width)
     shares: Floats  # (width,)
-    memberships: Singles  # (rows, width)
+    members: Members
+    crew: Crew | None = None
     doubt: float = 0.0  # H(T|X) in nats, after a step
     log_z: float = 0.0  # the mean of ln Z_x in the last step
     steps: int = 0
 
     @classmethod
-    def of(cls, matrix: Matrix, rule: Rule, memberships: Singles, width: int) -> "SoftClusters":
+    def of(
+        cls, matrix: Matrix, rule: Rule, memberships: Singles, width: int, crew: Crew | None = None
+    ) -> "SoftClusters":
         """The clusters that some memberships, of shape (rows, k), describe."""
         k = memberships.shape[1]
         memberships = np.pad(memberships, ((0, 0), (0, width - k)))
         table = aligned_zeros(matrix.shape[1], width)
         for span, block in matrix.blocks():
             table += as_csr(block, len(table)).T @ (memberships[span] * rule.scale[span, None])
-        return cls(matrix, rule, k, table, (memberships * rule.mass[:, None]).sum(0), memberships)
+        shares = (memberships * rule.mass[:, None]).sum(0)
+        return cls(matrix, rule, k, table, shares, _members(matrix, rule, memberships, crew), crew)
+
+    @property
+    def memberships(self) -> Singles:
+        """(rows, width)"""
+        return self.members.array()
 
     def copy(self) -> "SoftClusters":
-        arrays = {name: getattr(self, name).copy() for name in ("table", "shares", "memberships")}
+        arrays = {name: getattr(self, name).copy() for name in ("table", "shares", "members")}
         return replace(self, **arrays)
 
-    def blocks(self) -> Iterator[tuple[Block, SoftRows]]:
-        rule = self.rule
-        for span, block in self.matrix.blocks():
-            rows = rule.sharpness[span], rule.scale[span], rule.mass[span], self.memberships[span]
-            yield block, SoftRows(*rows)
+    def state(self) -> State:
+        return {name: getattr(self, name) for name in (*_SAVED, "memberships")}
+
+    def restore(self, state: State) -> None:
+        vars(self).update({name: state[name] for name in _SAVED})
+        self.members = _members(self.matrix, self.rule, state["memberships"], self.crew)
 
     def step(self, beta: float) -> float:
         """Update the memberships and then the sums. Returns the share of mass that moved."""
@@ -84,26 +106,29 @@ class SoftClusters:
         log_profiles(self.table, added, self.table.sum(axis=0) + added * features, log_profile)
         bias = np.full(width, NEVER)
         bias[: self.k] = logs(self.shares[: self.k] / self.shares.sum()) * self.rule.use_shares
-        whole = None
-        for block, rows in self.blocks():  # A sum per block, so that blocks can run anywhere.
-            sums = Sums(aligned_zeros(features, width), np.zeros(width), np.zeros(3))
-            soft_step(block, rows, log_profile, bias, beta, sums, np.zeros(width))
-            whole = sums if whole is None else Sums(*map(np.add, whole, sums))
-        assert whole is not None
-        self.table, self.shares = whole.table, whole.shares
-        certainty, self.log_z, change = (whole.totals / whole.shares.sum()).tolist()
+        self.table, self.shares, totals = self.members.step(Stance(log_profile, bias, beta))
+        certainty, self.log_z, change = (totals / self.shares.sum()).tolist()
         self.doubt, self.steps = max(0.0, -certainty), self.steps + 1
         return float(change / 2)
 
-    def converge(self, beta: float, tol: float, max_iter: int) -> bool:
-        return any(self.step(beta) <= tol for _ in range(max_iter))
+    def converge(
+        self, beta: float, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT
+    ) -> bool:
+        last = self.steps + max_iter
+        if state := checkpoint.load():
+            self.restore(state)
+        while self.steps < last:
+            checkpoint.offer(self.state)
+            if self.step(beta) <= tol:
+                return True
+        return False
 
     def split(self, c: int, half: Floats) -> None:
         """Make two clusters of one. `half` is one side's part of its column of the table."""
         if self.k == len(self.shares):
             wider = (0, 0), (0, LANES)
             self.table, self.shares = np.pad(self.table, wider), np.pad(self.shares, wider[1])
-            self.memberships = np.pad(self.memberships, wider)
+            self.members.widen(len(self.shares))
         # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
         whole, both = self.table[:, c].copy(), [c, self.k]
         self.table[:, c] = 0.9 * half + 0.05 * whole
@@ -120,11 +145,12 @@ class SoftClusters:
         return max(0.0, bits(self.shares[: self.k]) - self.doubt / LN2)
 
     def labels(self) -> Labels:
-        best = self.memberships[:, : self.k].argmax(axis=1)
-        return np.where(self.rule.mass > 0, best, -1).astype(np.int32)
+        return self.partition().labels
 
     def partition(self) -> Partition:
-        return Partition(self.labels(), self.memberships[:, : self.k].copy())
+        memberships = self.memberships[:, : self.k].copy()
+        labels = np.where(self.rule.mass > 0, memberships.argmax(axis=1), -1)
+        return Partition(labels.astype(np.int32), memberships)
 
 
 class Profiles(NamedTuple):
@@ -149,7 +175,7 @@ class Profiles(NamedTuple):
     def place(self, new: Matrix, rule: Rule, beta: float) -> Partition:
         """The memberships of new rows, each on its own. `rule` is for those rows."""
         blank = np.zeros((new.shape[0], len(self.shares)), np.float32)
-        placed = SoftClusters(new, rule, *self, blank)
+        placed = SoftClusters(new, rule, *self, _members(new, rule, blank))
         if rule.mass.any():
             placed.step(beta)
         return placed.partition()

@@ -6,6 +6,7 @@ every other object and a checksum of both. Without it the entry does not exist. 
 not do: it reads a missing chunk as zeros.
 """
 
+import asyncio
 import hashlib
 import json
 import secrets
@@ -18,7 +19,7 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 from zarr.codecs import ZstdCodec
-from zarr.storage import MemoryStore, StorePath, WrapperStore
+from zarr.storage import MemoryStore, StorePath
 
 from narrows.model.errors import DamageError
 from narrows.model.keys import content_key
@@ -133,9 +134,10 @@ class Entry:
 
     def contents(self) -> Iterator[tuple[str, bytes]]:
         for name in self.digests:
-            yield name, self.check(name, self.objects.get(f"{self.path}/{name}"))
+            yield name, self.get(name)
 
-    def check(self, name: str, content: bytes | None) -> bytes:
+    def get(self, name: str) -> bytes:
+        content = self.objects.get(f"{self.path}/{name}")
         if content is None or hashlib.sha256(content).hexdigest() != self.digests[name]:
             fault = "is missing" if content is None else "fails its checksum"
             raise DamageError(f"{self.url}/{name} {fault}")
@@ -157,23 +159,17 @@ class Entry:
         return values.astype(object) if values.dtype.kind == "T" else values
 
 
-class _Checked(WrapperStore[Any]):
+class _Checked(MemoryStore):
     """The objects of one entry, as a Zarr store that returns only what was written."""
 
     def __init__(self, entry: Entry) -> None:
-        super().__init__(entry.objects.zarr_store)
+        super().__init__(read_only=True)
         self._entry = entry
 
-    @property
-    def read_only(self) -> bool:
-        return True
-
-    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+    async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
         if key not in self._entry.digests:
             return None  # a chunk that holds only the fill value
-        buffer = await self._store.get(f"{self._entry.path}/{key}", prototype)
-        self._entry.check(key, None if buffer is None else buffer.to_bytes())
-        return buffer
+        return prototype.buffer.from_bytes(await asyncio.to_thread(self._entry.get, key))
 
 
 def open_entry(objects: Objects, path: str) -> Entry:
@@ -191,6 +187,12 @@ def open_entry(objects: Objects, path: str) -> Entry:
     return Entry(objects, path, seal["record"], seal["objects"])
 
 
+def remove_entry(objects: Objects, path: str) -> None:
+    """The record goes first, so that what an interruption leaves is no damage."""
+    objects.remove(f"{path}/{METADATA}")
+    objects.clear(path)
+
+
 class Shelf:
     """The entries of one kind, as they were when it was listed."""
 
@@ -206,8 +208,12 @@ class Shelf:
     def keys(self) -> list[str]:
         return list(self._attempts)
 
+    def paths(self, key: str) -> list[str]:
+        """Of every attempt, finished or not."""
+        return self._attempts.get(key, [])
+
     def attempts(self, key: str, verify: bool = True) -> Iterator[Entry | DamageError]:
-        for path in self._attempts.get(key, []):
+        for path in self.paths(key):
             try:
                 entry = open_entry(self._objects, path)
                 if verify:
@@ -219,7 +225,7 @@ class Shelf:
     def find(self, key: str, verify: bool = True) -> Entry | None:
         """The first intact attempt. Without `verify`, a sole one is checked only as it is read."""
         attempt = None
-        for attempt in self.attempts(key, verify or len(self._attempts.get(key, [])) > 1):
+        for attempt in self.attempts(key, verify or len(self.paths(key)) > 1):
             if isinstance(attempt, Entry):
                 return attempt
         if isinstance(attempt, DamageError):

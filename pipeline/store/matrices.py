@@ -1,5 +1,7 @@
 """Sparse matrices as chunked CSR, read a block at a time through a bounded cache."""
 
+import threading
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,9 +9,10 @@ import numpy as np
 from narrows.kernels.arrays import Block
 from narrows.model.blocks import BlockCache
 from narrows.model.matrix import Matrix
+from narrows.model.spill import Spill
 from narrows.store.entries import Draft, Entry
 
-CACHE = BlockCache(budget=2**29)
+CACHE = BlockCache(budget=2**28)
 
 
 def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
@@ -22,10 +25,14 @@ def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
         f"{name}/indices", size, (b.indices.view(np.int32) for _, b in matrix.blocks()), "entry"
     )
     draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
+    return facts_of(matrix)
+
+
+def facts_of(matrix: Matrix) -> dict[str, Any]:
     return {
         "kind": matrix.kind,
-        "shape": shape,
-        "nonzeros": size,
+        "shape": [int(length) for length in matrix.shape],
+        "nonzeros": int(matrix.indptr[-1]),
         "filled_rows": len(matrix.filled_rows()),
         "bounds": matrix.bounds.tolist(),
     }
@@ -40,7 +47,19 @@ def read_matrix(entry: Entry, name: str, facts: dict[str, Any]) -> Matrix:
         entries = slice(int(starts[0]), int(starts[-1]))
         return Block(starts - starts[0], indices[entries].view(np.uint32), data[entries])
 
+    lock, spill, seen = threading.Lock(), cache(Spill), set()
+
+    def read(number: int) -> Block:
+        """A block that is asked for twice is not staying in memory, so it goes to the disk."""
+        with lock:
+            if number not in seen:
+                seen.add(number)
+                return load(number)
+            if (block := spill().get(number)) is None:
+                spill().put(number, block := load(number))
+            return block
+
     rows, columns = facts["shape"]
     return Matrix(
-        facts["kind"], (rows, columns), indptr, bounds, load, f"{entry.url}/{name}", CACHE
+        facts["kind"], (rows, columns), indptr, bounds, read, f"{entry.url}/{name}", CACHE
     )

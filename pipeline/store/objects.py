@@ -1,37 +1,75 @@
-"""Bytes by name, over a Zarr store: where a URL becomes storage."""
+"""Bytes by name: what a store needs of the place that holds it, and that place as a folder."""
 
+import os
+import secrets
+import shutil
+from contextlib import suppress
 from pathlib import Path
-
-from zarr.core.buffer import default_buffer_prototype
-from zarr.core.sync import collect_aiterator, sync
-from zarr.storage import LocalStore
+from typing import Protocol
 
 from narrows.model.errors import InputError
 
 
-class Objects:
-    def __init__(self, url: str | Path) -> None:
-        text = str(url).removeprefix("file://")
-        if "://" in text:
-            raise InputError(
-                f"A store must be a folder, on a disk that every worker sees; "
-                f"{text.partition('://')[0]}:// is not supported."
-            )
-        root = Path(text).expanduser().absolute()
-        if root.exists() and not root.is_dir():
-            raise InputError(f"{root} is a file, but a store is a folder. Name another place.")
-        self.url = str(root)
-        # Opening a writable LocalStore makes its folder, so reads go through a read-only one.
-        self.zarr_store = LocalStore(root, read_only=True)
-        self._writable = LocalStore(root)
+class Objects(Protocol):
+    """Any failure other than a missing object is an `OSError`."""
 
-    def get(self, name: str) -> bytes | None:
-        buffer = sync(self.zarr_store.get(name, default_buffer_prototype()))
-        return None if buffer is None else buffer.to_bytes()
+    url: str
+
+    def get(self, name: str) -> bytes | None: ...
 
     def put(self, name: str, content: bytes) -> None:
         """Write one object atomically."""
-        sync(self._writable.set(name, default_buffer_prototype().buffer.from_bytes(content)))
 
-    def children(self, name: str) -> tuple[str, ...]:
-        return collect_aiterator(self.zarr_store.list_dir(name))
+    def children(self, name: str) -> list[str]: ...
+
+    def size(self, name: str) -> int:
+        """The bytes of all that lies under a name."""
+
+    def remove(self, name: str) -> None:
+        """One object, if it is there."""
+
+    def clear(self, name: str) -> None:
+        """All that lies under a name."""
+
+
+class Folder:
+    def __init__(self, path: str) -> None:
+        self._root = Path(path).expanduser().absolute()
+        if self._root.exists() and not self._root.is_dir():
+            raise InputError(
+                f"{self._root} is a file, but a store is a folder. Name another place."
+            )
+        self.url = str(self._root)
+
+    def get(self, name: str) -> bytes | None:
+        try:
+            return (self._root / name).read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+
+    def put(self, name: str, content: bytes) -> None:
+        path = self._root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{secrets.token_hex(8)}.partial")
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        except OSError as error:
+            partial.unlink(missing_ok=True)
+            raise OSError(error.errno, error.strerror, str(path)) from None
+
+    def children(self, name: str) -> list[str]:
+        try:
+            return os.listdir(self._root / name)  # noqa: PTH208  A shelf may hold a million.
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def size(self, name: str) -> int:
+        return sum(file.stat().st_size for file in (self._root / name).rglob("*") if file.is_file())
+
+    def remove(self, name: str) -> None:
+        (self._root / name).unlink(missing_ok=True)
+
+    def clear(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._root / name)

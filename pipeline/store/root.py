@@ -7,8 +7,9 @@ from typing import Any
 
 from narrows import __version__
 from narrows.model.errors import DamageError, InputError
+from narrows.store.bucket import Bucket
 from narrows.store.entries import METADATA, Draft, Shelf, group_metadata
-from narrows.store.objects import Objects
+from narrows.store.objects import Folder, Objects
 
 FORMAT = 1
 SHELVES = (
@@ -20,6 +21,7 @@ SHELVES = (
     "runs",
     "derived",
     "refits",
+    "checkpoints",
     "failures",
     "summaries",
     "reports",
@@ -28,11 +30,20 @@ SHELVES = (
 _HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 
 
+def _objects_at(url: str) -> Objects:
+    scheme, is_url, _ = url.partition("://")
+    if not is_url or scheme == "file":
+        return Folder(url.removeprefix("file://"))
+    if scheme.lower() != "s3":
+        raise InputError(f"A store is a folder or s3://BUCKET/PATH; {scheme}:// is not supported.")
+    return Bucket(url)
+
+
 class Store:
     """A store, or an empty place for one. Anything else is refused. Opening writes nothing."""
 
     def __init__(self, url: str | Path) -> None:
-        self.objects = Objects(url)
+        self.objects = _objects_at(str(url))
         self.url = self.objects.url
         names = [
             name
@@ -45,7 +56,7 @@ class Store:
 
     def _check_format(self, names: list[str]) -> None:
         version = self.attributes("").get("narrows_format")
-        if not isinstance(version, int) and set(SHELVES) <= set(names):
+        if not isinstance(version, int) and {"datasets", "sweeps", "runs"} <= set(names):
             raise DamageError(
                 f"{self.url}/{METADATA} is missing or damaged, so the store's format is unknown. "
                 "Copy that file from another store made by the same version of narrows."
@@ -61,6 +72,10 @@ class Store:
                 f"{self.url} has format version {version}, but narrows {__version__} reads up to "
                 f"version {FORMAT}. Upgrade narrows."
             )
+
+    def require(self) -> None:
+        if not self.exists:
+            raise InputError(f"There is no store at {self.url}. `narrows run` makes one.")
 
     def _metadata(self, group: str) -> dict[str, Any]:
         try:

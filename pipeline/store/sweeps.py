@@ -28,7 +28,12 @@ def save_sweep(store: Store, sweep: Sweep, provenance: dict[str, Any]) -> None:
         versions |= {name: version(name) for name in _PACKAGES}
         provenance = {**provenance, "versions": versions, "created": now()}
         store.draft("sweeps", sweep.id).commit({"sweep": asdict(sweep), "provenance": provenance})
-    store.objects.put(f"sweeps/{METADATA}", group_metadata({"latest": sweep.id}))
+    set_latest(store, sweep.id)
+
+
+def set_latest(store: Store, sweep: str | None) -> None:
+    if store.attributes("sweeps").get("latest") != sweep:
+        store.objects.put(f"sweeps/{METADATA}", group_metadata({"latest": sweep}))
 
 
 def _parse(entry: Entry) -> StoredSweep:
@@ -47,8 +52,7 @@ def list_sweeps(store: Store) -> list[StoredSweep]:
 
 def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
     """The sweep whose id starts with `wanted`, or else the one last asked for."""
-    if not store.exists:
-        raise InputError(f"There is no store at {store.url}. `narrows run` makes one.")
+    store.require()
     shelf = store.shelf("sweeps")
     known = shelf.keys()
     if not known:

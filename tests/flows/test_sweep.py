@@ -100,13 +100,18 @@ def test_failed_runs_stop_no_others_and_are_tried_again(narrows_cli, corpus, out
 
     def fails_after_one(store, run, *rest):
         if run.restart > 0:
-            raise OSError("No space left on device")
+            raise ArithmeticError("out of luck")
         save(store, run, *rest)
 
     command = ("run", corpus, "-o", out, "-k", 4, "--restarts", 20)
     monkeypatch.setattr(worker, "save_run", fails_after_one)
     failed = narrows_cli(*command)
-    assert (failed.code, "No space left" in failed.err) == (1, True)
+    assert (failed.code, "out of luck" in failed.err) == (1, True)
+    status = narrows_cli("status", out)
+    assert (status.code, "restart 1: failed: ArithmeticError: out of luck" in status.out) == (
+        1,
+        True,
+    )
     report = narrows_cli("status", out, "--json").json()
     assert report["runs"] == {"planned": 20, "done": 1, "failed": 19}
     assert [run["restart"] for run in report["missing"]] == list(range(1, 20))

@@ -36,7 +36,9 @@ def test_merging_by_information_takes_the_best_pair_each_time(seed, uniform, inv
     X, start = noise(30, 8, seed), np.arange(30, dtype=np.int32) % 9
     p, joint = reference.joint(X, uniform), joint_of(in_memory(csr_array(X), "counts"), uniform)
     expected = merge_by_trial(start, 3, lambda t: reference.objective(p, t, 9, inv_beta))
-    assert HardClusters(joint, start, 9, inv_beta).merged(3).labels.tolist() == expected
+    clusters = HardClusters(joint, start, 9, inv_beta)
+    clusters.merge(3)
+    assert clusters.labels.tolist() == expected
 
 
 @given(SEEDS, st.sampled_from(["vectors", "zero", "missing"]), st.sampled_from(list(FORMS)))

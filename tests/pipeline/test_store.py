@@ -1,3 +1,6 @@
+import shutil
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from planted import topics
@@ -33,6 +36,17 @@ def test_streaming_gives_the_labels_of_memory_within_the_budget(saved):
     )
     assert np.array_equal(streamed.labels, resident.labels)
     assert 0 < matrices.CACHE._used <= 15_000
+
+
+@pytest.mark.parametrize("free", [0, 20_000, 10**9])
+def test_blocks_are_the_same_whatever_room_the_local_disk_has(saved, tmp_path, monkeypatch, free):
+    store, dataset = saved
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+    stored = open_dataset(store, dataset.key).matrices["X"]
+    for turn in range(3):
+        if turn == 2 and free == 10**9:
+            shutil.rmtree(tmp_path / "datasets")  # No pass needs the store any more.
+        assert (stored.whole() != dataset.matrices["X"].whole()).nnz == 0
 
 
 @pytest.mark.parametrize("fault", ["is missing", "fails its checksum"])

@@ -8,7 +8,7 @@ import os
 
 METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",  # A user's own copy.py or token.py must not stand in for the real one.
     # A task is one thread.
     "OMP_NUM_THREADS": "1",
@@ -27,10 +27,10 @@ def start_fork_server() -> None:
         return
     from multiprocessing import forkserver
 
-    added = {name: value for name, value in _ENVIRONMENT.items() if name not in os.environ}
+    added = {name: value for name, value in ENVIRONMENT.items() if name not in os.environ}
     os.environ.update(added)
     try:
-        forkserver.set_forkserver_preload(["narrows.flows.worker_imports"])
+        forkserver.set_forkserver_preload(["narrows.flows.clusters.worker_imports"])
         forkserver.ensure_running()
     finally:
         for name in added:

@@ -1,0 +1,45 @@
+"""A Dask cluster of this machine's processes, on loopback."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask.config
+from distributed import Client, LocalCluster
+
+from narrows.flows.clusters.backend import Backend, Capacity
+from narrows.flows.clusters.forking import METHOD, start_fork_server
+from narrows.flows.clusters.on_dask import OnDask
+
+# A scheduler or worker serves HTTP even with no dashboard, and by default on every interface.
+LOOPBACK = "127.0.0.1:0"
+WORKER_SETTINGS = {
+    # Sampling stacks every 10 ms takes the GIL from the tasks, for a dashboard that is not there.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # Dask manages none of a worker's memory here, so one that paused would never go on.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.spill": False,
+}
+
+
+@contextmanager
+def embedded(capacity: Capacity) -> Iterator[Backend]:
+    start_fork_server()
+    with (
+        dask.config.set(WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": METHOD}),
+        LocalCluster(
+            n_workers=capacity.workers,
+            threads_per_worker=capacity.threads,
+            processes=True,  # Tokenising holds the GIL.
+            memory_limit=capacity.memory,
+            host="127.0.0.1",
+            dashboard_address=LOOPBACK,
+            worker_dashboard_address=LOOPBACK,
+            scheduler_kwargs={"dashboard": False},
+            preload=["narrows.flows.clusters.embedded_worker"],
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield OnDask(client)

@@ -1,0 +1,156 @@
+"""Workers as batch jobs, through dask-jobqueue: as many as there is work for, and each short."""
+
+import logging
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import dask.config
+from distributed import Client
+
+from narrows.flows.clusters.backend import Backend, Capacity
+from narrows.flows.clusters.embedded import LOOPBACK, WORKER_SETTINGS
+from narrows.flows.clusters.forking import ENVIRONMENT
+from narrows.flows.clusters.on_dask import OnDask
+from narrows.flows.compute import ClusterOptions
+from narrows.model.errors import ClusterError, InputError
+
+log = logging.getLogger(__name__)
+
+_CLASSES = {"moab": "MoabCluster", "htcondor": "HTCondorCluster"}  # The others are in capitals.
+_WITH_PROJECTS = ("sge", "lsf", "oar")
+MARGIN = 300  # seconds from a worker's retirement to its job's end, at most
+IDLE = 60  # seconds after which a worker with nothing to do is let go
+FALSE_STARTS = 3  # jobs in a row that end before their worker connects
+_SCHEDULER_SETTINGS = {
+    "distributed.scheduler.allowed-failures": 20,  # Each pre-emption counts against a long fit.
+    "distributed.deploy.lost-worker-timeout": "2s",  # No nanny would bring it back.
+}
+
+
+def _worker_command() -> str:
+    """With its environment, so that `job_script_prologue` stays the user's."""
+    settings = {
+        f"DASK_{key.replace('.', '__').replace('-', '_').upper()}": value
+        for key, value in WORKER_SETTINGS.items()
+    }
+    return shlex.join(["exec", "env", *(f"{k}={v}" for k, v in (ENVIRONMENT | settings).items())])
+
+
+def job_arguments(options: ClusterOptions, capacity: Capacity, folder: Path) -> dict[str, Any]:
+    """Those of dask-jobqueue's cluster. `job_options` win, and Dask's config fills the gaps."""
+    kind, seconds = options.cluster, options.walltime_seconds
+    own = {key.replace("-", "_"): value for key, value in options.job_options.items()}
+
+    def theirs(name: str) -> Any:
+        return own.pop(name, None) or dask.config.get(f"jobqueue.{kind}.{name}", None)
+
+    margin, walltime = min(MARGIN, seconds // 4), f"{seconds // 3600:02}:{seconds // 60 % 60:02}"
+    flags = ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 4}s"]
+    flags += ["--no-dashboard", "--dashboard-address", LOOPBACK]
+    flags += ["--preload", "narrows.flows.clusters.job_worker"]
+    python = theirs("python") or shlex.quote(sys.executable)
+    arguments = {
+        "cores": capacity.threads,
+        "processes": 1,
+        "memory": f"{capacity.memory}B",
+        "nanny": False,
+        "job_name": "narrows",
+        "walltime": {"htcondor": None, "lsf": walltime}.get(kind, f"{walltime}:{seconds % 60:02}"),
+        "queue": options.queue,
+        "project" if kind in _WITH_PROJECTS else "account": options.account,
+        "interface": options.interface,
+        "security": options.tls or None,
+        "shared_temp_directory": str(folder),
+        "log_directory": str(folder),
+        "silence_logs": logging.CRITICAL,
+        "python": f"{_worker_command()} {python}",
+        "worker_extra_args": flags + list(theirs("worker_extra_args") or ()),
+        "scheduler_options": {"dashboard": False, "dashboard_address": LOOPBACK}
+        | dict(theirs("scheduler_options") or {}),
+    }
+    return {name: value for name, value in arguments.items() if value is not None} | own
+
+
+class _Watch:
+    """dask-jobqueue waits for ever for a job that ended before its worker connected."""
+
+    def __init__(self, cluster: Any, folder: Path) -> None:
+        self._cluster, self._folder = cluster, folder
+        self._absent: set[str] = set()
+        self._false_starts = 0
+
+    def __call__(self) -> None:
+        cluster = self._cluster
+        if connected := cluster.observed:
+            self._false_starts = 0
+        jobs = {n: job.job_id for n, job in list(cluster.workers.items()) if n not in connected}
+        if not jobs:
+            return
+        asked = ["squeue", "--noheader", "--me", "--format=%i"]
+        queue = subprocess.run(asked, capture_output=True, text=True, check=False)
+        absent = {n for n, job in jobs.items() if job not in queue.stdout.split()}
+        # Twice running, since a worker that has just retired is absent too.
+        dead, self._absent = (set(), set()) if queue.returncode else (absent & self._absent, absent)
+        self._false_starts += len(dead) * (not connected)
+        if self._false_starts >= FALSE_STARTS:
+            raise ClusterError(
+                f"{self._false_starts} jobs ended before their workers connected. Their logs are "
+                f"in {self._folder}. The nodes must see that folder and {sys.executable}, and "
+                f"reach {cluster.scheduler_address}; --interface chooses another network."
+            )
+        if dead:
+            cluster.sync(cluster.scale_down, list(dead))
+
+
+def _cluster_class(kind: str) -> Any:
+    try:
+        import dask_jobqueue
+    except ImportError:
+        raise InputError(
+            f"--cluster {kind} needs dask-jobqueue: pip install dask-jobqueue"
+        ) from None
+    return getattr(dask_jobqueue, _CLASSES.get(kind, f"{kind.upper()}Cluster"))
+
+
+async def _submit_first(cluster: Any) -> None:
+    """The cluster only logs a queue's refusal, so a refused job is submitted again to hear it."""
+    cluster.scale(1)
+    await cluster
+    for job in cluster.workers.values():
+        if not job.job_id:
+            await job.start()
+
+
+@contextmanager
+def jobs(options: ClusterOptions, capacity: Capacity, keep_all: bool) -> Iterator[Backend]:
+    kind, folder = options.cluster, Path(options.job_folder).expanduser().absolute()
+    if shlex.quote(str(folder)) != str(folder):
+        raise InputError(
+            f"A job's script cannot name {folder}. Give a --job-folder with no spaces or signs."
+        )
+    make = _cluster_class(kind)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SCHEDULER_SETTINGS))
+        try:
+            cluster = stack.enter_context(make(**job_arguments(options, capacity, folder)))
+            cluster.sync(_submit_first, cluster)
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            reason = str(error).rpartition("stderr:")[2].partition(". Very likely")[0]
+            raise InputError(f"Cannot submit a {kind} job: {' '.join(reason.split())}") from None
+        cluster.adapt(
+            minimum=capacity.workers * keep_all,
+            maximum=capacity.workers,
+            target_duration="100ms",  # so a worker for each task, however short Dask takes it to be
+            interval="1s",
+            wait_count=IDLE,
+        )
+        log.info("Up to %d %s jobs; their logs are in %s.", capacity.workers, kind, folder)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        watch = _Watch(cluster, folder) if kind == "slurm" else lambda: None
+        yield OnDask(client, watch, " The jobs may be queued.")

@@ -1,0 +1,118 @@
+"""Memberships that lie with the workers of a crew, each of which takes some of the blocks.
+
+A pass sends a features x width table to each part and gets one back. A worker keeps its rows'
+memberships under a token. They follow from the last step's stance, so when a worker is lost or
+joins, they are computed again to the same last bit.
+"""
+
+import secrets
+import weakref
+from collections.abc import Callable
+from copy import copy
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from narrows.kernels.arrays import Floats, Singles
+from narrows.model.matrix import Matrix
+from narrows.model.method import Crew
+from narrows.search.memberships import Arrays, LocalMembers, RowWeights, Stance, tree_sum
+
+PARTS = 4  # for each worker, at least, so that whole parts share out evenly
+
+
+class _Visit(NamedTuple):
+    action: Callable[..., Any]  # a method of `LocalMembers`
+    arguments: tuple[Any, ...]
+    width: int
+    before: str  # the token of the memberships
+    after: str
+    wanted: frozenset[str]  # The memberships of any other token may go.
+
+
+def _visit(
+    matrix: Matrix,
+    blocks: range,
+    visit: _Visit,
+    origin: tuple[RowWeights, Singles | Stance] | None = None,
+) -> Any:
+    """On a worker. None if it needs the origin."""
+    held: dict[tuple[str, range], LocalMembers] = matrix.derived("memberships", dict)
+    for key in [key for key in list(held) if key[0] not in visit.wanted]:
+        held.pop(key, None)
+    if origin:
+        members = _rebuild(matrix, blocks, *origin)
+    elif (found := held.get((visit.before, blocks))) is None:
+        return None
+    else:
+        members = found.copy()
+    members.widen(visit.width)
+    result = visit.action(members, *visit.arguments)
+    held[visit.after, blocks] = members
+    return result
+
+
+def _rebuild(
+    matrix: Matrix, blocks: range, weights: RowWeights, origin: Singles | Stance
+) -> LocalMembers:
+    if not isinstance(origin, Stance):
+        return LocalMembers(matrix, blocks, weights, origin.copy())
+    blank = np.zeros((len(weights.mass), len(origin.bias)), np.float32)
+    members = LocalMembers(matrix, blocks, weights, blank)
+    members.step(origin)
+    return members
+
+
+class SplitMembers:
+    _alive: ClassVar[weakref.WeakSet["SplitMembers"]] = weakref.WeakSet()
+
+    def __init__(self, crew: Crew, matrix: Matrix, weights: RowWeights, values: Singles) -> None:
+        self._crew, self._matrix, self._weights = crew, matrix, weights
+        self._origin: Singles | Stance = values
+        self._width, self._token = values.shape[1], secrets.token_hex(8)
+        self._alive.add(self)
+
+    def _parts(self) -> list[range]:
+        """Of a power of two blocks, which is what `tree_sum` allows."""
+        blocks = len(self._matrix.bounds) - 1
+        length = 2 ** max(0, (blocks // (PARTS * self._crew.size())).bit_length() - 1)
+        return [range(start, min(start + length, blocks)) for start in range(0, blocks, length)]
+
+    def _origin_of(self, part: range) -> tuple[RowWeights, Singles | Stance]:
+        rows = slice(self._matrix.bounds[part.start], self._matrix.bounds[part.stop])
+        origin = self._origin if isinstance(self._origin, Stance) else self._origin[rows]
+        return RowWeights(*(array[rows] for array in self._weights)), origin
+
+    def _each(self, after: str, action: Callable[..., Any], *arguments: Any) -> list[Any]:
+        wanted = frozenset(members._token for members in self._alive) | {after}
+        visit, parts = (
+            _Visit(action, arguments, self._width, self._token, after, wanted),
+            self._parts(),
+        )
+        results = self._crew.run(_visit, {n: (p, visit) for n, p in enumerate(parts)}, len(parts))
+        lost = {
+            n: (p, visit, self._origin_of(p)) for n, p in enumerate(parts) if results[n] is None
+        }
+        for n, result in zip(lost, self._crew.run(_visit, lost, len(parts)), strict=True):
+            results[n] = result
+        self._token = after
+        return results
+
+    def step(self, stance: Stance) -> Arrays:
+        sums = tree_sum(self._each(secrets.token_hex(8), LocalMembers.step, stance))
+        self._origin = stance
+        return sums
+
+    def spread(self, modes: Floats, limit: float) -> Arrays:
+        return tree_sum(self._each(self._token, LocalMembers.spread, modes, limit))
+
+    def widen(self, width: int) -> None:
+        self._width = width
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        self._alive.add(twin)
+        return twin
+
+    def array(self) -> Singles:
+        return np.concatenate(self._each(self._token, LocalMembers.array))

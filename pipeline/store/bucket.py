@@ -1,0 +1,97 @@
+"""The objects of a store on S3.
+
+Each process finds its own credentials and endpoint, in AWS's usual variables and files. Only the
+URL is ever passed on.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from narrows.model.errors import InputError, StoreAccessError
+
+ATTEMPTS = 10  # of a request. With botocore's growing pauses, they span about a minute.
+
+
+class Bucket:
+    def __init__(self, url: str) -> None:
+        match = re.fullmatch(r"s3://([\w.-]+)((?:/[^/?]+)*)/*", url, re.IGNORECASE)
+        if not match:  # The URL is not shown, since what is wrong with it may be a secret.
+            raise InputError(
+                "Name a store on S3 as s3://BUCKET/PATH, with no key and no query. Credentials "
+                "come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or from AWS's own files."
+            )
+        try:
+            from s3fs import S3FileSystem
+        except ImportError:
+            raise InputError("A store on S3 needs s3fs: pip install s3fs") from None
+        self._bucket, self._prefix = match[1], f"{match[2]}/".lstrip("/")
+        self.url = f"s3://{match[1]}{match[2]}"
+        attempts = int(os.environ.get("AWS_MAX_ATTEMPTS", ATTEMPTS))
+        self._s3 = S3FileSystem(
+            max_concurrency=1,  # Otherwise each read first asks for the object's size.
+            config_kwargs={"retries": {"mode": "standard", "total_max_attempts": attempts}},
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        from botocore import exceptions
+
+        try:
+            yield
+        except FileNotFoundError:
+            raise StoreAccessError(f"There is no bucket {self._bucket}. Make it first.") from None
+        except (
+            PermissionError,
+            exceptions.NoCredentialsError,
+            exceptions.PartialCredentialsError,
+            exceptions.ProfileNotFound,
+        ) as error:
+            raise StoreAccessError(
+                f"No access to {self.url}: {str(error).rstrip('.')}. Check the AWS credentials, "
+                "which the command and each worker take from their own environment."
+            ) from None
+        except (exceptions.BotoCoreError, OSError) as error:
+            raise OSError(f"S3 failed at {self.url}: {error}") from None
+
+    def get(self, name: str) -> bytes | None:
+        with self._explained():
+            try:
+                return bytes(self._s3.cat_file(f"{self._bucket}/{self._prefix}{name}"))
+            except FileNotFoundError:
+                return None
+
+    def put(self, name: str, content: bytes) -> None:
+        self._call("put_object", Key=self._prefix + name, Body=content)
+
+    def _call(self, request: str, **arguments: Any) -> Any:
+        with self._explained():
+            return self._s3.call_s3(request, Bucket=self._bucket, **arguments)
+
+    def _listing(self, name: str, **arguments: str) -> Iterator[dict[str, Any]]:
+        """s3fs's own listing of an empty prefix lists its parent, which a policy may forbid."""
+        prefix = f"{self._prefix}{name}/" if name else self._prefix
+        while True:
+            page = self._call("list_objects_v2", Prefix=prefix, **arguments)
+            for found in (*page.get("Contents", ()), *page.get("CommonPrefixes", ())):
+                key = found.get("Key") or found["Prefix"]
+                yield {"name": key.removeprefix(prefix).rstrip("/"), **found}
+            if not page.get("IsTruncated"):
+                return
+            arguments["ContinuationToken"] = page["NextContinuationToken"]
+
+    def children(self, name: str) -> list[str]:
+        # A console's "new folder" is an object with the prefix as its whole key.
+        return [found["name"] for found in self._listing(name, Delimiter="/") if found["name"]]
+
+    def size(self, name: str) -> int:
+        return sum(found["Size"] for found in self._listing(name))
+
+    def remove(self, name: str) -> None:
+        self._call("delete_object", Key=self._prefix + name)
+
+    def clear(self, name: str) -> None:
+        for found in list(self._listing(name)):
+            self._call("delete_object", Key=found["Key"])

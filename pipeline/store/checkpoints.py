@@ -1,0 +1,66 @@
+"""The checkpoints of one task. They are the only entries that a sweep removes."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from narrows import __version__
+from narrows.model.checkpoint import State
+from narrows.model.errors import DamageError
+from narrows.model.keys import content_key
+from narrows.store.entries import Entry, Shelf, remove_entry
+from narrows.store.root import Store
+
+SHELF = "checkpoints"
+
+
+def checkpoint_paths(shelf: Shelf, tasks: set[str]) -> list[str]:
+    keys = (key for key in shelf.keys() if key.partition(".")[0] in tasks)  # noqa: SIM118
+    return [path for key in keys for path in shelf.paths(key)]
+
+
+class StoredCheckpoints:
+    """Losing one costs only time, so no fault of theirs stops a fit."""
+
+    def __init__(self, store: Store, task: str, seconds: float) -> None:
+        self._store, self._task, self._seconds = store, task, seconds
+        self._shelf, self._last = store.shelf(SHELF), time.monotonic()
+        self._is_long = bool(checkpoint_paths(self._shelf, {task}))
+
+    def _key(self, name: tuple[object, ...]) -> str:
+        return f"{self._task}.{content_key(__version__, name)[:12]}"
+
+    def load(self, name: tuple[object, ...]) -> State | None:
+        found = [e for e in self._shelf.attempts(self._key(name), False) if isinstance(e, Entry)]
+        for entry in sorted(found, key=lambda entry: -entry.record["saved"]):
+            with suppress(DamageError):
+                arrays = {name: entry.read(name) for name in entry.record["arrays"]}
+                return arrays | dict(entry.record["values"])
+        return None
+
+    def offer(self, name: tuple[object, ...], state: Callable[[], State], is_end: bool) -> None:
+        if time.monotonic() - self._last < self._seconds and not (is_end and self._is_long):
+            return
+        self._is_long = True
+        with suppress(OSError):
+            self._save(self._key(name), state())
+        self._last = time.monotonic()
+
+    def _save(self, key: str, state: State) -> None:
+        older, draft = self._store.shelf(SHELF).paths(key), self._store.draft(SHELF, key)
+        arrays = [name for name, value in state.items() if isinstance(value, np.ndarray)]
+        for name in arrays:
+            draft.array(name, state[name], [f"{name}_{axis}" for axis in range(state[name].ndim)])
+        values = {name: value for name, value in state.items() if name not in arrays}
+        draft.commit({"arrays": arrays, "values": values, "saved": time.time()})
+        for path in older:
+            remove_entry(self._store.objects, path)
+
+    def discard(self) -> None:
+        """Once the task's results are stored."""
+        if self._is_long:
+            with suppress(OSError):
+                for path in checkpoint_paths(self._store.shelf(SHELF), {self._task}):
+                    remove_entry(self._store.objects, path)

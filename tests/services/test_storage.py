@@ -1,0 +1,127 @@
+"""Stores on S3, and storage that fails."""
+
+import time
+
+import pytest
+from driving import NARROWS, call, finish, finished_runs, start
+from servers import KEY, SECRET, Dask, listening, until
+from sweeping import RUNS, answer
+
+from narrows.store.bucket import Bucket
+
+pytestmark = pytest.mark.services
+
+
+def runs_in(s3, store):
+    return {
+        name
+        for name in s3.files.find(f"{store}/runs")
+        if name.count("/") == 4 and name.endswith("zarr.json")
+    }
+
+
+def test_a_scheduler_with_two_workers_and_no_shared_disk(s3, clean, tmp_path):
+    store = "s3://narrows/remote"
+    s3.files.put_file(str(clean.input), "narrows/in/m.npz")
+    with Dask(tmp_path, tls=True) as dask:
+        dask.scheduler()
+        dask.workers("a", "b")
+        ran = call(*clean.command(store, *dask.flags, input="s3://narrows/in/m.npz")).ok()
+        shown = ran.out + ran.err + dask.log()
+    assert answer(store) == clean.answer
+    assert listening(s3.process) == {"127.0.0.1"}
+    stored = b"".join(s3.files.cat(s3.files.find(store)).values())
+    assert [word for word in (KEY, SECRET) if word in shown or word.encode() in stored] == []
+
+    call(NARROWS, "verify", store).ok()
+    assert call(NARROWS, "report", store, cwd=tmp_path).ok().out.startswith(str(tmp_path))
+    call(
+        NARROWS,
+        "run",
+        store,
+        "-o",
+        tmp_path / "copy",
+        "-k",
+        2,
+        "--restarts",
+        1,
+        "--cluster",
+        "none",
+    ).ok()
+    name = call(NARROWS, "status", store, "--json").json()["sweep"]
+    call(NARROWS, "prune", store, name, "--yes").ok()
+    assert {name.rpartition("/")[2] for name in s3.files.find(store)} == {"zarr.json"}
+
+
+def test_each_worker_needs_credentials_of_its_own(s3, clean, tmp_path):
+    with Dask(tmp_path, AWS_SECRET_ACCESS_KEY="wrong") as dask:
+        dask.scheduler()
+        dask.workers("a")
+        outcome = call(*clean.command("s3://narrows/denied", *dask.flags))
+    outcome.refused("No access to s3://narrows/denied")
+    assert not s3.files.glob("narrows/denied/failures/*-*")
+
+
+def test_mistakes(s3, corpus):
+    call(NARROWS, "run", corpus, "-o", "s3://nowhere/x").refused("There is no bucket nowhere")
+    call(NARROWS, "status", "s3://narrows/x", AWS_SECRET_ACCESS_KEY="wrong").refused("No access")
+    call(NARROWS, "status", "s3://narrows/nothing").refused("There is no store")
+    s3.files.pipe_file("narrows/theirs/notes.txt", b"mine")
+    call(NARROWS, "run", corpus, "-o", "s3://narrows/theirs/").refused("is not a narrows store")
+
+
+def test_a_shelf_of_more_than_one_page(s3):
+    s3.files.pipe({f"narrows/long/runs/{number}-0/x": b"." for number in range(1100)})
+    objects = Bucket("s3://narrows/long")
+    assert (len(set(objects.children("runs"))), objects.size("runs")) == (1100, 1100)
+
+
+@pytest.mark.parametrize("attempts", [20, 2], ids=["waited out", "too long"])
+def test_s3_is_down_for_a_while(s3, clean, attempts):
+    store = f"s3://narrows/outage-{attempts}"
+    process = start(*clean.command(store, "--workers", 2), AWS_MAX_ATTEMPTS=attempts)
+    until(lambda: len(runs_in(s3, store)) >= 5 or process.poll() is not None)
+    kept = runs_in(s3, store)
+    s3.stop()
+    time.sleep(3) if attempts > 2 else process.wait(200)
+    s3.start()
+    first = finish(process)
+    if attempts == 2:
+        assert (first.code, "S3 failed" in first.err, "Traceback" in first.err) == (
+            1,
+            True,
+            False,
+        ), first.err
+        first = call(*clean.command(store, "--workers", 2))
+    first.ok()
+    assert kept <= runs_in(s3, store)
+    assert len(runs_in(s3, store)) == RUNS
+    assert answer(store) == clean.answer
+
+
+def test_a_full_disk(narrows_cli, clean, tmp_path):
+    """A file system of 1 MB, which only this command sees."""
+    disk, store = tmp_path / "disk", tmp_path / "out"
+    disk.mkdir()
+    script = """
+        mount -t tmpfs -o size=1m none "$0"; to=$1; shift
+        "$@"; code=$?
+        cp -r "$0/out" "$to"; exit $code
+    """
+    full = call(
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        script,
+        disk,
+        store,
+        *clean.command(disk / "out", "--workers", 2),
+    )
+    assert (full.code, "No space left" in full.err, "Traceback" in full.err) == (1, True, False), (
+        full.err
+    )
+    done = len(finished_runs(store))
+    assert 0 < done < RUNS
+    assert f"{done} already done" in narrows_cli(*clean.arguments(store)).ok().err
+    assert answer(store) == clean.answer
