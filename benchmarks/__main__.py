@@ -15,14 +15,30 @@ from benchmarks import (
     neighbours,
     pairwise,
     process,
+    scale,
     search,
     sib,
+    throughput,
     whole,
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 commands = parser.add_subparsers(required=True)
-MODULES = (sib, search, whole, ib, curve, pairwise, neighbours, choice, aggregate, ingest, process)
+MODULES = (
+    sib,
+    search,
+    whole,
+    ib,
+    curve,
+    pairwise,
+    neighbours,
+    choice,
+    aggregate,
+    ingest,
+    scale,
+    throughput,
+    process,
+)
 for module in MODULES:
     command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__)
     module.add_arguments(command)

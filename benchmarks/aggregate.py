@@ -3,19 +3,16 @@
 import resource
 import shutil
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, save_npz
 
-from benchmarks.inputs import timed
+from benchmarks.inputs import stage_seconds
 from narrows.flows.config import Config
-from narrows.flows.stages import run_sweep
 
 FEATURES, TOPICS, TOKENS = 10_000, 20, 130
 
@@ -37,14 +34,7 @@ def _write_matrix(path: Path, rows: int) -> None:
 
 def _sweep(config: Config) -> tuple[dict[str, float], float]:
     """The seconds of each stage, and this process's peak memory in MB."""
-    seconds = {}
-
-    def run(stage: Callable[..., Any], *arguments: Any) -> Any:
-        result, seconds[stage.__name__] = timed(stage, *arguments)
-        return result
-
-    run_sweep(config, run)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return stage_seconds(config), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def measure(arguments: Namespace) -> None:

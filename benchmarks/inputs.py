@@ -1,4 +1,4 @@
-"""What the benchmarks share: reading a data set, and timing a call."""
+"""What the benchmarks share: reading a data set, and timing a call or a sweep."""
 
 import time
 from argparse import ArgumentParser, Namespace
@@ -7,6 +7,8 @@ from typing import Any
 
 from scipy.sparse import csr_matrix
 
+from narrows.flows.config import Config
+from narrows.flows.stages import run_sweep
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 
@@ -22,6 +24,18 @@ def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
     X = csr_matrix(reading.whole(arguments.input))
     print(f"{X.shape[0]:,} x {X.shape[1]:,}, {X.nnz:,} nonzeros")
     return X, list(reading.rows["label"]) if "label" in reading.rows else None
+
+
+def stage_seconds(config: Config) -> dict[str, float]:
+    """Run a sweep."""
+    seconds = {}
+
+    def run(stage: Callable[..., Any], *arguments: Any) -> Any:
+        result, seconds[stage.__name__] = timed(stage, *arguments)
+        return result
+
+    run_sweep(config, run)
+    return seconds
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:

@@ -10,6 +10,7 @@ from narrows.analysis.wording import size
 from narrows.flows.clusters.backend import Capacity
 from narrows.kernels.simd import padded
 from narrows.methods.registry import find_method
+from narrows.model.blocks import ENTRY
 from narrows.model.errors import InputError
 from narrows.model.folds import folds
 from narrows.model.graph import GraphSpec
@@ -21,7 +22,6 @@ Task = list[Run]  # that one fit yields, in ascending k
 # Of a cost of 1, for each entry, on the machine of docs/speed.md. A row counts as 10 entries.
 SECONDS = 3e-9
 PROGRAM = 260 * 10**6  # bytes of a worker that has loaded its kernels
-ENTRY = 12  # bytes
 BLOCKS_IN_HAND = 4  # by a thread, counting what it takes to decode one
 USABLE = 0.9  # of a worker's limit; Dask ends a worker at 0.95
 
@@ -94,6 +94,12 @@ def memory_of(
         1 + sweep.held_out * (1 + 0.8 * len(folds(facts["shape"][0])))
     )
     return Memory(task, matrix, int(variants))
+
+
+def command_memory(facts: Mapping[str, Any], sweep: Sweep, split_fits: bool) -> int:
+    """Of the process that reads the input, aggregates, and gathers a split fit's memberships."""
+    of_row = 120 + 16 * len(sweep.ks) * len(sweep.methods) + 16 * padded(sweep.ks[-1]) * split_fits
+    return int(PROGRAM + facts["shape"][0] * of_row + min(ENTRY * facts["nonzeros"], 10**8))
 
 
 def graph_memory(facts: Mapping[str, Any]) -> Memory:

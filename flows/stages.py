@@ -76,7 +76,7 @@ def aggregate(
 ) -> None:
     if not find_summaries(store, sweep):
         summaries = summarise(store, dataset, sweep, ledger, winners)
-        save_summaries(store, sweep, summaries, dataset.ids)
+        save_summaries(store, sweep, summaries, dataset.packed_ids())
 
 
 def report(store: Store, sweep: Sweep, ledger: Ledger) -> None:

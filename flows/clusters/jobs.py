@@ -2,11 +2,13 @@
 
 import logging
 import shlex
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask.config
@@ -65,7 +67,6 @@ def job_arguments(options: ClusterOptions, capacity: Capacity, folder: Path) -> 
         "project" if kind in _WITH_PROJECTS else "account": options.account,
         "interface": options.interface,
         "security": options.tls or None,
-        "shared_temp_directory": str(folder),
         "log_directory": str(folder),
         "silence_logs": logging.CRITICAL,
         "python": f"{_worker_command()} {python}",
@@ -108,12 +109,15 @@ class _Watch:
 
 
 def _cluster_class(kind: str) -> Any:
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         import dask_jobqueue
     except ImportError:
         raise InputError(
             f"--cluster {kind} needs dask-jobqueue: pip install dask-jobqueue"
         ) from None
+    if signal.getsignal(signal.SIGINT) != on_interrupt:  # The import makes Ctrl-C exit with 0.
+        signal.signal(signal.SIGINT, on_interrupt)
     return getattr(dask_jobqueue, _CLASSES.get(kind, f"{kind.upper()}Cluster"))
 
 
@@ -124,6 +128,11 @@ async def _submit_first(cluster: Any) -> None:
     for job in cluster.workers.values():
         if not job.job_id:
             await job.start()
+
+
+def _close(cluster: Any) -> None:
+    with suppress(AssertionError):  # of a job that the queue refused, once all else is closed
+        cluster.close()
 
 
 @contextmanager
@@ -137,8 +146,12 @@ def jobs(options: ClusterOptions, capacity: Capacity, keep_all: bool) -> Iterato
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SCHEDULER_SETTINGS))
+        keys = stack.enter_context(TemporaryDirectory(prefix=".keys-", dir=folder))
         try:
-            cluster = stack.enter_context(make(**job_arguments(options, capacity, folder)))
+            cluster = make(
+                **{"shared_temp_directory": keys} | job_arguments(options, capacity, folder)
+            )
+            stack.callback(_close, cluster)
             cluster.sync(_submit_first, cluster)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             reason = str(error).rpartition("stderr:")[2].partition(". Very likely")[0]

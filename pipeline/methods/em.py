@@ -73,7 +73,7 @@ METHOD = Method(
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     effort=2,
-    footprint=FOOTPRINT,
+    footprint=FOOTPRINT._replace(row_cluster=28),
     splits=True,
     polish=None,
     assign=assign,

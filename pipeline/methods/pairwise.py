@@ -182,6 +182,6 @@ METHOD = Method(
     assign=assign,
     graph=graph,
     effort=8,
-    footprint=Footprint(row=150, row_cluster=16, column_cluster=50),
+    footprint=Footprint(row=100, row_cluster=4, column_cluster=60),
     if_swollen="cost=sqrt if another is set, a larger k, or more neighbours for each row",
 )

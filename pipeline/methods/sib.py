@@ -93,7 +93,7 @@ METHOD = Method(
     polish=polish,
     condense=condense,
     effort=2.5,
-    footprint=Footprint(row=100, row_cluster=0, column_cluster=50),
+    footprint=Footprint(row=80, row_cluster=0, column_cluster=60),
     assign=assign,
     if_swollen="a larger k, or a lower inv_beta",
 )

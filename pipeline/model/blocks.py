@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 from narrows.kernels.arrays import Block
 
+ENTRY = 12  # bytes
+
 
 class BlockCache:
     """Passes go round the blocks in a cycle, where dropping the oldest would miss every time.
 
-    So a matrix keeps the blocks that fit and streams the rest, and only another matrix evicts them.
+    So only another matrix evicts a matrix's blocks, and one that could never fit keeps none.
     """
 
     def __init__(self, budget: float) -> None:
@@ -27,8 +29,8 @@ class BlockCache:
             if self._used > budget:
                 self._blocks, self._used = {}, 0
 
-    def get(self, matrix: str, number: int, load: Callable[[int], Block]) -> Block:
-        if not self.budget:
+    def get(self, matrix: str, number: int, load: Callable[[int], Block], entries: int) -> Block:
+        if entries * ENTRY >= self.budget:
             return load(number)
         with self._lock:  # Held while loading, so that threads do not each load a copy.
             if (matrix, number) in self._blocks:

@@ -35,7 +35,7 @@ class Matrix:
             yield self.span(b), self.block(b)
 
     def block(self, b: int) -> Block:
-        return self.cache.get(self.name, b, self.read)
+        return self.cache.get(self.name, b, self.read, int(self.indptr[-1]))
 
     def span(self, b: int) -> slice:
         return slice(int(self.bounds[b]), int(self.bounds[b + 1]))

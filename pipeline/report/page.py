@@ -32,12 +32,9 @@ def _digest(script: str) -> str:
 def _samples(tables: SweepTables) -> dict[int, list[str]]:
     """The id, snippet and true label of each row that is typical of some cluster."""
     typical = [summary.clusters["typical"].ravel() for summary in tables.summaries.values()]
-    columns = [tables.dataset.annotation(name) for name in ("id", "snippet", "label")]
-    return {
-        row: ["" if column is None else column[row] for column in columns]
-        for row in np.unique(np.concatenate(typical)).tolist()
-        if row >= 0
-    }
+    rows = np.setdiff1d(np.concatenate(typical), [-1])
+    columns = [tables.dataset.annotation_of(name, rows) for name in ("id", "snippet", "label")]
+    return {row: values for row, *values in zip(rows.tolist(), *columns, strict=True)}
 
 
 def _provenance(tables: SweepTables) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from narrows.model.result import Partition
 from narrows.search.memberships import LocalMembers, Members, RowWeights, Stance
 from narrows.search.split_memberships import SplitMembers
 
-FOOTPRINT = Footprint(row=100, row_cluster=16, column_cluster=130)
+FOOTPRINT = Footprint(row=60, row_cluster=19, column_cluster=120)
 _PSEUDO_ROWS = 0.1
 _SAVED = ("k", "table", "shares", "doubt", "log_z", "steps")
 

@@ -97,6 +97,18 @@ class StoredDataset:
         values: NDArray[Any] = to_input_order(self.entry.read(f"obs/{name}"), self.position)
         return values
 
+    def annotation_of(self, name: str, rows: Ints) -> list[str]:
+        """Of a few rows, by their ascending places in the input. Empty if the input had none."""
+        if not (self.entry.has(f"obs/{name}") and len(rows)):
+            return [""] * len(rows)
+        stored = np.flatnonzero(np.isin(self.position, rows))
+        found = self.entry.array(f"obs/{name}").oindex[stored]
+        return list(found[np.argsort(self.position[stored])].tolist())
+
+    def packed_ids(self) -> NDArray[Any]:
+        """As NumPy's strings, which take a quarter of the memory of Python's."""
+        return np.asarray(to_input_order(self.entry.array("obs/id")[...], self.position))
+
     @cached_property
     def ids(self) -> NDArray[Any]:
         ids = self.annotation("id")

@@ -99,7 +99,7 @@ def test_each_kind_of_job_retires_before_its_time_is_up(kind, tmp_path):
     )
     arguments = job_arguments(options, Capacity(3, 2, 2 * 10**9), tmp_path)
     assert arguments["security"] is True
-    for name in "security", "shared_temp_directory", "silence_logs", "scheduler_options":
+    for name in "security", "silence_logs", "scheduler_options":
         del arguments[name]  # The cluster takes these itself.
     script = _cluster_class(kind).job_cls("tls://head:1", name="w", **arguments).job_script()
     expected = [

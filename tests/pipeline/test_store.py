@@ -35,7 +35,7 @@ def test_streaming_gives_the_labels_of_memory_within_the_budget(saved):
         for source in (open_dataset(store, dataset.key), dataset)
     )
     assert np.array_equal(streamed.labels, resident.labels)
-    assert 0 < matrices.CACHE._used <= 15_000
+    assert matrices.CACHE._used == 0
 
 
 @pytest.mark.parametrize("free", [0, 20_000, 10**9])
