@@ -1,46 +1,24 @@
 import argparse
 import os
+import pkgutil
 import platform
 import sys
+from importlib import import_module
 
 from threadpoolctl import threadpool_limits
 
+import benchmarks
 import narrows
-from benchmarks import (
-    aggregate,
-    choice,
-    curve,
-    ib,
-    ingest,
-    neighbours,
-    pairwise,
-    process,
-    scale,
-    search,
-    sib,
-    throughput,
-    whole,
-)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 commands = parser.add_subparsers(required=True)
-MODULES = (
-    sib,
-    search,
-    whole,
-    ib,
-    curve,
-    pairwise,
-    neighbours,
-    choice,
-    aggregate,
-    ingest,
-    scale,
-    throughput,
-    process,
-)
-for module in MODULES:
-    command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__)
+for found in pkgutil.iter_modules(benchmarks.__path__):
+    if found.name in ("__main__", "inputs"):
+        continue
+    module = import_module(f"benchmarks.{found.name}")
+    command = commands.add_parser(
+        module.__name__.rpartition(".")[2].replace("_", "-"), help=module.__doc__
+    )
     module.add_arguments(command)
     command.set_defaults(measure=module.measure)
 arguments = parser.parse_args()

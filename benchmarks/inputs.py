@@ -3,6 +3,7 @@
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from scipy.sparse import csr_matrix
@@ -11,6 +12,12 @@ from narrows.flows.config import Config
 from narrows.flows.stages import run_sweep
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
+from narrows.methods.registry import find_method
+from narrows.model.dataset import Reading, build_dataset
+from narrows.model.keys import derive_seed
+from narrows.model.matrix import to_input_order
+from narrows.model.method import Problem
+from narrows.model.result import ROWS, Partition, Result
 
 
 def add_input(parser: ArgumentParser) -> None:
@@ -24,6 +31,22 @@ def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
     X = csr_matrix(reading.whole(arguments.input))
     print(f"{X.shape[0]:,} x {X.shape[1]:,}, {X.nnz:,} nonzeros")
     return X, list(reading.rows["label"]) if "label" in reading.rows else None
+
+
+def best_fit(name: str, X: Any, k: int, restarts: int = 1, seed: int = 0, **params: Any) -> Result:
+    """The best restart of a method on counts, with its rows' labels in input order."""
+    method, data = find_method(name), build_dataset(Reading(X), "X")
+    problems = (
+        Problem(data.matrices, method.params(**params), k, derive_seed(seed, r))
+        for r in range(restarts)
+    )
+    best = min(
+        map(method.fit, problems), key=lambda result: method.objective.rank(result.objective)
+    )
+    return replace(
+        best,
+        partitions=best.partitions | {ROWS: Partition(to_input_order(best.labels, data.position))},
+    )
 
 
 def stage_seconds(config: Config) -> dict[str, float]:

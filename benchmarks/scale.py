@@ -15,6 +15,7 @@ from benchmarks.process import watch
 from narrows.analysis.tables import SweepTables
 from narrows.flows.clusters.backend import Capacity
 from narrows.flows.estimate import command_memory, memory_of
+from narrows.kernels.criterion import INFORMATION
 from narrows.model.dataset import MAIN
 from narrows.model.joint import joint_of
 from narrows.search.sequential import QUICK, HardClusters
@@ -51,7 +52,7 @@ def _pass_seconds(store: Path, budget: float) -> float:
     tables = SweepTables(store)
     CACHE.resize(budget)
     joint = joint_of(tables.dataset.matrices[MAIN], True)
-    clusters = HardClusters(joint, tables.best_run(None, None).labels(), K, 0)
+    clusters = HardClusters(joint, tables.best_run(None, None).labels(), K, INFORMATION)
     return median([timed(clusters.descend, QUICK, 1, 0)[1] for _ in range(6)][1:])
 
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 import narrows
 from benchmarks.inputs import add_input, load, timed
 from narrows.flows.config import parse_k
+from narrows.kernels.criterion import INFORMATION
 from narrows.model.dataset import arrange
 from narrows.model.joint import joint_of
 from narrows.model.method import random_partition
@@ -53,7 +54,7 @@ def measure(arguments: Namespace) -> None:
 
 def _pass_and_floor(X: csr_matrix, k: int) -> list[float]:
     matrix = arrange(X, "counts")[0]
-    clusters = HardClusters(joint_of(matrix, True), random_partition(matrix, k, 0), k, 0)
+    clusters = HardClusters(joint_of(matrix, True), random_partition(matrix, k, 0), k, INFORMATION)
     clusters.descend(QUICK, 15, 0.02)
     single, dense = X.astype(np.float32), np.ones((X.shape[1], k), np.float32)
     turns = [

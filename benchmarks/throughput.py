@@ -55,7 +55,8 @@ def measure(arguments: Namespace) -> None:
         bare = sum(pool.map(_bare, [X] * WORKERS, shares)) / WORKERS
     print(
         f"{len(runs)} restarts: two bare processes {bare:.1f} s; two workers "
-        f"{seconds['fit']:.1f} s, their start included: {bare / seconds['fit']:.0%} of the throughput."
+        f"{seconds['fit']:.1f} s, their start included. "
+        f"That is {bare / seconds['fit']:.0%} of the throughput."
     )
 
     seconds, runs = _sweep(topics()[0], arguments.store, k=4, restarts=arguments.small_runs)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from narrows.flows.cli import flags_of
-from narrows.flows.commands.methods import describe
+from narrows.flows.commands.methods import also_needed, describe
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import SweepOptions
 from narrows.io.options import INPUT_GROUPS
@@ -17,7 +17,7 @@ NOTICE = "<!-- Written by `make docs` from the code. -->"
 
 
 def literal(value: Any) -> str:
-    return f"`{json.dumps(value)}`" if value not in (None, {}) else ""
+    return f"`{json.dumps(value)}`" if value not in (None, {}, ()) else ""
 
 
 def config_page() -> Iterator[str]:
@@ -45,7 +45,7 @@ def methods_page() -> Iterator[str]:
     for record in map(describe, METHODS.values()):
         objective = record["objective"]
         yield f"\n## {record['name']}\n\n{record['summary']}\n"
-        yield f"- Input: {' or '.join(record['input'])}"
+        yield f"- Input: {' or '.join(record['input'])}{also_needed(record)}"
         yield (
             f"- {'Maximises' if objective['maximise'] else 'Minimises'}: {objective['name']}"
             f"{', in ' + objective['unit'] if objective['unit'] else ''}"

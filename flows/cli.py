@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 TABLES = ["csv", "jsonl", "parquet"]
 EXPORTS = [
     "labels", "confidence", "memberships", "clusters", "hierarchy", "tree", "levels", "curve",
-    "splits", "runs",
+    "splits", "columns", "blocks", "linkage", "runs",
 ]  # fmt: skip
 
 # Settings whose flag is not simply --their-name VALUE.
@@ -35,6 +35,7 @@ SPECIAL_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "output": (["-o", "--output"], {"metavar": "STORE"}),
     "methods": (["-m", "--method"], {"action": "append", "metavar": "METHOD", "dest": "methods"}),
     "k": (["-k"], {"metavar": "2..20|5,10,20"}),
+    "k_columns": (["--k-columns"], {"metavar": "5,10,20"}),
     "params": (["--set"], {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"}),
     "job_options": (
         ["--job-option"],
@@ -70,7 +71,11 @@ def _add_settings(
         default = (
             ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
         )
-        shown = f" (default: {default})" if isinstance(default, str | int | float) else ""
+        shown = (
+            f" (default: {default})"
+            if isinstance(default, str | int | float) and default != ""
+            else ""
+        )
         shown *= defaults
         group.add_argument(*flags_of(name), help=f"{field.description}{shown}", **keywords)
 
@@ -83,6 +88,9 @@ def _add_input(parser: argparse.ArgumentParser) -> None:
 def _add_choice(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", "--method", help="needed if the sweep has several")
     parser.add_argument("-k", type=int, help="by default the only k, or the recommended one")
+    parser.add_argument(
+        "--k-columns", type=int, metavar="K", dest="variant", help="needed if it has several"
+    )
 
 
 def _add_output(parser: argparse.ArgumentParser, default: str = "standard output") -> None:
@@ -183,7 +191,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
     prune.add_argument("--sweep", metavar="ID", action="append", help="the same as SWEEP")
     prune.add_argument(
-        "--leftovers", action="store_true", help="attempts that were cut short, and spare copies"
+        "--leftovers",
+        action="store_true",
+        help="attempts that were cut short, spare copies, and data with no sweep",
     )
     prune.add_argument(
         "--yes", action="store_true", help="remove them; otherwise they are only shown"
@@ -223,11 +233,15 @@ def _load(arguments: argparse.Namespace) -> Any:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     arguments, extra = parser.parse_known_args(argv)
-    if extra:
+    if arguments.command == "prune" and not any(word.startswith("-") for word in extra):
+        arguments.sweeps += extra  # as in: prune STORE --yes SWEEP
+    elif extra:
         hint = ". To read several files, put a pattern in quotes: 'data/*.jsonl'"
         parser.error(
             f"unrecognized arguments: {' '.join(extra[:3])}{hint * Path(extra[0]).exists()}"
         )
+    if vars(arguments).get("variant") is not None:
+        arguments.method = f"{arguments.method or ''}@{arguments.variant}"
     send_messages_to_stderr()
     try:
         code = _load(arguments).execute(arguments)
@@ -252,7 +266,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def console() -> int:
     # As for Ctrl-C, so that a queue's or a container's stop also cancels the workers' jobs.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(stop) == signal.SIG_DFL:  # not under nohup
+            signal.signal(stop, signal.default_int_handler)
     code = main()
     gc.freeze()  # Python would spend a second collecting what the system is about to take back.
     return code

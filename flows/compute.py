@@ -1,6 +1,7 @@
 """Where and how the work runs. None of it changes a result, and none of it is stored."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -102,7 +103,7 @@ class ClusterOptions(Settings):
         elif not (self.workers and self.memory_limit):
             raise ValueError(
                 f"--cluster {self.cluster} needs --workers, the most jobs at once, and "
-                "--memory-limit, the memory of each. --dry-run estimates that"
+                "--memory-limit, the memory of each, which --cluster none --dry-run estimates"
             )
         return self
 
@@ -154,6 +155,22 @@ class ComputeOptions(ClusterOptions):
         """A fit that outlasts its jobs must save several times in each."""
         wanted = 60 * self.checkpoint_minutes
         return min(wanted, self.walltime_seconds / 6) if self.cluster in JOB_QUEUES else wanted
+
+
+def replaced_place(file: Mapping[str, Any], flags: Mapping[str, Any]) -> set[str]:
+    """The keys of a config that describe another place to run than the flags name."""
+    place = {"cluster", "workers", "scheduler", *_OF_JOBS, *_OF_SCHEDULER}
+    if "scheduler" in flags:
+        return (
+            (place | {"threads", "memory_limit"}) - set(_OF_SCHEDULER)
+            if "scheduler" not in file
+            else set()
+        )
+    return (
+        place
+        if flags.get("cluster", "none") != file.get("cluster", "local") or "scheduler" in file
+        else set()
+    )
 
 
 def _seconds(walltime: str) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from narrows.flows.compute import ClusterOptions, ComputeOptions
+from narrows.flows.compute import ClusterOptions, ComputeOptions, replaced_place
 from narrows.io.options import ReadOptions
 from narrows.io.urls import without_secrets
 from narrows.model.errors import InputError
@@ -29,6 +29,7 @@ _PATH_KEYS = (
     "row_names",
     "column_names",
     "labels",
+    "second_view",
     "stop_words",
     "word_classes",
     "tls_ca",
@@ -55,6 +56,9 @@ class SweepOptions(Places):
     k: tuple[int, ...] | None = Field(
         None, description="the numbers of clusters; by default 2..20, as far as the rows allow"
     )
+    k_columns: tuple[int, ...] | None = Field(
+        None, description="the numbers of clusters of the columns or the second view; by default k"
+    )
     restarts: int = Field(10, ge=1, le=100_000, description="the number of restarts at each k")
     recombine: int = Field(
         RECOMBINE,
@@ -78,7 +82,9 @@ class SweepOptions(Places):
             return tuple(dict.fromkeys(part.strip() for name in names for part in name.split(",")))
         return value
 
-    @field_validator("k", mode="before", json_schema_input_type=int | str | list[int | str] | None)
+    @field_validator(
+        "k", "k_columns", mode="before", json_schema_input_type=int | str | list[int | str] | None
+    )
     @classmethod
     def _k_list(cls, value: Any) -> tuple[int, ...] | None:
         return None if value is None else parse_k(value)
@@ -116,6 +122,8 @@ def settings_of(arguments: Namespace) -> dict[str, Any]:
     """Those of the config file, if one was named, under the flags."""
     values = read_config(Path(arguments.config)) if arguments.config else {}
     given = given_settings(arguments)
+    if given.keys() & {"cluster", "scheduler", "shard"}:
+        values = {key: v for key, v in values.items() if key not in replaced_place(values, given)}
     if isinstance(values.get("job_options"), dict) and "job_options" in given:
         given["job_options"] = values["job_options"] | given["job_options"]
     return values | given

@@ -13,6 +13,7 @@ from prefect import flow
 
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import Config
+from narrows.flows.plan import with_kind
 from narrows.flows.prefect_flow import repeat_stages, run_stages
 from narrows.io.options import FileOptions
 
@@ -27,7 +28,7 @@ def scheduled_sweep(config: Config) -> str:
     Args:
         config: The keys of a narrows config file.
     """
-    return run_stages(config)
+    return run_stages(with_kind(config))
 
 
 @flow(name="narrows-scheduled-rerun", retries=_RETRIES, retry_delay_seconds=_DELAY)
@@ -36,7 +37,7 @@ def scheduled_rerun(
     input: str,
     output: str,
     sweep: str | None = None,
-    reading: FileOptions | None = None,
+    reading: dict[str, str | int | bool | list[str] | None] | None = None,
     compute: ComputeOptions | None = None,
 ) -> str:
     """Repeat a stored sweep's exact config on a new corpus.
@@ -46,10 +47,11 @@ def scheduled_rerun(
         input: The new corpus.
         output: The store for the new sweep.
         sweep: The id of the sweep to repeat; by default the one last asked for.
-        reading: How to read the input, where that differs from the stored sweep.
+        reading: How to read the input, only where that differs from the stored sweep.
         compute: Where the work runs.
     """
-    given = {"input": input, "output": output}
-    for options in filter(None, (reading, compute)):
-        given |= options.model_dump(exclude_defaults=True)
+    # Not a model: a form would fill in its defaults, and those would override the stored settings.
+    given = FileOptions.parse(reading or {}).model_dump(exclude_unset=True)
+    given |= compute.model_dump(exclude_defaults=True) if compute else {}
+    given |= {"input": input, "output": output}
     return repeat_stages(store, sweep, given)

@@ -1,14 +1,20 @@
 """Results as text for a terminal."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from narrows.analysis.further import blocks, margin_of
 from narrows.analysis.hierarchy import main_tree, node_name
+from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import first_terms
 from narrows.analysis.wording import k_ranges, level_titles
+from narrows.model.dataset import LABEL
 from narrows.model.summary import Recommendation, Summary, as_rows
 from narrows.store.sweeps import StoredSweep
 
 SHOWN_TERMS = 6
+SHOWN_CELLS = 5
+_PAIR_SCORES = {"evidence": "evidence", "held_out_bits": "held-out information"}
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -56,16 +62,49 @@ def tree(summary: Summary) -> Iterator[str]:
             pending.append((child, indent + fork, indent + stem))
 
 
-def overview(summaries: dict[str, Summary]) -> Iterator[str]:
+def surprises(tables: SweepTables, method: str) -> Iterator[str]:
+    k = tables.summary(method).leaf_k
+    yield f"The most surprising cells of the table of {method} at k={k}"
+    for cell in as_rows(
+        {name: cells[:SHOWN_CELLS] for name, cells in blocks(tables, method, k).items()}
+    ):
+        other = "" if margin_of(tables, method) == LABEL else f"#{cell['other']}: "
+        yield (
+            f"#{cell['cluster']} with {other}{first_terms(cell['other_terms'], SHOWN_TERMS)}  "
+            f"[{cell['count']:,.0f} against {cell['expected']:,.0f} expected]"
+        )
+
+
+def best_pairs(tables: SweepTables) -> Iterator[str]:
+    """Of each method that was run with several --k-columns."""
+    scores: dict[str, list[tuple[float, int, str]]] = defaultdict(list)
+    for recipe in tables.sweep.recipes:
+        if recipe.variant and recipe.name in tables.summaries:
+            levels = tables.summaries[recipe.name].levels
+            score = next((name for name in _PAIR_SCORES if name in levels), "held_out")
+            pairs = zip(levels[score].tolist(), levels["k"].tolist(), strict=True)
+            lead = f"For {recipe.method}, the {_PAIR_SCORES.get(score, 'held-out score')}"
+            scores[lead] += [(value, k, recipe.variant) for value, k in pairs if value == value]
+    for lead, found in scores.items():
+        if found:
+            yield "{} is highest at -k {} --k-columns {}.".format(lead, *max(found)[1:])
+
+
+def overview(tables: SweepTables) -> Iterator[str]:
+    summaries = tables.summaries
     for method, summary in summaries.items():
         yield f"Themes found by {method} as they first appear (#: cluster at k={summary.leaf_k})"
         yield from tree(summary)
         yield ""
+        if margin_of(tables, method):
+            yield from surprises(tables, method)
+            yield ""
     for method, summary in summaries.items():
         yield from levels_table(method, summary)
         yield ""
     for method, summary in summaries.items():
         yield verdict(method, summary.recommendation)
+    yield from best_pairs(tables)
 
 
 def sweep_line(stored: StoredSweep) -> str:

@@ -35,18 +35,19 @@ def _work(store: Store, config: Config, sweep: Sweep, rows: int) -> Iterator[Wor
         yield "neighbours", len(costs), [] if is_done else costs
     wanted = share_of(sweep, rows, config)
     planned, missing = tasks_of(wanted), tasks_of(take_stock(store, wanted).missing)
-    for method in sweep.methods:
+    for recipe in sweep.recipes:
+        method = recipe.name
         for title, refits in ("restarts", False), ("held-out refits", True):
             every, left = (
-                [t for t in tasks if (t[0].recipe.method, t[0].is_refit) == (method, refits)]
+                [t for t in tasks if (t[0].recipe.name, t[0].is_refit) == (method, refits)]
                 for tasks in (planned, missing)
             )
             if every:
                 yield f"{method} {title}", len(every), [task_cost(task, rows) for task in left]
-        if find_method(method).polish and not config.shard:
+        if find_method(recipe.method).polish and not config.shard:
             each = max(1, min(sweep.restarts, sweep.recombine))
             each += 2 * (sweep.recombine > 0 and len(sweep.ks) > 1)
-            costs = [STEP_COST * fit_cost(method, k) for k in sweep.ks] * each
+            costs = [STEP_COST * fit_cost(recipe.method, k) for k in sweep.ks] * each
             left_over = [] if find_summaries(store, sweep) else costs
             yield f"{method} recombination, at most", len(costs), left_over
 
@@ -75,7 +76,7 @@ def dry_run(config: Config) -> Iterator[str]:
     intake = Intake(store, source)
     data = intake.stored() or intake.read(map)[0]
     facts = facts_of(data.matrices[MAIN])
-    sweep = sweep_of(config, data.key, data.fingerprint, facts)
+    sweep = sweep_of(config, data)
     with cluster:
         capacity, memory = cluster.capacity, memory_for(config, facts, sweep, cluster)
     rows, columns = facts["shape"]

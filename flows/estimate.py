@@ -74,8 +74,9 @@ def task_memory(facts: Mapping[str, Any], method: str, k: int, sharers: int = 1)
     """`sharers` is the number of threads over which the fit is split."""
     (rows, columns), footprint = facts["shape"], find_method(method).footprint
     of_rows = rows * (footprint.row + footprint.row_cluster * padded(k)) // sharers
+    of_columns = columns * (footprint.column + footprint.column_cluster * padded(k))
     blocks = BLOCKS_IN_HAND * ENTRY * min(facts["nonzeros"], BLOCK_ENTRIES)
-    return int(of_rows + columns * padded(k) * footprint.column_cluster + blocks)
+    return int(of_rows + of_columns + blocks)
 
 
 def memory_of(
@@ -88,7 +89,7 @@ def memory_of(
     edges = sum(2 * spec.neighbours.top * facts["shape"][0] for spec in graphs.values())
     task = max(
         task_memory(facts, method, sweep.ks[-1], sharers if is_split(method) else 1)
-        for method in sweep.methods
+        for method in (recipe.method for recipe in sweep.recipes)
     )
     variants = (matrix + 3 * ENTRY * edges) * (
         1 + sweep.held_out * (1 + 0.8 * len(folds(facts["shape"][0])))
@@ -112,10 +113,10 @@ def check_fit(memory: Memory, capacity: Capacity, sweep: Sweep) -> None:
     if not capacity.memory or need <= USABLE * capacity.memory:
         return
     enough = -(-int(need / USABLE) // 10**8) / 10
-    remedies = [f"give each worker {enough:g}GB (--memory-limit, or fewer --workers)"]
-    remedies += ["run fewer --threads"] * (capacity.threads > 1)
+    remedies = [f"give each worker {enough:g}GB of memory"]
+    remedies += ["run fewer threads in each"] * (capacity.threads > 1)
     remedies += ["lower -k", "keep fewer columns"]
-    if any(find_method(method).splits for method in sweep.methods):
+    if any(find_method(recipe.method).splits for recipe in sweep.recipes):
         remedies.append("share each soft fit among more workers (--split-fits --no-held-out)")
     raise InputError(
         f"At k={sweep.ks[-1]} a worker needs about {size(need)}, even with the matrix streamed, "

@@ -1,6 +1,8 @@
 """The plan stage: a config and a data set become a sweep."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from narrows.flows.clusters.cluster import Cluster
@@ -8,16 +10,25 @@ from narrows.flows.config import DEFAULT_K, Config
 from narrows.flows.estimate import Memory, check_fit, memory_of
 from narrows.flows.ingest import Ingested
 from narrows.methods.registry import METHODS, find_method
+from narrows.model.dataset import GROUP, LABEL, MAIN, SECOND, Dataset
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphSpec
 from narrows.model.kinds import stored_kind
-from narrows.model.method import Method, check_k
+from narrows.model.method import Method, Problem, SecondCount, check_k, rows_to_cluster
 from narrows.model.sweep import Recipe, Sweep
+from narrows.store.datasets import StoredDataset
 from narrows.store.reports import find_report
 from narrows.store.root import Store
 from narrows.store.sweeps import save_sweep
 
+log = logging.getLogger(__name__)
+
 MAX_RUNS = 1_000_000
+_HOW = {
+    LABEL: "a label for each row (--label-column or --labels)",
+    GROUP: "a group for each row (--group-column)",
+    SECOND: "a second view of the rows (--second-view)",
+}
 
 
 def recipes(config: Config) -> tuple[Recipe, ...]:
@@ -38,21 +49,59 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
         raise InputError(
             f"--split-fits applies only to {able}. Leave it out, or give -m one of them."
         )
-    runs = len(methods) * len(config.k or DEFAULT_K) * config.restarts
+    if config.k_columns and not any(issubclass(method.params, SecondCount) for method in methods):
+        able = ", ".join(name for name, m in METHODS.items() if issubclass(m.params, SecondCount))
+        raise InputError(
+            f"--k-columns applies only to {able}. Leave it out, or give -m one of them."
+        )
+    made = tuple(recipe for method in methods for recipe in _recipes(method, config))
+    runs = len(made) * len(config.k or DEFAULT_K) * config.restarts
     if runs > MAX_RUNS:
         raise InputError(
             f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Lower --restarts or -k."
         )
-    return tuple(_recipe(method, config) for method in methods)
+    return made
 
 
-def _recipe(method: Method[Any], config: Config) -> Recipe:
+def _recipes(method: Method[Any], config: Config) -> Iterator[Recipe]:
+    """One for each --k-columns, if the method takes it."""
     given = config.params.get(method.name, {})
     # A rare word's contexts are mostly noise, so words weigh by their counts.
     if config.rows == "words" and "uniform_prior" in method.params.model_fields:
         given = {"uniform_prior": False} | given
-    params = method.params.parse(given, f"{method.name}.").model_dump()
-    return Recipe(method.name, method.version, params, path=method.fit_path is not None)
+    counts = (issubclass(method.params, SecondCount) and config.k_columns) or ()
+    for second in [{"k_columns": count} for count in counts] or [{}]:
+        params = method.params.parse(given | second, f"{method.name}.").model_dump()
+        variant = str(second["k_columns"]) if len(counts) > 1 else ""
+        yield Recipe(
+            method.name,
+            method.version,
+            params,
+            bool(method.fit_path),
+            method.seeded,
+            variant=variant,
+        )
+
+
+def with_kind(config: Config) -> Config:
+    """Unless it is said, the input is of the kind that the methods take."""
+    is_open = "kind" not in config.model_fields_set
+    if is_open and any(find_method(name).needs == ("vectors",) for name in config.methods):
+        return config.model_copy(update={"kind": "vectors"})
+    return config
+
+
+def _with_inputs(recipe: Recipe, data: Dataset | StoredDataset, k: int) -> Recipe:
+    """Also lets the method refuse them."""
+    method = find_method(recipe.method)
+    names = [name for name in method.needs_also if name in data.digests][:1]
+    if method.needs_also and not names:
+        raise InputError(
+            f"{method.name} needs {' or '.join(map(_HOW.__getitem__, method.needs_also))}."
+        )
+    matrices = {name: data.matrix(name) for name in (MAIN, *names)}
+    method.check(Problem(matrices, method.params.parse(recipe.params), k, 0))
+    return replace(recipe, inputs={name: data.digests[name] for name in names})
 
 
 def wanted_graphs(config: Config) -> dict[str, GraphSpec]:
@@ -63,15 +112,18 @@ def wanted_graphs(config: Config) -> dict[str, GraphSpec]:
     return {name: spec for name, spec in specs.items() if spec}
 
 
-def sweep_of(config: Config, key: str, fingerprint: str, facts: Mapping[str, Any]) -> Sweep:
-    rows = facts["filled_rows"]
+def sweep_of(config: Config, data: Dataset | StoredDataset) -> Sweep:
+    rows = rows_to_cluster(data.matrix(MAIN))
     ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
     check_k(ks[-1], rows)
+    made = tuple(_with_inputs(recipe, data, ks[-1]) for recipe in recipes(config))
+    if SECOND in data.digests and not any(SECOND in recipe.inputs for recipe in made):
+        log.warning("None of these methods uses the second view.")
     held_out = len(ks) > 1 if config.held_out is None else config.held_out
     return Sweep(
-        key,
-        fingerprint,
-        recipes(config),
+        data.key,
+        data.fingerprint,
+        made,
         ks,
         config.restarts,
         config.seed,
@@ -89,7 +141,7 @@ def plan(
     store: Store, config: Config, ingested: Ingested, cluster: Cluster
 ) -> tuple[Sweep, Memory]:
     dataset = ingested.dataset
-    sweep = sweep_of(config, dataset.key, dataset.fingerprint, dataset.facts)
+    sweep = sweep_of(config, dataset)
     memory = memory_for(config, dataset.facts, sweep, cluster)
     if not (config.prepare_only or find_report(store, sweep)):
         check_fit(memory, cluster.capacity, sweep)

@@ -21,6 +21,7 @@ from pydantic import SecretStr
 
 from narrows.flows.config import IN_MEMORY, Config
 from narrows.flows.ingest import Ingested
+from narrows.flows.plan import with_kind
 from narrows.flows.prefect_reporting import publish_summary, reporting
 from narrows.flows.repeat import repeat
 from narrows.flows.stages import run_sweep
@@ -92,7 +93,7 @@ def sweep(
     }
     if methods is not None:
         given["methods"] = methods
-    config = Config.parse(_revealed(given | settings))
+    config = with_kind(Config.parse(_revealed(given | settings)))
     return run_stages(config, None if is_named else Source(IN_MEMORY, config, values=input))
 
 

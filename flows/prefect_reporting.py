@@ -54,7 +54,7 @@ def publish_summary(store: str, sweep: str) -> None:
     report = find_report(tables.store, tables.sweep)
     lines = [f"Input: {tables.provenance['config']['input']}"]
     lines += [f"Report: {report_path(report)}"] if report else []
-    lines += ["", *overview(tables.summaries)]
+    lines += ["", *overview(tables)]
     if len(lines) > MOST_LINES:
         lines[MOST_LINES // 2 : -MOST_LINES // 2] = ["(The report has the rest.)"]
     # An indented block, in which the users' terms are not Markdown.

@@ -29,14 +29,14 @@ def recombine(store: Store, site: Site, sweep: Sweep, ledger: Ledger, cluster: C
             parents = [shelves.entry(parent.key).path for parent in step.parents]
             missing.append(step)
             jobs.append(Job(derive_run, (site, recipe, step, parents), cost=16 + step.k))
-        title = f"{recipe.method}: {' and '.join(dict.fromkeys(s.operation for s in steps))}"
+        title = f"{recipe.name}: {' and '.join(dict.fromkeys(s.operation for s in steps))}"
         failed = []
         for number, outcome in cluster.perform(title, jobs):
             reached[missing[number]] = outcome
             failed += [missing[number]] * isinstance(outcome, Exception)
         if failed:
             raise FailedRunsError(
-                f"Recombining {recipe.method} at k={failed[0].k} failed: "
+                f"Recombining {recipe.name} at k={failed[0].k} failed: "
                 f"{reason(reached[failed[0]])}\n"
                 "The restarts are stored, and the same command tries again."
             )

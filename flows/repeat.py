@@ -15,6 +15,7 @@ from narrows.model.errors import InputError
 _OF_OLD_INPUT = (
     "format",
     "labels",
+    "second_view",
     "row_names",
     "column_names",
     "header_line",
@@ -55,7 +56,7 @@ def repeat(store: str, sweep: str | None, given: Mapping[str, Any]) -> Repeat:
         # The file, or scikit-learn's list, may have changed.
         exact["stop_words"] = tables.dataset.tokeniser["stop_words"]
     if Path(given["input"]).expanduser().resolve() != Path(old["input"]).resolve():
-        left = [key for key in _OF_OLD_INPUT if old[key] is not None and key not in given]
+        left = [key for key in _OF_OLD_INPUT if old.get(key) is not None and key not in given]
         notes += [
             f"Left out --{key.replace('_', '-')} {old[key]}, which was for the old input."
             for key in left

@@ -45,11 +45,11 @@ class Site(NamedTuple):
 
 
 @lru_cache(maxsize=2)
-def _open_dataset(url: str, dataset: str) -> tuple[Store, dict[str, Matrix]]:
+def _open_dataset(url: str, dataset: str) -> tuple[Store, StoredDataset]:
     store = Store(url)
     if not store.exists:
         raise ClusterError(f"A worker sees no store at {url}. Put it on a shared disk or on S3.")
-    return store, StoredDataset(open_entry(store.objects, dataset)).matrices
+    return store, StoredDataset(open_entry(store.objects, dataset))
 
 
 @lru_cache(maxsize=2)
@@ -65,13 +65,16 @@ def _capacity(site: Site) -> Capacity | None:
     return Capacity(1, worker.state.nthreads, worker.memory_manager.memory_limit)
 
 
-def _open(site: Site, method: str = "") -> tuple[Store, dict[str, Matrix]]:
+def _open(site: Site, recipe: Recipe | None = None) -> tuple[Store, dict[str, Matrix]]:
     with _lock:
         if capacity := _capacity(site):
             CACHE.resize(site.memory.cache(capacity))
-        store, matrices = _open_dataset(site.url, site.dataset)
-        if graph := site.graphs.get(method):
-            matrices = matrices | {GRAPH: _open_graph(site.url, graph)}
+        store, dataset = _open_dataset(site.url, site.dataset)
+        matrices = {
+            name: dataset.matrix(name) for name in (MAIN, *(recipe.inputs if recipe else ()))
+        }
+        if recipe and (graph := site.graphs.get(recipe.method)):
+            matrices[GRAPH] = _open_graph(site.url, graph)
     return store, matrices
 
 
@@ -92,7 +95,7 @@ def with_matrix(
 def _posed(
     site: Site, task: str, recipe: Recipe, k: int, seed: int, crew: Crew | None = None
 ) -> Iterator[tuple[Store, Method[Any], Problem[Any]]]:
-    store, matrices = _open(site, recipe.method)
+    store, matrices = _open(site, recipe)
     method = find_method(recipe.method)
     if method.version != recipe.version:
         raise ClusterError(

@@ -16,6 +16,7 @@ from narrows.kernels.simd import LANES, larger, load, power_of_two, split_expone
 LN2 = 0.6931471805599453
 _LN2_HEAD = 0.693145751953125  # so few bits that its multiples are exact
 _LN2_TAIL = 1.4286068203094173e-06
+_HALF_LN_2PI = 0.9189385332046728
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased whole number in the lowest bits.
 
 
@@ -59,6 +60,27 @@ def xlogx(x: Any) -> Any:
     return x * log(x)
 
 
+@inline
+def log_gamma(x: Any) -> Any:
+    """ln Gamma(x) to about 1e-13 or 15 digits, for a float64 scalar or vector from 1e-30 to 1e30.
+
+    Stirling's series at x + 8, less ln(x (x + 1) ... (x + 7)).
+    """
+    z, pair = x + 8.0, x * (x + 7.0)
+    r = 1.0 / z
+    r2 = r * r
+    tail = 1 / 1260 - r2 * (1 / 1680 - r2 * (1 / 1188 - r2 * (691 / 360360)))
+    series = r * (1 / 12 - r2 * (1 / 360 - r2 * tail))
+    rising = (pair * (pair + 6.0)) * ((pair + 10.0) * (pair + 12.0))
+    return (z - 0.5) * log(z) - z + (_HALF_LN_2PI + series) - log(rising)
+
+
+@kernel
+def _fill_log_gamma(values: Floats, out: Floats) -> None:
+    for i in range(len(values)):
+        out[i] = log_gamma(values[i])
+
+
 @kernel
 def _fill_log(values: Floats, out: Floats) -> None:
     for i in range(len(values)):
@@ -80,6 +102,11 @@ def _each(fill: Callable[[Floats, Floats], None], values: Any) -> Floats:
 def logs(values: Any) -> Floats:
     """`log` of each element, for Python callers."""
     return _each(_fill_log, values)
+
+
+def log_gammas(values: Any) -> Floats:
+    """`log_gamma` of each element, for Python callers."""
+    return _each(_fill_log_gamma, values)
 
 
 def exps(values: Any) -> Floats:

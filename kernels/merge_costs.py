@@ -1,34 +1,98 @@
-"""The exact cost of merging a row into each cluster, for labelling rows that were not fitted."""
+"""The exact cost of merging two rows or clusters.
+
+With the F of `criterion.py` and g(a, b) = F(a + b) - F(a) - F(b) + F(0), it is
+
+    (1 - 1/beta) g(t_a, t_b) - sum_y g(t_ay, t_by)        (nats times weight)
+
+to which only the features that both have contribute.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Block, Floats
-from narrows.kernels.elementary import xlogx
+from narrows.kernels.arrays import Block, Floats, Ints
+from narrows.kernels.criterion import Criterion, cell_worth, margin_worth
 from narrows.kernels.jit import kernel
-from narrows.kernels.simd import LANES, load, store, zeros
+from narrows.kernels.simd import LANES, load, store, total, zeros
 
 
 @kernel
 def row_merge_costs(
-    block: Block, scale: Floats, table: Floats, mass: Floats, keep: float, out: Floats
+    block: Block, scale: Floats, table: Floats, mass: Floats, criterion: Criterion, out: Floats
 ) -> None:
-    """out[x, c] = keep g(p(x), p(c)) - sum_y g(p(x, y), p(c, y)), in nats.
+    """Of each row with each cluster.
 
-    g(a, b) = f(a + b) - f(a) - f(b) with f(t) = t ln t, and `keep` is 1 - 1/beta. `table` is
-    (features, width), `mass` (width,) and `out` (rows, width), where width is whole vectors.
+    `table` is (features, width), `mass` (width,) and `out` (rows, width), in whole vectors.
     """
-    width = len(mass)
+    width, keep = len(mass), 1 - criterion.inv_beta
+    no_cell, no_margin = cell_worth(0.0, criterion), margin_worth(0.0, criterion)
     for i in range(len(scale)):
         entries = range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1]))
-        row_mass, row_xlogx = 0.0, 0.0
+        row_mass, row_worth = 0.0, 0.0
         for j in entries:
             row_mass += block.data[j] * scale[i]
-            row_xlogx += xlogx(block.data[j] * scale[i])
+            row_worth += cell_worth(block.data[j] * scale[i], criterion) - no_cell
+        alone = margin_worth(row_mass, criterion) - no_margin
         for c in range(0, width, LANES):
             shared = zeros(table, LANES)
             for j in entries:
                 held = load(table, block.indices[j] * width + c, LANES)
-                shared = shared + (xlogx(held + block.data[j] * scale[i]) - xlogx(held))
+                joined = cell_worth(held + block.data[j] * scale[i], criterion)
+                shared = shared + (joined - cell_worth(held, criterion))
             held = load(mass, c, LANES)
-            whole = xlogx(held + row_mass) - xlogx(held) - xlogx(row_mass)
-            store(out, i * width + c, whole * keep - (shared - row_xlogx))
+            whole = margin_worth(held + row_mass, criterion) - margin_worth(held, criterion) - alone
+            store(out, i * width + c, whole * keep - (shared - row_worth))
+
+
+class Pool(NamedTuple):
+    """Sparse clusters, each a run of the last three arrays. A cluster with no mass is gone."""
+
+    start: Ints
+    stop: Ints
+    mass: Floats
+    indices: NDArray[np.uint32]
+    weights: Floats
+    worths: Floats  # F(weight) - F(0)
+
+
+@kernel
+def fill_cell_worth(weights: Floats, criterion: Criterion, out: Floats) -> None:
+    no_cell = cell_worth(0.0, criterion)
+    for j in range(len(weights)):
+        out[j] = cell_worth(weights[j], criterion) - no_cell
+
+
+@kernel
+def pool_merge_costs(
+    pool: Pool, a: int, criterion: Criterion, dense: Floats, joined: Floats, out: Floats
+) -> None:
+    """Of cluster `a` with each; infinite with itself and with those that are gone.
+
+    `dense` is (features, 2) and all 0, before and after. `joined` is a vector longer than that.
+    """
+    no_cell, no_margin = cell_worth(0.0, criterion), margin_worth(0.0, criterion)
+    alone = margin_worth(pool.mass[a], criterion) - no_margin
+    for j in range(pool.start[a], pool.stop[a]):
+        dense[pool.indices[j], 0], dense[pool.indices[j], 1] = pool.weights[j], pool.worths[j]
+    for b in range(len(out)):
+        mass = pool.mass[b]
+        if b == a or mass == 0:
+            out[b] = np.inf
+            continue
+        count, apart = np.uint64(0), 0.0
+        for j in range(np.uint64(pool.start[b]), np.uint64(pool.stop[b])):  # with no branch
+            y = pool.indices[j]
+            is_shared = dense[y, 0] > 0
+            joined[count] = dense[y, 0] + pool.weights[j]
+            apart += (dense[y, 1] + pool.worths[j]) * is_shared
+            count += np.uint64(is_shared)
+        together = zeros(joined, LANES)
+        store(joined, count, together)
+        for j in range(0, np.int64(count), LANES):
+            together = together + (cell_worth(load(joined, j, LANES), criterion) - no_cell)
+        whole = margin_worth(mass + pool.mass[a], criterion) - margin_worth(mass, criterion) - alone
+        out[b] = whole * (1 - criterion.inv_beta) - (total(together) - apart)
+    for j in range(pool.start[a], pool.stop[a]):
+        dense[pool.indices[j], 0], dense[pool.indices[j], 1] = 0.0, 0.0

@@ -90,6 +90,13 @@ def multiply(block: Block, table: Floats, out: Floats) -> None:
 
 
 @kernel
+def add_transposed_product(block: Block, right: Floats, table: Floats) -> None:
+    """table += block.T @ right."""
+    for i in range(len(right)):
+        add_outer(block, i, 1.0, table, right[i])
+
+
+@kernel
 def products_at_entries(block: Block, left: Floats, table: Floats, out: Floats) -> None:
     """left @ table.T, only where the block has an entry. `left` is (rows, width)."""
     width = table.shape[1]

@@ -7,37 +7,44 @@ the exact table must be summed again after them.
 import numpy as np
 
 from narrows.kernels.arrays import Block, Floats, label_at
+from narrows.kernels.criterion import Criterion
 from narrows.kernels.draws import uniform
 from narrows.kernels.elementary import exp
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.sib_pass import Rows, move_mass
-from narrows.kernels.sib_scores import Clusters, Scratch, screen
+from narrows.kernels.sib_scores import Clusters, Scratch, screen, sketch_offset
 from narrows.kernels.simd import LANES, load, total, zeros
 from narrows.kernels.softmax import NEVER, draw, highest, softmax
 
 
 @inline
 def _scores_per_mass(
-    block: Block, i: int, rows: Rows, clusters: Clusters, keep: float, beta: float, s: Scratch
+    block: Block,
+    i: int,
+    rows: Rows,
+    clusters: Clusters,
+    criterion: Criterion,
+    beta: float,
+    s: Scratch,
 ) -> None:
     own, mass, k = label_at(rows.labels, i), rows.mass[i], len(clusters.size)
-    screen(block, i, rows.scale[i], mass, own, clusters, keep, s)
+    screen(block, i, rows.scale[i], mass, own, clusters, criterion, s)
     for c in range(len(s.scores)):
         s.scores[c] = s.scores[c] * (beta / mass) if c < k else NEVER
 
 
 @kernel
 def gibbs_pass(
-    block: Block, rows: Rows, clusters: Clusters, keep: float, beta: float, seed: int, first: int,
-    s: Scratch,
+    block: Block, rows: Rows, clusters: Clusters, criterion: Criterion, beta: float, seed: int,
+    first: int, s: Scratch,
 ) -> None:  # fmt: skip
     """Draw each row's cluster with odds exp(beta score / the row's mass). A row alone stays."""
-    sketch = clusters.sketch
+    sketch, least = clusters.sketch, np.float32(sketch_offset(criterion))
     for i in range(len(rows.labels)):
         own = label_at(rows.labels, i)
         if own < 0 or clusters.size[own] == 1:
             continue
-        _scores_per_mass(block, i, rows, clusters, keep, beta, s)
+        _scores_per_mass(block, i, rows, clusters, criterion, beta, s)
         softmax(s.scores)
         target = draw(s.scores, len(clusters.size), uniform(seed, first + i))
         if target == own:
@@ -45,15 +52,15 @@ def gibbs_pass(
         old, new = np.uint64(own), np.uint64(target)
         for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
             y, x = block.indices[j], np.float32(block.data[j] * rows.scale[i])
-            sketch[y, old] = max(sketch[y, old] - x, np.float32(0))
+            sketch[y, old] = max(sketch[y, old] - x, least)
             sketch[y, new] += x
-        move_mass(rows.mass[i], own, target, clusters)
+        move_mass(rows.mass[i], own, target, clusters, criterion)
         rows.labels[i] = target
 
 
 @kernel
 def sample_gaps(
-    block: Block, rows: Rows, clusters: Clusters, keep: float, s: Scratch, gaps: Floats
+    block: Block, rows: Rows, clusters: Clusters, criterion: Criterion, s: Scratch, gaps: Floats
 ) -> int:
     """For the first rows, each cluster's score per unit of mass less the best one's.
 
@@ -64,7 +71,7 @@ def sample_gaps(
         if filled == len(gaps):
             break
         if rows.labels[i] >= 0:
-            _scores_per_mass(block, i, rows, clusters, keep, 1.0, s)
+            _scores_per_mass(block, i, rows, clusters, criterion, 1.0, s)
             top = highest(s.scores)
             for c in range(len(s.scores)):
                 gaps[filled, c] = s.scores[c] - top

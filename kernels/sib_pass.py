@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Block, Floats, Labels, label_at
-from narrows.kernels.elementary import xlogx
+from narrows.kernels.criterion import Criterion, margin_worth
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.sib_scores import (
     ROUNDING_ERROR,
-    SCREEN_ERROR,
     Clusters,
     Scratch,
     exact_score,
     load_row,
     screen,
+    screen_error,
+    sketch_offset,
 )
 
 # Gains below this many nats are ties. Without it, rounding would move rows in circles.
@@ -61,47 +62,50 @@ def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, in
 
 
 @inline
-def move_mass(mass: float, source: int, target: int, clusters: Clusters) -> None:
+def move_mass(
+    mass: float, source: int, target: int, clusters: Clusters, criterion: Criterion
+) -> None:
     for c, sign in (source, -1), (target, 1):
         clusters.size[c] += sign
         clusters.mass[c] += sign * mass
-        clusters.mass_xlogx[c] = xlogx(clusters.mass[c])
+        clusters.mass_worth[c] = margin_worth(clusters.mass[c], criterion)
 
 
 @inline
 def move_row(
-    block: Block, i: int, mass: float, source: int, target: int, clusters: Clusters, row: Floats
-) -> None:
+    block: Block, i: int, mass: float, source: int, target: int, clusters: Clusters,
+    criterion: Criterion, row: Floats,
+) -> None:  # fmt: skip
     start = np.uint64(block.indptr[i])
     old, new = np.uint64(source), np.uint64(target)
-    table, sketch = clusters.table, clusters.sketch
+    table, sketch, offset = clusters.table, clusters.sketch, sketch_offset(criterion)
     for j in range(np.uint64(block.indptr[i + 1]) - start):
         y = block.indices[start + j]
         left, joined = table[old, y] - row[j], table[new, y] + row[j]
         table[old, y], table[new, y] = left, joined
-        sketch[y, old], sketch[y, new] = left, joined
-    move_mass(mass, source, target, clusters)
+        sketch[y, old], sketch[y, new] = left + offset, joined + offset
+    move_mass(mass, source, target, clusters, criterion)
 
 
 @kernel
 def greedy_pass(
-    block: Block, rows: Rows, clusters: Clusters, keep: float, shortlist: Shortlist, fewest: int,
-    s: Scratch,
+    block: Block, rows: Rows, clusters: Clusters, criterion: Criterion, shortlist: Shortlist,
+    fewest: int, s: Scratch,
 ) -> int:  # fmt: skip
     """Move each row in turn to its best cluster, and count the moves.
 
-    `keep` is 1 - 1/beta. No cluster shrinks below `fewest` rows. A tie keeps the row
-    where it is, or else goes to the lowest index.
+    No cluster shrinks below `fewest` rows. A tie keeps the row where it is, or else goes to the
+    lowest index.
     """
-    k = len(clusters.size)
+    k, roughness = len(clusters.size), screen_error(criterion)
     moved = 0
     for i in range(len(rows.labels)):
         own, mass = label_at(rows.labels, i), rows.mass[i]
         if own < 0 or clusters.size[own] == fewest or (shortlist.only_torn and not rows.torn[i]):
             continue
-        screen(block, i, rows.scale[i], mass, own, clusters, keep, s)
+        screen(block, i, rows.scale[i], mass, own, clusters, criterion, s)
         length = block.indptr[i + 1] - block.indptr[i]
-        error = mass * (SCREEN_ERROR + ROUNDING_ERROR * length) + MIN_GAIN
+        error = mass * (roughness + ROUNDING_ERROR * length) + MIN_GAIN
         cutoff, count, best = _cutoff(s.scores, k, shortlist.window * error, shortlist.most)
         rows.torn[i] = count > 1 or best != own
         if not rows.torn[i]:
@@ -112,11 +116,11 @@ def greedy_pass(
             for turn in range(-1, k):  # The row's own cluster goes first, to win ties.
                 c = own if turn < 0 else turn
                 if turn < 0 or (c != own and s.scores[c] >= cutoff):
-                    score = exact_score(block, i, c, own, clusters.table, s)
+                    score = exact_score(block, i, c, own, clusters.table, criterion, s)
                     if score > top + MIN_GAIN:
                         best, top = c, score
         if best != own:
-            move_row(block, i, mass, own, best, clusters, s.row)
+            move_row(block, i, mass, own, best, clusters, criterion, s.row)
             rows.labels[i] = best
             moved += 1
     return moved

@@ -8,6 +8,9 @@ the row), the objective I(T;Y) - H(T)/beta is, up to a term that is the same for
 The screen uses f(t + x) - f(t) = x (1 + ln(t + theta x)), where theta lies between 1/e (t = 0)
 and 1/2 (t >> x). It fixes theta and takes a one-instruction logarithm, across all clusters at
 once. Both errors are bounded, so the screen can also prove that a cluster cannot win.
+
+For the Bayes factor, f is the F of `criterion.py`. In counts, its difference is the sum of
+ln(t + a + i) over i < x, or about x ln(t + a - theta + theta x): the same screen, shifted.
 """
 
 from collections.abc import Callable
@@ -16,7 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from narrows.kernels.arrays import Block, Floats, Ints, Singles, aligned_zeros
-from narrows.kernels.elementary import LN2, xlogx
+from narrows.kernels.criterion import Criterion, cell_worth, fill_margin_worth, margin_worth
+from narrows.kernels.elementary import LN2, log
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.joint import weight
 from narrows.kernels.simd import LANES, bit_pattern, load, padded, prefetch, store, total, zeros
@@ -34,9 +38,9 @@ class Clusters(NamedTuple):
     """The sums of a hard partition. `width` is k rounded up to whole vectors."""
 
     table: Floats  # (k, features): p(t, y)
-    sketch: Singles  # (features, width): the table transposed, for the screen
+    sketch: Singles  # (features, width): the table transposed, plus `sketch_offset`
     mass: Floats  # (width,): p(t)
-    mass_xlogx: Floats  # (width,): f(p(t))
+    mass_worth: Floats  # (width,): f(p(t))
     size: Ints  # (k,): rows
 
 
@@ -49,15 +53,26 @@ class Scratch(NamedTuple):
     scores: Floats  # (width,): screened scores
 
 
-def new_clusters(table: Floats, size: Ints) -> Clusters:
+@kernel
+def sketch_offset(criterion: Criterion) -> float:
+    return (criterion.cell - THETA) * criterion.unit
+
+
+@inline
+def screen_error(criterion: Criterion) -> float:
+    """A prior below 1 makes the first count of a cell cost far more than the next."""
+    return SCREEN_ERROR - (0.5 * log(criterion.cell) if 0 < criterion.cell < 1 else 0.0)
+
+
+def new_clusters(table: Floats, size: Ints, criterion: Criterion) -> Clusters:
     k, features = table.shape
     width = padded(k)
     sketch = aligned_zeros(features, width, np.float32)
-    sketch[:, :k] = table.T
-    mass, mass_xlogx = np.zeros(width), np.zeros(width)
+    sketch[:, :k] = table.T + sketch_offset(criterion) if criterion.unit else table.T
+    mass, mass_worth = np.zeros(width), np.zeros(width)
     mass[:k] = table.sum(axis=1)
-    _fill_xlogx(mass, mass_xlogx)
-    return Clusters(table, sketch, mass, mass_xlogx, size)
+    fill_margin_worth(mass, criterion, mass_worth)
+    return Clusters(table, sketch, mass, mass_worth, size)
 
 
 def new_scratch(k: int, features: int) -> Scratch:
@@ -70,12 +85,6 @@ def new_scratch(k: int, features: int) -> Scratch:
         size_cost=np.zeros(width),
         scores=np.zeros(width),
     )
-
-
-@kernel
-def _fill_xlogx(values: Floats, out: Floats) -> None:
-    for i in range(0, values.size, LANES):
-        store(out, i, xlogx(load(values, i, LANES)))
 
 
 def _screen_tile(
@@ -115,14 +124,14 @@ _tile32, _tile40 = _screen_tile(32, 0), _screen_tile(32, 8)
 
 @inline
 def screen(
-    block: Block, i: int, scale: float, mass: float, own: int, clusters: Clusters, keep: float,
-    s: Scratch,
+    block: Block, i: int, scale: float, mass: float, own: int, clusters: Clusters,
+    criterion: Criterion, s: Scratch,
 ) -> None:  # fmt: skip
     """Fill `s.size_cost` exactly and `s.scores` roughly, for row `i` taken out of `own`.
 
-    `keep` is 1 - 1/beta. All the scores are off by one constant.
+    All the scores are off by one constant.
     """
-    width = len(s.scores)
+    width, keep = len(s.scores), 1 - criterion.inv_beta
     s.shift[own] = THETA - 1
     first = 0
     while first < width:
@@ -139,9 +148,10 @@ def screen(
     s.shift[own] = THETA
 
     for c in range(0, width, LANES):
-        joined = xlogx(load(clusters.mass, c, LANES) + mass)
-        store(s.size_cost, c, (joined - load(clusters.mass_xlogx, c, LANES)) * keep)
-    s.size_cost[own] = (clusters.mass_xlogx[own] - xlogx(clusters.mass[own] - mass)) * keep
+        joined = margin_worth(load(clusters.mass, c, LANES) + mass, criterion)
+        store(s.size_cost, c, (joined - load(clusters.mass_worth, c, LANES)) * keep)
+    left = margin_worth(clusters.mass[own] - mass, criterion)
+    s.size_cost[own] = (clusters.mass_worth[own] - left) * keep
     for c in range(width):
         s.scores[c] = s.sums[c] * (LN2 / 2**23) - s.size_cost[c]
 
@@ -156,7 +166,9 @@ def load_row(block: Block, i: int, scale: float, row: Floats) -> None:
 
 
 @inline
-def exact_score(block: Block, i: int, c: int, own: int, table: Floats, s: Scratch) -> float:
+def exact_score(
+    block: Block, i: int, c: int, own: int, table: Floats, criterion: Criterion, s: Scratch
+) -> float:
     """The score of cluster `c`, after `screen` and `load_row`."""
     start = np.uint64(block.indptr[i])
     length = np.uint64(block.indptr[i + 1]) - start
@@ -168,5 +180,5 @@ def exact_score(block: Block, i: int, c: int, own: int, table: Floats, s: Scratc
     for j in range(0, np.int64(length), LANES):
         x = load(s.row, j, LANES)
         held = load(s.gathered, j, LANES) - x * inside
-        sums = sums + (xlogx(held + x) - xlogx(held))
+        sums = sums + (cell_worth(held + x, criterion) - cell_worth(held, criterion))
     return float(total(sums) - s.size_cost[c])

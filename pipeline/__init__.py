@@ -1,12 +1,13 @@
 """Find the themes in large sparse co-occurrence data.
 
-The names in `__all__` are public, with `narrows.flows.sweep`. All else is private.
+The names in `__all__` are public, with those of `narrows.flows`. All else is private.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from narrows.estimators.cells import AssociativeClustering, DiscriminativeClustering
     from narrows.estimators.ib import InformationBottleneck
     from narrows.estimators.pairwise import PairwiseClustering
     from narrows.estimators.sib import SIB
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "SIB",
+    "AssociativeClustering",
     "DamageError",
+    "DiscriminativeClustering",
     "FailedRunsError",
     "InformationBottleneck",
     "InputError",
@@ -31,6 +34,8 @@ __all__ = [
 # worker would otherwise pay.
 _HOMES = {
     "SIB": "narrows.estimators.sib",
+    "AssociativeClustering": "narrows.estimators.cells",
+    "DiscriminativeClustering": "narrows.estimators.cells",
     "DamageError": "narrows.model.errors",
     "FailedRunsError": "narrows.model.errors",
     "InformationBottleneck": "narrows.estimators.ib",

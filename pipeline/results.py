@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import vstack
 
 from narrows.analysis.assignment import assign, new_source
+from narrows.analysis.further import blocks, column_partition, linkage, row_partitions
 from narrows.analysis.tables import SweepTables
 from narrows.kernels.arrays import Labels, Singles
 from narrows.model.dataset import MAIN
@@ -120,7 +121,9 @@ class Results:
         for note in placed.notes:
             log.info(note)
         ids = np.array([*placed.ids], dtype=object)
-        return _frame({"id": ids, "cluster": placed.labels, "unseen": placed.unseen})
+        return _frame(
+            {"id": ids, "cluster": placed.labels, **placed.others, "unseen": placed.unseen}
+        )
 
     def memberships(self, method: str | None = None, k: int | None = None) -> Singles:
         """p(cluster | row) in the best run of a soft method: (rows, clusters)."""
@@ -133,6 +136,22 @@ class Results:
     def splits(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """That run's tree of splits."""
         return _frame(self._tables.annealing("splits", method, k)).convert_dtypes()
+
+    def partitions(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
+        """Each row's id and its cluster in every partition that the method makes of the rows."""
+        return _frame(row_partitions(self._tables, method, k))
+
+    def column_labels(self, method: str | None = None, k: int | None = None) -> Labels:
+        """Each column's cluster, of a method that clusters columns too."""
+        return column_partition(self._tables, method, k)["cluster"]
+
+    def blocks(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
+        """The clusters against those of the columns or the second view, or against the labels."""
+        return _frame(blocks(self._tables, method, k))
+
+    def linkage(self, method: str | None = None) -> NDArray[Any]:
+        """The whole tree of an agglomerative method, as `scipy.cluster.hierarchy` takes it."""
+        return np.column_stack([*linkage(self._tables, method).values()]).astype(float)
 
     def clusters(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """The clusters of the best run, with their sizes, terms and support."""

@@ -82,3 +82,31 @@ def nested(coarse=3, fine=3, each=30, seed=0):
     truth = np.repeat(leaves, each)
     counts = rng.multinomial(80, (weights / weights.sum(axis=1, keepdims=True))[truth])
     return csr_array(counts), truth, names
+
+
+def blocks(rows=240, features=90, k=4, others=6, tokens=120, seed=0):
+    """Counts whose rate depends on the row's cluster and the column's, and both sets of labels."""
+    rng = np.random.default_rng(seed)
+    of_row, of_column = np.arange(rows) * k // rows, np.arange(features) * others // features
+    pattern = np.array([[(d + 1) >> c & 1 for d in range(others)] for c in range(k)])
+    rates = (1 + 4.0 * pattern)[of_row][:, of_column] * rng.uniform(0.5, 1.5, features)
+    return (
+        csr_array(rng.multinomial(tokens, rates / rates.sum(axis=1, keepdims=True))),
+        of_row,
+        of_column,
+    )
+
+
+def views(rows=400, k=4, seed=0):
+    """Two views that share a class, which explains little of the variance of either."""
+    rng = np.random.default_rng(seed)
+    truth = np.arange(rows) * k // rows
+    angle = 2 * np.pi * truth / k
+
+    def view(width):
+        signal = np.column_stack([np.cos(angle), np.sin(angle)]) + rng.normal(0, 0.08, (rows, 2))
+        return np.column_stack(
+            [signal, rng.choice([-3, 3], (rows, width)) + rng.normal(size=(rows, width))]
+        )
+
+    return view(3), view(4), truth

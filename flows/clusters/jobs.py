@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask.config
-from distributed import Client
+from distributed import Client, Security
 
 from narrows.flows.clusters.backend import Backend, Capacity
 from narrows.flows.clusters.embedded import LOOPBACK, WORKER_SETTINGS
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _CLASSES = {"moab": "MoabCluster", "htcondor": "HTCondorCluster"}  # The others are in capitals.
 _WITH_PROJECTS = ("sge", "lsf", "oar")
+_LISTS = {"job_script_prologue", "job_extra_directives", "job_directives_skip", "worker_extra_args"}
 MARGIN = 300  # seconds from a worker's retirement to its job's end, at most
 IDLE = 60  # seconds after which a worker with nothing to do is let go
 FALSE_STARTS = 3  # jobs in a row that end before their worker connects
@@ -51,6 +52,10 @@ def job_arguments(options: ClusterOptions, capacity: Capacity, folder: Path) -> 
     def theirs(name: str) -> Any:
         return own.pop(name, None) or dask.config.get(f"jobqueue.{kind}.{name}", None)
 
+    for name in own.keys() & _LISTS:
+        if isinstance(own[name], str):  # dask-jobqueue would take it letter by letter.
+            own[name] = [own[name]]
+
     margin, walltime = min(MARGIN, seconds // 4), f"{seconds // 3600:02}:{seconds // 60 % 60:02}"
     flags = ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 4}s"]
     flags += ["--no-dashboard", "--dashboard-address", LOOPBACK]
@@ -66,7 +71,6 @@ def job_arguments(options: ClusterOptions, capacity: Capacity, folder: Path) -> 
         "queue": options.queue,
         "project" if kind in _WITH_PROJECTS else "account": options.account,
         "interface": options.interface,
-        "security": options.tls or None,
         "log_directory": str(folder),
         "silence_logs": logging.CRITICAL,
         "python": f"{_worker_command()} {python}",
@@ -130,6 +134,18 @@ async def _submit_first(cluster: Any) -> None:
             await job.start()
 
 
+def _new_keys(folder: Path) -> Any:
+    """One certificate is the authority and every member."""
+    made: Any = Security.temporary()
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    cert.write_text(made.tls_ca_file)
+    key.touch(0o600)
+    key.write_text(made.tls_worker_key)
+    roles = ("client", "scheduler", "worker")
+    files = {f"tls_{r}_{kind}": str(f) for r in roles for kind, f in (("cert", cert), ("key", key))}
+    return Security(require_encryption=True, tls_ca_file=str(cert), **files)
+
+
 def _close(cluster: Any) -> None:
     with suppress(AssertionError):  # of a job that the queue refused, once all else is closed
         cluster.close()
@@ -148,9 +164,8 @@ def jobs(options: ClusterOptions, capacity: Capacity, keep_all: bool) -> Iterato
         stack.enter_context(dask.config.set(_SCHEDULER_SETTINGS))
         keys = stack.enter_context(TemporaryDirectory(prefix=".keys-", dir=folder))
         try:
-            cluster = make(
-                **{"shared_temp_directory": keys} | job_arguments(options, capacity, folder)
-            )
+            security = _new_keys(Path(keys)) if options.tls else None
+            cluster = make(**{"security": security} | job_arguments(options, capacity, folder))
             stack.callback(_close, cluster)
             cluster.sync(_submit_first, cluster)
         except (OSError, RuntimeError, TypeError, ValueError) as error:

@@ -29,7 +29,10 @@ def execute(arguments: Namespace) -> None:
     if "label" in reading.rows and lost < len(placed.labels):
         scores = truth_scores(as_classes(reading.rows["label"]), placed.labels)
         log.info("AMI {ami:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}.".format(**scores))
-    columns = {"id": np.array([*placed.ids], dtype=object), "cluster": placed.labels}
+    columns = {
+        "id": np.array([*placed.ids], dtype=object),
+        "cluster": placed.labels,
+    } | placed.others
     if arguments.unseen:
         columns["unseen"] = placed.unseen
     write_table(columns, arguments.output, arguments.export_format, arguments.overwrite)

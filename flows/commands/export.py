@@ -4,6 +4,7 @@ import logging
 from argparse import Namespace
 from typing import Any
 
+from narrows.analysis.further import blocks, column_partition, linkage, row_partitions
 from narrows.analysis.tables import SweepTables
 from narrows.flows.output import write_result, write_table
 from narrows.io.exports import ending_of
@@ -32,6 +33,10 @@ def _shortest(singles: Any) -> Any:
 def _at_one_k(tables: SweepTables, what: str, method: str | None, k: int) -> Columns:
     if what == "clusters":
         return tables.clusters(method, k)
+    if what in ("columns", "blocks", "labels"):
+        return {"columns": column_partition, "blocks": blocks}.get(what, row_partitions)(
+            tables, method, k
+        )
     columns = tables.labels(method, k)
     if what == "confidence":
         columns["confidence"] = _shortest(tables.confidence(method, k))
@@ -41,8 +46,10 @@ def _at_one_k(tables: SweepTables, what: str, method: str | None, k: int) -> Col
 
 
 def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -> Columns:
-    if what in ("labels", "confidence", "memberships", "clusters"):
+    if what in ("labels", "confidence", "memberships", "clusters", "columns", "blocks"):
         return _at_one_k(tables, what, method, announce_k(tables, method, k))
+    if what == "linkage":
+        return linkage(tables, method)
     if what in ("curve", "splits"):
         return tables.annealing(what, method, k)
     whole = {"hierarchy": tables.hierarchy, "tree": tables.tree, "levels": tables.levels}

@@ -16,10 +16,12 @@ def describe(method: Method[Any]) -> dict[str, Any]:
         "summary": method.summary,
         "version": method.version,
         "input": list(method.needs),
+        "also_needs_one_of": list(method.needs_also),
         "objective": {key: getattr(method.objective, key) for key in ("name", "unit", "maximise")},
         "same_on_every_cpu": method.portable,
         "assigns_new_rows": method.assign is not None,
         "one_run_serves_every_k": method.fit_path is not None,
+        "uses_a_seed": method.seeded,
         "polishes": method.polish is not None,
         "params": {
             name: {"default": field.default, "description": field.description}
@@ -29,11 +31,16 @@ def describe(method: Method[Any]) -> dict[str, Any]:
     }
 
 
+def also_needed(record: dict[str, Any]) -> str:
+    names = [{"second": "second view"}.get(name, name) for name in record["also_needs_one_of"]]
+    return f", with a {' or a '.join(names)}" if names else ""
+
+
 def _lines(record: dict[str, Any]) -> Iterator[str]:
     objective = record["objective"]
     yield f"{record['name']}: {record['summary']}"
     yield (
-        f"  Takes {' or '.join(record['input'])}. "
+        f"  Takes {' or '.join(record['input'])}{also_needed(record)}. "
         f"{'Maximises' if objective['maximise'] else 'Minimises'} {objective['name']}"
         f"{', in ' + objective['unit'] if objective['unit'] else ''}."
     )

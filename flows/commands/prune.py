@@ -34,7 +34,12 @@ def execute(arguments: Namespace) -> None:
         raise InputError(f"Name the sweeps to remove, or give --leftovers. The store holds:{known}")
     names = {open_sweep(store, name).sweep.id for name in named}
     paths = list(
-        dict.fromkeys([*(leftovers(store) if arguments.leftovers else ()), *usage.only_of(names)])
+        dict.fromkeys(
+            [
+                *(leftovers(store) + usage.unused_data() if arguments.leftovers else ()),
+                *usage.only_of(names),
+            ]
+        )
     )
     if not paths:
         show(["There is nothing to remove."])

@@ -11,6 +11,7 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config, settings_of
 from narrows.flows.display import overview
 from narrows.flows.dry_run import dry_run
+from narrows.flows.plan import with_kind
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
@@ -33,7 +34,7 @@ def build_config(arguments: Namespace) -> Config:
         if not (equals and dot):
             raise InputError(f"--set {assignment}: write METHOD.PARAM=VALUE, as in sib.tol=0.01.")
         params.setdefault(method, {})[name] = value.strip()
-    return Config.parse(values | {"params": params})
+    return with_kind(Config.parse(values | {"params": params}))
 
 
 def uses_prefect(config: Config) -> bool:
@@ -60,10 +61,10 @@ def show_results(config: Config, sweep: str) -> None:
         return
     store = config.output
     tables = SweepTables(store, sweep)
-    show(overview(tables.summaries))
+    show(overview(tables))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
     for method, summary in tables.summaries.items():
-        for caution in cautions(method, summary):
+        for caution in cautions(tables.sweep.recipe(method), summary):
             log.warning("Warning: %s", caution)
     if report := find_report(tables.store, tables.sweep):
         log.info("The report: %s", report_path(report))

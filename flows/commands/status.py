@@ -52,7 +52,7 @@ def status(tables: SweepTables) -> dict[str, Any]:
         "recommended_k": {method: advice[method].k for method in sweep.methods},
         "reasons": {method: advice[method].reason for method in sweep.methods},
         "missing": [
-            {"method": run.recipe.method, "k": run.k}
+            {"method": run.recipe.name, "k": run.k}
             | {"restart": None if run.is_refit else run.restart}
             | {"error": ledger.failed.get(run.key)}
             for run in ledger.missing

@@ -5,7 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from narrows.analysis.choice import UNFINISHED, recommend, standard_error
+from narrows.analysis.choice import (
+    UNFINISHED,
+    by_evidence,
+    recommend,
+    standard_error,
+    with_evidence,
+)
 from narrows.analysis.held_out import unit
 from narrows.analysis.overlap import adjusted_rand, contingency
 from narrows.analysis.stability import stability
@@ -21,6 +27,8 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult
 
+# The figures of the run kept that go into the table of k, if its method gives them.
+SHOWN = ("evidence", "bits", "held_out_bits", "sigma", "note")
 Scores = dict[int, list[float]]  # held out: the batches' means, by k
 
 
@@ -32,7 +40,7 @@ def aggregate(
     for method, by_k in grouped(ledger.done).items():
         kept = {k: (w.key, StoredResult(shelves.entry(w.key))) for k, w in winners[method].items()}
         scores = {k: refit.batches for k, [refit] in refits[method].items()}
-        advice = _advise(sweep, ledger, method, scores)
+        advice = _advise(sweep, ledger, method, scores, {k: run for k, (_, run) in kept.items()})
         summaries[method] = _summarise(dataset, sweep.recipe(method), by_k, kept, scores, advice)
     for (_, summary), (name, other) in permutations(summaries.items(), 2):
         theirs = dict(zip(other.levels["k"], other.labels, strict=True))
@@ -43,11 +51,16 @@ def aggregate(
     return summaries
 
 
-def _advise(sweep: Sweep, ledger: Ledger, method: str, scores: Scores) -> Recommendation:
-    if any(run.recipe.method == method for run in ledger.missing):
+def _advise(
+    sweep: Sweep, ledger: Ledger, method: str, scores: Scores, kept: dict[int, StoredResult]
+) -> Recommendation:
+    if any(run.recipe.name == method for run in ledger.missing):
         return Recommendation(None, UNFINISHED)
+    evidence = {k: run.figures["evidence"] for k, run in kept.items() if "evidence" in run.figures}
     if sweep.held_out:
-        return recommend(scores)
+        return with_evidence(recommend(scores), evidence)
+    if len(evidence) > 1:
+        return by_evidence(evidence)
     return Recommendation(
         None, "only one k was tried" if len(sweep.ks) == 1 else "held-out scores were turned off"
     )
@@ -62,7 +75,8 @@ def _summarise(
     advice: Recommendation,
 ) -> Summary:
     matrix, position = dataset.matrices[MAIN], dataset.position
-    objective, names = find_method(recipe.method).objective, dataset.annotation("label")
+    method, names = find_method(recipe.method), dataset.annotation("label")
+    objective = method.objective
     truth = None if names is None else as_classes(names[position])
     words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
     themes = Themes(matrix, dataset.columns.tolist(), position, words)
@@ -87,11 +101,12 @@ def _summarise(
                 "agreement": steady.agreement,
                 "held_out": batches.mean() if len(batches) > 1 else np.nan,
                 "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
+                **{name: best.figures[name] for name in SHOWN if name in best.figures},
                 **({} if truth is None else truth_scores(truth, labels)),
                 "run": key,
             }
         )
     tables = as_columns(levels), themes.clusters(), themes.nodes(advice.k or max(by_k))
     return Summary(
-        chosen, confidence, *tables, advice, objective.worded(recipe.params), unit(matrix)
+        chosen, confidence, *tables, advice, objective.worded(recipe.params), unit(method, matrix)
     )

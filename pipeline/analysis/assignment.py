@@ -20,6 +20,7 @@ from narrows.model.errors import InputError
 from narrows.model.kinds import Kind
 from narrows.model.matrix import in_memory
 from narrows.model.method import Problem
+from narrows.model.summary import Columns
 from narrows.proximity.weights import column_sums
 from narrows.store.datasets import StoredDataset
 
@@ -32,6 +33,7 @@ class Assignment:
     labels: Labels
     unseen: Floats  # each row's share of mass in columns that the fit never saw
     notes: list[str] = field(default_factory=list)
+    others: Columns = field(default_factory=dict)  # the labels in any further partitions
 
 
 def new_source(tables: SweepTables, new: Any, given: Mapping[str, Any]) -> Source:
@@ -39,6 +41,9 @@ def new_source(tables: SweepTables, new: Any, given: Mapping[str, Any]) -> Sourc
     config, tokeniser = tables.provenance["config"], tables.dataset.tokeniser
     inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
     inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
+    # The labels of a table of numbers are no feature, whether or not the new one has them.
+    unwanted = *config.get("ignore_columns", ()), config["label_column"], config["group_column"]
+    inherited |= {"ignore_columns": tuple(filter(None, unwanted))}
     inherited |= {"transpose": config["transpose"]} | (tokeniser or {})
     if config["kind"] != "counts":
         inherited["kind"] = "vectors"
@@ -52,7 +57,7 @@ def assign(
 ) -> Assignment:
     dataset, name = tables.dataset, tables.method(method)
     recipe = tables.sweep.recipe(name)
-    record, fitted = find_method(name), dataset.matrices[MAIN]
+    record, fitted = find_method(recipe.method), dataset.matrices[MAIN]
     if record.assign is None:
         raise InputError(f"{name} cannot label new rows. Cluster them with `narrows rerun`.")
     if (kind := tables.provenance["config"]["kind"]) in ("distances", "confusion"):
@@ -60,6 +65,8 @@ def assign(
             f"The store holds similarities made from a matrix of {kind}, and new rows cannot be "
             "put on their scale. Cluster old and new together with `narrows rerun`."
         )
+    if reading.second:
+        raise InputError("New rows are placed by the first view alone. Leave out --second-view.")
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
     if reading.tokeniser and 0 in reading.values.shape:  # text with no word in it
@@ -71,12 +78,17 @@ def assign(
     if kind == "counts":  # A column that no fitted row has says nothing of any cluster.
         places[column_sums(fitted, presence=True)[places] == 0] = -1
     new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
-    problem = Problem(dataset.matrices, record.params.parse(recipe.params), tables.k(name, k), 0)
-    labels = record.assign(problem, tables.best_run(name, k).result(), new)
+    matrices = {name: dataset.matrix(name) for name in (MAIN, *recipe.inputs)}
+    problem = Problem(matrices, record.params.parse(recipe.params), tables.k(name, k), 0)
+    result = tables.best_run(name, k).result()
+    labels, *others = record.assign(problem, result, new).reshape(rows, -1).T
     mass = abs(values)
     notes.append(_unseen_note(mass, places, reading.columns))
     totals = mass.sum(axis=1)
-    return Assignment(ids, labels, mass @ (places < 0) / np.where(totals > 0, totals, 1), notes)
+    unseen = mass @ (places < 0) / np.where(totals > 0, totals, 1)
+    return Assignment(
+        ids, labels, unseen, notes, dict(zip([*result.partitions][1:], others, strict=False))
+    )
 
 
 def _places(

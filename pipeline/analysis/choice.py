@@ -44,3 +44,21 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     elif chosen == ks[0] > 2:
         reason += f"; fewer may do as well, so try k below {chosen}"
     return Recommendation(chosen, reason)
+
+
+def by_evidence(evidence: Mapping[int, float]) -> Recommendation:
+    """`evidence` is in bits, for the clusters of each k against one cluster."""
+    best = max(evidence, key=lambda k: (evidence[k], -k))
+    if best == 1 or evidence[best] <= 0:
+        return Recommendation(None, "no structure found: the evidence favours one cluster")
+    rising = f"; it may go on rising, so try k above {best}" * (best == max(evidence))
+    return Recommendation(best, f"its evidence is the highest{rising}")
+
+
+def with_evidence(advice: Recommendation, evidence: Mapping[int, float]) -> Recommendation:
+    """The evidence takes every count as independent, so where rows are bursty it wants more k."""
+    if len(evidence) < 2:
+        return advice
+    best = by_evidence(evidence).k
+    other = "agrees" if best == advice.k else f"favours {f'k={best}' if best else 'one cluster'}"
+    return advice._replace(reason=f"{advice.reason}; the evidence {other}")

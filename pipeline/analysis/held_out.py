@@ -33,7 +33,9 @@ BATCHES = 100
 SHARPNESS = 2.0 ** np.arange(-7, 9)
 
 
-def unit(matrix: Matrix) -> str:
+def unit(method: Method[Any], matrix: Matrix) -> str:
+    if method.held_out:
+        return "bits per row"
     return "bits per count" if is_counted(matrix) else "share of variance"
 
 
@@ -79,7 +81,7 @@ def held_out_scores(
     matrix, rows = problem.matrix, problem.matrix.shape[0]
     gains: dict[int, list[Floats]] = {k: [] for k in ks}
     # One count alone is all of its half, and so says nothing.
-    has_halves = matrix.shape[1] >= (4 if is_counted(matrix) else 2)
+    has_halves = method.held_out or matrix.shape[1] >= (4 if is_counted(matrix) else 2)
     for fold in folds(rows) if has_halves and rows > 1 else ():
         out = held_out(rows, fold)
         scored = out & ((np.diff(matrix.indptr) > 0) | (matrix.kind == "vectors"))
@@ -91,9 +93,12 @@ def held_out_scores(
             gains[possible.pop(0)].append(saved["gains"])
         with suppress(InputError):  # as when too few of the other rows are similar to any
             for k, result in _refits(method, refit, possible) if possible else ():
-                labels = np.full(rows, -1, np.int32)
-                labels[~out] = result.canonical().labels
-                gains[k].append(row_gains(matrix, labels, scored))
+                if method.held_out:
+                    gains[k].append(method.held_out(result, problem.matrices, ~out)[None])
+                else:
+                    labels = np.full(rows, -1, np.int32)
+                    labels[~out] = result.canonical().labels
+                    gains[k].append(row_gains(matrix, labels, scored))
                 refit.checkpoint("gains", k).offer(partial(dict, gains=gains[k][-1]), is_end=True)
     return {
         k: _batch_means(np.hstack(parts)) if len(parts) == len(folds(rows)) else []
@@ -105,6 +110,9 @@ def _refits(
     method: Method[Any], problem: Problem[Any], ks: Sequence[int]
 ) -> Iterator[tuple[int, Result]]:
     """The best of two tries and their crossing: a poor optimum at the true k favours the next."""
+    if not method.seeded:
+        yield from method.fit_each(problem, ks)
+        return
     tries = (replace(problem, seed=derive_seed(problem.seed, number)) for number in range(2))
     for (k, first), (_, second) in zip(*(method.fit_each(t, ks) for t in tries), strict=True):
         fits = [first, second]
@@ -116,4 +124,4 @@ def _refits(
 
 def _batch_means(gains: Floats) -> list[float]:
     best = gains[gains.sum(axis=1).argmax()]
-    return [float(batch.mean()) for batch in np.array_split(best, min(BATCHES, len(best)))]
+    return [float(batch.mean()) for batch in np.array_split(best, BATCHES) if len(batch)]

@@ -8,6 +8,7 @@ from narrows.kernels.arrays import Ints
 from narrows.methods.registry import find_method
 from narrows.model.method import Method
 from narrows.model.summary import Summary
+from narrows.model.sweep import Recipe
 
 
 def is_swollen(sizes: Ints, k: int) -> bool:
@@ -28,9 +29,10 @@ def shortage(method: Method[Any], where: str) -> str:
     )
 
 
-def cautions(name: str, summary: Summary) -> Iterator[str]:
+def cautions(recipe: Recipe, summary: Summary) -> Iterator[str]:
     """The oddities of a whole sweep, each said once."""
-    clusters, method = summary.clusters, find_method(name)
+    clusters, method = summary.clusters, find_method(recipe.method)
+    yield from dict.fromkeys(summary.levels.get("note", ()))
     sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
     full = {k: s for k, s in sizes.items() if len(s) > 1}  # One cluster is a shortage.
     if swollen := {k: s.max() / s.sum() for k, s in full.items() if is_swollen(s, k)}:

@@ -15,6 +15,7 @@ from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.joint import add_entries
 from narrows.kernels.products import products_at_entries
 from narrows.kernels.simd import padded
+from narrows.model.frame import frame_of
 from narrows.model.joint import joint_of, row_totals
 from narrows.model.matrix import Matrix, as_block, each_entry, row_sums
 from narrows.model.square import keep_entries, refilled
@@ -134,7 +135,7 @@ class Means:
         table = cluster_sums(matrix, labels, len(sizes))
         self._centre = table.sum(axis=0) / sizes.sum()
         self._offsets = np.ascontiguousarray((table / sizes[:, None] - self._centre).T)
-        self._variance = matrix.derived("variance", lambda: _total_variance(matrix)) or 1.0
+        self._variance = _total_variance(matrix) or 1.0
 
     def _along(self, rows: csr_array, columns: Mask) -> tuple[Floats, Floats]:
         """The clusters' offsets in some columns, and each centred row's product with them."""
@@ -154,10 +155,5 @@ class Means:
 
 
 def _total_variance(matrix: Matrix) -> float:
-    rows, columns = matrix.shape
-    centre = cluster_sums(matrix, np.zeros(rows, np.int32), 1)[0] / rows
-    squares, absent = 0.0, np.full(columns, rows)
-    for _, block in matrix.blocks():
-        squares += float(((block.data - centre[block.indices]) ** 2).sum())
-        absent -= np.bincount(block.indices, minlength=columns)
-    return (squares + float((absent * centre**2).sum())) / rows
+    scale = frame_of(matrix)[1]
+    return float((scale[scale > 0] ** -2.0).sum())

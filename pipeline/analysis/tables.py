@@ -14,8 +14,10 @@ from narrows.analysis.recombination import Step
 from narrows.analysis.terms import SEPARATOR
 from narrows.analysis.winners import Winners, choose_winners
 from narrows.kernels.arrays import Ints, Singles
+from narrows.methods.registry import find_method
 from narrows.model.errors import DamageError, InputError
 from narrows.model.matrix import to_input_order
+from narrows.model.method import Method
 from narrows.model.summary import Columns, Summary, as_columns
 from narrows.model.sweep import Recipe
 from narrows.store.datasets import StoredDataset, open_dataset
@@ -103,13 +105,21 @@ class SweepTables:
             yield DamageError(f"{self.store.url}/derived lacks a run of this sweep")
 
     def method(self, name: str | None) -> str:
-        known = self.sweep.methods
-        if name is None and len(known) == 1:
-            return known[0]
-        if name not in known:
-            problem = "has several methods" if name is None else f"did not run {name!r}"
-            raise InputError(f"This sweep {problem}. Give -m one of: {', '.join(known)}.")
-        return name
+        """`two-way@20` is that method with 20 clusters of columns."""
+        method, _, count = (name or "").partition("@")
+        found = [
+            recipe.name
+            for recipe in self.sweep.recipes
+            if method in ("", recipe.method) and count in ("", str(recipe.params.get("k_columns")))
+        ]
+        if len(found) != 1:
+            problem = "has several methods" if found else f"did not run {name!r}"
+            known = ", ".join(found or self.sweep.methods)
+            raise InputError(f"This sweep {problem}. Give -m one of: {known}.")
+        return found[0]
+
+    def record(self, method: str | None) -> Method[Any]:
+        return find_method(self.sweep.recipe(self.method(method)).method)
 
     def summary(self, method: str | None) -> Summary:
         name = self.method(method)
@@ -212,11 +222,11 @@ class SweepTables:
         )
         rows = []
         for run in self.sweep.runs:
-            if method is not None and run.recipe.method != self.method(method):
+            if method is not None and run.recipe.name != self.method(method):
                 continue
             record, error = records.get(run.key, {}), self.ledger.failed.get(run.key)
             rows.append(
-                {"method": run.recipe.method, "k": run.k, "restart": run.restart}
+                {"method": run.recipe.name, "k": run.k, "restart": run.restart}
                 | {"state": "done" if record else "failed" if error else "missing"}
                 | {name: record.get(name) for name in ("objective", "seconds")}
                 | {name: record.get("figures", {}).get(name) for name in figures}

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.model.frame import frame_of
 from narrows.model.joint import row_totals
 from narrows.model.kinds import Kind
 from narrows.model.matrix import Matrix, each_entry, row_sums
@@ -32,6 +33,15 @@ def best_terms(scores: Floats, names: Sequence[str], most: int = TERMS) -> str:
     above = np.flatnonzero(scores > 0)
     top = above[np.argsort(-scores[above], kind="stable")[:most]]
     return SEPARATOR.join(names[column] for column in top)
+
+
+def telling_terms(matrix: Matrix, scores: Floats, names: Sequence[str]) -> str:
+    """From the scores of `distinction`. A vector's columns go by standard deviations."""
+    if matrix.kind != "vectors":
+        return best_terms(scores, names)
+    departure = np.abs(scores) * frame_of(matrix)[1]
+    top = np.argsort(-departure, kind="stable")[: min(TERMS, np.count_nonzero(departure))]
+    return SEPARATOR.join("low " * int(scores[column] < 0) + names[column] for column in top)
 
 
 def first_terms(terms: str, most: int) -> str:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from narrows.analysis.backbone import main_nodes, parents, separation
 from narrows.analysis.hierarchy import Lineage, children_of
 from narrows.analysis.prediction import cluster_sums, is_counted
-from narrows.analysis.terms import best_terms, distinction, typical_rows
+from narrows.analysis.terms import best_terms, distinction, telling_terms, typical_rows
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.model.joint import row_totals
 from narrows.model.matrix import Matrix
@@ -44,7 +44,8 @@ class Themes:
         node_of = self._lineage.add_level(k, labels)
         self._node_sums.append(csr_array(sums[node_of >= known]))
         self._clusters += [
-            {"k": k, "cluster": c, "size": size, "terms": best_terms(scores[c], self._names)}
+            {"k": k, "cluster": c, "size": size}
+            | {"terms": telling_terms(self._matrix, scores[c], self._names)}
             | {"support": support[c], "typical": typical[c], "node": node_of[c]}
             for c, size in enumerate(sizes)
         ]
@@ -93,7 +94,7 @@ class Themes:
                     continue
                 around = siblings if child in siblings and len(siblings) > 1 else [child, above]
                 scores = distinction(self._matrix.kind, mean([child]), mean(around))
-                terms[child] = best_terms(scores, self._names)
+                terms[child] = telling_terms(self._matrix, scores, self._names)
         return terms
 
 

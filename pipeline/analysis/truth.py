@@ -6,14 +6,14 @@ import numpy as np
 
 from narrows.analysis.overlap import adjusted_rand, contingency
 from narrows.kernels.arrays import Labels
+from narrows.model.classes import coded
 
 SCORES = ("ami", "ari", "accuracy")
 
 
 def as_classes(names: Iterable[str]) -> Labels:
     """-1 where a row has none."""
-    codes = {"": -1}
-    return np.array([codes.setdefault(name, len(codes) - 1) for name in names], np.int32)
+    return coded(names)[0]
 
 
 def truth_scores(truth: Labels, labels: Labels) -> dict[str, float]:

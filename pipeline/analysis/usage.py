@@ -106,6 +106,15 @@ class Usage:
                 )
         return paths
 
+    def unused_data(self) -> list[str]:
+        used, datasets, sources = (
+            {s.sweep.dataset for s in self.sweeps},
+            *map(self._store.shelf, ("datasets", "sources")),
+        )
+        keys = [(sources, key) for key, r in self._sources.items() if r["dataset"] not in used]
+        keys += [(datasets, key) for key in sorted({*datasets.keys()} - used)]
+        return [path for shelf, key in keys for path in shelf.paths(key)]
+
 
 def leftovers(store: Store) -> list[str]:
     """Attempts that were cut short, and others beside an intact one."""

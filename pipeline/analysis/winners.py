@@ -18,7 +18,7 @@ StepTaker = Callable[[Recipe, list[Step]], list[float]]
 def grouped(runs: list[StoredRun]) -> dict[str, ByK]:
     groups: dict[str, ByK] = defaultdict(lambda: defaultdict(list))
     for stored in runs:
-        groups[stored.run.recipe.method][stored.run.k].append(stored)
+        groups[stored.run.recipe.name][stored.run.k].append(stored)
     return groups
 
 
@@ -26,7 +26,7 @@ def choose_winners(sweep: Sweep, runs: list[StoredRun], take: StepTaker | None) 
     """Without `take`, or for a method that cannot polish, they are the best restarts."""
     winners = {}
     for name, by_k in grouped(runs).items():
-        method = find_method(name)
+        method = find_method(sweep.recipe(name).method)
         restarts = {
             k: [Candidate(s.run.key, s.run.seed, s.objective) for s in by_k[k]] for k in by_k
         }

@@ -9,6 +9,10 @@ from narrows.model.summary import Summary
 _TITLES = {
     "objective": ("objective", 4),
     "held_out": ("held-out", 4),
+    "evidence": ("evidence", 0),
+    "bits": ("bits", 3),
+    "held_out_bits": ("held-out bits", 3),
+    "sigma": ("sigma", 2),
     "agreement": ("restarts' ARI", 3),
     "ami": ("AMI", 3),
     "ari": ("ARI", 3),

@@ -16,11 +16,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from narrows.analysis.oddities import oddities
 from narrows.analysis.recombination import Candidate, Step, recombine, take_step
+from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
 from narrows.model.gate import admit, as_matrix
 from narrows.model.kinds import InputKind
 from narrows.model.matrix import Matrix, in_memory
-from narrows.model.method import Method, Problem, check_k
+from narrows.model.method import Method, Problem, check_k, rows_to_cluster
 from narrows.model.result import Result
 from narrows.model.sweep import restart_seed
 
@@ -64,7 +65,8 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             _check_whole(name, getattr(self, name), least=1)
         declared = self._method.params
         return declared.parse(
-            {name: getattr(self, name) for name in declared.model_fields} | replaced
+            {name: getattr(self, name) for name in declared.model_fields.keys() - replaced.keys()}
+            | replaced
         )
 
     def _search(self, matrices: dict[str, Matrix], params: Any, crossed: int | None) -> Result:
@@ -72,7 +74,8 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if crossed is not None:
             _check_whole("recombine", crossed, least=0)
         method, k = self._method, int(self.n_clusters)
-        check_k(k, len(next(iter(matrices.values())).filled_rows()))
+        check_k(k, rows_to_cluster(matrices[MAIN]))
+        method.check(Problem(matrices, params, k, 0))
         if isinstance(self.random_state, Integral):
             seed = int(self.random_state)
         else:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.criterion import Criterion
 from narrows.methods import sib
 from narrows.model.dataset import MAIN, arrange
 from narrows.model.joint import bits, joint_of
@@ -176,4 +177,4 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         return self.hx + self.hy - float(nats / np.log(2))
 
     def _merge_costs(self, matrix: Matrix) -> Floats:
-        return merge_costs(matrix, self._table, self._joint.prior, self._params.inv_beta)
+        return merge_costs(matrix, self._table, self._joint.prior, Criterion(self._params.inv_beta))

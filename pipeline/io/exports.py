@@ -65,6 +65,8 @@ def ending_of(file: str | Path) -> str:
 
 def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERWRITE) -> None:
     """Write a file. One that holds something else is replaced only on request."""
+    if re.match(r"\w{2,}:/", str(path)):
+        raise InputError("Results are written to local files only. Name one, and upload it.")
     try:
         if not overwrite and path.is_file() and path.read_bytes() not in (content, b""):
             raise InputError(f"{path} holds something else. {remedy}.")

@@ -33,7 +33,10 @@ TEXT = frozenset(TextOptions.model_fields) - {"snippets"}
 MATRIX = frozenset({"row_names", "column_names", "kind", "distance_scale"})
 _FIELDS = frozenset({"id_column", "label_column", "group_column"})
 _TABLE = (
-    TEXT | MATRIX | _FIELDS | {"text_column", "layout", "feature_column", "count_column", "decimal"}
+    TEXT
+    | MATRIX
+    | _FIELDS
+    | {"text_column", "layout", "feature_column", "count_column", "decimal", "ignore_columns"}
 )
 _DELIMITED = _TABLE | {"delimiter", "header_line", "quotes"}
 

@@ -88,6 +88,8 @@ class Locator:
 
     def _download(self, url: str, beside: Beside) -> list[Path]:
         shown = without_secrets(url)
+        if shown != url and url.lower().startswith("s3://"):
+            raise InputError(f"Name the input as {shown}, and give credentials in the environment.")
         try:
             system, path = fsspec.url_to_fs(url)
             is_web = path.startswith(

@@ -31,7 +31,7 @@ class FileOptions(Settings):
         "column of a table of counts, else the row number",
     )
     label_column: str | None = Field(
-        None, description="the field that holds true labels, which are used only for scoring"
+        None, description="the field that holds true labels, for scoring and for discriminative"
     )
     labels: str | None = Field(
         None,
@@ -39,6 +39,12 @@ class FileOptions(Settings):
         "label_column, by default the second, has the labels",
     )
     group_column: str | None = Field(None, description="the field that holds each row's group")
+    ignore_columns: tuple[str, ...] = Field(
+        (), description="the fields of a wide table to leave out, as in date,notes"
+    )
+    second_view: str | None = Field(
+        None, description="a second input about the same rows, which is read as the first is"
+    )
     row_names: str | None = Field(None, description="a file of a matrix's row ids, one a line")
     column_names: str | None = Field(
         None, description="a file of a matrix's column names, one a line"
@@ -74,6 +80,15 @@ class FileOptions(Settings):
     input_sweep: str | None = Field(
         None, description="if the input is a store, the sweep whose data to take"
     )
+
+    @field_validator("ignore_columns", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _field_list(cls, value: Any) -> Any:
+        return (
+            [name.strip() for name in value.split(",") if name.strip()]
+            if isinstance(value, str)
+            else value or ()
+        )
 
     @field_validator("encoding")
     @classmethod

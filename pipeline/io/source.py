@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from narrows.io.matrices.stored import stored_dataset
 from narrows.io.matrices.tenx import tenx_files
 from narrows.io.naming import add_labels, add_names, transposed
 from narrows.io.options import ReadOptions
+from narrows.io.second_view import paired, second_settings
 from narrows.io.stacking import stacked
 from narrows.io.urls import is_url, without_secrets
 from narrows.model.dataset import Reading
@@ -64,6 +66,10 @@ class Source:
         self._stamps: dict[Path, tuple[int, int]] = {}
         if options.distance_scale != "auto" and options.kind != "distances":
             raise InputError("--distance-scale applies only with --kind distances. Leave it out.")
+        view = options.second_view
+        self._second = (
+            Source(view, ReadOptions.parse({}), second_settings(options)) if view else None
+        )
         if values is not None:
             self._refuse(PARTICULAR - MATRIX, "a matrix")
         elif not any(is_url(n) or is_archive(n) for n in (name, *options.side_files().values())):
@@ -74,6 +80,10 @@ class Source:
         for setting in sorted(
             self.options.changed() & settings - {self.options.labels and "label_column"}
         ):
+            if setting == "kind" and not what.startswith("a "):
+                raise InputError(
+                    f"{self.name} is {what}, which gives counts, not {self.options.kind}."
+                )
             raise InputError(
                 f"--{setting.replace('_', '-')} does not apply to {what}. Leave it out."
             )
@@ -123,7 +133,8 @@ class Source:
 
     def has_changed(self) -> bool:
         """Since `identity` was called."""
-        return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
+        own = any(_stamp(file) != stamp for file, stamp in self._stamps.items())
+        return own or bool(self._second and self._second.has_changed())
 
     def identity(self) -> dict[str, Any] | None:
         """All that the reading depends on: the bytes and the settings. None for a Python matrix."""
@@ -141,6 +152,8 @@ class Source:
             settings = self.options.model_dump(mode="json", include=set(ReadOptions.model_fields))
             for key in {key for side in sides for key in side}:
                 settings[key] = [file_digest(side[key]) for side in sides if key in side]
+        if self._second:
+            settings["second_view"] = self._second.identity()
         if format in ("files", "zarr"):  # Their names matter too.
             root = len(os.path.commonpath([file.parent for file in self._files()]))
             digests += [
@@ -166,6 +179,10 @@ class Source:
             if file := self._named_files.get("labels"):
                 add_labels(reading, file, self.options)
         reading.notes[:] = map(self._locator.shown, reading.notes)
+        if self._second:
+            second = replace(self._second.read(mapper), name=self._second.name)
+            reading.notes += [f"Second view: {note}" for note in second.notes]
+            reading.second = paired(reading, second, self.name)
         return reading
 
     def _read(self, options: ReadOptions, mapper: Mapper) -> Reading:

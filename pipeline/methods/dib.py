@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from narrows.kernels.arrays import Labels
+from narrows.kernels.criterion import Criterion
 from narrows.model.joint import joint_of
 from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem, at_one_k
@@ -44,7 +45,7 @@ def _finish(problem: Problem[Params], branch: Annealing) -> Result:
     params, soft, checkpoint = problem.params, branch.clusters, branch.checkpoint.within("end")
     may_empty = params.beta is not None
     clusters = HardClusters(
-        branch.joint, soft.labels(), soft.k, params.inv_beta, may_empty, checkpoint
+        branch.joint, soft.labels(), soft.k, Criterion(params.inv_beta), may_empty, checkpoint
     )
     clusters.descend(CERTAIN, params.max_iter, tol=0)
     return clusters.result()
@@ -52,7 +53,7 @@ def _finish(problem: Problem[Params], branch: Annealing) -> Result:
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     joint = joint_of(problem.matrix, problem.params.uniform_prior)
-    return assign_rows(joint, result.labels, problem.params.inv_beta, new)
+    return assign_rows(joint, result.labels, Criterion(problem.params.inv_beta), new)
 
 
 METHOD = Method(

@@ -2,7 +2,21 @@
 
 from typing import Any
 
-from narrows.methods import dib, distortion, em, ib, pairwise, sib
+from narrows.methods import (
+    aib,
+    aspect,
+    associative,
+    bayes_sib,
+    dib,
+    discriminative,
+    distortion,
+    em,
+    ib,
+    pairwise,
+    parallel_ib,
+    sib,
+    two_way,
+)
 from narrows.model.errors import InputError, suggest
 from narrows.model.method import Method
 
@@ -13,6 +27,13 @@ _ALL: list[Method[Any]] = [
     dib.METHOD,
     em.METHOD,
     pairwise.METHOD,
+    aib.METHOD,
+    bayes_sib.METHOD,
+    two_way.METHOD,
+    parallel_ib.METHOD,
+    aspect.METHOD,
+    discriminative.METHOD,
+    associative.METHOD,
 ]
 METHODS = {method.name: method for method in _ALL}
 

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Ints
+from narrows.model.classes import class_matrix, coded
 from narrows.model.entries import Entries
 from narrows.model.errors import InputError
 from narrows.model.gate import admit, check_shape, checked
@@ -19,7 +21,8 @@ from narrows.model.matrix import Matrix, in_memory, stored_order
 from narrows.model.shuffle import shuffled
 from narrows.model.square import SYMMETRISED, as_similarities, is_symmetric, reordered
 
-MAIN = "X"
+MAIN, SECOND = "X", "second"
+LABEL, GROUP = "label", "group"  # annotations, which a method may ask for as matrices
 GRAPH = "graph"  # the name under which a method gets the graph that it asked for
 PIECE = 2**14  # rows of an annotation
 
@@ -37,6 +40,8 @@ class Reading:
     notes: list[str] = field(default_factory=list)  # what was dropped, and why
     advice: str = ""  # what else the file offers, should its values be refused
     scale: Scale = "auto"  # of distances
+    second: "Reading | None" = None  # another view of the same rows, in the same order
+    name: str = ""  # of a second view, for messages
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
         """In memory, and through the gate."""
@@ -54,6 +59,7 @@ class Dataset:
     columns: list[str]
     tokeniser: dict[str, Any] | None
     classes: dict[str, int] | None
+    second_columns: list[str]
 
     def annotation(self, name: str) -> Iterator[list[str]]:
         """In stored order, a piece at a time."""
@@ -61,15 +67,28 @@ class Dataset:
         for start in range(0, len(column), PIECE):
             yield [str(column[i]) for i in self.position[start : start + PIECE].tolist()]
 
+    def matrix(self, name: str) -> Matrix:
+        """One of the matrices, or else the classes of an annotation."""
+        if name in self.matrices:
+            return self.matrices[name]
+        return class_matrix(coded(chain.from_iterable(self.annotation(name)))[0])
+
     @cached_property
+    def digests(self) -> dict[str, str]:
+        """Of each thing that a method may be given. A run is keyed by those that it is."""
+        names = [*self.matrices, *(name for name in (LABEL, GROUP) if name in self.rows)]
+        return {name: content_key({name: _digest(self.matrix(name))}) for name in names}
+
+    @property
     def fingerprint(self) -> str:
-        """Of the matrices alone, so that adding labels or names repeats no run."""
-        return content_key({name: _digest(matrix) for name, matrix in self.matrices.items()})
+        """Of the main matrix alone, so that adding labels or names repeats no run."""
+        return self.digests[MAIN]
 
     @cached_property
     def key(self) -> str:
         rows = {name: [*map(content_key, self.annotation(name))] for name in self.rows}
-        return content_key(self.fingerprint, rows, self.columns, self.tokeniser, self.classes)
+        names = self.columns, self.second_columns
+        return content_key(self.digests, rows, names, self.tokeniser, self.classes)
 
 
 def _digest(matrix: Matrix) -> str:
@@ -121,4 +140,8 @@ def build_dataset(reading: Reading, source: str) -> Dataset:
         columns = [str(rows["id"][i]) for i in position.tolist()]
     else:
         columns = reading.columns or [str(j) for j in range(matrix.shape[1])]
-    return Dataset({MAIN: matrix}, position, rows, columns, reading.tokeniser, reading.classes)
+    matrices, others = {MAIN: matrix}, []
+    if reading.second:
+        second = build_dataset(reading.second, reading.second.name)
+        matrices[SECOND], others = second.matrices[MAIN], second.columns
+    return Dataset(matrices, position, rows, columns, reading.tokeniser, reading.classes, others)

@@ -48,16 +48,20 @@ def row_totals(matrix: Matrix) -> Floats:
     )
 
 
+def weighed(matrix: Matrix, prior: Prior, scale: Floats) -> Joint:
+    mass = np.empty(len(scale))
+    for rows, block in matrix.blocks():
+        sum_weights(block, scale[rows], mass[rows])
+    return Joint(matrix, prior, scale, mass)
+
+
 def joint_of(matrix: Matrix, uniform_prior: bool) -> Joint:
     def build() -> Joint:
         totals = row_totals(matrix)
         whole = np.count_nonzero(totals) if uniform_prior else math.fsum(totals)
         # A power of two, so that whole counts stay exact and ties stay ties.
         prior = Prior(uniform_prior, math.ldexp(1.0, -math.frexp(whole)[1]))
-        scale, mass = prior.scale(matrix), np.empty(len(totals))
-        for rows, block in matrix.blocks():
-            sum_weights(block, scale[rows], mass[rows])
-        return Joint(matrix, prior, scale, mass)
+        return weighed(matrix, prior, prior.scale(matrix))
 
     return matrix.derived(("joint", uniform_prior), build)
 

@@ -6,8 +6,9 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import permutation
 from narrows.model.checkpoint import Checkpoint, Keeper
 from narrows.model.dataset import MAIN
@@ -30,6 +31,8 @@ class Objective(NamedTuple):
     def worded(self, params: Mapping[str, Any]) -> str:
         has_beta = params.get("beta") or params.get("inv_beta")
         name = self.name if has_beta else self.without_beta or self.name
+        if params.get("objective") == "bayes":
+            name = "log Bayes factor per observation"
         return f"{name}, in {self.unit}" if self.unit else name
 
     def rank(self, value: float) -> float:
@@ -43,6 +46,17 @@ class Footprint(NamedTuple):
     row: int
     row_cluster: int
     column_cluster: int
+    column: int = 0
+
+
+class SecondCount(Settings):
+    """The parameters of a method that --k-columns sweeps."""
+
+    k_columns: int | None = Field(
+        None,
+        ge=1,
+        description="the other side's number of clusters, which --k-columns sets; by default k",
+    )
 
 
 class Crew(Protocol):
@@ -58,7 +72,7 @@ class Crew(Protocol):
 
 @dataclass(frozen=True)
 class Problem(Generic[P]):
-    """All that a method is given. True labels are not in it."""
+    """All that a method is given. True labels are in it only if the method needs them."""
 
     matrices: Mapping[str, Matrix]
     params: P
@@ -87,7 +101,8 @@ class Method(Generic[P]):
     portable: bool  # Are the labels the same on every type of CPU?
     fit: Callable[[Problem[P]], Result]
     polish: Callable[[Problem[P], Labels], Result] | None  # to where no single move gains
-    assign: Callable[[Problem[P], Result, Matrix], Labels] | None  # label new rows
+    # Label new rows: (rows,), or (rows, partitions) for each of the result's partitions of rows.
+    assign: Callable[[Problem[P], Result, Matrix], Labels] | None
     if_swollen: str  # what to try when one cluster takes most of the rows
     footprint: Footprint
     # One run that yields each of some ascending k. Its result at one k is that of `fit`.
@@ -97,6 +112,13 @@ class Method(Generic[P]):
     # The graph that it needs beside the input, if any. It may refuse settings that cannot apply.
     graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
     effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
+    seeded: bool = True  # If not, one restart is all that a sweep makes.
+    needs_also: tuple[str, ...] = ()  # a matrix or annotation: the first of these that there is
+    check: Callable[[Problem[P]], None] = lambda problem: None  # refuses, before any run
+    # The bits gained on each row that was not fitted, where the rows' own columns are no test.
+    held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None
+    margin: str | None = None  # the partition or annotation that its clusters are tabled against
+    several_partitions: bool = False  # of the rows
     splits: bool = False  # Can a fit use a crew?
 
     def fit_each(self, problem: Problem[P], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
@@ -114,6 +136,11 @@ def at_one_k(
 def overshoot(k: int) -> int:
     """The number of clusters from which to merge down to k."""
     return k + min(max(k // 2, 4), 64)
+
+
+def rows_to_cluster(matrix: Matrix) -> int:
+    """A vector of zeros is a point like any other."""
+    return matrix.shape[0] if matrix.kind == "vectors" else len(matrix.filled_rows())
 
 
 def check_k(k: int, filled_rows: int) -> None:

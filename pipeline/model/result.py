@@ -7,7 +7,7 @@ import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels, Singles
 
-ROWS = "rows"
+ROWS, COLUMNS = "rows", "columns"
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Result:
     partitions: dict[str, Partition]
     figures: dict[str, Any] = field(default_factory=dict)  # JSON values that describe the fit
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # as lists of JSON rows
+    # What else it takes to use the fit. Any that go by cluster are in the canonical order already.
+    arrays: dict[str, Any] = field(default_factory=dict)
 
     @property
     def labels(self) -> Labels:

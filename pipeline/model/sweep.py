@@ -1,7 +1,7 @@
 """A sweep is a data set and a config, and never changes. Its runs follow from it alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,17 @@ class Recipe:
     version: int
     params: dict[str, Any]
     path: bool = False  # Does one restart serve every k?
+    seeded: bool = True
+    inputs: dict[str, str] = field(default_factory=dict)  # besides the matrix: their digests
+    variant: str = ""  # what sets it apart from other recipes of its method in the sweep
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}@{self.variant}" if self.variant else self.method
+
+    @property
+    def identity(self) -> list[Any]:
+        return [self.method, self.version, self.params, *filter(None, [self.inputs])]
 
 
 @dataclass(frozen=True)
@@ -31,18 +42,12 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        recipe = self.recipe
-        return content_key(
-            self.fingerprint, recipe.method, recipe.version, recipe.params, self.k, self.seed
-        )
+        return content_key(self.fingerprint, *self.recipe.identity, self.k, self.seed)
 
     @cached_property
     def task(self) -> str:
         """The same for the runs that one fit yields."""
-        recipe = self.recipe
-        return content_key(
-            self.fingerprint, recipe.method, recipe.version, recipe.params, self.seed
-        )
+        return content_key(self.fingerprint, *self.recipe.identity, self.seed)
 
     @property
     def is_refit(self) -> bool:
@@ -50,7 +55,7 @@ class Run:
 
     def __str__(self) -> str:
         which = "held-out refit" if self.is_refit else f"restart {self.restart}"
-        return f"{self.recipe.method} k={self.k} {which}"
+        return f"{self.recipe.name} k={self.k} {which}"
 
 
 def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> int:
@@ -70,7 +75,7 @@ class Sweep:
 
     @cached_property
     def id(self) -> str:
-        recipes = [(r.method, r.version, r.params) for r in self.recipes]
+        recipes = [recipe.identity for recipe in self.recipes]
         return content_key(
             self.dataset, recipes, self.ks, self.restarts, self.seed, self.recombine, self.held_out
         )[:12]
@@ -92,11 +97,11 @@ class Sweep:
                 recipe,
                 k,
                 r,
-                restart_seed(self.seed, recipe.method, k, r, recipe.path),
+                restart_seed(self.seed * recipe.seeded, recipe.method, k, r, recipe.path),
             )
             for recipe in self.recipes
             for k in self.ks
-            for r in restarts
+            for r in (restarts if recipe.seeded else restarts[:1])
         ]
 
     def recipe(self, method: str) -> Recipe:
@@ -104,4 +109,5 @@ class Sweep:
 
     @property
     def methods(self) -> list[str]:
-        return [recipe.method for recipe in self.recipes]
+        """The recipes' names."""
+        return [recipe.name for recipe in self.recipes]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from narrows.analysis.further import block_table, cell_scores, margin_of
 from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.oddities import cautions
 from narrows.analysis.overlap import contingency
@@ -12,12 +13,15 @@ from narrows.analysis.tables import SweepTables
 from narrows.analysis.winners import grouped
 from narrows.analysis.wording import level_titles
 from narrows.kernels.arrays import Floats
-from narrows.methods.registry import find_method
+from narrows.model.dataset import LABEL
+from narrows.model.result import COLUMNS
 from narrows.model.summary import Summary, as_rows
 
 FLOW_LEVELS = 6
 FLOW_CLUSTERS = 60  # in a level; more cannot be labelled
 THIN_FLOW = 0.04  # of the smaller of its two clusters; such flows are left out
+MOST_BLOCKS = 200  # on each side of the table
+SURPRISES = 10
 MOST_RESTARTS = 100  # plotted at each k
 
 
@@ -35,18 +39,19 @@ def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
     restarts = grouped(tables.ledger.done)[name]
     return {
         "name": name,
-        "summary": find_method(name).summary,
+        "summary": tables.record(name).summary,
         "objective": summary.objective,
         "recommended": summary.recommendation.k,
         "reason": summary.recommendation.reason,
         "shown": shown,
         "unit": summary.held_out_unit,
-        "cautions": list(cautions(name, summary)),
+        "cautions": list(cautions(tables.sweep.recipe(name), summary)),
         "titles": level_titles(summary),
         "levels": as_rows(summary.levels),
         "nodes": nodes,
         "children": children,
         "clusters": clusters,
+        "blocks": _blocks(tables, name, shown) if margin_of(tables, name) else None,
         "flows": _flows(summary, shown),
         "restarts": {k: _thinned([run.objective for run in restarts[k]]) for k in ks},
         "curve": tables.best_run(name, ks[-1]).table("curve"),
@@ -85,6 +90,26 @@ def _flows(summary: Summary, shown: int) -> dict[str, Any]:
             [low, a, high, b, n] for a, b, n in cells[table.data >= THIN_FLOW * smaller].tolist()
         ]
     return {"ks": ks.tolist(), "links": links}
+
+
+def _blocks(tables: SweepTables, name: str, k: int) -> dict[str, Any]:
+    """The other margin is ordered by the cluster that it goes with most, which gives a diagonal."""
+    counts, names = block_table(tables, name, k)
+    scores = {
+        key: values[:MOST_BLOCKS, :MOST_BLOCKS] for key, values in cell_scores(counts).items()
+    }
+    surprise = scores["surprise"]
+    order = np.lexsort((-surprise.max(axis=0), surprise.argmax(axis=0)))
+    top = np.argsort(-surprise[:, order].ravel(), kind="stable")[:SURPRISES]
+    return {name: values[:, order].round(2).tolist() for name, values in scores.items()} | {
+        "margin": {COLUMNS: "clusters of columns", LABEL: "labels"}.get(
+            str(margin_of(tables, name)), "cells of the second view"
+        ),
+        "numbers": order.tolist(),
+        "names": [names[other] for other in order],
+        "top": np.column_stack(np.divmod(top, len(order))).tolist(),
+        "is_cut": surprise.shape != counts.shape,
+    }
 
 
 def _thinned(objectives: list[float]) -> list[float]:

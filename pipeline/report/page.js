@@ -98,6 +98,7 @@ function setUp(article, method) {
   showCards();
   setUpTree(article, method);
   drawCharts(article, method);
+  if (method.blocks) drawBlocks(article.querySelector(".blocks"), method, separator);
   if (!method.flows.links.length) return;
   drawFlow(article.querySelector(".flow"), method, separator, ({ k, cluster }) => {
     level.value = k;

@@ -58,7 +58,7 @@ def _provenance(tables: SweepTables) -> dict[str, Any]:
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
         "Runs": f"k={k_ranges(sweep.ks)}, restarts={sweep.restarts}, "
         f"recombine={sweep.recombine}, seed={sweep.seed}",
-        **{f"{r.method}, version {r.version}": listed(r.params) for r in sweep.recipes},
+        **{f"{r.name}, version {r.version}": listed(r.params) for r in sweep.recipes},
         "Software": ", ".join(f"{name} {v}" for name, v in recorded["versions"].items()),
     }
 

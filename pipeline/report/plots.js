@@ -85,6 +85,30 @@ function drawFlow(box, method, separator, onChoose) {
     }));
 }
 
+function drawBlocks(box, method, separator) {
+  const { count, expected, names, numbers } = method.blocks;
+  const clusters = method.clusters.filter(({ k }) => k === method.shown).slice(0, count.length);
+  const brief = (terms, most) => plain(terms.split(separator).slice(0, most).join(separator).slice(0, 32));
+  const ticks = (ticktext) => ({ tickvals: ticktext.map((_, i) => i), ticktext, automargin: true, ticks: "" });
+  const amount = (value) => Math.round(value).toLocaleString("en");
+  Plotly.newPlot(box, [{
+    type: "heatmap",
+    z: count.map((row, c) => row.map((n, d) => Math.log2((n + 1) / (expected[c][d] + 1)))),
+    text: count.map((row, c) => row.map((n, d) =>
+      `cluster ${c} with ${plain(names[d])} (no. ${numbers[d]})<br>${amount(n)}, against ${amount(expected[c][d])} expected`)),
+    hovertemplate: "%{text}<extra></extra>",
+    zmin: -4, zmax: 4, xgap: 1, ygap: 1,
+    colorscale: [[0, "#5b8db8"], [0.5, "#ffffff"], [1, "#b2182b"]],
+    colorbar: { thickness: 10, tickvals: [-4, -2, 0, 2, 4], ticktext: ["1/16", "1/4", "1", "4", "16 times"] },
+  }], {
+    height: 170 + 20 * Math.max(6, clusters.length),
+    font: { ...FONT, size: names.length > 60 ? 10 : 12 },
+    margin: { l: 10, r: 10, t: 10, b: 10 },
+    xaxis: { ...ticks(names.map((name) => brief(name, names.length > 30 ? 1 : 2))), showgrid: false, zeroline: false },
+    yaxis: { ...ticks(clusters.map((c) => `${brief(c.terms, 3)} #${c.cluster} `)), autorange: "reversed", showgrid: false, zeroline: false },
+  }, CONFIG);
+}
+
 function drawChart(box, traces, xaxis, yTitle, marked) {
   if (!box) return;
   const axis = { gridcolor: "#edf0f3", zerolinecolor: "#c9d0d8", automargin: true };
@@ -111,6 +135,7 @@ function drawCharts(article, method) {
 
   const error_y = { array: column("held_out_error"), thickness: 1, width: 2 };
   chart("held-out", [line(column("held_out"), { error_y })], method.unit);
+  chart("evidence", [line(column("evidence"))], "bits");
   chart("objective", [line(column("objective"))], "objective");
 
   const restarts = method.levels.flatMap(({ k, objective }) =>

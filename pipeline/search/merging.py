@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.criterion import Criterion
 from narrows.kernels.merge_costs import row_merge_costs
 from narrows.kernels.simd import padded
 from narrows.model.matrix import as_block
@@ -27,7 +28,7 @@ def merge_down(labels: Labels, costs: Floats, k: int, join: Callable[[int, int],
     return number[labels]
 
 
-def merge_by_information(labels: Labels, table: Floats, k: int, inv_beta: float) -> Labels:
+def merge_by_information(labels: Labels, table: Floats, k: int, criterion: Criterion) -> Labels:
     """Agglomerative IB, from the clusters' sums: (clusters, features)."""
     count = len(table)
     columns = np.zeros((table.shape[1], padded(count)))
@@ -37,7 +38,7 @@ def merge_by_information(labels: Labels, table: Floats, k: int, inv_beta: float)
     def costs_of(clusters: Floats) -> Floats:
         out = np.empty((len(clusters), len(mass)))
         block = as_block(csr_array(clusters))
-        row_merge_costs(block, np.ones(len(out)), columns, mass, 1 - inv_beta, out)
+        row_merge_costs(block, np.ones(len(out)), columns, mass, criterion, out)
         return out[:, :count]
 
     def join(a: int, b: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Moving rows one at a time between hard clusters, to raise I(T;Y) - H(T)/beta."""
+"""Moving rows one at a time between hard clusters, to raise a `Criterion`."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from narrows.kernels.arrays import Block, Floats, Labels
+from narrows.kernels.criterion import Criterion
 from narrows.kernels.elementary import LN2
 from narrows.kernels.merge_costs import row_merge_costs
 from narrows.kernels.sib_heat import beta_for_doubt, gibbs_pass, sample_gaps
@@ -39,11 +40,11 @@ class HardClusters:
         joint: Joint,
         labels: Labels,
         k: int,
-        inv_beta: float,
+        criterion: Criterion,
         may_empty: bool = False,
         checkpoint: Checkpoint = NO_CHECKPOINT,
     ) -> None:
-        self.joint, self.inv_beta = joint, inv_beta
+        self.joint, self.criterion = joint, criterion
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
         self._checkpoint, self._phase, self._resumed = checkpoint, 0, (0, 0)
@@ -79,7 +80,7 @@ class HardClusters:
     @cached_property
     def _clusters(self) -> Clusters:
         sizes = np.bincount(self.labels[self.labels >= 0], minlength=self.k)
-        return new_clusters(self.joint.table(self.labels, self.k), sizes)
+        return new_clusters(self.joint.table(self.labels, self.k), sizes, self.criterion)
 
     def _blocks(self) -> Iterator[tuple[Block, Rows]]:
         for span, block in self.joint.matrix.blocks():
@@ -92,17 +93,17 @@ class HardClusters:
         That share sets the temperature, from a sample of rows, whatever the scale of the data.
         """
         for turn in self._turns(len(doubts)):
-            clusters, keep, scratch = self._clusters, 1 - self.inv_beta, self._scratch
+            clusters, criterion, scratch = self._clusters, self.criterion, self._scratch
             gaps, filled = np.empty((_SAMPLE, len(clusters.mass))), 0
             self.passes += 1
             for block, rows in self._blocks():
-                filled += sample_gaps(block, rows, clusters, keep, scratch, gaps[filled:])
+                filled += sample_gaps(block, rows, clusters, criterion, scratch, gaps[filled:])
                 if filled == _SAMPLE:
                     break
             beta = beta_for_doubt(gaps[:filled], doubts[turn] * (1 - 1 / self.k))
             stream, first = derive_seed(seed, self.passes), 0
             for block, rows in self._blocks():
-                gibbs_pass(block, rows, clusters, keep, beta, stream, first, scratch)
+                gibbs_pass(block, rows, clusters, criterion, beta, stream, first, scratch)
                 first += len(rows.labels)
             if turn == len(doubts) - 1:
                 self._forget_sums()  # Only their sketch was kept up to date.
@@ -110,11 +111,11 @@ class HardClusters:
     def merge(self, k: int) -> None:
         for _ in self._turns(1):
             self._start(
-                merge_by_information(self.labels, self._clusters.table, k, self.inv_beta), k
+                merge_by_information(self.labels, self._clusters.table, k, self.criterion), k
             )
 
     def _pass(self, shortlist: Shortlist) -> int:
-        state = self._clusters, 1 - self.inv_beta, shortlist, self._fewest, self._scratch
+        state = self._clusters, self.criterion, shortlist, self._fewest, self._scratch
         return sum(greedy_pass(block, rows, *state) for block, rows in self._blocks())
 
     def descend(self, shortlist: Shortlist, max_iter: int, tol: float, focus: bool = False) -> None:
@@ -132,18 +133,23 @@ class HardClusters:
             while focus and self._pass(QUICK._replace(only_torn=True)):
                 pass
 
+    @property
+    def table(self) -> Floats:
+        """The weights of each cluster: (k, features)."""
+        return self._clusters.table
+
     def result(self) -> Result:
         table = self._clusters.table
         relevance, compression = information(table), bits(self._clusters.mass[: self.k])
         figures = {"ity": relevance, "ht": compression}
         return Result(
-            objective=relevance - self.inv_beta * compression,
+            objective=relevance - self.criterion.inv_beta * compression,
             partitions={ROWS: Partition(self.labels)},
             figures=figures | {"passes": self.passes, "converged": self.converged},
         )
 
 
-def merge_costs(new: Matrix, table: Floats, prior: Prior, inv_beta: float) -> Floats:
+def merge_costs(new: Matrix, table: Floats, prior: Prior, criterion: Criterion) -> Floats:
     """The bits of objective lost by merging each new row into each cluster: (rows, k).
 
     A row is weighed as a fitted row would be, so its costs do not depend on the other new rows.
@@ -154,7 +160,7 @@ def merge_costs(new: Matrix, table: Floats, prior: Prior, inv_beta: float) -> Fl
     mass, scale = by_feature.sum(axis=0), prior.scale(new)
     costs = np.empty((new.shape[0], padded(k)))
     for rows, block in new.blocks():
-        row_merge_costs(block, scale[rows], by_feature, mass, 1 - inv_beta, costs[rows])
+        row_merge_costs(block, scale[rows], by_feature, mass, criterion, costs[rows])
     return costs[:, :k] / (LN2 * float(mass.sum()))
 
 
@@ -162,6 +168,6 @@ def cheapest(new: Matrix, costs: Floats) -> Labels:
     return np.where(np.diff(new.indptr) > 0, costs.argmin(axis=1), -1).astype(np.int32)
 
 
-def assign_rows(joint: Joint, labels: Labels, inv_beta: float, new: Matrix) -> Labels:
+def assign_rows(joint: Joint, labels: Labels, criterion: Criterion, new: Matrix) -> Labels:
     table = joint.table(labels, int(labels.max()) + 1)
-    return cheapest(new, merge_costs(new, table, joint.prior, inv_beta))
+    return cheapest(new, merge_costs(new, table, joint.prior, criterion))

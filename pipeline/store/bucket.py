@@ -29,7 +29,11 @@ class Bucket:
             raise InputError("A store on S3 needs s3fs: pip install s3fs") from None
         self._bucket, self._prefix = match[1], f"{match[2]}/".lstrip("/")
         self.url = f"s3://{match[1]}{match[2]}"
-        attempts = int(os.environ.get("AWS_MAX_ATTEMPTS", ATTEMPTS))
+        attempts = (
+            int(given)
+            if (given := os.environ.get("AWS_MAX_ATTEMPTS", "")).isdecimal()
+            else ATTEMPTS
+        )
         self._s3 = S3FileSystem(
             max_concurrency=1,  # Otherwise each read first asks for the object's size.
             config_kwargs={"retries": {"mode": "standard", "total_max_attempts": attempts}},
@@ -52,6 +56,10 @@ class Bucket:
             raise StoreAccessError(
                 f"No access to {self.url}: {str(error).rstrip('.')}. Check the AWS credentials, "
                 "which the command and each worker take from their own environment."
+            ) from None
+        except ValueError as error:
+            raise StoreAccessError(
+                f"Check the AWS settings, such as AWS_ENDPOINT_URL: {error}."
             ) from None
         except (exceptions.BotoCoreError, OSError) as error:
             raise OSError(f"S3 failed at {self.url}: {error}") from None

@@ -8,7 +8,7 @@ import numpy as np
 
 from narrows import __version__
 from narrows.model.checkpoint import State
-from narrows.model.errors import DamageError
+from narrows.model.errors import DamageError, StoreAccessError
 from narrows.model.keys import content_key
 from narrows.store.entries import Entry, Shelf, remove_entry
 from narrows.store.root import Store
@@ -44,7 +44,7 @@ class StoredCheckpoints:
         if time.monotonic() - self._last < self._seconds and not (is_end and self._is_long):
             return
         self._is_long = True
-        with suppress(OSError):
+        with suppress(OSError, StoreAccessError):
             self._save(self._key(name), state())
         self._last = time.monotonic()
 
@@ -61,6 +61,6 @@ class StoredCheckpoints:
     def discard(self) -> None:
         """Once the task's results are stored."""
         if self._is_long:
-            with suppress(OSError):
+            with suppress(OSError, StoreAccessError):  # A policy may forbid deleting.
                 for path in checkpoint_paths(self._store.shelf(SHELF), {self._task}):
                     remove_entry(self._store.objects, path)

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints
-from narrows.model.dataset import MAIN, Dataset
+from narrows.kernels.arrays import Ints, Labels
+from narrows.model.classes import class_matrix, coded
+from narrows.model.dataset import MAIN, SECOND, Dataset
 from narrows.model.errors import DamageError
 from narrows.model.matrix import Matrix, to_input_order
 from narrows.store.entries import Draft, Entry
 from narrows.store.matrices import read_matrix, write_matrix
 from narrows.store.root import Store
+
+
+def _path(matrix: str) -> str:
+    return matrix if matrix == MAIN else f"obsm/{matrix}"
 
 
 def _encoding(kind: str, version: str) -> dict[str, Any]:
@@ -38,8 +43,11 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     draft.array("obs/position", dataset.position, ["obs"], numbers)
     _write_frame(draft, "var", ["name"])
     _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
-    if classes := dataset.classes:
+    if dataset.classes or dataset.second_columns:
         draft.group("uns", _encoding("dict", "0.1.0"))
+    if names := dataset.second_columns:
+        _write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
+    if classes := dataset.classes:
         _write_texts(draft, "uns/word", len(classes), [list(classes)])
         draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
 
@@ -49,6 +57,7 @@ class StoredDataset:
         self.entry = entry
         self.key: str = entry.record["key"]
         self.fingerprint: str = entry.record["fingerprint"]
+        self.digests: dict[str, str] = entry.record["digests"]
         # For text: the settings that would cut other text in the same way.
         self.tokeniser: dict[str, Any] | None = entry.record["tokeniser"]
         self.facts: dict[str, Any] = entry.record["matrices"][MAIN]
@@ -56,9 +65,23 @@ class StoredDataset:
     @cached_property
     def matrices(self) -> dict[str, Matrix]:
         return {
-            name: read_matrix(self.entry, name, facts)
+            name: read_matrix(self.entry, _path(name), facts)
             for name, facts in self.entry.record["matrices"].items()
         }
+
+    def matrix(self, name: str) -> Matrix:
+        """One of the matrices, or else the classes of an annotation."""
+        if name not in self.matrices:
+            self.matrices[name] = class_matrix(self.coded(name)[0])
+        return self.matrices[name]
+
+    def coded(self, annotation: str) -> tuple[Labels, list[str]]:
+        """Each stored row's class, and the classes' names."""
+        return coded(self.entry.read(f"obs/{annotation}"))
+
+    @cached_property
+    def second_columns(self) -> NDArray[Any]:
+        return self.entry.read(f"uns/{SECOND}_name")
 
     @cached_property
     def position(self) -> Ints:
@@ -121,11 +144,16 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     entry = store.shelf("datasets").find(dataset.key)
     if entry is None:
         draft = store.draft("datasets", dataset.key)
-        matrices = {name: write_matrix(draft, name, m) for name, m in dataset.matrices.items()}
+        matrices = {
+            name: write_matrix(draft, _path(name), m) for name, m in dataset.matrices.items()
+        }
+        if len(matrices) > 1:
+            draft.group("obsm", _encoding("dict", "0.1.0"))
         _write_annotations(draft, dataset)
         record = {
             "key": dataset.key,
             "fingerprint": dataset.fingerprint,
+            "digests": dataset.digests,
             "matrices": matrices,
             "tokeniser": dataset.tokeniser,
         }

@@ -32,6 +32,8 @@ _HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 
 def _objects_at(url: str) -> Objects:
     scheme, is_url, _ = url.partition("://")
+    if url.lower().startswith("s3:/") and not is_url:
+        raise InputError("Name a store on S3 with two slashes, as s3://BUCKET/PATH.")
     if not is_url or scheme == "file":
         return Folder(url.removeprefix("file://"))
     if scheme.lower() != "s3":

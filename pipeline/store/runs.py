@@ -25,15 +25,29 @@ class StoredResult:
     def objective(self) -> float:
         return float(self.entry.record["objective"])
 
+    @property
+    def figures(self) -> dict[str, Any]:
+        return dict(self.entry.record["figures"])
+
     def labels(self) -> Labels:
         return self.entry.read(ROWS)
 
-    def memberships(self) -> Singles | None:
-        return self.entry.read(f"{ROWS}_soft") if self.entry.has(f"{ROWS}_soft") else None
+    def memberships(self, name: str = ROWS) -> Singles | None:
+        return self.entry.read(f"{name}_soft") if self.entry.has(f"{name}_soft") else None
+
+    def hard(self, axis: str) -> dict[str, Labels]:
+        """The labels of every partition of the rows, or of the columns."""
+        axes = self.entry.record["partitions"]
+        return {name: self.entry.read(name) for name in axes if axes[name] == axis}
 
     def result(self) -> Result:
-        partition = Partition(self.labels(), self.memberships())
-        return Result(self.objective, {ROWS: partition}, self.entry.record["figures"])
+        record = self.entry.record
+        partitions = {
+            name: Partition(self.entry.read(name), self.memberships(name), axis)
+            for name, axis in record["partitions"].items()
+        }
+        arrays = {name: self.entry.read(name) for name in record.get("arrays", ())}
+        return Result(self.objective, partitions, record["figures"], arrays=arrays)
 
     def table(self, name: str) -> list[dict[str, Any]] | None:
         rows: list[dict[str, Any]] | None = self.entry.record.get("tables", {}).get(name)
@@ -88,9 +102,12 @@ def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) 
         draft.array(name, partition.labels, [partition.axis])
         if partition.memberships is not None:
             draft.array(f"{name}_soft", partition.memberships, [partition.axis, f"{name}_cluster"])
+    for name, values in result.arrays.items():
+        draft.array(name, values, [f"{name}_{axis}" for axis in range(values.ndim)])
     draft.commit(
         {
             **origin,
+            "arrays": list(result.arrays),
             "objective": result.objective,
             "figures": result.figures,
             "tables": result.tables,

@@ -5,7 +5,7 @@ from driving import NARROWS, call, finish, finished_runs, kill, snapshot, start
 from planted import topics
 from scipy.sparse import save_npz
 from servers import Dask, until
-from sweeping import RUNS, answer
+from sweeping import RUNS, answer, write_config
 
 import narrows
 from narrows.flows.clusters.backend import Capacity
@@ -89,7 +89,7 @@ def test_the_longest_tasks_start_first():
 @pytest.mark.parametrize("kind", JOB_QUEUES)
 def test_each_kind_of_job_retires_before_its_time_is_up(kind, tmp_path):
     own = {
-        "job_script_prologue": ["module load python"],
+        "job_script_prologue": "module load python",
         "worker_extra_args": ["--resources", "x=1"],
     }
     own |= {"disk": "1GB"} if kind == "htcondor" else {"use_stdin": False} if kind == "lsf" else {}
@@ -98,8 +98,7 @@ def test_each_kind_of_job_retires_before_its_time_is_up(kind, tmp_path):
         cluster=kind, workers=3, memory_limit="2GB", walltime="1-02:00:00", job_options=own, **place
     )
     arguments = job_arguments(options, Capacity(3, 2, 2 * 10**9), tmp_path)
-    assert arguments["security"] is True
-    for name in "security", "silence_logs", "scheduler_options":
+    for name in "silence_logs", "scheduler_options":
         del arguments[name]  # The cluster takes these itself.
     script = _cluster_class(kind).job_cls("tls://head:1", name="w", **arguments).job_script()
     expected = [
@@ -142,6 +141,24 @@ def test_a_credential_in_a_stores_url_is_refused_and_not_shown(narrows_cli, corp
     assert "hunter2" not in outcome.err
 
 
+@pytest.mark.parametrize("secret", ["hunter2", "ab/hunter2+c"])
+def test_a_credential_in_an_inputs_url_is_refused_and_not_shown(narrows_cli, tmp_path, secret):
+    outcome = narrows_cli("run", f"s3://KEY:{secret}@bucket/a.jsonl", "-o", tmp_path)
+    outcome.refused("Name the input as s3://bucket/a.jsonl")
+    assert "hunter2" not in outcome.err
+
+
+@pytest.mark.parametrize("flags", [("--cluster", "none"), ("--shard", "1/2"), ()])
+def test_flags_replace_the_cluster_of_a_config(narrows_cli, corpus, tmp_path, flags):
+    slurm = {"cluster": "slurm", "workers": 50, "memory_limit": "4GB", "queue": "short"}
+    config = write_config(
+        tmp_path / "c.toml", slurm | {"input": str(corpus), "output": "out", "k": 3}
+    )
+    assert "jobs" not in narrows_cli("run", "--config", config, *flags).ok().err.replace(
+        str(tmp_path), ""
+    )
+
+
 def test_a_dry_run_writes_nothing_and_counts_what_is_left(narrows_cli, clean, tmp_path):
     def restarts(store, *flags):
         lines = narrows_cli(*clean.arguments(store, "--dry-run", *flags)).ok().out.splitlines()
@@ -163,3 +180,6 @@ def test_a_plan_that_cannot_fit_is_refused_with_the_remedy(narrows_cli, clean, t
     assert outcome.code == 2
     assert "No run was started. Either give each worker" in outcome.err
     assert not list(tmp_path.glob("sweeps/*-*"))
+    if not flags:
+        narrows_cli("prune", tmp_path, "--leftovers", "--yes").ok()
+    assert not list(tmp_path.glob("*/*-*"))

@@ -6,6 +6,7 @@ from planted import noise
 from reference import sib as reference
 from scipy.sparse import csr_array
 
+from narrows.kernels.criterion import Criterion
 from narrows.kernels.sib_pass import Rows, Shortlist, greedy_pass
 from narrows.kernels.sib_scores import SCREEN_ERROR, THETA, new_clusters, new_scratch
 from narrows.model.joint import joint_of
@@ -23,13 +24,17 @@ cases = given(
 def run_passes(counts, start, k, uniform, inv_beta, shortlist, passes=1):
     joint = joint_of(in_memory(csr_array(counts), "counts"), uniform)
     labels = start.astype(np.int32)
-    clusters = new_clusters(joint.table(labels, k), np.bincount(labels, minlength=k))
+    clusters = new_clusters(
+        joint.table(labels, k), np.bincount(labels, minlength=k), Criterion(inv_beta)
+    )
     rows, scratch = (
         Rows(joint.scale, joint.mass, labels, labels >= 0),
         new_scratch(k, counts.shape[1]),
     )
     for _ in range(passes):
-        greedy_pass(joint.matrix.read(0), rows, clusters, 1 - inv_beta, shortlist, 1, scratch)
+        greedy_pass(
+            joint.matrix.read(0), rows, clusters, Criterion(inv_beta), shortlist, 1, scratch
+        )
     return labels, clusters, joint
 
 

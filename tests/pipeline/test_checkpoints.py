@@ -63,6 +63,8 @@ def condense(method, problem):
         ("ib", {"beta": 30, "max_iter": 12}, fit),
         ("dib", {}, fit),
         ("em", {}, fit),
+        ("bayes-sib", {}, fit),
+        ("aspect", {}, fit),
         ("pairwise", {}, fit),
         ("pairwise", {"search": "mean-field"}, fit),
     ],

@@ -1,19 +1,29 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from narrows import SIB, InformationBottleneck, PairwiseClustering
+from narrows import (
+    SIB,
+    AssociativeClustering,
+    DiscriminativeClustering,
+    InformationBottleneck,
+    PairwiseClustering,
+)
 
 ESTIMATORS = [
     SIB(2, n_init=2),
     InformationBottleneck(2, n_init=1),
     PairwiseClustering(2, n_init=1),
     PairwiseClustering(2, n_init=1, measure="l2", weighting="counts", top=10),
+    DiscriminativeClustering(2, n_init=1, max_iter=5),
+    AssociativeClustering(2, n_init=1, max_iter=5),
 ]
 
 
 def exceptions(estimator):
     listed = {}
-    if getattr(estimator, "weighting", None) != "counts":
+    if hasattr(estimator, "balance"):
+        listed["check_clustering"] = "it fits with no y"
+    elif getattr(estimator, "weighting", None) != "counts":
         listed["check_clustering"] = "its standardised blobs have negative values, unlike counts"
     if hasattr(estimator, "predict_proba"):
         for name in "check_estimator_sparse_array", "check_estimator_sparse_matrix":

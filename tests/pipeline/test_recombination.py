@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from narrows import SIB
 from narrows.analysis.recombination import Candidate, common_cells, recombine
+from narrows.kernels.criterion import INFORMATION, Criterion
 from narrows.kernels.sib_heat import beta_for_doubt
 from narrows.methods.pairwise import FORMS
 from narrows.model.joint import joint_of
@@ -36,7 +37,7 @@ def test_merging_by_information_takes_the_best_pair_each_time(seed, uniform, inv
     X, start = noise(30, 8, seed), np.arange(30, dtype=np.int32) % 9
     p, joint = reference.joint(X, uniform), joint_of(in_memory(csr_array(X), "counts"), uniform)
     expected = merge_by_trial(start, 3, lambda t: reference.objective(p, t, 9, inv_beta))
-    clusters = HardClusters(joint, start, 9, inv_beta)
+    clusters = HardClusters(joint, start, 9, Criterion(float(inv_beta)))
     clusters.merge(3)
     assert clusters.labels.tolist() == expected
 
@@ -65,7 +66,7 @@ def test_the_temperature_leaves_the_asked_share_in_doubt_at_any_scale(seed, doub
 def test_a_gibbs_pass_unsettles_about_the_asked_share(uniform):
     X, truth = topics(2000, boost=1.5)
     joint = joint_of(in_memory(csr_array(X, dtype=float), "counts"), uniform)
-    clusters = HardClusters(joint, truth.astype(np.int32), 4, 0)
+    clusters = HardClusters(joint, truth.astype(np.int32), 4, INFORMATION)
     clusters.heat([0.01], seed=0)
     settled = clusters.labels.copy()
     clusters.heat([0.2], seed=0)

@@ -84,8 +84,16 @@ def test_a_scheduled_sweep_and_its_next_run_which_has_nothing_to_do(prefect, cle
 def test_a_rerun_is_retried_and_each_new_corpus_gets_a_sweep(
     prefect, narrows_cli, corpus, tmp_path
 ):
-    narrows_cli("run", corpus, "-o", tmp_path / "old", "-k", 4, "--restarts", 2).ok()
-    settings = {"input": "month.jsonl", "output": "new", "label_column": "label", "cluster": "none"}
+    narrows_cli(
+        "run", corpus, "-o", tmp_path / "old", "-k", 4, "--restarts", 2, "--text-column", "label"
+    ).ok()
+    settings = {
+        "input": "month.jsonl",
+        "output": "new",
+        "label_column": "label",
+        "cluster": "none",
+        "text_column": "text",
+    }
     config = write_config(tmp_path / "rerun.toml", settings)
     with Daemons(tmp_path) as daemons:
         environment = prefect.environment | QUICK | {"PREFECT_FLOW_DEFAULT_RETRIES": 20}
@@ -106,6 +114,7 @@ def test_a_rerun_is_retried_and_each_new_corpus_gets_a_sweep(
         ended(prefect, "rerun", 2)
     sweeps = narrows_cli("status", tmp_path / "new", "--json").ok().json()["sweeps"]
     assert [(sweep["k"], sweep["restarts"]) for sweep in sweeps] == [([4], 2)] * 2
+    assert "harbour" in narrows.open_store(tmp_path / "new").columns
     assert narrows.open_store(tmp_path / "new").levels()["ami"].item() == pytest.approx(1)
 
 

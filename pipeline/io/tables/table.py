@@ -66,12 +66,12 @@ class Table:
     notes: list[str]
 
     def find(self, name: str) -> int | None:
-        """A field, in whatever letter case its name is written."""
+        """A field, in whatever letter case its name is written. `last` may mean the last."""
         exact = [j for j, field in enumerate(self.header) if field == name]
         found = exact or [j for j, field in enumerate(self.header) if same_name(field, name)]
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename one.")
-        return found[0] if found else None
+        return found[0] if found else len(self.header) - 1 if name == "last" else None
 
     def usual(self, role: str) -> int | None:
         """The one field that has a usual name for its role."""

@@ -16,7 +16,10 @@ from narrows.model.entries import Spool
 from narrows.model.errors import InputError
 from narrows.model.kinds import SQUARE
 
-_REMEDY = "If that column holds no data, name it with --text-column, --id-column or --label-column."
+_REMEDY = (
+    "If that column holds no data, name it with --text-column, --id-column, --label-column or "
+    "--ignore-columns."
+)
 _TOTALS = ("total", "totals", "grand total", "sum", "all")
 
 
@@ -39,11 +42,18 @@ class _Margins:
 
 def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[int]]:
     fields, header, line = table.annotation_fields(options), table.header, table.first_line()
-    has_first = 0 in fields.values() or "id" in fields or options.id_column
+    # A column to leave out may be in only one of two views, or of the old and the new rows.
+    ignored = {j for name in options.ignore_columns if (j := table.find(name)) is not None}
+    table.notes += [
+        f"Left out the column {header[j]!r}." for j in sorted(ignored - {*fields.values()})
+    ]
+    taken = {*fields.values(), *ignored}
+    has_first = 0 in taken or "id" in fields or options.id_column
     is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))
     if not has_first and (header[0].lower() in {"", *USUAL_NAMES["id"]} or not is_data):
         fields["id"] = 0
-    data = [j for j in range(len(header)) if j not in fields.values()]
+        taken.add(0)
+    data = [j for j in range(len(header)) if j not in taken]
     names = [header[j] for j in data]
     if options.header_line is None and names and all(map(is_number, names)):
         rising = all((len(a), a) < (len(b), b) for a, b in pairwise(names))
@@ -64,7 +74,8 @@ def read_wide(table: Table, options: ReadOptions) -> Reading:
         if (is_blank := np.isnan(values)).any() and options.kind == "vectors":
             row, j = np.argwhere(is_blank)[0]
             raise InputError(
-                f"{batch.place(row)} has no value for {table.header[data[j]]!r}. Give one."
+                f"{batch.place(row)} has no value for {table.header[data[j]]!r}. Fill it in, or "
+                "leave out the line, or the column (--ignore-columns)."
             )
         blanks, values[is_blank] = blanks + int(is_blank.sum()), 0
         spool.add_rows(values)

@@ -1,0 +1,34 @@
+"""A class for each row, as a matrix with one entry a row. Methods get labels and groups so."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Labels
+from narrows.model.matrix import Matrix, in_memory
+
+
+def coded(names: Iterable[str]) -> tuple[Labels, list[str]]:
+    """Each row's class, or -1 if it has none, and the classes' names in order of appearance."""
+    codes = {"": -1}
+    classes = np.array([codes.setdefault(name, len(codes) - 1) for name in names], np.int32)
+    return classes, list(codes)[1:]
+
+
+def one_hot(labels: Labels, k: int) -> csr_array:
+    members = np.flatnonzero(labels >= 0)
+    return csr_array((np.ones(len(members)), (members, labels[members])), shape=(len(labels), k))
+
+
+def class_matrix(classes: Labels) -> Matrix:
+    return in_memory(one_hot(classes, max(1, int(classes.max()) + 1)), "counts")
+
+
+def classes_of(matrix: Matrix) -> Labels:
+    def build() -> Labels:
+        classes = np.full(matrix.shape[0], -1, np.int32)
+        classes[matrix.filled_rows()] = np.concatenate([b.indices for _, b in matrix.blocks()])
+        return classes
+
+    return matrix.derived("classes", build)

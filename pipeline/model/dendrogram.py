@@ -1,0 +1,46 @@
+"""A whole tree of merges, over leaves that are rows or groups of rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from narrows.kernels.arrays import Floats, Labels
+
+
+class Dendrogram(NamedTuple):
+    leaf: Labels  # of each row; -1 for one that is left out
+    pairs: Any  # (merges, 2): a leaf of each of the two clusters
+    heights: Floats  # (merges + 1,): that of the leaves, and then of each merge
+
+    def cut(self, k: int) -> Labels:
+        leaves = len(self.pairs) + 1
+        made = self.pairs[: max(0, leaves - k)]
+        links = coo_array((np.ones(len(made)), tuple(made.T)), shape=(leaves, leaves))
+        cluster = connected_components(links, directed=False)[1]
+        return np.append(cluster, -1).astype(np.int32)[self.leaf]
+
+    def linkage(self) -> Floats:
+        """scipy's, over all the rows. Those that are left out join the first leaf at height 0."""
+        from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
+        rows, leaf = len(self.leaf), np.maximum(self.leaf, 0)
+        first = np.full(len(self.pairs) + 1, rows)
+        np.minimum.at(first, self.leaf[self.leaf >= 0], np.flatnonzero(self.leaf >= 0))
+        joining = np.flatnonzero(first[leaf] != np.arange(rows))
+        joining = joining[np.argsort(self.leaf[joining] >= 0, kind="stable")]
+        steps = [
+            (first[leaf[row]], row, self.heights[0] * (self.leaf[row] >= 0)) for row in joining
+        ]
+        steps += [(*first[pair], h) for pair, h in zip(self.pairs, self.heights[1:], strict=True)]
+        groups, table = DisjointSet(range(rows)), np.empty((rows - 1, 4))
+        node: dict[int, int] = {}
+        for number, (a, b, height) in enumerate(steps):
+            children = sorted(node.get(groups[row], row) for row in (a, b))
+            groups.merge(a, b)
+            node[groups[a]], table[number] = (
+                rows + number,
+                (*children, height, groups.subset_size(a)),
+            )
+        return table
