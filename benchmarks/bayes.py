@@ -9,8 +9,9 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.inputs import add_input, best_fit, load, timed
 from narrows.kernels.criterion import INFORMATION
-from narrows.model.dataset import MAIN, Reading, build_dataset
+from narrows.model.dataset import Reading, build_dataset
 from narrows.model.joint import joint_of
+from narrows.model.kinds import MAIN
 from narrows.model.method import random_partition
 from narrows.search.evidence import PriorParams, pose_bayes
 from narrows.search.sequential import QUICK, HardClusters
@@ -39,9 +40,7 @@ def _passes(X: Any, k: int) -> None:
             )
     for title, pick in ("first", lambda t: t[0]), ("tenth", lambda t: t[-1]), ("mean", np.mean):
         plain, bayes = (1000 * median(map(pick, runs[1:])) for runs in times.values())
-        print(
-            f"The {title} pass: sib {plain:.1f} ms, bayes-sib {bayes:.1f} ms (x{bayes / plain:.2f})"
-        )
+        print(f"{title} pass: sib {plain:.1f} ms, bayes-sib {bayes:.1f} ms (x{bayes / plain:.2f})")
 
 
 def measure(arguments: Namespace) -> None:
@@ -64,6 +63,7 @@ def measure(arguments: Namespace) -> None:
         lead = np.array(scores) @ [-1, 0, 1]
         print(
             f"{size:3} a group: {np.mean(scores, axis=0).round(3)}, {lead.mean():+.3f} +- "
-            f"{lead.std(ddof=1) / len(lead) ** 0.5:.3f}, ahead in {(lead > 0).sum()} of {len(lead)}",
+            f"{lead.std(ddof=1) / len(lead) ** 0.5:.3f}, ahead in {(lead > 0).sum()} of "
+            f"{len(lead)}",
             flush=True,
         )

@@ -8,8 +8,9 @@ from sklearn.metrics import adjusted_mutual_info_score
 from benchmarks.inputs import add_input, load, timed
 from narrows.kernels.simd import padded
 from narrows.methods.registry import METHODS
-from narrows.model.dataset import MAIN, arrange
+from narrows.model.dataset import arrange
 from narrows.model.joint import joint_of
+from narrows.model.kinds import MAIN
 from narrows.model.matrix import to_input_order
 from narrows.model.method import Problem
 from narrows.model.sweep import restart_seed

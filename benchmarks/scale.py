@@ -16,8 +16,8 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.clusters.backend import Capacity
 from narrows.flows.estimate import command_memory, memory_of
 from narrows.kernels.criterion import INFORMATION
-from narrows.model.dataset import MAIN
 from narrows.model.joint import joint_of
+from narrows.model.kinds import MAIN
 from narrows.search.sequential import QUICK, HardClusters
 from narrows.store.matrices import CACHE
 

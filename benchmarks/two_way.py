@@ -33,5 +33,6 @@ def measure(arguments: Namespace) -> None:
     )
     peer, seconds = timed(SpectralCoclustering(arguments.k, random_state=0).fit, X)
     print(
-        f"SpectralCoclustering: {seconds:.1f} s, row AMI {adjusted_mutual_info_score(truth, peer.row_labels_):.3f}"
+        f"SpectralCoclustering: {seconds:.1f} s, "
+        f"row AMI {adjusted_mutual_info_score(truth, peer.row_labels_):.3f}"
     )

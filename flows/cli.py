@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from narrows import __version__
@@ -26,12 +25,16 @@ log = logging.getLogger(__name__)
 TABLES = ["csv", "jsonl", "parquet"]
 EXPORTS = [
     "labels", "confidence", "memberships", "clusters", "hierarchy", "tree", "levels", "curve",
-    "splits", "columns", "blocks", "linkage", "runs",
+    "splits", "columns", "blocks", "linkage", "analogies", "runs",
 ]  # fmt: skip
 
 # Settings whose flag is not simply --their-name VALUE.
 SPECIAL_FLAGS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "input": (["input"], {"nargs": "?", "metavar": "INPUT"}),
+    "more_inputs": (
+        ["--more-input"],
+        {"action": "append", "metavar": "INPUT", "dest": "more_inputs"},
+    ),
     "output": (["-o", "--output"], {"metavar": "STORE"}),
     "methods": (["-m", "--method"], {"action": "append", "metavar": "METHOD", "dest": "methods"}),
     "k": (["-k"], {"metavar": "2..20|5,10,20"}),
@@ -233,13 +236,11 @@ def _load(arguments: argparse.Namespace) -> Any:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     arguments, extra = parser.parse_known_args(argv)
-    if arguments.command == "prune" and not any(word.startswith("-") for word in extra):
-        arguments.sweeps += extra  # as in: prune STORE --yes SWEEP
-    elif extra:
-        hint = ". To read several files, put a pattern in quotes: 'data/*.jsonl'"
-        parser.error(
-            f"unrecognized arguments: {' '.join(extra[:3])}{hint * Path(extra[0]).exists()}"
-        )
+    rest = "sweeps" if arguments.command == "prune" else "more_inputs"
+    if extra and (rest not in arguments or any(word.startswith("-") for word in extra)):
+        parser.error(f"unrecognized arguments: {' '.join(extra[:3])}")
+    if extra:  # argparse takes no more positional arguments once it has seen a flag.
+        setattr(arguments, rest, [*(getattr(arguments, rest) or ()), *extra])
     if vars(arguments).get("variant") is not None:
         arguments.method = f"{arguments.method or ''}@{arguments.variant}"
     send_messages_to_stderr()

@@ -30,6 +30,7 @@ _PATH_KEYS = (
     "column_names",
     "labels",
     "second_view",
+    "constraints",
     "stop_words",
     "word_classes",
     "tls_ca",
@@ -99,6 +100,7 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
             for key in _PATH_KEYS
             if isinstance(values.get(key), str)
         }
+        values["more_inputs"] = [*map(without_secrets, self.more_inputs)]
         return _resolve_paths(values, Path.cwd())
 
 
@@ -159,6 +161,10 @@ def parse_k(value: Any) -> tuple[int, ...]:
 
 def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     resolved = dict(values)
+    if isinstance(more := values.get("more_inputs"), list | tuple):
+        resolved["more_inputs"] = [
+            _resolve_paths({"input": name}, folder)["input"] for name in more
+        ]
     for key in _PATH_KEYS:
         value = values.get(key)
         is_keyword = value == IN_MEMORY or (key == "stop_words" and value in ("english", "none"))

@@ -13,7 +13,7 @@ from prefect import flow
 
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import Config
-from narrows.flows.plan import with_kind
+from narrows.flows.plan import completed
 from narrows.flows.prefect_flow import repeat_stages, run_stages
 from narrows.io.options import FileOptions
 
@@ -28,7 +28,7 @@ def scheduled_sweep(config: Config) -> str:
     Args:
         config: The keys of a narrows config file.
     """
-    return run_stages(with_kind(config))
+    return run_stages(completed(config))
 
 
 @flow(name="narrows-scheduled-rerun", retries=_RETRIES, retry_delay_seconds=_DELAY)

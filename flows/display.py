@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from narrows.analysis.analogies import analogies, has_analogies
 from narrows.analysis.further import blocks, margin_of
 from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.tables import SweepTables
-from narrows.analysis.terms import first_terms
+from narrows.analysis.terms import SEPARATOR, first_terms
 from narrows.analysis.wording import k_ranges, level_titles
-from narrows.model.dataset import LABEL
+from narrows.model.kinds import GROUP, LABEL
 from narrows.model.summary import Recommendation, Summary, as_rows
 from narrows.store.sweeps import StoredSweep
 
@@ -75,6 +76,32 @@ def surprises(tables: SweepTables, method: str) -> Iterator[str]:
         )
 
 
+def analogy_lines(tables: SweepTables, method: str) -> Iterator[str]:
+    k, by_word = tables.summary(method).leaf_k, tables.dataset.rows_are_words
+    yield f"The clusters of {method} at k={k}, as analogies"
+    for analogy in analogies(tables, method, k):
+        mark = "  [leftover]" * analogy.is_leftover
+        yield f"#{analogy.cluster} shared: {first_terms(analogy.shared, SHOWN_TERMS)}{mark}"
+        width = max(map(len, analogy.parts))
+        for name, part in analogy.parts.items():
+            shown = (
+                SEPARATOR.join(part.members[: 2 * SHOWN_TERMS])
+                if by_word
+                else first_terms(part.terms, SHOWN_TERMS)
+            )
+            yield f"   {name:{width}} {part.size:6,}  {shown if part.size else ''}".rstrip()
+
+
+def following(tables: SweepTables, method: str) -> Iterator[str]:
+    summary = tables.summary(method)
+    for level in as_rows(summary.levels):
+        if level["k"] == summary.leaf_k and (ami := level.get("group_ami")) is not None:
+            yield (
+                f"At k={level['k']} the clusters of {method} follow the groups with AMI "
+                f"{ami:z.2f}, on a scale from 0 to 1."
+            )
+
+
 def best_pairs(tables: SweepTables) -> Iterator[str]:
     """Of each method that was run with several --k-columns."""
     scores: dict[str, list[tuple[float, int, str]]] = defaultdict(list)
@@ -96,6 +123,9 @@ def overview(tables: SweepTables) -> Iterator[str]:
         yield f"Themes found by {method} as they first appear (#: cluster at k={summary.leaf_k})"
         yield from tree(summary)
         yield ""
+        if GROUP in tables.sweep.recipe(method).inputs and has_analogies(tables):
+            yield from analogy_lines(tables, method)
+            yield ""
         if margin_of(tables, method):
             yield from surprises(tables, method)
             yield ""
@@ -103,6 +133,7 @@ def overview(tables: SweepTables) -> Iterator[str]:
         yield from levels_table(method, summary)
         yield ""
     for method, summary in summaries.items():
+        yield from following(tables, method)
         yield verdict(method, summary.recommendation)
     yield from best_pairs(tables)
 

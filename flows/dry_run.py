@@ -14,7 +14,7 @@ from narrows.flows.plan import memory_for, sweep_of, wanted_graphs
 from narrows.flows.stages import prepare
 from narrows.io.source import Source
 from narrows.methods.registry import find_method
-from narrows.model.dataset import MAIN
+from narrows.model.kinds import MAIN
 from narrows.model.sweep import Sweep
 from narrows.proximity.neighbours import parts
 from narrows.store.matrices import facts_of
@@ -28,9 +28,11 @@ PAIR_COST = 0.025  # of each row, for a graph
 Work = tuple[str, int, list[float]]  # a title, the tasks planned, and the cost of each that is left
 
 
-def _work(store: Store, config: Config, sweep: Sweep, rows: int) -> Iterator[Work]:
+def _work(
+    store: Store, config: Config, sweep: Sweep, rows: int, digests: Mapping[str, str]
+) -> Iterator[Work]:
     for spec in dict.fromkeys(wanted_graphs(config).values()):
-        is_done = store.shelf("graphs").find(spec.key(sweep.fingerprint), verify=False)
+        is_done = store.shelf("graphs").find(spec.key(digests), verify=False)
         costs = [PAIR_COST * len(part) for part in parts(rows)]
         yield "neighbours", len(costs), [] if is_done else costs
     wanted = share_of(sweep, rows, config)
@@ -44,7 +46,7 @@ def _work(store: Store, config: Config, sweep: Sweep, rows: int) -> Iterator[Wor
             )
             if every:
                 yield f"{method} {title}", len(every), [task_cost(task, rows) for task in left]
-        if find_method(recipe.method).polish and not config.shard:
+        if find_method(recipe.method).recombines(recipe.inputs) and not config.shard:
             each = max(1, min(sweep.restarts, sweep.recombine))
             each += 2 * (sweep.recombine > 0 and len(sweep.ks) > 1)
             costs = [STEP_COST * fit_cost(recipe.method, k) for k in sweep.ks] * each
@@ -78,11 +80,13 @@ def dry_run(config: Config) -> Iterator[str]:
     facts = facts_of(data.matrices[MAIN])
     sweep = sweep_of(config, data)
     with cluster:
-        capacity, memory = cluster.capacity, memory_for(config, facts, sweep, cluster)
+        capacity, memory = cluster.capacity, memory_for(config, data, sweep, cluster)
     rows, columns = facts["shape"]
     yield f"Sweep {sweep.id}: {rows:,} rows, {columns:,} columns, {facts['nonzeros']:,} nonzeros."
     yield ""
-    yield from _times(list(_work(store, config, sweep, rows)), facts, capacity, config.split_fits)
+    yield from _times(
+        list(_work(store, config, sweep, rows, data.digests)), facts, capacity, config.split_fits
+    )
     where = (
         "stays in memory" if memory.cache(capacity) else "is streamed, through the temporary folder"
     )

@@ -74,7 +74,8 @@ def task_memory(facts: Mapping[str, Any], method: str, k: int, sharers: int = 1)
     """`sharers` is the number of threads over which the fit is split."""
     (rows, columns), footprint = facts["shape"], find_method(method).footprint
     of_rows = rows * (footprint.row + footprint.row_cluster * padded(k)) // sharers
-    of_columns = columns * (footprint.column + footprint.column_cluster * padded(k))
+    of_cell = footprint.column_cluster + footprint.group_column_cluster * facts.get("groups", 0)
+    of_columns = columns * (footprint.column + of_cell * padded(k))
     blocks = BLOCKS_IN_HAND * ENTRY * min(facts["nonzeros"], BLOCK_ENTRIES)
     return int(of_rows + of_columns + blocks)
 

@@ -21,7 +21,7 @@ from pydantic import SecretStr
 
 from narrows.flows.config import IN_MEMORY, Config
 from narrows.flows.ingest import Ingested
-from narrows.flows.plan import with_kind
+from narrows.flows.plan import completed
 from narrows.flows.prefect_reporting import publish_summary, reporting
 from narrows.flows.repeat import repeat
 from narrows.flows.stages import run_sweep
@@ -63,8 +63,12 @@ def repeat_stages(store: str, sweep: str | None, given: dict[str, Any]) -> str:
     return run_stages(config, stored)
 
 
-def _revealed(settings: dict[str, Any]) -> dict[str, Any]:
-    return {k: v.get_secret_value() if isinstance(v, SecretStr) else v for k, v in settings.items()}
+def _revealed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _revealed(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [*map(_revealed, value)]
+    return value.get_secret_value() if isinstance(value, SecretStr) else value
 
 
 @flow(name="narrows-sweep", validate_parameters=False)
@@ -93,7 +97,7 @@ def sweep(
     }
     if methods is not None:
         given["methods"] = methods
-    config = with_kind(Config.parse(_revealed(given | settings)))
+    config = completed(Config.parse(_revealed(given | settings)))
     return run_stages(config, None if is_named else Source(IN_MEMORY, config, values=input))
 
 
@@ -109,6 +113,8 @@ def rerun(
 
 
 def holds_secret(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(holds_secret, value))
     return isinstance(value, str) and without_secrets(value) != value
 
 
@@ -123,6 +129,12 @@ def reach_api(remedy: str) -> None:
             raise InputError(f"Cannot reach the Prefect API: {error}. {remedy}")
 
 
+def _hidden(value: Any) -> Any:
+    if isinstance(value, list):
+        return [*map(_hidden, value)]
+    return SecretStr(value) if holds_secret(value) else value
+
+
 def run_as_flow(which: Callable[..., str], parameters: dict[str, Any]) -> str:
     reach_api("Check PREFECT_API_URL, or add --no-prefect.")
-    return which(**{k: SecretStr(v) if holds_secret(v) else v for k, v in parameters.items()})
+    return which(**{k: _hidden(v) for k, v in parameters.items()})

@@ -16,6 +16,7 @@ _OF_OLD_INPUT = (
     "format",
     "labels",
     "second_view",
+    "constraints",
     "row_names",
     "column_names",
     "header_line",
@@ -61,6 +62,10 @@ def repeat(store: str, sweep: str | None, given: Mapping[str, Any]) -> Repeat:
             f"Left out --{key.replace('_', '-')} {old[key]}, which was for the old input."
             for key in left
         ]
-        exact |= dict.fromkeys(_OF_OLD_INPUT) | ({"label_column": None} if old["labels"] else {})
+        exact |= (
+            {"more_inputs": ()}
+            | dict.fromkeys(_OF_OLD_INPUT)
+            | ({"label_column": None} if old["labels"] else {})
+        )
     cleared = {key: None for key in FileOptions.model_fields if given.get(key) == ""}
     return Repeat(Config.parse(exact | dict(given) | cleared), None, notes)

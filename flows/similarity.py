@@ -26,7 +26,7 @@ def similarity(
 
 
 def _graph(store: Store, dataset: StoredDataset, spec: GraphSpec, cluster: Cluster) -> Entry:
-    key, shelf = spec.key(dataset.fingerprint), store.shelf("graphs")
+    key, shelf = spec.key(dataset.digests), store.shelf("graphs")
     if entry := shelf.find(key):
         lead = "Already stored the graph"
     else:
@@ -47,7 +47,7 @@ def _graph(store: Store, dataset: StoredDataset, spec: GraphSpec, cluster: Clust
 def _neighbours(
     store: Store, dataset: StoredDataset, spec: NeighbourSpec, cluster: Cluster
 ) -> list[Entry]:
-    key = spec.key(dataset.fingerprint)
+    key = spec.key(dataset.digests)
     keys = {part: part_key(key, part) for part in parts(dataset.facts["shape"][0])}
     shelf = store.shelf("neighbours")
     missing = [part for part in keys if not shelf.find(keys[part])]

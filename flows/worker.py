@@ -15,9 +15,10 @@ from narrows.analysis.recombination import Step, take_step
 from narrows.flows.clusters.backend import Capacity
 from narrows.flows.estimate import Memory
 from narrows.methods.registry import find_method
-from narrows.model.dataset import GRAPH, MAIN
+from narrows.model.classes import classes_of
 from narrows.model.errors import ClusterError
 from narrows.model.graph import NeighbourSpec
+from narrows.model.kinds import GRAPH, GROUP, MAIN
 from narrows.model.matrix import Matrix
 from narrows.model.method import Crew, Method, Problem
 from narrows.model.sweep import Recipe, Run
@@ -80,7 +81,13 @@ def _open(site: Site, recipe: Recipe | None = None) -> tuple[Store, dict[str, Ma
 
 def list_neighbours(site: Site, spec: NeighbourSpec, part: range, key: str) -> None:
     store, matrices = _open(site)
-    lists = find_neighbours(matrices[MAIN], spec, part)
+    with _lock:
+        sets = (
+            classes_of(_open_dataset(site.url, site.dataset)[1].matrix(GROUP))
+            if spec.between
+            else None
+        )
+    lists = find_neighbours(matrices[MAIN], spec, part, sets=sets)
     save_square(store, "neighbours", key, lists, asdict(spec) | {"first_row": part.start})
 
 

@@ -21,6 +21,11 @@ def weight(count: float, scale: float) -> float:
     return float(np.ceil(count * scale * _STEPS)) * (1 / _STEPS)
 
 
+def weights_of(counts: Floats, scales: Floats) -> Floats:
+    """`weight` of each pair, for Python callers."""
+    return np.ceil(counts * scales * _STEPS) * (1 / _STEPS)
+
+
 @kernel
 def sum_counts(block: Block, out: Floats) -> None:
     """Each row's total count."""

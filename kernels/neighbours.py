@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Floats, Ints
+from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.shared_features import Asking, Tile, mixing, sum_shared
 from narrows.kernels.simd import LANES, any_reaches, load, store
@@ -85,18 +85,19 @@ def _offer(
 
 @kernel
 def offer_tile(
-    asking: Asking, a: Floats, tile: Tile, b: Floats, names: Ints, scoring: Scoring, heaps: Heaps,
-    sums: Floats, scratch: Floats,
+    asking: Asking, a: Floats, side: Labels, tile: Tile, b: Floats, names: Ints, scoring: Scoring,
+    heaps: Heaps, sums: Floats, scratch: Floats,
 ) -> None:  # fmt: skip
     """Offer every row of the tile to every asking row.
 
-    `b`, `names` and `scratch` have the tile's length, and `sums` is scratch of GROUP such rows.
+    `names` and `scratch` have the tile's length. `sums` is scratch of GROUP such rows, and `b` has
+    one for each `side` that an asking row may be on.
     """
     for first in range(0, len(a), len(sums)):
         count = min(len(sums), len(a) - first)
         sum_shared(scoring.term, asking, first, count, tile, sums, scratch)
         for i in range(first, first + count):
             itself = asking.first + i - tile.first
-            if 0 <= itself < len(b):
+            if 0 <= itself < len(names):
                 sums[i - first, itself] = np.nan
-            _offer(i, sums[i - first], a[i], b, names, scoring, heaps, scratch)
+            _offer(i, sums[i - first], a[i], b[side[i]], names, scoring, heaps, scratch)

@@ -11,10 +11,10 @@ from narrows.kernels.criterion import Criterion
 from narrows.kernels.draws import uniform
 from narrows.kernels.elementary import exp
 from narrows.kernels.jit import inline, kernel
-from narrows.kernels.sib_pass import Rows, move_mass
+from narrows.kernels.sib_pass import Rows, bar_clusters, move_mass
 from narrows.kernels.sib_scores import Clusters, Scratch, screen, sketch_offset
 from narrows.kernels.simd import LANES, load, total, zeros
-from narrows.kernels.softmax import NEVER, draw, highest, softmax
+from narrows.kernels.softmax import IMPOSSIBLE, NEVER, draw, highest, softmax
 
 
 @inline
@@ -31,6 +31,7 @@ def _scores_per_mass(
     screen(block, i, rows.scale[i], mass, own, clusters, criterion, s)
     for c in range(len(s.scores)):
         s.scores[c] = s.scores[c] * (beta / mass) if c < k else NEVER
+    bar_clusters(i, rows, s.scores)
 
 
 @kernel
@@ -42,12 +43,12 @@ def gibbs_pass(
     sketch, least = clusters.sketch, np.float32(sketch_offset(criterion))
     for i in range(len(rows.labels)):
         own = label_at(rows.labels, i)
-        if own < 0 or clusters.size[own] == 1:
+        if own < 0 or rows.mass[i] == 0 or clusters.size[own] == 1:
             continue
         _scores_per_mass(block, i, rows, clusters, criterion, beta, s)
         softmax(s.scores)
         target = draw(s.scores, len(clusters.size), uniform(seed, first + i))
-        if target == own:
+        if target == own or s.scores[target] < IMPOSSIBLE:
             continue
         old, new = np.uint64(own), np.uint64(target)
         for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
@@ -70,7 +71,7 @@ def sample_gaps(
     for i in range(len(rows.labels)):
         if filled == len(gaps):
             break
-        if rows.labels[i] >= 0:
+        if rows.labels[i] >= 0 and rows.mass[i] > 0:
             _scores_per_mass(block, i, rows, clusters, criterion, 1.0, s)
             top = highest(s.scores)
             for c in range(len(s.scores)):

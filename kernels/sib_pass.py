@@ -18,6 +18,7 @@ from narrows.kernels.sib_scores import (
     screen_error,
     sketch_offset,
 )
+from narrows.kernels.softmax import NEVER
 
 # Gains below this many nats are ties. Without it, rounding would move rows in circles.
 MIN_GAIN = 1e-12
@@ -30,6 +31,18 @@ class Rows(NamedTuple):
     mass: Floats
     labels: Labels  # updated in place; -1 is skipped
     torn: NDArray[np.bool_]  # updated in place: had it a rival cluster when last screened?
+    barred: Block  # the rows of this block that each may not be with; it may have no rows
+
+
+NO_BARS = Block(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
+
+
+@inline
+def bar_clusters(i: int, rows: Rows, scores: Floats) -> None:
+    barred = rows.barred
+    if len(barred.indices):
+        for j in range(barred.indptr[i], barred.indptr[i + 1]):
+            scores[rows.labels[barred.indices[j]]] = NEVER
 
 
 class Shortlist(NamedTuple):
@@ -47,7 +60,7 @@ def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, in
     for c in range(1, k):
         if scores[c] > top:
             best, top = c, scores[c]
-    cutoff = top - window
+    cutoff = max(top - window, NEVER / 2)
     count = 0
     for c in range(k):
         count += scores[c] >= cutoff
@@ -101,9 +114,12 @@ def greedy_pass(
     moved = 0
     for i in range(len(rows.labels)):
         own, mass = label_at(rows.labels, i), rows.mass[i]
-        if own < 0 or clusters.size[own] == fewest or (shortlist.only_torn and not rows.torn[i]):
+        if own < 0 or mass == 0 or clusters.size[own] == fewest:
+            continue
+        if shortlist.only_torn and not rows.torn[i]:
             continue
         screen(block, i, rows.scale[i], mass, own, clusters, criterion, s)
+        bar_clusters(i, rows, s.scores)
         length = block.indptr[i + 1] - block.indptr[i]
         error = mass * (roughness + ROUNDING_ERROR * length) + MIN_GAIN
         cutoff, count, best = _cutoff(s.scores, k, shortlist.window * error, shortlist.most)

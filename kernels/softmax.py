@@ -9,7 +9,8 @@ from narrows.kernels.simd import LANES, larger, load, store, total, zeros
 
 # No probability falls below about e^FLOOR, so that no product with one is subnormal, and slow.
 FLOOR = -300.0
-NEVER = -1e300  # the score of padding
+NEVER = -1e300  # the score of padding, and of what is barred
+IMPOSSIBLE = 1e-100  # Their probability is below this. Only rounding can draw one.
 
 
 @inline

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import vstack
 
+from narrows.analysis.analogies import analogy_table
 from narrows.analysis.assignment import assign, new_source
 from narrows.analysis.further import blocks, column_partition, linkage, row_partitions
 from narrows.analysis.tables import SweepTables
 from narrows.kernels.arrays import Labels, Singles
-from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
+from narrows.model.kinds import MAIN
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
@@ -148,6 +149,10 @@ class Results:
     def blocks(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """The clusters against those of the columns or the second view, or against the labels."""
         return _frame(blocks(self._tables, method, k))
+
+    def analogies(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
+        """Each cluster's members and terms in each group, and the terms that the groups share."""
+        return _frame(analogy_table(self._tables, method, k))
 
     def linkage(self, method: str | None = None) -> NDArray[Any]:
         """The whole tree of an agglomerative method, as `scipy.cluster.hierarchy` takes it."""

@@ -110,3 +110,27 @@ def views(rows=400, k=4, seed=0):
         )
 
     return view(3), view(4), truth
+
+
+def crossed(strength=2.0, seed=0):
+    """Three groups of 20 rows. Each row has one of 4 shared themes and, more strongly, one of 3
+    topics that are private to its group. Returns the counts, the themes and the groups."""
+    rng, group = np.random.default_rng(seed), np.arange(60) // 20
+    theme, private = np.arange(60) % 4, 3 * group + rng.integers(3, size=60)
+    parts = np.eye(4)[theme], strength * np.eye(9)[private], strength / 2 * np.eye(3)[group]
+    weights = np.repeat(np.hstack(parts), 10, axis=1) + 0.1
+    return csr_array(rng.multinomial(300, weights / weights.sum(axis=1, keepdims=True))), theme, group
+
+
+def rings(rows=600, seed=0):
+    """Two concentric ones, of unequal density."""
+    rng, truth = np.random.default_rng(seed), np.arange(rows) % 2
+    angle, radius = rng.uniform(0, 2 * np.pi, rows), 1 + truth + rng.normal(0, 0.06, rows)
+    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)]), truth
+
+
+def network(density, sizes, seed=0):
+    """Symmetric ties, drawn with a density for each pair of positions, and each row's position."""
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    ties = np.triu(np.random.default_rng(seed).random((len(truth),) * 2) < np.array(density)[truth][:, truth], 1)
+    return csr_array(1.0 * (ties | ties.T)), truth

@@ -4,6 +4,7 @@ import logging
 from argparse import Namespace
 from typing import Any
 
+from narrows.analysis.analogies import analogy_table
 from narrows.analysis.further import blocks, column_partition, linkage, row_partitions
 from narrows.analysis.tables import SweepTables
 from narrows.flows.output import write_result, write_table
@@ -31,6 +32,8 @@ def _shortest(singles: Any) -> Any:
 
 
 def _at_one_k(tables: SweepTables, what: str, method: str | None, k: int) -> Columns:
+    if what == "analogies":
+        return analogy_table(tables, method, k)
     if what == "clusters":
         return tables.clusters(method, k)
     if what in ("columns", "blocks", "labels"):
@@ -46,7 +49,15 @@ def _at_one_k(tables: SweepTables, what: str, method: str | None, k: int) -> Col
 
 
 def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -> Columns:
-    if what in ("labels", "confidence", "memberships", "clusters", "columns", "blocks"):
+    if what in (
+        "labels",
+        "confidence",
+        "memberships",
+        "clusters",
+        "columns",
+        "blocks",
+        "analogies",
+    ):
         return _at_one_k(tables, what, method, announce_k(tables, method, k))
     if what == "linkage":
         return linkage(tables, method)

@@ -11,7 +11,7 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config, settings_of
 from narrows.flows.display import overview
 from narrows.flows.dry_run import dry_run
-from narrows.flows.plan import with_kind
+from narrows.flows.plan import completed
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
@@ -34,7 +34,7 @@ def build_config(arguments: Namespace) -> Config:
         if not (equals and dot):
             raise InputError(f"--set {assignment}: write METHOD.PARAM=VALUE, as in sib.tol=0.01.")
         params.setdefault(method, {})[name] = value.strip()
-    return with_kind(Config.parse(values | {"params": params}))
+    return completed(Config.parse(values | {"params": params}))
 
 
 def uses_prefect(config: Config) -> bool:

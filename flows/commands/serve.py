@@ -17,7 +17,7 @@ from prefect.types.entrypoint import EntrypointType
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import Config, Places, settings_of
 from narrows.flows.deployments import scheduled_rerun, scheduled_sweep
-from narrows.flows.plan import wanted_graphs, with_kind
+from narrows.flows.plan import completed, wanted_graphs
 from narrows.flows.prefect_flow import holds_secret, reach_api
 from narrows.flows.repeat import repeat
 from narrows.io.options import FileOptions
@@ -32,7 +32,7 @@ _START_A_SERVER = "Start one with `prefect server start`, and set PREFECT_API_UR
 
 
 def _sweep(values: dict[str, Any]) -> dict[str, Any]:
-    config = with_kind(Config.parse(values))
+    config = completed(Config.parse(values))
     wanted_graphs(config)
     return {"config": config.model_dump(mode="json", exclude_unset=True)}
 

@@ -19,7 +19,7 @@ from narrows.analysis.themes import Themes
 from narrows.analysis.truth import as_classes, truth_scores
 from narrows.analysis.winners import ByK, Winners, grouped
 from narrows.methods.registry import find_method
-from narrows.model.dataset import MAIN
+from narrows.model.kinds import GROUP, MAIN
 from narrows.model.matrix import to_input_order
 from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import Recipe, Sweep
@@ -28,7 +28,7 @@ from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult
 
 # The figures of the run kept that go into the table of k, if its method gives them.
-SHOWN = ("evidence", "bits", "held_out_bits", "sigma", "note")
+SHOWN = ("evidence", "bits", "held_out_bits", "sigma", "within_groups", "unwanted", "note")
 Scores = dict[int, list[float]]  # held out: the batches' means, by k
 
 
@@ -78,6 +78,7 @@ def _summarise(
     method, names = find_method(recipe.method), dataset.annotation("label")
     objective = method.objective
     truth = None if names is None else as_classes(names[position])
+    groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None
     words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
     themes = Themes(matrix, dataset.columns.tolist(), position, words)
     chosen = np.empty((len(by_k), len(position)), np.int32)
@@ -103,6 +104,7 @@ def _summarise(
                 "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
                 **{name: best.figures[name] for name in SHOWN if name in best.figures},
                 **({} if truth is None else truth_scores(truth, labels)),
+                **({} if groups is None else {"group_ami": truth_scores(groups, labels)["ami"]}),
                 "run": key,
             }
         )

@@ -15,9 +15,9 @@ from narrows.io.source import Source
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.methods.registry import find_method
 from narrows.model.alignment import aligned, places_among
-from narrows.model.dataset import MAIN, Reading
+from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
-from narrows.model.kinds import Kind
+from narrows.model.kinds import MAIN, SEED, Kind
 from narrows.model.matrix import in_memory
 from narrows.model.method import Problem
 from narrows.model.summary import Columns
@@ -65,6 +65,8 @@ def assign(
             f"The store holds similarities made from a matrix of {kind}, and new rows cannot be "
             "put on their scale. Cluster old and new together with `narrows rerun`."
         )
+    if reading.links is not None or SEED in reading.rows:
+        raise InputError("Each new row is placed on its own. Leave out --constraints.")
     if reading.second:
         raise InputError("New rows are placed by the first view alone. Leave out --second-view.")
     rows = reading.values.shape[0]

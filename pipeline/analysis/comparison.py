@@ -17,8 +17,8 @@ from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import distinction
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.model.alignment import aligned, places_among
-from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
+from narrows.model.kinds import MAIN
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns, as_columns, as_rows
 

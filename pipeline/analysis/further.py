@@ -10,10 +10,10 @@ from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import best_terms, distinction, telling_terms
 from narrows.kernels.arrays import Floats, Labels
 from narrows.model.classes import one_hot
-from narrows.model.dataset import LABEL, MAIN, SECOND
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.errors import InputError
 from narrows.model.joint import joint_of
+from narrows.model.kinds import LABEL, MAIN, SECOND
 from narrows.model.matrix import to_input_order
 from narrows.model.result import COLUMNS, ROWS
 from narrows.model.summary import Columns

@@ -116,7 +116,7 @@ def _refits(
     tries = (replace(problem, seed=derive_seed(problem.seed, number)) for number in range(2))
     for (k, first), (_, second) in zip(*(method.fit_each(t, ks) for t in tries), strict=True):
         fits = [first, second]
-        if method.polish and first.objective != second.objective:
+        if method.recombines(problem.matrices) and first.objective != second.objective:
             parents = [first.canonical().labels, second.labels]
             fits.append(take_step(method, replace(problem, k=k), Step("cross", k, ()), parents))
         yield k, min(fits, key=lambda fit: method.objective.rank(fit.objective))

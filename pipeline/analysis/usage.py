@@ -8,7 +8,7 @@ from narrows.analysis.recombination import Step
 from narrows.analysis.winners import choose_winners
 from narrows.methods.registry import find_method
 from narrows.model.errors import DamageError
-from narrows.model.kinds import stored_kind
+from narrows.model.kinds import MAIN, stored_kind
 from narrows.model.sweep import Recipe, Sweep
 from narrows.proximity.neighbours import parts
 from narrows.store.checkpoints import checkpoint_paths
@@ -44,10 +44,10 @@ class Usage:
         for recipe in sweep.recipes:
             method = find_method(recipe.method)
             if spec := method.graph(method.params.parse(recipe.params), kind):
-                yield "graphs", spec.key(sweep.fingerprint)
+                yield "graphs", spec.key(digests := recipe.inputs | {MAIN: sweep.fingerprint})
                 with suppress(DamageError):
                     rows = open_dataset(self._store, sweep.dataset).facts["shape"][0]
-                    key = spec.neighbours.key(sweep.fingerprint)
+                    key = spec.neighbours.key(digests)
                     yield from (("neighbours", part_key(key, part)) for part in parts(rows))
 
     def _offspring(self, runs: set[str]) -> list[str]:

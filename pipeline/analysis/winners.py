@@ -30,7 +30,7 @@ def choose_winners(sweep: Sweep, runs: list[StoredRun], take: StepTaker | None) 
         restarts = {
             k: [Candidate(s.run.key, s.run.seed, s.objective) for s in by_k[k]] for k in by_k
         }
-        if take and method.polish:
+        if take and method.recombines(sweep.recipe(name).inputs):
             perform = partial(take, sweep.recipe(name))
             winners[name] = recombine(restarts, method.objective, sweep.recombine, perform)
         else:

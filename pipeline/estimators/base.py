@@ -16,10 +16,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from narrows.analysis.oddities import oddities
 from narrows.analysis.recombination import Candidate, Step, recombine, take_step
-from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
 from narrows.model.gate import admit, as_matrix
-from narrows.model.kinds import InputKind
+from narrows.model.kinds import MAIN, InputKind
 from narrows.model.matrix import Matrix, in_memory
 from narrows.model.method import Method, Problem, check_k, rows_to_cluster
 from narrows.model.result import Result

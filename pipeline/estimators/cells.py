@@ -10,10 +10,11 @@ from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.methods import associative, discriminative
 from narrows.model.classes import class_matrix, coded
-from narrows.model.dataset import LABEL, MAIN, SECOND, arrange
+from narrows.model.dataset import arrange
 from narrows.model.errors import InputError
 from narrows.model.gate import admit, as_matrix
 from narrows.model.joint import information
+from narrows.model.kinds import LABEL, MAIN, SECOND
 from narrows.model.matrix import Matrix, in_memory, to_input_order
 from narrows.search.dependent_cells import table_of
 

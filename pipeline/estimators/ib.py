@@ -8,7 +8,8 @@ import pandas as pd
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Labels, Singles
 from narrows.methods import ib
-from narrows.model.dataset import MAIN, arrange
+from narrows.model.dataset import arrange
+from narrows.model.kinds import MAIN
 from narrows.model.matrix import to_input_order
 from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition

@@ -5,8 +5,8 @@ from typing import Any, Self
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Labels
 from narrows.methods import pairwise
-from narrows.model.dataset import GRAPH, MAIN, arrange
-from narrows.model.kinds import InputKind
+from narrows.model.dataset import arrange
+from narrows.model.kinds import GRAPH, MAIN, InputKind
 from narrows.model.matrix import in_memory, to_input_order
 from narrows.model.sweep import RECOMBINE
 from narrows.proximity.in_process import build_graph

@@ -11,8 +11,9 @@ from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
 from narrows.methods import sib
-from narrows.model.dataset import MAIN, arrange
+from narrows.model.dataset import arrange
 from narrows.model.joint import bits, joint_of
+from narrows.model.kinds import MAIN
 from narrows.model.matrix import Matrix, to_input_order
 from narrows.model.sweep import RECOMBINE
 from narrows.search.sequential import cheapest, merge_costs

@@ -6,17 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import regex
 
 from narrows.io.annotations import Annotations
+from narrows.io.contexts import Contexts
 from narrows.io.files import composed
 from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.tokens import Counted, Tokeniser
 from narrows.io.vocabulary import Vocabulary, english_stop_words
 from narrows.model.dataset import Reading
-from narrows.model.entries import Entries, Spool, Triples
+from narrows.model.entries import Spool
 from narrows.model.errors import InputError
+from narrows.model.kinds import GROUP
 
 BATCH_CHARACTERS = 2**20
 SNIPPET_CHARACTERS = 200
@@ -45,17 +46,18 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
     """`options.stop_words` names no file."""
     tokeniser, by_word = _tokeniser(options), options.rows == "words"
     documents = _paragraphs(corpus.documents) if options.paragraphs else corpus.documents
-    spool, vocabulary, rows, notes = Spool(), Vocabulary(), Annotations(), corpus.notes
-    count = partial(tokeniser.count_contexts, window=options.window) if by_word else None
+    vocabulary, rows, notes = Vocabulary(), Annotations(), corpus.notes
     texts = _annotate(documents, rows, options.snippets and not (by_word or options.transpose))
-    for batch in mapper(count or tokeniser.count_words, _batches(texts)):
-        cells, numbers = batch.counts, vocabulary.add(batch)
-        spool.add(
-            numbers[cells.row] if by_word else cells.row + spool.height,
-            numbers[cells.col],
-            cells.data,
-        )
-        spool.height += cells.shape[0]
+    spool, contexts = Spool(), Contexts()
+    if by_word:
+        count = partial(tokeniser.count_contexts, window=options.window)
+        for batch in mapper(count, contexts.batches(texts, BATCH_CHARACTERS)):
+            contexts.add(batch, vocabulary.add(batch))
+    else:
+        for batch in mapper(tokeniser.count_words, _batches(text for _, text in texts)):
+            cells = batch.counts
+            spool.add(cells.row + spool.height, vocabulary.add(batch)[cells.col], cells.data)
+            spool.height += cells.shape[0]
     if not rows:
         raise InputError(f"{source} holds no documents. Check that it is the right file.")
 
@@ -77,13 +79,10 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
             entries, rows=rows.finished(), columns=names, tokeniser=settings, notes=notes
         )
     notes.insert(0, f"Counted the contexts of words in {len(rows):,} texts.")
-    entries = _contexts(
-        spool.entries(len(vocabulary), len(vocabulary)), places, len(names), options
-    )
+    entries, known = contexts.matrix(vocabulary, words, columns, options, notes)
     if options.contexts == "apart":
         names = [f"{name} _" for name in names] + [f"_ {name}" for name in names]
-    entries, ids = entries.with_rows(vocabulary.places(words), len(words)), vocabulary.names(words)
-    return Reading(entries, rows={"id": ids}, columns=names, tokeniser=settings, notes=notes)
+    return Reading(entries, rows=known, columns=names, tokeniser=settings, notes=notes)
 
 
 def _tokeniser(options: TextOptions) -> Tokeniser:
@@ -96,19 +95,6 @@ def _tokeniser(options: TextOptions) -> Tokeniser:
     )
 
 
-def _contexts(pairs: Entries, places: Any, width: int, options: TextOptions) -> Entries:
-    """From pairs (earlier word, later word) to each word's left and then right contexts."""
-    shift = width * (options.contexts == "apart")
-    left = pairs.transposed().with_columns(places, width)
-    right = pairs.with_columns(np.where(places < 0, -1, places + shift), width + shift)
-
-    def batches() -> Iterator[Triples]:
-        yield from left.batches()
-        yield from right.batches()
-
-    return Entries(right.shape, batches)
-
-
 def _paragraphs(documents: Iterable[Document]) -> Iterator[Document]:
     for document in documents:
         parts = [part for part in BLANK_LINE.split(document.text) if part.strip()]
@@ -118,14 +104,16 @@ def _paragraphs(documents: Iterable[Document]) -> Iterator[Document]:
             yield document._replace(text=text, annotations=known | renamed)
 
 
-def _annotate(documents: Iterable[Document], rows: Annotations, snippets: bool) -> Iterator[str]:
-    """Pass the texts on, and keep the rest in `rows`."""
+def _annotate(
+    documents: Iterable[Document], rows: Annotations, snippets: bool
+) -> Iterator[tuple[str | None, str]]:
+    """Pass each group and text on, and keep the rest in `rows`."""
     for path, line, text, annotations in documents:
         if snippets:
             start = " ".join(composed(text[: 4 * SNIPPET_CHARACTERS]).split())
             annotations = annotations | {"snippet": start[:SNIPPET_CHARACTERS]}
         rows.add(path, line, annotations)
-        yield text
+        yield annotations.get(GROUP), text
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:

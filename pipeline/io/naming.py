@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from narrows.io.files import composed, numbered_lines
 from narrows.io.options import ReadOptions
+from narrows.io.tables.constraints import read_constraints
 from narrows.io.tables.labels import read_labels
 from narrows.model.alignment import distinct_keys
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
-from narrows.model.kinds import SQUARE
+from narrows.model.kinds import SEED, SQUARE
 
 # What becomes of names past the last column. A format that indexes a vocabulary may have such.
 Spare = Literal["refused", "dropped", "columns"]
@@ -66,6 +69,18 @@ def add_names(
 def add_labels(reading: Reading, file: Path, options: ReadOptions) -> None:
     ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
     reading.rows["label"] = read_labels(file, ids, options, reading.notes)
+
+
+def add_constraints(reading: Reading, file: Path, options: ReadOptions) -> None:
+    ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
+    reading.links, seeds = read_constraints(file, ids, options.encoding)
+    if seeds:
+        reading.rows[SEED] = seeds
+    links = np.zeros(0) if reading.links is None else reading.links.data
+    reading.notes.append(
+        f"Constraints: {(links > 0).sum() // 2:,} must-links, {(links < 0).sum() // 2:,} "
+        f"cannot-links and {sum(map(bool, seeds or ())):,} seeds."
+    )
 
 
 def transposed(reading: Reading) -> Reading:

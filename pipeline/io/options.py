@@ -39,6 +39,13 @@ class FileOptions(Settings):
         "label_column, by default the second, has the labels",
     )
     group_column: str | None = Field(None, description="the field that holds each row's group")
+    group_by: Literal["input", "file"] | None = Field(
+        None, description="what makes a group if no field does: each input, or each file"
+    )
+    more_inputs: tuple[str, ...] = Field((), description="further inputs of the same format")
+    constraints: str | None = Field(
+        None, description="a table of rows that must or cannot be together, and of seed labels"
+    )
     ignore_columns: tuple[str, ...] = Field(
         (), description="the fields of a wide table to leave out, as in date,notes"
     )
@@ -214,10 +221,16 @@ class TextOptions(Settings):
 
 
 class ReadOptions(TextOptions, MatrixOptions, FileOptions):
+    @model_validator(mode="after")
+    def _one_grouping(self) -> Self:
+        if self.group_by and (self.group_column or self.transpose):
+            raise ValueError("--group-by does not go with --group-column or --transpose")
+        return self
+
     def side_files(self) -> dict[str, str]:
         """The settings that name a file. A reading depends on its content, not on its path."""
         named = {"row_names": self.row_names, "column_names": self.column_names}
-        named["labels"] = self.labels
+        named |= {"labels": self.labels, "constraints": self.constraints}
         if isinstance(self.stop_words, str) and self.stop_words not in ("english", "none"):
             named["stop_words"] = self.stop_words
         return {setting: path for setting, path in named.items() if path}

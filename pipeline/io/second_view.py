@@ -15,6 +15,9 @@ from narrows.model.kinds import SQUARE
 
 _OF_FIRST_ALONE = {
     "labels",
+    "constraints",
+    "group_by",
+    "more_inputs",
     "label_column",
     "group_column",
     "row_names",

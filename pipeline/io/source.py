@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
@@ -19,11 +20,12 @@ from narrows.io.formats import (
     format_of_file,
     known_format,
 )
+from narrows.io.grouping import groups_of, in_group, in_groups
 from narrows.io.in_memory import read_in_memory
 from narrows.io.locations import Locator, is_archive
 from narrows.io.matrices.stored import stored_dataset
 from narrows.io.matrices.tenx import tenx_files
-from narrows.io.naming import add_labels, add_names, transposed
+from narrows.io.naming import add_constraints, add_labels, add_names, transposed
 from narrows.io.options import ReadOptions
 from narrows.io.second_view import paired, second_settings
 from narrows.io.stacking import stacked
@@ -40,6 +42,7 @@ class _Found(NamedTuple):
     paths: list[Path]
     options: ReadOptions
     notes: list[str]
+    groups: dict[Path, str]  # of each path, if files or inputs are the groups
 
 
 class Source:
@@ -72,7 +75,10 @@ class Source:
         )
         if values is not None:
             self._refuse(PARTICULAR - MATRIX, "a matrix")
-        elif not any(is_url(n) or is_archive(n) for n in (name, *options.side_files().values())):
+        elif not any(
+            is_url(n) or is_archive(n)
+            for n in (name, *options.more_inputs, *options.side_files().values())
+        ):
             self._side_files(self._found.paths[0])
 
     def _refuse(self, settings: frozenset[str], what: str) -> None:
@@ -92,12 +98,26 @@ class Source:
         format = format or self._format or format_of_file(PurePath(name))
         return FORMATS[format].beside(uncompressed(PurePath(name)).name) if format else {}
 
+    def _find(self, address: str) -> list[Path]:
+        return self._locator.find(address, lambda n: [*chain(*self._beside(n).values())])
+
     @cached_property
     def _found(self) -> _Found:
         notes: list[str] = []
         with self._locator.naming_originals():
-            named = self._locator.find(self._address, lambda n: sum(self._beside(n).values(), []))  # noqa: RUF017
-            format, paths = choose(named, self._format, self.name, notes)
+            format, paths = choose(self._find(self._address), self._format, self.name, notes)
+            inputs = {self.name: paths}
+            for other in self.options.more_inputs:
+                shown = without_secrets(other)
+                kind, inputs[shown] = choose(self._find(other), self._format, shown, notes)
+                if kind != format and {kind, format} != {"files", "lines"}:
+                    raise InputError(
+                        f"{self.name} is {format} input, but {shown} is {kind}. Give all the "
+                        "inputs in one format."
+                    )
+                paths = paths + inputs[shown]
+        if len(set(paths)) < len(paths):
+            raise InputError(f"The inputs {', '.join(inputs)} name one file twice. Name each once.")
         takes = FORMATS[format].settings
         self._refuse(PARTICULAR - takes, f"{format} input")
         inherited = {k: v for k, v in self._inherited.items() if k in takes or k not in PARTICULAR}
@@ -107,7 +127,7 @@ class Source:
         own = ReadOptions.parse(
             inherited | given | ({"label_column": None} if self.options.labels else {})
         )
-        return _Found(format, paths, own, notes)
+        return _Found(format, paths, own, notes, groups_of(inputs, own.group_by))
 
     @cached_property
     def _named_files(self) -> dict[str, Path]:
@@ -124,7 +144,7 @@ class Source:
         return found | self._named_files
 
     def _files(self) -> list[Path]:
-        format, paths, _, _ = self._found
+        format, paths, *_ = self._found
         if format == "10x":
             return [file for folder in paths for file in tenx_files(folder).values()]
         if format == "zarr":
@@ -140,7 +160,7 @@ class Source:
         """All that the reading depends on: the bytes and the settings. None for a Python matrix."""
         if self._values is not None:
             return None
-        format, paths, options, _ = self._found
+        format, paths, options, _, groups = self._found
         with self._locator.naming_originals():
             self._stamps = {file: _stamp(file) for file in self._files()}
             digests = [*map(file_digest, self._files())]
@@ -152,6 +172,7 @@ class Source:
             settings = self.options.model_dump(mode="json", include=set(ReadOptions.model_fields))
             for key in {key for side in sides for key in side}:
                 settings[key] = [file_digest(side[key]) for side in sides if key in side]
+        settings["more_inputs"] = list(groups.values())  # Their bytes are in the digest.
         if self._second:
             settings["second_view"] = self._second.identity()
         if format in ("files", "zarr"):  # Their names matter too.
@@ -178,6 +199,8 @@ class Source:
                 )
             if file := self._named_files.get("labels"):
                 add_labels(reading, file, self.options)
+            if file := self._named_files.get("constraints"):
+                add_constraints(reading, file, self.options)
         reading.notes[:] = map(self._locator.shown, reading.notes)
         if self._second:
             second = replace(self._second.read(mapper), name=self._second.name)
@@ -189,25 +212,30 @@ class Source:
         if self._values is not None:
             reading = read_in_memory(self._values, self.name, options.kind == "distances")
             return add_names(reading, self._named_files, self.name, options)
-        format, paths, _, notes = self._found
+        format, paths, _, notes, groups = self._found
         known = FORMATS[format]
         if known.read_all is None:
-            reading = stacked({path: self._read_one(path) for path in paths})
+            reading = stacked(
+                {path: in_group(self._read_one(path), groups.get(path)) for path in paths}
+            )
         elif isinstance(found := known.read_all(paths, options), Reading):
             self._refuse(TEXT | {"text_column"}, "a table of numbers")
+            if groups:  # Read as one table, they do not say where each row came from.
+                read_all = known.read_all
+                found = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
             reading = add_names(found, self._named_files, self.name, options)
         else:
             self._refuse(MATRIX, "text")
             if file := self._named_files.get("stop_words"):
                 words = tuple(read_names(file, options.encoding))
                 options = options.model_copy(update={"stop_words": words})
-            reading = count_corpus(found, self.name, options, mapper)
+            reading = count_corpus(in_groups(found, groups), self.name, options, mapper)
         several = f"Read {len(paths):,} {'folders' if known.is_folder else 'files'}."
         reading.notes[:0] = [several] * (len(paths) > 1) + notes
         return reading
 
     def _read_one(self, path: Path) -> Reading:
-        format, paths, options, _ = self._found
+        format, paths, options, *_ = self._found
         known, sides = FORMATS[format], self._side_files(path)
         if len(paths) > 1 and "row_names" in self._named_files:
             raise InputError("--row-names applies to one file, not to several.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from narrows.kernels.arrays import Floats, Labels
-from narrows.model.dataset import MAIN, SECOND
+from narrows.model.kinds import MAIN, SECOND
 from narrows.model.matrix import Matrix
 from narrows.model.method import Footprint, Method, Objective, Problem, SecondCount, check_k
 from narrows.model.result import ROWS, Result

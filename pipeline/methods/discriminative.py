@@ -10,9 +10,9 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.cells import online_pass
 from narrows.kernels.simd import padded
 from narrows.model.classes import classes_of, one_hot
-from narrows.model.dataset import LABEL, MAIN
 from narrows.model.errors import InputError
 from narrows.model.keys import derive_seed
+from narrows.model.kinds import LABEL, MAIN
 from narrows.model.matrix import Matrix
 from narrows.model.method import Footprint, Method, Objective, Problem
 from narrows.model.result import ROWS, Result

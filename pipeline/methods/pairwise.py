@@ -8,10 +8,9 @@ from pydantic import Field
 
 from narrows.kernels.arrays import Labels
 from narrows.kernels.pair_costs import COMPACT, NORMALISED, SQRT
-from narrows.model.dataset import GRAPH
 from narrows.model.errors import InputError
 from narrows.model.graph import DEFAULT_TOP, GraphOptions, GraphSpec
-from narrows.model.kinds import Kind, Scale
+from narrows.model.kinds import GRAPH, Kind, Scale
 from narrows.model.matrix import Matrix
 from narrows.model.method import Footprint, Method, Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
@@ -71,12 +70,7 @@ class Params(GraphOptions):
 
 def graph(params: Params, kind: Kind) -> GraphSpec | None:
     if kind == "similarities":
-        for name in GraphOptions.model_fields:
-            if getattr(params, name) != Params.model_fields[name].default:
-                raise InputError(
-                    f"pairwise.{name} says how to compute similarities, but the input holds them "
-                    "already. Leave it out."
-                )
+        params.refuse_changes("pairwise")
         return None
     if params.absent == "missing":
         raise InputError(

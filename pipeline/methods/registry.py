@@ -7,6 +7,8 @@ from narrows.methods import (
     aspect,
     associative,
     bayes_sib,
+    coupled,
+    cross_partition,
     dib,
     discriminative,
     distortion,
@@ -15,6 +17,7 @@ from narrows.methods import (
     pairwise,
     parallel_ib,
     sib,
+    side_ib,
     two_way,
 )
 from narrows.model.errors import InputError, suggest
@@ -34,6 +37,9 @@ _ALL: list[Method[Any]] = [
     aspect.METHOD,
     discriminative.METHOD,
     associative.METHOD,
+    cross_partition.METHOD,
+    coupled.METHOD,
+    side_ib.METHOD,
 ]
 METHODS = {method.name: method for method in _ALL}
 

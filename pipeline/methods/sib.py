@@ -4,8 +4,12 @@ from pydantic import Field
 
 from narrows.kernels.criterion import Criterion
 from narrows.model.joint import Joint, joint_of
+from narrows.model.kinds import CONSTRAINTS
 from narrows.model.method import Method, Objective, Problem
+from narrows.model.result import Result
+from narrows.search.constrained import constrained_fit
 from narrows.search.hard_search import FOOTPRINT, HardSearch, SearchParams
+from narrows.search.units import check_constraints, is_constrained
 
 
 class Params(SearchParams):
@@ -23,7 +27,15 @@ def _pose(problem: Problem[Params]) -> tuple[Joint, Criterion]:
 
 
 _search = HardSearch(_pose)
-fit = _search.fit
+
+
+def fit(problem: Problem[Params]) -> Result:
+    return (
+        constrained_fit(problem, *_pose(problem))
+        if is_constrained(problem)
+        else _search.fit(problem)
+    )
+
 
 METHOD = Method(
     name="sib",
@@ -34,6 +46,8 @@ METHOD = Method(
     needs=("counts",),
     objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True, without_beta="I(T;Y)"),
     portable=True,
+    takes_also=CONSTRAINTS,
+    check=check_constraints,
     fit=fit,
     polish=_search.polish,
     condense=_search.condense,

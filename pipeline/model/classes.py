@@ -1,6 +1,6 @@
 """A class for each row, as a matrix with one entry a row. Methods get labels and groups so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -21,8 +21,16 @@ def one_hot(labels: Labels, k: int) -> csr_array:
     return csr_array((np.ones(len(members)), (members, labels[members])), shape=(len(labels), k))
 
 
-def class_matrix(classes: Labels) -> Matrix:
-    return in_memory(one_hot(classes, max(1, int(classes.max()) + 1)), "counts")
+def class_matrix(classes: Labels, names: Sequence[str] = ()) -> Matrix:
+    matrix = in_memory(one_hot(classes, max(1, int(classes.max()) + 1)), "counts")
+    if names:
+        matrix.derived("class names", lambda: list(names))
+    return matrix
+
+
+def class_names(matrix: Matrix) -> list[str]:
+    """For messages."""
+    return matrix.derived("class names", lambda: [*map(str, range(matrix.shape[1]))])
 
 
 def classes_of(matrix: Matrix) -> Labels:

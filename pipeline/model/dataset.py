@@ -16,14 +16,22 @@ from narrows.model.entries import Entries
 from narrows.model.errors import InputError
 from narrows.model.gate import admit, check_shape, checked
 from narrows.model.keys import content_key
-from narrows.model.kinds import SQUARE, InputKind, Scale, stored_kind
+from narrows.model.kinds import (
+    GROUP,
+    LABEL,
+    LINKS,
+    MAIN,
+    SECOND,
+    SEED,
+    SQUARE,
+    InputKind,
+    Scale,
+    stored_kind,
+)
 from narrows.model.matrix import Matrix, in_memory, stored_order
 from narrows.model.shuffle import shuffled
 from narrows.model.square import SYMMETRISED, as_similarities, is_symmetric, reordered
 
-MAIN, SECOND = "X", "second"
-LABEL, GROUP = "label", "group"  # annotations, which a method may ask for as matrices
-GRAPH = "graph"  # the name under which a method gets the graph that it asked for
 PIECE = 2**14  # rows of an annotation
 
 
@@ -41,6 +49,7 @@ class Reading:
     advice: str = ""  # what else the file offers, should its values be refused
     scale: Scale = "auto"  # of distances
     second: "Reading | None" = None  # another view of the same rows, in the same order
+    links: csr_array | None = None  # between the rows
     name: str = ""  # of a second view, for messages
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
@@ -71,12 +80,12 @@ class Dataset:
         """One of the matrices, or else the classes of an annotation."""
         if name in self.matrices:
             return self.matrices[name]
-        return class_matrix(coded(chain.from_iterable(self.annotation(name)))[0])
+        return class_matrix(*coded(chain.from_iterable(self.annotation(name))))
 
     @cached_property
     def digests(self) -> dict[str, str]:
         """Of each thing that a method may be given. A run is keyed by those that it is."""
-        names = [*self.matrices, *(name for name in (LABEL, GROUP) if name in self.rows)]
+        names = [*self.matrices, *(name for name in (LABEL, GROUP, SEED) if name in self.rows)]
         return {name: content_key({name: _digest(self.matrix(name))}) for name in names}
 
     @property
@@ -144,4 +153,6 @@ def build_dataset(reading: Reading, source: str) -> Dataset:
     if reading.second:
         second = build_dataset(reading.second, reading.second.name)
         matrices[SECOND], others = second.matrices[MAIN], second.columns
+    if reading.links is not None:
+        matrices[LINKS] = in_memory(reordered(reading.links, position), "similarities")
     return Dataset(matrices, position, rows, columns, reading.tokeniser, reading.classes, others)

@@ -1,6 +1,7 @@
 """What describes a neighbour graph. Whoever gives the same description gets the same graph."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from narrows.model.errors import InputError
 from narrows.model.keys import content_key
-from narrows.model.kinds import Kind, Scale
+from narrows.model.kinds import GROUP, MAIN, Kind, Scale
 from narrows.model.settings import Settings
 
 VERSION = 1  # Raise it when the same description would give another graph.
@@ -43,9 +44,10 @@ class NeighbourSpec:
     proximity: Proximity
     top: int
     bound: float | None  # a similarity or a distance
+    between: bool = False  # Are a row's neighbours all in the other of two groups?
 
-    def key(self, fingerprint: str) -> str:
-        return content_key(fingerprint, VERSION, asdict(self))
+    def key(self, digests: Mapping[str, str]) -> str:
+        return content_key(digests[MAIN], self.between and digests[GROUP], VERSION, asdict(self))
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,13 @@ class GraphSpec:
     threshold: float | None
     symmetrise: Symmetry
 
-    def key(self, fingerprint: str) -> str:
-        return content_key(fingerprint, VERSION, asdict(self))
+    def key(self, digests: Mapping[str, str]) -> str:
+        return content_key(self.neighbours.key(digests), asdict(self))
 
     def __str__(self) -> str:
         proximity, top = self.neighbours.proximity, self.neighbours.top
         limits = [f"top {top}"] * bool(top) + [f"at least {self.threshold}"] * bool(self.threshold)
+        limits += ["between the groups"] * self.neighbours.between
         return ", ".join([f"{proximity.measure} of {proximity.weighting}", *limits])
 
 
@@ -107,6 +110,15 @@ class GraphOptions(Settings):
     def takes_vectors(self) -> bool:
         """Whether the settings themselves say that the values need not be counts."""
         return self.measure in _GEOMETRIC and self.weighting == "counts"
+
+    def refuse_changes(self, method: str) -> None:
+        """For an input that holds similarities."""
+        for name in GraphOptions.model_fields:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(
+                    f"{method}.{name} says how to compute similarities, but the input holds them "
+                    "already. Leave it out."
+                )
 
     def proximity(self, kind: Kind) -> Proximity:
         geometric, weighting = self.measure in _GEOMETRIC, self.weighting

@@ -1,8 +1,14 @@
-"""What the numbers of a matrix mean."""
+"""What the numbers of a matrix mean, and the names of what a method may be given."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
+
+MAIN, SECOND = "X", "second"
+LINKS = "links"  # square: 1 for rows that must be together, and -1 for rows that must not
+GRAPH = "graph"  # the one that the method asked for
+LABEL, GROUP, SEED = "label", "group", "seed"  # annotations, as matrices of classes
+CONSTRAINTS = LINKS, SEED
 
 Kind = Literal["counts", "vectors", "similarities"]
 InputKind = Literal[Kind, "distances", "confusion"]  # The last two are stored as similarities.

@@ -63,6 +63,17 @@ class Matrix:
 
         return self.derived(name, lambda: replace(self, read=read, name=f"{self.name}/{name}"))
 
+    def cut_like(self, other: "Matrix") -> "Matrix":
+        """The same rows in the blocks of another matrix, so that a pass can read both."""
+
+        def read(b: int) -> Block:
+            return as_block(self.take(other.span(b).start, other.span(b).stop))
+
+        cut = f"cut at {hash(other.bounds.tobytes())}"
+        return self.derived(
+            cut, lambda: replace(self, bounds=other.bounds, read=read, name=f"{self.name}/{cut}")
+        )
+
     def filled_rows(self) -> Ints:
         """The rows that have an entry. The others get the label -1."""
         return np.flatnonzero(np.diff(self.indptr))

@@ -1,6 +1,6 @@
 """The record that declares a method. Planning, validation, docs and tests all read it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -11,10 +11,9 @@ from pydantic import Field
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import permutation
 from narrows.model.checkpoint import Checkpoint, Keeper
-from narrows.model.dataset import MAIN
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphSpec
-from narrows.model.kinds import Kind
+from narrows.model.kinds import CONSTRAINTS, MAIN, Kind
 from narrows.model.matrix import Matrix
 from narrows.model.result import Result
 from narrows.model.settings import Settings
@@ -47,6 +46,7 @@ class Footprint(NamedTuple):
     row_cluster: int
     column_cluster: int
     column: int = 0
+    group_column_cluster: int = 0
 
 
 class SecondCount(Settings):
@@ -114,12 +114,17 @@ class Method(Generic[P]):
     effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
     seeded: bool = True  # If not, one restart is all that a sweep makes.
     needs_also: tuple[str, ...] = ()  # a matrix or annotation: the first of these that there is
+    takes_also: tuple[str, ...] = ()  # and any of these
     check: Callable[[Problem[P]], None] = lambda problem: None  # refuses, before any run
     # The bits gained on each row that was not fitted, where the rows' own columns are no test.
     held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None
     margin: str | None = None  # the partition or annotation that its clusters are tabled against
     several_partitions: bool = False  # of the rows
     splits: bool = False  # Can a fit use a crew?
+
+    def recombines(self, inputs: Collection[str]) -> bool:
+        """Merging the cells of two partitions would not keep to constraints."""
+        return self.polish is not None and not any(name in inputs for name in CONSTRAINTS)
 
     def fit_each(self, problem: Problem[P], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
         if self.fit_path:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from narrows.kernels.arrays import Floats, Ints, aligned_zeros
+from narrows.kernels.arrays import Floats, Ints, Labels, aligned_zeros
 from narrows.kernels.neighbours import NOBODY, Heaps, Scoring, offer_tile
 from narrows.kernels.shared_features import GROUP, STRIP, Asking, Tile, dense_share
 from narrows.kernels.simd import LANES
@@ -66,12 +66,17 @@ def _floor(spec: NeighbourSpec, measure: Measure) -> float:
 
 
 def find_neighbours(
-    matrix: Matrix, spec: NeighbourSpec, part: range, new: Matrix | None = None
+    matrix: Matrix,
+    spec: NeighbourSpec,
+    part: range,
+    new: Matrix | None = None,
+    sets: Labels | None = None,
 ) -> csr_array:
     """The similarities or distances from some rows to their neighbours: (len(part), rows).
 
     Of rows that are equally close, those that came first in the input win. With `new`, the part is
-    of its rows, and their neighbours are in `matrix`.
+    of its rows, and their neighbours are in `matrix`. With `sets`, which is 0, 1 or -1 for each
+    row, they are in the other set.
     """
     rows = matrix.shape[0]
     weights, measure = weighted(matrix, spec.proximity), measure_of(spec.proximity, matrix.shape[1])
@@ -85,6 +90,12 @@ def find_neighbours(
     scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
     position = matrix.derived("position", lambda: np.pad(stored_order(rows), (0, STRIP)))
 
+    side = (
+        np.zeros(len(part), np.int32)
+        if sets is None
+        else sets[part.start : part.stop] + np.int32(1)
+    )
+
     def search(room: Ints) -> Heaps:
         indptr = np.concatenate([[0], np.cumsum(room)])
         if indptr[-1] > MAX_PART_PAIRS:
@@ -97,7 +108,11 @@ def find_neighbours(
         for tile, others in _tiles(weights, measure.offered, common, points):
             sums, scratch = aligned_zeros(GROUP, len(others)), np.zeros(len(others))
             offered = position[tile.first : tile.first + len(others)]
-            offer_tile(asking, own, tile, others, offered, scoring, heaps, sums, scratch)
+            by_side = others[None]
+            if sets is not None:
+                theirs = np.resize(sets[tile.first : tile.first + len(others)], len(others))
+                by_side = np.where(theirs == np.array([[2], [1], [0]]), others, np.nan)
+            offer_tile(asking, own, side, tile, by_side, offered, scoring, heaps, sums, scratch)
         return heaps
 
     room = np.full(len(part), min(spec.top or rows, rows - (new is None)))

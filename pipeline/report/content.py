@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from narrows.analysis.analogies import analogies, has_analogies
 from narrows.analysis.further import block_table, cell_scores, margin_of
 from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.oddities import cautions
@@ -13,7 +14,7 @@ from narrows.analysis.tables import SweepTables
 from narrows.analysis.winners import grouped
 from narrows.analysis.wording import level_titles
 from narrows.kernels.arrays import Floats
-from narrows.model.dataset import LABEL
+from narrows.model.kinds import LABEL
 from narrows.model.result import COLUMNS
 from narrows.model.summary import Summary, as_rows
 
@@ -52,6 +53,7 @@ def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
         "children": children,
         "clusters": clusters,
         "blocks": _blocks(tables, name, shown) if margin_of(tables, name) else None,
+        "analogies": analogies(tables, name, shown) if has_analogies(tables) else [],
         "flows": _flows(summary, shown),
         "restarts": {k: _thinned([run.objective for run in restarts[k]]) for k in ks},
         "curve": tables.best_run(name, ks[-1]).table("curve"),

@@ -18,7 +18,7 @@ from narrows.analysis.wording import k_ranges
 from narrows.io.options import ReadOptions
 from narrows.report.content import method_content
 
-_PAGE_ONLY = ("children", "titles", "cautions", "summary")
+_PAGE_ONLY = ("analogies", "children", "titles", "cautions", "summary")
 
 
 def _asset(name: str) -> str:

@@ -14,6 +14,7 @@ const AGREEMENTS = {
   ami: "AMI with labels",
   ari: "ARI with labels",
   accuracy: "accuracy",
+  group_ami: "AMI with groups",
 };
 
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");

@@ -10,7 +10,7 @@ from narrows.kernels.criterion import Criterion
 from narrows.kernels.elementary import LN2
 from narrows.kernels.merge_costs import row_merge_costs
 from narrows.kernels.sib_heat import beta_for_doubt, gibbs_pass, sample_gaps
-from narrows.kernels.sib_pass import Rows, Shortlist, greedy_pass
+from narrows.kernels.sib_pass import NO_BARS, Rows, Shortlist, greedy_pass
 from narrows.kernels.sib_scores import Clusters, new_clusters, new_scratch
 from narrows.kernels.simd import padded
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
@@ -43,7 +43,10 @@ class HardClusters:
         criterion: Criterion,
         may_empty: bool = False,
         checkpoint: Checkpoint = NO_CHECKPOINT,
+        barred: Block = NO_BARS,
     ) -> None:
+        """`barred` are the rows of the last block that each of its rows may not be with."""
+        self._barred = barred
         self.joint, self.criterion = joint, criterion
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
@@ -85,7 +88,8 @@ class HardClusters:
     def _blocks(self) -> Iterator[tuple[Block, Rows]]:
         for span, block in self.joint.matrix.blocks():
             scale, mass = self.joint.scale[span], self.joint.mass[span]
-            yield block, Rows(scale, mass, self.labels[span], self._torn[span])
+            barred = self._barred if span.stop == len(self.labels) else NO_BARS
+            yield block, Rows(scale, mass, self.labels[span], self._torn[span], barred)
 
     def heat(self, doubts: Sequence[float], seed: int) -> None:
         """A Gibbs pass for each of `doubts`: the share of rows that miss their best cluster.

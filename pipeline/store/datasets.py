@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.model.classes import class_matrix, coded
-from narrows.model.dataset import MAIN, SECOND, Dataset
+from narrows.model.dataset import Dataset
 from narrows.model.errors import DamageError
+from narrows.model.kinds import LINKS, MAIN, SECOND
 from narrows.model.matrix import Matrix, to_input_order
 from narrows.store.entries import Draft, Entry
 from narrows.store.matrices import read_matrix, write_matrix
@@ -18,7 +19,7 @@ from narrows.store.root import Store
 
 
 def _path(matrix: str) -> str:
-    return matrix if matrix == MAIN else f"obsm/{matrix}"
+    return {MAIN: MAIN, LINKS: f"obsp/{LINKS}"}.get(matrix, f"obsm/{matrix}")
 
 
 def _encoding(kind: str, version: str) -> dict[str, Any]:
@@ -72,7 +73,7 @@ class StoredDataset:
     def matrix(self, name: str) -> Matrix:
         """One of the matrices, or else the classes of an annotation."""
         if name not in self.matrices:
-            self.matrices[name] = class_matrix(self.coded(name)[0])
+            self.matrices[name] = class_matrix(*self.coded(name))
         return self.matrices[name]
 
     def coded(self, annotation: str) -> tuple[Labels, list[str]]:
@@ -147,8 +148,8 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
         matrices = {
             name: write_matrix(draft, _path(name), m) for name, m in dataset.matrices.items()
         }
-        if len(matrices) > 1:
-            draft.group("obsm", _encoding("dict", "0.1.0"))
+        for group in {_path(name).rpartition("/")[0] for name in matrices} - {""}:
+            draft.group(group, _encoding("dict", "0.1.0"))
         _write_annotations(draft, dataset)
         record = {
             "key": dataset.key,

@@ -7,7 +7,7 @@ from reference import sib as reference
 from scipy.sparse import csr_array
 
 from narrows.kernels.criterion import Criterion
-from narrows.kernels.sib_pass import Rows, Shortlist, greedy_pass
+from narrows.kernels.sib_pass import NO_BARS, Rows, Shortlist, greedy_pass
 from narrows.kernels.sib_scores import SCREEN_ERROR, THETA, new_clusters, new_scratch
 from narrows.model.joint import joint_of
 from narrows.model.matrix import in_memory
@@ -28,7 +28,7 @@ def run_passes(counts, start, k, uniform, inv_beta, shortlist, passes=1):
         joint.table(labels, k), np.bincount(labels, minlength=k), Criterion(inv_beta)
     )
     rows, scratch = (
-        Rows(joint.scale, joint.mass, labels, labels >= 0),
+        Rows(joint.scale, joint.mass, labels, labels >= 0, NO_BARS),
         new_scratch(k, counts.shape[1]),
     )
     for _ in range(passes):

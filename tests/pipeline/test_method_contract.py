@@ -10,7 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from narrows.methods.registry import METHODS
 from narrows.model import matrix as matrices
-from narrows.model.dataset import MAIN, Reading, build_dataset
+from narrows.model.dataset import Reading, build_dataset
+from narrows.model.kinds import MAIN
 from narrows.model.method import Problem, random_partition
 
 pytestmark = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)

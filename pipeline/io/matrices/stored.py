@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import MAIN, Reading
+from narrows.model.dataset import Reading
 from narrows.model.entries import Entries, Triples
 from narrows.model.errors import InputError
+from narrows.model.kinds import MAIN
 from narrows.model.matrix import each_entry
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store

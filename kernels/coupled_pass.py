@@ -1,0 +1,70 @@
+"""One pass of coupled clustering. A cluster has a rows of one set and b of the other, with the
+total similarity W between them, and is worth
+
+    SUM      W / (a + b - 1)       H1 of Marx, Dagan, Buhmann and Shamir
+    MEAN     (a + b) W / (a b)     H2
+    ROOT     W / sqrt(a b)         H3
+"""
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.draws import uniform
+from narrows.kernels.jit import inline, kernel
+from narrows.kernels.softmax import NEVER, draw, softmax
+
+SUM, MEAN, ROOT = range(3)
+
+
+@inline
+def _worth(form: int, a: float, b: float, between: float) -> float:
+    if form == SUM:
+        return between / (a + b - 1)
+    return (a + b) * between / (a * b) if form == MEAN else between / np.sqrt(a * b)
+
+
+@kernel
+def fill_worth(form: int, sizes: Floats, between: Floats, out: Floats) -> None:
+    for c in range(len(out)):
+        out[c] = _worth(form, sizes[0, c], sizes[1, c], between[c])
+
+
+@kernel
+def coupled_pass(
+    block: Block, first: int, sets: Labels, labels: Labels, sizes: Floats, between: Floats,
+    form: int, temperature: float, least: float, seed: int, scratch: Floats,
+) -> int:  # fmt: skip
+    """Draw each row's cluster or, at temperature 0, move it where it gains more than `least`.
+
+    The block holds rows `first` on of the graph, whose edges all join the two sets. `sizes` is
+    (2, k), and no part is ever emptied. `scratch` is (2, width). Returns the number of moves.
+    """
+    k, moved, links, gains = len(between), 0, scratch[0], scratch[1]
+    for row in range(len(block.indptr) - 1):
+        own, side = label_at(labels, first + row), sets[first + row]
+        if own < 0 or sizes[side, own] == 1:
+            continue
+        for c in range(len(links)):
+            links[c], gains[c] = 0.0, NEVER
+        for j in range(np.uint64(block.indptr[row]), np.uint64(block.indptr[row + 1])):
+            links[labels[block.indices[j]]] += block.data[j]
+        sizes[side, own] -= 1
+        between[own] -= links[own]
+        for c in range(k):
+            same, other = sizes[side, c], sizes[1 - side, c]
+            gains[c] = _worth(form, same + 1, other, between[c] + links[c])
+            gains[c] -= _worth(form, same, other, between[c])
+        best = own
+        if temperature:
+            for c in range(k):
+                gains[c] /= temperature
+            softmax(gains)
+            best = draw(gains, k, uniform(seed, first + row))
+        else:
+            for c in range(k):
+                best = c if gains[c] > gains[best] + least else best
+        sizes[side, best] += 1
+        between[best] += links[best]
+        labels[first + row] = best
+        moved += best != own
+    return moved

@@ -1,0 +1,99 @@
+"""One pass of sequential IB with side information: it raises I(C;Y+) - gamma I(C;Y-)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.draws import uniform
+from narrows.kernels.elementary import xlogx
+from narrows.kernels.jit import inline, kernel
+from narrows.kernels.joint import weight
+from narrows.kernels.simd import LANES, load, store
+from narrows.kernels.softmax import NEVER, draw, softmax
+
+MIN_GAIN = 1e-12  # nats; less is a tie
+
+
+class Side(NamedTuple):
+    """A block of one of the two matrices, and the sums of that matrix's clusters."""
+
+    block: Block
+    scale: Floats
+    row_mass: Floats
+    table: Floats  # (features, width)
+    worth: Floats  # t ln t of the table
+    mass: Floats  # (width,)
+    factor: float  # 1, or -gamma
+
+
+@inline
+def _add_row(side: Side, i: int, c: int, sign: float) -> None:
+    block = side.block
+    for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+        y = block.indices[j]
+        side.table[y, c] += sign * weight(block.data[j], side.scale[i])
+        side.worth[y, c] = xlogx(side.table[y, c])
+    side.mass[c] += sign * side.row_mass[i]
+
+
+@inline
+def _add_scores(side: Side, i: int, own: int, scores: Floats) -> None:
+    """What the row, taken out of `own`, gains by each cluster."""
+    block, width = side.block, len(scores) // 2
+    inside = scores[width:]
+    inside[own] = 1.0
+    for c in range(0, width, LANES):
+        # Out of its own cluster, a row's gain is f(t) - f(t - x): the same with both signs turned.
+        sign = 1.0 - 2.0 * load(inside, c, LANES)
+        held = load(side.mass, c, LANES)
+        gain = xlogx(held) - xlogx(held + sign * side.row_mass[i])
+        for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
+            at, x = block.indices[j] * width + c, weight(block.data[j], side.scale[i])
+            gain = gain + (
+                xlogx(load(side.table, at, LANES) + sign * x) - load(side.worth, at, LANES)
+            )
+        store(scores, c, load(scores, c, LANES) + gain * sign * side.factor)
+    inside[own] = 0.0
+
+
+@kernel
+def side_pass(
+    wanted: Side, unwanted: Side, labels: Labels, sizes: Floats, beta: float, seed: int,
+    scratch: Floats, gaps: Floats,
+) -> int:  # fmt: skip
+    """Draw each row's cluster with odds exp(beta gain / its mass) or, if beta is 0, take the best.
+
+    A row alone stays. `scratch` is 2 width zeros. The first rows leave their gains per unit of
+    mass, less the best, in `gaps`. Returns the number of moves.
+    """
+    k, moved, scores = len(sizes), 0, scratch[: len(scratch) // 2]
+    for i in range(len(labels)):
+        own, mass = label_at(labels, i), wanted.row_mass[i]
+        if own < 0 or sizes[own] == 1:
+            continue
+        for c in range(len(scores)):
+            scores[c] = 0.0
+        _add_scores(wanted, i, own, scratch)
+        _add_scores(unwanted, i, own, scratch)
+        best = own
+        for c in range(k):
+            if scores[c] > scores[best] + MIN_GAIN:
+                best = c
+        top = scores[best]
+        for c in range(len(scores)):
+            gap = (scores[c] - top) / mass
+            scores[c] = gap * beta if c < k else NEVER
+            if i < len(gaps):
+                gaps[i, c] = gap if c < k else NEVER
+        if beta:
+            softmax(scores)
+            best = draw(scores, k, uniform(seed, i))
+        if best != own:
+            for c, sign in (own, -1.0), (best, 1.0):
+                _add_row(wanted, i, c, sign)
+                _add_row(unwanted, i, c, sign)
+                sizes[c] += sign
+            labels[i] = best
+            moved += 1
+    return moved

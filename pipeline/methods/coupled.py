@@ -1,0 +1,194 @@
+"""Coupled clustering: each cluster joins rows of two sets, by the similarities between the sets."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from narrows.kernels.arrays import Block, Floats, Labels
+from narrows.kernels.coupled_pass import MEAN, ROOT, SUM, coupled_pass, fill_worth
+from narrows.kernels.draws import uniforms
+from narrows.kernels.simd import padded
+from narrows.model.classes import class_names, classes_of
+from narrows.model.errors import InputError
+from narrows.model.graph import GraphOptions, GraphSpec, Weighting
+from narrows.model.keys import derive_seed
+from narrows.model.kinds import GRAPH, GROUP, Kind, Scale
+from narrows.model.matrix import Matrix, as_csr, each_entry, row_sums
+from narrows.model.method import Footprint, Method, Objective, Problem, deal
+from narrows.model.result import ROWS, Partition, Result
+from narrows.search.groups import check_groups
+from narrows.search.pairs import divided_by_degrees
+
+FORMS = {"h1": SUM, "h2": MEAN, "h3": ROOT}
+FROZEN = 0.01  # the share of rows moved in a pass at which cooling ends
+COLDEST = 1e-3  # of the critical temperature
+MAX_GREEDY_PASSES = 200
+_OF_GRAPHS = GraphOptions.model_fields
+
+
+class Params(GraphOptions):
+    weighting: Literal["auto", Weighting] = Field(
+        "auto", description="what the counts become first; auto is ppmi where the measure allows"
+    )
+    top: int | None = Field(
+        30, ge=0, description="the most neighbours of a row in the other set, or 0 for no limit"
+    )
+    symmetrise: Literal["union", "intersection"] = Field(
+        "union", description=_OF_GRAPHS["symmetrise"].description
+    )
+    scale: Scale = Field("auto", description=_OF_GRAPHS["scale"].description)
+    discount_hubs: bool = Field(
+        True,
+        description="whether a similarity is divided by its two rows' totals, without which a few "
+        "rows that are like all the others pair with whole crowds",
+    )
+    cost: Literal["h1", "h2", "h3"] = Field(
+        "h3",
+        description="what a cluster with parts of a and b rows and similarity W between them is "
+        "worth: W/(a+b-1), (a+b)W/(ab) or W/sqrt(ab)",
+    )
+    cooling: float = Field(
+        0.97, gt=0, lt=1, description="the factor of the temperature from one pass to the next"
+    )
+
+
+def graph(params: Params, kind: Kind) -> GraphSpec | None:
+    if kind == "similarities":
+        params.refuse_changes("coupled")
+        return None
+    if params.proximity(kind).weighting == "log-tfidf" and params.weighting == "auto":
+        params = params.model_copy(update={"weighting": "ppmi"})  # Long rows are then no hubs.
+    spec = params.graph(kind)
+    return replace(spec, neighbours=replace(spec.neighbours, between=True))
+
+
+def check(problem: Problem[Params]) -> None:
+    check_groups(problem, most=2)
+    if problem.matrix.kind == "similarities" and problem.matrix.is_signed():
+        raise InputError("coupled needs similarities of 0 or more. Shift or clip them.")
+    _check_sizes(problem, classes_of(problem.matrices[GROUP]), "rows")
+
+
+def _check_sizes(problem: Problem[Params], sets: Labels, what: str) -> None:
+    for name, size in zip(
+        class_names(problem.matrices[GROUP]), np.bincount(sets + 1, minlength=3)[1:], strict=True
+    ):
+        if size < problem.k:
+            raise InputError(
+                f"Each cluster has rows of both groups, but {name!r} has {size:,} {what}, fewer "
+                f"than k = {problem.k}. Lower k."
+            )
+
+
+class Couples:
+    """A partition of both sets, and its sums. `sets` is -1 for a row with no edge to the other."""
+
+    def __init__(self, edges: Matrix, sets: Labels, labels: Labels, k: int, form: int) -> None:
+        self._edges, self._sets, self.labels, self._form = edges, sets, labels, form
+        self.sizes = np.array(
+            [np.bincount(labels[sets == side], minlength=k) for side in (0, 1)], float
+        )
+        self.between, self._scratch = np.zeros(k), np.zeros((2, padded(k)))
+        for rows, block in edges.blocks():
+            inside = row_sums(
+                block, block.data * (labels[block.indices] == each_entry(block, labels[rows]))
+            )
+            self.between += np.bincount(labels[rows] + 1, inside, k + 1)[1:] / 2
+
+    def worth(self) -> float:
+        fill_worth(self._form, self.sizes, self.between, each := np.empty(len(self.between)))
+        return math.fsum(each)
+
+    def offer_moves(self, temperature: float, seed: int = 0) -> int:
+        state = self._sets, self.labels, self.sizes, self.between, self._form
+        heat = temperature, 1e-12 * self.worth(), seed, self._scratch
+        return sum(
+            coupled_pass(block, rows.start, *state, *heat) for rows, block in self._edges.blocks()
+        )
+
+
+def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
+    matrix, sets = problem.matrices.get(GRAPH, problem.matrix), classes_of(problem.matrices[GROUP])
+
+    def across(rows: slice, block: Block) -> Floats:
+        return np.asarray(
+            block.data
+            * (each_entry(block, 1 - sets[rows]) == sets[block.indices])
+            * (sets[block.indices] >= 0)
+        )
+
+    edges = matrix.with_values(f"between {hash(sets.tobytes())}", across)
+    edges = divided_by_degrees(edges, root=False) if problem.params.discount_hubs else edges
+    linked = np.concatenate([row_sums(block) for _, block in edges.blocks()]) > 0
+    return edges, np.where(linked, sets, -1).astype(np.int32)
+
+
+def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
+    """From the top singular value of the similarities, once centred within each set."""
+    vector, top = uniforms(len(sets), 0), 0.0
+    a, b = np.bincount(sets + 1, minlength=3)[1:].tolist()
+    for _ in range(20):
+        vector = (vector - np.bincount(sets + 1, vector)[sets + 1] / np.where(sets, b, a)) * (
+            sets >= 0
+        )
+        top = math.sqrt((vector * vector).sum())
+        vector = np.concatenate(
+            [as_csr(block, len(sets)) @ vector for _, block in edges.blocks()]
+        ) / (top or 1)
+    return float(
+        top * {SUM: 1 / (a + b), MEAN: (a + b) / (a * b), ROOT: 1 / math.sqrt(a * b)}[form]
+    )
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params, k, seed, form = problem.params, problem.k, problem.seed, FORMS[problem.params.cost]
+    (edges, sets), checkpoint = between_sets(problem), problem.checkpoint(k)
+    _check_sizes(problem, sets, "rows that are similar to one of the other group")
+    start = np.maximum(*(deal(sets == side, k, derive_seed(seed, side)) for side in (0, 1)))
+    couples, critical = (
+        Couples(edges, sets, start, k, form),
+        critical_temperature(edges, sets, form),
+    )
+    temperature, passes, moved = 1.2 * critical, 0, np.inf
+    if state := checkpoint.load():
+        couples = Couples(edges, sets, state["labels"], k, form)
+        couples.between, (temperature, passes) = state["between"], state["place"]
+    while temperature > COLDEST * critical and moved > FROZEN * couples.sizes.sum():
+        checkpoint.offer(
+            partial(
+                dict, labels=couples.labels, between=couples.between, place=(temperature, passes)
+            )
+        )
+        moved = couples.offer_moves(temperature, derive_seed(seed, "pass", passes))
+        temperature, passes = temperature * params.cooling, passes + 1
+    converged = any(not couples.offer_moves(0.0) for _ in range(MAX_GREEDY_PASSES))
+    # Summed afresh, so that the objective depends on the partition alone.
+    worth = Couples(edges, sets, couples.labels, k, form).worth()
+    return Result(
+        worth, {ROWS: Partition(couples.labels)}, {"passes": passes, "converged": converged}
+    )
+
+
+METHOD = Method(
+    name="coupled",
+    summary="Coupled clustering: matching clusters in two groups, from the similarities between "
+    "them.",
+    version=1,
+    params=Params,
+    needs=("counts", "vectors", "similarities"),
+    needs_also=(GROUP,),
+    objective=Objective("the clusters' total worth", "", maximise=True),
+    portable=True,
+    check=check,
+    fit=fit,
+    polish=None,
+    assign=None,
+    graph=graph,
+    effort=20,
+    footprint=Footprint(row=100, row_cluster=0, column_cluster=60),
+    if_swollen="cost=h3 if another is set, a larger k, or fewer neighbours for each row",
+)
