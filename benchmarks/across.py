@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 import narrows
 from benchmarks.inputs import stage_seconds
@@ -13,7 +14,6 @@ from narrows.flows.commands.demo import corpus
 from narrows.flows.config import Config
 from narrows.model.classes import one_hot
 from narrows.model.joint import information
-from sklearn.preprocessing import normalize
 
 METHODS, K = ("sib", "cross-partition", "side-ib"), 12
 
@@ -27,11 +27,18 @@ def measure(arguments: Namespace) -> None:
     eras = np.array([(record["year"] - 1790) // 60 for record in records])
     with TemporaryDirectory() as folder:
         path, store = Path(folder, "sotu.jsonl"), Path(folder, "store")
-        path.write_text("".join(json.dumps(r | {"era": int(e)}) + "\n" for r, e in zip(records, eras, strict=True)))
+        path.write_text(
+            "".join(
+                json.dumps(r | {"era": int(e)}) + "\n" for r, e in zip(records, eras, strict=True)
+            )
+        )
         settings = {"methods": METHODS, "k": K, "group_column": "era", "seed": arguments.seed}
         stage_seconds(Config.parse({"input": path, "output": store} | settings))
         results = narrows.open_store(store)
-        P, seconds = normalize(results.matrix.compute().tocsr(), "l1"), results.runs.groupby("method")["seconds"].median()
+        P, seconds = (
+            normalize(results.matrix.compute().tocsr(), "l1"),
+            results.runs.groupby("method")["seconds"].median(),
+        )
         for method in METHODS:
             members = one_hot(results.labels(method), K)
             tables = [(members[eras == era].T @ P[eras == era]).toarray() for era in set(eras)]

@@ -32,7 +32,9 @@ def measure(arguments: Namespace) -> None:
         for draw in range(arguments.draws + 1):
             sown = rng.permutation(len(truth)) < arguments.share * len(truth) * bool(draw)
             with table.open("w", newline="") as file:
-                csv.writer(file).writerows((row, truth[row], "seed") for row in np.flatnonzero(sown))
+                csv.writer(file).writerows(
+                    (row, truth[row], "seed") for row in np.flatnonzero(sown)
+                )
             stage_seconds(Config.parse(settings | ({"constraints": str(table)} if draw else {})))
             for method in METHODS:
                 labels = narrows.open_store(store).labels(method)

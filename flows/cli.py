@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 TABLES = ["csv", "jsonl", "parquet"]
 EXPORTS = [
     "labels", "confidence", "memberships", "clusters", "hierarchy", "tree", "levels", "curve",
-    "splits", "columns", "blocks", "linkage", "analogies", "runs",
+    "splits", "columns", "blocks", "linkage", "analogies", "temperatures", "runs",
 ]  # fmt: skip
 
 # Settings whose flag is not simply --their-name VALUE.

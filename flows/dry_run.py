@@ -7,7 +7,15 @@ from narrows.analysis.wording import duration, size
 from narrows.flows.clusters.backend import Capacity
 from narrows.flows.config import Config
 from narrows.flows.display import table
-from narrows.flows.estimate import check_fit, command_memory, fit_cost, seconds, task_cost, tasks_of
+from narrows.flows.estimate import (
+    check_fit,
+    command_memory,
+    dense_needs,
+    fit_cost,
+    seconds,
+    task_cost,
+    tasks_of,
+)
 from narrows.flows.fit import share_of
 from narrows.flows.ingest import Intake
 from narrows.flows.plan import memory_for, sweep_of, wanted_graphs
@@ -96,4 +104,5 @@ def dry_run(config: Config) -> Iterator[str]:
         f"{size(command_memory(facts, sweep, config.split_fits))} in this command."
     )
     yield f"The matrix ({size(memory.matrix)}) {where}."
+    yield from dense_needs(sweep)
     check_fit(memory, capacity, sweep)

@@ -1,7 +1,7 @@
 """What a sweep will take: its tasks, their time and a worker's memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from distributed.system import MEMORY_LIMIT
@@ -14,8 +14,10 @@ from narrows.model.blocks import ENTRY
 from narrows.model.errors import InputError
 from narrows.model.folds import folds
 from narrows.model.graph import GraphSpec
+from narrows.model.kinds import REDUCED
 from narrows.model.matrix import BLOCK_ENTRIES
-from narrows.model.sweep import Run, Sweep
+from narrows.model.method import Footprint
+from narrows.model.sweep import Recipe, Run, Sweep
 
 Task = list[Run]  # that one fit yields, in ascending k
 
@@ -40,7 +42,7 @@ def fit_cost(method: str, k: int) -> float:
 
 def task_cost(task: Task, rows: int) -> float:
     last = task[-1]
-    fits = last.k if last.recipe.path else 1
+    fits = max(1, last.k) if last.recipe.path else 1
     return (
         fit_cost(last.recipe.method, last.k) * fits * (2 * len(folds(rows)) if last.is_refit else 1)
     )
@@ -70,14 +72,40 @@ class Memory(NamedTuple):
         return self.least(capacity.threads) + min(self.variants, self.cache(capacity))
 
 
-def task_memory(facts: Mapping[str, Any], method: str, k: int, sharers: int = 1) -> int:
+def footprint_of(recipe: Recipe) -> Footprint:
+    method = find_method(recipe.method)
+    footprint = method.footprint
+    return (
+        footprint
+        if isinstance(footprint, Footprint)
+        else footprint(method.params.parse(recipe.params))
+    )
+
+
+def task_memory(facts: Mapping[str, Any], recipe: Recipe, k: int, sharers: int) -> int:
     """`sharers` is the number of threads over which the fit is split."""
-    (rows, columns), footprint = facts["shape"], find_method(method).footprint
+    footprint, blocks = (
+        footprint_of(recipe),
+        BLOCKS_IN_HAND * ENTRY * min(facts["nonzeros"], BLOCK_ENTRIES),
+    )
+    own = facts[REDUCED] if REDUCED in recipe.inputs else facts
+    rows, columns = own["shape"]
     of_rows = rows * (footprint.row + footprint.row_cluster * padded(k)) // sharers
     of_cell = footprint.column_cluster + footprint.group_column_cluster * facts.get("groups", 0)
     of_columns = columns * (footprint.column + of_cell * padded(k))
-    blocks = BLOCKS_IN_HAND * ENTRY * min(facts["nonzeros"], BLOCK_ENTRIES)
-    return int(of_rows + of_columns + blocks)
+    whole = footprint.entry * own["nonzeros"] + rows * (
+        footprint.cell * columns + footprint.pair * rows
+    )
+    return int(of_rows + of_columns + whole + blocks)
+
+
+def dense_needs(sweep: Sweep) -> Iterator[str]:
+    for recipe in sweep.recipes:
+        if (footprint := footprint_of(recipe)).pair or footprint.cell:
+            yield (
+                f"{recipe.name} holds a dense rows x {'rows' if footprint.pair else 'columns'} "
+                "matrix."
+            )
 
 
 def memory_of(
@@ -89,8 +117,8 @@ def memory_of(
     matrix = ENTRY * facts["nonzeros"]
     edges = sum(2 * spec.neighbours.top * facts["shape"][0] for spec in graphs.values())
     task = max(
-        task_memory(facts, method, sweep.ks[-1], sharers if is_split(method) else 1)
-        for method in (recipe.method for recipe in sweep.recipes)
+        task_memory(facts, recipe, sweep.ks[-1], sharers if is_split(recipe.method) else 1)
+        for recipe in sweep.recipes
     )
     variants = (matrix + 3 * ENTRY * edges) * (
         1 + sweep.held_out * (1 + 0.8 * len(folds(facts["shape"][0])))
@@ -116,11 +144,16 @@ def check_fit(memory: Memory, capacity: Capacity, sweep: Sweep) -> None:
     enough = -(-int(need / USABLE) // 10**8) / 10
     remedies = [f"give each worker {enough:g}GB of memory"]
     remedies += ["run fewer threads in each"] * (capacity.threads > 1)
-    remedies += ["lower -k", "keep fewer columns"]
+    dense = [*dense_needs(sweep)]
+    remedies += (
+        ["leave out that method", "cluster a sample"]
+        if dense
+        else ["lower -k", "keep fewer columns"]
+    )
     if any(find_method(recipe.method).splits for recipe in sweep.recipes):
         remedies.append("share each soft fit among more workers (--split-fits --no-held-out)")
     raise InputError(
         f"At k={sweep.ks[-1]} a worker needs about {size(need)}, even with the matrix streamed, "
         f"and may fill only {USABLE:.0%} of its {size(capacity.memory)}. No run was started. "
-        f"Either {', or '.join(remedies)}."
+        f"{''.join(f'{need} ' for need in dense)}Either {', or '.join(remedies)}."
     )

@@ -10,6 +10,8 @@ from narrows.io.source import Source
 from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.errors import InputError
 from narrows.model.keys import content_key
+from narrows.model.kinds import MAIN, REDUCED
+from narrows.proximity.points import reduced
 from narrows.store.datasets import StoredDataset, copy_dataset, save_dataset
 from narrows.store.root import Store
 
@@ -47,6 +49,8 @@ class Intake:
         if self._classes:
             reading = with_word_classes(reading, self._classes, name)
         dataset = build_dataset(reading, name)
+        if rank := self._source.options.reduce:
+            dataset.matrices[REDUCED] = reduced(dataset.matrices[MAIN], rank)
         if self._source.has_changed():
             raise InputError(f"{name} changed while it was read. Run again when it is complete.")
         return dataset, reading.notes

@@ -13,7 +13,7 @@ from narrows.methods.registry import METHODS, find_method
 from narrows.model.dataset import Dataset
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphSpec
-from narrows.model.kinds import GROUP, LABEL, LINKS, MAIN, SECOND, stored_kind
+from narrows.model.kinds import GROUP, LABEL, LINKS, MAIN, REDUCED, SECOND, stored_kind
 from narrows.model.method import Method, Problem, SecondCount, check_k, rows_to_cluster
 from narrows.model.sweep import Recipe, Sweep
 from narrows.store.datasets import StoredDataset
@@ -49,6 +49,7 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
     _check_use(
         "--k-columns", config.k_columns, methods, lambda m: issubclass(m.params, SecondCount)
     )
+    _check_use("--reduce", config.reduce, methods, lambda m: REDUCED in m.takes_also)
     for method in methods:  # A result that ignored them would pass for one that kept them.
         _check_use("--constraints", config.constraints, [method], lambda m: LINKS in m.takes_also)
     made = tuple(recipe for method in methods for recipe in _recipes(method, config))
@@ -76,14 +77,15 @@ def _recipes(method: Method[Any], config: Config) -> Iterator[Recipe]:
         given = {"uniform_prior": False} | given
     counts = (issubclass(method.params, SecondCount) and config.k_columns) or ()
     for second in [{"k_columns": count} for count in counts] or [{}]:
-        params = method.params.parse(given | second, f"{method.name}.").model_dump()
+        params = method.params.parse(given | second, f"{method.name}.")
         variant = str(second["k_columns"]) if len(counts) > 1 else ""
         yield Recipe(
             method.name,
             method.version,
-            params,
+            params.model_dump(),
             bool(method.fit_path),
             method.seeded,
+            finds_k=method.finds_k(params),
             variant=variant,
         )
 
@@ -93,6 +95,8 @@ def completed(config: Config) -> Config:
     methods, implied = [find_method(name) for name in config.methods], {}
     if "kind" not in config.model_fields_set and any(m.needs == ("vectors",) for m in methods):
         implied["kind"] = "vectors"
+    if "kind" not in config.model_fields_set and any(m.needs == ("similarities",) for m in methods):
+        implied["kind"] = "similarities"
     if (
         config.more_inputs
         and not (config.group_column or config.group_by)
@@ -152,6 +156,8 @@ def memory_for(
     facts = facts_of(data.matrix(MAIN))
     if any(GROUP in recipe.inputs for recipe in sweep.recipes):
         facts["groups"] = data.matrix(GROUP).shape[1]
+    if REDUCED in data.digests:
+        facts[REDUCED] = facts_of(data.matrix(REDUCED))
     return memory_of(facts, sweep, wanted_graphs(config), sharers)
 
 

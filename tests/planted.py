@@ -119,7 +119,11 @@ def crossed(strength=2.0, seed=0):
     theme, private = np.arange(60) % 4, 3 * group + rng.integers(3, size=60)
     parts = np.eye(4)[theme], strength * np.eye(9)[private], strength / 2 * np.eye(3)[group]
     weights = np.repeat(np.hstack(parts), 10, axis=1) + 0.1
-    return csr_array(rng.multinomial(300, weights / weights.sum(axis=1, keepdims=True))), theme, group
+    return (
+        csr_array(rng.multinomial(300, weights / weights.sum(axis=1, keepdims=True))),
+        theme,
+        group,
+    )
 
 
 def rings(rows=600, seed=0):
@@ -132,5 +136,8 @@ def rings(rows=600, seed=0):
 def network(density, sizes, seed=0):
     """Symmetric ties, drawn with a density for each pair of positions, and each row's position."""
     truth = np.repeat(np.arange(len(sizes)), sizes)
-    ties = np.triu(np.random.default_rng(seed).random((len(truth),) * 2) < np.array(density)[truth][:, truth], 1)
+    ties = np.triu(
+        np.random.default_rng(seed).random((len(truth),) * 2) < np.array(density)[truth][:, truth],
+        1,
+    )
     return csr_array(1.0 * (ties | ties.T)), truth

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from narrows.methods.registry import find_method
 from narrows.model.classes import classes_of
 from narrows.model.dataset import Reading, build_dataset
@@ -14,19 +12,29 @@ from narrows.proximity.neighbours import assemble, find_neighbours, parts
 from narrows.proximity.points import reduced
 
 
-def pose(name, X, k, seed=0, kind="counts", params=None, second=None, links=None, reduce=None, **rows):
-    method, rows = find_method(name), {key.replace("sown", SEED): list(map(str, values)) for key, values in rows.items()}
+def pose(
+    name, X, k, seed=0, kind="counts", params=None, second=None, links=None, reduce=None, **rows
+):
+    method, rows = (
+        find_method(name),
+        {key.replace("sown", SEED): list(map(str, values)) for key, values in rows.items()},
+    )
     other = None if second is None else Reading(second, kind)
     data = build_dataset(Reading(X, kind, rows, second=other, links=links), "X")
     if reduce:
         data.matrices[REDUCED] = reduced(data.matrices[MAIN], reduce)
     names = [n for n in method.needs_also if n in data.digests][:1]
     names += [n for n in method.takes_also if n in data.digests]
-    problem = Problem({n: data.matrix(n) for n in (MAIN, *names)}, method.params(**params or {}), k, seed)
+    problem = Problem(
+        {n: data.matrix(n) for n in (MAIN, *names)}, method.params(**params or {}), k, seed
+    )
     method.check(problem)
     if spec := method.graph(problem.params, problem.matrix.kind):
         sets = classes_of(data.matrix(GROUP)) if spec.neighbours.between else None
-        lists = (find_neighbours(problem.matrix, spec.neighbours, part, sets=sets) for part in parts(X.shape[0]))
+        lists = (
+            find_neighbours(problem.matrix, spec.neighbours, part, sets=sets)
+            for part in parts(X.shape[0])
+        )
         problem.matrices[GRAPH] = in_memory(assemble(lists, spec), "similarities")
     return problem
 

@@ -61,7 +61,7 @@ def _select(tables: SweepTables, what: str, method: str | None, k: int | None) -
         return _at_one_k(tables, what, method, announce_k(tables, method, k))
     if what == "linkage":
         return linkage(tables, method)
-    if what in ("curve", "splits"):
+    if what in ("curve", "splits", "temperatures"):
         return tables.annealing(what, method, k)
     whole = {"hierarchy": tables.hierarchy, "tree": tables.tree, "levels": tables.levels}
     columns = whole.get(what, tables.runs)(method)

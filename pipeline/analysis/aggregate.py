@@ -21,6 +21,7 @@ from narrows.analysis.winners import ByK, Winners, grouped
 from narrows.methods.registry import find_method
 from narrows.model.kinds import GROUP, MAIN
 from narrows.model.matrix import to_input_order
+from narrows.model.method import Problem
 from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import Recipe, Sweep
 from narrows.store.datasets import StoredDataset
@@ -28,7 +29,16 @@ from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult
 
 # The figures of the run kept that go into the table of k, if its method gives them.
-SHOWN = ("evidence", "bits", "held_out_bits", "sigma", "within_groups", "unwanted", "note")
+SHOWN = (
+    "evidence",
+    "bits",
+    "held_out_bits",
+    "sigma",
+    "within_groups",
+    "unwanted",
+    "temperature",
+    "note",
+)
 Scores = dict[int, list[float]]  # held out: the batches' means, by k
 
 
@@ -56,6 +66,8 @@ def _advise(
 ) -> Recommendation:
     if any(run.recipe.name == method for run in ledger.missing):
         return Recommendation(None, UNFINISHED)
+    if 0 in kept:
+        return Recommendation(int(kept[0].labels().max()) + 1, "the method finds k itself")
     evidence = {k: run.figures["evidence"] for k, run in kept.items() if "evidence" in run.figures}
     if sweep.held_out:
         return with_evidence(recommend(scores), evidence)
@@ -79,6 +91,8 @@ def _summarise(
     objective = method.objective
     truth = None if names is None else as_classes(names[position])
     groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None
+    matrices = {name: dataset.matrix(name) for name in (MAIN, *recipe.inputs)}
+    params = method.params.parse(recipe.params)
     words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
     themes = Themes(matrix, dataset.columns.tolist(), position, words)
     chosen = np.empty((len(by_k), len(position)), np.int32)
@@ -87,8 +101,11 @@ def _summarise(
     for level, (k, restarts) in enumerate(sorted(by_k.items())):
         key, best = kept[k]
         labels, batches = best.labels(), np.array(scores.get(k, []))
+        k, problem = k or int(labels.max()) + 1, Problem(matrices, params, k, 0)
         steady = stability(labels, (restart.labels() for restart in restarts))
-        themes.add_level(k, labels, steady.support)
+        themes.add_level(
+            k, labels, steady.support, {name: best.entry.read(name) for name in method.of_clusters}
+        )
         chosen[level] = to_input_order(labels, position)
         confidence[level] = to_input_order(steady.confidence, position)
         levels.append(
@@ -105,10 +122,11 @@ def _summarise(
                 **{name: best.figures[name] for name in SHOWN if name in best.figures},
                 **({} if truth is None else truth_scores(truth, labels)),
                 **({} if groups is None else {"group_ami": truth_scores(groups, labels)["ami"]}),
+                **method.appraise(problem, labels),
                 "run": key,
             }
         )
-    tables = as_columns(levels), themes.clusters(), themes.nodes(advice.k or max(by_k))
+    tables = as_columns(levels), themes.clusters(), themes.nodes(advice.k or levels[-1]["k"])
     return Summary(
         chosen, confidence, *tables, advice, objective.worded(recipe.params), unit(method, matrix)
     )

@@ -86,13 +86,18 @@ def block_table(tables: SweepTables, method: str | None, k: int | None) -> tuple
     margin, run = margin_of(tables, method), tables.best_run(method, k)
     if margin is None:
         raise InputError(
-            f"{tables.method(method)} has no second margin. two-way, discriminative and "
-            "associative have a table of blocks."
+            f"{tables.method(method)} has no second margin. two-way, discriminative, "
+            "associative and blockmodel have a table of blocks."
         )
     if margin == LABEL:
         classes, names = tables.dataset.coded(LABEL)
         order = np.argsort(names)
         return contingency(run.labels(), classes).toarray()[:, order], sorted(names)
+    if margin == ROWS:
+        labels = run.labels()
+        members = one_hot(labels, int(labels.max()) + 1)
+        ties = cluster_sums(tables.dataset.matrix(MAIN), labels, members.shape[1]) @ members
+        return ties, tables.clusters(method, k)["terms"].tolist()
     against = _against_columns if margin == COLUMNS else _against_view
     return against(tables, run.labels(), run.entry.read(margin))
 
@@ -112,5 +117,8 @@ def blocks(tables: SweepTables, method: str | None, k: int | None) -> Columns:
     cluster, other = np.indices(counts.shape).reshape(2, -1)
     cells = {"cluster": cluster, "other": other, "other_terms": np.array(names, object)[other]}
     cells |= {name: values.ravel() for name, values in cell_scores(counts).items()}
+    if margin_of(tables, method) == ROWS:
+        sizes = tables.clusters(method, k)["size"]
+        cells["density"] = (counts / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)).ravel()
     order = np.argsort(-cells["surprise"], kind="stable")
     return {name: values[order] for name, values in cells.items()}

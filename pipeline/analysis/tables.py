@@ -131,7 +131,9 @@ class SweepTables:
         """The place of a k: by default the only one, or else the recommended one."""
         summary = self.summary(method)
         ks, advice = summary.levels["k"].tolist(), summary.recommendation
-        if k is None and len(self.sweep.ks) == 1:
+        if k is None and (
+            len(self.sweep.ks) == 1 or self.sweep.recipe(self.method(method)).finds_k
+        ):
             return 0
         if (k := advice.k if k is None else k) not in ks:
             problem = f"has no result at k = {k!r}"
@@ -167,8 +169,9 @@ class SweepTables:
         rows = self.best_run(method, k or int(self.summary(method).levels["k"][-1])).table(table)
         if rows is None:
             raise InputError(
-                f"{self.method(method)} records no {table}; the methods that split clusters as "
-                "beta rises do, such as ib."
+                f"{self.method(method)} records no {table}. ib and its kin have a curve and "
+                "splits, "
+                "and superparamagnetic has temperatures."
             )
         return as_columns(rows)
 
@@ -184,7 +187,14 @@ class SweepTables:
     def clusters(self, method: str | None, k: int | None) -> Columns:
         every = self.summary(method).clusters
         some = {name: values[every["k"] == self.k(method, k)] for name, values in every.items()}
-        plain = ("cluster", "size", "terms", "support", "contexts")
+        plain = (
+            "cluster",
+            "size",
+            "terms",
+            "support",
+            "contexts",
+            *self.record(method).of_clusters,
+        )
         return {name: some[name] for name in plain if name in some} | {
             "node": self._node_names(method)[some["node"]],
             "typical_rows": self._ids(some["typical"]),

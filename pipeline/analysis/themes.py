@@ -33,7 +33,7 @@ class Themes:
         self._clusters: list[dict[str, Any]] = []
         self._node_sums: list[csr_array] = []
 
-    def add_level(self, k: int, labels: Labels, support: Floats) -> None:
+    def add_level(self, k: int, labels: Labels, support: Floats, more: Columns) -> None:
         sizes = np.bincount(labels[labels >= 0])
         sums = cluster_sums(self._matrix, labels, len(sizes))
         means, overall = sums / sizes[:, None], sums.sum(axis=0) / sizes.sum()
@@ -47,6 +47,7 @@ class Themes:
             {"k": k, "cluster": c, "size": size}
             | {"terms": telling_terms(self._matrix, scores[c], self._names)}
             | {"support": support[c], "typical": typical[c], "node": node_of[c]}
+            | {name: values[c] for name, values in more.items()}
             for c, size in enumerate(sizes)
         ]
         for c, cluster in enumerate(self._clusters[-len(sizes) :] if self._words else ()):

@@ -15,6 +15,8 @@ _TITLES = {
     "sigma": ("sigma", 2),
     "within_groups": ("I(C;Y|group)", 4),
     "unwanted": ("unwanted bits", 4),
+    "temperature": ("temperature", 4),
+    "duda_hart": ("Duda-Hart splits", 0),
     "group_ami": ("AMI with groups", 3),
     "agreement": ("restarts' ARI", 3),
     "ami": ("AMI", 3),

@@ -125,6 +125,14 @@ class MatrixOptions(Settings):
         "is the mean distance to the 10 nearest neighbours",
     )
     transpose: bool = Field(False, description="whether to cluster the columns")
+    reduce: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="the dimensions to which PCA, or for counts the SVD of log-tf-idf rows, "
+        "reduces "
+        "the rows for the methods that take points",
+    )
     word_classes: str | None = Field(
         None, description="a store in which words were clustered; its clusters replace the words"
     )

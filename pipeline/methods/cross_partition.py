@@ -97,8 +97,8 @@ class Crossing:
         common_profiles(tables, inverse, self._eta * self._shares, self._marginal, self.bias, out)
         return out
 
-    def stance(self, tables: Floats, beta: float, noise: Floats | float = 0.0) -> Stance:
-        common, logs = self.common(tables), aligned_zeros(*tables.shape[1:])
+    def stance(self, common: Floats, beta: float, noise: Floats | float) -> Stance:
+        logs = aligned_zeros(*common.shape)
         log_profiles(common, 0.0, common.sum(axis=0), logs)
         copies = self.joint.matrix.shape[1] // self._features
         return Stance(np.tile(logs + noise, (copies, 1)), self.bias, beta)
@@ -127,8 +127,9 @@ def fit(problem: Problem[Params]) -> Result:
         )
         noise = NOISE * (uniforms(tables.shape[1:], derive_seed(seed, steps)) - 0.5)
         for turn in range(params.max_iter):
+            common = crossing.common(tables)
             table, shares, totals = members.step(
-                crossing.stance(tables, beta, 0.0 if turn else noise)
+                crossing.stance(common, beta, 0.0 if turn else noise)
             )
             tables, steps = crossing.by_group(table), steps + 1
             doubt, moved = -totals[0] / shares.sum(), totals[2] / (2 * shares.sum())
@@ -148,14 +149,14 @@ def fit(problem: Problem[Params]) -> Result:
         "passes": steps,
         "converged": bool(moved <= params.tol),
     }
-    kept = {"profiles": crossing.common(tables)[:, partition.canonical_order(k)].astype(np.float32)}
+    kept = {"profiles": common[:, partition.canonical_order(k)].astype(np.float32)}
     objective = information(crossing.common(hard)[:, :k].T.copy())
     return Result(objective, {ROWS: partition.canonical()}, figures, arrays=kept)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """A new row needs no group."""
-    common = result.arrays["profiles"].astype(float)
+    common = result.arrays["profiles"].astype(float, order="C")
     k = common.shape[1]
     table = np.pad(np.maximum(common, 2.0**-120 * common.sum(axis=0)), ((0, 0), (0, padded(k) - k)))
     return place(

@@ -7,6 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from narrows.kernels.arrays import Floats, Labels
+from narrows.model.result import ROWS, Partition, Result
 
 
 class Dendrogram(NamedTuple):
@@ -20,6 +21,11 @@ class Dendrogram(NamedTuple):
         links = coo_array((np.ones(len(made)), tuple(made.T)), shape=(leaves, leaves))
         cluster = connected_components(links, directed=False)[1]
         return np.append(cluster, -1).astype(np.int32)[self.leaf]
+
+    def result(self, k: int) -> Result:
+        """Its objective is the height of the last merge made."""
+        height = float(self.heights[max(0, len(self.heights) - k)])
+        return Result(height, {ROWS: Partition(self.cut(k))}, arrays=self._asdict())
 
     def linkage(self) -> Floats:
         """scipy's, over all the rows. Those that are left out join the first leaf at height 0."""

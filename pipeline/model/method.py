@@ -47,6 +47,9 @@ class Footprint(NamedTuple):
     column_cluster: int
     column: int = 0
     group_column_cluster: int = 0
+    entry: int = 0  # of the matrix, if it is held whole
+    cell: int = 0  # of rows x columns
+    pair: int = 0  # of rows x rows
 
 
 class SecondCount(Settings):
@@ -104,7 +107,7 @@ class Method(Generic[P]):
     # Label new rows: (rows,), or (rows, partitions) for each of the result's partitions of rows.
     assign: Callable[[Problem[P], Result, Matrix], Labels] | None
     if_swollen: str  # what to try when one cluster takes most of the rows
-    footprint: Footprint
+    footprint: Footprint | Callable[[P], Footprint]
     # One run that yields each of some ascending k. Its result at one k is that of `fit`.
     fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]] | None = None
     # From a partition with more than k clusters to a good one with k. It goes with `polish`.
@@ -120,6 +123,10 @@ class Method(Generic[P]):
     held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None
     margin: str | None = None  # the partition or annotation that its clusters are tabled against
     several_partitions: bool = False  # of the rows
+    finds_k: Callable[[P], bool] = lambda params: False  # Then it is run once, with k = 0.
+    of_clusters: tuple[str, ...] = ()  # the result's arrays that are columns of the cluster table
+    # Columns for the table of k that are too slow to compute for every restart.
+    appraise: Callable[[Problem[P], Labels], dict[str, Any]] = lambda problem, labels: {}
     splits: bool = False  # Can a fit use a crew?
 
     def recombines(self, inputs: Collection[str]) -> bool:

@@ -21,6 +21,7 @@ class Recipe:
     path: bool = False  # Does one restart serve every k?
     seeded: bool = True
     inputs: dict[str, str] = field(default_factory=dict)  # besides the matrix: their digests
+    finds_k: bool = False
     variant: str = ""  # what sets it apart from other recipes of its method in the sweep
 
     @property
@@ -55,7 +56,7 @@ class Run:
 
     def __str__(self) -> str:
         which = "held-out refit" if self.is_refit else f"restart {self.restart}"
-        return f"{self.recipe.name} k={self.k} {which}"
+        return f"{self.recipe.name}{f' k={self.k}' * bool(self.k)} {which}"
 
 
 def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> int:
@@ -100,8 +101,9 @@ class Sweep:
                 restart_seed(self.seed * recipe.seeded, recipe.method, k, r, recipe.path),
             )
             for recipe in self.recipes
-            for k in self.ks
+            for k in ((0,) if recipe.finds_k else self.ks)
             for r in (restarts if recipe.seeded else restarts[:1])
+            if r != REFIT or not recipe.finds_k
         ]
 
     def recipe(self, method: str) -> Recipe:

@@ -15,7 +15,7 @@ from narrows.analysis.winners import grouped
 from narrows.analysis.wording import level_titles
 from narrows.kernels.arrays import Floats
 from narrows.model.kinds import LABEL
-from narrows.model.result import COLUMNS
+from narrows.model.result import COLUMNS, ROWS
 from narrows.model.summary import Summary, as_rows
 
 FLOW_LEVELS = 6
@@ -55,7 +55,9 @@ def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
         "blocks": _blocks(tables, name, shown) if margin_of(tables, name) else None,
         "analogies": analogies(tables, name, shown) if has_analogies(tables) else [],
         "flows": _flows(summary, shown),
-        "restarts": {k: _thinned([run.objective for run in restarts[k]]) for k in ks},
+        "restarts": {
+            k: _thinned([run.objective for run in restarts[k] or restarts[0]]) for k in ks
+        },
         "curve": tables.best_run(name, ks[-1]).table("curve"),
     }
 
@@ -104,7 +106,7 @@ def _blocks(tables: SweepTables, name: str, k: int) -> dict[str, Any]:
     order = np.lexsort((-surprise.max(axis=0), surprise.argmax(axis=0)))
     top = np.argsort(-surprise[:, order].ravel(), kind="stable")[:SURPRISES]
     return {name: values[:, order].round(2).tolist() for name, values in scores.items()} | {
-        "margin": {COLUMNS: "clusters of columns", LABEL: "labels"}.get(
+        "margin": {COLUMNS: "clusters of columns", LABEL: "labels", ROWS: "same clusters"}.get(
             str(margin_of(tables, name)), "cells of the second view"
         ),
         "numbers": order.tolist(),

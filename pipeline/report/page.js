@@ -22,7 +22,8 @@ function describe(item, heading, ...notes) {
     element("p", "note", `${item.size.toLocaleString("en")} rows${support}`),
     element("p", "", element("b", "", terms.slice(0, 3).join(separator)),
       ["", ...terms.slice(3)].join(separator)),
-    ...notes.filter(Boolean).map((note) => element("p", "note", note)),
+    ...[...notes, "grid_row" in item && `On the map: row ${item.grid_row}, column ${item.grid_column}.`]
+      .filter(Boolean).map((note) => element("p", "note", note)),
     ...typicalRows(item).map(([id, snippet, label]) => element("blockquote", "",
       element("bdi", "", snippet.length < 200 ? snippet : snippet.replace(/ \S*$/, " …")),
       element("cite", "", label ? `${id} · ${label}` : id))),

@@ -1,7 +1,5 @@
 """Cross-partition, coupled and side-information clustering, and constraints."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -30,14 +28,25 @@ def test_the_themes_cut_across_the_groups_where_sib_misses_them(strength, seed):
 
 @given(seeds, st.sampled_from([0.5, 1, 2]))
 def test_the_shared_centroids_are_those_of_the_formulas(seed, eta):
-    problem = pose("cross-partition", noise(30, 9, seed) + 0.01, 3, params={"eta": eta}, group=np.arange(30) % 3)
-    group, labels = classes_of(problem.matrices[GROUP]), np.random.default_rng(seed).integers(3, size=30)
+    problem = pose(
+        "cross-partition",
+        noise(30, 9, seed) + 0.01,
+        3,
+        params={"eta": eta},
+        group=np.arange(30) % 3,
+    )
+    group, labels = (
+        classes_of(problem.matrices[GROUP]),
+        np.random.default_rng(seed).integers(3, size=30),
+    )
     P = problem.matrix.whole().toarray()
     P /= P.sum(axis=1, keepdims=True)
     marginal, logs = P.mean(axis=0), np.zeros((3, 9))
     for c, w in np.ndindex(3, 3):
         cell = P[(labels == c) & (group == w)]
-        logs[c] += np.log(0.999 * (cell.mean(axis=0) if len(cell) else marginal) + 0.001 * marginal) / 3
+        logs[c] += (
+            np.log(0.999 * (cell.mean(axis=0) if len(cell) else marginal) + 0.001 * marginal) / 3
+        )
     crossing = cross_partition.Crossing(problem)
     found = crossing.common(crossing.of_labels(labels.astype(np.int32)))
     np.testing.assert_allclose(found[:, :3].T, marginal * softmax(eta * logs, axis=0), rtol=1e-8)
@@ -47,10 +56,19 @@ def test_the_shared_centroids_are_those_of_the_formulas(seed, eta):
 def test_coupled_recovers_matching_blocks_from_counts_and_from_similarities(cost):
     X, truth = topics(boost=3)
     sets = np.arange(200) % 5 < 2
-    assert adjusted_rand_score(truth, best("coupled", X, 4, params={"cost": cost}, group=sets)[1]) > 0.97
+    assert (
+        adjusted_rand_score(truth, best("coupled", X, 4, params={"cost": cost}, group=sets)[1])
+        > 0.97
+    )
     S = np.random.default_rng(0).random((200, 200)) * (0.6 + (truth[:, None] == truth))
     S[sets[:, None] == sets] = 5  # Within the sets it says nothing, loudly.
-    assert adjusted_rand_score(truth, best("coupled", S + S.T, 4, kind="similarities", params={"cost": cost}, group=sets)[1]) == 1
+    assert (
+        adjusted_rand_score(
+            truth,
+            best("coupled", S + S.T, 4, kind="similarities", params={"cost": cost}, group=sets)[1],
+        )
+        == 1
+    )
 
 
 def test_the_graph_holds_each_rows_nearest_in_the_other_group():
@@ -75,7 +93,9 @@ def test_a_coupled_pass_makes_the_moves_of_recomputing_the_cost(seed, cost):
     def worth(labels):
         A, B = (np.eye(3)[labels] * (sets == side)[:, None] for side in (0, 1))
         a, b, W = A.sum(axis=0), B.sum(axis=0), np.diag(A.T @ S @ B)
-        return {"h1": W / (a + b - 1), "h2": (a + b) * W / (a * b), "h3": W / np.sqrt(a * b)}[cost].sum()
+        return {"h1": W / (a + b - 1), "h2": (a + b) * W / (a * b), "h3": W / np.sqrt(a * b)}[
+            cost
+        ].sum()
 
     couples = coupled.Couples(edges, sets, labels.copy(), 3, coupled.FORMS[cost])
     couples.offer_moves(0.0)

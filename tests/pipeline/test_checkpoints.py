@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from planted import topics
+from posing import pose
 
 from narrows.analysis.held_out import held_out_scores
 from narrows.methods.registry import find_method
@@ -65,14 +66,19 @@ def condense(method, problem):
         ("em", {}, fit),
         ("bayes-sib", {}, fit),
         ("aspect", {}, fit),
+        ("cross-partition", {}, fit),
+        ("coupled", {}, fit),
+        ("side-ib", {}, fit),
         ("pairwise", {}, fit),
         ("pairwise", {"search": "mean-field"}, fit),
     ],
 )
 def test_any_checkpoint_leads_to_the_same_result(tmp_path, monkeypatch, name, params, work):
     monkeypatch.setattr(matrix, "BLOCK_ENTRIES", 2000)
-    method, matrices = find_method(name), build_dataset(Reading(topics(boost=1)[0]), "X").matrices
-    problem = Problem(matrices, method.params(**params), 5, 3)
+    method, problem = (
+        find_method(name),
+        pose(name, topics(boost=1)[0], 5, 3, params=params, group=np.arange(200) % 2),
+    )
     plain = Counting(Store(tmp_path / "none"))
     expected = work(method, replace(problem, keeper=plain))
     assert plain.offers > 3

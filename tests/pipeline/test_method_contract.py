@@ -3,81 +3,88 @@
 from dataclasses import replace
 
 import numpy as np
+import posing
 import pytest
-from planted import topics, views
+from planted import network, topics, views
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
 from narrows.methods.registry import METHODS
 from narrows.model import matrix as matrices
-from narrows.model.dataset import Reading, build_dataset
-from narrows.model.kinds import MAIN
-from narrows.model.method import Problem, random_partition
+from narrows.model.matrix import stored_order
+from narrows.model.method import random_partition
 
-pytestmark = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+POSITION = stored_order(200)
+
+
+def those(condition=lambda method: True):
+    chosen = {name: method for name, method in METHODS.items() if condition(method)}
+    return pytest.mark.parametrize("method", chosen.values(), ids=chosen)
 
 
 def planted(method, **shape):
-    """A case that suits the method: its matrix, and the true labels."""
+    """A case of 200 rows and 4 clusters that suits the method."""
     if method.needs == ("vectors",):
         X, _, truth = views(200)
         return csr_array(X), truth
+    if method.needs == ("similarities",):
+        return network(0.05 + 0.7 * np.eye(4), [50] * 4)
     return topics(**shape)
 
 
 def pose(method, X, k, seed=0):
-    kind = "vectors" if method.needs == ("vectors",) else "counts"
     _, second, truth = views(200)
-    reading = Reading(X, kind, {"label": list(map(str, truth))}, second=Reading(second, "vectors"))
-    dataset = build_dataset(reading, "X")
-    matrices = {name: dataset.matrix(name) for name in (MAIN, *method.needs_also[:1])}
-    return Problem(matrices, method.params(), k, seed), dataset.position
+    given = {"second": second} if method.needs == ("vectors",) else {}
+    return posing.pose(
+        method.name, X, k, seed, method.needs[0], label=truth, group=np.arange(200) % 2, **given
+    )
 
 
+@those()
 def test_recovers_planted_clusters_with_default_settings(method):
     X, truth = planted(method)
-    problem, position = pose(method, X, 4)
+    problem = pose(method, X, 4)
     results = [method.fit(replace(problem, seed=seed)) for seed in range(4)]
     best = min(results, key=lambda result: method.objective.rank(result.objective))
-    assert adjusted_rand_score(truth[position], best.labels) == 1
+    assert adjusted_rand_score(truth[POSITION], best.labels) == 1
 
 
+@those()
 def test_same_problem_same_result_and_empty_rows_are_left_out(method):
     X = planted(method, boost=2)[0].toarray()
-    X[[3, 50]] = 0
-    problem, position = pose(method, csr_array(X), 5)
+    X[[3, 50]] = X[:, [3, 50] * (X.shape[1] == 200)] = 0
+    problem = pose(method, csr_array(X), 5)
     first, second = method.fit(problem), method.fit(problem)
     assert (first.labels.tolist(), first.objective) == (second.labels.tolist(), second.objective)
-    assert sorted(position[first.labels < 0]) == [3, 50] * (problem.matrix.kind == "counts")
+    assert sorted(POSITION[first.labels < 0]) == [3, 50] * (problem.matrix.kind != "vectors")
 
 
+@those()
 def test_many_blocks_give_the_labels_of_one(method, monkeypatch):
     X = planted(method)[0]
-    whole = method.fit(pose(method, X, 4)[0])
+    whole = method.fit(pose(method, X, 4)).canonical()
     monkeypatch.setattr(matrices, "BLOCK_ENTRIES", X.nnz // 20)
-    problem, _ = pose(method, X, 4)
+    problem = pose(method, X, 4)
     assert len(problem.matrix.bounds) > 10
-    assert method.fit(problem).labels.tolist() == whole.labels.tolist()
+    assert method.fit(problem).canonical().labels.tolist() == whole.labels.tolist()
 
 
+@those(lambda method: not method.finds_k(method.params()))
 def test_the_result_at_one_k_does_not_depend_on_the_others_asked_for(method):
-    problem, _ = pose(method, planted(method, boost=2)[0], 18)
+    problem = pose(method, planted(method, boost=2)[0], 18)
     for k, result in method.fit_each(problem, [1, 2, 9, 17, 18]):
         alone = method.fit(replace(problem, k=k))
         assert (result.labels.tolist(), result.objective) == (
             alone.labels.tolist(),
             alone.objective,
         )
-        found = len(set(result.labels.tolist()))
-        assert found == k or (
-            1 < found < k and not method.portable
-        )  # A Voronoi cell may end empty.
+        # The cell of a centre may end empty.
+        assert (k if not result.arrays else min(k, 2)) <= len(set(result.labels.tolist())) <= k
 
 
+@those(lambda method: method.polish)
 def test_polish_improves_a_start_and_leaves_it_untouched(method):
-    if method.polish is None:
-        pytest.skip("it declares that it cannot")
-    problem, _ = pose(method, planted(method, boost=2)[0], 4)
+    problem = pose(method, planted(method, boost=2)[0], 4)
     start = random_partition(problem.matrix, 4, seed=1)
     kept = start.copy()
     once = method.polish(problem, start)
@@ -87,25 +94,26 @@ def test_polish_improves_a_start_and_leaves_it_untouched(method):
     assert method.objective.rank(twice.objective) <= method.objective.rank(once.objective) + 1e-12
 
 
+@those(lambda method: method.polish or method.condense)
 def test_condense_joins_the_pieces_of_planted_clusters(method):
-    assert (method.condense is None) == (method.polish is None)
-    if method.condense is None:
-        pytest.skip("it declares that it cannot")
+    assert method.polish
     X, truth = planted(method)
-    problem, position = pose(method, X, 4)
-    pieces = (truth + 4 * (np.arange(len(truth)) % 3))[position].astype(np.int32)
-    assert adjusted_rand_score(truth[position], method.condense(problem, pieces).labels) == 1
+    pieces = (truth + 4 * (np.arange(len(truth)) % 3))[POSITION].astype(np.int32)
+    assert (
+        adjusted_rand_score(truth[POSITION], method.condense(pose(method, X, 4), pieces).labels)
+        == 1
+    )
 
 
+@those(lambda method: method.assign)
 def test_assigns_fitted_rows_to_their_clusters(method):
-    if method.assign is None:
-        pytest.skip("it declares that it cannot")
-    problem, _ = pose(method, planted(method)[0], 4)
+    problem = pose(method, planted(method)[0], 4)
     result = method.fit(problem).canonical()
-    placed = method.assign(problem, result, problem.matrices[MAIN])
+    placed = method.assign(problem, result, problem.matrix)
     assert placed.reshape(len(placed), -1)[:, 0].tolist() == result.labels.tolist()
 
 
+@those()
 def test_every_parameter_has_a_default_and_a_description(method):
     for field in method.params.model_fields.values():
         assert field.description

@@ -1,0 +1,52 @@
+"""Every method that needs only counts, on four labelled data sets: AMI, time and peak memory."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import narrows
+from benchmarks.process import watch
+from narrows.methods.registry import METHODS
+
+DATA = {
+    "20 Newsgroups": ("20ng.jsonl.gz", 20, "--label-column", "label"),
+    "bbc": ("bbc.jsonl.gz", 5, "--label-column", "label"),
+    "re0": ("cluto/re0.mat", 13),
+    "Blood cells": (
+        "singlecell/pbmc4k_half",
+        5,
+        "--labels",
+        "{}/singlecell/pbmc4k_half/labels.tsv",
+    ),
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="with " + ", ".join(d[0] for d in DATA.values()))
+    parser.add_argument("--restarts", type=int, default=3)
+
+
+def _cell(store: Path, *arguments: object) -> str:
+    used = watch("run", *arguments, "-o", store, "--cluster", "none", quiet=True)
+    if used.code:
+        return f"exit {used.code}"
+    results = narrows.open_store(store)
+    level, seconds = results.levels().iloc[0], results.runs["seconds"].median()
+    found = f" (k={level['k']})" * bool(level["k"] != arguments[2])
+    return f"{level['ami']:z.2f}{found}, {seconds:.2g} s, {used.command / 1e9:.1f} GB"
+
+
+def measure(arguments: Namespace) -> None:
+    names = [name for name, m in METHODS.items() if "counts" in m.needs and not m.needs_also]
+    print("| Method |", " | ".join(f"{name}, k={d[1]}" for name, d in DATA.items()), "|")
+    print("|---" * (len(DATA) + 1) + "|")
+    with TemporaryDirectory() as folder:
+        for method in *names, "kmeans --reduce 100":
+            cells = (
+                _cell(
+                    Path(folder, name), arguments.folder / path, "-k", k, "-m", *method.split(),
+                    "--restarts", arguments.restarts, *(f.format(arguments.folder) for f in flags),
+                )
+                for name, (path, k, *flags) in DATA.items()
+            )  # fmt: skip
+            print(f"| `{method}` |", " | ".join(cells), "|", flush=True)

@@ -1,0 +1,55 @@
+"""Fuzzy c-means: minimise sum u^m d^2, where u_xc ~ d_xc^(-2/(m-1)). It starts from k-means."""
+
+import numpy as np
+from pydantic import Field
+from scipy.special import softmax
+
+from narrows.model.kinds import REDUCED
+from narrows.model.method import Method, Objective, Problem
+from narrows.model.result import Result
+from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart, nearest_centre
+
+
+class Params(SpaceParams):
+    fuzziness: float | None = Field(
+        None,
+        gt=1,
+        le=100,
+        description="m; by default 2, or 1 + 2/d in d > 2 dimensions, where 2 draws all the "
+        "centres together",
+    )
+    max_iter: int = Field(200, ge=1, description="the most steps")
+    tol: float = Field(1e-5, ge=0, description="the relative gain of a step at which it stops")
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params, space = problem.params, Space(problem)
+    m = params.fuzziness or min(2, 1 + 2 / space.dimensions)
+    centres, cost = space.k_means(problem.k, problem.seed).cluster_centers_, np.inf
+    for steps in range(1, params.max_iter + 1):
+        squares, before = space.squared_distances(centres), cost
+        memberships = softmax(np.log(np.maximum(squares, 1e-300)) / (1 - m), axis=1)
+        cost = (memberships**m * squares).sum() / space.count
+        if before - cost <= params.tol * cost or steps == params.max_iter:
+            break
+        centres = space.means(memberships**m, centres)
+    return space.result(cost, memberships, {"passes": steps, "fuzziness": m}, centres=centres)
+
+
+METHOD = Method(
+    name="fuzzy-cmeans",
+    summary="Fuzzy c-means: memberships that fall with a power of the distance.",
+    objective=Objective("mean weighted squared distance", "", maximise=False),
+    version=1,
+    params=Params,
+    needs=("counts", "vectors"),
+    takes_also=(REDUCED,),
+    portable=False,
+    fit=fit,
+    polish=None,
+    appraise=duda_hart,
+    assign=nearest_centre,
+    effort=25,
+    footprint=FOOTPRINT,
+    if_swollen="a lower fuzziness, standardise=true, or --reduce",
+)

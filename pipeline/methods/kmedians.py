@@ -1,0 +1,73 @@
+"""k-medians: L1 distances to centres that are medians, column by column. It starts from k-means."""
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.classical import add_l1_excess
+from narrows.model.kinds import REDUCED
+from narrows.model.matrix import Matrix, as_block
+from narrows.model.method import Method, Objective, Problem
+from narrows.model.result import Result
+from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart
+
+
+class Params(SpaceParams):
+    max_iter: int = Field(100, ge=1, description="the most steps")
+
+
+def l1_distances(points: csr_array, centres: Floats) -> Floats:
+    out = np.tile(np.abs(centres).sum(axis=1), (points.shape[0], 1))
+    add_l1_excess(as_block(points), centres.T.copy(), out)
+    return out
+
+
+def median(rows: csr_array) -> Floats:
+    """Only a column that half of the rows have can have a median other than 0."""
+    common, found = (
+        2 * np.bincount(rows.indices, minlength=rows.shape[1]) >= rows.shape[0],
+        np.zeros(rows.shape[1]),
+    )
+    found[common] = np.median(rows[:, common].toarray(), axis=0)
+    return found
+
+
+def fit(problem: Problem[Params]) -> Result:
+    space = Space(problem)
+    start, points = space.k_means(problem.k, problem.seed), csr_array(space.points)
+    labels, centres = start.labels_, start.cluster_centers_
+    for steps in range(1, problem.params.max_iter + 1):  # noqa: B007
+        for c in np.unique(before := labels):
+            centres[c] = median(points[labels == c])
+        distances = l1_distances(points, centres)
+        if ((labels := distances.argmin(axis=1)) == before).all():
+            break
+    return space.result(distances.min(axis=1).mean(), labels, {"passes": steps}, centres=centres)
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    space = Space(problem, new)
+    labels: Labels = space.spread(
+        l1_distances(csr_array(space.points), result.arrays["centres"]).argmin(axis=1)
+    )
+    return labels
+
+
+METHOD = Method(
+    name="kmedians",
+    summary="k-medians: each row goes to the median that is nearest in L1 distance.",
+    objective=Objective("mean L1 distance", "", maximise=False),
+    version=1,
+    params=Params,
+    needs=("counts", "vectors"),
+    takes_also=(REDUCED,),
+    portable=False,
+    fit=fit,
+    polish=None,
+    appraise=duda_hart,
+    assign=assign,
+    effort=25,
+    footprint=FOOTPRINT,
+    if_swollen="--reduce, since the median of a sparse column is 0",
+)

@@ -1,0 +1,71 @@
+"""Single, complete and average linkage, by scipy."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from narrows.kernels.arrays import Labels
+from narrows.model.kinds import REDUCED
+from narrows.model.matrix import Matrix
+from narrows.model.method import Method, Objective, Problem, at_one_k
+from narrows.model.result import Result
+from narrows.search.distances import DistanceParams, Distances, linked
+from narrows.search.space import FOOTPRINT, duda_hart
+
+
+class Params(DistanceParams):
+    link: Literal["average", "complete", "single"] = Field(
+        "average", description="the distance of two clusters: their rows' mean, largest or least"
+    )
+    threshold: float | None = Field(
+        None, ge=0, description="the distance up to which clusters merge; k is then not used"
+    )
+
+
+def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
+    params, distances = problem.params, Distances(problem)
+    tree = linked(distances.chunks(), distances.kept, params.link)
+    for k in ks:
+        left = (
+            k if params.threshold is None else 1 + int((tree.heights[1:] > params.threshold).sum())
+        )
+        yield k, tree.result(left)
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    distances, labels = Distances(problem, new), result.labels[result.labels >= 0]
+    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
+    link: Any = {"average": np.add, "complete": np.maximum, "single": np.minimum}[
+        problem.params.link
+    ]
+    apart = (
+        link.reduceat(chunk[:, order], np.cumsum(sizes) - sizes, axis=1)
+        for chunk in distances.chunks()
+    )
+    nearest = [(each / (sizes if link is np.add else 1)).argmin(axis=1) for each in apart]
+    return distances.spread(np.concatenate([np.zeros(0, int), *nearest]))
+
+
+METHOD = Method(
+    name="linkage",
+    summary="Single, complete or average linkage, cut at k or at a threshold. It needs an n x n "
+    "matrix.",
+    objective=Objective("height of the last merge", "", maximise=False),
+    version=1,
+    params=Params,
+    needs=("counts", "vectors", "similarities"),
+    takes_also=(REDUCED,),
+    portable=False,
+    fit=at_one_k(fit_path),
+    fit_path=fit_path,
+    seeded=False,
+    finds_k=lambda params: params.threshold is not None,
+    polish=None,
+    appraise=duda_hart,
+    assign=assign,
+    effort=8,
+    footprint=FOOTPRINT._replace(row_cluster=0, pair=8),
+    if_swollen="link=complete, --reduce, or a much larger k",
+)

@@ -1,0 +1,106 @@
+"""Soft k-means: q(c|x) ~ exp(-stiffness |x - m_c|^2), or a mixture of Gaussians."""
+
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.special import logsumexp, softmax
+
+from narrows.kernels.arrays import Labels
+from narrows.model.kinds import REDUCED
+from narrows.model.matrix import Matrix
+from narrows.model.method import Method, Objective, Problem
+from narrows.model.result import Result
+from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart, nearest_centre
+
+
+class Params(SpaceParams):
+    covariance: Literal["fixed", "spherical", "diagonal"] = Field(
+        "fixed",
+        description="fixed is one stiffness for all; the others are Gaussians, on dense rows",
+    )
+    stiffness: float | None = Field(
+        None,
+        gt=0,
+        description="under fixed; by default 2 d k^(2/d) over the total variance, in d dimensions",
+    )
+    max_iter: int = Field(100, ge=1, description="the most steps")
+    tol: float = Field(
+        1e-4, ge=0, description="the gain of a step, in nats per row, at which it stops"
+    )
+
+
+def _gaussians(params: Params, k: int, seed: int, variance: float) -> Any:
+    from sklearn.mixture import GaussianMixture  # slow to import
+
+    kind = params.covariance.replace("diagonal", "diag")
+    return GaussianMixture(
+        k,
+        covariance_type=kind,
+        tol=params.tol,
+        reg_covar=1e-6 * variance,
+        max_iter=params.max_iter,
+        random_state=seed % 2**32,
+    )
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params, k, space = problem.params, problem.k, Space(problem)
+    variance = (
+        space.squared_distances(space.means(np.ones((space.count, 1)))).mean() / space.dimensions
+        or 1.0
+    )
+    if params.covariance != "fixed":
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # The figures say so.
+            mixture = _gaussians(params, k, problem.seed, variance).fit(points := space.dense())
+        variances = np.broadcast_to(mixture.covariances_.reshape(k, -1), mixture.means_.shape)
+        figures = {"passes": mixture.n_iter_, "converged": mixture.converged_}
+        model = {"centres": mixture.means_, "variances": variances, "weights": mixture.weights_}
+        return space.result(mixture.score(points), mixture.predict_proba(points), figures, **model)
+    stiffness = params.stiffness or 2 * k ** (2 / space.dimensions) / variance
+    centres, reached = space.k_means(k, problem.seed).cluster_centers_, -np.inf
+    for steps in range(1, params.max_iter + 1):
+        scores, before = -stiffness * space.squared_distances(centres), reached
+        memberships, reached = softmax(scores, axis=1), logsumexp(scores, axis=1).mean()
+        if reached - before <= params.tol or steps == params.max_iter:
+            break
+        centres = space.means(memberships, centres)
+    return space.result(
+        reached, memberships, {"passes": steps, "stiffness": stiffness}, centres=centres
+    )
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    if problem.params.covariance == "fixed":
+        return nearest_centre(problem, result, new)
+    space = Space(problem, new)
+    points, gaussians = (
+        space.dense(),
+        zip(*map(result.arrays.__getitem__, ("centres", "variances", "weights")), strict=True),
+    )
+    scores = [
+        2 * np.log(w) - ((points - m) ** 2 / v + np.log(v)).sum(axis=1) for m, v, w in gaussians
+    ]
+    labels: Labels = space.spread(np.argmax(scores, axis=0))
+    return labels
+
+
+METHOD = Method(
+    name="soft-kmeans",
+    summary="Soft k-means, with a fixed stiffness or as a mixture of spherical or diagonal "
+    "Gaussians.",
+    objective=Objective("log-likelihood per row", "nats", maximise=True),
+    version=1,
+    params=Params,
+    needs=("counts", "vectors"),
+    takes_also=(REDUCED,),
+    portable=False,
+    fit=fit,
+    polish=None,
+    appraise=duda_hart,
+    assign=assign,
+    effort=25,
+    footprint=lambda params: FOOTPRINT._replace(cell=32 * (params.covariance != "fixed")),
+    if_swollen="a higher stiffness, standardise=true, or --reduce",
+)
