@@ -22,7 +22,7 @@ test: install
 
 test-services: install
 	tests/install-services
-	$(BIN)/pytest -m services $(ARGS)
+	$(BIN)/pytest -m services -n 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -32,8 +32,9 @@ def _cell(store: Path, *arguments: object) -> str:
         return f"exit {used.code}"
     results = narrows.open_store(store)
     level, seconds = results.levels().iloc[0], results.runs["seconds"].median()
+    shown = float(f"{seconds:.2g}")
     found = f" (k={level['k']})" * bool(level["k"] != arguments[2])
-    return f"{level['ami']:z.2f}{found}, {seconds:.2g} s, {used.command / 1e9:.1f} GB"
+    return f"{level['ami']:z.2f}{found}, {shown:g} s, {used.command / 1e9:.1f} GB"
 
 
 def measure(arguments: Namespace) -> None:

@@ -12,6 +12,7 @@ from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import SweepOptions
 from narrows.io.options import INPUT_GROUPS
 from narrows.methods.registry import METHODS
+from narrows.store.shelves import SHELVES
 
 NOTICE = "<!-- Written by `make docs` from the code. -->"
 
@@ -58,8 +59,19 @@ def methods_page() -> Iterator[str]:
             yield f"| `{name}` | {literal(param['default'])} | {param['description']}{choices} |"
 
 
+def store_page() -> Iterator[str]:
+    """Only its table of shelves is written here."""
+    before, rest = (
+        Path(__file__).with_name("store.md").read_text(encoding="utf-8").split("| Shelf |")
+    )
+    yield f"{before}| Shelf | Keyed by | Holds |\n|---|---|---|"
+    yield from (f"| `{name}` | {key} | {holds} |" for name, (key, holds) in SHELVES.items())
+    yield "\n" + rest.split("\n\n", 1)[1].rstrip()
+
+
 def main() -> None:
-    for name, page in {"settings.md": config_page, "methods.md": methods_page}.items():
+    pages = {"settings.md": config_page, "methods.md": methods_page, "store.md": store_page}
+    for name, page in pages.items():
         path, text = Path(__file__).with_name(name), "\n".join(page()) + "\n"
         if "--check" not in sys.argv:
             path.write_text(text, encoding="utf-8")

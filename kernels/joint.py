@@ -67,6 +67,7 @@ def add_entries(block: Block, labels: Labels, table: Floats) -> None:
 
 def entropy(weights: Floats) -> float:
     """The entropy in nats of weights (k,) or (k, features). The order of clusters is immaterial."""
+    weights = np.ascontiguousarray(weights)
     mass = np.array([weights.sum()])
     terms = [sum_xlogx(row) for row in (weights if weights.ndim == 2 else [np.sort(weights)])]
     return float((sum_xlogx(mass) - math.fsum(terms)) / mass[0])

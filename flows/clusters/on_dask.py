@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from types import NoneType
 from typing import Any
 from uuid import uuid4
 
@@ -30,10 +31,11 @@ class _Opaque:
         self.value = value
 
 
-def _call(version: str, function: Callable[..., Any], arguments: _Opaque) -> _Opaque:
+def _call(version: str, function: Callable[..., Any], arguments: _Opaque) -> _Opaque | None:
     if version != narrows.__version__:  # It has joined since the others were asked.
         raise ClusterError(_refusal(version, {f"worker {get_worker().name}": narrows.__version__}))
-    return _Opaque(function(*arguments.value))
+    value = function(*arguments.value)
+    return None if value is None else _Opaque(value)
 
 
 def _refusal(version: str, others: dict[str, Any]) -> str:
@@ -81,8 +83,10 @@ class OnDask:
             return self._client.submit(_call, *call, key=key, priority=priority, **place)
 
     def result(self, future: Any) -> Any:
+        if future.status == "finished" and future.type is NoneType:
+            return None  # Fetching it would cost as much as a small run.
         with self._connected():
-            return future.result().value
+            return getattr(future.result(), "value", None)
 
     def _workers(self) -> dict[str, Any]:
         with self._connected():

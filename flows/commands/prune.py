@@ -11,7 +11,8 @@ from narrows.flows.display import sweep_line, table
 from narrows.flows.terminal import show
 from narrows.model.errors import InputError
 from narrows.store.entries import remove_entry
-from narrows.store.root import SHELVES, Store
+from narrows.store.root import Store
+from narrows.store.shelves import SHELVES
 from narrows.store.sweeps import open_sweep, set_latest
 
 

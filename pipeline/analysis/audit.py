@@ -6,7 +6,8 @@ from narrows.analysis.tables import SweepTables
 from narrows.model.errors import DamageError
 from narrows.store.entries import METADATA, CutShortError
 from narrows.store.reports import find_report
-from narrows.store.root import SHELVES, Store
+from narrows.store.root import Store
+from narrows.store.shelves import SHELVES
 from narrows.store.sweeps import list_sweeps
 
 

@@ -15,8 +15,9 @@ from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.datasets import open_dataset
 from narrows.store.entries import CutShortError, Entry
 from narrows.store.graphs import part_key
-from narrows.store.root import SHELVES, Store
+from narrows.store.root import Store
 from narrows.store.runs import take_stock
+from narrows.store.shelves import SHELVES
 from narrows.store.summaries import summary_key
 from narrows.store.sweeps import StoredSweep, list_sweeps
 

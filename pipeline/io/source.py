@@ -110,12 +110,14 @@ class Source:
             for other in self.options.more_inputs:
                 shown = without_secrets(other)
                 kind, inputs[shown] = choose(self._find(other), self._format, shown, notes)
-                if kind != format and {kind, format} != {"files", "lines"}:
+                if kind != format:
                     raise InputError(
                         f"{self.name} is {format} input, but {shown} is {kind}. Give all the "
                         "inputs in one format."
                     )
                 paths = paths + inputs[shown]
+        if len(inputs) > 1 and format == "lines" and not self._format:
+            notes.append("Each line is a document. If each file is one, add --format files.")
         if len(set(paths)) < len(paths):
             raise InputError(f"The inputs {', '.join(inputs)} name one file twice. Name each once.")
         takes = FORMATS[format].settings

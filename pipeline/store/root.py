@@ -10,22 +10,9 @@ from narrows.model.errors import DamageError, InputError
 from narrows.store.bucket import Bucket
 from narrows.store.entries import METADATA, Draft, Shelf, group_metadata
 from narrows.store.objects import Folder, Objects
+from narrows.store.shelves import SHELVES
 
 FORMAT = 1
-SHELVES = (
-    "sources",
-    "datasets",
-    "neighbours",
-    "graphs",
-    "sweeps",
-    "runs",
-    "derived",
-    "refits",
-    "checkpoints",
-    "failures",
-    "summaries",
-    "reports",
-)
 # What may lie in a folder that still counts as empty: a root that is being written, or litter.
 _HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 

@@ -4,6 +4,7 @@ from scipy.special import xlogy
 
 from narrows.kernels.draws import permutation
 from narrows.kernels.elementary import exps, sum_xlogx
+from narrows.kernels.joint import entropy
 
 
 @pytest.mark.parametrize("copies", [1, 8], ids=["scalar", "vector"])
@@ -36,3 +37,8 @@ def test_permutation_is_fisher_yates_on_splitmix64():
         j = int(draw(7, i) * (i + 1))
         expected[i], expected[j] = expected[j], expected[i]
     assert permutation(50, 7).tolist() == expected
+
+
+def test_entropy_does_not_depend_on_the_layout_in_memory():
+    table = np.random.default_rng(0).random((5, 40))
+    assert entropy(np.asfortranarray(table)) == entropy(table)

@@ -47,6 +47,8 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
     table.notes += [
         f"Left out the column {header[j]!r}." for j in sorted(ignored - {*fields.values()})
     ]
+    absent = [name for name in options.ignore_columns if table.find(name) is None]
+    table.notes += [f"There is no column {name!r} to leave out." for name in absent]
     taken = {*fields.values(), *ignored}
     has_first = 0 in taken or "id" in fields or options.id_column
     is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))

@@ -1,0 +1,114 @@
+"""Every narrows command in the docs, run in order on each page."""
+
+import gzip
+import re
+import shlex
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from driving import ROOT, call
+from planted import as_jsonl, documents, views, write_corpus
+from scipy.io import mmwrite
+from scipy.spatial.distance import cdist
+from servers import Daemons, Dask, until
+from sweeping import write_config
+
+import narrows
+
+pytestmark = pytest.mark.services
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [
+        shlex.split(line.partition(" > ")[0], comments=True)[1:]
+        for line in lines
+        if line.startswith("narrows ")
+    ]
+
+
+PAGES = {
+    page.name: page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if commands(page)
+}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The files that the pages name."""
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(["corpus", "next", "february", "old", "new"]):
+        records = [r | {"era": "ab"[i % 2]} for i, r in enumerate(documents(seed=seed))]
+        write_corpus(
+            tmp_path / f"{name}.jsonl", [r | {"id": name * (seed > 2) + r["id"]} for r in records]
+        )
+    (tmp_path / "corpus.jsonl.gz").write_bytes(gzip.compress(as_jsonl(documents()).encode()))
+    words = np.random.default_rng(0).integers(250, size=(400, 20))
+    (tmp_path / "corpus.txt").write_text(
+        "\n".join(" ".join(f"w{j}" for j in line) for line in words)
+    )
+    X, Y, truth = views(120)
+    pd.DataFrame(X).add_prefix("x").assign(kind=truth).to_csv("table.csv", index=False)
+    pd.DataFrame(Y).add_prefix("y").to_csv("other.csv", index=False)
+    mmwrite("mine.mtx", cdist(X, X))
+    (tmp_path / "pairs.csv").write_text(blocks(PAGES["groups.md"], "csv")[0])
+    write_config(tmp_path / "sweep.toml", {"input": "corpus.jsonl", "output": "out", "k": "3..5"})
+    write_config(tmp_path / "month.toml", {"input": "february.jsonl", "output": "monthly"})
+    return tmp_path
+
+
+@pytest.mark.parametrize("name", sorted(PAGES.keys() - {"clusters.md", "schedules.md"}))
+def test_a_page(narrows_cli, folder, name):
+    if name == "new-data.md":
+        narrows_cli("run", "corpus.jsonl", "-o", "january", "-k", 4).ok()
+    if name == "groups.md":
+        call(sys.executable, "-c", blocks(PAGES[name], "python")[0]).ok()
+    printed = "".join(narrows_cli(*words).ok().out for words in commands(PAGES[name]))
+    if name == "groups.md":
+        assert [
+            line for line in blocks(PAGES[name], "text")[0].splitlines() if line not in printed
+        ] == []
+
+
+def test_the_page_on_clusters(narrows_cli, folder):
+    with Dask(folder / "dask", tls=True) as dask:
+        dask.scheduler()
+        dask.workers("a", "b")
+        ours = dict(
+            zip(
+                ("tls://head:8786", "ca.pem", "client.pem", "client.key"),
+                dask.flags[1::2],
+                strict=True,
+            )
+        )
+        for words in commands(PAGES["clusters.md"]):
+            narrows_cli(
+                *((ours | {"/shared/out": "shared"}).get(word, word) for word in words)
+            ).ok()
+    assert (
+        narrows.open_store("shared").recommended_k()
+        == narrows.open_store("out").recommended_k()
+        == 4
+    )
+
+
+def test_the_page_on_schedules(narrows_cli, folder, prefect):
+    ours = {}
+    for k, name in enumerate(["3f9a1c", "77b0e2", "kept"], 2):
+        narrows_cli("run", "corpus.jsonl", "-o", "out", "-k", k).ok()
+        ours[name] = narrows.open_store("out").sweep
+    with Daemons(folder) as daemons:
+        for words in commands(PAGES["schedules.md"]):
+            if words[0] == "serve":
+                daemons.launch("narrows", *words, **prefect.environment)
+            else:
+                narrows_cli(*(ours.get(word, word) for word in words)).ok()
+        until(lambda: len(prefect.post("deployments/filter")) == 2, pause=0.5)
+    assert [
+        sweep["sweep"] for sweep in narrows_cli("status", "out", "--json").json()["sweeps"]
+    ] == [ours["kept"]]
