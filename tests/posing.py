@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from narrows.methods.registry import find_method
+from narrows.methods.registry import METHODS, find_method
 from narrows.model.classes import classes_of
 from narrows.model.dataset import Reading, build_dataset
 from narrows.model.kinds import GRAPH, GROUP, MAIN, REDUCED, SEED
@@ -10,6 +10,13 @@ from narrows.model.matrix import in_memory, stored_order, to_input_order
 from narrows.model.method import Problem
 from narrows.proximity.neighbours import assemble, find_neighbours, parts
 from narrows.proximity.points import reduced
+
+# Those that take counts, a k and nothing else.
+PLAIN = [
+    name
+    for name, method in METHODS.items()
+    if "counts" in method.needs and not method.needs_also and not method.finds_k(method.params())
+]
 
 
 def pose(

@@ -68,6 +68,8 @@ class OnDask:
             is_cut = isinstance(error, CancelledError | CommClosedError)
             if self._client.status == "running" and not is_cut:
                 raise
+            # Closing cancels the client's attempts to reconnect, which it logs with a traceback.
+            logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
             raise ClusterError(
                 f"Lost the Dask scheduler at {self._address}. Finished work is kept; the same "
                 "command does the rest."

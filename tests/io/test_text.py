@@ -196,7 +196,7 @@ def test_a_folder_has_a_document_in_each_file_and_labels_in_its_subfolders(tmp_p
         ("c.jsonl", '{"text": "the a of"}', {}, "--stop-words none"),
         ("c.txt", "red fox", {"rows": "words"}, "--min-count"),
         ("c.jsonl", CLEAN, {"row_names": "x"}, "--row-names does not apply"),
-        ("c.csv", table(), {"kind": "vectors"}, "--kind does not apply to text"),
+        ("c.csv", table(), {"kind": "vectors"}, "is text, which gives counts, not vectors"),
         ("c.csv", "text\nred fox\nold, grey owl\n", {"delimiter": ","}, "line 3 has 2 fields"),
         ("c.csv", "id,text\n1,red fox\n2,old, grey owl\n3,cat\n", {}, "line 3 has 3 fields"),
         ("c.csv", 'id,text\n1,red\n2,"cut\nshort', {}, "line 3: unexpected end"),
