@@ -26,7 +26,8 @@ def measure(arguments: Namespace) -> None:
     records = [json.loads(line) for line in corpus().splitlines()]
     eras = np.array([(record["year"] - 1790) // 60 for record in records])
     with TemporaryDirectory() as folder:
-        path, store = Path(folder, "sotu.jsonl"), Path(folder, "store")
+        path = Path(folder, "sotu.jsonl")
+        store = Path(folder, "store")
         path.write_text(
             "".join(
                 json.dumps(r | {"era": int(e)}) + "\n" for r, e in zip(records, eras, strict=True)
@@ -35,10 +36,8 @@ def measure(arguments: Namespace) -> None:
         settings = {"methods": METHODS, "k": K, "group_column": "era", "seed": arguments.seed}
         stage_seconds(Config.parse({"input": path, "output": store} | settings))
         results = narrows.open_store(store)
-        P, seconds = (
-            normalize(results.matrix.compute().tocsr(), "l1"),
-            results.runs.groupby("method")["seconds"].median(),
-        )
+        P = normalize(results.matrix.compute().tocsr(), "l1")
+        seconds = results.runs.groupby("method")["seconds"].median()
         for method in METHODS:
             members = one_hot(results.labels(method), K)
             tables = [(members[eras == era].T @ P[eras == era]).toarray() for era in set(eras)]

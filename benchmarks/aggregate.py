@@ -23,7 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _write_matrix(path: Path, rows: int) -> None:
-    rng, background = np.random.default_rng(0), 1 / np.arange(20, FEATURES + 20)
+    rng = np.random.default_rng(0)
+    background = 1 / np.arange(20, FEATURES + 20)
     weights = background * rng.lognormal(0, 1, (TOPICS, FEATURES))
     words = [rng.choice(FEATURES, rows // TOPICS * TOKENS, p=w / w.sum()) for w in weights]
     columns = np.concatenate(words)
@@ -50,7 +51,8 @@ def measure(arguments: Namespace) -> None:
         with ProcessPoolExecutor(1, get_context("forkserver")) as fresh:
             again, peak = fresh.submit(_sweep, config).result()
         size = next(store.glob("reports/*/report.html")).stat().st_size
-    sweep, runs = whole["fit"] + whole["recombine"], len(config.k) * config.restarts
+    sweep = whole["fit"] + whole["recombine"]
+    runs = len(config.k) * config.restarts
     print(f"{runs} runs: fit {whole['fit']:.1f} s, recombine {whole['recombine']:.1f} s")
     print(
         f"In a new process: aggregate {again['aggregate']:.1f} s ({again['aggregate'] / sweep:.1%} "

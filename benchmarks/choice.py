@@ -21,7 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _recommended(X: object) -> int | None:
-    sib, matrices = find_method("sib"), build_dataset(Reading(X), "X").matrices
+    sib = find_method("sib")
+    matrices = build_dataset(Reading(X), "X").matrices
     problems = (Problem(matrices, sib.params(), k, k) for k in KS)
     return recommend({p.k: held_out_scores(sib, p, [p.k])[p.k] for p in problems}).k
 
@@ -34,7 +35,8 @@ def measure(arguments: Namespace) -> None:
         fits = (narrows.SIB(k, 0, n_jobs=1, n_init=3).fit_predict(X) for k in KS)
         widths = [silhouette_score(X, labels, metric="cosine") for labels in fits]
         peer += KS[np.argmax(widths)] == truth.max() + 1
-        rng, draw = np.random.default_rng(seed), list(NOISE.values())[seed % len(NOISE)]
+        rng = np.random.default_rng(seed)
+        draw = list(NOISE.values())[seed % len(NOISE)]
         false += _recommended(draw(rng, (rng.integers(50, 2000), 120))) is not None
     print(f"Of {len(seeds)} planted cases, held-out finds k in {ours}, the silhouette in {peer}.")
     print(

@@ -25,7 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def measure(arguments: Namespace) -> None:
-    (X, truth), k = load(arguments), arguments.k
+    X, truth = load(arguments)
+    k = arguments.k
     matrix, position = arrange(X, "counts")
     q = np.random.default_rng(0).dirichlet(np.ones(k), X.shape[0])
     rule = bottleneck_rule(joint_of(matrix, True), use_shares=True)

@@ -31,10 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _write(folder: Path, rows: int) -> None:
     import pandas as pd
 
-    weights, words = (
-        1 / np.arange(10, WORDS + 10),
-        np.array([f"w{j}" for j in range(WORDS)], object),
-    )
+    weights = 1 / np.arange(10, WORDS + 10)
+    words = np.array([f"w{j}" for j in range(WORDS)], object)
     tokens = np.random.default_rng(0).choice(WORDS, (rows, TOKENS), p=weights / weights.sum())
     with (folder / "c.jsonl").open("w") as lines:
         for i, row in enumerate(tokens):
@@ -50,7 +48,8 @@ def _write(folder: Path, rows: int) -> None:
 
 def _ours(path: Path) -> None:
     with TemporaryDirectory() as folder:
-        source, store = Source(str(path), ReadOptions()), Store(folder)
+        source = Source(str(path), ReadOptions())
+        store = Store(folder)
         source.identity()
         save_dataset(store, build_dataset(source.read(), source.name))
 
@@ -74,7 +73,8 @@ def _measured(read: Callable[[Path], None], warm_up: Path, path: Path) -> tuple[
 
 
 def measure(arguments: Namespace) -> None:
-    sizes, context = (100, arguments.rows, 10 * arguments.rows), get_context("forkserver")
+    sizes = (100, arguments.rows, 10 * arguments.rows)
+    context = get_context("forkserver")
     with (
         TemporaryDirectory() as top,
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,

@@ -35,7 +35,8 @@ def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
 
 def best_fit(name: str, X: Any, k: int, restarts: int = 1, seed: int = 0, **params: Any) -> Result:
     """The best restart of a method on counts, with its rows' labels in input order."""
-    method, data = find_method(name), build_dataset(Reading(X), "X")
+    method = find_method(name)
+    data = build_dataset(Reading(X), "X")
     problems = (
         Problem(data.matrices, method.params(**params), k, derive_seed(seed, r))
         for r in range(restarts)

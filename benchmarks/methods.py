@@ -31,7 +31,8 @@ def _cell(store: Path, *arguments: object) -> str:
     if used.code:
         return f"exit {used.code}"
     results = narrows.open_store(store)
-    level, seconds = results.levels().iloc[0], results.runs["seconds"].median()
+    level = results.levels().iloc[0]
+    seconds = results.runs["seconds"].median()
     shown = float(f"{seconds:.2g}")
     found = f" (k={level['k']})" * bool(level["k"] != arguments[2])
     return f"{level['ami']:z.2f}{found}, {shown:g} s, {used.command / 1e9:.1f} GB"

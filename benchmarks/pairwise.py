@@ -19,7 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def measure(arguments: Namespace) -> None:
-    (X, truth), k, restarts = load(arguments), arguments.k, arguments.restarts
+    X, truth = load(arguments)
+    k = arguments.k
+    restarts = arguments.restarts
     rows = TfidfTransformer(sublinear_tf=True).fit_transform(X)
     graph = narrows.similarity(rows, top=30, symmetrise="union")
     ours = {"n_clusters": k, "n_jobs": 1, "n_init": restarts}

@@ -32,7 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _write(path: Path, rows: int) -> np.ndarray:
     """Returns the planted labels, by which the rows are sorted."""
-    rng, truth = np.random.default_rng(0), np.arange(rows) * K // rows
+    rng = np.random.default_rng(0)
+    truth = np.arange(rows) * K // rows
     weights = rng.lognormal(0, 0.7, (K, FEATURES)) / np.arange(20, FEATURES + 20)
     urns = np.array([rng.choice(FEATURES, 2**20, p=w / w.sum()) for w in weights], np.int32)
     pieces = []
@@ -75,7 +76,8 @@ def measure(arguments: Namespace) -> None:
                 *flags,
                 quiet=True,
             )
-            tables, results = SweepTables(store), narrows.open_store(store)
+            tables = SweepTables(store)
+            results = narrows.open_store(store)
             found = adjusted_rand_score(truth, results.labels())
             memory = memory_of(tables.dataset.facts, tables.sweep, {}, 1)
             own = command_memory(tables.dataset.facts, tables.sweep, False)

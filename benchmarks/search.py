@@ -17,7 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def measure(arguments: Namespace) -> None:
-    (X, truth), k, restarts = load(arguments), arguments.k, arguments.peer_restarts
+    X, truth = load(arguments)
+    k = arguments.k
+    restarts = arguments.peer_restarts
     narrows.SIB(2, n_init=2).fit(X[:99])  # Compile, or load the compiled code, off the clock.
     contenders = {
         f"sib-clustering, best of {restarts}": [sib.SIB(k, 0, 1, restarts)],

@@ -56,7 +56,8 @@ def _pass_and_floor(X: csr_matrix, k: int) -> list[float]:
     matrix = arrange(X, "counts")[0]
     clusters = HardClusters(joint_of(matrix, True), random_partition(matrix, k, 0), k, INFORMATION)
     clusters.descend(QUICK, 15, 0.02)
-    single, dense = X.astype(np.float32), np.ones((X.shape[1], k), np.float32)
+    single = X.astype(np.float32)
+    dense = np.ones((X.shape[1], k), np.float32)
     turns = [
         (timed(clusters.descend, QUICK, 1, 0)[1], timed(single.dot, dense)[1]) for _ in range(9)
     ]

@@ -72,7 +72,8 @@ def store_page() -> Iterator[str]:
 def main() -> None:
     pages = {"settings.md": config_page, "methods.md": methods_page, "store.md": store_page}
     for name, page in pages.items():
-        path, text = Path(__file__).with_name(name), "\n".join(page()) + "\n"
+        path = Path(__file__).with_name(name)
+        text = "\n".join(page()) + "\n"
         if "--check" not in sys.argv:
             path.write_text(text, encoding="utf-8")
         elif path.read_text(encoding="utf-8") != text:

@@ -42,7 +42,8 @@ def levels_table(method: str, summary: Summary) -> Iterator[str]:
 
 
 def tree(summary: Summary) -> Iterator[str]:
-    nodes, children = as_rows(summary.nodes), main_tree(summary.nodes)
+    nodes = as_rows(summary.nodes)
+    children = main_tree(summary.nodes)
     clusters = as_rows(summary.clusters)
     numbers = {c["node"]: f"#{c['cluster']} " for c in clusters if c["k"] == summary.leaf_k}
     pending = [(root, "", "") for root in reversed(children[-1])]
@@ -139,7 +140,8 @@ def overview(tables: SweepTables) -> Iterator[str]:
 
 
 def sweep_line(stored: StoredSweep) -> str:
-    sweep, created = stored.sweep, stored.provenance["created"][:16].replace("T", " ")
+    sweep = stored.sweep
+    created = stored.provenance["created"][:16].replace("T", " ")
     return (
         f"{sweep.id}  {created} UTC  -m {','.join(sweep.methods)} -k {k_ranges(sweep.ks)} "
         f"--restarts {sweep.restarts} --seed {sweep.seed} --recombine {sweep.recombine}  "

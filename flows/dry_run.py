@@ -44,7 +44,8 @@ def _work(
         costs = [PAIR_COST * len(part) for part in parts(rows)]
         yield "neighbours", len(costs), [] if is_done else costs
     wanted = share_of(sweep, rows, config)
-    planned, missing = tasks_of(wanted), tasks_of(take_stock(store, wanted).missing)
+    planned = tasks_of(wanted)
+    missing = tasks_of(take_stock(store, wanted).missing)
     for recipe in sweep.recipes:
         method = recipe.name
         for title, refits in ("restarts", False), ("held-out refits", True):
@@ -88,7 +89,8 @@ def dry_run(config: Config) -> Iterator[str]:
     facts = facts_of(data.matrices[MAIN])
     sweep = sweep_of(config, data)
     with cluster:
-        capacity, memory = cluster.capacity, memory_for(config, data, sweep, cluster)
+        capacity = cluster.capacity
+        memory = memory_for(config, data, sweep, cluster)
     rows, columns = facts["shape"]
     yield f"Sweep {sweep.id}: {rows:,} rows, {columns:,} columns, {facts['nonzeros']:,} nonzeros."
     yield ""

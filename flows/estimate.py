@@ -84,10 +84,8 @@ def footprint_of(recipe: Recipe) -> Footprint:
 
 def task_memory(facts: Mapping[str, Any], recipe: Recipe, k: int, sharers: int) -> int:
     """`sharers` is the number of threads over which the fit is split."""
-    footprint, blocks = (
-        footprint_of(recipe),
-        BLOCKS_IN_HAND * ENTRY * min(facts["nonzeros"], BLOCK_ENTRIES),
-    )
+    footprint = footprint_of(recipe)
+    blocks = BLOCKS_IN_HAND * ENTRY * min(facts["nonzeros"], BLOCK_ENTRIES)
     own = facts[REDUCED] if REDUCED in recipe.inputs else facts
     rows, columns = own["shape"]
     of_rows = rows * (footprint.row + footprint.row_cluster * padded(k)) // sharers

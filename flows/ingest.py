@@ -28,7 +28,8 @@ class Intake:
 
     def __init__(self, store: Store, source: Source) -> None:
         self._store, self._source = store, source
-        self._classes, self.identity = load_word_classes(source.options), source.identity()
+        self._classes = load_word_classes(source.options)
+        self.identity = source.identity()
         if self.identity and self._classes:
             self.identity["settings"]["word_classes"] = content_key(self._classes)
         self.key = content_key(self.identity)
@@ -77,7 +78,8 @@ def ingest(store: Store, source: Source, cluster: Cluster) -> Ingested:
 def copy(store: Store, original: Ingested) -> Ingested:
     """In place of ingest, for a sweep that is repeated on the data of another store."""
     store.create()
-    dataset, record = copy_dataset(store, original.dataset), {"identity": original.identity}
+    dataset = copy_dataset(store, original.dataset)
+    record = {"identity": original.identity}
     return _announce("Took the stored data", dataset, record | {"notes": []})
 
 

@@ -37,7 +37,8 @@ def reporting() -> Iterator[None]:
         except Exception as error:  # A sweep is worth more than its progress bar.
             log.debug("No progress reached Prefect: %s", error)
 
-    logger, handler = logging.getLogger("narrows"), APILogHandler()
+    logger = logging.getLogger("narrows")
+    handler = APILogHandler()
     level, listening = logger.level, LISTENER.set(show)
     logger.setLevel(level or logging.INFO)
     logger.addHandler(handler)

@@ -26,7 +26,8 @@ def similarity(
 
 
 def _graph(store: Store, dataset: StoredDataset, spec: GraphSpec, cluster: Cluster) -> Entry:
-    key, shelf = spec.key(dataset.digests), store.shelf("graphs")
+    key = spec.key(dataset.digests)
+    shelf = store.shelf("graphs")
     if entry := shelf.find(key):
         lead = "Already stored the graph"
     else:
@@ -36,7 +37,8 @@ def _graph(store: Store, dataset: StoredDataset, spec: GraphSpec, cluster: Clust
         graph = assemble((part.whole() for part in lists), spec)
         if advice := underflow_advice(graph, spec):
             log.warning(advice)
-        entry, lead = save_square(store, "graphs", key, graph, asdict(spec)), "Stored the graph"
+        entry = save_square(store, "graphs", key, graph, asdict(spec))
+        lead = "Stored the graph"
     facts = entry.record["matrix"]
     log.info(f"{lead} ({spec}): {facts['nonzeros']:,} entries.")
     if (isolated := dataset.facts["filled_rows"] - facts["filled_rows"]) > 0:

@@ -22,10 +22,8 @@ PLAIN = [
 def pose(
     name, X, k, seed=0, kind="counts", params=None, second=None, links=None, reduce=None, **rows
 ):
-    method, rows = (
-        find_method(name),
-        {key.replace("sown", SEED): list(map(str, values)) for key, values in rows.items()},
-    )
+    method = find_method(name)
+    rows = {key.replace("sown", SEED): list(map(str, values)) for key, values in rows.items()}
     other = None if second is None else Reading(second, kind)
     data = build_dataset(Reading(X, kind, rows, second=other, links=links), "X")
     if reduce:

@@ -106,11 +106,9 @@ class Dask(Daemons):
         if tls:
             from distributed import Security
 
-            made, cert, key = (
-                Security.temporary(),
-                self.folder / "cert.pem",
-                self.folder / "key.pem",
-            )
+            made = Security.temporary()
+            cert = self.folder / "cert.pem"
+            key = self.folder / "key.pem"
             cert.write_text(made.tls_ca_file)
             key.write_text(made.tls_client_key)
             self._common += [

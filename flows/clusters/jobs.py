@@ -56,7 +56,8 @@ def job_arguments(options: ClusterOptions, capacity: Capacity, folder: Path) -> 
         if isinstance(own[name], str):  # dask-jobqueue would take it letter by letter.
             own[name] = [own[name]]
 
-    margin, walltime = min(MARGIN, seconds // 4), f"{seconds // 3600:02}:{seconds // 60 % 60:02}"
+    margin = min(MARGIN, seconds // 4)
+    walltime = f"{seconds // 3600:02}:{seconds // 60 % 60:02}"
     flags = ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 4}s"]
     flags += ["--no-dashboard", "--dashboard-address", LOOPBACK]
     flags += ["--preload", "narrows.flows.clusters.job_worker"]
@@ -153,7 +154,8 @@ def _close(cluster: Any) -> None:
 
 @contextmanager
 def jobs(options: ClusterOptions, capacity: Capacity, keep_all: bool) -> Iterator[Backend]:
-    kind, folder = options.cluster, Path(options.job_folder).expanduser().absolute()
+    kind = options.cluster
+    folder = Path(options.job_folder).expanduser().absolute()
     if shlex.quote(str(folder)) != str(folder):
         raise InputError(
             f"A job's script cannot name {folder}. Give a --job-folder with no spaces or signs."

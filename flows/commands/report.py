@@ -12,7 +12,8 @@ from narrows.store.reports import find_report, report_path
 
 
 def execute(arguments: Namespace) -> None:
-    tables, file = SweepTables(arguments.store, arguments.sweep), arguments.output
+    tables = SweepTables(arguments.store, arguments.sweep)
+    file = arguments.output
     stored = find_report(tables.store, tables.sweep)
     if file is None and stored and not is_url(tables.store.url):
         show([report_path(stored)])

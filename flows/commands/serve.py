@@ -90,10 +90,8 @@ def execute(arguments: Namespace) -> None:
         else _sweep(values)
     )
     Store(values["output"])
-    schedule, name = (
-        _schedule(arguments.cron, arguments.timezone),
-        arguments.name or Path(arguments.config).stem,
-    )
+    schedule = _schedule(arguments.cron, arguments.timezone)
+    name = arguments.name or Path(arguments.config).stem
     if set(name) & set("/%&><"):
         raise InputError(
             f"Prefect allows none of / % & > < in the name {name!r}. Give another --name."

@@ -35,7 +35,8 @@ def execute(arguments: Namespace) -> None:
     if ending not in ENDINGS:
         raise InputError(f"--export {arguments.export}: end it in one of .{', .'.join(ENDINGS)}.")
     spec = config.graph(stored_kind(config.kind))
-    store, source = Store(config.output), Source(config.input, config)
+    store = Store(config.output)
+    source = Source(config.input, config)
     with Cluster(config) as cluster:
         dataset = ingest(store, source, cluster).dataset
         entry = similarity(store, dataset, [spec], cluster)[spec]

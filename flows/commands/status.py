@@ -40,7 +40,8 @@ def status(tables: SweepTables) -> dict[str, Any]:
     advice = dict.fromkeys(sweep.methods, Recommendation(None, UNFINISHED))
     if tables.saved_summaries:
         advice = read_recommendations(tables.saved_summaries)
-    refits, report = sweep.planned[len(sweep.runs) :], find_report(tables.store, sweep)
+    refits = sweep.planned[len(sweep.runs) :]
+    report = find_report(tables.store, sweep)
     return {
         "sweep": sweep.id,
         "runs": {

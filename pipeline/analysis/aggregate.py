@@ -46,7 +46,9 @@ def aggregate(
     store: Store, dataset: StoredDataset, sweep: Sweep, ledger: Ledger, winners: Winners
 ) -> dict[str, Summary]:
     """Summarise each method that has a finished restart."""
-    shelves, summaries, refits = RunShelves(store), {}, grouped(ledger.refits)
+    shelves = RunShelves(store)
+    summaries = {}
+    refits = grouped(ledger.refits)
     for method, by_k in grouped(ledger.done).items():
         kept = {k: (w.key, StoredResult(shelves.entry(w.key))) for k, w in winners[method].items()}
         scores = {k: refit.batches for k, [refit] in refits[method].items()}
@@ -87,7 +89,8 @@ def _summarise(
     advice: Recommendation,
 ) -> Summary:
     matrix, position = dataset.matrices[MAIN], dataset.position
-    method, names = find_method(recipe.method), dataset.annotation("label")
+    method = find_method(recipe.method)
+    names = dataset.annotation("label")
     objective = method.objective
     truth = None if names is None else as_classes(names[position])
     groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None

@@ -60,11 +60,9 @@ def analogies(tables: SweepTables, method: str | None, k: int | None) -> list[An
             "--group-by."
         )
     dataset, labels = tables.dataset, tables.best_run(method, k).labels()
-    matrix, (groups, names), columns = (
-        dataset.matrix(MAIN),
-        dataset.coded(GROUP),
-        dataset.columns.tolist(),
-    )
+    matrix = dataset.matrix(MAIN)
+    groups, names = dataset.coded(GROUP)
+    columns = dataset.columns.tolist()
     shape = int(labels.max()) + 1, len(names)
     cells = np.where((labels >= 0) & (groups >= 0), labels * shape[1] + groups, -1).astype(np.int32)
     sizes = np.bincount(cells + 1, minlength=shape[0] * shape[1] + 1)[1:].reshape(shape)

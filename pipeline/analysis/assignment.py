@@ -96,7 +96,8 @@ def assign(
 def _places(
     dataset: StoredDataset, reading: Reading, width: int, source: str, notes: list[str]
 ) -> Ints:
-    known, is_square = dataset.columns.tolist(), dataset.facts["kind"] == "similarities"
+    known = dataset.columns.tolist()
+    is_square = dataset.facts["kind"] == "similarities"
     in_order = np.argsort(dataset.position) if is_square else np.arange(len(known))
     if dataset.classes and reading.columns is not None:
         return np.array([dataset.classes.get(name, -1) for name in reading.columns])

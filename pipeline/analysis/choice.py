@@ -34,7 +34,8 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
         loss = batches[best] - batches[k]
         return bool(loss.mean() <= max(standard_error(loss), NEGLIGIBLE * top))
 
-    chosen, ks = next(filter(is_as_good, batches)), list(batches)
+    chosen = next(filter(is_as_good, batches))
+    ks = list(batches)
     reason = "it predicts held-out rows best"
     if chosen != best:
         reason = f"it is the smallest k that predicts held-out rows as well as the best, k={best}"

@@ -41,7 +41,8 @@ class Side:
     @cached_property
     def signatures(self) -> Floats:
         """What sets each cluster apart, at length 1: (k, columns)."""
-        kind, sums = self.matrix.kind, cluster_sums(self.matrix, self.labels, len(self.sizes))
+        kind = self.matrix.kind
+        sums = cluster_sums(self.matrix, self.labels, len(self.sizes))
         around = sums.sum(axis=0) / self.sizes.sum() if len(sums) > 1 else None
         scores = np.array([distinction(kind, mean, around) for mean in sums / self.sizes[:, None]])
         if kind == "counts":
@@ -55,12 +56,14 @@ class Side:
         labels = other.labels
         if self.dataset.fingerprint != other.dataset.fingerprint or (np.diff(places) != 1).any():
             labels = np.concatenate(list(self._place(other, places)))
-        table, both = np.zeros((len(self.sizes), len(other.sizes))), np.minimum(self.labels, labels)
+        table = np.zeros((len(self.sizes), len(other.sizes)))
+        both = np.minimum(self.labels, labels)
         np.add.at(table, (self.labels[both >= 0], labels[both >= 0]), 1 / self.sizes.sum())
         return table
 
     def _place(self, other: "Side", places: Ints) -> Iterator[Labels]:
-        clusters, width = predictor(other.matrix, other.labels), other.matrix.shape[1]
+        clusters = predictor(other.matrix, other.labels)
+        width = other.matrix.shape[1]
         shared = np.isin(np.arange(width), places)
         for _, block in self.matrix.blocks():
             evidence = clusters.evidence(aligned(as_csr(block, len(places)), places, width), shared)

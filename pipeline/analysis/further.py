@@ -61,8 +61,10 @@ def linkage(tables: SweepTables, method: str | None) -> Columns:
 def _against_columns(
     tables: SweepTables, rows: Labels, columns: Labels
 ) -> tuple[Floats, list[str]]:
-    raw, names = joint_of(tables.dataset.matrix(MAIN), False), tables.dataset.columns.tolist()
-    counts, width = raw.table(rows, int(rows.max()) + 1) / raw.prior.unit, int(columns.max()) + 1
+    raw = joint_of(tables.dataset.matrix(MAIN), False)
+    names = tables.dataset.columns.tolist()
+    counts = raw.table(rows, int(rows.max()) + 1) / raw.prior.unit
+    width = int(columns.max()) + 1
     scores = np.max(
         [distinction("counts", cluster, counts.sum(axis=0)) for cluster in counts], axis=0
     )
@@ -71,8 +73,10 @@ def _against_columns(
 
 
 def _against_view(tables: SweepTables, rows: Labels, others: Labels) -> tuple[Floats, list[str]]:
-    view, sizes = tables.dataset.matrix(SECOND), np.bincount(others)
-    sums, names = cluster_sums(view, others, len(sizes)), tables.dataset.second_columns.tolist()
+    view = tables.dataset.matrix(SECOND)
+    sizes = np.bincount(others)
+    sums = cluster_sums(view, others, len(sizes))
+    names = tables.dataset.second_columns.tolist()
     overall = sums.sum(axis=0) / sizes.sum()
     terms = [
         telling_terms(view, distinction(view.kind, mean, overall), names)
@@ -83,7 +87,8 @@ def _against_view(tables: SweepTables, rows: Labels, others: Labels) -> tuple[Fl
 
 def block_table(tables: SweepTables, method: str | None, k: int | None) -> tuple[Floats, list[str]]:
     """The counts of each cluster with each class of the other margin, and what those are called."""
-    margin, run = margin_of(tables, method), tables.best_run(method, k)
+    margin = margin_of(tables, method)
+    run = tables.best_run(method, k)
     if margin is None:
         raise InputError(
             f"{tables.method(method)} has no second margin. two-way, discriminative, "
@@ -104,7 +109,9 @@ def block_table(tables: SweepTables, method: str | None, k: int | None) -> tuple
 
 def cell_scores(counts: Floats) -> dict[str, Any]:
     """What independent margins would give, and the departure from it in standard deviations."""
-    whole, rows, columns = counts.sum(), counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
+    whole = counts.sum()
+    rows = counts.sum(axis=1, keepdims=True)
+    columns = counts.sum(axis=0)
     expected = rows * (columns / whole)
     variance = expected * (1 - rows / whole) * (1 - columns / whole)
     surprise = (counts - expected) / np.sqrt(np.where(variance > 0, variance, np.inf))

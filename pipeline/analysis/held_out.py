@@ -54,7 +54,8 @@ def _beliefs(evidence: Floats, log_shares: Floats) -> Iterator[Floats]:
 
 def row_gains(matrix: Matrix, labels: Labels, scored: Mask) -> Floats:
     """The gain of each scored row at each sharpness: (len(SHARPNESS), scored rows)."""
-    clusters, log_shares = predictor(matrix, labels), logs(np.bincount(labels[labels >= 0]) * 1.0)
+    clusters = predictor(matrix, labels)
+    log_shares = logs(np.bincount(labels[labels >= 0]) * 1.0)
     place = np.cumsum(scored) - 1
     gains = np.zeros((len(SHARPNESS), place[-1] + 1))
     for span, block in matrix.blocks():

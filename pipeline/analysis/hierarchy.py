@@ -57,7 +57,8 @@ class Lineage:
     def add_level(self, k: int, labels: Labels) -> Ints:
         """Take in the partition at the next larger k. Returns the node of each of its clusters."""
         clusters = memberships(labels)
-        sizes, known = np.diff(clusters.indptr), np.diff(self._members.indptr)
+        sizes = np.diff(clusters.indptr)
+        known = np.diff(self._members.indptr)
         shared = (self._members @ clusters.T).T.tocsr().sorted_indices()  # (clusters, nodes)
         cells = shared.tocoo()
         inside = cells.data / sizes[cells.row] >= INSIDE

@@ -12,7 +12,8 @@ SAME_CLUSTER = 0.7
 
 def contingency(first: Labels, second: Labels) -> coo_array:
     """Rows in each pair of clusters, leaving out the rows that either does not assign."""
-    both, shape = (first >= 0) & (second >= 0), (int(first.max()) + 1, int(second.max()) + 1)
+    both = (first >= 0) & (second >= 0)
+    shape = (int(first.max()) + 1, int(second.max()) + 1)
     if shape[0] * shape[1] > len(first):
         cells = np.ones(np.count_nonzero(both), np.int64), (first[both], second[both])
         return coo_array(cells, shape=shape).tocsr().tocoo()
@@ -42,7 +43,8 @@ def stays(first: Labels, second: Labels, table: coo_array) -> NDArray[np.bool_]:
     merger of clusters is held against no row.
     """
     by_row = table.tocsr()
-    bulk, home = np.append(by_row.argmax(axis=1), -1), np.append(by_row.argmax(axis=0), -1)
+    bulk = np.append(by_row.argmax(axis=1), -1)
+    home = np.append(by_row.argmax(axis=0), -1)
     return np.asarray((second >= 0) & ((bulk[first] == second) | (home[second] == first)))
 
 

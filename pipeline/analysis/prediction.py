@@ -91,7 +91,8 @@ class Distributions:
     def __init__(self, matrix: Matrix, labels: Labels) -> None:
         weights = _tempered(matrix)
         table = _plain_sums(weights, labels, int(labels.max()) + 1)
-        typical, self._unit = _typical_entries(weights)[0], _typical_entries(matrix)[1]
+        typical = _typical_entries(weights)[0]
+        self._unit = _typical_entries(matrix)[1]
         self._mean_total = float(row_totals(matrix).mean())
         self._mean_weight = float(table.sum()) / np.count_nonzero(labels >= 0)
         self._overall = table.sum(axis=0) / table.sum()

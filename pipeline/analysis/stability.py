@@ -21,7 +21,9 @@ class Stability(NamedTuple):
 
 
 def stability(labels: Labels, restarts: Iterable[Labels]) -> Stability:
-    found, kept, count = np.zeros(labels.max() + 1), np.zeros(len(labels), np.float32), 0
+    found = np.zeros(labels.max() + 1)
+    kept = np.zeros(len(labels), np.float32)
+    count = 0
     recent: deque[Labels] = deque(maxlen=PARTNERS)
     agreements = []
     for other in restarts:

@@ -201,7 +201,8 @@ class SweepTables:
         }
 
     def hierarchy(self, method: str | None) -> Columns:
-        nodes, names = self.summary(method).nodes, self._node_names(method)
+        nodes = self.summary(method).nodes
+        names = self._node_names(method)
         plain = ("k", "cluster", "size", "support", "terms", "last_k", "main", "share", "sources")
         return (
             {"node": names[:-1], "parent": names[nodes["parent"]]}
@@ -211,7 +212,8 @@ class SweepTables:
 
     def tree(self, method: str | None) -> Columns:
         """The main nodes of the hierarchy."""
-        nodes, whole = self.summary(method).nodes, self.hierarchy(method)
+        nodes = self.summary(method).nodes
+        whole = self.hierarchy(method)
         is_root = ~nodes["main"][nodes["parent"]]
         whole["parent"] = np.where(is_root, np.array(None), whole["parent"])
         whole["share"] = np.where(is_root, np.nan, whole["share"])
@@ -234,7 +236,8 @@ class SweepTables:
         for run in self.sweep.runs:
             if method is not None and run.recipe.name != self.method(method):
                 continue
-            record, error = records.get(run.key, {}), self.ledger.failed.get(run.key)
+            record = records.get(run.key, {})
+            error = self.ledger.failed.get(run.key)
             rows.append(
                 {"method": run.recipe.name, "k": run.k, "restart": run.restart}
                 | {"state": "done" if record else "failed" if error else "missing"}

@@ -33,7 +33,8 @@ def _records(store: Store, name: str) -> dict[str, dict[str, Any]]:
 class Usage:
     def __init__(self, store: Store) -> None:
         self._store, self.sweeps = store, list_sweeps(store)
-        self._sources, self._derived = _records(store, "sources"), _records(store, "derived")
+        self._sources = _records(store, "sources")
+        self._derived = _records(store, "derived")
         shelf = store.shelf("sweeps")
         for key in set(shelf.keys()) - {stored.sweep.id for stored in self.sweeps}:
             for fault in shelf.attempts(key):

@@ -26,7 +26,8 @@ def load_word_classes(options: ReadOptions) -> WordClasses | None:
         return None
     try:
         tables = SweepTables(options.word_classes)
-        labels, terms = tables.labels(method, k), tables.clusters(method, k)["terms"]
+        labels = tables.labels(method, k)
+        terms = tables.clusters(method, k)["terms"]
     except InputError as error:
         flags = (
             str(error)

@@ -46,7 +46,9 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
     """`options.stop_words` names no file."""
     tokeniser, by_word = _tokeniser(options), options.rows == "words"
     documents = _paragraphs(corpus.documents) if options.paragraphs else corpus.documents
-    vocabulary, rows, notes = Vocabulary(), Annotations(), corpus.notes
+    vocabulary = Vocabulary()
+    rows = Annotations()
+    notes = corpus.notes
     texts = _annotate(documents, rows, options.snippets and not (by_word or options.transpose))
     spool, contexts = Spool(), Contexts()
     if by_word:
@@ -65,7 +67,8 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
     columns = vocabulary.commonest(
         words, 0 if options.word_classes else options.max_features, notes
     )
-    names, places = vocabulary.names(columns), vocabulary.places(columns)
+    names = vocabulary.names(columns)
+    places = vocabulary.places(columns)
     if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
         notes.append(
             "Much of this text has no spaces between words. To count characters and pairs, add: "

@@ -42,8 +42,10 @@ def add_names(
     options: ReadOptions,
     spare: Spare = "refused",
 ) -> Reading:
-    (height, width), is_square = reading.values.shape, options.kind in SQUARE
-    row_file, column_file = files.get("row_names"), files.get("column_names")
+    height, width = reading.values.shape
+    is_square = options.kind in SQUARE
+    row_file = files.get("row_names")
+    column_file = files.get("column_names")
     if id_file := row_file or (column_file if is_square else None):
         reading.rows["id"] = _names(id_file, options.encoding, source, height, "rows", False)
     if column_file:

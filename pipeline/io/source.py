@@ -55,17 +55,13 @@ class Source:
     def __init__(
         self, name: str, options: ReadOptions, inherited: Mapping[str, Any] = {}, values: Any = None
     ) -> None:
-        self.name, self.options, self._format = (
-            without_secrets(name),
-            options,
-            known_format(options.format),
-        )
-        self._address, self._inherited, self._values, self._locator = (
-            name,
-            inherited,
-            values,
-            Locator(),
-        )
+        self.name = without_secrets(name)
+        self.options = options
+        self._format = known_format(options.format)
+        self._address = name
+        self._inherited = inherited
+        self._values = values
+        self._locator = Locator()
         self._stamps: dict[Path, tuple[int, int]] = {}
         if options.distance_scale != "auto" and options.kind != "distances":
             raise InputError("--distance-scale applies only with --kind distances. Leave it out.")

@@ -42,7 +42,8 @@ def stacked(parts: dict[Path, Reading]) -> Reading:
             above += part.values.shape[0]
 
     whole = Reading(Entries((sum(part.values.shape[0] for part in parts.values()), width), batches))
-    whole.columns, whole.advice = [name for name, _ in known] or None, first.advice
+    whole.columns = [name for name, _ in known] or None
+    whole.advice = first.advice
     whole.notes = list(dict.fromkeys(note for part in parts.values() for note in part.notes))
     whole.rows = {
         key: Texts(v for part in parts.values() for v in part.rows[key]) for key in first.rows

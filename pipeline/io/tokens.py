@@ -55,7 +55,8 @@ class Tokeniser:
         """As in scikit-learn, an n-gram passes over stop words."""
         if self.ngrams == (1, 1):
             return self._runs(text)
-        words, (low, high) = [*filter(self._is_word, self._runs(text))], self.ngrams
+        words = [*filter(self._is_word, self._runs(text))]
+        low, high = self.ngrams
         return [
             " ".join(words[i : i + n])
             for n in range(low, high + 1)

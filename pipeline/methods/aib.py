@@ -52,7 +52,8 @@ def _row_information(joint: Joint) -> float:
     cells = sum(
         sum_xlogx(b.data * each_entry(b, joint.scale[rows])) for rows, b in joint.matrix.blocks()
     )
-    whole, everything = float(joint.mass.sum()), np.zeros(len(joint.mass), np.int32)
+    whole = float(joint.mass.sum())
+    everything = np.zeros(len(joint.mass), np.int32)
     of_cells = (sum_xlogx(np.array([whole])) - cells) / (whole * LN2)
     return max(0.0, bits(joint.mass) + bits(joint.table(everything, 1)) - of_cells)
 

@@ -40,7 +40,8 @@ def em_step(matrix: Matrix, mixes: Singles, profiles: Floats) -> tuple[Floats, f
     """
     pull, likelihood = aligned_zeros(*profiles.shape), 0.0
     for rows, block in matrix.blocks():
-        own, predicted = mixes[rows].astype(float), np.empty(len(block.data))
+        own = mixes[rows].astype(float)
+        predicted = np.empty(len(block.data))
         products_at_entries(block, own, profiles, predicted)
         counts = block.data * (predicted > 0)  # A new row may have a feature that no aspect has.
         likelihood += float((counts * logs(predicted)).sum())
@@ -69,9 +70,12 @@ def _partition(mixes: Singles) -> Partition:
 
 def fit(problem: Problem[Params]) -> Result:
     params, matrix, k = problem.params, problem.matrix, problem.k
-    checkpoint, per_count = problem.checkpoint(k), 1 / (LN2 * float(row_totals(matrix).sum()))
+    checkpoint = problem.checkpoint(k)
+    per_count = 1 / (LN2 * float(row_totals(matrix).sum()))
     if state := checkpoint.load():
-        mixes, profiles, (steps, reached) = state["mixes"], state["profiles"], state["place"]
+        mixes = state["mixes"]
+        profiles = state["profiles"]
+        steps, reached = state["place"]
     else:
         start = from_scratch(
             joint_of(matrix, True),
@@ -81,10 +85,8 @@ def fit(problem: Problem[Params]) -> Result:
             checkpoint=checkpoint.within("start"),
         )
         table = (1 - SOFTENING) * start.table + SOFTENING * start.table.mean(axis=0)
-        profiles, mixes = (
-            _normalised(np.pad(table.T, ((0, 0), (0, padded(k) - k)))).copy(order="C"),
-            _even(matrix, k),
-        )
+        profiles = _normalised(np.pad(table.T, ((0, 0), (0, padded(k) - k)))).copy(order="C")
+        mixes = _even(matrix, k)
         steps, reached = 0, -1e300
     converged = False
     while steps < params.max_iter and not converged:
@@ -101,7 +103,8 @@ def fit(problem: Problem[Params]) -> Result:
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     features, k = result.arrays["profiles"].shape
-    profiles, mixes = aligned_zeros(features, padded(k)), _even(new, k)
+    profiles = aligned_zeros(features, padded(k))
+    mixes = _even(new, k)
     profiles[:, :k] = result.arrays["profiles"]
     for _ in range(PLACING_STEPS):
         em_step(new, mixes, profiles)

@@ -24,7 +24,8 @@ class Params(Settings):
 
 def equivalence(ties: Any) -> Iterator[Floats]:
     """Consecutive rows of d, from a sparse symmetric relation with no diagonal."""
-    squares, step = (ties**2).sum(axis=1), max(1, CHUNK // ties.shape[0])
+    squares = (ties**2).sum(axis=1)
+    step = max(1, CHUNK // ties.shape[0])
     for start in range(0, len(squares), step):
         rows = ties[start : start + step]
         shared = (rows @ ties + rows**2).toarray()
@@ -32,7 +33,8 @@ def equivalence(ties: Any) -> Iterator[Floats]:
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-    ties, kept = problem.matrix.whole(), np.diff(problem.matrix.indptr) > 0
+    ties = problem.matrix.whole()
+    kept = np.diff(problem.matrix.indptr) > 0
     ties = (ties != 0).astype(float) if problem.params.binary else ties
     tree = linked(equivalence(ties[kept][:, kept]), kept, "ward")
     return ((k, tree.result(k)) for k in ks)

@@ -92,7 +92,8 @@ class Couples:
         self.sizes = np.array(
             [np.bincount(labels[sets == side], minlength=k) for side in (0, 1)], float
         )
-        self.between, self._scratch = np.zeros(k), np.zeros((2, padded(k)))
+        self.between = np.zeros(k)
+        self._scratch = np.zeros((2, padded(k)))
         for rows, block in edges.blocks():
             inside = row_sums(
                 block, block.data * (labels[block.indices] == each_entry(block, labels[rows]))
@@ -112,7 +113,8 @@ class Couples:
 
 
 def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
-    matrix, sets = problem.matrices.get(GRAPH, problem.matrix), classes_of(problem.matrices[GROUP])
+    matrix = problem.matrices.get(GRAPH, problem.matrix)
+    sets = classes_of(problem.matrices[GROUP])
 
     def across(rows: slice, block: Block) -> Floats:
         return np.asarray(
@@ -146,17 +148,17 @@ def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
 
 def fit(problem: Problem[Params]) -> Result:
     params, k, seed, form = problem.params, problem.k, problem.seed, FORMS[problem.params.cost]
-    (edges, sets), checkpoint = between_sets(problem), problem.checkpoint(k)
+    edges, sets = between_sets(problem)
+    checkpoint = problem.checkpoint(k)
     _check_sizes(problem, sets, "rows that are similar to one of the other group")
     start = np.maximum(*(deal(sets == side, k, derive_seed(seed, side)) for side in (0, 1)))
-    couples, critical = (
-        Couples(edges, sets, start, k, form),
-        critical_temperature(edges, sets, form),
-    )
+    couples = Couples(edges, sets, start, k, form)
+    critical = critical_temperature(edges, sets, form)
     temperature, passes, moved = 1.2 * critical, 0, np.inf
     if state := checkpoint.load():
         couples = Couples(edges, sets, state["labels"], k, form)
-        couples.between, (temperature, passes) = state["between"], state["place"]
+        couples.between = state["between"]
+        temperature, passes = state["place"]
     while temperature > COLDEST * critical and moved > FROZEN * couples.sizes.sum():
         checkpoint.offer(
             partial(

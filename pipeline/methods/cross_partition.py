@@ -65,18 +65,14 @@ class Crossing:
     def __init__(self, problem: Problem[Params]) -> None:
         self.k, self._features = problem.k, problem.matrix.shape[1]
         self._eta, self._count = problem.params.eta, problem.matrices[GROUP].shape[1]
-        joint, groups = (
-            joint_of(problem.matrix, problem.params.uniform_prior),
-            classes_of(problem.matrices[GROUP]),
-        )
+        joint = joint_of(problem.matrix, problem.params.uniform_prior)
+        groups = classes_of(problem.matrices[GROUP])
         self.joint = replace(joint, matrix=by_group(joint.matrix, groups, self._count))
         self.weights = RowWeights(*bottleneck_rule(joint, use_shares=False)[:3])
         self.bias = np.where(np.arange(padded(self.k)) < self.k, 0, NEVER)
         whole = self.of_labels(np.zeros(len(groups), np.int32))[:, :, 0]
-        self._shares, self._marginal = (
-            whole.sum(axis=1) / whole.sum(),
-            whole.sum(axis=0) / whole.sum(),
-        )
+        self._shares = whole.sum(axis=1) / whole.sum()
+        self._marginal = whole.sum(axis=0) / whole.sum()
 
     def by_group(self, table: Floats) -> Floats:
         """(groups, features, width), without the rows that have no group."""
@@ -92,7 +88,8 @@ class Crossing:
 
     def common(self, tables: Floats) -> Floats:
         """p(y) p*(c|y): (features, width)"""
-        cells, out = tables.sum(axis=1), aligned_zeros(*tables.shape[1:])
+        cells = tables.sum(axis=1)
+        out = aligned_zeros(*tables.shape[1:])
         inverse = np.divide(1, cells, out=np.zeros_like(cells), where=cells > 1e-100)
         common_profiles(tables, inverse, self._eta * self._shares, self._marginal, self.bias, out)
         return out
@@ -105,7 +102,10 @@ class Crossing:
 
 
 def fit(problem: Problem[Params]) -> Result:
-    params, k, seed, crossing = problem.params, problem.k, problem.seed, Crossing(problem)
+    params = problem.params
+    k = problem.k
+    seed = problem.seed
+    crossing = Crossing(problem)
     matrix, checkpoint = crossing.joint.matrix, problem.checkpoint(k)
     filled, top = crossing.joint.mass > 0, params.beta or TOP_BETA / params.eta
     members = LocalMembers(
@@ -114,13 +114,13 @@ def fit(problem: Problem[Params]) -> Result:
         crossing.weights,
         np.zeros((len(filled), padded(k)), np.float32),
     )
-    tables, beta, steps = crossing.of_labels(deal(filled, k, seed)), min(top, 2 / params.eta), 0
+    tables = crossing.of_labels(deal(filled, k, seed))
+    beta = min(top, 2 / params.eta)
+    steps = 0
     if state := checkpoint.load():
-        tables, members.values, (beta, steps) = (
-            state["tables"],
-            state["memberships"],
-            state["place"],
-        )
+        tables = state["tables"]
+        members.values = state["memberships"]
+        beta, steps = state["place"]
     while True:
         checkpoint.offer(
             partial(dict, tables=tables, memberships=members.values, place=(beta, steps))
@@ -132,7 +132,8 @@ def fit(problem: Problem[Params]) -> Result:
                 crossing.stance(common, beta, 0.0 if turn else noise)
             )
             tables, steps = crossing.by_group(table), steps + 1
-            doubt, moved = -totals[0] / shares.sum(), totals[2] / (2 * shares.sum())
+            doubt = -totals[0] / shares.sum()
+            moved = totals[2] / (2 * shares.sum())
             if turn and moved <= params.tol:
                 break
         if beta >= top or (params.beta is None and doubt < HARD_ENOUGH):

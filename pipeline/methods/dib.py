@@ -42,7 +42,9 @@ def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int,
 
 
 def _finish(problem: Problem[Params], branch: Annealing) -> Result:
-    params, soft, checkpoint = problem.params, branch.clusters, branch.checkpoint.within("end")
+    params = problem.params
+    soft = branch.clusters
+    checkpoint = branch.checkpoint.within("end")
     may_empty = params.beta is not None
     clusters = HardClusters(
         branch.joint, soft.labels(), soft.k, Criterion(params.inv_beta), may_empty, checkpoint

@@ -70,7 +70,8 @@ def _online(
 
 def fit(problem: Problem[Params]) -> Result:
     params, k, seed = problem.params, problem.k, problem.seed
-    view, classes = view_of(problem.matrix, params), classes_of(problem.matrices[LABEL])
+    view = view_of(problem.matrix, params)
+    classes = classes_of(problem.matrices[LABEL])
     rows, kinds = len(classes), problem.matrices[LABEL].shape[1]
 
     def among(fitted: Mask) -> Labels:
@@ -94,10 +95,8 @@ def fit(problem: Problem[Params]) -> Result:
     found = choose_width(begin, improve, lambda cells: (view.hard(cells[0]), classes), rows, params)
     partition, centres = canonical_cells(view, found.centres[0])
     factor, bits = table_scores(partition.labels, classes, params)
-    objective, kept = (
-        factor if params.objective == "bayes" else bits,
-        {"centres": centres, "frame": view.frame},
-    )
+    objective = factor if params.objective == "bayes" else bits
+    kept = {"centres": centres, "frame": view.frame}
     return Result(objective, {ROWS: partition}, found.figures | {"bits": bits}, arrays=kept)
 
 

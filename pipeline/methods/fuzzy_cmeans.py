@@ -25,7 +25,8 @@ class Params(SpaceParams):
 def fit(problem: Problem[Params]) -> Result:
     params, space = problem.params, Space(problem)
     m = params.fuzziness or min(2, 1 + 2 / space.dimensions)
-    centres, cost = space.k_means(problem.k, problem.seed).cluster_centers_, np.inf
+    centres = space.k_means(problem.k, problem.seed).cluster_centers_
+    cost = np.inf
     for steps in range(1, params.max_iter + 1):
         squares, before = space.squared_distances(centres), cost
         memberships = softmax(np.log(np.maximum(squares, 1e-300)) / (1 - m), axis=1)

@@ -29,7 +29,8 @@ def _constrained(problem: Problem[Params], space: Space) -> Result:
     of_unit, of_point = units.start(k, problem.seed), units.of_row[space.kept]
     sown = one_hot(np.where(of_point < units.seeded, of_point, -1), k)
     centres = space.means(sown, space.k_means(k, problem.seed, max_iter=1).cluster_centers_)
-    members, labels = one_hot(of_point, units.count).T, np.full(space.count, -1)
+    members = one_hot(of_point, units.count).T
+    labels = np.full(space.count, -1)
     for steps in range(1, problem.params.max_iter + 1):  # noqa: B007
         distances, before = space.squared_distances(centres), labels
         _move_units(units, members @ distances, of_unit)

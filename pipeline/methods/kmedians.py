@@ -25,17 +25,16 @@ def l1_distances(points: csr_array, centres: Floats) -> Floats:
 
 def median(rows: csr_array) -> Floats:
     """Only a column that half of the rows have can have a median other than 0."""
-    common, found = (
-        2 * np.bincount(rows.indices, minlength=rows.shape[1]) >= rows.shape[0],
-        np.zeros(rows.shape[1]),
-    )
+    common = 2 * np.bincount(rows.indices, minlength=rows.shape[1]) >= rows.shape[0]
+    found = np.zeros(rows.shape[1])
     found[common] = np.median(rows[:, common].toarray(), axis=0)
     return found
 
 
 def fit(problem: Problem[Params]) -> Result:
     space = Space(problem)
-    start, points = space.k_means(problem.k, problem.seed), csr_array(space.points)
+    start = space.k_means(problem.k, problem.seed)
+    points = csr_array(space.points)
     labels, centres = start.labels_, start.cluster_centers_
     for steps in range(1, problem.params.max_iter + 1):  # noqa: B007
         for c in np.unique(before := labels):

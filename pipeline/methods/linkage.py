@@ -35,8 +35,10 @@ def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int,
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
-    distances, labels = Distances(problem, new), result.labels[result.labels >= 0]
-    order, sizes = np.argsort(labels, kind="stable"), np.bincount(labels)
+    distances = Distances(problem, new)
+    labels = result.labels[result.labels >= 0]
+    order = np.argsort(labels, kind="stable")
+    sizes = np.bincount(labels)
     link: Any = {"average": np.add, "complete": np.maximum, "single": np.minimum}[
         problem.params.link
     ]

@@ -25,11 +25,9 @@ def fit(problem: Problem[Params]) -> Result:
     table, filled = np.empty((distances.count, distances.count), np.float32), 0
     for chunk in distances.chunks():
         table[filled : (filled := filled + len(chunk))] = chunk
-    medoids, labels, two = (
-        permutation(filled, problem.seed)[:k].copy(),
-        np.empty(filled, np.int32),
-        np.empty((2, filled)),
-    )
+    medoids = permutation(filled, problem.seed)[:k].copy()
+    labels = np.empty(filled, np.int32)
+    two = np.empty((2, filled))
     for passes in range(1, problem.params.max_iter + 1):  # noqa: B007
         if not swap_medoids(table, medoids, labels, two, np.empty(k)):
             break

@@ -62,7 +62,8 @@ def _contrasts(table: Floats) -> Floats:
 def _next_partition(joint: Joint, earlier: Labels, k: int, seed: int) -> Labels:
     from scipy.optimize import linear_sum_assignment  # slow to import
 
-    labels, meaning = np.full(earlier.shape[1], -1, np.int32), np.zeros((k, joint.matrix.shape[1]))
+    labels = np.full(earlier.shape[1], -1, np.int32)
+    meaning = np.zeros((k, joint.matrix.shape[1]))
     for number, cell in enumerate(_cells(earlier)):
         found = from_scratch(
             joint, INFORMATION, min(k, int(cell.sum())), derive_seed(seed, number), among=cell
@@ -127,10 +128,8 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Each row joins the cell of all the partitions that it costs least to merge with."""
     joint = joint_of(problem.matrix, problem.params.uniform_prior)
     partitions = np.array([partition.labels for partition in result.partitions.values()])
-    least, placed = (
-        np.full(new.shape[0], np.inf),
-        np.full((new.shape[0], len(partitions)), -1, np.int32),
-    )
+    least = np.full(new.shape[0], np.inf)
+    placed = np.full((new.shape[0], len(partitions)), -1, np.int32)
     for others, table in _tables(joint, partitions, problem.k):
         used = np.flatnonzero(table.any(axis=1))
         costs = merge_costs(new, table[used], joint.prior, INFORMATION) * table.sum()

@@ -97,17 +97,13 @@ class HardSides:
 
 def _hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels, int]:
     """The first pass is random, and each sets the temperature of the next."""
-    params, k, seed, checkpoint = (
-        problem.params,
-        problem.k,
-        problem.seed,
-        problem.checkpoint(problem.k),
-    )
+    params = problem.params
+    k = problem.k
+    seed = problem.seed
+    checkpoint = problem.checkpoint(problem.k)
     state = checkpoint.load() or {"labels": deal(joints[0].mass > 0, k, seed), "passes": 0}
-    clusters, doubts = (
-        HardSides(joints, state["labels"], k, params.gamma),
-        (1.0, *np.repeat(FORMING[:-2] + SETTLING, 2)),
-    )
+    clusters = HardSides(joints, state["labels"], k, params.gamma)
+    doubts = (1.0, *np.repeat(FORMING[:-2] + SETTLING, 2))
     clusters.gaps = state.get("gaps", clusters.gaps)
     for number in range(state["passes"], len(doubts) + params.max_iter):
         checkpoint.offer(partial(dict, labels=clusters.labels, gaps=clusters.gaps, passes=number))
@@ -146,7 +142,8 @@ class SoftSides:
 
     def target(self) -> Floats:
         """t(c|x) ~ p(c) exp(-beta [KL(P+_x || Q+_c) - gamma KL(P-_x || Q-_c)])"""
-        scores, mass = np.tile(logs(self._shares), (len(self.q), 1)), self._joints[0].mass
+        scores = np.tile(logs(self._shares), (len(self.q), 1))
+        mass = self._joints[0].mass
         for joint, table, factor in zip(self._joints, self._tables, (1, -self._gamma), strict=True):
             profiles = logs(table / np.maximum(table.sum(axis=0), 1e-300) + FLOOR)
             sharpness = self._beta * factor * joint.scale / np.where(mass > 0, mass, 1)

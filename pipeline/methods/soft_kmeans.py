@@ -62,7 +62,8 @@ def fit(problem: Problem[Params]) -> Result:
     centres, reached = space.k_means(k, problem.seed).cluster_centers_, -np.inf
     for steps in range(1, params.max_iter + 1):
         scores, before = -stiffness * space.squared_distances(centres), reached
-        memberships, reached = softmax(scores, axis=1), logsumexp(scores, axis=1).mean()
+        memberships = softmax(scores, axis=1)
+        reached = logsumexp(scores, axis=1).mean()
         if reached - before <= params.tol or steps == params.max_iter:
             break
         centres = space.means(memberships, centres)
@@ -75,9 +76,9 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     if problem.params.covariance == "fixed":
         return nearest_centre(problem, result, new)
     space = Space(problem, new)
-    points, gaussians = (
-        space.dense(),
-        zip(*map(result.arrays.__getitem__, ("centres", "variances", "weights")), strict=True),
+    points = space.dense()
+    gaussians = zip(
+        *map(result.arrays.__getitem__, ("centres", "variances", "weights")), strict=True
     )
     scores = [
         2 * np.log(w) - ((points - m) ** 2 / v + np.log(v)).sum(axis=1) for m, v, w in gaussians

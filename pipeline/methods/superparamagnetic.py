@@ -75,7 +75,8 @@ def correlations(
     ends: Ints, coupling: Floats, spins: Ints, temperature: float, steps: int, seed: int
 ) -> tuple[Floats, float]:
     """The chance that each edge's spins are equal, and the susceptibility. `spins` move on."""
-    rows, freezing = len(spins), 1 - exps(-coupling / temperature)
+    rows = len(spins)
+    freezing = 1 - exps(-coupling / temperature)
     for phase, count in enumerate((BURN_IN, steps)):
         together, largest = np.zeros(len(ends)), np.zeros(count)
         scratch = np.zeros(rows, np.int64), np.zeros(SPINS, np.int64)
@@ -99,8 +100,11 @@ def _grains(ends: Ints, equal: Floats, rows: int, least: float) -> Labels:
 
 
 def fit(problem: Problem[Params]) -> Result:
-    params, network, rows = problem.params, _network(problem), problem.matrix.shape[0]
-    ends, lengths = np.column_stack(network.tocoo().coords).astype(np.int64), network.data
+    params = problem.params
+    network = _network(problem)
+    rows = problem.matrix.shape[0]
+    ends = np.column_stack(network.tocoo().coords).astype(np.int64)
+    lengths = network.data
     coupling = exps(-((lengths / lengths.mean()) ** 2) / 2) * rows / (2 * len(ends))
     heats = (
         COLDEST * exps(np.linspace(0, 1, params.temperatures) * logs(HOTTEST / COLDEST))
@@ -112,7 +116,8 @@ def fit(problem: Problem[Params]) -> Result:
             ends, coupling, spins, temperature, params.steps, derive_seed(problem.seed, number)
         )
         grains = _grains(ends, equal, rows, max(3, params.least_share * rows))
-        count, held = int(grains.max()) + 1, float((grains >= 0).mean())
+        count = int(grains.max()) + 1
+        held = float((grains >= 0).mean())
         sweep.append(
             {
                 "temperature": temperature,

@@ -105,7 +105,8 @@ def _soften(joint: Joint, row_labels: Labels, column_labels: Labels, params: Par
         columns = to_input_order(of_columns.memberships[:, : of_columns.k], order)
         if moved <= params.tol:
             break
-    relevance, price = of_columns.relevance(), of_rows.complexity() + of_columns.complexity()
+    relevance = of_columns.relevance()
+    price = of_rows.complexity() + of_columns.complexity()
     other = Partition(to_input_order(of_columns.labels(), order), columns, COLUMNS)
     figures = {"icd": relevance, "rounds": rounds, "converged": moved <= params.tol}
     return Result(
@@ -121,10 +122,8 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
         new = over_clusters(new, csr_array(columns.memberships.astype(float)))
         return place(profiles, problem.params.beta, new, use_shares=True).labels
     members = one_hot(columns.labels, int(columns.labels.max()) + 1)
-    table, new = (
-        joint.table(rows.labels, int(rows.labels.max()) + 1) @ members,
-        over_clusters(new, members),
-    )
+    table = joint.table(rows.labels, int(rows.labels.max()) + 1) @ members
+    new = over_clusters(new, members)
     return cheapest(new, merge_costs(new, table, joint.prior, criterion))
 
 

@@ -40,7 +40,8 @@ class Dendrogram(NamedTuple):
             (first[leaf[row]], row, self.heights[0] * (self.leaf[row] >= 0)) for row in joining
         ]
         steps += [(*first[pair], h) for pair, h in zip(self.pairs, self.heights[1:], strict=True)]
-        groups, table = DisjointSet(range(rows)), np.empty((rows - 1, 4))
+        groups = DisjointSet(range(rows))
+        table = np.empty((rows - 1, 4))
         node: dict[int, int] = {}
         for number, (a, b, height) in enumerate(steps):
             children = sorted(node.get(groups[row], row) for row in (a, b))

@@ -20,7 +20,8 @@ def held_out(rows: int, fold: int) -> NDArray[np.bool_]:
 
 def without_fold(matrix: Matrix, fold: int) -> Matrix:
     """The other rows and, among similarities, the other columns. It is read block by block."""
-    kept, is_square = ~held_out(matrix.shape[0], fold), matrix.kind == "similarities"
+    kept = ~held_out(matrix.shape[0], fold)
+    is_square = matrix.kind == "similarities"
 
     def cut(b: int) -> Block:
         rows = as_csr(matrix.block(b), matrix.shape[1])[kept[matrix.span(b)]]

@@ -138,7 +138,8 @@ def checked(
         values = batch.values
         if values.size and not (float(values.min()) >= least and float(values.max()) <= LARGEST):
             wrong = np.flatnonzero(~((values >= least) & (values <= LARGEST)))
-            first, count = first or batch.only(wrong[0]), count + len(wrong)
+            first = first or batch.only(wrong[0])
+            count = count + len(wrong)
         if first is None:
             yield batch
     if first is not None:

@@ -68,7 +68,8 @@ def shuffled(
         low, high = int(starts[0]), int(starts[-1])
         block = Block(starts - low, np.empty(high - low, np.uint32), np.empty(high - low))
         for first, columns, values in parts:
-            start, stop = max(low, first), min(high, first + columns.length)
+            start = max(low, first)
+            stop = min(high, first + columns.length)
             if start < stop:
                 within, cut = slice(start - low, stop - low), (start - first, stop - first)
                 block.indices[within], block.data[within] = (

@@ -51,7 +51,9 @@ class Texts(Sequence[str]):
     """A string for each row, at 8 bytes of memory each."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._tape, self._ends, self._pending = Tape(), array("q", [0]), bytearray()
+        self._tape = Tape()
+        self._ends = array("q", [0])
+        self._pending = bytearray()
         self.extend(texts)
 
     def append(self, text: str) -> None:

@@ -79,7 +79,8 @@ def find_neighbours(
     row, they are in the other set.
     """
     rows = matrix.shape[0]
-    weights, measure = weighted(matrix, spec.proximity), measure_of(spec.proximity, matrix.shape[1])
+    weights = weighted(matrix, spec.proximity)
+    measure = measure_of(spec.proximity, matrix.shape[1])
     # Common in the whole matrix, so that a pair's terms are added in one order wherever it is met.
     common = column_sums(matrix, presence=True) > dense_share(measure.term) * rows
     points = are_points(matrix, spec.proximity)
@@ -103,10 +104,12 @@ def find_neighbours(
                 f"{len(part):,} rows would have {indptr[-1]:,} neighbours in all; the limit is "
                 f"{MAX_PART_PAIRS:,}. Set a lower top or a higher threshold."
             )
-        scores, names = np.full(indptr[-1], scoring.floor), np.full(indptr[-1], NOBODY)
+        scores = np.full(indptr[-1], scoring.floor)
+        names = np.full(indptr[-1], NOBODY)
         heaps = Heaps(indptr, scores, names, np.zeros(len(part), np.int64))
         for tile, others in _tiles(weights, measure.offered, common, points):
-            sums, scratch = aligned_zeros(GROUP, len(others)), np.zeros(len(others))
+            sums = aligned_zeros(GROUP, len(others))
+            scratch = np.zeros(len(others))
             offered = position[tile.first : tile.first + len(others)]
             by_side = others[None]
             if sets is not None:

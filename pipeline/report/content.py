@@ -28,7 +28,8 @@ MOST_RESTARTS = 100  # plotted at each k
 
 def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
     summary = tables.summaries[name]
-    nodes, children = as_rows(summary.nodes), main_tree(summary.nodes)
+    nodes = as_rows(summary.nodes)
+    children = main_tree(summary.nodes)
     for node in nodes:
         node["name"] = node_name(node["k"], node["cluster"])
     ks = summary.levels["k"].tolist()

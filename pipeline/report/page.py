@@ -39,7 +39,8 @@ def _samples(tables: SweepTables) -> dict[int, list[str]]:
 
 def _provenance(tables: SweepTables) -> dict[str, Any]:
     sweep, recorded = tables.sweep, tables.provenance
-    config, defaults = recorded["config"], ReadOptions.parse({}).model_dump(mode="json")
+    config = recorded["config"]
+    defaults = ReadOptions.parse({}).model_dump(mode="json")
     reading = {
         key: config[key] for key in defaults if config.get(key, defaults[key]) != defaults[key]
     }

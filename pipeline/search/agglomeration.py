@@ -52,17 +52,16 @@ class _Clusters:
 
     def join(self, a: int, b: int) -> float:
         """b goes into a. Returns the information lost, in nats times weight."""
-        mass, (indices, weights) = (
-            self._pool.mass,
-            map(np.concatenate, zip(self._get(a), self._get(b), strict=True)),
-        )
+        mass = self._pool.mass
+        indices, weights = map(np.concatenate, zip(self._get(a), self._get(b), strict=True))
         features, place = np.unique(indices, return_inverse=True)
         sums, both = np.bincount(place, weights).astype(float), mass[[a, b]]
         of_margin = sum_xlogx(both.sum(keepdims=True)) - sum_xlogx(both)
         lost = of_margin - (sum_xlogx(sums) - sum_xlogx(weights))
         mass[[a, b]] = 0
         if self._end + len(features) > len(self._pool.weights):
-            kept, self._end = [(c, self._get(c)) for c in np.flatnonzero(mass).tolist()], 0
+            kept = [(c, self._get(c)) for c in np.flatnonzero(mass).tolist()]
+            self._end = 0
             for c, run in kept:
                 self._put(c, *run)
         self._put(a, features, sums)
@@ -74,7 +73,8 @@ def merges(leaves: csr_array, criterion: Criterion) -> Iterator[tuple[int, int, 
     """Each merge's two clusters, of which the first takes both, and the information lost."""
     clusters, count = _Clusters(leaves, criterion), leaves.shape[0]
     most = min(PARTNERS, count - 1)
-    partners, costs = np.zeros((count, most), np.int64), np.full((count, most), np.inf)
+    partners = np.zeros((count, most), np.int64)
+    costs = np.full((count, most), np.inf)
     floor = np.full(count, np.inf)
 
     def look_at_all(a: int) -> None:

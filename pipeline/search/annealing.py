@@ -99,8 +99,10 @@ class Annealing:
             while self.clusters.k < k and next(growing, False):
                 pass
             branch = copy(self)
-            branch.clusters, branch.curve = self.clusters.copy(), self.curve.copy()
-            branch._splits, branch._nodes = self._splits.copy(), self._nodes.copy()
+            branch.clusters = self.clusters.copy()
+            branch.curve = self.curve.copy()
+            branch._splits = self._splits.copy()
+            branch._nodes = self._nodes.copy()
             branch.checkpoint = self.checkpoint.within(k)
             yield k, branch
 

@@ -102,7 +102,8 @@ def ascend(
     """The centres, and the steps taken."""
     from scipy.optimize import minimize  # slow to import
 
-    ends, rows = np.cumsum([centres.size for centres in start]), views[0].matrix.shape[0]
+    ends = np.cumsum([centres.size for centres in start])
+    rows = views[0].matrix.shape[0]
 
     def unpacked(point: Floats) -> list[Floats]:
         return [
@@ -124,7 +125,8 @@ def ascend(
 
 
 def table_of(first: Labels, second: Labels, rows: Mask | slice = slice(None)) -> Floats:
-    table, known = np.zeros((first.max() + 1, second.max() + 1)), second[rows] >= 0
+    table = np.zeros((first.max() + 1, second.max() + 1))
+    known = second[rows] >= 0
     np.add.at(table, (first[rows][known], second[rows][known]), 1)
     return table
 

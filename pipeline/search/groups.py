@@ -60,7 +60,8 @@ def check_groups(problem: Problem[Any], most: int = MOST_GROUPS) -> None:
 
 def by_group(matrix: Matrix, groups: Labels, count: int) -> Matrix:
     """Each group with columns of its own. Rows with no group count as one more, the last."""
-    features, slot = matrix.shape[1], np.where(groups < 0, count, groups).astype(np.uint32)
+    features = matrix.shape[1]
+    slot = np.where(groups < 0, count, groups).astype(np.uint32)
 
     def read(b: int) -> Block:
         block = matrix.read(b)
@@ -68,10 +69,8 @@ def by_group(matrix: Matrix, groups: Labels, count: int) -> Matrix:
             indices=block.indices + each_entry(block, slot[matrix.span(b)]) * np.uint32(features)
         )
 
-    shape, name = (
-        (matrix.shape[0], (int(slot.max()) + 1) * features),
-        f"by group {hash(slot.tobytes())}",
-    )
+    shape = (matrix.shape[0], (int(slot.max()) + 1) * features)
+    name = f"by group {hash(slot.tobytes())}"
     return matrix.derived(
         name, lambda: replace(matrix, shape=shape, read=read, name=f"{matrix.name}/{name}")
     )

@@ -78,7 +78,8 @@ class HardSearch(Generic[S]):
         self._pose, self._report = pose, report
 
     def _from(self, problem: Problem[S], start: Labels, name: str) -> HardClusters:
-        (joint, criterion), checkpoint = self._pose(problem), problem.checkpoint(name, problem.k)
+        joint, criterion = self._pose(problem)
+        checkpoint = problem.checkpoint(name, problem.k)
         return HardClusters(joint, start, int(start.max()) + 1, criterion, checkpoint=checkpoint)
 
     def fit(self, problem: Problem[S]) -> Result:

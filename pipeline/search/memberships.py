@@ -84,7 +84,8 @@ class LocalMembers:
 
     def spread(self, modes: Floats, limit: float) -> Arrays:
         def of_block(block: Block, rows: SoftRows) -> Arrays:
-            table, energy = aligned_zeros(*modes.shape), np.zeros(modes.shape[1])
+            table = aligned_zeros(*modes.shape)
+            energy = np.zeros(modes.shape[1])
             spread_modes(block, rows, modes, limit, table, energy, np.zeros(len(energy)))
             return table, energy
 

@@ -39,7 +39,8 @@ class PairClusters:
         self.pairs, self.k, self.passes = pairs, k, 0
         self.cost = Cost(form, pairs.missing, pairs.mean)
         width = padded(k)
-        self.totals, self.links = Totals(*np.zeros((6, width))), Links(*np.zeros((3, width)))
+        self.totals = Totals(*np.zeros((6, width)))
+        self.links = Links(*np.zeros((3, width)))
         self._sums = aligned_zeros(pairs.matrix.shape[1] if pairs.vectors else 0, width)
         self.labels = np.full(len(pairs.active), -1, np.int32)
         if labels is not None:
@@ -148,7 +149,8 @@ def fill_empty(labels: Labels, pairs: Pairs, k: int) -> Labels:
 def _mean_field(
     pairs: Pairs, form: int, k: int, cooling: float, seed: int, checkpoint: Checkpoint
 ) -> tuple[Labels, int]:
-    soft, labels = PairClusters(pairs, form, k, None), deal(pairs.active, k, seed)
+    soft = PairClusters(pairs, form, k, None)
+    labels = deal(pairs.active, k, seed)
     memberships = aligned_zeros(len(labels), padded(k))
 
     def offer(temperature: float, number: int) -> float:

@@ -114,7 +114,8 @@ def divided_by_degrees(graph: Matrix, root: bool, new: Matrix | None = None) -> 
         degree = np.where(strength > 0, strength, 1)
         return np.asarray(1 / np.sqrt(degree) if root else math.sqrt(mean) / degree)
 
-    of_row, of_column = factors(_strength(new or graph)), factors(_strength(graph))
+    of_row = factors(_strength(new or graph))
+    of_column = factors(_strength(graph))
     return (new or graph).with_values(
         f"over degrees {root}",
         lambda rows, b: b.data * (each_entry(b, of_row[rows]) * of_column[b.indices]),

@@ -144,7 +144,8 @@ class HardClusters:
 
     def result(self) -> Result:
         table = self._clusters.table
-        relevance, compression = information(table), bits(self._clusters.mass[: self.k])
+        relevance = information(table)
+        compression = bits(self._clusters.mass[: self.k])
         figures = {"ity": relevance, "ht": compression}
         return Result(
             objective=relevance - self.criterion.inv_beta * compression,

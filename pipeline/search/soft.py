@@ -44,7 +44,8 @@ def bottleneck_rule(joint: Joint, use_shares: bool) -> Rule:
 
 
 def mixture_rule(matrix: Matrix, smoothing: float) -> Rule:
-    ones, filled = np.ones(matrix.shape[0]), row_totals(matrix) > 0
+    ones = np.ones(matrix.shape[0])
+    filled = row_totals(matrix) > 0
     return Rule(ones, ones, filled.astype(float), smoothing=smoothing)
 
 
@@ -127,7 +128,8 @@ class SoftClusters:
         """Make two clusters of one. `half` is one side's part of its column of the table."""
         if self.k == len(self.shares):
             wider = (0, 0), (0, LANES)
-            self.table, self.shares = np.pad(self.table, wider), np.pad(self.shares, wider[1])
+            self.table = np.pad(self.table, wider)
+            self.shares = np.pad(self.shares, wider[1])
             self.members.widen(len(self.shares))
         # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
         whole, both = self.table[:, c].copy(), [c, self.k]

@@ -50,7 +50,8 @@ def embed(graph: Matrix, k: int, dimensions: int, seed: int) -> Floats:
     carried = min(width, int(included.sum()))  # The spare vectors make the last ones converge.
 
     def orthonormal(vectors: Floats) -> Floats:
-        turned, result = np.zeros((carried, padded(rows))), aligned_zeros(rows, width)
+        turned = np.zeros((carried, padded(rows)))
+        result = aligned_zeros(rows, width)
         turned[:, :rows] = vectors[:, :carried].T
         orthonormalise(turned)
         result[:, :carried] = turned[:, :rows].T

@@ -85,10 +85,8 @@ class SplitMembers:
 
     def _each(self, after: str, action: Callable[..., Any], *arguments: Any) -> list[Any]:
         wanted = frozenset(members._token for members in self._alive) | {after}
-        visit, parts = (
-            _Visit(action, arguments, self._width, self._token, after, wanted),
-            self._parts(),
-        )
+        visit = _Visit(action, arguments, self._width, self._token, after, wanted)
+        parts = self._parts()
         results = self._crew.run(_visit, {n: (p, visit) for n, p in enumerate(parts)}, len(parts))
         lost = {
             n: (p, visit, self._origin_of(p)) for n, p in enumerate(parts) if results[n] is None

@@ -25,7 +25,8 @@ def over_clusters(matrix: Matrix, memberships: csr_array) -> Matrix:
     def read(b: int) -> Block:
         return as_block((as_csr(matrix.block(b), matrix.shape[1]) @ memberships).sorted_indices())
 
-    cache, blocks = BlockCache(KEPT), range(len(matrix.bounds) - 1)
+    cache = BlockCache(KEPT)
+    blocks = range(len(matrix.bounds) - 1)
     lengths = [np.diff(cache.get("", b, read, 0).indptr) for b in blocks]
     indptr = np.cumsum(np.concatenate([[0], *lengths]))
     return Matrix(

@@ -48,7 +48,8 @@ class Units:
 
     def _placed(self, k: int, seed: int) -> Labels | None:
         """Next is always the unit to which the fewest clusters are open."""
-        labels, (turns, picks) = np.full(self.count, -1, np.int32), uniforms((2, self.count), seed)
+        labels = np.full(self.count, -1, np.int32)
+        turns, picks = uniforms((2, self.count), seed)
         closed: list[set[int]] = [set() for _ in labels]
         waiting = [
             (-(unit < self.seeded) * self.count, turn, unit) for unit, turn in enumerate(turns)
@@ -97,7 +98,8 @@ def units_of(matrices: Mapping[str, Matrix]) -> Units:
     )
     number = np.full(rows, -1, np.int32)
     number[order] = np.arange(len(order))
-    members, rivals = one_hot(number[component], len(order)), csr_array(1 - np.eye(len(leaders)))
+    members = one_hot(number[component], len(order))
+    rivals = csr_array(1 - np.eye(len(leaders)))
     rivals.resize(len(order), len(order))
     apart = csr_array(members.T @ (links < 0) @ members + rivals).sorted_indices()
     return Units(number[component], apart, len(leaders))

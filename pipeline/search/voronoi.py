@@ -25,7 +25,8 @@ class View:
     def _planes(self, centres: Floats, sigma: float) -> tuple[Floats, Floats]:
         """-|z - m|^2 / sigma^2 as x @ slopes + bias, less what is the same for every cell."""
         k, features = centres.shape
-        slopes, bias = aligned_zeros(features, padded(k)), np.full(padded(k), NEVER)
+        slopes = aligned_zeros(features, padded(k))
+        bias = np.full(padded(k), NEVER)
         slopes[:, :k] = (2 / sigma**2) * (centres * self.frame[1]).T
         bias[:k] = -(centres**2).sum(axis=1) / sigma**2 - (slopes[:, :k].T * self.frame[0]).sum(
             axis=1
@@ -34,19 +35,15 @@ class View:
 
     def soft(self, centres: Floats, sigma: float) -> Floats:
         """u: (rows, width)"""
-        u, planes = (
-            aligned_zeros(self.matrix.shape[0], padded(len(centres))),
-            self._planes(centres, sigma),
-        )
+        u = aligned_zeros(self.matrix.shape[0], padded(len(centres)))
+        planes = self._planes(centres, sigma)
         for rows, block in self.matrix.blocks():
             soft_cells(block, *planes, u[rows])
         return u
 
     def hard(self, centres: Floats) -> Labels:
-        (slopes, bias), labels = (
-            self._planes(centres, 1.0),
-            np.empty(self.matrix.shape[0], np.int32),
-        )
+        slopes, bias = self._planes(centres, 1.0)
+        labels = np.empty(self.matrix.shape[0], np.int32)
         for rows, block in self.matrix.blocks():
             multiply(block, slopes, scores := np.empty((len(labels[rows]), len(bias))))
             labels[rows] = (scores + bias).argmax(axis=1)
@@ -55,7 +52,8 @@ class View:
     def gradient(self, centres: Floats, sigma: float, u: Floats, slope: Floats) -> Floats:
         """dF/dm_v = (2 / sigma^2) sum_i (z_i - m_v) u_iv (L_iv - sum_t u_it L_it); L = dF/du."""
         k, features = centres.shape
-        sums, weights = aligned_zeros(features, u.shape[1]), np.zeros(u.shape[1])
+        sums = aligned_zeros(features, u.shape[1])
+        weights = np.zeros(u.shape[1])
         for rows, block in self.matrix.blocks():
             pull_of_rows(block, u[rows], slope[rows], sums, weights)
         of_z = (sums[:, :k].T - np.outer(weights[:k], self.frame[0])) * self.frame[1]

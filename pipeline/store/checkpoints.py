@@ -26,7 +26,8 @@ class StoredCheckpoints:
 
     def __init__(self, store: Store, task: str, seconds: float) -> None:
         self._store, self._task, self._seconds = store, task, seconds
-        self._shelf, self._last = store.shelf(SHELF), time.monotonic()
+        self._shelf = store.shelf(SHELF)
+        self._last = time.monotonic()
         self._is_long = bool(checkpoint_paths(self._shelf, {task}))
 
     def _key(self, name: tuple[object, ...]) -> str:
@@ -49,7 +50,8 @@ class StoredCheckpoints:
         self._last = time.monotonic()
 
     def _save(self, key: str, state: State) -> None:
-        older, draft = self._store.shelf(SHELF).paths(key), self._store.draft(SHELF, key)
+        older = self._store.shelf(SHELF).paths(key)
+        draft = self._store.draft(SHELF, key)
         arrays = [name for name, value in state.items() if isinstance(value, np.ndarray)]
         for name in arrays:
             draft.array(name, state[name], [f"{name}_{axis}" for axis in range(state[name].ndim)])

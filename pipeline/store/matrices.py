@@ -39,8 +39,10 @@ def facts_of(matrix: Matrix) -> dict[str, Any]:
 
 
 def read_matrix(entry: Entry, name: str, facts: dict[str, Any]) -> Matrix:
-    indptr, bounds = entry.read(f"{name}/indptr"), np.array(facts["bounds"])
-    indices, data = entry.array(f"{name}/indices"), entry.array(f"{name}/data")
+    indptr = entry.read(f"{name}/indptr")
+    bounds = np.array(facts["bounds"])
+    indices = entry.array(f"{name}/indices")
+    data = entry.array(f"{name}/data")
 
     def load(number: int) -> Block:
         starts = indptr[bounds[number] : bounds[number + 1] + 1]

@@ -68,7 +68,9 @@ class RunShelves:
     """Restarts and the runs derived from them, as they were when it was made."""
 
     def __init__(self, store: Store) -> None:
-        self._url, self.runs, self.derived = store.url, store.shelf("runs"), store.shelf("derived")
+        self._url = store.url
+        self.runs = store.shelf("runs")
+        self.derived = store.shelf("derived")
 
     def entry(self, key: str) -> Entry:
         if entry := self.runs.find(key, verify=False) or self.derived.find(key, verify=False):

@@ -53,11 +53,9 @@ def test_what_stays_is_what_the_other_sweep_would_have_made_alone(
 def test_an_interrupted_prune_can_be_repeated(
     narrows_cli, sweep, corpus, tmp_path, monkeypatch, after
 ):
-    name, removed, remove = (
-        sweep(corpus, tmp_path / "out", "-k", "3,6", "--restarts", 3),
-        [],
-        prune.remove_entry,
-    )
+    name = sweep(corpus, tmp_path / "out", "-k", "3,6", "--restarts", 3)
+    removed = []
+    remove = prune.remove_entry
 
     def failing(*entry):
         removed.append(remove(*entry))

@@ -78,10 +78,8 @@ def test_damage_ends_in_a_matrix_or_a_message_that_names_the_file(name, seed):
     with TemporaryDirectory() as folder:
         WRITERS[name](path := Path(folder, name), random_matrix(seed))
         content = path.read_bytes()
-        at, junk = (
-            rng.integers(len(content)),
-            [b"", b"\n", b"-", b",", b":", b"x", b"9" * 25, b"\xff", b'"', b"e"],
-        )
+        at = rng.integers(len(content))
+        junk = [b"", b"\n", b"-", b",", b":", b"x", b"9" * 25, b"\xff", b'"', b"e"]
         rest = content[at + rng.integers(4) :] * (rng.random() < 0.8)
         try:
             assert dataset(path, content[:at] + junk[rng.integers(len(junk))] + rest).fingerprint

@@ -27,10 +27,8 @@ def run_passes(counts, start, k, uniform, inv_beta, shortlist, passes=1):
     clusters = new_clusters(
         joint.table(labels, k), np.bincount(labels, minlength=k), Criterion(inv_beta)
     )
-    rows, scratch = (
-        Rows(joint.scale, joint.mass, labels, labels >= 0, NO_BARS),
-        new_scratch(k, counts.shape[1]),
-    )
+    rows = Rows(joint.scale, joint.mass, labels, labels >= 0, NO_BARS)
+    scratch = new_scratch(k, counts.shape[1])
     for _ in range(passes):
         greedy_pass(
             joint.matrix.read(0), rows, clusters, Criterion(inv_beta), shortlist, 1, scratch

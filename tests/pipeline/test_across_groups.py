@@ -35,10 +35,8 @@ def test_the_shared_centroids_are_those_of_the_formulas(seed, eta):
         params={"eta": eta},
         group=np.arange(30) % 3,
     )
-    group, labels = (
-        classes_of(problem.matrices[GROUP]),
-        np.random.default_rng(seed).integers(3, size=30),
-    )
+    group = classes_of(problem.matrices[GROUP])
+    labels = np.random.default_rng(seed).integers(3, size=30)
     P = problem.matrix.whole().toarray()
     P /= P.sum(axis=1, keepdims=True)
     marginal, logs = P.mean(axis=0), np.zeros((3, 9))

@@ -75,10 +75,8 @@ def test_soft_and_fuzzy_memberships_follow_from_centres_that_follow_from_them(se
 @pytest.mark.parametrize("covariance", ["spherical", "diagonal"])
 def test_gaussians_of_unequal_width(covariance):
     X, truth = make_blobs(300, centers=[[0, 0], [7, 0]], cluster_std=[0.2, 1.5], random_state=0)
-    problem, method = (
-        pose("soft-kmeans", X, 2, 0, "vectors", {"covariance": covariance}),
-        find_method("soft-kmeans"),
-    )
+    problem = pose("soft-kmeans", X, 2, 0, "vectors", {"covariance": covariance})
+    method = find_method("soft-kmeans")
     result = method.fit(problem)
     model = result.arrays
     density = (

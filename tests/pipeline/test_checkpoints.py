@@ -75,10 +75,8 @@ def condense(method, problem):
 )
 def test_any_checkpoint_leads_to_the_same_result(tmp_path, monkeypatch, name, params, work):
     monkeypatch.setattr(matrix, "BLOCK_ENTRIES", 2000)
-    method, problem = (
-        find_method(name),
-        pose(name, topics(boost=1)[0], 5, 3, params=params, group=np.arange(200) % 2),
-    )
+    method = find_method(name)
+    problem = pose(name, topics(boost=1)[0], 5, 3, params=params, group=np.arange(200) % 2)
     plain = Counting(Store(tmp_path / "none"))
     expected = work(method, replace(problem, keeper=plain))
     assert plain.offers > 3

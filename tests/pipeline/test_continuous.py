@@ -26,15 +26,11 @@ def soft(X, centres, sigma):
 
 @given(st.integers(0, 10**6), st.integers(1, 2), st.integers(2, 9), st.floats(0.8, 2))
 def test_the_gradient_is_that_of_finite_differences(seed, sides, k, balance):
-    rng, params = (
-        np.random.default_rng(seed),
-        CellParams(balance=balance, prior=0.7, margin_prior=2),
-    )
+    rng = np.random.default_rng(seed)
+    params = CellParams(balance=balance, prior=0.7, margin_prior=2)
     data = [rng.normal(5, 3, (30, d)) * (rng.random((30, d)) < 0.8) for d in (3, 2)][:sides]
-    centres, sigmas = (
-        [rng.normal(size=(n, d)) for n, d in ((k, 3), (3, 2))][:sides],
-        [1.3, 0.9][:sides],
-    )
+    centres = [rng.normal(size=(n, d)) for n, d in ((k, 3), (3, 2))][:sides]
+    sigmas = [1.3, 0.9][:sides]
     used = rng.random(30) < 0.8
     classes = one_hot(np.where(used, rng.integers(3, size=30), -1), 3)
 
@@ -65,11 +61,9 @@ def test_the_gradient_is_that_of_finite_differences(seed, sides, k, balance):
 
 def test_the_online_rule_follows_the_gradient_of_information_on_average():
     rng, sigma, rate, draws = np.random.default_rng(0), 1.5, 1e-7, 4000
-    X, classes, centres = (
-        rng.normal(size=(12, 2)),
-        (np.arange(12) % 2).astype(np.int32),
-        rng.normal(size=(3, 2)),
-    )
+    X = rng.normal(size=(12, 2))
+    classes = (np.arange(12) % 2).astype(np.int32)
+    centres = rng.normal(size=(3, 2))
 
     def table(centres):
         return soft(X, centres, sigma).T @ np.eye(2)[classes]
@@ -83,11 +77,9 @@ def test_the_online_rule_follows_the_gradient_of_information_on_average():
         np.reshape([information(centres + s) - information(centres - s) for s in steps], (3, 2))
         / 2e-5
     )
-    moved, frame, odds = (
-        centres.copy(),
-        view(X).frame,
-        table(centres) / table(centres).sum(axis=1, keepdims=True),
-    )
+    moved = centres.copy()
+    frame = view(X).frame
+    odds = table(centres) / table(centres).sum(axis=1, keepdims=True)
     rows = [in_memory(csr_array(X[[i]]), "vectors").block(0) for i in range(12)]
     for draw in range(12 * draws):
         i = draw % 12

@@ -68,10 +68,8 @@ def test_a_pass_makes_the_moves_of_recomputing_the_factor(seed, a, b, k):
 
 @pytest.mark.parametrize("a", [0.001, 0.1, 0.5, 1, 30])
 def test_the_screens_error_bound_holds_for_the_factor(a):
-    t, x = (
-        a + np.append(0, np.geomspace(1, 1e6, 300))[:, None],
-        np.unique(np.geomspace(1, 1e6, 300).round()),
-    )
+    t = a + np.append(0, np.geomspace(1, 1e6, 300))[:, None]
+    x = np.unique(np.geomspace(1, 1e6, 300).round())
     error = (gammaln(t + x) - gammaln(t)) / x - np.log(t + THETA * (x - 1))
     assert np.ptp(error, axis=0).max() + 0.0597 < SCREEN_ERROR - min(0, np.log(a) / 2)
     assert np.ptp(error) + 0.0597 < SCREEN_ERROR - min(0, np.log(a) / 2)

@@ -41,7 +41,9 @@ def read_cluto(path: Path, options: ReadOptions) -> Reading:
         )
     rows, columns, entries = [*header, header[0] * header[1]][:3]
     check_declared(path, rows, columns, entries)
-    is_sparse, spool, found = len(header) == 3, Spool(options.kind == "distances"), 0
+    is_sparse = len(header) == 3
+    spool = Spool(options.kind == "distances")
+    found = 0
     for first, lines in batches:
         parsed: list[Floats] = []
         for number, line in enumerate(lines, first):
@@ -50,7 +52,8 @@ def read_cluto(path: Path, options: ReadOptions) -> Reading:
                 parsed.append(_row(line, f"{path}, line {number}", columns, is_sparse))
         found += sum(map(len, parsed)) // (1 + is_sparse)
         if parsed and is_sparse:
-            pairs, owner = np.concatenate(parsed), np.arange(len(parsed)) + spool.height
+            pairs = np.concatenate(parsed)
+            owner = np.arange(len(parsed)) + spool.height
             spool.add(
                 np.repeat(owner, [len(row) // 2 for row in parsed]), pairs[::2] - 1, pairs[1::2]
             )

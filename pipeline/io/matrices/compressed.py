@@ -30,7 +30,8 @@ def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> Entries:
     if len(shape) != 2:
         raise InputError(f"{source} has {len(shape)} dimensions, but a matrix has 2.")
     height, width = map(int, shape[::-1] if layout == "csc" else shape)
-    data, minor = arrays["data"], arrays["col" if layout == "coo" else "indices"]
+    data = arrays["data"]
+    minor = arrays["col" if layout == "coo" else "indices"]
     major = arrays["row" if layout == "coo" else "indptr"]
     [size], spool = data.shape, Spool()
     check_declared(source, *map(int, shape), size)  # type: ignore[call-arg]
@@ -56,7 +57,8 @@ def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> Entries:
 def read_dense(array: Any, source: Any, keep_zeros: bool) -> Entries:
     if len(array.shape) != 2:
         raise InputError(f"{source} has {len(array.shape)} dimensions, but a matrix has 2.")
-    (height, width), spool = array.shape, Spool(keep_zeros)
+    height, width = array.shape
+    spool = Spool(keep_zeros)
     check_declared(source, height, width, height * width)
     step = max(1, 4 * BATCH // width)
     for start in range(0, height, step):

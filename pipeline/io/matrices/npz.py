@@ -39,7 +39,8 @@ class _Member:
     def __init__(self, stream: IO[bytes]) -> None:
         is_old = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
-        (self.shape, _, self._dtype), self._stream = read_header(stream), stream
+        self.shape, _, self._dtype = read_header(stream)
+        self._stream = stream
 
     def __getitem__(self, cut: slice) -> Any:
         length = cut.stop - cut.start
@@ -48,7 +49,8 @@ class _Member:
 
 def _read_zipped(plain: Path, path: Path) -> Entries:
     with np.load(plain, allow_pickle=False) as saved:
-        layout, shape = saved["format"].item(), saved["shape"].tolist()
+        layout = saved["format"].item()
+        shape = saved["shape"].tolist()
         layout = layout.decode() if isinstance(layout, bytes) else layout
         names = {"data", "row", "col"} if layout == "coo" else {"data", "indices", "indptr"}
         if layout in ("csr", "csc", "coo") and names <= saved.keys():

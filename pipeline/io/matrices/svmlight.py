@@ -28,7 +28,11 @@ def _parsed(lines: list[str]) -> Any:
 
 def read_svmlight(path: Path, options: ReadOptions) -> Reading:
     """Columns count from 1, unless the file has a column 0."""
-    spool, labels, width, has_zero, all_count = Spool(), Texts(), 0, False, True
+    spool = Spool()
+    labels = Texts()
+    width = 0
+    has_zero = False
+    all_count = True
     for first, lines in line_batches(path, options.encoding):
         if isinstance(rows := _parsed(lines), Exception):
             number, error = next(
@@ -44,7 +48,8 @@ def read_svmlight(path: Path, options: ReadOptions) -> Reading:
             labels.append("" if ":" in fields[0] else fields[0])
             all_count &= fields[0] == str(len(fields) - 1)
         if rows.nnz:
-            width, has_zero = max(width, rows.shape[1]), has_zero or rows.indices.min() == 0
+            width = max(width, rows.shape[1])
+            has_zero = has_zero or rows.indices.min() == 0
             check_shape((1, width), str(path))
         spool.add_rows(rows)
     entries = spool.entries(spool.height, width)

@@ -48,7 +48,8 @@ def read_tenx(folder: Path, options: ReadOptions) -> Reading:
         for role in ("barcodes", "features")
     )
     matrix = read_matrix_market(files["matrix"], options).values
-    names, types = [fields[:2][-1] for fields in features], ["".join(f[2:3]) for f in features]
+    names = [fields[:2][-1] for fields in features]
+    types = ["".join(f[2:3]) for f in features]
     return _cells(files["matrix"], matrix, [fields[0] for fields in barcodes], names, types)
 
 
@@ -69,7 +70,8 @@ def read_tenx_hdf5(path: Path, options: ReadOptions) -> Reading:
             )
 
         matrix = read_sparse(group, "csc", group["shape"][:].tolist(), path)
-        names, types = texts("features/name", "gene_names"), texts("features/feature_type")
+        names = texts("features/name", "gene_names")
+        types = texts("features/feature_type")
         return _cells(path, matrix, texts("barcodes"), names, types)
 
 

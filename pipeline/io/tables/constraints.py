@@ -112,7 +112,8 @@ def _refuse_contradictions(
     labels = rows + np.argsort(component[rows:], kind="stable")
     apart = np.vstack([pairs[~joins], np.column_stack([labels[:-1], labels[1:]])])
     if len(clashes := apart[component[apart[:, 0]] == component[apart[:, 1]]]):
-        (first, last), chain = clashes[0], [clashes[0][1]]
+        first, last = clashes[0]
+        chain = [clashes[0][1]]
         before = breadth_first_order(together, first, directed=False)[1]
         while chain[-1] != first:
             chain.append(before[chain[-1]])

@@ -118,7 +118,9 @@ def open_delimited(path: Path, options: ReadOptions, known: str) -> Table:
         header = [str(j + 1) for j in range(max(_extent(fields) for _, fields in top))]
     else:
         at = 0 if options.header_line else _header_place(path, top, known)
-        (line, fields), titles, top = top[at], top[:at], top[at + 1 :]
+        line, fields = top[at]
+        titles = top[:at]
+        top = top[at + 1 :]
         header = [composed(name.strip()) for name in fields[: _extent(fields)]]
         if titles:
             shown = delimiter.join(titles[0][1]).strip(delimiter)[:50]
@@ -144,7 +146,9 @@ def _lacks_a_corner(header: list[str], below: list[Record]) -> bool:
 def _batches(
     path: Path, records: Iterator[Record], header: list[str], notes: list[str]
 ) -> Iterator[Batch]:
-    width, most, repeats = len(header), batch_lines(len(header)), 0
+    width = len(header)
+    most = batch_lines(len(header))
+    repeats = 0
     lines: list[int] = []
     cells: list[str] = []  # flat, since a list for each line would keep the collector busy
 

@@ -39,7 +39,9 @@ def read_labels(
 
 
 def _by_id(table: Table, ids: Sequence[str], wanted: str | None, notes: list[str]) -> list[str]:
-    path, known, key = table.path, set(map(composed, ids)), table.find("id") or 0
+    path = table.path
+    known = set(map(composed, ids))
+    key = table.find("id") or 0
     field = table.require(wanted, "--label-column") if wanted else table.find("label")
     field = int(key == 0) if field is None else field
     label_of = {table.header[key]: table.header[field]} if table.header[key] in known else {}

@@ -64,10 +64,8 @@ def _layout(table: Table, options: ReadOptions) -> str:
 
 
 def _documents(table: Table, options: ReadOptions) -> Iterator[Document]:
-    text, fields = (
-        table.require(options.text_column, "--text-column"),
-        table.annotation_fields(options),
-    )
+    text = table.require(options.text_column, "--text-column")
+    fields = table.annotation_fields(options)
     for batch in table.batches:
         known = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}
         for row, body in enumerate(batch.texts(text)):

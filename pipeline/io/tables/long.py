@@ -68,7 +68,9 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
 def read_long(table: Table, options: ReadOptions) -> Reading:
     """Rows come in the order of their first lines, and columns in that of their names."""
     roles, fields = _fields(table, options)
-    rows, columns, spool = _Names(roles["id"]), _Names(roles["feature"]), Spool()
+    rows = _Names(roles["id"])
+    columns = _Names(roles["feature"])
+    spool = Spool()
     known: dict[str, dict[int, str]] = {name: {} for name in fields}
     lines = 0
     for batch in table.batches:

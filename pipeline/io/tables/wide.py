@@ -27,7 +27,9 @@ class _Margins:
     """A pivot table's last line and last column may be the sums of the others."""
 
     def __init__(self, width: int) -> None:
-        self._sums, self._last, self._lines = np.zeros(width), np.zeros(width), 0
+        self._sums = np.zeros(width)
+        self._last = np.zeros(width)
+        self._lines = 0
         self.last_column = width > 2
 
     def add(self, values: Floats) -> None:
@@ -41,7 +43,9 @@ class _Margins:
 
 
 def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[int]]:
-    fields, header, line = table.annotation_fields(options), table.header, table.first_line()
+    fields = table.annotation_fields(options)
+    header = table.header
+    line = table.first_line()
     # A column to leave out may be in only one of two views, or of the old and the new rows.
     ignored = {j for name in options.ignore_columns if (j := table.find(name)) is not None}
     table.notes += [
@@ -69,7 +73,9 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
 
 def read_wide(table: Table, options: ReadOptions) -> Reading:
     fields, data = _fields(table, options)
-    spool, rows, margins = Spool(options.kind == "distances"), Annotations(), _Margins(len(data))
+    spool = Spool(options.kind == "distances")
+    rows = Annotations()
+    margins = _Margins(len(data))
     first, blanks = array("d"), 0
     for batch in table.batches if data else ():
         values = table.read_numbers(batch, data, _REMEDY)
@@ -110,7 +116,9 @@ def _refuse_numbered_rows(table: Table, first: Floats, options: ReadOptions) -> 
 
 
 def _drop_margins(reading: Reading, margins: _Margins) -> None:
-    (height, width), ids, names = reading.values.shape, reading.rows.get("id"), reading.columns
+    height, width = reading.values.shape
+    ids = reading.rows.get("id")
+    names = reading.columns
     if ids and ids[height - 1].lower() in _TOTALS and margins.last_line:
         reading.notes.append(f"Left out the line {ids[height - 1]!r}, the sum of the others.")
         reading.values = reading.values.with_rows(np.append(np.arange(height - 1), -1), height - 1)
