@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.flows.cli import flags_of
+from narrows.flows.arguments import flags_of
 from narrows.flows.commands.methods import also_needed, describe
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import SweepOptions

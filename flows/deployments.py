@@ -13,8 +13,8 @@ from prefect import flow
 
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import Config
-from narrows.flows.plan import completed
 from narrows.flows.prefect_flow import repeat_stages, run_stages
+from narrows.flows.recipes import completed
 from narrows.io.options import FileOptions
 
 _RETRIES = int(os.environ.get("PREFECT_FLOW_DEFAULT_RETRIES", 3))

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from narrows.analysis.analogies import analogies, has_analogies
 from narrows.analysis.further import blocks, margin_of
 from narrows.analysis.hierarchy import main_tree, node_name
+from narrows.analysis.standings import Standings, standings
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import SEPARATOR, first_terms
 from narrows.analysis.wording import k_ranges, level_titles
 from narrows.model.kinds import GROUP, LABEL
+from narrows.model.method import Figure
 from narrows.model.summary import Recommendation, Summary, as_rows
+from narrows.model.words import counted
 from narrows.store.sweeps import StoredSweep
 
 SHOWN_TERMS = 6
@@ -28,14 +32,18 @@ def _number(value: float | None, digits: int) -> str:
     return "-" if value is None else f"{value:z.{digits}f}"
 
 
-def levels_table(method: str, summary: Summary) -> Iterator[str]:
-    titles = level_titles(summary)
+def _cells(row: dict[str, Any], figures: dict[str, Figure]) -> list[str]:
+    return [_number(row[name], figure.decimals) for name, figure in figures.items()]
+
+
+def levels_table(tables: SweepTables, method: str) -> Iterator[str]:
+    summary = tables.summary(method)
+    titles = level_titles(tables.record(method), summary)
     yield f"{method}: {summary.objective}"
     if "held_out" in titles:
         yield f"held-out: the gain over one cluster on rows left out, as {summary.held_out_unit}"
     rows = [
-        [f"{'* ' * (level['k'] == summary.recommendation.k)}{level['k']}"]
-        + [_number(level[name], digits) for name, (_, digits) in titles.items()]
+        [f"{'* ' * (level['k'] == summary.recommendation.k)}{level['k']}", *_cells(level, titles)]
         for level in as_rows(summary.levels)
     ]
     yield from table([["k", *(title for title, _ in titles.values())], *rows])
@@ -50,7 +58,7 @@ def tree(summary: Summary) -> Iterator[str]:
     while pending:
         number, branch, indent = pending.pop()
         node = nodes[number]
-        facts = [node_name(node["k"], node["cluster"]), f"{node['size']:,} rows"]
+        facts = [node_name(node["k"], node["cluster"]), counted(node["size"], "row")]
         if node["last_k"] > node["k"]:
             facts[0] += f" to k={node['last_k']}"
         if node["support"] is not None:
@@ -118,6 +126,14 @@ def best_pairs(tables: SweepTables) -> Iterator[str]:
             yield "{} is highest at -k {} --k-columns {}.".format(lead, *max(found)[1:])
 
 
+def standings_table(compared: Standings) -> Iterator[str]:
+    titles = [figure.title for figure in compared.figures.values()]
+    rows = [[r["method"], str(r["k"]), *_cells(r, compared.figures)] for r in compared.rows]
+    yield from ("", "The methods side by side")
+    yield from table([["method", "k", *titles], *rows])
+    yield from filter(None, [compared.verdict])
+
+
 def overview(tables: SweepTables) -> Iterator[str]:
     summaries = tables.summaries
     for method, summary in summaries.items():
@@ -130,13 +146,15 @@ def overview(tables: SweepTables) -> Iterator[str]:
         if margin_of(tables, method):
             yield from surprises(tables, method)
             yield ""
-    for method, summary in summaries.items():
-        yield from levels_table(method, summary)
+    for method in summaries:
+        yield from levels_table(tables, method)
         yield ""
     for method, summary in summaries.items():
         yield from following(tables, method)
         yield verdict(method, summary.recommendation)
     yield from best_pairs(tables)
+    if compared := standings(tables):
+        yield from standings_table(compared)
 
 
 def sweep_line(stored: StoredSweep) -> str:

@@ -18,12 +18,14 @@ from narrows.flows.estimate import (
 )
 from narrows.flows.fit import share_of
 from narrows.flows.ingest import Intake
-from narrows.flows.plan import memory_for, sweep_of, wanted_graphs
+from narrows.flows.plan import memory_for, sweep_of
+from narrows.flows.recipes import wanted_graphs
 from narrows.flows.stages import prepare
 from narrows.io.source import Source
 from narrows.methods.registry import find_method
 from narrows.model.kinds import MAIN
 from narrows.model.sweep import Sweep
+from narrows.model.words import counted, extent
 from narrows.proximity.neighbours import parts
 from narrows.store.matrices import facts_of
 from narrows.store.root import Store
@@ -76,8 +78,7 @@ def _times(
     threads = capacity.workers * capacity.threads
     wall = seconds(max(sum(costs) / threads, 0 if split else max(costs)), facts)
     yield ""
-    plural = "s" * (threads > 1)
-    yield f"Time: roughly {duration(wall)} on {threads:,} thread{plural}, besides ingest."
+    yield f"Time: roughly {duration(wall)} on {counted(threads, 'thread')}, besides ingest."
 
 
 def dry_run(config: Config) -> Iterator[str]:
@@ -92,7 +93,7 @@ def dry_run(config: Config) -> Iterator[str]:
         capacity = cluster.capacity
         memory = memory_for(config, data, sweep, cluster)
     rows, columns = facts["shape"]
-    yield f"Sweep {sweep.id}: {rows:,} rows, {columns:,} columns, {facts['nonzeros']:,} nonzeros."
+    yield f"Sweep {sweep.id}: {extent(rows, columns, facts['nonzeros'])}."
     yield ""
     yield from _times(
         list(_work(store, config, sweep, rows, data.digests)), facts, capacity, config.split_fits

@@ -18,6 +18,7 @@ from narrows.flows.worker import Site, fit_runs, refit_runs
 from narrows.methods.registry import find_method
 from narrows.model.errors import DamageError, FailedRunsError, InputError
 from narrows.model.sweep import Run, Sweep
+from narrows.model.words import counted
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, save_failure, take_stock
 
@@ -43,9 +44,9 @@ def fit(
             log.warning("%s: %s; computing it again.", run, ledger.damaged[run.key])
     restarts = sum(not run.is_refit for run in wanted)
     log.info(
-        "Sweep %s%s: %d runs, %d already done, %d to do.",
+        "Sweep %s%s: %s, %d already done, %d to do.",
         sweep.id, f", shard {options.shard}" * bool(options.shard),
-        restarts, len(ledger.done), restarts - len(ledger.done),
+        counted(restarts, "run"), len(ledger.done), restarts - len(ledger.done),
     )  # fmt: skip
     if not ledger.missing:
         return ledger

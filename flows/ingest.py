@@ -11,6 +11,7 @@ from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.errors import InputError
 from narrows.model.keys import content_key
 from narrows.model.kinds import MAIN, REDUCED
+from narrows.model.words import extent
 from narrows.proximity.points import reduced
 from narrows.store.datasets import StoredDataset, copy_dataset, save_dataset
 from narrows.store.root import Store
@@ -86,7 +87,7 @@ def copy(store: Store, original: Ingested) -> Ingested:
 def _announce(lead: str, dataset: StoredDataset, record: dict[str, Any]) -> Ingested:
     facts = dataset.facts
     rows, columns = facts["shape"]
-    log.info(f"{lead}: {rows:,} rows, {columns:,} columns, {facts['nonzeros']:,} nonzeros.")
+    log.info(f"{lead}: {extent(rows, columns, facts['nonzeros'])}.")
     for note in record["notes"]:
         log.info(note)
     if (empty := rows - facts["filled_rows"]) and facts["kind"] != "vectors":

@@ -21,8 +21,8 @@ from pydantic import SecretStr
 
 from narrows.flows.config import IN_MEMORY, Config
 from narrows.flows.ingest import Ingested
-from narrows.flows.plan import completed
 from narrows.flows.prefect_reporting import publish_summary, reporting
+from narrows.flows.recipes import completed
 from narrows.flows.repeat import repeat
 from narrows.flows.stages import run_sweep
 from narrows.io.source import Source

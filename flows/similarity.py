@@ -10,6 +10,7 @@ from narrows.flows.fit import reason
 from narrows.flows.worker import Site, list_neighbours
 from narrows.model.errors import DamageError, FailedRunsError, InputError
 from narrows.model.graph import GraphSpec, NeighbourSpec
+from narrows.model.words import counted
 from narrows.proximity.neighbours import assemble, parts, underflow_advice
 from narrows.store.datasets import StoredDataset
 from narrows.store.entries import Entry
@@ -55,7 +56,7 @@ def _neighbours(
     missing = [part for part in keys if not shelf.find(keys[part])]
     for fault in shelf.damage.values():
         log.warning("%s; computing it again.", fault)
-    log.info("Neighbours: %d parts, %d to do.", len(keys), len(missing))
+    log.info("Neighbours: %s, %d to do.", counted(len(keys), "part"), len(missing))
     if missing:
         task = Site(store.url, dataset.entry.path, {}, graph_memory(dataset.facts)), spec
         jobs = [Job(list_neighbours, (*task, part, keys[part]), len(part)) for part in missing]

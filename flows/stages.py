@@ -10,7 +10,8 @@ from narrows.flows.clusters.cluster import Cluster
 from narrows.flows.config import Config
 from narrows.flows.fit import fit
 from narrows.flows.ingest import Ingested, copy, ingest
-from narrows.flows.plan import plan, wanted_graphs
+from narrows.flows.plan import plan
+from narrows.flows.recipes import wanted_graphs
 from narrows.flows.recombine import recombine
 from narrows.flows.similarity import similarity
 from narrows.flows.worker import Site

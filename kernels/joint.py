@@ -70,4 +70,4 @@ def entropy(weights: Floats) -> float:
     weights = np.ascontiguousarray(weights)
     mass = np.array([weights.sum()])
     terms = [sum_xlogx(row) for row in (weights if weights.ndim == 2 else [np.sort(weights)])]
-    return float((sum_xlogx(mass) - math.fsum(terms)) / mass[0])
+    return float((sum_xlogx(mass) - math.fsum(terms)) / (mass[0] or 1))

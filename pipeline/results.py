@@ -13,6 +13,7 @@ from scipy.sparse import vstack
 from narrows.analysis.analogies import analogy_table
 from narrows.analysis.assignment import assign, new_source
 from narrows.analysis.further import blocks, column_partition, linkage, row_partitions
+from narrows.analysis.standings import side_by_side
 from narrows.analysis.tables import SweepTables
 from narrows.kernels.arrays import Labels, Singles
 from narrows.model.errors import InputError
@@ -94,6 +95,10 @@ class Results:
         """For each k: the objective, the held-out score and the agreements."""
         return _frame(self._tables.levels(method))
 
+    def methods(self) -> "pd.DataFrame":
+        """The methods side by side: for each method and k, the scores that compare."""
+        return _frame(side_by_side(self._tables))
+
     def confidence(self, method: str | None = None, k: int | None = None) -> Singles:
         """For each row, the share of restarts that keep it with its cluster."""
         return self._tables.confidence(method, k).copy()
@@ -132,11 +137,15 @@ class Results:
 
     def curve(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """I(T;X) and I(T;Y) at each beta of the best annealing run, by default at the largest k."""
-        return _frame(self._tables.annealing("curve", method, k))
+        return _frame(self._tables.own_table("curve", method, k))
 
     def splits(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """That run's tree of splits."""
-        return _frame(self._tables.annealing("splits", method, k)).convert_dtypes()
+        return _frame(self._tables.own_table("splits", method, k)).convert_dtypes()
+
+    def temperatures(self, method: str | None = None) -> "pd.DataFrame":
+        """The susceptibility and the clusters at each temperature of `superparamagnetic`."""
+        return _frame(self._tables.own_table("temperatures", method, None))
 
     def partitions(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """Each row's id and its cluster in every partition that the method makes of the rows."""

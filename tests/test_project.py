@@ -45,11 +45,11 @@ def test_imports_point_one_way(folder, banned):
     assert [found for found in imports(folder) if found[1].startswith(banned)] == []
 
 
-def test_only_the_store_touches_zarr_and_only_the_registry_knows_the_methods():
+def test_only_the_store_touches_zarr_and_methods_do_not_import_each_other():
     everything = [*imports("pipeline"), *imports("flows")]
     assert {path.parent.name for path, name in everything if name.startswith("zarr")} == {"store"}
     methods = imports("pipeline/methods")
-    assert {p.name for p, name in methods if name.startswith("narrows.methods")} == {"registry.py"}
+    assert [found for found in methods if found[1].startswith("narrows.methods")] == []
 
 
 def test_the_wheel_holds_every_file(tmp_path):

@@ -15,11 +15,13 @@ from narrows.flows.output import write_table
 from narrows.flows.terminal import show
 from narrows.model.errors import InputError
 from narrows.model.summary import as_rows
+from narrows.model.words import counted
 
 
 def _cluster(row: dict[str, Any], side: str) -> str:
     terms = first_terms(row[f"{side}_terms"], SHOWN_TERMS)
-    return f"{side} #{row[f'{side}_cluster']} {terms}  [{row[f'{side}_size']:,} rows]"
+    size = row[f"{side}_size"]
+    return f"{side} #{row[f'{side}_cluster']} {terms}  [{counted(size, 'row')}]"
 
 
 def _lines(rows: list[dict[str, Any]]) -> Iterator[str]:

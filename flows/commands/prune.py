@@ -10,6 +10,7 @@ from narrows.analysis.wording import size
 from narrows.flows.display import sweep_line, table
 from narrows.flows.terminal import show
 from narrows.model.errors import InputError
+from narrows.model.words import counted
 from narrows.store.entries import remove_entry
 from narrows.store.root import Store
 from narrows.store.shelves import SHELVES
@@ -57,4 +58,4 @@ def execute(arguments: Namespace) -> None:
         )
     for path in paths:
         remove_entry(store.objects, path)
-    show([f"Removed {len(paths):,} entries."])
+    show([f"Removed {counted(len(paths), 'entry', 'entries')}."])

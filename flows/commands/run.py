@@ -11,8 +11,8 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config, settings_of
 from narrows.flows.display import overview
 from narrows.flows.dry_run import dry_run
-from narrows.flows.plan import completed
 from narrows.flows.prefect_setup import api_is_configured
+from narrows.flows.recipes import completed
 from narrows.flows.stages import prepare, run_sweep
 from narrows.flows.terminal import show
 from narrows.model.errors import InputError

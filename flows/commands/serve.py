@@ -17,8 +17,8 @@ from prefect.types.entrypoint import EntrypointType
 from narrows.flows.compute import ComputeOptions
 from narrows.flows.config import Config, Places, settings_of
 from narrows.flows.deployments import scheduled_rerun, scheduled_sweep
-from narrows.flows.plan import completed, wanted_graphs
 from narrows.flows.prefect_flow import holds_secret, reach_api
+from narrows.flows.recipes import completed, wanted_graphs
 from narrows.flows.repeat import repeat
 from narrows.io.options import FileOptions
 from narrows.model.errors import InputError

@@ -13,12 +13,13 @@ from narrows.analysis.choice import (
     with_evidence,
 )
 from narrows.analysis.held_out import unit
-from narrows.analysis.overlap import adjusted_rand, contingency
+from narrows.analysis.overlap import adjusted_rand
 from narrows.analysis.stability import stability
 from narrows.analysis.themes import Themes
 from narrows.analysis.truth import as_classes, truth_scores
 from narrows.analysis.winners import ByK, Winners, grouped
 from narrows.methods.registry import find_method
+from narrows.model.classes import contingency
 from narrows.model.kinds import GROUP, MAIN
 from narrows.model.matrix import to_input_order
 from narrows.model.method import Problem
@@ -28,17 +29,6 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult
 
-# The figures of the run kept that go into the table of k, if its method gives them.
-SHOWN = (
-    "evidence",
-    "bits",
-    "held_out_bits",
-    "sigma",
-    "within_groups",
-    "unwanted",
-    "temperature",
-    "note",
-)
 Scores = dict[int, list[float]]  # held out: the batches' means, by k
 
 
@@ -96,6 +86,7 @@ def _summarise(
     groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None
     matrices = {name: dataset.matrix(name) for name in (MAIN, *recipe.inputs)}
     params = method.params.parse(recipe.params)
+    shown = *method.figures, "note"
     words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
     themes = Themes(matrix, dataset.columns.tolist(), position, words)
     chosen = np.empty((len(by_k), len(position)), np.int32)
@@ -104,7 +95,8 @@ def _summarise(
     for level, (k, restarts) in enumerate(sorted(by_k.items())):
         key, best = kept[k]
         labels, batches = best.labels(), np.array(scores.get(k, []))
-        k, problem = k or int(labels.max()) + 1, Problem(matrices, params, k, 0)
+        problem = Problem(matrices, params, k, 0)
+        k = k or int(labels.max()) + 1
         steady = stability(labels, (restart.labels() for restart in restarts))
         themes.add_level(
             k, labels, steady.support, {name: best.entry.read(name) for name in method.of_clusters}
@@ -122,7 +114,7 @@ def _summarise(
                 "agreement": steady.agreement,
                 "held_out": batches.mean() if len(batches) > 1 else np.nan,
                 "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
-                **{name: best.figures[name] for name in SHOWN if name in best.figures},
+                **{name: best.figures[name] for name in shown if name in best.figures},
                 **({} if truth is None else truth_scores(truth, labels)),
                 **({} if groups is None else {"group_ami": truth_scores(groups, labels)["ami"]}),
                 **method.appraise(problem, labels),

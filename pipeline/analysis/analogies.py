@@ -73,16 +73,14 @@ def analogies(tables: SweepTables, method: str | None, k: int | None) -> list[An
     for c, w in np.argwhere(sizes):
         scores[c, w] = distinction(matrix.kind, means[c, w], around[w])
     members = _members(tables, cells, means.reshape(sizes.size, -1), scores.reshape(sizes.size, -1))
-    present = sizes >= PRESENT * np.outer(sizes.sum(axis=1), sizes.sum(axis=0) / sizes.sum()).clip(
-        min=1e-9
-    )
+    by_chance = np.outer(sizes.sum(axis=1), sizes.sum(axis=0) / sizes.sum())
+    present = sizes >= PRESENT * by_chance.clip(min=1e-9)
     found = []
     for c, there in enumerate(present):
         parts = {}
         for w in np.argsort(names):
-            rivals = np.vstack([around[w], means[c, there & (np.arange(shape[1]) != w)]]).max(
-                axis=0
-            )
+            others = there & (np.arange(shape[1]) != w)
+            rivals = np.vstack([around[w], means[c, others]]).max(axis=0)
             own = (
                 np.minimum(scores[c, w], means[c, w] - rivals)
                 if matrix.kind != "counts"

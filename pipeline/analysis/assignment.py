@@ -21,6 +21,7 @@ from narrows.model.kinds import MAIN, SEED, Kind
 from narrows.model.matrix import in_memory
 from narrows.model.method import Problem
 from narrows.model.summary import Columns
+from narrows.model.words import counted
 from narrows.proximity.weights import column_sums
 from narrows.store.datasets import StoredDataset
 
@@ -136,7 +137,7 @@ def _unseen_note(mass: csr_array, places: Ints, names: list[str] | None) -> str:
         return "Unseen mass: 0%."
     top = np.argsort(-unseen, kind="stable")[: min(NAMED, np.count_nonzero(unseen))]
     return (
-        f"Unseen mass: {unseen.sum() / mass.sum():.1%}, in {np.count_nonzero(unseen):,} columns "
-        f"that the fit did not have, above all "
+        f"Unseen mass: {unseen.sum() / mass.sum():.1%}, in "
+        f"{counted(np.count_nonzero(unseen), 'column')} that the fit did not have, above all "
         f"{SEPARATOR.join(names[j] if names else str(j) for j in top)}."
     )

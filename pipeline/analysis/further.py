@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from narrows.analysis.overlap import contingency
 from narrows.analysis.prediction import cluster_sums
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import best_terms, distinction, telling_terms
 from narrows.kernels.arrays import Floats, Labels
-from narrows.model.classes import one_hot
+from narrows.methods.registry import methods_that
+from narrows.model.classes import contingency, one_hot
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.errors import InputError
 from narrows.model.joint import joint_of
-from narrows.model.kinds import LABEL, MAIN, SECOND
+from narrows.model.kinds import DIRECTED, LABEL, MAIN, SECOND
 from narrows.model.matrix import to_input_order
 from narrows.model.result import COLUMNS, ROWS
-from narrows.model.summary import Columns
+from narrows.model.summary import Columns, only
 
 
 def margin_of(tables: SweepTables, method: str | None) -> str | None:
@@ -43,8 +43,8 @@ def linkage(tables: SweepTables, method: str | None) -> Columns:
     arrays = tables.best_run(method, tables.summary(method).leaf_k).result().arrays
     if not arrays.keys() >= {*Dendrogram._fields}:
         raise InputError(
-            f"{tables.method(method)} builds no tree of merges, as aib does. For its partial "
-            "hierarchy, give --what hierarchy."
+            f"{tables.method(method)} builds no tree of merges, as aib and linkage do. For its "
+            "partial hierarchy, give --what hierarchy."
         )
     tree = Dendrogram(*(arrays[name] for name in Dendrogram._fields))
     left, right, height, size = (
@@ -91,8 +91,8 @@ def block_table(tables: SweepTables, method: str | None, k: int | None) -> tuple
     run = tables.best_run(method, k)
     if margin is None:
         raise InputError(
-            f"{tables.method(method)} has no second margin. two-way, discriminative, "
-            "associative and blockmodel have a table of blocks."
+            f"{tables.method(method)} has no second margin. These have a table of blocks: "
+            f"{methods_that(lambda other: other.margin)}."
         )
     if margin == LABEL:
         classes, names = tables.dataset.coded(LABEL)
@@ -101,7 +101,8 @@ def block_table(tables: SweepTables, method: str | None, k: int | None) -> tuple
     if margin == ROWS:
         labels = run.labels()
         members = one_hot(labels, int(labels.max()) + 1)
-        ties = cluster_sums(tables.dataset.matrix(MAIN), labels, members.shape[1]) @ members
+        relation = tables.dataset.matrix(DIRECTED if DIRECTED in tables.dataset.digests else MAIN)
+        ties = cluster_sums(relation, labels, members.shape[1]) @ members
         return ties, tables.clusters(method, k)["terms"].tolist()
     against = _against_columns if margin == COLUMNS else _against_view
     return against(tables, run.labels(), run.entry.read(margin))
@@ -128,4 +129,4 @@ def blocks(tables: SweepTables, method: str | None, k: int | None) -> Columns:
         sizes = tables.clusters(method, k)["size"]
         cells["density"] = (counts / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)).ravel()
     order = np.argsort(-cells["surprise"], kind="stable")
-    return {name: values[order] for name, values in cells.items()}
+    return only(cells, order)

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from narrows.analysis.overlap import SAME_CLUSTER, contingency, memberships
+from narrows.analysis.overlap import SAME_CLUSTER, memberships
 from narrows.kernels.arrays import Ints, Labels
+from narrows.model.classes import contingency
 from narrows.model.summary import Columns
 
 INSIDE = 0.7  # the share of a cluster that its parent must hold

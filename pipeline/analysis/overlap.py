@@ -10,17 +10,6 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 SAME_CLUSTER = 0.7
 
 
-def contingency(first: Labels, second: Labels) -> coo_array:
-    """Rows in each pair of clusters, leaving out the rows that either does not assign."""
-    both = (first >= 0) & (second >= 0)
-    shape = (int(first.max()) + 1, int(second.max()) + 1)
-    if shape[0] * shape[1] > len(first):
-        cells = np.ones(np.count_nonzero(both), np.int64), (first[both], second[both])
-        return coo_array(cells, shape=shape).tocsr().tocoo()
-    counts = np.bincount((first * shape[1] + second)[both], minlength=shape[0] * shape[1])
-    return coo_array(counts.reshape(shape))
-
-
 def memberships(labels: Labels) -> csr_array:
     """(clusters, rows), with a 1 for each row's cluster."""
     rows = np.flatnonzero(labels >= 0)

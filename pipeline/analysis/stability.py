@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.analysis.overlap import SAME_CLUSTER, adjusted_rand, best_jaccard, contingency, stays
+from narrows.analysis.overlap import SAME_CLUSTER, adjusted_rand, best_jaccard, stays
 from narrows.kernels.arrays import Floats, Labels, Singles
+from narrows.model.classes import contingency
 
 PARTNERS = 9  # earlier restarts that each is compared with: all pairs of 10, and linear beyond
 

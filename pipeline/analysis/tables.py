@@ -14,17 +14,17 @@ from narrows.analysis.recombination import Step
 from narrows.analysis.terms import SEPARATOR
 from narrows.analysis.winners import Winners, choose_winners
 from narrows.kernels.arrays import Ints, Singles
-from narrows.methods.registry import find_method
+from narrows.methods.registry import find_method, methods_that
 from narrows.model.errors import DamageError, InputError
 from narrows.model.matrix import to_input_order
 from narrows.model.method import Method
-from narrows.model.summary import Columns, Summary, as_columns
+from narrows.model.summary import Columns, Summary, as_columns, only
 from narrows.model.sweep import Recipe
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.entries import CutShortError, Entry
 from narrows.store.root import Store
 from narrows.store.runs import Ledger, RunShelves, StoredResult, take_stock
-from narrows.store.summaries import find_summaries, read_summaries, summary_key
+from narrows.store.summaries import find_summaries, read_summary, summary_key
 from narrows.store.sweeps import open_sweep
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class SweepTables:
         self.store = Store(url)
         stored = open_sweep(self.store, sweep)
         self.sweep, self.provenance = stored.sweep, stored.provenance
+        self._read: dict[str, Summary] = {}
 
     @cached_property
     def dataset(self) -> StoredDataset:
@@ -52,8 +53,9 @@ class SweepTables:
 
     @cached_property
     def summaries(self) -> dict[str, Summary]:
+        """Of every method that has a finished restart."""
         if self.saved_summaries:
-            return read_summaries(self.saved_summaries)
+            return {name: self.summary(name) for name in self.sweep.methods}
         for gap in self.gaps:
             log.warning(gap)
         winners = self.recombined or choose_winners(self.sweep, self.ledger.done, None)
@@ -123,6 +125,10 @@ class SweepTables:
 
     def summary(self, method: str | None) -> Summary:
         name = self.method(method)
+        if self.saved_summaries:
+            if name not in self._read:
+                self._read[name] = read_summary(self.saved_summaries, name)
+            return self._read[name]
         if name not in self.summaries:
             raise InputError(f"No run of {name} is done yet. Repeat the `narrows run` command.")
         return self.summaries[name]
@@ -164,15 +170,12 @@ class SweepTables:
             )
         return np.asarray(to_input_order(soft, self.dataset.position))
 
-    def annealing(self, table: str, method: str | None, k: int | None) -> Columns:
-        """The curve or the splits of the best run at k, by default the largest."""
+    def own_table(self, table: str, method: str | None, k: int | None) -> Columns:
+        """One of the method's `tables`, from the best run at k, by default the largest."""
         rows = self.best_run(method, k or int(self.summary(method).levels["k"][-1])).table(table)
         if rows is None:
-            raise InputError(
-                f"{self.method(method)} records no {table}. ib and its kin have a curve and "
-                "splits, "
-                "and superparamagnetic has temperatures."
-            )
+            able = methods_that(lambda other: table in other.tables)
+            raise InputError(f"{self.method(method)} records no {table}. These do: {able}.")
         return as_columns(rows)
 
     def _ids(self, rows: Ints) -> Any:
@@ -186,7 +189,7 @@ class SweepTables:
 
     def clusters(self, method: str | None, k: int | None) -> Columns:
         every = self.summary(method).clusters
-        some = {name: values[every["k"] == self.k(method, k)] for name, values in every.items()}
+        some = only(every, every["k"] == self.k(method, k))
         plain = (
             "cluster",
             "size",

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from narrows.analysis.overlap import adjusted_rand, contingency
+from narrows.analysis.overlap import adjusted_rand
 from narrows.kernels.arrays import Labels
-from narrows.model.classes import coded
+from narrows.model.classes import coded, contingency
 
 SCORES = ("ami", "ari", "accuracy")
 

@@ -1,39 +1,34 @@
 """The words for results that the terminal and the report share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
-from narrows.model.summary import Summary
+from narrows.model.method import Figure, Method
+from narrows.model.summary import Columns, Summary
 
-_TITLES = {
-    "objective": ("objective", 4),
-    "held_out": ("held-out", 4),
-    "evidence": ("evidence", 0),
-    "bits": ("bits", 3),
-    "held_out_bits": ("held-out bits", 3),
-    "sigma": ("sigma", 2),
-    "within_groups": ("I(C;Y|group)", 4),
-    "unwanted": ("unwanted bits", 4),
-    "temperature": ("temperature", 4),
-    "duda_hart": ("Duda-Hart splits", 0),
-    "group_ami": ("AMI with groups", 3),
-    "agreement": ("restarts' ARI", 3),
-    "ami": ("AMI", 3),
-    "ari": ("ARI", 3),
-    "accuracy": ("accuracy", 3),
+_FIT = {"objective": Figure("objective", 4), "held_out": Figure("held-out", 4)}
+AGREEMENTS = {
+    "group_ami": Figure("AMI with groups", 3),
+    "agreement": Figure("restarts' ARI", 3),
+    "ami": Figure("AMI", 3),
+    "ari": Figure("ARI", 3),
+    "accuracy": Figure("accuracy", 3),
 }
 
 
-def level_titles(summary: Summary) -> dict[str, tuple[str, int]]:
-    """The columns of the k table that have something to show, with their titles and decimals."""
-    others = [name for name in summary.levels if name.startswith("ari_with_")]
-    titles = _TITLES | {name: (f"ARI with {name.removeprefix('ari_with_')}", 3) for name in others}
+def filled(figures: Mapping[str, Figure], columns: Columns) -> dict[str, Figure]:
+    """Those that have something to show."""
     return {
-        name: title
-        for name, title in titles.items()
-        if name in summary.levels and not np.isnan(summary.levels[name]).all()
+        name: figure
+        for name, figure in figures.items()
+        if name in columns and not np.isnan(columns[name]).all()
     }
+
+
+def level_titles(method: Method[Any], summary: Summary) -> dict[str, Figure]:
+    return filled({**_FIT, **method.figures, **AGREEMENTS}, summary.levels)
 
 
 def k_ranges(ks: Iterable[int]) -> str:

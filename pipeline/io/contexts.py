@@ -15,6 +15,7 @@ from narrows.kernels.arrays import Ints
 from narrows.model.entries import Entries, Spool, Triples
 from narrows.model.errors import InputError
 from narrows.model.kinds import GROUP
+from narrows.model.words import counted
 
 MOST_GROUPS = 100
 
@@ -85,7 +86,8 @@ class Contexts:
             )
             ids += [f"{group}/{word}" if group else word for word in vocabulary.names(own)]
             groups += [group] * len(own) if group else []
-        notes += [f"Left out {self._ungrouped:,} texts with no group."] * bool(self._ungrouped)
+        if self._ungrouped:
+            notes.append(f"Left out {counted(self._ungrouped, 'text')} with no group.")
         shape = len(ids), len(columns) * (1 + (options.contexts == "apart"))
         entries = Entries(shape, lambda: chain.from_iterable(part.batches() for part in parts))
         return entries, {"id": ids, GROUP: groups} if groups else {"id": ids}

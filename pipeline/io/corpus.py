@@ -18,6 +18,7 @@ from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
 from narrows.model.errors import InputError
 from narrows.model.kinds import GROUP
+from narrows.model.words import counted
 
 BATCH_CHARACTERS = 2**20
 SNIPPET_CHARACTERS = 200
@@ -81,7 +82,7 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
         return Reading(
             entries, rows=rows.finished(), columns=names, tokeniser=settings, notes=notes
         )
-    notes.insert(0, f"Counted the contexts of words in {len(rows):,} texts.")
+    notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
     entries, known = contexts.matrix(vocabulary, words, columns, options, notes)
     if options.contexts == "apart":
         names = [f"{name} _" for name in names] + [f"_ {name}" for name in names]

@@ -27,6 +27,7 @@ from narrows.io.tables.layouts import read_table
 from narrows.io.tables.parquet import open_parquet
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError, suggest
+from narrows.model.words import counted
 
 # The settings that only some inputs take.
 TEXT = frozenset(TextOptions.model_fields) - {"snippets"}
@@ -155,7 +156,6 @@ def choose(
         raise InputError(f"{source} holds one text among other files. Name the file to read.")
     if len(chosen) < len(files):
         left = sorted({ending(file) or "no ending" for file in set(files) - set(chosen)})
-        notes.append(
-            f"Left out {len(files) - len(chosen):,} files of other kinds ({', '.join(left[:5])})."
-        )
+        others = counted(len(files) - len(chosen), "file of another kind", "files of other kinds")
+        notes.append(f"Left out {others} ({', '.join(left[:5])}).")
     return name, chosen

@@ -15,6 +15,7 @@ from narrows.model.alignment import distinct_keys
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
 from narrows.model.kinds import SEED, SQUARE
+from narrows.model.words import counted
 
 # What becomes of names past the last column. A format that indexes a vocabulary may have such.
 Spare = Literal["refused", "dropped", "columns"]
@@ -29,7 +30,7 @@ def _names(
     has_gaps = bool(lines) and lines[-1][0] > len(lines)  # Then spare names may hide a shift.
     if len(lines) < expected or (len(lines) > expected and (has_gaps or not or_more)):
         raise InputError(
-            f"{file} holds {len(lines):,} names, but {source} has {expected:,} {axis}. "
+            f"{file} holds {counted(len(lines), 'name')}, but {source} has {expected:,} {axis}. "
             "Give one name a line, with no header."
         )
     return [name for _, name in lines]
@@ -80,8 +81,9 @@ def add_constraints(reading: Reading, file: Path, options: ReadOptions) -> None:
         reading.rows[SEED] = seeds
     links = np.zeros(0) if reading.links is None else reading.links.data
     reading.notes.append(
-        f"Constraints: {(links > 0).sum() // 2:,} must-links, {(links < 0).sum() // 2:,} "
-        f"cannot-links and {sum(map(bool, seeds or ())):,} seeds."
+        f"Constraints: {counted((links > 0).sum() // 2, 'must-link')}, "
+        f"{counted((links < 0).sum() // 2, 'cannot-link')} and "
+        f"{counted(sum(map(bool, seeds or ())), 'seed')}."
     )
 
 

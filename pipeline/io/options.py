@@ -130,8 +130,7 @@ class MatrixOptions(Settings):
         ge=1,
         le=10_000,
         description="the dimensions to which PCA, or for counts the SVD of log-tf-idf rows, "
-        "reduces "
-        "the rows for the methods that take points",
+        "reduces the rows for the methods that take points",
     )
     word_classes: str | None = Field(
         None, description="a store in which words were clustered; its clusters replace the words"

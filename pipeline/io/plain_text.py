@@ -8,6 +8,7 @@ from pathlib import Path
 from narrows.io.corpus import Corpus, Document
 from narrows.io.files import line_batches, numbered_lines
 from narrows.io.options import ReadOptions
+from narrows.model.words import counted
 
 
 def read_lines(paths: list[Path], options: ReadOptions) -> Corpus:
@@ -29,8 +30,8 @@ def read_lines(paths: list[Path], options: ReadOptions) -> Corpus:
                     yield from (Document(path, number, text, {}) for number, text in run)
         if skipped:
             notes.append(
-                f"Skipped {skipped:,} blank lines; ids count the others from 0. If they separate "
-                "the documents, add --paragraphs."
+                f"Skipped {counted(skipped, 'blank line')}; ids count the others from 0. "
+                "If blank lines separate the documents, add --paragraphs."
             )
 
     return Corpus(documents(), notes)

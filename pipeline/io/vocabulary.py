@@ -11,6 +11,7 @@ import numpy as np
 from narrows.io.options import TextOptions
 from narrows.io.tokens import Counted
 from narrows.kernels.arrays import Ints
+from narrows.model.words import counted
 
 MIN_COUNT = {"documents": 1, "words": 10}
 _STOP_WORDS_FILE = "sklearn/feature_extraction/_stop_words.py"
@@ -51,12 +52,12 @@ class Vocabulary:
         least = options.min_count or MIN_COUNT[options.rows]
         kept = np.ones(len(self), bool)
         for fails, reason in (
-            (totals < least, f"that occur under {least:,} times (--min-count)"),
+            (totals < least, f"with a count under {least:,} (--min-count)"),
             (holders < fewest, f"in fewer than {fewest:,g} documents (--min-df)"),
             (holders > most, f"in more than {most:,g} documents (--max-df)"),
         ):
             if dropped := np.count_nonzero(kept & fails):
-                notes.append(f"Left out {dropped:,} words {reason}.")
+                notes.append(f"Left out {counted(dropped, 'word')} {reason}.")
             kept &= ~fails
         return np.array(
             sorted(np.flatnonzero(kept).tolist(), key=list(self._number).__getitem__), int

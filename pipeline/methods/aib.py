@@ -18,6 +18,7 @@ from narrows.model.method import Footprint, Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Partition, Result
 from narrows.search.agglomeration import merges
 from narrows.search.evidence import (
+    EVIDENCE,
     ObjectiveParams,
     bits_per_count,
     check_counts,
@@ -111,9 +112,9 @@ METHOD = Method(
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     seeded=False,
-    polish=None,
     assign=assign,
     effort=20,
     footprint=Footprint(row=80, row_cluster=0, column_cluster=60, column=300 * 40),
+    figures=EVIDENCE,
     if_swollen="a larger k, or sib",
 )

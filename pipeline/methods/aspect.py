@@ -120,7 +120,6 @@ METHOD = Method(
     objective=Objective("log-likelihood per count", "bits", maximise=True),
     portable=True,
     fit=fit,
-    polish=None,
     assign=assign,
     effort=25,
     footprint=Footprint(row=80, row_cluster=14, column_cluster=70),

@@ -11,6 +11,7 @@ from narrows.model.method import Footprint, Method, Objective, Problem, SecondCo
 from narrows.model.result import ROWS, Result
 from narrows.search.cell_starts import canonical_variates, centres_by, sample_rows, starts_plainly
 from narrows.search.dependent_cells import (
+    FIGURES,
     CellParams,
     Mask,
     ascend,
@@ -90,12 +91,12 @@ METHOD = Method(
     portable=False,
     check=check,
     fit=fit,
-    polish=None,
     several_partitions=True,
     assign=lambda problem, result, new: cells_of(result, new),
     held_out=held_out,
     margin=OTHER,
     effort=300,
     footprint=Footprint(row=100, row_cluster=56, column_cluster=400),
+    figures=FIGURES,
     if_swollen="a higher balance, or a larger k",
 )

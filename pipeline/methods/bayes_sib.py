@@ -5,6 +5,7 @@ from dataclasses import replace
 from narrows.model.method import Method, Objective
 from narrows.model.result import Result
 from narrows.search.evidence import (
+    EVIDENCE,
     PriorParams,
     bits_per_count,
     check_counts,
@@ -43,5 +44,6 @@ METHOD = Method(
     assign=_search.assign,
     effort=3.5,
     footprint=FOOTPRINT,
+    figures=EVIDENCE,
     if_swollen="a larger k, or a lower margin_prior",
 )

@@ -1,6 +1,6 @@
 """Blockmodelling by structural equivalence: rows are alike if they have the same ties to others.
 
-    d(i,j)^2 = sum over t other than i and j of (R_it - R_jt)^2
+    d(i,j)^2 = (R_ij - R_ji)^2 + sum_t [(R_it - R_jt)^2 + (R_ti - R_tj)^2],  t other than i and j
 
 Ward's linkage of those distances gives the positions.
 """
@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
+from scipy.sparse import hstack
 
 from narrows.kernels.arrays import Floats
+from narrows.model.kinds import DIRECTED
 from narrows.model.method import Footprint, Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Result
 from narrows.model.settings import Settings
@@ -23,17 +25,18 @@ class Params(Settings):
 
 
 def equivalence(ties: Any) -> Iterator[Floats]:
-    """Consecutive rows of d, from a sparse symmetric relation with no diagonal."""
-    squares = (ties**2).sum(axis=1)
+    """Consecutive rows of d, from a sparse relation with no diagonal."""
+    sent_and_received, mutual = hstack([ties, ties.T], format="csr"), ties + ties.T
+    squares, others = (sent_and_received**2).sum(axis=1), sent_and_received.T.tocsr()
     step = max(1, CHUNK // ties.shape[0])
     for start in range(0, len(squares), step):
-        rows = ties[start : start + step]
-        shared = (rows @ ties + rows**2).toarray()
-        yield np.sqrt(np.maximum(squares[start : start + step, None] + squares - 2 * shared, 0))
+        rows = slice(start, start + step)
+        shared = (2 * sent_and_received[rows] @ others + mutual[rows] ** 2).toarray()
+        yield np.sqrt(np.maximum(squares[rows, None] + squares - shared, 0))
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-    ties = problem.matrix.whole()
+    ties = problem.matrices.get(DIRECTED, problem.matrix).whole()
     kept = np.diff(problem.matrix.indptr) > 0
     ties = (ties != 0).astype(float) if problem.params.binary else ties
     tree = linked(equivalence(ties[kept][:, kept]), kept, "ward")
@@ -47,15 +50,14 @@ METHOD = Method(
     version=1,
     params=Params,
     needs=("similarities",),
+    takes_also=(DIRECTED,),
     objective=Objective("height of the last merge", "", maximise=False),
     portable=False,
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     seeded=False,
-    polish=None,
-    assign=None,
     margin=ROWS,
     effort=8,
-    footprint=Footprint(row=100, row_cluster=0, column_cluster=24, entry=48, pair=8),
+    footprint=Footprint(row=100, row_cluster=0, column_cluster=24, entry=120, pair=8),
     if_swollen="a larger k, unless that cluster is the periphery",
 )

@@ -17,11 +17,11 @@ from narrows.model.errors import InputError
 from narrows.model.graph import GraphOptions, GraphSpec, Weighting
 from narrows.model.keys import derive_seed
 from narrows.model.kinds import GRAPH, GROUP, Kind, Scale
-from narrows.model.matrix import Matrix, as_csr, each_entry, row_sums
+from narrows.model.matrix import Matrix, each_entry, row_sums
 from narrows.model.method import Footprint, Method, Objective, Problem, deal
 from narrows.model.result import ROWS, Partition, Result
 from narrows.search.groups import check_groups
-from narrows.search.pairs import divided_by_degrees
+from narrows.search.pairs import divided_by_degrees, times
 
 FORMS = {"h1": SUM, "h2": MEAN, "h3": ROOT}
 FROZEN = 0.01  # the share of rows moved in a pass at which cooling ends
@@ -134,13 +134,10 @@ def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
     vector, top = uniforms(len(sets), 0), 0.0
     a, b = np.bincount(sets + 1, minlength=3)[1:].tolist()
     for _ in range(20):
-        vector = (vector - np.bincount(sets + 1, vector)[sets + 1] / np.where(sets, b, a)) * (
-            sets >= 0
-        )
+        means = np.bincount(sets + 1, vector)[sets + 1] / np.where(sets, b, a)
+        vector = (vector - means) * (sets >= 0)
         top = math.sqrt((vector * vector).sum())
-        vector = np.concatenate(
-            [as_csr(block, len(sets)) @ vector for _, block in edges.blocks()]
-        ) / (top or 1)
+        vector = times(edges, vector) / (top or 1)
     return float(
         top * {SUM: 1 / (a + b), MEAN: (a + b) / (a * b), ROOT: 1 / math.sqrt(a * b)}[form]
     )
@@ -152,11 +149,11 @@ def fit(problem: Problem[Params]) -> Result:
     checkpoint = problem.checkpoint(k)
     _check_sizes(problem, sets, "rows that are similar to one of the other group")
     start = np.maximum(*(deal(sets == side, k, derive_seed(seed, side)) for side in (0, 1)))
-    couples = Couples(edges, sets, start, k, form)
+    state = checkpoint.load()
+    couples = Couples(edges, sets, state["labels"] if state else start, k, form)
     critical = critical_temperature(edges, sets, form)
     temperature, passes, moved = 1.2 * critical, 0, np.inf
-    if state := checkpoint.load():
-        couples = Couples(edges, sets, state["labels"], k, form)
+    if state:
         couples.between = state["between"]
         temperature, passes = state["place"]
     while temperature > COLDEST * critical and moved > FROZEN * couples.sizes.sum():
@@ -187,8 +184,6 @@ METHOD = Method(
     portable=True,
     check=check,
     fit=fit,
-    polish=None,
-    assign=None,
     graph=graph,
     effort=20,
     footprint=Footprint(row=100, row_cluster=0, column_cluster=60),

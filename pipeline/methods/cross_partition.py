@@ -24,7 +24,7 @@ from narrows.model.joint import information, joint_of
 from narrows.model.keys import derive_seed
 from narrows.model.kinds import GROUP
 from narrows.model.matrix import Matrix
-from narrows.model.method import Footprint, Method, Objective, Problem, deal
+from narrows.model.method import Figure, Footprint, Method, Objective, Problem, deal
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 from narrows.search.annealing import MAX_BETA
@@ -143,7 +143,7 @@ def fit(problem: Problem[Params]) -> Result:
     soft = members.values[:, :k].copy()
     partition = Partition(np.where(filled, soft.argmax(axis=1), -1).astype(np.int32), soft)
     hard = crossing.of_labels(partition.labels)
-    within = sum(t.sum() * information(t.T.copy()) for t in hard if t.any()) / hard.sum()
+    within = sum(t.sum() * information(t.T) for t in hard) / hard.sum()
     figures = {
         "within_groups": float(within),
         "beta": beta,
@@ -151,7 +151,7 @@ def fit(problem: Problem[Params]) -> Result:
         "converged": bool(moved <= params.tol),
     }
     kept = {"profiles": common[:, partition.canonical_order(k)].astype(np.float32)}
-    objective = information(crossing.common(hard)[:, :k].T.copy())
+    objective = information(crossing.common(hard)[:, :k].T)
     return Result(objective, {ROWS: partition.canonical()}, figures, arrays=kept)
 
 
@@ -176,9 +176,9 @@ METHOD = Method(
     portable=True,
     check=check_groups,
     fit=fit,
-    polish=None,
     assign=assign,
     effort=45,
     footprint=Footprint(row=80, row_cluster=14, column_cluster=40, group_column_cluster=50),
+    figures={"within_groups": Figure("I(C;Y|group)", 4)},
     if_swollen="a larger k, or another eta",
 )

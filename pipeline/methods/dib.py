@@ -14,7 +14,7 @@ from narrows.model.joint import joint_of
 from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Result
-from narrows.search.annealing import MAX_BETA, Annealing, AnnealingParams
+from narrows.search.annealing import MAX_BETA, TABLES, Annealing, AnnealingParams
 from narrows.search.sequential import CERTAIN, HardClusters, assign_rows
 from narrows.search.soft import FOOTPRINT
 
@@ -72,7 +72,7 @@ METHOD = Method(
     effort=2,
     footprint=FOOTPRINT,
     splits=True,
-    polish=None,
     assign=assign,
+    tables=TABLES,
     if_swollen="a larger k, a higher beta or none",
 )

@@ -18,6 +18,7 @@ from narrows.model.method import Footprint, Method, Objective, Problem
 from narrows.model.result import ROWS, Result
 from narrows.search.cell_starts import canonical_variates, centres_by, sample_rows, starts_plainly
 from narrows.search.dependent_cells import (
+    FIGURES,
     CellParams,
     Mask,
     ascend,
@@ -120,11 +121,11 @@ METHOD = Method(
     portable=False,
     check=check,
     fit=fit,
-    polish=None,
     assign=assign,
     held_out=held_out,
     margin=LABEL,
     effort=150,
     footprint=Footprint(row=100, row_cluster=24, column_cluster=200),
+    figures=FIGURES,
     if_swollen="a higher balance, or a larger k",
 )

@@ -15,7 +15,7 @@ from narrows.model.joint import row_totals
 from narrows.model.matrix import Matrix
 from narrows.model.method import Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Result
-from narrows.search.annealing import Annealing, AnnealingParams
+from narrows.search.annealing import TABLES, Annealing, AnnealingParams
 from narrows.search.soft import FOOTPRINT, Profiles, SoftClusters, mixture_rule
 
 _GROWTH, _STEPS = 2.0, 2  # of the exponent from one level to the next, and at each
@@ -75,7 +75,7 @@ METHOD = Method(
     effort=2,
     footprint=FOOTPRINT._replace(row_cluster=28),
     splits=True,
-    polish=None,
     assign=assign,
+    tables=TABLES,
     if_swollen="a larger k, less smoothing, or ib, in which long rows do not dominate",
 )

@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 from scipy.special import softmax
 
-from narrows.model.kinds import REDUCED
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Objective, Problem
 from narrows.model.result import Result
-from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart, nearest_centre
+from narrows.search.point_methods import point_method
+from narrows.search.space import Space, SpaceParams
 
 
 class Params(SpaceParams):
@@ -37,20 +37,13 @@ def fit(problem: Problem[Params]) -> Result:
     return space.result(cost, memberships, {"passes": steps, "fuzziness": m}, centres=centres)
 
 
-METHOD = Method(
+METHOD = point_method(
     name="fuzzy-cmeans",
     summary="Fuzzy c-means: memberships that fall with a power of the distance.",
     objective=Objective("mean weighted squared distance", "", maximise=False),
     version=1,
     params=Params,
-    needs=("counts", "vectors"),
-    takes_also=(REDUCED,),
-    portable=False,
     fit=fit,
-    polish=None,
-    appraise=duda_hart,
-    assign=nearest_centre,
     effort=25,
-    footprint=FOOTPRINT,
     if_swollen="a lower fuzziness, standardise=true, or --reduce",
 )

@@ -3,6 +3,7 @@
 from functools import partial
 
 from narrows.model.method import Method, Objective, at_one_k
+from narrows.search.annealing import TABLES
 from narrows.search.bottleneck import Params, anneal, assign
 from narrows.search.soft import FOOTPRINT
 
@@ -21,7 +22,7 @@ METHOD = Method(
     effort=2,
     footprint=FOOTPRINT,
     splits=True,
-    polish=None,
     assign=partial(assign, use_shares=True),
+    tables=TABLES,
     if_swollen="a larger k, a higher beta or none",
 )

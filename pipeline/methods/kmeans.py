@@ -6,9 +6,10 @@ from pydantic import Field
 from narrows.kernels.arrays import Floats, Labels
 from narrows.model.classes import one_hot
 from narrows.model.kinds import CONSTRAINTS, REDUCED
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
-from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart, nearest_centre
+from narrows.search.point_methods import point_method
+from narrows.search.space import Space, SpaceParams, labels_of
 from narrows.search.units import Units, check_constraints, is_constrained, units_of
 
 
@@ -18,9 +19,8 @@ class Params(SpaceParams):
 
 def _move_units(units: Units, costs: Floats, of_unit: Labels) -> None:
     """Each in turn, to the nearest centre that none of its rivals holds."""
-    apart = units.apart
     for unit, own in enumerate(costs):
-        own[of_unit[apart.indices[apart.indptr[unit] : apart.indptr[unit + 1]]]] = np.inf
+        own[of_unit[units.rivals(unit)]] = np.inf
         of_unit[unit] = own.argmin()
 
 
@@ -34,7 +34,7 @@ def _constrained(problem: Problem[Params], space: Space) -> Result:
     for steps in range(1, problem.params.max_iter + 1):  # noqa: B007
         distances, before = space.squared_distances(centres), labels
         _move_units(units, members @ distances, of_unit)
-        every = units.labels(space.spread(distances.argmin(axis=1)), of_unit)
+        every = units.labels(labels_of(space.kept, distances.argmin(axis=1)), of_unit)
         centres = space.means(one_hot(labels := every[space.kept], k), centres)
         if (labels == before).all():
             break
@@ -59,21 +59,15 @@ def fit(problem: Problem[Params]) -> Result:
     )
 
 
-METHOD = Method(
+METHOD = point_method(
     name="kmeans",
     summary="k-means: each row goes to the nearest mean.",
     objective=Objective("mean squared distance", "", maximise=False),
     version=1,
     params=Params,
-    needs=("counts", "vectors"),
     takes_also=(REDUCED, *CONSTRAINTS),
-    portable=False,
     fit=fit,
-    polish=None,
-    appraise=duda_hart,
     check=check_constraints,
-    assign=nearest_centre,
     effort=15,
-    footprint=FOOTPRINT,
     if_swollen="standardise=true, --reduce, or a larger k",
 )

@@ -6,11 +6,11 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.classical import add_l1_excess
-from narrows.model.kinds import REDUCED
 from narrows.model.matrix import Matrix, as_block
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Objective, Problem
 from narrows.model.result import Result
-from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart
+from narrows.search.point_methods import point_method
+from narrows.search.space import Space, SpaceParams, labels_of
 
 
 class Params(SpaceParams):
@@ -47,26 +47,19 @@ def fit(problem: Problem[Params]) -> Result:
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     space = Space(problem, new)
-    labels: Labels = space.spread(
-        l1_distances(csr_array(space.points), result.arrays["centres"]).argmin(axis=1)
+    return labels_of(
+        space.kept, l1_distances(csr_array(space.points), result.arrays["centres"]).argmin(axis=1)
     )
-    return labels
 
 
-METHOD = Method(
+METHOD = point_method(
     name="kmedians",
     summary="k-medians: each row goes to the median that is nearest in L1 distance.",
     objective=Objective("mean L1 distance", "", maximise=False),
     version=1,
     params=Params,
-    needs=("counts", "vectors"),
-    takes_also=(REDUCED,),
-    portable=False,
     fit=fit,
-    polish=None,
-    appraise=duda_hart,
     assign=assign,
     effort=25,
-    footprint=FOOTPRINT,
     if_swollen="--reduce, since the median of a sparse column is 0",
 )

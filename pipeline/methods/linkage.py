@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from narrows.kernels.arrays import Labels
-from narrows.model.kinds import REDUCED
 from narrows.model.matrix import Matrix
-from narrows.model.method import Method, Objective, Problem, at_one_k
+from narrows.model.method import Objective, Problem, at_one_k
 from narrows.model.result import Result
 from narrows.search.distances import DistanceParams, Distances, linked
-from narrows.search.space import FOOTPRINT, duda_hart
+from narrows.search.point_methods import FOOTPRINT, point_method
+from narrows.search.space import labels_of
 
 
 class Params(DistanceParams):
@@ -47,10 +47,10 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
         for chunk in distances.chunks()
     )
     nearest = [(each / (sizes if link is np.add else 1)).argmin(axis=1) for each in apart]
-    return distances.spread(np.concatenate([np.zeros(0, int), *nearest]))
+    return labels_of(distances.kept, np.concatenate([np.zeros(0, int), *nearest]))
 
 
-METHOD = Method(
+METHOD = point_method(
     name="linkage",
     summary="Single, complete or average linkage, cut at k or at a threshold. It needs an n x n "
     "matrix.",
@@ -58,14 +58,10 @@ METHOD = Method(
     version=1,
     params=Params,
     needs=("counts", "vectors", "similarities"),
-    takes_also=(REDUCED,),
-    portable=False,
     fit=at_one_k(fit_path),
     fit_path=fit_path,
     seeded=False,
     finds_k=lambda params: params.threshold is not None,
-    polish=None,
-    appraise=duda_hart,
     assign=assign,
     effort=8,
     footprint=FOOTPRINT._replace(row_cluster=0, pair=8),

@@ -6,12 +6,12 @@ from pydantic import Field
 from narrows.kernels.arrays import Labels
 from narrows.kernels.classical import swap_medoids
 from narrows.kernels.draws import permutation
-from narrows.model.kinds import REDUCED
 from narrows.model.matrix import Matrix
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.search.distances import DistanceParams, Distances
-from narrows.search.space import FOOTPRINT, duda_hart
+from narrows.search.point_methods import FOOTPRINT, point_method
+from narrows.search.space import labels_of
 
 
 class Params(DistanceParams):
@@ -32,7 +32,7 @@ def fit(problem: Problem[Params]) -> Result:
         if not swap_medoids(table, medoids, labels, two, np.empty(k)):
             break
     labels[medoids] = np.arange(k)  # even if it is a copy of another
-    partition = Partition(distances.spread(labels))
+    partition = Partition(labels_of(distances.kept, labels))
     kept = {"medoids": medoids[partition.canonical_order(k)]}
     return Result(
         float(two[0].mean()), {ROWS: partition.canonical()}, {"passes": passes}, arrays=kept
@@ -42,21 +42,17 @@ def fit(problem: Problem[Params]) -> Result:
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     distances = Distances(problem, new)
     nearest = [chunk.argmin(axis=1) for chunk in distances.chunks(result.arrays["medoids"])]
-    return distances.spread(np.concatenate([np.zeros(0, int), *nearest]))
+    return labels_of(distances.kept, np.concatenate([np.zeros(0, int), *nearest]))
 
 
-METHOD = Method(
+METHOD = point_method(
     name="medoids",
     summary="k-medoids: each row goes to the nearest of k rows. It needs an n x n matrix.",
     objective=Objective("mean distance", "", maximise=False),
     version=1,
     params=Params,
     needs=("counts", "vectors", "similarities"),
-    takes_also=(REDUCED,),
-    portable=False,
     fit=fit,
-    polish=None,
-    appraise=duda_hart,
     assign=assign,
     effort=100,
     footprint=FOOTPRINT._replace(row_cluster=0, pair=4),

@@ -97,9 +97,8 @@ def _information(joint: Joint, partitions: Labels, k: int) -> float:
 def fit(problem: Problem[Params]) -> Result:
     params, k, seed = problem.params, problem.k, problem.seed
     joint = joint_of(problem.matrix, params.uniform_prior)
-    partitions = from_scratch(joint, INFORMATION, k, seed, checkpoint=problem.checkpoint(k)).labels[
-        None
-    ]
+    first = from_scratch(joint, INFORMATION, k, seed, checkpoint=problem.checkpoint(k))
+    partitions = first.labels[None]
     for j in range(1, params.partitions):
         partitions = np.vstack(
             [partitions, _next_partition(joint, partitions, k, derive_seed(seed, j))]
@@ -150,7 +149,6 @@ METHOD = Method(
     portable=True,
     check=check,
     fit=fit,
-    polish=None,
     several_partitions=True,
     assign=assign,
     effort=20,

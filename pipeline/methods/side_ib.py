@@ -5,34 +5,27 @@ I(C;X)/beta too. Its update does not always gain, so a step is halved until it d
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import INFORMATION
-from narrows.kernels.elementary import LN2, exps, logs
 from narrows.kernels.sib_heat import beta_for_doubt
-from narrows.kernels.side_pass import Side, side_pass
-from narrows.kernels.simd import padded
 from narrows.model.classes import one_hot
 from narrows.model.errors import InputError
-from narrows.model.joint import Joint, bits, information, joint_of, row_totals, weighed
+from narrows.model.joint import Joint, information, joint_of, row_totals, weighed
 from narrows.model.keys import derive_seed
 from narrows.model.kinds import GROUP, SECOND
-from narrows.model.matrix import Matrix, as_csr
-from narrows.model.method import Footprint, Method, Objective, Problem, deal
+from narrows.model.matrix import Matrix
+from narrows.model.method import Figure, Footprint, Method, Objective, Problem, deal
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 from narrows.search.annealing import MAX_BETA
 from narrows.search.groups import check_several
 from narrows.search.hard_search import FORMING, SETTLING
 from narrows.search.sequential import assign_rows
-
-SAMPLE = 256  # rows from which a pass's temperature is set
-HALVINGS = 12
-FLOOR = 1e-12  # of a profile, since an infinite divergence from the unwanted would attract
+from narrows.search.side_information import HardSides, SoftSides
 
 
 class Params(Settings):
@@ -64,37 +57,6 @@ def pose(problem: Problem[Params]) -> tuple[Joint, Joint]:
     return wanted, weighed(side, wanted.prior, wanted.mass / np.where(totals > 0, totals, 1))
 
 
-class HardSides:
-    def __init__(self, joints: tuple[Joint, Joint], labels: Labels, k: int, gamma: float) -> None:
-        self._joints, self.labels, self._k = joints, labels, k
-        self._sizes = np.bincount(labels[labels >= 0], minlength=k).astype(float)
-        tables = [np.ascontiguousarray(joint.table(labels, padded(k)).T) for joint in joints]
-        self._sums = [(table, table * logs(table), table.sum(axis=0)) for table in tables]
-        self._factors = 1.0, -gamma * float(joints[0].mass.sum() / (joints[1].mass.sum() or 1))
-        self.gaps = np.zeros((min(SAMPLE, len(labels)), padded(k)))
-
-    def offer_moves(self, beta: float, seed: int) -> int:
-        moved, scratch = 0, np.zeros(2 * padded(self._k))
-        for b in range(len(self._joints[0].matrix.bounds) - 1):
-            rows = self._joints[0].matrix.span(b)
-            wanted, unwanted = (
-                Side(joint.matrix.block(b), joint.scale[rows], joint.mass[rows], *sums, factor)
-                for joint, sums, factor in zip(self._joints, self._sums, self._factors, strict=True)
-            )
-            gaps = self.gaps[: 0 if b else SAMPLE]
-            moved += side_pass(
-                wanted,
-                unwanted,
-                self.labels[rows],
-                self._sizes,
-                beta,
-                derive_seed(seed, b),
-                scratch,
-                gaps,
-            )
-        return moved
-
-
 def _hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels, int]:
     """The first pass is random, and each sets the temperature of the next."""
     params = problem.params
@@ -111,63 +73,17 @@ def _hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels
         beta = 0.0
         if number < len(doubts):
             beta = beta_for_doubt(gaps, doubts[number] * (1 - 1 / k)) if len(gaps) else 1e-9
-        if (
-            clusters.offer_moves(beta, derive_seed(seed, number))
-            <= params.tol * len(clusters.labels)
-            and not beta
-        ):
+        moved = clusters.offer_moves(beta, derive_seed(seed, number))
+        if not beta and moved <= params.tol * len(clusters.labels):
             break
     return clusters.labels, number + 1
-
-
-class SoftSides:
-    """Memberships, (rows, k), and all that follows from them."""
-
-    def __init__(self, joints: tuple[Joint, Joint], q: Floats, beta: float, gamma: float) -> None:
-        self._joints, self.q, self._beta, self._gamma = joints, q, beta, gamma
-        self._tables: list[Any] = [
-            sum(
-                as_csr(b, joint.matrix.shape[1]).T @ (q[rows] * joint.scale[rows, None])
-                for rows, b in joint.matrix.blocks()
-            )
-            for joint in joints
-        ]
-        mass = joints[0].mass
-        self._shares = (q * mass[:, None]).sum(axis=0)
-        self.wanted, self.unwanted = (
-            information(table.T.copy()) if table.any() else 0.0 for table in self._tables
-        )
-        doubt = -float(((q * logs(q)).sum(axis=1) * mass).sum() / (LN2 * mass.sum()))
-        self.objective = self.wanted - gamma * self.unwanted - (bits(self._shares) - doubt) / beta
-
-    def target(self) -> Floats:
-        """t(c|x) ~ p(c) exp(-beta [KL(P+_x || Q+_c) - gamma KL(P-_x || Q-_c)])"""
-        scores = np.tile(logs(self._shares), (len(self.q), 1))
-        mass = self._joints[0].mass
-        for joint, table, factor in zip(self._joints, self._tables, (1, -self._gamma), strict=True):
-            profiles = logs(table / np.maximum(table.sum(axis=0), 1e-300) + FLOOR)
-            sharpness = self._beta * factor * joint.scale / np.where(mass > 0, mass, 1)
-            for rows, block in joint.matrix.blocks():
-                scores[rows] += as_csr(block, len(table)) @ profiles * sharpness[rows, None]
-        odds = exps(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True) * (mass > 0)[:, None])
-
-    def step(self) -> "SoftSides":
-        """Itself, if no step gains."""
-        change = self.target() - self.q
-        for halving in range(HALVINGS):
-            trial = SoftSides(self._joints, self.q + change / 2**halving, self._beta, self._gamma)
-            if trial.objective >= self.objective:
-                return trial
-        return self
 
 
 def fit(problem: Problem[Params]) -> Result:
     params, joints = problem.params, pose(problem)
     labels, passes = _hard(problem, joints)
     if params.beta is None:
-        tables = (joint.table(labels, problem.k) for joint in joints)
-        wanted, unwanted = (information(table) if table.any() else 0.0 for table in tables)
+        wanted, unwanted = (information(joint.table(labels, problem.k)) for joint in joints)
         figures = {"ity": wanted, "unwanted": unwanted, "passes": passes}
         return Result(wanted - params.gamma * unwanted, {ROWS: Partition(labels)}, figures)
     hard = one_hot(labels, problem.k).toarray()
@@ -204,9 +120,9 @@ METHOD = Method(
     portable=True,
     check=check,
     fit=fit,
-    polish=None,
     assign=assign,
     effort=20,
     footprint=Footprint(row=110, row_cluster=8, column_cluster=80),
+    figures={"unwanted": Figure("unwanted bits", 4)},
     if_swollen="a larger k, or a lower gamma",
 )

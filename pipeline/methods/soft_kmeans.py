@@ -8,11 +8,11 @@ from pydantic import Field
 from scipy.special import logsumexp, softmax
 
 from narrows.kernels.arrays import Labels
-from narrows.model.kinds import REDUCED
 from narrows.model.matrix import Matrix
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Objective, Problem
 from narrows.model.result import Result
-from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart, nearest_centre
+from narrows.search.point_methods import FOOTPRINT, nearest_centre, point_method
+from narrows.search.space import Space, SpaceParams, labels_of
 
 
 class Params(SpaceParams):
@@ -47,10 +47,7 @@ def _gaussians(params: Params, k: int, seed: int, variance: float) -> Any:
 
 def fit(problem: Problem[Params]) -> Result:
     params, k, space = problem.params, problem.k, Space(problem)
-    variance = (
-        space.squared_distances(space.means(np.ones((space.count, 1)))).mean() / space.dimensions
-        or 1.0
-    )
+    variance = space.scatter() / (space.count * space.dimensions) or 1.0
     if params.covariance != "fixed":
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # The figures say so.
             mixture = _gaussians(params, k, problem.seed, variance).fit(points := space.dense())
@@ -83,23 +80,17 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     scores = [
         2 * np.log(w) - ((points - m) ** 2 / v + np.log(v)).sum(axis=1) for m, v, w in gaussians
     ]
-    labels: Labels = space.spread(np.argmax(scores, axis=0))
-    return labels
+    return labels_of(space.kept, np.argmax(scores, axis=0))
 
 
-METHOD = Method(
+METHOD = point_method(
     name="soft-kmeans",
     summary="Soft k-means, with a fixed stiffness or as a mixture of spherical or diagonal "
     "Gaussians.",
     objective=Objective("log-likelihood per row", "nats", maximise=True),
     version=1,
     params=Params,
-    needs=("counts", "vectors"),
-    takes_also=(REDUCED,),
-    portable=False,
     fit=fit,
-    polish=None,
-    appraise=duda_hart,
     assign=assign,
     effort=25,
     footprint=lambda params: FOOTPRINT._replace(cell=32 * (params.covariance != "fixed")),

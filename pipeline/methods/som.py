@@ -7,10 +7,10 @@ from pydantic import Field
 
 from narrows.kernels.draws import permutation
 from narrows.model.classes import one_hot
-from narrows.model.kinds import REDUCED
-from narrows.model.method import Method, Objective, Problem
+from narrows.model.method import Objective, Problem
 from narrows.model.result import Result
-from narrows.search.space import FOOTPRINT, Space, SpaceParams, duda_hart, nearest_centre
+from narrows.search.point_methods import point_method
+from narrows.search.space import Space, SpaceParams
 
 LOCAL = 0.5  # the radius below which the map is in order, and a unit mostly follows its own rows
 
@@ -54,21 +54,14 @@ def fit(problem: Problem[Params]) -> Result:
     )
 
 
-METHOD = Method(
+METHOD = point_method(
     name="som",
     summary="Self-organising map: k units on a grid, on which similar clusters lie close together.",
     objective=Objective("mean squared distance", "", maximise=False),
     version=1,
     params=Params,
-    needs=("counts", "vectors"),
-    takes_also=(REDUCED,),
-    portable=False,
     fit=fit,
-    polish=None,
-    appraise=duda_hart,
-    assign=nearest_centre,
     of_clusters=("grid_row", "grid_column"),
     effort=20,
-    footprint=FOOTPRINT,
     if_swollen="a smaller radius, standardise=true, or --reduce",
 )

@@ -18,7 +18,7 @@ from narrows.model.errors import InputError
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
 from narrows.model.keys import derive_seed
 from narrows.model.kinds import GRAPH, Kind, Scale
-from narrows.model.method import Footprint, Method, Objective, Problem
+from narrows.model.method import Figure, Footprint, Method, Objective, Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.square import keep_entries, refilled
 
@@ -149,10 +149,10 @@ METHOD = Method(
     portable=True,
     fit=fit,
     finds_k=lambda params: True,
-    polish=None,
-    assign=None,
     graph=graph,
     effort=40,
     footprint=Footprint(row=1500, row_cluster=0, column_cluster=0),
+    tables=("temperatures",),
+    figures={"temperature": Figure("temperature", 4)},
     if_swollen="a temperature from --what temperatures, or a lower least_share",
 )

@@ -21,6 +21,7 @@ from narrows.proximity.weights import column_sums
 from narrows.search.annealing import MAX_BETA
 from narrows.search.bottleneck import place
 from narrows.search.evidence import (
+    EVIDENCE,
     ObjectiveParams,
     bits_per_count,
     check_counts,
@@ -139,10 +140,10 @@ METHOD = Method(
     portable=True,
     check=check,
     fit=fit,
-    polish=None,
     assign=assign,
     margin=COLUMNS,
     effort=20,
     footprint=Footprint(row=150, row_cluster=8, column_cluster=100),
+    figures=EVIDENCE,
     if_swollen="a larger k, more clusters of columns, or a higher beta or none",
 )

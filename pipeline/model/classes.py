@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
 
 from narrows.kernels.arrays import Labels
 from narrows.model.matrix import Matrix, in_memory
@@ -19,6 +20,17 @@ def coded(names: Iterable[str]) -> tuple[Labels, list[str]]:
 def one_hot(labels: Labels, k: int) -> csr_array:
     members = np.flatnonzero(labels >= 0)
     return csr_array((np.ones(len(members)), (members, labels[members])), shape=(len(labels), k))
+
+
+def contingency(first: Labels, second: Labels, among: NDArray[np.bool_] | bool = True) -> coo_array:
+    """Rows in each pair of classes, leaving out the rows that either does not assign."""
+    both = (first >= 0) & (second >= 0) & among
+    shape = int(first.max()) + 1, int(second.max()) + 1
+    if shape[0] * shape[1] > len(first):
+        cells = np.ones(np.count_nonzero(both), np.int64), (first[both], second[both])
+        return coo_array(cells, shape=shape).tocsr().tocoo()
+    counts = np.bincount((first * shape[1] + second)[both], minlength=shape[0] * shape[1])
+    return coo_array(counts.reshape(shape))
 
 
 def class_matrix(classes: Labels, names: Sequence[str] = ()) -> Matrix:

@@ -17,6 +17,7 @@ from narrows.model.errors import InputError
 from narrows.model.gate import admit, check_shape, checked
 from narrows.model.keys import content_key
 from narrows.model.kinds import (
+    DIRECTED,
     GROUP,
     LABEL,
     LINKS,
@@ -30,7 +31,7 @@ from narrows.model.kinds import (
 )
 from narrows.model.matrix import Matrix, in_memory, stored_order
 from narrows.model.shuffle import shuffled
-from narrows.model.square import SYMMETRISED, as_similarities, is_symmetric, reordered
+from narrows.model.square import SYMMETRISED, as_similarities, is_symmetric, off_diagonal, reordered
 
 PIECE = 2**14  # rows of an annotation
 
@@ -117,18 +118,24 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
     return in_memory(square, "similarities"), position
 
 
-def _arranged(reading: Reading, source: str) -> tuple[Matrix, Ints]:
+def _arranged(reading: Reading, source: str) -> tuple[dict[str, Matrix], Ints]:
     entries, kind = reading.values, reading.kind
     if isinstance(entries, Entries):
         check_shape(entries.shape, source)
     if isinstance(entries, Entries) and kind not in SQUARE:
         batches = checked(entries.batches(), source, reading.rows.get("id"), reading.columns, kind)
         position = stored_order(entries.shape[0])
-        return shuffled(batches, entries.shape, position, stored_kind(kind), source), position
+        matrix = shuffled(batches, entries.shape, position, stored_kind(kind), source)
+        return {MAIN: matrix}, position
     values = reading.whole(source)
+    matrix, position = arrange(values, kind, reading.scale)
+    matrices = {MAIN: matrix}
     if kind in ("similarities", "distances") and not is_symmetric(values):
         reading.notes.append(f"The matrix is not symmetric. {SYMMETRISED}")
-    return arrange(values, kind, reading.scale)
+        if kind == "similarities":
+            reading.notes.append("The directions are kept too, for a method that takes them.")
+            matrices[DIRECTED] = in_memory(reordered(off_diagonal(values), position), kind)
+    return matrices, position
 
 
 def build_dataset(reading: Reading, source: str) -> Dataset:
@@ -138,9 +145,10 @@ def build_dataset(reading: Reading, source: str) -> Dataset:
             "and the limits on words, or try --stop-words none.".replace("  ", " ")
         )
     try:
-        matrix, position = _arranged(reading, source)
+        matrices, position = _arranged(reading, source)
     except InputError as error:
         raise InputError(f"{error}{reading.advice}") from None
+    matrix = matrices[MAIN]
     if not any(block.data.any() for _, block in matrix.blocks()):
         where = " off its diagonal" if reading.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
@@ -149,7 +157,7 @@ def build_dataset(reading: Reading, source: str) -> Dataset:
         columns = [str(rows["id"][i]) for i in position.tolist()]
     else:
         columns = reading.columns or [str(j) for j in range(matrix.shape[1])]
-    matrices, others = {MAIN: matrix}, []
+    others = []
     if reading.second:
         second = build_dataset(reading.second, reading.second.name)
         matrices[SECOND], others = second.matrices[MAIN], second.columns

@@ -46,8 +46,6 @@ class Dendrogram(NamedTuple):
         for number, (a, b, height) in enumerate(steps):
             children = sorted(node.get(groups[row], row) for row in (a, b))
             groups.merge(a, b)
-            node[groups[a]], table[number] = (
-                rows + number,
-                (*children, height, groups.subset_size(a)),
-            )
+            node[groups[a]] = rows + number
+            table[number] = *children, height, groups.subset_size(a)
         return table

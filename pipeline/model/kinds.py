@@ -6,6 +6,7 @@ from pydantic import Field
 
 MAIN, SECOND = "X", "second"
 LINKS = "links"  # square: 1 for rows that must be together, and -1 for rows that must not
+DIRECTED = "directed"  # square: similarities that were not symmetric, as they were given
 REDUCED = "reduced"  # the rows along their first singular vectors
 GRAPH = "graph"  # the one that the method asked for
 LABEL, GROUP, SEED = "label", "group", "seed"  # annotations, as matrices of classes

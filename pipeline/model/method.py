@@ -1,7 +1,7 @@
 """The record that declares a method. Planning, validation, docs and tests all read it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -52,6 +52,13 @@ class Footprint(NamedTuple):
     pair: int = 0  # of rows x rows
 
 
+class Figure(NamedTuple):
+    """How a column of the table of k is shown."""
+
+    title: str
+    decimals: int
+
+
 class SecondCount(Settings):
     """The parameters of a method that --k-columns sweeps."""
 
@@ -93,7 +100,7 @@ class Problem(Generic[P]):
         return Checkpoint(self.keeper, (self.seed, *name))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Method(Generic[P]):
     name: str
     summary: str
@@ -103,11 +110,11 @@ class Method(Generic[P]):
     objective: Objective
     portable: bool  # Are the labels the same on every type of CPU?
     fit: Callable[[Problem[P]], Result]
-    polish: Callable[[Problem[P], Labels], Result] | None  # to where no single move gains
-    # Label new rows: (rows,), or (rows, partitions) for each of the result's partitions of rows.
-    assign: Callable[[Problem[P], Result, Matrix], Labels] | None
     if_swollen: str  # what to try when one cluster takes most of the rows
     footprint: Footprint | Callable[[P], Footprint]
+    polish: Callable[[Problem[P], Labels], Result] | None = None  # to where no single move gains
+    # Label new rows: (rows,), or (rows, partitions) for each of the result's partitions of rows.
+    assign: Callable[[Problem[P], Result, Matrix], Labels] | None = None
     # One run that yields each of some ascending k. Its result at one k is that of `fit`.
     fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]] | None = None
     # From a partition with more than k clusters to a good one with k. It goes with `polish`.
@@ -125,7 +132,10 @@ class Method(Generic[P]):
     several_partitions: bool = False  # of the rows
     finds_k: Callable[[P], bool] = lambda params: False  # Then it is run once, with k = 0.
     of_clusters: tuple[str, ...] = ()  # the result's arrays that are columns of the cluster table
-    # Columns for the table of k that are too slow to compute for every restart.
+    tables: tuple[str, ...] = ()  # the result's, which `export --what` writes
+    # The figures of the result, or of `appraise`, that are columns of the table of k.
+    figures: Mapping[str, Figure] = field(default_factory=dict)
+    # Figures that are too slow to compute for every restart.
     appraise: Callable[[Problem[P], Labels], dict[str, Any]] = lambda problem, labels: {}
     splits: bool = False  # Can a fit use a crew?
 

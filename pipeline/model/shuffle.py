@@ -72,10 +72,8 @@ def shuffled(
             stop = min(high, first + columns.length)
             if start < stop:
                 within, cut = slice(start - low, stop - low), (start - first, stop - first)
-                block.indices[within], block.data[within] = (
-                    tape.get(columns, *cut),
-                    tape.get(values, *cut),
-                )
+                block.indices[within] = tape.get(columns, *cut)
+                block.data[within] = tape.get(values, *cut)
         return block
 
     return Matrix(kind, shape, indptr, bounds, read, cache=BlockCache(0))

@@ -28,6 +28,10 @@ def keep_entries(matrix: csr_array, wanted: np.ndarray) -> csr_array:
     return csr_array((matrix.data[wanted], matrix.indices[wanted], indptr), shape=matrix.shape)
 
 
+def off_diagonal(matrix: csr_array) -> csr_array:
+    return keep_entries(matrix, matrix.tocoo().row != matrix.indices)
+
+
 def reordered(matrix: csr_array, order: Ints) -> csr_array:
     return matrix[order][:, order].sorted_indices()
 
@@ -74,7 +78,7 @@ def as_similarities(matrix: csr_array, kind: InputKind, scale: Scale) -> csr_arr
     if kind == "confusion":  # Entry [x, x'] counts x' being taken for x.
         matrix = refilled(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])
         matrix = (matrix + matrix.T) / 2
-    matrix = keep_entries(matrix, matrix.tocoo().row != matrix.indices)
+    matrix = off_diagonal(matrix)
     if kind == "distances" and not matrix.data.all():  # as in the blank half of a dense triangle
         mirrored = matrix[matrix.indices, matrix.tocoo().row]
         matrix = keep_entries(matrix, (matrix.data > 0) | (mirrored == 0))

@@ -43,6 +43,10 @@ def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
     }
 
 
+def only(columns: Columns, rows: Any) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
 def as_values(column: NDArray[Any]) -> list[Any]:
     """Python values, with None for NaN."""
     return [None if value != value else value for value in column.tolist()]

@@ -9,11 +9,11 @@ from narrows.analysis.analogies import analogies, has_analogies
 from narrows.analysis.further import block_table, cell_scores, margin_of
 from narrows.analysis.hierarchy import main_tree, node_name
 from narrows.analysis.oddities import cautions
-from narrows.analysis.overlap import contingency
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.winners import grouped
 from narrows.analysis.wording import level_titles
 from narrows.kernels.arrays import Floats
+from narrows.model.classes import contingency
 from narrows.model.kinds import LABEL
 from narrows.model.result import COLUMNS, ROWS
 from narrows.model.summary import Summary, as_rows
@@ -47,8 +47,10 @@ def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
         "reason": summary.recommendation.reason,
         "shown": shown,
         "unit": summary.held_out_unit,
+        "has_own_score": bool(tables.record(name).held_out),
         "cautions": list(cautions(tables.sweep.recipe(name), summary)),
-        "titles": level_titles(summary),
+        "titles": level_titles(tables.record(name), summary),
+        "of_clusters": tables.record(name).of_clusters,
         "levels": as_rows(summary.levels),
         "nodes": nodes,
         "children": children,

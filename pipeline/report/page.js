@@ -19,11 +19,10 @@ function describe(item, heading, ...notes) {
   const terms = item.terms.split(separator);
   return [
     element("h3", "", dot, heading),
-    element("p", "note", `${item.size.toLocaleString("en")} rows${support}`),
+    element("p", "note", rows(item.size) + support),
     element("p", "", element("b", "", terms.slice(0, 3).join(separator)),
       ["", ...terms.slice(3)].join(separator)),
-    ...[...notes, "grid_row" in item && `On the map: row ${item.grid_row}, column ${item.grid_column}.`]
-      .filter(Boolean).map((note) => element("p", "note", note)),
+    ...notes.filter(Boolean).map((note) => element("p", "note", note)),
     ...typicalRows(item).map(([id, snippet, label]) => element("blockquote", "",
       element("bdi", "", snippet.length < 200 ? snippet : snippet.replace(/ \S*$/, " …")),
       element("cite", "", label ? `${id} · ${label}` : id))),
@@ -91,7 +90,9 @@ function setUp(article, method) {
   const showCards = () => cards.replaceChildren(...method.clusters
     .filter((cluster) => cluster.k === Number(level.value))
     .map((cluster) => {
-      const card = element("div", "card", ...describe(cluster, `Cluster ${cluster.cluster}`));
+      const own = method.of_clusters.map((name) => `${name.replace("_", " ")} ${cluster[name]}`);
+      const card = element("div", "card",
+        ...describe(cluster, `Cluster ${cluster.cluster}`, own.join(" · ")));
       card.tabIndex = -1;
       return card;
     }));
@@ -122,3 +123,4 @@ function showMethod(number) {
 
 tabs.forEach((tab, number) => tab.addEventListener("click", () => showMethod(number)));
 showMethod(0);
+if (methods.length > 1) drawStandings(document.querySelector(".standings"), methods);

@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from narrows.analysis.standings import standings
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.terms import SEPARATOR
 from narrows.analysis.wording import k_ranges
@@ -78,6 +79,7 @@ def render_report(tables: SweepTables) -> bytes:
         gaps=tables.gaps,
         missing=tables.ledger.missing if tables.gaps else [],
         methods=methods,
+        standings=standings(tables),
         separator=SEPARATOR,
         provenance=_provenance(tables),
         data={

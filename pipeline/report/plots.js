@@ -1,7 +1,9 @@
 "use strict";
-// The plots of one method. Plotly reads tags in its labels, so users' text goes through `plain`.
+// The plots. Plotly reads tags in its labels, so users' text goes through `plain`.
 
-const ACCENT = "#17639b";
+const COLOURS = [
+  "#17639b", "#d9822b", "#3d9970", "#8e6bbf", "#c0504d", "#6b7785", "#2bb3c0", "#b5a400", "#e377c2", "#8c564b",
+];
 const CONFIG = {
   responsive: true,
   displaylogo: false,
@@ -18,6 +20,7 @@ const AGREEMENTS = {
 };
 
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
+const rows = (count) => `${count.toLocaleString("en")} row${count === 1 ? "" : "s"}`;
 const colour = (place, alpha = 1) => `hsla(${(210 + 330 * place) % 360}, 55%, 52%, ${alpha})`;
 
 function drawFlow(box, method, separator, onChoose) {
@@ -29,11 +32,11 @@ function drawFlow(box, method, separator, onChoose) {
   const filled = 1 - (gap * (columns.at(-1).length - 1)) / (height - 40);
   const left = (column) => 0.001 + (0.998 * column) / (ks.length - 1);
   const nodes = columns.flatMap((clusters, column) => {
-    const rows = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
+    const total = clusters.reduce((sum, cluster) => sum + cluster.size, 0);
     const space = (1 - filled) / clusters.length;
     let top = space / 2;
     return clusters.map((cluster) => {
-      const extent = (filled * cluster.size) / rows;
+      const extent = (filled * cluster.size) / total;
       const y = top + extent / 2;
       top += extent + space;
       return { cluster, x: left(column), y };
@@ -60,7 +63,7 @@ function drawFlow(box, method, separator, onChoose) {
       label: nodes.map((node) => (isLast(node) ? "" : label(node))),
       color: nodes.map(({ cluster }) => colour(cluster.place)),
       customdata: nodes.map(({ cluster: c }) =>
-        `k = ${c.k}, cluster ${c.cluster}: ${c.size.toLocaleString("en")} rows<br>${plain(c.terms)}`),
+        `k = ${c.k}, cluster ${c.cluster}: ${rows(c.size)}<br>${plain(c.terms)}`),
       hovertemplate: "%{customdata}<extra></extra>",
     },
     link: {
@@ -119,11 +122,26 @@ function drawChart(box, traces, xaxis, yTitle, marked) {
     margin: { l: 50, r: 10, t: 16, b: 36 },
     xaxis: { ...axis, ...xaxis },
     yaxis: { ...axis, title: { text: yTitle } },
-    colorway: [ACCENT, "#d9822b", "#3d9970", "#8e6bbf", "#c0504d", "#6b7785"],
+    colorway: COLOURS,
     showlegend: traces.some((trace) => trace.name),
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
     shapes: marked ? [{ ...mark, line: { dash: "dot", width: 1, color: "#5b6675" } }] : [],
   }, CONFIG);
+}
+
+function drawStandings(section, methods) {
+  const shared = methods.filter((method) => !method.has_own_score);
+  const scores = [["held_out", `held-out, ${shared[0]?.unit}`, shared], ["ami", AGREEMENTS.ami, methods]];
+  for (const [score, title, able] of scores) {
+    const box = section.querySelector(`.plot.${score}`);
+    const traces = able.map((method) => {
+      const levels = method.levels.filter((level) => Number.isFinite(level[score]));
+      const line = { color: COLOURS[methods.indexOf(method) % COLOURS.length] };
+      return { name: method.name, x: levels.map(({ k }) => k), y: levels.map((level) => level[score]), line };
+    }).filter((trace) => trace.x.length);
+    if (traces.filter((trace) => trace.x.length > 1).length < 2) box.parentElement.hidden = true;
+    else drawChart(box, traces, { title: { text: "k" } }, title);
+  }
 }
 
 function drawCharts(article, method) {
@@ -147,10 +165,10 @@ function drawCharts(article, method) {
   }], "shortfall");
 
   const agreements = Object.keys(method.levels[0])
-    .filter((name) => name in AGREEMENTS || name.startsWith("ari_with_"))
-    .filter((name) => column(name).some((value) => value !== null))
-    .map((name) => line(column(name), { name: AGREEMENTS[name] ?? `ARI with ${name.slice(9)}` }));
-  chart("agreement", agreements, "agreement");
+    .filter((name) => name in AGREEMENTS && column(name).some((value) => value !== null))
+    .map((name) => line(column(name), { name: AGREEMENTS[name] }));
+  if (agreements.length) chart("agreement", agreements, "agreement");
+  else article.querySelector(".plot.agreement").closest("figure").hidden = true;
 
   if (!method.curve) return;
   drawChart(article.querySelector(".plot.curve"), [{

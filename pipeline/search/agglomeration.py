@@ -25,9 +25,8 @@ class _Clusters:
     def __init__(self, leaves: csr_array, criterion: Criterion) -> None:
         count, features = leaves.shape
         self._criterion, self._end = criterion, 0
-        room = (
-            2 * leaves.nnz
-        )  # A merged cluster is added at the end, and has no more than its parts.
+        # A merged cluster is added at the end, and has no more entries than its parts.
+        room = 2 * leaves.nnz
         runs = np.zeros(count, np.int64), np.zeros(count, np.int64), leaves.sum(axis=1)
         self._pool = Pool(*runs, np.empty(room, np.uint32), np.empty(room), np.empty(room))
         self._scratch = np.zeros((features, 2)), np.zeros(features + LANES)

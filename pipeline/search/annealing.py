@@ -23,6 +23,7 @@ MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
 _GAIN = 1e-7  # bits; less may be an unfinished level
 _LEAP = 0.05  # bits of I(T;X) in one level
 SMALL_TABLE = 2500  # cells
+TABLES = ("curve", "splits")
 _SAVED = ("beta", "curve", "_splits", "_nodes", "_modes", "_mode_passes")
 
 

@@ -15,10 +15,12 @@ from scipy.special import digamma, gammaln
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.elementary import LN2
+from narrows.model.classes import contingency
 from narrows.model.errors import InputError
 from narrows.model.frame import frame_of
 from narrows.model.joint import information
 from narrows.model.matrix import Matrix
+from narrows.model.method import Figure
 from narrows.model.result import Partition
 from narrows.search.evidence import PriorParams, log_bayes_factor
 from narrows.search.voronoi import View, spacing
@@ -28,6 +30,11 @@ Mask = NDArray[np.bool_]
 WIDTHS = (0.25, 0.5, 1.0)  # sigmas, in spacings of the starting centres
 VALIDATION = 4  # Every 4th row helps to choose sigma.
 MOST_COLUMNS = 5_000
+FIGURES = {
+    "bits": Figure("bits", 3),
+    "held_out_bits": Figure("held-out bits", 3),
+    "sigma": Figure("sigma", 2),
+}
 
 
 class CellParams(PriorParams):
@@ -124,11 +131,8 @@ def ascend(
     return unpacked(found.x), max(1, int(found.nit))
 
 
-def table_of(first: Labels, second: Labels, rows: Mask | slice = slice(None)) -> Floats:
-    table = np.zeros((first.max() + 1, second.max() + 1))
-    known = second[rows] >= 0
-    np.add.at(table, (first[rows][known], second[rows][known]), 1)
-    return table
+def table_of(first: Labels, second: Labels, among: Mask | bool = True) -> Floats:
+    return np.asarray(contingency(first, second, among).toarray(), float)
 
 
 def held_out_bits(first: Labels, second: Labels, fitted: Mask) -> Floats:

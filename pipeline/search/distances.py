@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.matrix import Matrix
 from narrows.model.method import Problem
@@ -54,11 +54,6 @@ class Distances:
             if self._is_own:
                 np.fill_diagonal(chunk[:, start:], 0)
             yield chunk
-
-    def spread(self, labels: Any) -> Labels:
-        whole = np.full(len(self.kept), -1, np.int32)
-        whole[self.kept] = labels
-        return whole
 
 
 def linked(chunks: Iterable[Floats], kept: Any, method: str) -> Dendrogram:

@@ -12,9 +12,10 @@ from narrows.kernels.elementary import LN2, log_gammas
 from narrows.model.errors import InputError
 from narrows.model.joint import Joint, joint_of, row_totals
 from narrows.model.matrix import Matrix
-from narrows.model.method import Problem
+from narrows.model.method import Figure, Problem
 from narrows.model.settings import Settings
 
+EVIDENCE = {"evidence": Figure("evidence", 0)}
 MOST_COUNTS = 2**51  # in all; their sums are then exact
 
 

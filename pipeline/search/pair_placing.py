@@ -7,20 +7,15 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.pair_costs import Totals, fill_worth
+from narrows.model.classes import one_hot
 from narrows.model.matrix import Matrix, as_csr
 from narrows.model.square import refilled
 from narrows.search.pair_annealing import PairClusters
 
 
-def _one_hot(labels: Labels) -> csr_array:
-    rows = np.flatnonzero(labels >= 0)
-    shape = len(labels), labels.max() + 1
-    return csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=shape)
-
-
 def by_gain(clusters: PairClusters, new: Matrix) -> Labels:
     """The cluster that gains most. `new` holds vectors, or similarities to the fitted rows."""
-    pairs, k, members = clusters.pairs, clusters.k, _one_hot(clusters.labels)
+    pairs, k, members = clusters.pairs, clusters.k, one_hot(clusters.labels, clusters.k)
     sums = members
     if pairs.vectors:
         width = new.shape[1]
@@ -48,5 +43,5 @@ def by_neighbours(lists: csr_array, are_distances: bool, labels: Labels) -> Labe
     order = np.lexsort((lists.data if are_distances else -lists.data, row))
     weights = np.empty(lists.nnz)
     weights[order] = 1 / (1 + np.arange(lists.nnz) - lists.indptr[row])
-    votes = (refilled(lists, weights) @ _one_hot(labels)).toarray()
+    votes = (refilled(lists, weights) @ one_hot(labels, int(labels.max()) + 1)).toarray()
     return np.where(votes.any(axis=1), votes.argmax(axis=1), -1).astype(np.int32)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import uniforms
+from narrows.model.classes import one_hot
 from narrows.model.matrix import Matrix, as_csr, each_entry, row_sums
 
 _POWER_STEPS = 12
@@ -36,17 +37,16 @@ class Pairs:
     def times(self, vector: Floats) -> Floats:
         """The similarities, without their diagonal, times a vector that is 0 off `active`."""
         if not self.vectors:
-            return _product(self.matrix, vector)
+            return times(self.matrix, vector)
         features = self.matrix.shape[1]
         sums = np.zeros(features)
         for span, block in self.matrix.blocks():
             sums += as_csr(block, features).T @ vector[span]
-        return np.asarray((_product(self.matrix, sums) - self._squares * vector) * self.active)
+        return np.asarray((times(self.matrix, sums) - self._squares * vector) * self.active)
 
     def between(self, labels: Labels, k: int, observed: bool = False) -> Floats:
         """The total similarity, or the observed pairs, of each two different clusters: (k, k)."""
-        rows = np.flatnonzero(labels >= 0)
-        members = csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=(len(labels), k))
+        members = one_hot(labels, k)
         matrix = self.pattern if observed else self.matrix
         sums = csr_array((k, matrix.shape[1]))
         for span, block in matrix.blocks():
@@ -87,13 +87,13 @@ class Pairs:
             vector = vector / (math.sqrt((vector * vector).sum()) or 1.0)
             product = self.times(vector)
             if self.missing:
-                product = (product - self.mean * _product(self.pattern, vector)) / density
+                product = (product - self.mean * times(self.pattern, vector)) / density
             vector = centred(product)
             length = math.sqrt((vector * vector).sum())
         return length
 
 
-def _product(matrix: Matrix, vector: Floats) -> Floats:
+def times(matrix: Matrix, vector: Floats) -> Floats:
     return np.concatenate([as_csr(block, len(vector)) @ vector for _, block in matrix.blocks()])
 
 

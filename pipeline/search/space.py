@@ -1,24 +1,24 @@
 """The space in which the classical methods work. It is held in memory."""
 
 import warnings
+from copy import copy
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 from scipy.sparse import csr_array, issparse, safely_cast_index_arrays
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.model.frame import frame_of
 from narrows.model.kinds import REDUCED
 from narrows.model.matrix import Matrix
-from narrows.model.method import Footprint, Problem
+from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 from narrows.proximity.points import as_points, projected
 
-FOOTPRINT = Footprint(row=100, row_cluster=32, column_cluster=48, entry=48)
 DENSE = 0.25  # the share of nonzeros above which points are an ordinary array
-TESTED = 2000  # rows of a cluster, in the Duda-Hart test
 
 
 class SpaceParams(Settings):
@@ -49,6 +49,12 @@ class Space:
         self.points = points.toarray() if is_dense else as_32_bit(points)
         self.count, self.dimensions = points.shape
 
+    def among(self, points: Ints) -> "Space":
+        """For arithmetic on some of the points."""
+        part = copy(self)
+        part.points, part.count = self.points[points], len(points)
+        return part
+
     def dense(self) -> Floats:
         return np.asarray(self.points.toarray() if issparse(self.points) else self.points)
 
@@ -75,23 +81,21 @@ class Space:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of copies
             return KMeans(k, n_init=1, random_state=seed % 2**32, **settings).fit(self.points)
 
-    def spread(self, values: Any, fill: float = -1) -> Any:
-        """From the points to all the rows."""
-        whole = np.full(
-            (len(self.kept), *values.shape[1:]), fill, np.int32 if values.ndim == 1 else np.float32
-        )
-        whole[self.kept] = values
-        return whole
+    def scatter(self) -> float:
+        """The sum of squared distances from the mean."""
+        return float(self.squared_distances(self.means(np.ones((self.count, 1)))).sum())
 
     def result(
         self, objective: float, found: Any, figures: dict[str, Any], **by_cluster: Any
     ) -> Result:
         """From labels or memberships, and arrays that have a row for each cluster."""
         if found.ndim == 1:
-            partition = Partition(self.spread(found))
+            partition = Partition(labels_of(self.kept, found))
             order = partition.canonical_order(int(found.max()) + 1)[: len(np.unique(found))]
         else:
-            partition = Partition(self.spread(found.argmax(axis=1)), self.spread(found, 0))
+            memberships = np.zeros((len(self.kept), found.shape[1]), np.float32)
+            memberships[self.kept] = found
+            partition = Partition(labels_of(self.kept, found.argmax(axis=1)), memberships)
             order = partition.canonical_order(found.shape[1])
         arrays = {name: values[order] for name, values in by_cluster.items()}
         return Result(float(objective), {ROWS: partition.canonical()}, figures, arrays=arrays)
@@ -103,23 +107,8 @@ def as_32_bit(points: csr_array) -> csr_array:
     return points
 
 
-def nearest_centre(problem: Problem[Any], result: Result, new: Matrix) -> Labels:
-    space = Space(problem, new)
-    labels: Labels = space.spread(space.squared_distances(result.arrays["centres"]).argmin(axis=1))
+def labels_of(kept: NDArray[np.bool_], of_points: Any) -> Labels:
+    """Of all the rows. Those that are not kept get -1."""
+    labels = np.full(len(kept), -1, np.int32)
+    labels[kept] = of_points
     return labels
-
-
-def duda_hart(problem: Problem[Any], labels: Labels) -> dict[str, Any]:
-    """How many clusters are too wide to be one spherical Gaussian, at the level 0.001."""
-    if problem.matrix.kind == "similarities":
-        return {}
-    space, count = Space(problem), 0
-    every, labels, d = space.points, labels[space.kept], space.dimensions
-    for c in np.unique(labels):
-        space.points = every[np.flatnonzero(labels == c)[:TESTED]]
-        rows = space.points.shape[0]
-        whole = space.squared_distances(space.means(np.ones((rows, 1)))).sum()
-        if rows > 2 and whole > 0:
-            bar = 1 - 2 / (np.pi * d) - 3.09 * np.sqrt(2 * (1 - 8 / (np.pi**2 * d)) / (rows * d))
-            count += space.k_means(2, 0).inertia_ / whole < bar
-    return {"duda_hart": int(count)}

@@ -41,6 +41,9 @@ class Units:
     def count(self) -> int:
         return int(self.apart.shape[0])
 
+    def rivals(self, unit: int) -> Any:
+        return self.apart.indices[self.apart.indptr[unit] : self.apart.indptr[unit + 1]]
+
     def labels(self, free: Labels, of_unit: Labels) -> Labels:
         return np.where(self.of_row >= 0, np.append(of_unit, -1)[self.of_row], free).astype(
             np.int32
@@ -61,9 +64,7 @@ class Units:
             if not (choices := [c for c in range(k) if c not in closed[unit]]):
                 return None
             labels[unit] = unit if unit < self.seeded else choices[int(picks[unit] * len(choices))]
-            for other in self.apart.indices[
-                self.apart.indptr[unit] : self.apart.indptr[unit + 1]
-            ].tolist():
+            for other in self.rivals(unit).tolist():
                 closed[other].add(int(labels[unit]))
                 heapq.heappush(waiting, (-len(closed[other]), turns[other], other))
         return labels
@@ -71,14 +72,12 @@ class Units:
     def start(self, k: int, seed: int) -> Labels:
         """Of the units. Seed label number c is in cluster c."""
         for attempt in range(2 * TRIES):  # The later ones are the same for every seed.
-            if (
-                labels := self._placed(k, derive_seed(seed * (attempt < TRIES), attempt % TRIES))
-            ) is not None:
+            labels = self._placed(k, derive_seed(seed * (attempt < TRIES), attempt % TRIES))
+            if labels is not None:
                 return labels
         raise InputError(
             f"No way was found to keep all the cannot-link pairs apart with k = {k}, though one "
-            "may "
-            "exist. Raise the least k, or drop some pairs."
+            "may exist. Raise the least k, or drop some pairs."
         )
 
 
@@ -116,10 +115,8 @@ def check_constraints(problem: Problem[Any]) -> None:
             f"must stay apart, but k = {k}. Give -k {units.seeded} or more."
         )
     free = units.of_row < 0
-    if (
-        movable := units.count
-        + int(free.sum() if matrix.kind == "vectors" else free[matrix.filled_rows()].sum())
-    ) < k:
+    free = free if matrix.kind == "vectors" else free[matrix.filled_rows()]
+    if (movable := units.count + int(free.sum())) < k:
         raise InputError(
             f"The must-links leave {movable:,} separate sets of rows, fewer than k = {k}. Lower k."
         )

@@ -28,9 +28,8 @@ class View:
         slopes = aligned_zeros(features, padded(k))
         bias = np.full(padded(k), NEVER)
         slopes[:, :k] = (2 / sigma**2) * (centres * self.frame[1]).T
-        bias[:k] = -(centres**2).sum(axis=1) / sigma**2 - (slopes[:, :k].T * self.frame[0]).sum(
-            axis=1
-        )
+        at_mean = (slopes[:, :k].T * self.frame[0]).sum(axis=1)
+        bias[:k] = -(centres**2).sum(axis=1) / sigma**2 - at_mean
         return slopes, bias
 
     def soft(self, centres: Floats, sigma: float) -> Floats:

@@ -11,7 +11,7 @@ from narrows.kernels.arrays import Ints, Labels
 from narrows.model.classes import class_matrix, coded
 from narrows.model.dataset import Dataset
 from narrows.model.errors import DamageError
-from narrows.model.kinds import LINKS, MAIN, SECOND
+from narrows.model.kinds import DIRECTED, LINKS, MAIN, SECOND
 from narrows.model.matrix import Matrix, to_input_order
 from narrows.store.entries import Draft, Entry
 from narrows.store.matrices import read_matrix, write_matrix
@@ -19,7 +19,8 @@ from narrows.store.root import Store
 
 
 def _path(matrix: str) -> str:
-    return {MAIN: MAIN, LINKS: f"obsp/{LINKS}"}.get(matrix, f"obsm/{matrix}")
+    group = "obsp" if matrix in (LINKS, DIRECTED) else "obsm"
+    return MAIN if matrix == MAIN else f"{group}/{matrix}"
 
 
 def _encoding(kind: str, version: str) -> dict[str, Any]:

@@ -4,8 +4,8 @@ SHELVES = {
     "sources": ("The input's bytes and the reader's settings", "Which data set they became"),
     "datasets": (
         "The matrices, names, annotations and tokeniser",
-        "`X` as CSR, `obs`, `var`; a second view and `--reduce` in `obsm`, constraints in "
-        "`obsp`, word classes in `uns`",
+        "`X` as CSR, `obs`, `var`; a second view and `--reduce` in `obsm`, constraints and "
+        "directed ties in `obsp`, word classes in `uns`",
     ),
     "neighbours": (
         "Matrix, measure, weighting, limit, rows",

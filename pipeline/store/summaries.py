@@ -51,18 +51,16 @@ def read_recommendations(entry: Entry) -> dict[str, Recommendation]:
     return {name: Recommendation(**methods[name]["recommendation"]) for name in methods}
 
 
-def read_summaries(entry: Entry) -> dict[str, Summary]:
-    return {
-        method: Summary(
-            labels=entry.read(f"{method}/labels"),
-            confidence=entry.read(f"{method}/confidence"),
-            recommendation=Recommendation(**layout["recommendation"]),
-            objective=layout["objective"],
-            held_out_unit=layout["held_out_unit"],
-            **{
-                table: {name: entry.read(f"{method}/{prefix}{name}") for name in layout[table]}
-                for table, (_, prefix) in _TABLES.items()
-            },
-        )
-        for method, layout in entry.record["methods"].items()
-    }
+def read_summary(entry: Entry, method: str) -> Summary:
+    layout = entry.record["methods"][method]
+    return Summary(
+        labels=entry.read(f"{method}/labels"),
+        confidence=entry.read(f"{method}/confidence"),
+        recommendation=Recommendation(**layout["recommendation"]),
+        objective=layout["objective"],
+        held_out_unit=layout["held_out_unit"],
+        **{
+            table: {name: entry.read(f"{method}/{prefix}{name}") for name in layout[table]}
+            for table, (_, prefix) in _TABLES.items()
+        },
+    )

@@ -12,21 +12,8 @@ POINTWISE = ["kmeans", "kmedians", "medoids", "soft-kmeans", "fuzzy-cmeans", "li
 @pytest.mark.parametrize("flags", [(), ("--reduce", 5)])
 def test_each_takes_only_another_m(narrows_cli, corpus, tmp_path, flags):
     methods = ",".join(["sib", "superparamagnetic", *POINTWISE])
-    ran = narrows_cli(
-        "run",
-        corpus,
-        "-o",
-        tmp_path / "out",
-        "-m",
-        methods,
-        "-k",
-        "2,4",
-        "--restarts",
-        2,
-        "--label-column",
-        "label",
-        *flags,
-    )
+    flags += "-m", methods, "-k", "2,4", "--restarts", 2, "--label-column", "label"
+    ran = narrows_cli("run", corpus, "-o", tmp_path / "out", *flags)
     assert "Duda-Hart" in ran.ok().out
     results = narrows.open_store(tmp_path / "out")
     for method in methods.split(","):
@@ -78,6 +65,46 @@ def test_the_block_table_of_a_network(narrows_cli, tmp_path):
         narrows.open_store(tmp_path / "out").blocks(k=2).pivot_table("density", "cluster", "other")
     )
     np.testing.assert_allclose(table, [[0.02, 0.3], [0.3, 0.9]], atol=0.05)
+
+
+def test_roles_that_only_the_directions_tell_apart(narrows_cli, tmp_path):
+    cycle, role = np.roll(np.eye(3), 1, axis=1), np.arange(60) % 3
+    asks = np.random.default_rng(0).random((60, 60)) < 0.8 * cycle[role][:, role]
+    lines = "".join(f"p{i},p{j},1\n" for i, j in np.argwhere(asks))
+    (tmp_path / "asks.csv").write_text("from,to,weight\n" + lines)
+    flags = "-m", "blockmodel", "-k", "2..4"
+    narrows_cli("run", tmp_path / "asks.csv", "-o", tmp_path / "out", *flags).ok()
+    results = narrows.open_store(tmp_path / "out")
+    roles = [int(name[1:]) % 3 for name in results.ids]
+    cluster_of = dict(zip(roles, results.labels(), strict=True))
+    assert [cluster_of[role] for role in roles] == results.labels().tolist()
+    density = results.blocks().pivot_table("density", "cluster", "other").to_numpy()
+    order = [cluster_of[role] for role in range(3)]
+    np.testing.assert_allclose(density[order][:, order], 0.8 * cycle, atol=0.06)
+
+
+def test_the_methods_side_by_side(narrows_cli, corpus, tmp_path):
+    out = tmp_path / "out"
+    flags = "-m", "linkage,sib,kmeans", "--set", "linkage.threshold=0", "--restarts", 2, "-k"
+    printed = narrows_cli("run", corpus, "-o", out, *flags, "2,4", "--label-column", "label").ok()
+    results = narrows.open_store(out)
+    table = results.methods().set_index(["method", "k"]).sort_index()
+    for method in "sib", "kmeans":
+        for score in "held_out", "ami", "agreement":
+            assert table.loc[method][score].tolist() == results.levels(method)[score].tolist()
+    scored = table.drop("linkage")
+    best = scored.groupby("k")["held_out"].transform("max")
+    np.testing.assert_allclose(scored["behind"], best - scored["held_out"], atol=1e-12)
+    assert scored["largest"].xs(4, level="k").tolist() == [0.25, 0.25]
+    *_, heading, first, second, third, verdict = printed.out.splitlines()
+    assert [line.split()[0] for line in (heading, third)] == ["method", "linkage"]
+    leader, follower = first.split()[0], second.split()[0]
+    assert verdict == (
+        f"At k=4, {leader} predicts held-out rows best, but not clearly better than {follower}."
+    )
+    exported = narrows_cli("export", out, "--what", "methods", "-k", 2).rows()
+    assert [row["method"] for row in exported] == ["sib", "kmeans"]
+    assert "add --held-out" in narrows_cli("run", corpus, "-o", out, *flags, 4).ok().out
 
 
 @pytest.mark.parametrize(

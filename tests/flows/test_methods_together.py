@@ -29,7 +29,7 @@ def test_three_methods_side_by_side_with_the_labels_of_the_estimators(
     flags = (*THREE, "-k", "2..5", "--restarts", 2, "--set", "pairwise.measure=js")
     flags += ("--recombine", 0)
     printed = narrows_cli("run", counts, "-o", tmp_path / "out", *flags).ok().out
-    assert "ARI with ib  ARI with pairwise" in printed
+    assert "The methods side by side" in printed
     results, X = narrows.open_store(tmp_path / "out"), load_npz(counts)
     soft = narrows.InformationBottleneck(3, 0, n_init=2).fit(X)
     np.testing.assert_array_equal(results.memberships("ib", 3), soft.memberships_)

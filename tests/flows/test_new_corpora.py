@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from driving import NARROWS, call, snapshot, write_matrix
 from planted import THEMES, documents, nested, topics, write_corpus
+from posing import PLAIN
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
@@ -25,19 +26,18 @@ def store(narrows_cli, corpus, tmp_path):
 
 
 def test_new_text_is_labelled_from_the_store_alone(narrows_cli, tmp_path):
-    methods = ("sib", "ib", "id", "dib", "em", "pairwise")
     records = [{"name": r["id"], "body": r["text"]} for r in documents()]
     old, stop = write_corpus(tmp_path / "old.jsonl", records), tmp_path / "stop"
     stop.write_text("day\n")
     flags = ("--text-column", "body", "--id-column", "name", "--stop-words", stop, "-k", 4)
-    narrows_cli("run", old, "-o", tmp_path / "out", "-m", ",".join(methods), *flags, *QUICK).ok()
+    narrows_cli("run", old, "-o", tmp_path / "out", "-m", ",".join(PLAIN), *flags, *QUICK).ok()
     old.unlink(), stop.unlink()
     texts = [f"{words.upper()} day the zebra" for words in THEMES.values()] + ["zebra", "day", ""]
     new = write_corpus(
         tmp_path / "new.jsonl", [{"name": f"n{i}", "body": t} for i, t in enumerate(texts)]
     )
     before = snapshot(tmp_path / "out")
-    for method in methods:
+    for method in PLAIN:
         outcome = narrows_cli("assign", tmp_path / "out", new, "-m", method, "--unseen")
         fitted = narrows.open_store(tmp_path / "out").labels(method)
         assert clusters(outcome) == [*fitted[::30], -1, -1, -1]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from planted import network, rings, topics
 from posing import best, pose
 from scipy.cluster.vq import vq
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import softmax
 from scipy.stats import norm
@@ -23,7 +24,7 @@ from narrows.methods.registry import find_method
 from narrows.model.kinds import REDUCED
 from narrows.model.matrix import stored_order
 from narrows.proximity.points import projected
-from narrows.search.space import duda_hart
+from narrows.search.point_methods import duda_hart
 
 seeds = st.integers(0, 10**6)
 
@@ -142,13 +143,20 @@ def test_spin_correlations_are_those_of_enumerating_every_state(monkeypatch):
 def test_a_core_and_its_periphery(seed):
     ties, truth = network([[0.9, 0.3], [0.3, 0.02]], [20, 80], seed)
     assert adjusted_rand_score(truth, best("blockmodel", ties, 2, 1, kind="similarities")[1]) == 1
-    R = ties.toarray()
+
+
+@given(seeds, st.booleans())
+def test_structural_equivalence_is_its_definition(seed, symmetric):
+    rng = np.random.default_rng(seed)
+    R = rng.normal(size=(9, 9)) * (rng.random((9, 9)) < 0.5) * (1 - np.eye(9))
+    R = R + symmetric * R.T
     expected = [
-        np.linalg.norm(np.delete(R[i] - R[j], [i, j])) for i, j in combinations(range(100), 2)
+        (R[i, j] - R[j, i]) ** 2
+        + sum(np.delete((R[i] - R[j]) ** 2 + (R[:, i] - R[:, j]) ** 2, [i, j]))
+        for i, j in combinations(range(9), 2)
     ]
-    np.testing.assert_allclose(
-        np.vstack(list(equivalence(ties)))[np.triu_indices(100, 1)], expected
-    )
+    found = np.vstack(list(equivalence(csr_array(R))))[np.triu_indices(9, 1)]
+    np.testing.assert_allclose(found**2, expected, atol=1e-9)
 
 
 def test_the_reduction_is_scikit_learns_pca_and_new_rows_land_where_old_ones_did():

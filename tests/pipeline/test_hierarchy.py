@@ -8,10 +8,11 @@ from planted import nested
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
-from narrows.analysis.overlap import adjusted_rand, contingency
+from narrows.analysis.overlap import adjusted_rand
 from narrows.analysis.stability import stability
 from narrows.analysis.themes import Themes
 from narrows.analysis.truth import as_classes, truth_scores
+from narrows.model.classes import contingency
 from narrows.model.matrix import in_memory
 from narrows.model.summary import as_rows
 

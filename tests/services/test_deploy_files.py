@@ -12,7 +12,7 @@ import yaml
 from driving import ROOT, call
 from servers import program
 
-from narrows.flows.cli import build_parser
+from narrows.flows.arguments import build_parser
 from narrows.flows.config import Config, read_config
 
 pytestmark = pytest.mark.services

@@ -21,6 +21,7 @@ from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import Numbers, is_number
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
 from narrows.model.errors import InputError
+from narrows.model.words import counted
 
 TOP = 60  # lines, among which the header must be
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)  # a first line that Excel honours
@@ -159,7 +160,8 @@ def _batches(
         if len(fields) != width:
             if len(fields) < width or _extent(fields) > width:
                 raise InputError(
-                    f"{path}, line {line} has {len(fields):,} fields, and the header {width:,}. "
+                    f"{path}, line {line} has {counted(len(fields), 'field')}, "
+                    f"and the header {width:,}. "
                     "Quote any field that holds the delimiter, or check --delimiter and "
                     "--header-line."
                 )
@@ -175,4 +177,4 @@ def _batches(
     if lines:
         yield batch()
     if repeats:
-        notes.append(f"Skipped {repeats:,} lines of {path.name} that repeat its header.")
+        notes.append(f"Skipped {counted(repeats, 'repeat')} of the header in {path.name}.")

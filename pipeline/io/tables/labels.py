@@ -8,6 +8,7 @@ from narrows.io.options import ReadOptions
 from narrows.io.tables.delimited import open_delimited
 from narrows.io.tables.table import Table
 from narrows.model.errors import InputError
+from narrows.model.words import counted
 
 
 def read_labels(
@@ -56,5 +57,5 @@ def _by_id(table: Table, ids: Sequence[str], wanted: str | None, notes: list[str
             "column named id."
         )
     if len(label_of) < len(ids):
-        notes.append(f"{path.name} has no label for {len(ids) - len(label_of):,} rows.")
+        notes.append(f"{path.name} has no label for {counted(len(ids) - len(label_of), 'row')}.")
     return [label_of.get(composed(name), "") for name in ids]

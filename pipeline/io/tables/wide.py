@@ -15,6 +15,7 @@ from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
 from narrows.model.errors import InputError
 from narrows.model.kinds import SQUARE
+from narrows.model.words import counted
 
 _REMEDY = (
     "If that column holds no data, name it with --text-column, --id-column, --label-column or "
@@ -101,7 +102,7 @@ def read_wide(table: Table, options: ReadOptions) -> Reading:
         _refuse_numbered_rows(table, np.array(first), options)
     names = None if options.header_line == 0 else [table.header[j] for j in data]
     reading = Reading(spool.entries(len(rows), len(data)), rows=rows.finished(), columns=names)
-    reading.notes = table.notes + [f"Read {blanks:,} blank cells as 0."] * bool(blanks)
+    reading.notes = table.notes + [f"Read {counted(blanks, 'blank cell')} as 0."] * bool(blanks)
     _drop_margins(reading, margins)
     return reading
 
