@@ -10,7 +10,7 @@ from narrows.model.summary import Recommendation
 
 # The best of many k is tested, and folds share their rows, so two standard errors would not do.
 SIGNIFICANT = 4.0
-NEGLIGIBLE = 1e-3  # of the best score
+NEGLIGIBLE = 0.01  # of an average cluster's part of the best score
 UNFINISHED = "the sweep is unfinished"
 
 
@@ -32,7 +32,7 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
 
     def is_as_good(k: int) -> bool:
         loss = batches[best] - batches[k]
-        return bool(loss.mean() <= max(standard_error(loss), NEGLIGIBLE * top))
+        return bool(loss.mean() <= max(standard_error(loss), NEGLIGIBLE * top / k))
 
     chosen = next(filter(is_as_good, batches))
     ks = list(batches)

@@ -67,12 +67,12 @@ def test_nothing_is_recommended_on_noise(draw, rows):
 
 
 @pytest.mark.parametrize("method", PLAIN)
-def test_every_method_is_scored_and_the_scale_of_the_counts_is_immaterial(method):
-    X = topics()[0]
-    # In some folds these two spend a cluster on stray rows, or leave a unit idle.
-    allowed = (4, 5) if method in ("linkage", "som") else (4,)
-    assert recommend(scores(X, range(2, 7), method)).k in allowed
-    assert recommend(scores(X / 1000, range(2, 7), "sib")).k == 4
+def test_every_method_is_scored(method):
+    assert recommend(scores(topics()[0], range(2, 7), method)).k == 4
+
+
+def test_the_scale_of_the_counts_is_immaterial():
+    assert recommend(scores(topics()[0] / 1000, range(2, 7))).k == 4
 
 
 def test_vectors_and_similarities():
