@@ -19,7 +19,7 @@ from narrows.store.sweeps import StoredSweep
 
 SHOWN_TERMS = 6
 SHOWN_CELLS = 5
-_PAIR_SCORES = {"evidence": "evidence", "held_out_bits": "held-out information"}
+_PAIR_SCORES = {"evidence": "evidence", "validation_bits": "validation score"}
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -53,7 +53,7 @@ def tree(summary: Summary) -> Iterator[str]:
     nodes = as_rows(summary.nodes)
     children = main_tree(summary.nodes)
     clusters = as_rows(summary.clusters)
-    numbers = {c["node"]: f"#{c['cluster']} " for c in clusters if c["k"] == summary.leaf_k}
+    leaves = {c["node"]: c for c in clusters if c["k"] == summary.leaf_k}
     pending = [(root, "", "") for root in reversed(children[-1])]
     while pending:
         number, branch, indent = pending.pop()
@@ -61,12 +61,15 @@ def tree(summary: Summary) -> Iterator[str]:
         facts = [node_name(node["k"], node["cluster"]), counted(node["size"], "row")]
         if node["last_k"] > node["k"]:
             facts[0] += f" to k={node['last_k']}"
+        if (leaf := leaves.get(number)) and leaf["size"] != node["size"]:
+            facts[1] += f" and {leaf['size']:,} at k={leaf['k']}"
         if node["support"] is not None:
             facts.append(f"support {node['support']:.0%}")
         if node["parent"] < 0 and node["sources"]:
             facts.append(f"unattached, from {node['sources']}")
         terms = first_terms(node["terms"], SHOWN_TERMS)
-        yield f"{branch}{numbers.get(number, '')}{terms}  [{', '.join(facts)}]"
+        mark = f"#{leaf['cluster']} " if leaf else ""
+        yield f"{branch}{mark}{terms}  [{', '.join(facts)}]"
         for place, child in enumerate(reversed(children[number])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + stem))

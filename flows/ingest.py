@@ -87,7 +87,8 @@ def copy(store: Store, original: Ingested) -> Ingested:
 def _announce(lead: str, dataset: StoredDataset, record: dict[str, Any]) -> Ingested:
     facts = dataset.facts
     rows, columns = facts["shape"]
-    log.info(f"{lead}: {extent(rows, columns, facts['nonzeros'])}.")
+    kind = f", as {facts['kind']}" * (facts["kind"] != "counts")
+    log.info(f"{lead}: {extent(rows, columns, facts['nonzeros'])}{kind}.")
     for note in record["notes"]:
         log.info(note)
     if (empty := rows - facts["filled_rows"]) and facts["kind"] != "vectors":

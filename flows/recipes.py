@@ -1,13 +1,13 @@
 """What a config asks of its methods, as far as that can be checked without the data."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, get_args
 
 from narrows.flows.config import DEFAULT_K, Config
 from narrows.methods.registry import find_method, methods_that
 from narrows.model.errors import InputError
 from narrows.model.graph import GraphSpec
-from narrows.model.kinds import GROUP, LINKS, REDUCED, stored_kind
+from narrows.model.kinds import GROUP, LINKS, REDUCED, Kind, stored_kind
 from narrows.model.method import Method, SecondCount
 from narrows.model.sweep import Recipe
 
@@ -25,7 +25,7 @@ def recipes(config: Config) -> tuple[Recipe, ...]:
             able = methods_that(lambda other: kind in other.needs)
             raise InputError(
                 f"{method.name} takes {' or '.join(method.needs)}, not {config.kind}. "
-                f"Give -m one of: {able}."
+                f"Give that --kind if the input holds them, or else -m one of: {able}."
             )
     _check_use("--split-fits", config.split_fits, methods, lambda m: m.splits)
     _check_use(
@@ -74,10 +74,9 @@ def _recipes(method: Method[Any], config: Config) -> Iterator[Recipe]:
 def completed(config: Config) -> Config:
     """What the methods imply, unless it is said: the kind, and that each input is a group."""
     methods, implied = [find_method(name) for name in config.methods], {}
-    if "kind" not in config.model_fields_set and any(m.needs == ("vectors",) for m in methods):
-        implied["kind"] = "vectors"
-    if "kind" not in config.model_fields_set and any(m.needs == ("similarities",) for m in methods):
-        implied["kind"] = "similarities"
+    shared = [kind for kind in get_args(Kind) if all(kind in m.needs for m in methods)]
+    if "kind" not in config.model_fields_set and shared and "counts" not in shared:
+        implied["kind"] = shared[0]
     if (
         config.more_inputs
         and not (config.group_column or config.group_by)

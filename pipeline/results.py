@@ -207,4 +207,4 @@ class Results:
 
 def open_store(url: str | Path, sweep: str | None = None) -> Results:
     """Open a sweep by its id, or else the one last asked for. Nothing is written."""
-    return Results(SweepTables(url, sweep))
+    return Results(SweepTables(url, sweep, flags=("`method`", "`k`")))

@@ -15,6 +15,7 @@ os.environ.pop("PREFECT_API_URL", None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Likewise under nohup.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

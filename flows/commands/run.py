@@ -11,6 +11,7 @@ from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config, settings_of
 from narrows.flows.display import overview
 from narrows.flows.dry_run import dry_run
+from narrows.flows.plan import doubt_the_kind
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.recipes import completed
 from narrows.flows.stages import prepare, run_sweep
@@ -63,6 +64,7 @@ def show_results(config: Config, sweep: str) -> None:
     tables = SweepTables(store, sweep)
     show(overview(tables))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
+    doubt_the_kind(config, tables.dataset)  # again, since it has scrolled away
     for method, summary in tables.summaries.items():
         for caution in cautions(tables.sweep.recipe(method), summary):
             log.warning("Warning: %s", caution)

@@ -107,7 +107,7 @@ def _summarise(
             {
                 "k": k,
                 "objective": best.objective,
-                "best_restart": min(
+                "best_restart_objective": min(
                     (restart.objective for restart in restarts), key=objective.rank
                 ),
                 "restarts": len(restarts),

@@ -7,7 +7,6 @@ not do, since a row of a theme that the other side lacks must go somewhere.
 
 import logging
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from narrows.analysis.terms import distinction
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.model.alignment import aligned, places_among
 from narrows.model.errors import InputError
+from narrows.model.frame import frame_of, is_dense
 from narrows.model.kinds import MAIN
 from narrows.model.matrix import as_csr
 from narrows.model.summary import Columns, as_columns, as_rows
@@ -38,18 +38,21 @@ class Side:
         self.clusters = as_rows(tables.clusters(method, k))
         self.sizes = np.bincount(self.labels[self.labels >= 0])
 
-    @cached_property
-    def signatures(self) -> Floats:
-        """What sets each cluster apart, at length 1: (k, columns)."""
+    def signatures(self, shared: Ints) -> Floats:
+        """What sets each cluster apart in some columns: (k, len(shared)).
+
+        A word that the other side lacks tells against a match, but a measurement does not.
+        """
         kind = self.matrix.kind
         sums = cluster_sums(self.matrix, self.labels, len(self.sizes))
         around = sums.sum(axis=0) / self.sizes.sum() if len(sums) > 1 else None
         scores = np.array([distinction(kind, mean, around) for mean in sums / self.sizes[:, None]])
         if kind == "counts":
             scores = np.sqrt(np.maximum(scores, 0))
-        return np.asarray(
-            scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
-        )
+        elif kind == "vectors" and is_dense(self.matrix):
+            scores = scores * frame_of(self.matrix)[1] * np.isin(np.arange(sums.shape[1]), shared)
+        lengths = np.linalg.norm(scores, axis=1, keepdims=True)
+        return np.asarray(scores[:, shared] / np.maximum(lengths, 1e-300))
 
     def placed_in(self, other: "Side", places: Ints) -> Floats:
         """The share of its rows that are in each own cluster and fall in each of the other's."""
@@ -93,7 +96,7 @@ def compare(old: Side, new: Side) -> Columns:
                 "which cannot be matched. Run both with --column-names."
             )
         log.info("The columns have no names, so they are matched by position.")
-    likeness = old.signatures[:, shared] @ new.signatures[:, forward[shared]].T
+    likeness = old.signatures(np.flatnonzero(shared)) @ new.signatures(forward[shared]).T
     common = np.minimum(old.placed_in(new, forward), new.placed_in(old, backward).T)
     of_old = common / (old.sizes / old.sizes.sum())[:, None]
     of_new = common / (new.sizes / new.sizes.sum())

@@ -6,7 +6,7 @@ No cell helps to predict itself, so independent columns gain nothing, however bu
 Splitting each count between two copies of its cell would take that burstiness for structure.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,9 +22,11 @@ from narrows.kernels.elementary import exps, logs
 from narrows.model.errors import InputError
 from narrows.model.folds import folds, held_out, without_fold
 from narrows.model.keys import derive_seed
+from narrows.model.kinds import MAIN, REDUCED
 from narrows.model.matrix import Matrix, as_csr
 from narrows.model.method import Method, Problem
 from narrows.model.result import Result
+from narrows.proximity.points import reduced
 
 HALVINGS = 8  # ways to cut the columns, which the rows take in turn
 MOST_ROWS = 20_000  # that are scored in a fold
@@ -72,6 +74,13 @@ def row_gains(matrix: Matrix, labels: Labels, scored: Mask) -> Floats:
     return gains
 
 
+def _without(matrices: Mapping[str, Matrix], fold: int) -> dict[str, Matrix]:
+    rest = {name: without_fold(whole, fold) for name, whole in matrices.items()}
+    if REDUCED in rest:  # Axes that had seen the held-out rows would find structure in noise.
+        rest[REDUCED] = reduced(rest[MAIN], rest[REDUCED].shape[1])
+    return rest
+
+
 def held_out_scores(
     method: Method[Any], problem: Problem[Any], ks: Sequence[int]
 ) -> dict[int, list[float]]:
@@ -87,7 +96,10 @@ def held_out_scores(
         out = held_out(rows, fold)
         scored = out & ((np.diff(matrix.indptr) > 0) | (matrix.kind == "vectors"))
         scored &= np.cumsum(scored) <= MOST_ROWS
-        rest = {name: without_fold(whole, fold) for name, whole in problem.matrices.items()}
+        try:
+            rest = _without(problem.matrices, fold)
+        except InputError:  # Too few rows are left to be reduced.
+            break
         refit = replace(problem, matrices=rest, seed=derive_seed(problem.seed, fold))
         possible = [k for k in ks if k <= len(refit.matrix.filled_rows())]
         while possible and (saved := refit.checkpoint("gains", possible[0]).load()):

@@ -15,7 +15,7 @@ from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.joint import add_entries
 from narrows.kernels.products import products_at_entries
 from narrows.kernels.simd import padded
-from narrows.model.frame import frame_of
+from narrows.model.frame import evening, frame_of
 from narrows.model.joint import joint_of, row_totals
 from narrows.model.matrix import Matrix, as_block, each_entry, row_sums
 from narrows.model.square import keep_entries, refilled
@@ -135,13 +135,15 @@ class Means:
         sizes = np.bincount(labels[labels >= 0])
         table = cluster_sums(matrix, labels, len(sizes))
         self._centre = table.sum(axis=0) / sizes.sum()
-        self._offsets = np.ascontiguousarray((table / sizes[:, None] - self._centre).T)
+        self._factors = evening(matrix)[:, None]
+        self._offsets = (table / sizes[:, None] - self._centre).T.copy() * self._factors
         self._variance = _total_variance(matrix) or 1.0
 
     def _along(self, rows: csr_array, columns: Mask) -> tuple[Floats, Floats]:
         """The clusters' offsets in some columns, and each centred row's product with them."""
         offsets = self._offsets * columns[:, None]
-        return offsets, rows @ offsets - (offsets * self._centre[:, None]).sum(axis=0)
+        pull = offsets * self._factors
+        return offsets, rows @ pull - (pull * self._centre[:, None]).sum(axis=0)
 
     def evidence(self, rows: csr_array, shown: Mask) -> Floats:
         offsets, products = self._along(rows, shown)
@@ -157,4 +159,4 @@ class Means:
 
 def _total_variance(matrix: Matrix) -> float:
     scale = frame_of(matrix)[1]
-    return float((scale[scale > 0] ** -2.0).sum())
+    return float(((evening(matrix)[scale > 0] / scale[scale > 0]) ** 2).sum())

@@ -16,6 +16,7 @@ from narrows.analysis.winners import Winners, choose_winners
 from narrows.kernels.arrays import Ints, Singles
 from narrows.methods.registry import find_method, methods_that
 from narrows.model.errors import DamageError, InputError
+from narrows.model.kinds import SEED
 from narrows.model.matrix import to_input_order
 from narrows.model.method import Method
 from narrows.model.summary import Columns, Summary, as_columns, only
@@ -33,7 +34,12 @@ LISTED = 5  # missing runs, in a warning
 
 
 class SweepTables:
-    def __init__(self, url: str | Path, sweep: str | None = None) -> None:
+    """`flags` are what the reader calls the method and k, for messages."""
+
+    def __init__(
+        self, url: str | Path, sweep: str | None = None, flags: tuple[str, str] = ("-m", "-k")
+    ) -> None:
+        self._flags = flags
         self.store = Store(url)
         stored = open_sweep(self.store, sweep)
         self.sweep, self.provenance = stored.sweep, stored.provenance
@@ -115,9 +121,13 @@ class SweepTables:
             if method in ("", recipe.method) and count in ("", str(recipe.params.get("k_columns")))
         ]
         if len(found) != 1:
-            problem = "has several methods" if found else f"did not run {name!r}"
+            problem = (
+                f"has several {'--k-columns' if method else 'methods'}"
+                if found
+                else f"did not run {name!r}"
+            )
             known = ", ".join(found or self.sweep.methods)
-            raise InputError(f"This sweep {problem}. Give -m one of: {known}.")
+            raise InputError(f"This sweep {problem}. Give {self._flags[0]} one of: {known}.")
         return found[0]
 
     def record(self, method: str | None) -> Method[Any]:
@@ -145,7 +155,8 @@ class SweepTables:
             problem = f"has no result at k = {k!r}"
             if k is None:
                 problem = f"has several k, and recommends none ({advice.reason})"
-            raise InputError(f"This sweep {problem}. Give -k one of: {', '.join(map(str, ks))}.")
+            known = ", ".join(map(str, ks))
+            raise InputError(f"This sweep {problem}. Give {self._flags[1]} one of: {known}.")
         return int(ks.index(k))
 
     def k(self, method: str | None, k: int | None) -> int:
@@ -198,7 +209,14 @@ class SweepTables:
             "contexts",
             *self.record(method).of_clusters,
         )
-        return {name: some[name] for name in plain if name in some} | {
+        columns = {name: some[name] for name in plain if name in some}
+        if SEED in self.sweep.recipe(self.method(method)).inputs:
+            labels = self.labels(method, k)["cluster"]
+            seeds = np.asarray(self.dataset.annotation(SEED))
+            sown = (seeds != "") & (labels >= 0)
+            columns["seed"] = np.full(len(some["size"]), "", object)
+            columns["seed"][labels[sown]] = seeds[sown]
+        return columns | {
             "node": self._node_names(method)[some["node"]],
             "typical_rows": self._ids(some["typical"]),
         }
@@ -246,7 +264,7 @@ class SweepTables:
                 | {"state": "done" if record else "failed" if error else "missing"}
                 | {name: record.get(name) for name in ("objective", "seconds")}
                 | {name: record.get("figures", {}).get(name) for name in figures}
-                | {"seed": run.seed, "key": run.key, "finished": record.get("finished")}
+                | {"seed": run.seed, "run": run.key, "finished": record.get("finished")}
                 | {"error": error}
             )
         return as_columns(rows)

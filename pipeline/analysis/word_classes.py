@@ -12,6 +12,8 @@ from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
 
+_FLAGS = "--word-classes-method", "--word-classes-k"
+
 
 class WordClasses(NamedTuple):
     names: list[str]
@@ -25,16 +27,11 @@ def load_word_classes(options: ReadOptions) -> WordClasses | None:
             raise InputError("Name the store of the word classes with --word-classes.")
         return None
     try:
-        tables = SweepTables(options.word_classes)
+        tables = SweepTables(options.word_classes, flags=_FLAGS)
         labels = tables.labels(method, k)
         terms = tables.clusters(method, k)["terms"]
     except InputError as error:
-        flags = (
-            str(error)
-            .replace(" -k ", " --word-classes-k ")
-            .replace(" -m ", " --word-classes-method ")
-        )
-        raise InputError(f"--word-classes: {flags}") from None
+        raise InputError(f"--word-classes: {error}") from None
     pairs = zip(labels["id"].tolist(), labels["cluster"].tolist(), strict=True)
     names = ["/".join(words.split(SEPARATOR)[:3]) for words in terms]
     return WordClasses(names, {composed(word): c for word, c in pairs if c >= 0})

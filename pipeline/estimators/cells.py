@@ -38,7 +38,7 @@ class _Cells(RestartedClusterer):
         self.labels_: Labels = to_input_order(self._result.labels, position)
         self.cluster_centers_ = self._centres("")
         self.score_, self.information_ = self._result.objective, figures["bits"]
-        self.sigma_, self.held_out_information_ = figures["sigma"], figures["held_out_bits"]
+        self.sigma_, self.held_out_information_ = figures["sigma"], figures["validation_bits"]
         self.n_iter_ = figures["steps"]
 
     def _centres(self, side: str) -> Floats:

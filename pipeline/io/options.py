@@ -74,7 +74,11 @@ class FileOptions(Settings):
     decimal: Literal["auto", "point", "comma"] = Field(
         "auto", description="the decimal mark of a table; the other may then group thousands"
     )
-    quotes: bool = Field(True, description="whether a table's fields may be quoted")
+    quotes: bool | None = Field(
+        None,
+        description="whether a table's fields may be quoted; by default they may, unless a TSV "
+        "leaves it in doubt",
+    )
     header_line: int | None = Field(
         None,
         ge=0,

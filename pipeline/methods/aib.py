@@ -116,5 +116,5 @@ METHOD = Method(
     effort=20,
     footprint=Footprint(row=80, row_cluster=0, column_cluster=60, column=300 * 40),
     figures=EVIDENCE,
-    if_swollen="a larger k, or sib",
+    if_swollen=("a larger k", "sib"),
 )

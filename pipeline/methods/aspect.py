@@ -123,5 +123,5 @@ METHOD = Method(
     assign=assign,
     effort=25,
     footprint=Footprint(row=80, row_cluster=14, column_cluster=70),
-    if_swollen="a larger k, or sib, in which long rows do not dominate",
+    if_swollen=("a larger k", "sib, in which long rows do not dominate"),
 )

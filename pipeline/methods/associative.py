@@ -98,5 +98,5 @@ METHOD = Method(
     effort=300,
     footprint=Footprint(row=100, row_cluster=56, column_cluster=400),
     figures=FIGURES,
-    if_swollen="a higher balance, or a larger k",
+    if_swollen=("a higher balance", "a larger k"),
 )

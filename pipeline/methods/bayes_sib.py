@@ -45,5 +45,5 @@ METHOD = Method(
     effort=3.5,
     footprint=FOOTPRINT,
     figures=EVIDENCE,
-    if_swollen="a larger k, or a lower margin_prior",
+    if_swollen=("a larger k", "a lower margin_prior"),
 )

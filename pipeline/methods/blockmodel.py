@@ -59,5 +59,5 @@ METHOD = Method(
     margin=ROWS,
     effort=8,
     footprint=Footprint(row=100, row_cluster=0, column_cluster=24, entry=120, pair=8),
-    if_swollen="a larger k, unless that cluster is the periphery",
+    if_swollen=("a larger k, unless that cluster is the periphery",),
 )

@@ -187,5 +187,5 @@ METHOD = Method(
     graph=graph,
     effort=20,
     footprint=Footprint(row=100, row_cluster=0, column_cluster=60),
-    if_swollen="cost=h3 if another is set, a larger k, or fewer neighbours for each row",
+    if_swollen=("cost=h3", "a larger k", "a lower top"),
 )

@@ -180,5 +180,5 @@ METHOD = Method(
     effort=45,
     footprint=Footprint(row=80, row_cluster=14, column_cluster=40, group_column_cluster=50),
     figures={"within_groups": Figure("I(C;Y|group)", 4)},
-    if_swollen="a larger k, or another eta",
+    if_swollen=("a larger k", "another eta"),
 )

@@ -74,5 +74,5 @@ METHOD = Method(
     splits=True,
     assign=assign,
     tables=TABLES,
-    if_swollen="a larger k, a higher beta or none",
+    if_swollen=("a larger k", "a higher beta or none"),
 )

@@ -33,6 +33,7 @@ from narrows.search.dependent_cells import (
 from narrows.search.voronoi import View
 
 FIRST_RATE = 0.05  # of the on-line rule, which falls to 0
+MANY = 30  # classes
 
 
 class Params(CellParams):
@@ -51,6 +52,12 @@ def check(problem: Problem[Params]) -> None:
         raise InputError(
             f"The labels have {count} class{'es' * (not count)}, so no cell can say anything about "
             "them. Give labels with at least two, or another method."
+        )
+    if count > max(MANY, (labelled := np.count_nonzero(classes >= 0)) / 2):
+        raise InputError(
+            f"The labels have {count:,} classes for {labelled:,} rows, so most classes are one "
+            "row. If they are measurements, put them in bins, or give them to associative as a "
+            "second view."
         )
 
 
@@ -127,5 +134,5 @@ METHOD = Method(
     effort=150,
     footprint=Footprint(row=100, row_cluster=24, column_cluster=200),
     figures=FIGURES,
-    if_swollen="a higher balance, or a larger k",
+    if_swollen=("a higher balance", "a larger k"),
 )

@@ -24,5 +24,5 @@ METHOD = Method(
     splits=True,
     assign=partial(assign, use_shares=False),
     tables=TABLES,
-    if_swollen="a larger k, a higher beta or none",
+    if_swollen=("a larger k", "a higher beta or none"),
 )

@@ -77,5 +77,5 @@ METHOD = Method(
     splits=True,
     assign=assign,
     tables=TABLES,
-    if_swollen="a larger k, less smoothing, or ib, in which long rows do not dominate",
+    if_swollen=("a larger k", "less smoothing", "ib, in which long rows do not dominate"),
 )

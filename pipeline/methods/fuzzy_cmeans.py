@@ -45,5 +45,5 @@ METHOD = point_method(
     params=Params,
     fit=fit,
     effort=25,
-    if_swollen="a lower fuzziness, standardise=true, or --reduce",
+    if_swollen=("--reduce", "a lower fuzziness"),
 )

@@ -1,5 +1,7 @@
 """k-means: scikit-learn's or, under constraints, Lloyd's steps on units (COP and seeded)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from pydantic import Field
 
@@ -24,12 +26,22 @@ def _move_units(units: Units, costs: Floats, of_unit: Labels) -> None:
         of_unit[unit] = own.argmin()
 
 
-def _constrained(problem: Problem[Params], space: Space) -> Result:
-    units, k = units_of(problem.matrices), problem.k
-    of_unit, of_point = units.start(k, problem.seed), units.of_row[space.kept]
+def _starts(space: Space, units: Units, k: int, seed: int) -> Iterator[Floats]:
+    """The seeds' means; or, since a lone sparse seed is far from all, the free means near them."""
+    of_point = units.of_row[space.kept]
     sown = one_hot(np.where(of_point < units.seeded, of_point, -1), k)
-    centres = space.means(sown, space.k_means(k, problem.seed, max_iter=1).cluster_centers_)
-    members = one_hot(of_point, units.count).T
+    first = space.means(sown, space.k_means(k, seed, max_iter=1).cluster_centers_)
+    yield first
+    if units.seeded:
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
+        free = space.k_means(k, seed).cluster_centers_
+        yield free[linear_sum_assignment(sown.T @ space.squared_distances(free))[1]]
+
+
+def _constrained(problem: Problem[Params], space: Space, units: Units, centres: Floats) -> Result:
+    k, of_unit = problem.k, units.start(problem.k, problem.seed)
+    members = one_hot(units.of_row[space.kept], units.count).T
     labels = np.full(space.count, -1)
     for steps in range(1, problem.params.max_iter + 1):  # noqa: B007
         distances, before = space.squared_distances(centres), labels
@@ -39,19 +51,19 @@ def _constrained(problem: Problem[Params], space: Space) -> Result:
         if (labels == before).all():
             break
     error = space.squared_distances(centres)[np.arange(space.count), labels].mean()
-    order = Partition(every).canonical_order(k)[: len(np.unique(every[every >= 0]))]
-    return Result(
-        error,
-        {ROWS: Partition(every).canonical()},
-        {"passes": steps},
-        arrays={"centres": centres[order]},
-    )
+    partition = Partition(every)
+    order = partition.canonical_order(k)[: len(np.unique(every[every >= 0]))]
+    kept = {"centres": centres[order]}
+    return Result(error, {ROWS: partition.canonical()}, {"passes": steps}, arrays=kept)
 
 
 def fit(problem: Problem[Params]) -> Result:
     space = Space(problem)
     if is_constrained(problem):
-        return _constrained(problem, space)
+        units = units_of(problem.matrices)
+        starts = _starts(space, units, problem.k, problem.seed)
+        fits = (_constrained(problem, space, units, centres) for centres in starts)
+        return min(fits, key=lambda found: found.objective)
     found = space.k_means(problem.k, problem.seed, max_iter=problem.params.max_iter)
     figures = {"passes": found.n_iter_}
     return space.result(
@@ -69,5 +81,5 @@ METHOD = point_method(
     fit=fit,
     check=check_constraints,
     effort=15,
-    if_swollen="standardise=true, --reduce, or a larger k",
+    if_swollen=("--reduce", "a larger k"),
 )

@@ -61,5 +61,5 @@ METHOD = point_method(
     fit=fit,
     assign=assign,
     effort=25,
-    if_swollen="--reduce, since the median of a sparse column is 0",
+    if_swollen=("--reduce, since the median of a sparse column is 0", "a larger k"),
 )

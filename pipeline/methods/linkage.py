@@ -65,5 +65,5 @@ METHOD = point_method(
     assign=assign,
     effort=8,
     footprint=FOOTPRINT._replace(row_cluster=0, pair=8),
-    if_swollen="link=complete, --reduce, or a much larger k",
+    if_swollen=("link=complete", "--reduce", "a much larger k"),
 )

@@ -56,5 +56,5 @@ METHOD = point_method(
     assign=assign,
     effort=100,
     footprint=FOOTPRINT._replace(row_cluster=0, pair=4),
-    if_swollen="a larger k, or another metric",
+    if_swollen=("a larger k", "another metric"),
 )

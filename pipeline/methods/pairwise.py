@@ -177,5 +177,5 @@ METHOD = Method(
     graph=graph,
     effort=8,
     footprint=Footprint(row=100, row_cluster=4, column_cluster=60),
-    if_swollen="cost=sqrt if another is set, a larger k, or more neighbours for each row",
+    if_swollen=("cost=sqrt if another is set", "a larger k", "more neighbours for each row"),
 )

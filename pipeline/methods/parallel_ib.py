@@ -153,5 +153,5 @@ METHOD = Method(
     assign=assign,
     effort=20,
     footprint=FOOTPRINT._replace(row=130, column_cluster=90),
-    if_swollen="a larger k",
+    if_swollen=("a larger k",),
 )

@@ -54,5 +54,5 @@ METHOD = Method(
     effort=2.5,
     footprint=FOOTPRINT,
     assign=_search.assign,
-    if_swollen="a larger k, or a lower inv_beta",
+    if_swollen=("a larger k", "a lower inv_beta"),
 )

@@ -124,5 +124,5 @@ METHOD = Method(
     effort=20,
     footprint=Footprint(row=110, row_cluster=8, column_cluster=80),
     figures={"unwanted": Figure("unwanted bits", 4)},
-    if_swollen="a larger k, or a lower gamma",
+    if_swollen=("a larger k", "a lower gamma"),
 )

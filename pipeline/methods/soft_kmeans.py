@@ -94,5 +94,5 @@ METHOD = point_method(
     assign=assign,
     effort=25,
     footprint=lambda params: FOOTPRINT._replace(cell=32 * (params.covariance != "fixed")),
-    if_swollen="a higher stiffness, standardise=true, or --reduce",
+    if_swollen=("--reduce", "a higher stiffness"),
 )

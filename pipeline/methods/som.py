@@ -63,5 +63,5 @@ METHOD = point_method(
     fit=fit,
     of_clusters=("grid_row", "grid_column"),
     effort=20,
-    if_swollen="a smaller radius, standardise=true, or --reduce",
+    if_swollen=("--reduce", "a smaller radius"),
 )

@@ -154,5 +154,5 @@ METHOD = Method(
     footprint=Footprint(row=1500, row_cluster=0, column_cluster=0),
     tables=("temperatures",),
     figures={"temperature": Figure("temperature", 4)},
-    if_swollen="a temperature from --what temperatures, or a lower least_share",
+    if_swollen=("a temperature from --what temperatures", "a lower least_share"),
 )

@@ -145,5 +145,5 @@ METHOD = Method(
     effort=20,
     footprint=Footprint(row=150, row_cluster=8, column_cluster=100),
     figures=EVIDENCE,
-    if_swollen="a larger k, more clusters of columns, or a higher beta or none",
+    if_swollen=("a larger k", "more clusters of columns", "a higher beta or none"),
 )

@@ -7,6 +7,23 @@ import numpy as np
 from narrows.kernels.arrays import Floats
 from narrows.model.matrix import Matrix
 
+DENSE = 0.25  # the share of nonzeros above which a matrix is a plain table
+
+
+def is_dense(matrix: Matrix) -> bool:
+    return bool(matrix.indptr[-1] > DENSE * matrix.shape[0] * matrix.shape[1])
+
+
+def evening(matrix: Matrix) -> Floats:
+    """Factors under which no column of a table of vectors varies more than the median one.
+
+    Such columns have units of their own. A smaller one is left, since it may be mostly noise.
+    """
+    scale = frame_of(matrix)[1]
+    if not (matrix.kind == "vectors" and is_dense(matrix) and scale.any()):
+        return np.ones(len(scale))
+    return np.where(scale > 0, np.minimum(1, scale * np.median(1 / scale[scale > 0])), 1)
+
 
 def frame_of(matrix: Matrix, standardise: bool = True) -> Floats:
     """Each column's mean and reciprocal deviation, or 0 if it is constant: (2, features)."""

@@ -110,7 +110,7 @@ class Method(Generic[P]):
     objective: Objective
     portable: bool  # Are the labels the same on every type of CPU?
     fit: Callable[[Problem[P]], Result]
-    if_swollen: str  # what to try when one cluster takes most of the rows
+    if_swollen: tuple[str, ...]  # what to try when one cluster takes most of the rows
     footprint: Footprint | Callable[[P], Footprint]
     polish: Callable[[Problem[P], Labels], Result] | None = None  # to where no single move gains
     # Label new rows: (rows,), or (rows, partitions) for each of the result's partitions of rows.

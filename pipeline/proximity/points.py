@@ -18,20 +18,25 @@ from narrows.proximity.weights import weighted
 _TEXT = Proximity("cosine", "log-tfidf", True, None)
 
 
-def as_points(matrix: Matrix, new: Matrix | None = None) -> Matrix:
-    """Counts as log-tf-idf rows of length 1, and vectors as they are."""
-    return weighted(matrix, _TEXT, new) if matrix.kind == "counts" else new or matrix
+def as_points(matrix: Matrix, new: Matrix | None = None, standardise: bool = False) -> Matrix:
+    """Counts as log-tf-idf rows of length 1, and vectors as they are. `new` rows go likewise."""
+    points = weighted(matrix, _TEXT, new) if matrix.kind == "counts" else new or matrix
+    if not standardise:
+        return points
+    scale = frame_of(as_points(matrix))[1]
+    return points.with_values("standardised", lambda _, b: b.data * scale[b.indices])
 
 
-def _centred(fitted: Matrix, rows: Matrix) -> LinearOperator:
+def _centred(matrix: Matrix, standardise: bool, new: Matrix | None = None) -> LinearOperator:
     """Vectors less the fitted mean, which makes the SVD a PCA. Counts stay sparse."""
-    features = rows.shape[1]
-    mean = frame_of(fitted)[0] if fitted.kind == "vectors" else np.zeros(features)
+    rows, features = as_points(matrix, new, standardise), matrix.shape[1]
+    mean = np.zeros(features)
+    if matrix.kind == "vectors":
+        mean = frame_of(as_points(matrix, None, standardise))[0]
 
     def times(right: Floats) -> Any:
-        return (
-            np.concatenate([as_csr(b, features) @ right for _, b in rows.blocks()]) - mean @ right
-        )
+        product = np.concatenate([as_csr(b, features) @ right for _, b in rows.blocks()])
+        return product - mean @ right
 
     def transposed_times(left: Floats) -> Any:
         product = sum(as_csr(b, features).T @ left[span] for span, b in rows.blocks())
@@ -40,7 +45,7 @@ def _centred(fitted: Matrix, rows: Matrix) -> LinearOperator:
     return LinearOperator(rows.shape, times, transposed_times, times, float, transposed_times)
 
 
-def reduced(matrix: Matrix, rank: int) -> Matrix:
+def reduced(matrix: Matrix, rank: int, standardise: bool = False) -> Matrix:
     """U S of the truncated SVD, with each component's largest loading positive."""
     if matrix.kind == "similarities":
         raise InputError("--reduce applies to counts and vectors, not to a square matrix of pairs.")
@@ -49,7 +54,13 @@ def reduced(matrix: Matrix, rank: int) -> Matrix:
             f"--reduce {rank} must be less than the {matrix.shape[0]:,} rows and the "
             f"{matrix.shape[1]:,} columns."
         )
-    rows = _centred(matrix, as_points(matrix))
+    return matrix.derived(("reduced", rank, standardise), lambda: _svd(matrix, rank, standardise))
+
+
+def _svd(matrix: Matrix, rank: int, standardise: bool) -> Matrix:
+    rows = _centred(matrix, standardise)
+    if matrix.kind == "vectors" and not frame_of(matrix)[1].any():
+        raise InputError("Every column is constant, so there is nothing for --reduce to keep.")
     with threadpool_limits(1):
         _, lengths, axes = svds(rows, rank, v0=uniforms(min(matrix.shape), 0) - 0.5)
         axes = axes[np.argsort(-lengths)[: np.count_nonzero(lengths > 1e-7 * lengths.max())]]
@@ -57,8 +68,8 @@ def reduced(matrix: Matrix, rank: int) -> Matrix:
         return in_memory(csr_array(rows @ axes.T), "vectors")
 
 
-def projected(matrix: Matrix, scores: Matrix, new: Matrix) -> Floats:
+def projected(matrix: Matrix, scores: Matrix, new: Matrix, standardise: bool = False) -> Floats:
     """New rows in the space of `scores`, whose axes are V = X^T (U S) / S^2."""
     fitted = scores.whole().toarray()
-    axes = _centred(matrix, as_points(matrix)).T @ fitted / (fitted**2).sum(axis=0)
-    return np.asarray(_centred(matrix, as_points(matrix, new)) @ axes)
+    axes = _centred(matrix, standardise).T @ fitted / (fitted**2).sum(axis=0)
+    return np.asarray(_centred(matrix, standardise, new) @ axes)

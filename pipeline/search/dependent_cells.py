@@ -32,7 +32,7 @@ VALIDATION = 4  # Every 4th row helps to choose sigma.
 MOST_COLUMNS = 5_000
 FIGURES = {
     "bits": Figure("bits", 3),
-    "held_out_bits": Figure("held-out bits", 3),
+    "validation_bits": Figure("validation bits", 3),
     "sigma": Figure("sigma", 2),
 }
 
@@ -168,7 +168,7 @@ def choose_width(
         trials.append((float(gains.mean()) if len(gains) else 0.0, width, sigmas, centres))
     gain, width, sigmas, centres = max(trials, key=lambda trial: trial[0])
     centres, steps = improve(centres, sigmas, np.ones(rows, bool))
-    return Cells(centres, {"sigma": width, "held_out_bits": gain, "steps": steps})
+    return Cells(centres, {"sigma": width, "validation_bits": gain, "steps": steps})
 
 
 def canonical_cells(view: View, centres: Floats) -> tuple[Partition, Floats]:

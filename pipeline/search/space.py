@@ -10,15 +10,13 @@ from pydantic import Field
 from scipy.sparse import csr_array, issparse, safely_cast_index_arrays
 
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.model.frame import frame_of
+from narrows.model.frame import is_dense
 from narrows.model.kinds import REDUCED
 from narrows.model.matrix import Matrix
 from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
-from narrows.proximity.points import as_points, projected
-
-DENSE = 0.25  # the share of nonzeros above which points are an ordinary array
+from narrows.proximity.points import as_points, projected, reduced
 
 
 class SpaceParams(Settings):
@@ -33,20 +31,21 @@ class Space:
     def __init__(self, problem: Problem[Any], new: Matrix | None = None) -> None:
         matrix, scores = problem.matrix, problem.matrices.get(REDUCED)
         self.kept = (np.diff((new or matrix).indptr) > 0) | (matrix.kind == "vectors")
-        points: Any
+        standardise = problem.params.standardise
         if scores is None:
-            points = as_points(matrix, new).whole()
+            points = as_points(matrix, new, standardise).whole()
         else:
-            points = csr_array(projected(matrix, scores, new)) if new else scores.whole()
-        if problem.params.standardise:
-            points = csr_array(points * frame_of(scores or as_points(matrix))[1])
+            if standardise:  # The stored reduction is of the columns as they are.
+                scores = reduced(matrix, scores.shape[1], standardise)
+            points = (
+                csr_array(projected(matrix, scores, new, standardise)) if new else scores.whole()
+            )
         if scores is not None and matrix.kind == "counts":  # Of length 1 again, as in LSA.
             points = csr_array(
                 points * np.maximum((points**2).sum(axis=1), 1e-300)[:, None] ** -0.5
             )
-        fitted, points = scores or matrix, points[self.kept]
-        is_dense = fitted.indptr[-1] > DENSE * fitted.shape[0] * fitted.shape[1]
-        self.points = points.toarray() if is_dense else as_32_bit(points)
+        points = points[self.kept]
+        self.points: Any = points.toarray() if is_dense(scores or matrix) else as_32_bit(points)
         self.count, self.dimensions = points.shape
 
     def among(self, points: Ints) -> "Space":

@@ -119,3 +119,36 @@ def test_dense_memory_is_refused_in_advance(narrows_cli, tmp_path, flags, need):
     narrows_cli(
         "run", *large, "-o", tmp_path / "out", "--memory-limit", "2GB", *flags.split()
     ).refused(need, "No run was started")
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_doubted"),
+    [
+        ("-m kmeans", True),
+        ("-m sib", True),
+        ("-m kmeans --kind vectors", False),
+        ("--kind counts", False),
+    ],
+)
+def test_measurements_do_not_pass_for_counts_in_silence(narrows_cli, tmp_path, flags, is_doubted):
+    np.save(table := tmp_path / "t.npy", np.random.default_rng(0).uniform(1, 9, (30, 4)))
+    ran = narrows_cli(
+        "run", table, "-o", tmp_path / "out", "-k", 2, "--restarts", 1, *flags.split()
+    )
+    assert ("taken for counts" in ran.ok().err) == is_doubted
+
+
+def test_the_method_that_cannot_take_the_input_is_named(narrows_cli, corpus, tmp_path):
+    narrows_cli("run", corpus, "-o", tmp_path / "out", "-m", "sib,blockmodel").refused(
+        "blockmodel takes similarities, not counts"
+    )
+
+
+def test_a_remedy_that_is_in_force_is_not_offered(narrows_cli, tmp_path):
+    points = np.random.default_rng(0).normal(size=(60, 3))
+    points[0] = 100
+    np.save(tmp_path / "t.npy", points)
+    command = "run", tmp_path / "t.npy", "-o", tmp_path / "out", "--kind", "vectors", "-k", 2
+    assert "Try link=complete, or --reduce" in narrows_cli(*command, "-m", "linkage").ok().err
+    flags = "-m", "linkage", "--set", "linkage.link=complete", "--reduce", 2
+    assert "Try a much larger k." in narrows_cli(*command, *flags).ok().err

@@ -24,8 +24,12 @@ def finishes(narrows_cli, clean, store):
 
 @pytest.mark.parametrize(
     ("how", "flags"),
-    [(signal.SIGINT, ("--workers", 2)), (signal.SIGTERM, ("--cluster", "none"))],
-    ids=["ctrl-c", "terminated"],
+    [
+        (signal.SIGINT, ("--workers", 2)),
+        (signal.SIGTERM, ("--cluster", "none")),
+        (signal.SIGHUP, ("--cluster", "none")),
+    ],
+    ids=["ctrl-c", "terminated", "terminal closed"],
 )
 def test_stopped_half_way(narrows_cli, clean, tmp_path, how, flags):
     process = start(*clean.command(tmp_path, *flags))

@@ -150,11 +150,13 @@ def test_constraints_hold_at_every_k(narrows_cli, corpus, tmp_path, content):
         "--constraints",
         tmp_path / "c.csv",
     )
-    assert "1 must-links, 1 cannot-links and 2 seeds" in narrows_cli("run", corpus, *flags).ok().err
+    assert "1 must-link, 1 cannot-link and 2 seeds" in narrows_cli("run", corpus, *flags).ok().err
     for method in "sib", "kmeans":
         for k in range(2, 6):
             c = narrows.open_store(tmp_path / "out").labels(method, k)
             assert (c[0] == c[119], c[1] != c[2], c[40] != c[41]) == (True,) * 3
+        seeds = narrows.open_store(tmp_path / "out").clusters(method, k)["seed"]
+        assert (seeds[c[40]], seeds[c[41]], "".join(sorted(seeds))) == ("a", "b", "ab")
 
 
 @pytest.mark.parametrize(

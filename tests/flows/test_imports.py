@@ -10,7 +10,10 @@ from driving import call
     ("statement", "unwanted"),
     [
         ("import narrows; narrows.SIB; narrows.open_store", {"prefect", "distributed"}),
-        ("import narrows.flows.cli as c; c.build_parser()", {"numpy", "numba", "dask", "zarr"}),
+        (
+            "import narrows.flows.cli as c; c.parse_arguments(['methods'])",
+            {"numpy", "numba", "dask", "zarr"},
+        ),
         ("import narrows.flows.worker", {"prefect", "sklearn"}),
     ],
 )

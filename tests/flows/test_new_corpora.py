@@ -198,3 +198,19 @@ def test_compare_within_one_store_and_with_nothing_in_common(narrows_cli, store,
     narrows_cli("compare", store, tmp_path / "b", "-k", 3).refused(
         tmp_path / "b", "no result at k = 3"
     )
+
+
+def test_compare_matches_vectors_on_the_columns_that_both_have(narrows_cli, tmp_path):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(150, 8)) + 4 * rng.normal(size=(3, 8))[np.arange(150) % 3]
+    points[:, -1] *= 1000
+    for name, width in ("narrow", 4), ("wide", 8):
+        table = write_matrix(tmp_path / name, points[:, :width], "abcdefgh"[:width])
+        flags = "--kind", "vectors", "-m", "kmeans", "--set", "kmeans.standardise=true", "-k", 3
+        narrows_cli("run", *table, "-o", tmp_path / name, *flags, *QUICK).ok()
+    changes = narrows_cli("compare", tmp_path / "narrow", tmp_path / "wide", "--format", "csv")
+    assert [row["change"] for row in changes.rows()] == ["kept"] * 3
+
+
+def test_a_result_is_not_written_to_a_url(narrows_cli, store):
+    narrows_cli("export", store, "-o", "memory://labels.csv").refused("local files only")

@@ -46,7 +46,7 @@ def test_crossing_beats_the_restarts_and_equals_the_estimator(
     polished = levels(narrows_cli, store, method)
     narrows_cli("run", counts, "-o", store, *flags).ok()
     crossed = levels(narrows_cli, store, method)
-    assert crossed["objective"] > polished["objective"] >= crossed["best_restart"] - 1e-12
+    assert crossed["objective"] > polished["objective"] >= crossed["best_restart_objective"] - 1e-12
     model = estimator(25, 0, n_init=10, search="greedy", recombine=8).fit(load_npz(counts))
     assert crossed["labels"][0].values.tolist() == model.labels_.tolist()
     assert (crossed["restarts"], len(narrows.open_store(store).runs)) == (10, 10)

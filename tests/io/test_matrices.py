@@ -217,7 +217,16 @@ def test_only_genes_are_kept_and_a_folder_must_add_up(tmp_path):
         write_tenx(tmp_path, X, ["Gene Expression", "Antibody Capture", "Gene Expression"])
     )
     assert (reading.columns, dense(reading).tolist()) == (["w0", "w2"], X[:, ::2].tolist())
-    assert "Left out 1 features" in reading.notes[0]
+    assert "Left out 1 feature " in reading.notes[0]
+    [features] = tmp_path.glob("features.tsv*")
+    features.unlink()
+    as_r_writes = '"e0"\t"w0"\t"gene expression "\n"e1"\t"w1"\t"x"\n"e2"\t"w2"\t"Gene Expression"\n'
+    (tmp_path / "features.tsv").write_text(as_r_writes)
+    assert read(tmp_path).columns == reading.columns
+    (tmp_path / "features.tsv").write_text(as_r_writes.replace("\t", ","))
+    with pytest.raises(InputError, match="Save it as TSV"):
+        read(tmp_path)
+    (tmp_path / "features.tsv").write_text(as_r_writes)
     (tmp_path / "barcodes.tsv").write_text("a\nb\n")
     with pytest.raises(InputError, match="3 features and 2 barcodes"):
         read(tmp_path)

@@ -94,7 +94,7 @@ def test_the_commonest_words_are_kept_and_what_is_dropped_is_said(counted, tmp_p
     (tmp_path / "stop.txt").write_text("ZZ\r\n\r\naa\r\n")
     assert counted(texts, stop_words=str(tmp_path / "stop.txt")).columns == ["bb", "cc", "the"]
     assert counted(texts, min_count=2).notes == [
-        "Left out 3 words that occur under 2 times (--min-count)."
+        "Left out 3 words with a count under 2 (--min-count)."
     ]
     assert counted(texts, max_df=1).columns == ["aa", "bb", "cc"]
 
@@ -169,7 +169,7 @@ def test_a_folder_has_a_document_in_each_file_and_labels_in_its_subfolders(tmp_p
         "id": ["law/1.txt", "sea/1.txt", "sea/2.TXT"],
         "label": ["law", "sea", "sea"],
     }
-    assert reading.notes == ["Read 3 files.", "Left out 1 files of other kinds (.pdf)."]
+    assert reading.notes == ["Read 3 files.", "Left out 1 file of another kind (.pdf)."]
 
 
 @pytest.mark.parametrize(
@@ -214,13 +214,31 @@ def test_a_bad_corpus_is_refused_with_the_place(tmp_path, name, content, options
         dataset(tmp_path / name, content, **options)
 
 
+@pytest.mark.parametrize(
+    ("delimiter", "columns"),
+    [(",", ["text"]), *((d, c) for d in ",;\t" for c in (["id", "text"], ["text", "id"]))],
+)
+@pytest.mark.parametrize("seed", range(4))
+def test_texts_of_several_lines_that_hold_every_delimiter(tmp_path, delimiter, columns, seed):
+    rng = np.random.default_rng(seed)
+    pieces = ["red fox", "owl", ", ", "; ", "\n", "\n", "\n\t\t-- ", ' "so" ', " | "]
+    texts = [f"cat {''.join(rng.choice(pieces, 25))}\nend" for _ in range(30)]
+    frame = pd.DataFrame({"id": [f"d{i}" for i in range(30)], "text": texts})[columns]
+    found = dataset(tmp_path / "c.csv", frame.to_csv(index=False, sep=delimiter))
+    assert found.key == dataset(tmp_path / "c.parquet", frame.to_parquet()).key
+
+
+def test_a_doubt_about_quotes_is_settled_either_way(tmp_path):
+    path, content = tmp_path / "c.tsv", 'id\ttext\n1\t"red\n2\tfox"\n'
+    assert [len(read(path, content, quotes=q).rows["id"]) for q in (True, False)] == [1, 2]
+
+
 def test_a_single_column_loses_no_line_to_its_commas(tmp_path):
-    try:
-        reading = read(tmp_path / "c.csv", "text\nred, fox\nowl\nold, grey, cat\n")
-    except InputError as error:
-        assert "line 2 has 2 fields" in str(error)
-    else:
-        assert list(reading.rows["snippet"]) == ["red, fox", "owl", "old, grey, cat"]
+    content = "text\nred, fox\nowl\nold, grey, cat\n"
+    with pytest.raises(InputError, match="line 2 has 2 fields"):
+        read(tmp_path / "c.csv", content)
+    reading = read(tmp_path / "c.tsv", content)
+    assert list(reading.rows["snippet"]) == ["red, fox", "owl", "old, grey, cat"]
 
 
 def test_an_overlong_line_is_refused(tmp_path, monkeypatch):

@@ -25,6 +25,7 @@ from narrows.model.kinds import REDUCED
 from narrows.model.matrix import stored_order
 from narrows.proximity.points import projected
 from narrows.search.point_methods import duda_hart
+from narrows.search.space import Space
 
 seeds = st.integers(0, 10**6)
 
@@ -172,6 +173,20 @@ def test_the_reduction_is_scikit_learns_pca_and_new_rows_land_where_old_ones_did
         np.testing.assert_allclose(
             projected(matrices["X"], scores, matrices["X"]), scores.whole().toarray(), atol=1e-8
         )
+
+
+def test_columns_are_standardised_before_they_are_reduced():
+    X = np.random.default_rng(0).normal(50, 10.0 ** np.arange(-2, 3), (80, 5))
+    problem = pose("kmeans", X, 2, kind="vectors", params={"standardise": True}, reduce=2)
+    expected = PCA(2).fit_transform(X / X.std(axis=0))[stored_order(80)]
+    for space in Space(problem), Space(problem, problem.matrix):
+        np.testing.assert_allclose(space.points, expected, atol=1e-6)
+
+
+def test_a_lone_sparse_seed_does_not_keep_its_cluster_to_itself():
+    X, truth = topics(features=2000, tokens=30, boost=40)
+    sown = ["a"] + [""] * 198 + ["b"]
+    assert adjusted_rand_score(truth, best("kmeans", X, 4, 10, sown=sown)[1]) > 0.9
 
 
 def test_the_duda_hart_test_counts_the_clusters_that_hide_two():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from planted import NOISE, mixture, noise, topics
-from posing import PLAIN
+from posing import PLAIN, pose
 from reference.prediction import count_gain, vector_gain
 from scipy.sparse import csr_array
 
@@ -88,6 +88,21 @@ def test_vectors_and_similarities():
             recommend(scores(graph + graph.T, range(2, 7), "pairwise", "similarities")).k
             == expected
         )
+
+
+def test_a_reduction_never_sees_the_held_out_rows():
+    X = np.random.default_rng(0).poisson(0.03, (300, 400))
+    problem = pose("kmeans", X, 8, reduce=5)
+    assert recommend(held_out_scores(METHODS["kmeans"], problem, [2, 4, 8])).k is None
+
+
+def test_a_column_in_large_units_does_not_hide_the_others():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 12)) + 2 * rng.normal(size=(3, 12))[np.arange(300) % 3]
+    points[:, 0] = rng.normal(0, 1000, 300)
+    problem = pose("kmeans", points, 5, kind="vectors", params={"standardise": True})
+    found = held_out_scores(METHODS["kmeans"], problem, [2, 3, 4, 5])
+    assert (recommend(found).k, np.mean(found[3]) > 0.3) == (3, True)
 
 
 def test_the_score_does_not_depend_on_the_blocks(monkeypatch):

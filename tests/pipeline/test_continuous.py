@@ -143,3 +143,9 @@ def test_mistakes():
     ]:
         with pytest.raises(InputError, match=phrase):
             estimator.fit(*data)
+
+
+def test_a_measurement_is_no_label():
+    X = views(100)[0]
+    with pytest.raises(ValueError, match="100 classes for 100 rows"):
+        DiscriminativeClustering(3).fit(X, X[:, 0])

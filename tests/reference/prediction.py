@@ -18,6 +18,7 @@ def count_gain(X, labels, row, shown, belief):
 
 
 def vector_gain(X, labels, row, shown, belief):
+    X = X / np.maximum(1, X.std(axis=0) / np.median(X.std(axis=0)))
     means = np.array([X[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
     variance = X.var(axis=0)
     evidence = -((X[row] - means)[:, shown] ** 2).sum(axis=1) / (2 * variance.mean())

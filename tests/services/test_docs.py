@@ -5,11 +5,13 @@ import re
 import shlex
 import sys
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from driving import ROOT, call
-from planted import as_jsonl, documents, views, write_corpus
+from planted import as_jsonl, documents, topics, views, write_corpus
 from scipy.io import mmwrite
 from scipy.spatial.distance import cdist
 from servers import Daemons, Dask, until
@@ -25,7 +27,9 @@ def blocks(page, language):
 
 
 def commands(page):
+    """Those of its blocks, and then those of its prose that are more than a command's name."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    lines += re.findall(r"`(narrows (?:methods|\w+ [^-`][^`]*))`", page.read_text(encoding="utf-8"))
     return [
         shlex.split(line.partition(" > ")[0], comments=True)[1:]
         for line in lines
@@ -66,6 +70,8 @@ def folder(tmp_path, monkeypatch):
 def test_a_page(narrows_cli, folder, name):
     if name == "new-data.md":
         narrows_cli("run", "corpus.jsonl", "-o", "january", "-k", 4).ok()
+    if not blocks(PAGES[name], "sh"):
+        narrows_cli("run", "corpus.jsonl", "-o", "out", "-k", 4).ok()
     if name == "groups.md":
         call(sys.executable, "-c", blocks(PAGES[name], "python")[0]).ok()
     printed = "".join(narrows_cli(*words).ok().out for words in commands(PAGES[name]))
@@ -73,6 +79,23 @@ def test_a_page(narrows_cli, folder, name):
         assert [
             line for line in blocks(PAGES[name], "text")[0].splitlines() if line not in printed
         ] == []
+
+
+def test_the_python_of_the_pages(narrows_cli, folder):
+    flags = "-m", "sib,ib", "-k", "4,8", "--restarts", 2
+    narrows_cli("run", "corpus.jsonl", "-o", "out", *flags).ok()
+    counts, (X, Y, y) = topics()[0], views(120)
+    known = {"counts": counts, "new_counts": counts[:5], "similarities": counts @ counts.T}
+    known |= {"points": X, "X": X, "Y": Y, "y": y, "new": X, "new_y": y, "new_X": X, "new_Y": Y}
+    known |= {"status": narrows_cli("status", "out", "--json").json()}
+    known |= {"anndata": anndata, "xarray": xarray}
+    *here, script = blocks(ROOT / "docs/python.md", "python")
+    for block in *here, *blocks(PAGES["store.md"], "python"):
+        exec(block, known)
+    assert len(known["model"].labels_) == 200
+    (folder / "script.py").write_text(script)
+    call(sys.executable, "script.py").ok()
+    assert narrows.open_store("out").recommended_k() == 4
 
 
 def test_the_page_on_clusters(narrows_cli, folder):

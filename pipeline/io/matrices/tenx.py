@@ -1,5 +1,6 @@
 """10x Genomics' genes x cells matrices, as a folder or in HDF5. Cells become rows."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.entries import Entries
 from narrows.model.errors import InputError
+from narrows.model.words import counted
 
 GENES = "Gene Expression"
 _NAMES = {
@@ -41,13 +43,19 @@ def tenx_files(folder: Path) -> dict[str, Path]:
     return files
 
 
+def _fields(lines: list[str]) -> list[list[str]]:
+    """R quotes each of them."""
+    return [[field.strip().strip('"') for field in line.split("\t")] for line in lines]
+
+
 def read_tenx(folder: Path, options: ReadOptions) -> Reading:
     files = tenx_files(folder)
     barcodes, features = (
-        [line.split("\t") for line in read_names(files[role], options.encoding)]
-        for role in ("barcodes", "features")
+        _fields(read_names(files[role], options.encoding)) for role in ("barcodes", "features")
     )
     matrix = read_matrix_market(files["matrix"], options).values
+    if features and len(features[0]) == 1 and re.search("[,;]", features[0][0]):
+        raise InputError(f"{files['features']} has commas or semicolons for tabs. Save it as TSV.")
     names = [fields[:2][-1] for fields in features]
     types = ["".join(f[2:3]) for f in features]
     return _cells(files["matrix"], matrix, [fields[0] for fields in barcodes], names, types)
@@ -86,9 +94,12 @@ def _cells(
             f"{len(names):,} features and {len(barcodes):,} barcodes. All must be of one sample, "
             "and the two lists have no header."
         )
-    notes, is_gene = [], np.array([kind == GENES for kind in types], bool)
+    notes, is_gene = (
+        [],
+        np.array([kind.lower().split() == GENES.lower().split() for kind in types], bool),
+    )
     if is_gene.any() and not is_gene.all():  # Antibody counts would swamp the genes'.
-        notes.append(f"Left out {np.count_nonzero(~is_gene):,} features that are not {GENES}.")
+        notes.append(f"Left out {counted((~is_gene).sum(), 'feature')} other than {GENES}.")
         names = [name for name, kept in zip(names, is_gene, strict=True) if kept]
         matrix = matrix.with_columns(np.where(is_gene, np.cumsum(is_gene) - 1, -1), len(names))
     return Reading(matrix, rows={"id": barcodes}, columns=names, notes=notes)

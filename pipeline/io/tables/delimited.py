@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.io.files import MAX_LINE, composed, line_batches
+from narrows.io.files import MAX_LINE, composed, ending, line_batches
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import Numbers, is_number
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
@@ -25,6 +25,7 @@ from narrows.model.words import counted
 
 TOP = 60  # lines, among which the header must be
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)  # a first line that Excel honours
+_QUOTED = re.compile(r'(?<![^,;\t|\n])"(?:[^"]|"")*+(?:"(?![^,;\t|\n])|\Z)')
 SAMPLED = 200  # fields of a line. DuckDB takes seconds over thousands.
 
 Record = tuple[int, list[str]]  # its first line, and its fields
@@ -34,8 +35,10 @@ def _detect_delimiter(lines: list[str]) -> str:
     import duckdb
 
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    # What is inside quotes says nothing, and a sample that ends there would rule the true one out.
+    bare = _QUOTED.sub("x", "\n".join(lines)).split("\n")
     sample = (
-        min((d.join(line.split(d, SAMPLED)[:SAMPLED]) for d in ",;\t|"), key=len) for line in lines
+        min((d.join(line.split(d, SAMPLED)[:SAMPLED]) for d in ",;\t|"), key=len) for line in bare
     )
     lenient = "all_varchar=true, ignore_errors=true, null_padding=true, parallel=false"
     query = f"select Delimiter from sniff_csv(?, {lenient})"
@@ -51,34 +54,39 @@ def _detect_delimiter(lines: list[str]) -> str:
             return ","  # The reading will say what is wrong, and where.
 
 
-def _records(path: Path, lines: Iterable[str], delimiter: str, quotes: bool) -> Iterator[Record]:
+def _records(
+    path: Path, lines: Iterable[str], delimiter: str, quotes: bool | None
+) -> Iterator[Record]:
     csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
-    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL
     ended = map(add, lines, repeat("\n"))
     reader = csv.reader(
         ended, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=delimiter != " "
-    )
-    remedy = (
-        "A quote inside a quoted field is written twice. If quotes are just text, add --no-quotes."
     )
     line = 1
     try:
         for fields in reader:
             last = reader.line_num
-            if last > line and delimiter == "\t" and _holds_a_line(fields):
-                raise InputError(f"{path}, line {line}: a quote takes in the next line. {remedy}")
+            if last > line and delimiter == "\t" and quotes is None and _holds_a_line(fields):
+                raise InputError(
+                    f"{path}, line {line}: a quote takes in the next line, which could be a "
+                    "record. Give --quotes if it is not, or --no-quotes if quotes are just text."
+                )
             if fields and (fields[0].strip() or any(map(str.strip, fields))):
                 yield line, fields
             line = last + 1
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {line}: {error}. The file may be cut short. {remedy}"
+            f"{path}, line {line}: {error}. The file may be cut short, or --delimiter not be "
+            f"{delimiter!r}. A quote inside a quoted field is written twice. If quotes are just "
+            "text, add --no-quotes."
         ) from None
 
 
 def _holds_a_line(fields: list[str]) -> bool:
     """Many programs write TSV with no quoting, so a text that starts with a quote can run on."""
-    return "".join(fields).count("\t") >= max(1, len(fields) - 1)
+    lines = filter(str.strip, "\t".join(fields).split("\n"))
+    return len(fields) > 1 and all(line.count("\t") == len(fields) - 1 for line in lines)
 
 
 def _extent(fields: list[str]) -> int:
@@ -103,13 +111,13 @@ def open_delimited(path: Path, options: ReadOptions, known: str) -> Table:
     first = [*islice(lines, TOP)]
     if declared := first and _DECLARED.fullmatch(first[0]):
         first[0] = ""
-    delimiter = options.delimiter or (
-        declared[1]
-        if declared
-        else _detect_delimiter(first[max(0, (options.header_line or 0) - 1) :])
-    )
+    skipped = max(0, (options.header_line or 0) - 1)
+    stated = options.delimiter or (declared[1] if declared else None)
+    if first[skipped:] and same_name(first[skipped], known):  # One column shows no delimiter.
+        stated = stated or ("," if ending(path) == ".csv" else "\t")
+    delimiter = stated or _detect_delimiter(first[skipped:])
     everything = chain(first, lines)
-    if skipped := max(0, (options.header_line or 0) - 1):
+    if skipped:
         everything = chain([""] * skipped, islice(everything, skipped, None))
     records = _records(path, everything, delimiter, options.quotes)
     top, notes = [*islice(records, TOP)], []

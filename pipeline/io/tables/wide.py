@@ -17,10 +17,6 @@ from narrows.model.errors import InputError
 from narrows.model.kinds import SQUARE
 from narrows.model.words import counted
 
-_REMEDY = (
-    "If that column holds no data, name it with --text-column, --id-column, --label-column or "
-    "--ignore-columns."
-)
 _TOTALS = ("total", "totals", "grand total", "sum", "all")
 
 
@@ -72,14 +68,26 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
     return fields, data
 
 
+def _remedy(table: Table, data: list[int]) -> str:
+    line = table.first_line()
+    if any(is_number(line[j]) for j in data):
+        return (
+            "If that column holds no data, name it with --text-column, --id-column, "
+            "--label-column or --ignore-columns."
+        )
+    names = ", ".join(map(repr, table.header[:20]))
+    return f"If the table holds texts, give --text-column one of: {names}."
+
+
 def read_wide(table: Table, options: ReadOptions) -> Reading:
     fields, data = _fields(table, options)
     spool = Spool(options.kind == "distances")
     rows = Annotations()
     margins = _Margins(len(data))
     first, blanks = array("d"), 0
+    remedy = _remedy(table, data)
     for batch in table.batches if data else ():
-        values = table.read_numbers(batch, data, _REMEDY)
+        values = table.read_numbers(batch, data, remedy)
         if (is_blank := np.isnan(values)).any() and options.kind == "vectors":
             row, j = np.argwhere(is_blank)[0]
             raise InputError(
