@@ -17,8 +17,9 @@ install: $(UV)
 demo: install
 	$(BIN)/narrows demo --prefect
 
+# In their own order, the slow tests of whole commands come first, and no worker ends alone.
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-services: install
 	tests/install-services

@@ -121,8 +121,9 @@ class Distributions:
         scale = 1 / ((row_sums(whole) + self._mean_total) * self._mean_weight)
         entries, lift = self._within(refilled(rows, rows.data * each_entry(whole, scale)), hidden)
         block, predicted = as_block(entries), np.empty(entries.nnz)
+        wide = np.zeros((rows.shape[0], len(lift)))
         for belief in beliefs:
-            wide = np.pad(belief, ((0, 0), (0, len(lift) - self._k)))
+            wide[:, : self._k] = belief
             wide /= (wide * lift).sum(axis=1, keepdims=True)
             products_at_entries(block, wide, self._lift, predicted)
             yield row_sums(block, block.data * logs(predicted)) / LN2
