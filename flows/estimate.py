@@ -43,9 +43,9 @@ def fit_cost(method: str, k: int) -> float:
 def task_cost(task: Task, rows: int) -> float:
     last = task[-1]
     fits = max(1, last.k) if last.recipe.path else 1
-    return (
-        fit_cost(last.recipe.method, last.k) * fits * (2 * len(folds(rows)) if last.is_refit else 1)
-    )
+    cost = fit_cost(last.recipe.method, last.k) * fits
+    cost += find_method(last.recipe.method).pair_effort(last.recipe.params, rows)
+    return cost * (len(folds(rows)) * (1 + last.recipe.seeded) if last.is_refit else 1)
 
 
 def seconds(cost: float, facts: Mapping[str, Any]) -> float:

@@ -12,6 +12,8 @@ os.environ.update(
 )
 os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"  # It logs after pytest ends.
 os.environ.pop("PREFECT_API_URL", None)
+# pytest has a process for each core, so these libraries' own threads would only spin.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

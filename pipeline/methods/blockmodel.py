@@ -57,7 +57,7 @@ METHOD = Method(
     fit_path=fit_path,
     seeded=False,
     margin=ROWS,
-    effort=8,
+    pair_effort=lambda params, rows: rows,
     footprint=Footprint(row=100, row_cluster=0, column_cluster=24, entry=120, pair=8),
     if_swollen=("a larger k, unless that cluster is the periphery",),
 )

@@ -63,7 +63,7 @@ METHOD = point_method(
     seeded=False,
     finds_k=lambda params: params.threshold is not None,
     assign=assign,
-    effort=8,
+    pair_effort=lambda params, rows: 0.6 * rows,
     footprint=FOOTPRINT._replace(row_cluster=0, pair=8),
     if_swollen=("link=complete", "--reduce", "a much larger k"),
 )

@@ -54,7 +54,7 @@ METHOD = point_method(
     needs=("counts", "vectors", "similarities"),
     fit=fit,
     assign=assign,
-    effort=100,
+    pair_effort=lambda params, rows: 0.25 * rows,
     footprint=FOOTPRINT._replace(row_cluster=0, pair=4),
     if_swollen=("a larger k", "another metric"),
 )

@@ -12,7 +12,7 @@ from narrows.model.matrix import Matrix
 from narrows.model.method import Objective, Problem
 from narrows.model.result import Result
 from narrows.search.point_methods import FOOTPRINT, nearest_centre, point_method
-from narrows.search.space import Space, SpaceParams, labels_of
+from narrows.search.space import Space, SpaceParams, labels_of, one_thread
 
 
 class Params(SpaceParams):
@@ -49,7 +49,8 @@ def fit(problem: Problem[Params]) -> Result:
     params, k, space = problem.params, problem.k, Space(problem)
     variance = space.scatter() / (space.count * space.dimensions) or 1.0
     if params.covariance != "fixed":
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # The figures say so.
+        # The figures say if it did not converge.
+        with one_thread(), warnings.catch_warnings(action="ignore", category=UserWarning):
             mixture = _gaussians(params, k, problem.seed, variance).fit(points := space.dense())
         variances = np.broadcast_to(mixture.covariances_.reshape(k, -1), mixture.means_.shape)
         figures = {"passes": mixture.n_iter_, "converged": mixture.converged_}

@@ -122,6 +122,9 @@ class Method(Generic[P]):
     # The graph that it needs beside the input, if any. It may refuse settings that cannot apply.
     graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
     effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
+    # Where each row is compared with every other: the further time, in passes over the matrix
+    # for one cluster, given the parameters and the number of rows.
+    pair_effort: Callable[[Mapping[str, Any], int], float] = lambda params, rows: 0
     seeded: bool = True  # If not, one restart is all that a sweep makes.
     needs_also: tuple[str, ...] = ()  # a matrix or annotation: the first of these that there is
     takes_also: tuple[str, ...] = ()  # and any of these

@@ -2,12 +2,14 @@
 
 import warnings
 from copy import copy
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 from scipy.sparse import csr_array, issparse, safely_cast_index_arrays
+from threadpoolctl import ThreadpoolController
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.model.frame import is_dense
@@ -73,11 +75,11 @@ class Space:
         )
 
     def k_means(self, k: int, seed: int, **settings: Any) -> Any:
-        """scikit-learn's, fitted."""
+        """scikit-learn's, fitted. Its warning of too few distinct rows is given elsewhere."""
         from sklearn.cluster import KMeans  # slow to import
         from sklearn.exceptions import ConvergenceWarning
 
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of copies
+        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return KMeans(k, n_init=1, random_state=seed % 2**32, **settings).fit(self.points)
 
     def scatter(self) -> float:
@@ -98,6 +100,18 @@ class Space:
             order = partition.canonical_order(found.shape[1])
         arrays = {name: values[order] for name, values in by_cluster.items()}
         return Result(float(objective), {ROWS: partition.canonical()}, figures, arrays=arrays)
+
+
+@cache
+def _openmp() -> Any:
+    import sklearn.cluster  # noqa: F401  The controller sees only the libraries that are loaded.
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def one_thread() -> Any:
+    """For scikit-learn's k-means, whose threads add up their sums in the order that they end."""
+    return _openmp().limit(limits=1)
 
 
 def as_32_bit(points: csr_array) -> csr_array:

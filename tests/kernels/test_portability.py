@@ -35,8 +35,10 @@ def test_generic_cpu_gives_the_same_bits_and_compiles_once(tmp_path):
     native = results(call(sys.executable, "-c", FIT, **tests))
     assert len(native) == 7
 
-    at_once_on_a_cold_cache = [start(sys.executable, "-c", FIT, **generic) for _ in range(2)]
-    assert [results(finish(process)) for process in at_once_on_a_cold_cache] == [native, native]
+    # Two at once on a cold cache. The second stops after its first result.
+    first = FIT[: FIT.index("\n", FIT.index("print(")) + 1] + "    break"
+    at_once = [start(sys.executable, "-c", script, **generic) for script in (FIT, first)]
+    assert [results(finish(process)) for process in at_once] == [native, native[:1]]
 
     warm = call(sys.executable, "-c", FIT, **generic, NUMBA_DEBUG_CACHE=1)
     assert results(warm) == native

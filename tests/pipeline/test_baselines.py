@@ -13,10 +13,11 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import softmax
 from scipy.stats import norm
-from sklearn.cluster import AgglomerativeClustering
+from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from narrows.methods import superparamagnetic
 from narrows.methods.blockmodel import equivalence
@@ -195,3 +196,16 @@ def test_the_duda_hart_test_counts_the_clusters_that_hide_two():
     assert [
         duda_hart(problem, labels)["duda_hart"] for labels in (truth // 2, truth.clip(1), truth)
     ] == [2, 1, 0]
+
+
+def test_k_means_has_one_thread_whatever_the_process_allows(monkeypatch):
+    seen, fit = [], KMeans.fit
+
+    def spy(self, points):
+        seen.extend(p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp")
+        return fit(self, points)
+
+    monkeypatch.setattr(KMeans, "fit", spy)
+    with threadpool_limits(2, "openmp"):
+        cloud("kmeans", 0)
+    assert set(seen) == {1}
