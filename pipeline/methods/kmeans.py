@@ -1,7 +1,5 @@
 """k-means: scikit-learn's or, under constraints, Lloyd's steps on units (COP and seeded)."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from pydantic import Field
 
@@ -13,6 +11,8 @@ from narrows.model.result import ROWS, Partition, Result
 from narrows.search.point_methods import point_method
 from narrows.search.space import Space, SpaceParams, labels_of
 from narrows.search.units import Units, check_constraints, is_constrained, units_of
+
+STARVED = 0.1  # of an average cluster
 
 
 class Params(SpaceParams):
@@ -26,20 +26,7 @@ def _move_units(units: Units, costs: Floats, of_unit: Labels) -> None:
         of_unit[unit] = own.argmin()
 
 
-def _starts(space: Space, units: Units, k: int, seed: int) -> Iterator[Floats]:
-    """The seeds' means; or, since a lone sparse seed is far from all, the free means near them."""
-    of_point = units.of_row[space.kept]
-    sown = one_hot(np.where(of_point < units.seeded, of_point, -1), k)
-    first = space.means(sown, space.k_means(k, seed, max_iter=1).cluster_centers_)
-    yield first
-    if units.seeded:
-        from scipy.optimize import linear_sum_assignment  # slow to import
-
-        free = space.k_means(k, seed).cluster_centers_
-        yield free[linear_sum_assignment(sown.T @ space.squared_distances(free))[1]]
-
-
-def _constrained(problem: Problem[Params], space: Space, units: Units, centres: Floats) -> Result:
+def _descend(problem: Problem[Params], space: Space, units: Units, centres: Floats) -> Result:
     k, of_unit = problem.k, units.start(problem.k, problem.seed)
     members = one_hot(units.of_row[space.kept], units.count).T
     labels = np.full(space.count, -1)
@@ -57,13 +44,29 @@ def _constrained(problem: Problem[Params], space: Space, units: Units, centres: 
     return Result(error, {ROWS: partition.canonical()}, {"passes": steps}, arrays=kept)
 
 
+def _constrained(problem: Problem[Params], space: Space) -> Result:
+    """From the seeds' means. But a lone sparse seed is farther from every row than any mean is.
+
+    So if that starves a cluster, the seeds go to the nearest centres of a free k-means instead.
+    """
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    units, k, seed = units_of(problem.matrices), problem.k, problem.seed
+    of_point = units.of_row[space.kept]
+    sown = one_hot(np.where(of_point < units.seeded, of_point, -1), k)
+    start = space.means(sown, space.k_means(k, seed, max_iter=1).cluster_centers_)
+    found = _descend(problem, space, units, start)
+    if not units.seeded or np.bincount(found.labels + 1)[1:].min() > STARVED * space.count / k:
+        return found
+    free = space.k_means(k, seed).cluster_centers_
+    start = free[linear_sum_assignment(sown.T @ space.squared_distances(free))[1]]
+    return min(found, _descend(problem, space, units, start), key=lambda fit: fit.objective)
+
+
 def fit(problem: Problem[Params]) -> Result:
     space = Space(problem)
     if is_constrained(problem):
-        units = units_of(problem.matrices)
-        starts = _starts(space, units, problem.k, problem.seed)
-        fits = (_constrained(problem, space, units, centres) for centres in starts)
-        return min(fits, key=lambda found: found.objective)
+        return _constrained(problem, space)
     found = space.k_means(problem.k, problem.seed, max_iter=problem.params.max_iter)
     figures = {"passes": found.n_iter_}
     return space.result(
