@@ -54,8 +54,9 @@ class Bucket:
             exceptions.ProfileNotFound,
         ) as error:
             raise StoreAccessError(
-                f"No access to {self.url}: {str(error).rstrip('.')}. Check the AWS credentials, "
-                "which the command and each worker take from their own environment."
+                f"No access to {self.url}: {str(error).rstrip('.')}. Check the bucket's policy, "
+                "and the AWS credentials, which the command and each worker take from their own "
+                "environment."
             ) from None
         except ValueError as error:
             raise StoreAccessError(

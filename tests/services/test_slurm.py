@@ -69,3 +69,11 @@ def test_the_job_array_of_the_deploy_folder(slurm, clean, tmp_path):
     until(lambda: not slurm.jobs(), pause=0.5)
     assert f"{RUNS} already done" in (slurm.folder / f"slurm-{last}.out").read_text()
     assert answer(tmp_path / "out") == clean.answer
+
+
+def test_some_shards_of_the_job_array_can_be_repeated(slurm, clean, tmp_path):
+    config = write_config(tmp_path / "sweep.toml", clean.settings(tmp_path / "out"))
+    script = ROOT / "deploy/sweep.sbatch"
+    slurm.ask("sbatch", "--export=ALL,SHARDS=4", "--array=3", script, config)
+    until(lambda: not slurm.jobs(), pause=0.5)
+    assert len(finished_runs(tmp_path / "out")) == RUNS // 4

@@ -1,5 +1,6 @@
 """Stores on S3, and storage that fails."""
 
+import json
 import time
 
 import pytest
@@ -60,6 +61,21 @@ def test_each_worker_needs_credentials_of_its_own(s3, clean, tmp_path):
         outcome = call(*clean.command("s3://narrows/denied", *dask.flags))
     outcome.refused("No access to s3://narrows/denied")
     assert not s3.files.glob("narrows/denied/failures/*-*")
+
+
+def test_a_policy_that_forbids_deleting_stops_only_prune(s3, clean):
+    s3.files.mkdir("kept")
+    rule = {"Effect": "Deny", "Principal": "*", "Action": "s3:DeleteObject"}
+    policy = {"Version": "2012-10-17", "Statement": [rule | {"Resource": "arn:aws:s3:::kept/*"}]}
+    s3.files.call_s3("put_bucket_policy", Bucket="kept", Policy=json.dumps(policy))
+    store = "s3://kept/out"
+    flags = "-m", "ib", "-k", 3, "--restarts", 1, "--checkpoint-minutes", 0
+    call(NARROWS, "run", clean.input, "-o", store, *flags, "--cluster", "none").ok()
+    assert s3.files.glob("kept/out/checkpoints/*/zarr.json")
+    name = call(NARROWS, "status", store, "--json").json()["sweep"]
+    pruned = call(NARROWS, "prune", store, name, "--yes")
+    assert (pruned.code, "the bucket's policy" in pruned.err) == (2, True), pruned.err
+    call(NARROWS, "verify", store).ok()
 
 
 def test_mistakes(s3, corpus):
