@@ -5,17 +5,16 @@ from dataclasses import replace
 
 from narrows.flows.clusters.cluster import Cluster
 from narrows.flows.config import DEFAULT_K, Config
+from narrows.flows.doubts import doubt_the_table
 from narrows.flows.estimate import Memory, check_fit, memory_of
 from narrows.flows.ingest import Ingested
 from narrows.flows.recipes import recipes, wanted_graphs
 from narrows.methods.registry import find_method
 from narrows.model.dataset import Dataset
 from narrows.model.errors import InputError
-from narrows.model.frame import is_dense
 from narrows.model.kinds import GROUP, LABEL, MAIN, REDUCED, SECOND
 from narrows.model.method import Problem, check_k, rows_to_cluster
 from narrows.model.sweep import Recipe, Sweep
-from narrows.search.evidence import has_whole_counts
 from narrows.store.datasets import StoredDataset
 from narrows.store.matrices import facts_of
 from narrows.store.reports import find_report
@@ -39,25 +38,13 @@ def _with_inputs(recipe: Recipe, data: Dataset | StoredDataset, ks: tuple[int, .
         raise InputError(
             f"{method.name} needs {' or '.join(map(_HOW.__getitem__, method.needs_also))}."
         )
-    names += [name for name in method.takes_also if name in data.digests]
+    params = method.params.parse(recipe.params)
+    wanted = (name for name in method.takes_also if name not in method.declines(params))
+    names += [name for name in wanted if name in data.digests]
     matrices = {name: data.matrix(name) for name in (MAIN, *names)}
     for k in {ks[0], ks[-1]}:
-        method.check(Problem(matrices, method.params.parse(recipe.params), k, 0))
+        method.check(Problem(matrices, params, k, 0))
     return replace(recipe, inputs={name: data.digests[name] for name in names})
-
-
-def doubt_the_kind(config: Config, data: Dataset | StoredDataset) -> None:
-    """A table of measurements passes for counts if none is negative."""
-    matrix = data.matrix(MAIN)
-    if "kind" in config.model_fields_set or data.tokeniser or not is_dense(matrix):
-        return
-    weighing = [name for name in config.methods if "vectors" in find_method(name).needs]
-    if weighing or not has_whole_counts(matrix):
-        how = f", which {weighing[0]} reweighs and scales" if weighing else ""
-        log.warning(
-            f"Warning: the numbers are taken for counts{how}. If they are measurements, give "
-            "--kind vectors, and else --kind counts."
-        )
 
 
 def sweep_of(config: Config, data: Dataset | StoredDataset) -> Sweep:
@@ -67,7 +54,7 @@ def sweep_of(config: Config, data: Dataset | StoredDataset) -> Sweep:
     made = tuple(_with_inputs(recipe, data, ks) for recipe in recipes(config))
     if SECOND in data.digests and not any(SECOND in recipe.inputs for recipe in made):
         log.warning("None of these methods uses the second view.")
-    doubt_the_kind(config, data)
+    doubt_the_table(config, data)
     held_out = len(ks) > 1 if config.held_out is None else config.held_out
     return Sweep(
         data.key,

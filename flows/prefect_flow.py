@@ -10,11 +10,12 @@ default_environment()
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from typing import Any, TypeVar
 
 from filelock import FileLock
-from prefect import flow, get_client, task
+from prefect import Flow, flow, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 from pydantic import SecretStr
@@ -71,7 +72,24 @@ def _revealed(value: Any) -> Any:
     return value.get_secret_value() if isinstance(value, SecretStr) else value
 
 
-@flow(name="narrows-sweep", validate_parameters=False)
+def _is_named(input: Any) -> bool:
+    return isinstance(input, str | PathLike | SecretStr)
+
+
+class _SweepFlow(Flow[..., str]):
+    """Prefect would send every cell of a list or a DataFrame to its API, as a parameter."""
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        hidden = {} if _is_named(parameters.get("input", "")) else {"input": IN_MEMORY}
+        return super().serialize_parameters(parameters | hidden)
+
+    def with_options(self, **options: Any) -> Flow[..., str]:
+        changed = super().with_options(**options)  # always of the base class
+        changed.__class__ = _SweepFlow
+        return changed
+
+
+@partial(_SweepFlow, name="narrows-sweep", validate_parameters=False)
 def sweep(
     input: Any,
     output: str,
@@ -83,11 +101,12 @@ def sweep(
 ) -> str:
     """Cluster `input` into the store `output`, and return the sweep's id.
 
-    `input` is a path, a glob, a URL, or a scipy, pydata `sparse`, NumPy, pandas or Dask matrix.
+    `input` is a path, a glob, a URL, a list of texts, a DataFrame, AnnData, or a scipy, pydata
+    `sparse`, NumPy or Dask matrix.
     `settings` are the other keys of the config, such as `label_column` or `scheduler`.
     Prefect records a flow's parameters, so give a URL with a password as a `pydantic.SecretStr`.
     """
-    is_named = isinstance(input, str | PathLike | SecretStr)
+    is_named = _is_named(input)
     given: dict[str, Any] = {
         "input": input if is_named else IN_MEMORY,
         "output": output,

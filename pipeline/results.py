@@ -67,6 +67,9 @@ class Results:
     def __repr__(self) -> str:
         return f"<narrows sweep {self.sweep} of {self._tables.store.url}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_store, (self._tables.store.url, self.sweep)
+
     @property
     def sweep(self) -> str:
         """The sweep's id."""
@@ -114,8 +117,8 @@ class Results:
     ) -> "pd.DataFrame":
         """The id, cluster and unseen mass of each new row.
 
-        `new` is a path, to be read with `settings` such as `text_column`, or else a matrix, whose
-        columns are matched by name if it is a DataFrame or `columns` are given.
+        `new` is a path or a DataFrame, to be read with `settings` such as `text_column`, a list of
+        texts, AnnData, or a matrix, whose columns are matched by name if `columns` are given.
         """
         source = new_source(self._tables, new, settings)
         reading = source.read()

@@ -1,6 +1,7 @@
 """`narrows assign`."""
 
 import logging
+import shlex
 from argparse import Namespace
 
 import numpy as np
@@ -29,6 +30,11 @@ def execute(arguments: Namespace) -> None:
     if "label" in reading.rows and lost < len(placed.labels):
         scores = truth_scores(as_classes(reading.rows["label"]), placed.labels)
         log.info("AMI {ami:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}.".format(**scores))
+    elif "label" not in reading.rows and (column := tables.provenance["config"]["label_column"]):
+        log.info(
+            "If these rows have true labels too, %s scores them.",
+            shlex.join(["--label-column", column]),
+        )
     columns = {
         "id": np.array([*placed.ids], dtype=object),
         "cluster": placed.labels,

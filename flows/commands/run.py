@@ -10,8 +10,8 @@ from narrows.analysis.oddities import cautions
 from narrows.analysis.tables import SweepTables
 from narrows.flows.config import Config, settings_of
 from narrows.flows.display import overview
+from narrows.flows.doubts import doubt_the_table
 from narrows.flows.dry_run import dry_run
-from narrows.flows.plan import doubt_the_kind
 from narrows.flows.prefect_setup import api_is_configured
 from narrows.flows.recipes import completed
 from narrows.flows.stages import prepare, run_sweep
@@ -64,7 +64,7 @@ def show_results(config: Config, sweep: str) -> None:
     tables = SweepTables(store, sweep)
     show(overview(tables))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
-    doubt_the_kind(config, tables.dataset)  # again, since it has scrolled away
+    doubt_the_table(config, tables.dataset)  # again, since it has scrolled away
     for method, summary in tables.summaries.items():
         for caution in cautions(tables.sweep.recipe(method), summary):
             log.warning("Warning: %s", caution)

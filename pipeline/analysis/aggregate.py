@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from narrows.analysis.choice import (
+    ONE_K,
     UNFINISHED,
     by_evidence,
     recommend,
@@ -65,9 +66,7 @@ def _advise(
         return with_evidence(recommend(scores), evidence)
     if len(evidence) > 1:
         return by_evidence(evidence)
-    return Recommendation(
-        None, "only one k was tried" if len(sweep.ks) == 1 else "held-out scores were turned off"
-    )
+    return Recommendation(None, ONE_K if len(sweep.ks) == 1 else "held-out scores were turned off")
 
 
 def _summarise(
@@ -86,7 +85,7 @@ def _summarise(
     groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None
     matrices = {name: dataset.matrix(name) for name in (MAIN, *recipe.inputs)}
     params = method.params.parse(recipe.params)
-    shown = *method.figures, "note"
+    has_notes = any("note" in run.figures for _, run in kept.values())
     words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
     themes = Themes(matrix, dataset.columns.tolist(), position, words)
     chosen = np.empty((len(by_k), len(position)), np.int32)
@@ -114,7 +113,8 @@ def _summarise(
                 "agreement": steady.agreement,
                 "held_out": batches.mean() if len(batches) > 1 else np.nan,
                 "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
-                **{name: best.figures[name] for name in shown if name in best.figures},
+                **{name: best.figures[name] for name in method.figures if name in best.figures},
+                **({"note": best.figures.get("note", "")} if has_notes else {}),
                 **({} if truth is None else truth_scores(truth, labels)),
                 **({} if groups is None else {"group_ami": truth_scores(groups, labels)["ami"]}),
                 **method.appraise(problem, labels),
@@ -123,5 +123,5 @@ def _summarise(
         )
     tables = as_columns(levels), themes.clusters(), themes.nodes(advice.k or levels[-1]["k"])
     return Summary(
-        chosen, confidence, *tables, advice, objective.worded(recipe.params), unit(method, matrix)
+        chosen, confidence, *tables, advice, objective.worded(recipe.params), unit(method, matrices)
     )

@@ -38,7 +38,7 @@ class Assignment:
 
 
 def new_source(tables: SweepTables, new: Any, given: Mapping[str, Any]) -> Source:
-    """A file or a matrix. Text is cut as the stored text was, and every word is kept."""
+    """A file, or values in memory. Text is cut as the stored text was, and every word is kept."""
     config, tokeniser = tables.provenance["config"], tables.dataset.tokeniser
     inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
     inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
@@ -50,7 +50,7 @@ def new_source(tables: SweepTables, new: Any, given: Mapping[str, Any]) -> Sourc
         inherited["kind"] = "vectors"
     if isinstance(new, str | PathLike):
         return Source(str(new), ReadOptions.parse(given), inherited)
-    return Source("the new matrix", ReadOptions.parse(given), values=new)
+    return Source("the new data", ReadOptions.parse(given), inherited, new)
 
 
 def assign(

@@ -12,6 +12,7 @@ from narrows.model.summary import Recommendation
 SIGNIFICANT = 4.0
 NEGLIGIBLE = 0.01  # of an average cluster's part of the best score
 UNFINISHED = "the sweep is unfinished"
+ONE_K = "only one k was tried"
 
 
 def standard_error(batches: Floats) -> float:
@@ -21,6 +22,8 @@ def standard_error(batches: Floats) -> float:
 def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     """The smallest k that predicts as well as the best. `scores` are batch means, as k rises."""
     batches = {k: np.array(values) for k, values in scores.items() if len(values) > 1}
+    if list(scores) == [1]:
+        return Recommendation(None, ONE_K)
     if not batches.keys() - {1}:
         return Recommendation(None, "there are too few rows or columns for a held-out score")
     best = max(batches.keys() - {1}, key=lambda k: (batches[k].mean(), -k))
@@ -29,6 +32,8 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
         return Recommendation(
             None, "no structure found: no k predicts held-out rows clearly better than one cluster"
         )
+    if len(scores) == 1:
+        return Recommendation(None, ONE_K)
 
     def is_as_good(k: int) -> bool:
         loss = batches[best] - batches[k]

@@ -101,7 +101,8 @@ def block_table(tables: SweepTables, method: str | None, k: int | None) -> tuple
     if margin == ROWS:
         labels = run.labels()
         members = one_hot(labels, int(labels.max()) + 1)
-        relation = tables.dataset.matrix(DIRECTED if DIRECTED in tables.dataset.digests else MAIN)
+        is_directed = DIRECTED in tables.sweep.recipe(tables.method(method)).inputs
+        relation = tables.dataset.matrix(DIRECTED if is_directed else MAIN)
         ties = cluster_sums(relation, labels, members.shape[1]) @ members
         return ties, tables.clusters(method, k)["terms"].tolist()
     against = _against_columns if margin == COLUMNS else _against_view

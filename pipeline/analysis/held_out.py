@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse import hstack
 
 from narrows.analysis.prediction import Mask, is_counted, predictor
 from narrows.analysis.recombination import Step, take_step
@@ -22,8 +23,8 @@ from narrows.kernels.elementary import exps, logs
 from narrows.model.errors import InputError
 from narrows.model.folds import folds, held_out, without_fold
 from narrows.model.keys import derive_seed
-from narrows.model.kinds import MAIN, REDUCED
-from narrows.model.matrix import Matrix, as_csr
+from narrows.model.kinds import DIRECTED, MAIN, REDUCED
+from narrows.model.matrix import Matrix, as_csr, in_memory
 from narrows.model.method import Method, Problem
 from narrows.model.result import Result
 from narrows.proximity.points import reduced
@@ -35,16 +36,33 @@ BATCHES = 100
 SHARPNESS = 2.0 ** np.arange(-7, 9)
 
 
-def unit(method: Method[Any], matrix: Matrix) -> str:
+def unit(method: Method[Any], matrices: Mapping[str, Matrix]) -> str:
     if method.held_out:
         return "bits per row"
-    return "bits per count" if is_counted(matrix) else "share of variance"
+    return (
+        "bits per count"
+        if is_counted(matrices.get(DIRECTED, matrices[MAIN]))
+        else "share of variance"
+    )
 
 
 def _halvings(matrix: Matrix) -> list[Mask]:
     return matrix.derived(
         "halvings", lambda: [permutation(matrix.shape[1], s) % 2 == 0 for s in range(HALVINGS)]
     )
+
+
+def _both_ways(ties: Matrix) -> Matrix:
+    """The ties that each row sends, and then those that it receives."""
+
+    def build() -> Matrix:
+        sent = ties.whole()
+        both = in_memory(hstack([sent, sent.T], format="csr").sorted_indices(), ties.kind)
+        # A pair's two ties fall in one half, or reciprocity alone would pass for structure.
+        both.derived("halvings", lambda: [np.tile(half, 2) for half in _halvings(ties)])
+        return both
+
+    return ties.derived("both ways", build)
 
 
 def _beliefs(evidence: Floats, log_shares: Floats) -> Iterator[Floats]:
@@ -77,7 +95,8 @@ def row_gains(matrix: Matrix, labels: Labels, scored: Mask) -> Floats:
 def _without(matrices: Mapping[str, Matrix], fold: int) -> dict[str, Matrix]:
     rest = {name: without_fold(whole, fold) for name, whole in matrices.items()}
     if REDUCED in rest:  # Axes that had seen the held-out rows would find structure in noise.
-        rest[REDUCED] = reduced(rest[MAIN], rest[REDUCED].shape[1])
+        rank = min(rest[REDUCED].shape[1], max(2, rest[MAIN].shape[0] - 1))
+        rest[REDUCED] = reduced(rest[MAIN], rank)
     return rest
 
 
@@ -89,6 +108,8 @@ def held_out_scores(
     A k has none if the data is too small to be fitted or scored without a fold.
     """
     matrix, rows = problem.matrix, problem.matrix.shape[0]
+    if DIRECTED in problem.matrices:
+        matrix = _both_ways(problem.matrices[DIRECTED])
     gains: dict[int, list[Floats]] = {k: [] for k in ks}
     # One count alone is all of its half, and so says nothing.
     has_halves = method.held_out or matrix.shape[1] >= (4 if is_counted(matrix) else 2)

@@ -41,7 +41,7 @@ def cautions(recipe: Recipe, summary: Summary) -> Iterator[str]:
     clusters, method = summary.clusters, find_method(recipe.method)
     in_force = tuple(f"{name}={value}" for name, value in recipe.params.items())
     in_force += ("--reduce",) * (REDUCED in recipe.inputs)
-    yield from dict.fromkeys(summary.levels.get("note", ()))
+    yield from filter(None, dict.fromkeys(summary.levels.get("note", ())))
     sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
     full = {k: s for k, s in sizes.items() if len(s) > 1}  # One cluster is a shortage.
     if swollen := {k: s.max() / s.sum() for k, s in full.items() if is_swollen(s, k)}:

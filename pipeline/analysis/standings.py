@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from narrows.analysis.choice import standard_error
+from narrows.analysis.choice import SIGNIFICANT, standard_error
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.truth import SCORES
 from narrows.analysis.wording import AGREEMENTS, filled
 from narrows.kernels.arrays import Floats
+from narrows.model.kinds import DIRECTED
 from narrows.model.method import Figure
 from narrows.model.summary import Columns, as_columns, as_rows, only
+from narrows.model.sweep import Recipe
 from narrows.store.runs import take_stock
 
 CLEAR = 2.0  # standard errors
@@ -19,7 +21,7 @@ _FIGURES = {
     "behind": Figure("behind", 4),
     "behind_error": Figure("its error", 4),
     **{name: AGREEMENTS[name] for name in (*SCORES, "group_ami", "agreement")},
-    "largest": Figure("largest cluster", 2),
+    "largest_share": Figure("largest cluster", 2),
 }
 
 
@@ -32,21 +34,31 @@ class Standings(NamedTuple):
     verdict: str
 
 
+def _compares(tables: SweepTables, recipe: Recipe) -> bool:
+    """Is its held-out score of the same cells as the others'?"""
+    return not (recipe.finds_k or DIRECTED in recipe.inputs or tables.record(recipe.name).held_out)
+
+
 def _held_out(tables: SweepTables) -> dict[tuple[str, int], Floats]:
-    """The batches' gains, which are of the same rows for all. A method's own score is left out."""
+    """The batches' gains, which are of the same rows for all, wherever a restart is done too."""
     refits = take_stock(tables.store, [run for run in tables.sweep.planned if run.is_refit]).refits
+    fitted = {(name, k) for name, summary in tables.summaries.items() for k in summary.levels["k"]}
     return {
         (refit.run.recipe.name, refit.run.k): np.array(refit.batches)
         for refit in refits
-        if len(refit.batches) > 1 and not tables.record(refit.run.recipe.name).held_out
+        if (refit.run.recipe.name, refit.run.k) in fitted
+        and len(refit.batches) > 1
+        and _compares(tables, refit.run.recipe)
     }
 
 
 def _against_the_best(gains: Floats | None, rivals: list[Floats]) -> dict[str, float]:
+    names = "held_out", "held_out_error", "behind", "behind_error"
     if gains is None:
-        return dict.fromkeys(("held_out", "behind", "behind_error"), np.nan)
+        return dict.fromkeys(names, np.nan)
     gap = max(rivals, key=lambda rival: rival.mean()) - gains
-    return {"held_out": gains.mean(), "behind": gap.mean(), "behind_error": standard_error(gap)}
+    figures = gains.mean(), standard_error(gains), gap.mean(), standard_error(gap)
+    return dict(zip(names, figures, strict=True))
 
 
 def side_by_side(tables: SweepTables) -> Columns:
@@ -62,18 +74,20 @@ def side_by_side(tables: SweepTables) -> Columns:
                 {"method": name, "k": k, "recommended": k == summary.recommendation.k}
                 | _against_the_best(gains.get((name, k)), rivals)
                 | {score: np.nan if value is None else value for score, value in scores.items()}
-                | {"largest": sizes.max() / sizes.sum()}
+                | {"largest_share": sizes.max() / sizes.sum()}
             )
     return as_columns(rows)
 
 
 def _verdict(tables: SweepTables, rows: list[dict[str, Any]], k: int) -> str:
     scored = [row for row in rows if row["held_out"] is not None]
-    if not tables.sweep.held_out:
+    if not tables.sweep.held_out and sum(_compares(tables, r) for r in tables.sweep.recipes) > 1:
         return "For a score that needs no labels, add --held-out."
-    if len(scored) < 2 or scored[0]["held_out"] <= 0:
+    if len(scored) < 2:
         return ""
     best, *others = scored
+    if best["held_out"] <= SIGNIFICANT * best["held_out_error"] + 1e-9:
+        return f"At k={k}, none predicts held-out rows clearly better than one cluster."
     close = [row["method"] for row in others if row["behind"] <= CLEAR * row["behind_error"]]
     rest = f"but not clearly better than {', '.join(close)}" if close else "by a clear margin"
     return f"At k={k}, {best['method']} predicts held-out rows best, {rest}."

@@ -114,6 +114,8 @@ class SweepTables:
 
     def method(self, name: str | None) -> str:
         """`two-way@20` is that method with 20 clusters of columns."""
+        if not isinstance(name, str | None):
+            raise InputError(f"The method comes first, and is a name. For a k, give k={name!r}.")
         method, _, count = (name or "").partition("@")
         found = [
             recipe.name

@@ -38,7 +38,7 @@ class _Cells(RestartedClusterer):
         self.labels_: Labels = to_input_order(self._result.labels, position)
         self.cluster_centers_ = self._centres("")
         self.score_, self.information_ = self._result.objective, figures["bits"]
-        self.sigma_, self.held_out_information_ = figures["sigma"], figures["validation_bits"]
+        self.sigma_, self.validation_information_ = figures["sigma"], figures["validation_bits"]
         self.n_iter_ = figures["steps"]
 
     def _centres(self, side: str) -> Floats:
@@ -87,7 +87,7 @@ class DiscriminativeClustering(_Cells):
         Cells are numbered from the largest down. One that ends empty is dropped.
     cluster_centers_ : (cells, n_features) array
         They define borders between standardised rows, and may lie far outside the data.
-    score_, information_, held_out_information_ : float
+    score_, information_, validation_information_ : float
         The objective, I(cell; label) of the fitted rows, and the gain on held-out ones, in bits.
     sigma_ : float
     """
@@ -159,7 +159,7 @@ class AssociativeClustering(_Cells):
 
     Attributes
     ----------
-    labels_, cluster_centers_, score_, information_, held_out_information_, sigma_
+    labels_, cluster_centers_, score_, information_, validation_information_, sigma_
         As for `DiscriminativeClustering`.
     labels_y_, cluster_centers_y_
         The same for Y.
@@ -234,7 +234,7 @@ class AssociativeClustering(_Cells):
             )
         return cells, associative.cells_of(self._result, in_memory(second, "vectors"), SECOND)
 
-    def score(self, X: Any, y: Any) -> float:
-        """The mutual information in bits between these rows' cells in X and in the view y."""
-        self._require(y)
-        return information(table_of(*self.predict(X, y)))
+    def score(self, X: Any, Y: Any) -> float:
+        """The mutual information in bits between these rows' cells in X and in Y."""
+        self._require(Y)
+        return information(table_of(*self.predict(X, Y)))

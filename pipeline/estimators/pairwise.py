@@ -6,6 +6,8 @@ from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Labels
 from narrows.methods import pairwise
 from narrows.model.dataset import arrange
+from narrows.model.errors import InputError
+from narrows.model.graph import default_weighting
 from narrows.model.kinds import GRAPH, MAIN, InputKind
 from narrows.model.matrix import in_memory, to_input_order
 from narrows.model.sweep import RECOMBINE
@@ -35,7 +37,7 @@ class PairwiseClustering(RestartedClusterer):
         similarities; "precomputed_distance" and "precomputed_confusion" are the other two kinds.
     weighting, normalise, top, threshold, symmetrise, scale, alpha, smoothing
         How similarities are computed. By default, all cosines of log-tf-idf rows count, and no
-        matrix of them is built. For rows that are not counts, give `weighting="counts"`, which
+        matrix of them is built. For rows that are not counts, give `weighting=None`, which
         takes them as they are. `scale` also applies to precomputed distances.
     cost : {"auto", "sqrt", "normalised", "compact"}
         "auto" is sqrt, or compact if values are negative or missing.
@@ -72,7 +74,7 @@ class PairwiseClustering(RestartedClusterer):
         n_init: int = 4,
         *,
         measure: str = "cosine",
-        weighting: str = "auto",
+        weighting: str | None = "auto",
         normalise: bool | None = None,
         top: int | None = None,
         threshold: float | None = None,
@@ -112,18 +114,27 @@ class PairwiseClustering(RestartedClusterer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.measure in GIVEN
-        tags.input_tags.positive_only = self.measure != "precomputed" and self.weighting != "counts"
+        is_unweighted = self.weighting in (None, "counts")
+        tags.input_tags.positive_only = self.measure != "precomputed" and not is_unweighted
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, which is never changed. `y` is ignored."""
         kind = GIVEN.get(self.measure)
-        params = self._method_params(**{"measure": "cosine"} if kind else {})
+        replaced = {"measure": "cosine"} if kind else {}
+        if self.weighting is None:
+            replaced["weighting"] = "auto" if kind else default_weighting(self.measure)
+        params = self._method_params(**replaced)
         scale = params.scale
         if kind == "distances":
             params = params.model_copy(update={"scale": "auto"})
         kind = kind or ("vectors" if params.takes_vectors else "counts")
-        matrix, position = arrange(self._admit(X, reset=True, kind=kind), kind, scale)
+        try:
+            values = self._admit(X, reset=True, kind=kind)
+        except InputError as error:
+            advice = " For values that are no counts, give weighting=None." * (kind == "counts")
+            raise InputError(f"{error}{advice}") from None
+        matrix, position = arrange(values, kind, scale)
         matrices = {MAIN: matrix}
         if spec := self._method.graph(params, matrix.kind):
             matrices[GRAPH] = in_memory(build_graph(matrix, spec, self.n_jobs), "similarities")

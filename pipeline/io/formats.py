@@ -33,13 +33,13 @@ from narrows.model.words import counted
 TEXT = frozenset(TextOptions.model_fields) - {"snippets"}
 MATRIX = frozenset({"row_names", "column_names", "kind", "distance_scale"})
 _FIELDS = frozenset({"id_column", "label_column", "group_column"})
-_TABLE = (
+TABLE = (
     TEXT
     | MATRIX
     | _FIELDS
     | {"text_column", "layout", "feature_column", "count_column", "decimal", "ignore_columns"}
 )
-_DELIMITED = _TABLE | {"delimiter", "header_line", "quotes"}
+_DELIMITED = TABLE | {"delimiter", "header_line", "quotes"}
 
 
 class Format(NamedTuple):
@@ -58,7 +58,7 @@ FORMATS = {
         ("*.jsonl", "*.ndjson", "*.json"), TEXT | _FIELDS | {"text_column"}, read_jsonl
     ),
     "csv": Format(("*.csv", "*.tsv", "*.tab"), _DELIMITED, partial(read_table, open_delimited)),
-    "parquet": Format(("*.parquet", "*.pq"), _TABLE, partial(read_table, open_parquet)),
+    "parquet": Format(("*.parquet", "*.pq"), TABLE, partial(read_table, open_parquet)),
     "uci": Format(("docword.*", "*.uci"), MATRIX, None, read_uci, beside_uci, spare="dropped"),
     "lines": Format(("*.txt", "*.text", "*.md", "*.dict"), TEXT, read_lines),
     "files": Format((), TEXT, read_files),

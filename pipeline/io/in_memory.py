@@ -10,6 +10,11 @@ from narrows.model.gate import as_matrix, check_shape, real_matrix
 
 def read_in_memory(values: Any, name: str, keep_zeros: bool) -> Reading:
     """A Dask array is computed one row of chunks at a time. A DataFrame gives its names."""
+    if hasattr(values, "obs_names"):  # AnnData
+        reading = read_in_memory(values.to_memory().X, name, keep_zeros)
+        reading.rows["id"] = [*map(str, values.obs_names)]
+        reading.columns = [composed(str(column)) for column in values.var_names]
+        return reading
     spool, shape = Spool(), None
     is_lazy = hasattr(values, "numblocks")
     if is_lazy:

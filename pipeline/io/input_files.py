@@ -87,14 +87,18 @@ class InputFiles:
             raise InputError(f"The inputs {', '.join(inputs)} name one file twice. Name each once.")
         takes = FORMATS[format].settings
         refuse(self.name, self.options, PARTICULAR - takes, f"{format} input")
+        own = self.with_inherited(takes)
+        return Found(format, paths, own, notes, groups_of(inputs, own.group_by))
+
+    def with_inherited(self, takes: frozenset[str]) -> ReadOptions:
+        """The options, for a format that `takes` those of the particular settings."""
         inherited = {k: v for k, v in self._inherited.items() if k in takes or k not in PARTICULAR}
         given = self.options.model_dump(
             include=self.options.model_fields_set & ReadOptions.model_fields.keys()
         )
-        own = ReadOptions.parse(
+        return ReadOptions.parse(
             inherited | given | ({"label_column": None} if self.options.labels else {})
         )
-        return Found(format, paths, own, notes, groups_of(inputs, own.group_by))
 
     @cached_property
     def named(self) -> dict[str, Path]:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from narrows.io.annotations import first_repeat
-from narrows.io.corpus import Mapper, count_corpus
+from narrows.io.corpus import Corpus, Mapper, count_corpus
 from narrows.io.files import read_names
 from narrows.io.formats import (
     FORMATS,
     MATRIX,
     PARTICULAR,
+    TABLE,
     TEXT,
 )
 from narrows.io.grouping import in_group, in_groups
@@ -21,6 +22,7 @@ from narrows.io.naming import add_constraints, add_labels, add_names, transposed
 from narrows.io.options import ReadOptions
 from narrows.io.second_view import paired, second_settings
 from narrows.io.stacking import stacked
+from narrows.io.tables.frames import is_table, read_frame
 from narrows.model.dataset import Reading
 from narrows.model.errors import InputError
 
@@ -29,7 +31,7 @@ class Source:
     """Making one checks all that can be checked with no reading, downloading or unpacking.
 
     `inherited` are settings that hold where the format takes them and `options` does not say.
-    With `values`, a matrix from Python, the name is only for messages.
+    With `values` from Python, the name is only for messages.
     """
 
     def __init__(
@@ -42,8 +44,11 @@ class Source:
         self._second: Source | None = None
         if view := options.second_view:
             self._second = Source(view, ReadOptions.parse({}), second_settings(options))
+        self._is_table = values is not None and is_table(values, options)
         if values is None:
             self._files.check()
+        elif self._is_table:
+            refuse(self.name, options, PARTICULAR - TABLE, "a table in memory")
         else:
             refuse(self.name, options, PARTICULAR - MATRIX, "a matrix")
 
@@ -52,7 +57,7 @@ class Source:
         return self._files.has_changed() or bool(self._second and self._second.has_changed())
 
     def identity(self) -> dict[str, Any] | None:
-        """All that the reading depends on. None for a matrix from Python."""
+        """All that the reading depends on. None for values from Python."""
         if self._values is not None:
             return None
         identity = self._files.identity()
@@ -63,6 +68,7 @@ class Source:
     def read(self, mapper: Mapper = map) -> Reading:
         with self._files.locator.naming_originals():
             options = self.options if self._values is not None else self._files.found.options
+            options = self._files.with_inherited(TABLE) if self._is_table else options
             reading = self._read(options, mapper)
             reading.kind, reading.scale = options.kind, options.distance_scale
             if options.transpose:
@@ -85,6 +91,8 @@ class Source:
         return reading
 
     def _read(self, options: ReadOptions, mapper: Mapper) -> Reading:
+        if self._is_table:
+            return self._counted(read_frame(self._values, self.name, options), options, mapper)
         if self._values is not None:
             reading = read_in_memory(self._values, self.name, options.kind == "distances")
             return add_names(reading, self._files.named, self.name, options)
@@ -94,21 +102,26 @@ class Source:
             reading = stacked(
                 {path: in_group(self._read_one(path), groups.get(path)) for path in paths}
             )
-        elif isinstance(found := known.read_all(paths, options), Reading):
-            refuse(self.name, self.options, TEXT | {"text_column"}, "a table of numbers")
-            if groups:  # Read as one table, they do not say where each row came from.
-                read_all = known.read_all
-                found = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
-            reading = add_names(found, self._files.named, self.name, options)
         else:
-            refuse(self.name, self.options, MATRIX, "text")
-            if file := self._files.named.get("stop_words"):
-                words = tuple(read_names(file, options.encoding))
-                options = options.model_copy(update={"stop_words": words})
-            reading = count_corpus(in_groups(found, groups), self.name, options, mapper)
+            read_all, found = known.read_all, known.read_all(paths, options)
+            if not isinstance(found, Reading):
+                found = in_groups(found, groups)
+            elif groups:  # Read as one table, they do not say where each row came from.
+                found = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
+            reading = self._counted(found, options, mapper)
         several = f"Read {len(paths):,} {'folders' if known.is_folder else 'files'}."
         reading.notes[:0] = [several] * (len(paths) > 1) + notes
         return reading
+
+    def _counted(self, found: Corpus | Reading, options: ReadOptions, mapper: Mapper) -> Reading:
+        if isinstance(found, Reading):
+            refuse(self.name, self.options, TEXT | {"text_column"}, "a table of numbers")
+            return add_names(found, self._files.named, self.name, options)
+        refuse(self.name, self.options, MATRIX, "text")
+        if file := self._files.named.get("stop_words"):
+            words = tuple(read_names(file, options.encoding))
+            options = options.model_copy(update={"stop_words": words})
+        return count_corpus(found, self.name, options, mapper)
 
     def _read_one(self, path: Path) -> Reading:
         format, paths, options, *_ = self._files.found

@@ -13,6 +13,7 @@ from pydantic import Field
 from scipy.sparse import hstack
 
 from narrows.kernels.arrays import Floats
+from narrows.model.errors import InputError
 from narrows.model.kinds import DIRECTED
 from narrows.model.method import Footprint, Method, Objective, Problem, at_one_k
 from narrows.model.result import ROWS, Result
@@ -22,6 +23,11 @@ from narrows.search.distances import CHUNK, linked
 
 class Params(Settings):
     binary: bool = Field(False, description="whether every tie that is not 0 counts as 1")
+    directed: bool | None = Field(
+        None,
+        description="whether a tie from i to j differs from one from j to i; by default, if the "
+        "input has them both ways and they differ",
+    )
 
 
 def equivalence(ties: Any) -> Iterator[Floats]:
@@ -33,6 +39,16 @@ def equivalence(ties: Any) -> Iterator[Floats]:
         rows = slice(start, start + step)
         shared = (2 * sent_and_received[rows] @ others + mutual[rows] ** 2).toarray()
         yield np.sqrt(np.maximum(squares[rows, None] + squares - shared, 0))
+
+
+def check(problem: Problem[Params]) -> None:
+    if problem.params.directed is None and DIRECTED in problem.matrices:
+        ties = problem.matrices[DIRECTED].whole()
+        if not (ties * ties.T).count_nonzero():
+            raise InputError(
+                "Every tie is given one way only, as in a triangle or a list of edges. Give --set "
+                "blockmodel.directed=true if they have a direction, and else =false."
+            )
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
@@ -51,6 +67,8 @@ METHOD = Method(
     params=Params,
     needs=("similarities",),
     takes_also=(DIRECTED,),
+    declines=lambda params: (DIRECTED,) * (params.directed is False),
+    check=check,
     objective=Objective("height of the last merge", "", maximise=False),
     portable=False,
     fit=at_one_k(fit_path),

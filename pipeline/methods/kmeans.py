@@ -1,5 +1,7 @@
 """k-means: scikit-learn's or, under constraints, Lloyd's steps on units (COP and seeded)."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import Field
 
@@ -13,6 +15,10 @@ from narrows.search.space import Space, SpaceParams, labels_of
 from narrows.search.units import Units, check_constraints, is_constrained, units_of
 
 STARVED = 0.1  # of an average cluster
+_ONE_START = {
+    "note": "Where every cluster has seeds, all restarts of kmeans start from them, so their "
+    "agreement and the support say nothing."
+}
 
 
 class Params(SpaceParams):
@@ -57,7 +63,7 @@ def _constrained(problem: Problem[Params], space: Space) -> Result:
     start = space.means(sown, space.k_means(k, seed, max_iter=1).cluster_centers_)
     found = _descend(problem, space, units, start)
     if not units.seeded or np.bincount(found.labels + 1)[1:].min() > STARVED * space.count / k:
-        return found
+        return replace(found, figures=found.figures | _ONE_START) if units.seeded == k else found
     free = space.k_means(k, seed).cluster_centers_
     start = free[linear_sum_assignment(sown.T @ space.squared_distances(free))[1]]
     return min(found, _descend(problem, space, units, start), key=lambda fit: fit.objective)

@@ -150,6 +150,10 @@ def build_dataset(reading: Reading, source: str) -> Dataset:
         raise InputError(f"{error}{reading.advice}") from None
     matrix = matrices[MAIN]
     if not any(block.data.any() for _, block in matrix.blocks()):
+        if DIRECTED in matrices:
+            raise InputError(
+                f"The two directions of every pair in {source} cancel. Keep only the positive one."
+            )
         where = " off its diagonal" if reading.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
     rows: dict[str, Sequence[Any]] = {"id": range(len(position)), **reading.rows}

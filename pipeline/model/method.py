@@ -128,6 +128,7 @@ class Method(Generic[P]):
     seeded: bool = True  # If not, one restart is all that a sweep makes.
     needs_also: tuple[str, ...] = ()  # a matrix or annotation: the first of these that there is
     takes_also: tuple[str, ...] = ()  # and any of these
+    declines: Callable[[P], tuple[str, ...]] = lambda params: ()  # but for these
     check: Callable[[Problem[P]], None] = lambda problem: None  # refuses, before any run
     # The bits gained on each row that was not fitted, where the rows' own columns are no test.
     held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None

@@ -49,6 +49,8 @@ def reduced(matrix: Matrix, rank: int, standardise: bool = False) -> Matrix:
     """U S of the truncated SVD, with each component's largest loading positive."""
     if matrix.kind == "similarities":
         raise InputError("--reduce applies to counts and vectors, not to a square matrix of pairs.")
+    if rank == 1 and matrix.kind == "counts":
+        raise InputError("--reduce 1 would put all rows of counts at one point. Give 2 or more.")
     if rank >= min(matrix.shape):
         raise InputError(
             f"--reduce {rank} must be less than the {matrix.shape[0]:,} rows and the "
@@ -63,7 +65,8 @@ def _svd(matrix: Matrix, rank: int, standardise: bool) -> Matrix:
         raise InputError("Every column is constant, so there is nothing for --reduce to keep.")
     with threadpool_limits(1):
         _, lengths, axes = svds(rows, rank, v0=uniforms(min(matrix.shape), 0) - 0.5)
-        axes = axes[np.argsort(-lengths)[: np.count_nonzero(lengths > 1e-7 * lengths.max())]]
+        axes = axes[np.argsort(-lengths)]
+        axes[np.count_nonzero(lengths > 1e-7 * lengths.max()) :] = 0  # They are only rounding.
         axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
         return in_memory(csr_array(rows @ axes.T), "vectors")
 
@@ -71,5 +74,5 @@ def _svd(matrix: Matrix, rank: int, standardise: bool) -> Matrix:
 def projected(matrix: Matrix, scores: Matrix, new: Matrix, standardise: bool = False) -> Floats:
     """New rows in the space of `scores`, whose axes are V = X^T (U S) / S^2."""
     fitted = scores.whole().toarray()
-    axes = _centred(matrix, standardise).T @ fitted / (fitted**2).sum(axis=0)
+    axes = _centred(matrix, standardise).T @ fitted / np.maximum((fitted**2).sum(axis=0), 1e-300)
     return np.asarray(_centred(matrix, standardise, new) @ axes)

@@ -18,8 +18,8 @@ CHUNK = 2**22  # pairs
 class DistanceParams(SpaceParams):
     metric: Literal["auto", "euclidean", "cosine", "manhattan"] = Field(
         "auto",
-        description="the distance between rows; auto is cosine for counts and euclidean for "
-        "vectors. For similarities it is always how far each falls short of the largest",
+        description="the distance between rows; auto is cosine for weighted counts and else "
+        "euclidean. For similarities it is always how far each falls short of the largest",
     )
 
 
@@ -28,7 +28,8 @@ class Distances:
 
     def __init__(self, problem: Problem[Any], new: Matrix | None = None) -> None:
         matrix, metric = problem.matrix, problem.params.metric
-        self._metric = metric.replace("auto", "cosine" if matrix.kind == "counts" else "euclidean")
+        is_text = matrix.kind == "counts" and problem.params.weighting != "counts"
+        self._metric = metric.replace("auto", "cosine" if is_text else "euclidean")
         self._is_own, self._top = new is None, None
         if matrix.kind == "similarities":
             fitted, self.kept = (np.diff(rows.indptr) > 0 for rows in (matrix, new or matrix))

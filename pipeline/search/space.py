@@ -2,8 +2,9 @@
 
 import warnings
 from copy import copy
+from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +20,22 @@ from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 from narrows.proximity.points import as_points, projected, reduced
+from narrows.proximity.weights import column_sums
 
 
 class SpaceParams(Settings):
+    weighting: Literal["log-tfidf", "counts"] = Field(
+        "log-tfidf",
+        description="what counts become: log-tf-idf rows of length 1, or as they are, like vectors",
+    )
     standardise: bool = Field(
         False, description="whether each column is divided by its standard deviation first"
+    )
+
+
+def _as_vectors(matrix: Matrix) -> Matrix:
+    return matrix.derived(
+        "as vectors", lambda: replace(matrix, kind="vectors", name=f"{matrix.name}/as vectors")
     )
 
 
@@ -34,14 +46,17 @@ class Space:
         matrix, scores = problem.matrix, problem.matrices.get(REDUCED)
         self.kept = (np.diff((new or matrix).indptr) > 0) | (matrix.kind == "vectors")
         standardise = problem.params.standardise
+        if is_unweighted := matrix.kind == "counts" and problem.params.weighting == "counts":
+            matrix, new = _as_vectors(matrix), new and _as_vectors(new)
         if scores is None:
             points = as_points(matrix, new, standardise).whole()
         else:
-            if standardise:  # The stored reduction is of the columns as they are.
+            if standardise or is_unweighted:  # The stored reduction is by the defaults.
                 scores = reduced(matrix, scores.shape[1], standardise)
             points = (
                 csr_array(projected(matrix, scores, new, standardise)) if new else scores.whole()
             )
+            points = points[:, column_sums(scores, presence=True) > 0]
         if scores is not None and matrix.kind == "counts":  # Of length 1 again, as in LSA.
             points = csr_array(
                 points * np.maximum((points**2).sum(axis=1), 1e-300)[:, None] ** -0.5

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from driving import write_matrix
 from planted import network, rings
-from scipy.sparse import eye_array
+from scipy.sparse import eye_array, triu
 
 import narrows
 
@@ -72,15 +72,37 @@ def test_roles_that_only_the_directions_tell_apart(narrows_cli, tmp_path):
     asks = np.random.default_rng(0).random((60, 60)) < 0.8 * cycle[role][:, role]
     lines = "".join(f"p{i},p{j},1\n" for i, j in np.argwhere(asks))
     (tmp_path / "asks.csv").write_text("from,to,weight\n" + lines)
-    flags = "-m", "blockmodel", "-k", "2..4"
+    flags = "-m", "blockmodel", "-k", "2..4", "--set", "blockmodel.directed=true"
     narrows_cli("run", tmp_path / "asks.csv", "-o", tmp_path / "out", *flags).ok()
     results = narrows.open_store(tmp_path / "out")
+    assert results.recommended_k() == 3
+    narrows_cli("run", tmp_path / "out", "-o", tmp_path / "again", *flags).ok()
+    assert narrows.open_store(tmp_path / "again").sweep == results.sweep
     roles = [int(name[1:]) % 3 for name in results.ids]
     cluster_of = dict(zip(roles, results.labels(), strict=True))
     assert [cluster_of[role] for role in roles] == results.labels().tolist()
     density = results.blocks().pivot_table("density", "cluster", "other").to_numpy()
     order = [cluster_of[role] for role in range(3)]
     np.testing.assert_allclose(density[order][:, order], 0.8 * cycle, atol=0.06)
+
+
+def test_a_triangle_of_ties_is_not_taken_for_directed(narrows_cli, tmp_path):
+    ties = network([[0.9, 0.3], [0.3, 0.02]], [20, 40])[0]
+    flags = "-m", "blockmodel", "-k", 2, "-o"
+    narrows_cli("run", *write_matrix(tmp_path / "whole", ties), *flags, tmp_path / "a").ok()
+    half = "run", *write_matrix(tmp_path / "half", triu(ties)), *flags, tmp_path / "b"
+    narrows_cli(*half).refused("one way only", "blockmodel.directed")
+    narrows_cli(*half, "--set", "blockmodel.directed=false").ok()
+    first, second = (narrows_cli("export", tmp_path / s, "--what", "blocks").rows() for s in "ab")
+    assert first == second
+
+
+def test_reciprocity_alone_is_no_structure(narrows_cli, tmp_path):
+    rng = np.random.default_rng(0)
+    pairs = np.triu(rng.random((150, 150)) < 0.2, 1)
+    ties = write_matrix(tmp_path / "ties", (pairs | pairs.T) & (rng.random((150, 150)) < 0.95))
+    ran = narrows_cli("run", *ties, "-o", tmp_path / "out", "-m", "blockmodel", "-k", "2,4,8")
+    assert "no structure found" in ran.ok().out
 
 
 def test_the_methods_side_by_side(narrows_cli, corpus, tmp_path):
@@ -95,7 +117,7 @@ def test_the_methods_side_by_side(narrows_cli, corpus, tmp_path):
     scored = table.drop("linkage")
     best = scored.groupby("k")["held_out"].transform("max")
     np.testing.assert_allclose(scored["behind"], best - scored["held_out"], atol=1e-12)
-    assert scored["largest"].xs(4, level="k").tolist() == [0.25, 0.25]
+    assert scored["largest_share"].xs(4, level="k").tolist() == [0.25, 0.25]
     *_, heading, first, second, third, verdict = printed.out.splitlines()
     assert [line.split()[0] for line in (heading, third)] == ["method", "linkage"]
     leader, follower = first.split()[0], second.split()[0]
@@ -105,6 +127,8 @@ def test_the_methods_side_by_side(narrows_cli, corpus, tmp_path):
     exported = narrows_cli("export", out, "--what", "methods", "-k", 2).rows()
     assert [row["method"] for row in exported] == ["sib", "kmeans"]
     assert "add --held-out" in narrows_cli("run", corpus, "-o", out, *flags, 4).ok().out
+    alone = narrows_cli("run", corpus, "-o", out, *flags, 4, "--held-out").ok().out
+    assert ("only one k was tried" in alone, "may go on rising" in alone) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +160,23 @@ def test_measurements_do_not_pass_for_counts_in_silence(narrows_cli, tmp_path, f
         "run", table, "-o", tmp_path / "out", "-k", 2, "--restarts", 1, *flags.split()
     )
     assert ("taken for counts" in ran.ok().err) == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("flags", "doubt", "remedy"),
+    [
+        ("-m sib,kmeans", "log-tf-idf", "kmeans.weighting=counts"),
+        ("-m kmeans --kind vectors", "'3' has 99% of the variance", "kmeans.standardise=true"),
+    ],
+)
+def test_a_baseline_is_not_handicapped_in_silence(narrows_cli, tmp_path, flags, doubt, remedy):
+    np.save(
+        table := tmp_path / "t.npy", np.random.default_rng(0).integers(1, [9, 9, 9, 900], (30, 4))
+    )
+    run = "run", table, "-o", tmp_path / "out", "-k", 2, "--restarts", 1, *flags.split()
+    warned = narrows_cli(*run).ok().err
+    assert (doubt in warned, remedy in warned) == (True, True)
+    assert doubt not in narrows_cli(*run, "--set", remedy).ok().err
 
 
 def test_the_method_that_cannot_take_the_input_is_named(narrows_cli, corpus, tmp_path):

@@ -150,7 +150,9 @@ def test_constraints_hold_at_every_k(narrows_cli, corpus, tmp_path, content):
         "--constraints",
         tmp_path / "c.csv",
     )
-    assert "1 must-link, 1 cannot-link and 2 seeds" in narrows_cli("run", corpus, *flags).ok().err
+    said = narrows_cli("run", corpus, *flags).ok().err
+    assert "1 must-link, 1 cannot-link and 2 seeds" in said
+    assert said.count("Where every cluster has seeds") == 1
     for method in "sib", "kmeans":
         for k in range(2, 6):
             c = narrows.open_store(tmp_path / "out").labels(method, k)

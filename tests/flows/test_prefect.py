@@ -1,9 +1,11 @@
 """The flow, against Prefect's real temporary server."""
 
+import pickle
+
 import dask.array as da
 import pandas as pd
 import pytest
-from planted import topics
+from planted import documents, topics
 
 import narrows
 
@@ -67,6 +69,22 @@ def test_the_flow_takes_a_matrix(prefect_client, scheduler, tmp_path):
     for number, given in enumerate([X, pd.DataFrame(X.toarray()), da.from_array(X.toarray(), 50)]):
         sweep(given, tmp_path / str(number), k=4, restarts=1, scheduler=scheduler)
         assert (narrows.open_store(tmp_path / str(number)).matrix.compute().tocsr() != X).nnz == 0
+
+
+def test_the_flow_takes_a_table_and_shows_prefect_none_of_it(prefect_client, scheduler, tmp_path):
+    from narrows.flows import sweep
+
+    frame = pd.DataFrame(documents()).assign(padding="." * 9000)  # past the API's limit of 512 kB
+    flow = sweep.with_options(name="of-a-table")
+    flow(frame, tmp_path, k=4, restarts=1, label_column="label", scheduler=scheduler)
+    results = narrows.open_store(tmp_path)
+    assert results.ids.tolist() == frame["id"].tolist()
+    assert results.levels()["ami"].tolist() == [pytest.approx(1)]
+    for new in frame, frame["text"], frame["text"].tolist():
+        assert results.assign(new)["cluster"].tolist() == results.labels().tolist()
+    assert pickle.loads(pickle.dumps(results)).labels().tolist() == results.labels().tolist()
+    with pytest.raises(narrows.InputError, match="k=4"):
+        results.labels(4)
 
 
 def test_a_mistake_inside_the_flow_is_still_the_users(

@@ -203,6 +203,8 @@ def test_a_folder_has_a_document_in_each_file_and_labels_in_its_subfolders(tmp_p
         ("c.csv", "id,text\n1,red\n\n1,fox\n", {}, "line 4: the id '1' is also on line 2"),
         ("c.csv", "id,body\n1,red\n", {}, "line 2, column 'body'.*--text-column"),
         ("c.tsv", 'id\ttext\n1\t"red\n2\tfox"\n', {}, "line 2: a quote.*--no-quotes"),
+        ("c.tsv", 'id\ttext\n1\t"red\n2\n3\ta\tb\n4\tfox"\n', {}, "line 2: a quote"),
+        ("c.tsv", 'text\n"red\nhen\nfox"\n', {}, "line 2: a quote"),
         ("c.parquet", pd.DataFrame({"text": [["a"]]}).to_parquet(), {}, "row 1 holds list"),
         ("c.txt", "red", {"token_pattern": "(a"}, "not a regular expression"),
         ("c.txt", "red", {"window": 2}, "--rows words"),
@@ -226,6 +228,11 @@ def test_texts_of_several_lines_that_hold_every_delimiter(tmp_path, delimiter, c
     frame = pd.DataFrame({"id": [f"d{i}" for i in range(30)], "text": texts})[columns]
     found = dataset(tmp_path / "c.csv", frame.to_csv(index=False, sep=delimiter))
     assert found.key == dataset(tmp_path / "c.parquet", frame.to_parquet()).key
+
+
+def test_an_indented_line_inside_quotes_is_no_record(tmp_path):
+    content = 'id\ttext\n1\t"red fox\n\t\t-- Aesop"\n2\then\n'
+    assert list(read(tmp_path / "c.tsv", content).rows["id"]) == ["1", "2"]
 
 
 def test_a_doubt_about_quotes_is_settled_either_way(tmp_path):

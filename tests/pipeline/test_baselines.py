@@ -22,9 +22,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from narrows.methods import superparamagnetic
 from narrows.methods.blockmodel import equivalence
 from narrows.methods.registry import find_method
+from narrows.model.errors import InputError
 from narrows.model.kinds import REDUCED
 from narrows.model.matrix import stored_order
 from narrows.proximity.points import projected
+from narrows.search.distances import Distances
 from narrows.search.point_methods import duda_hart
 from narrows.search.space import Space
 
@@ -176,8 +178,24 @@ def test_the_reduction_is_scikit_learns_pca_and_new_rows_land_where_old_ones_did
         )
 
 
-def test_columns_are_standardised_before_they_are_reduced():
-    X = np.random.default_rng(0).normal(50, 10.0 ** np.arange(-2, 3), (80, 5))
+@pytest.mark.parametrize("reduce", [None, 3])
+def test_unweighted_counts_are_the_same_points_as_vectors(reduce):
+    X = np.random.default_rng(0).poisson(3, (60, 6)) + 1
+    counts = pose("linkage", X, 2, params={"weighting": "counts"}, reduce=reduce)
+    vectors = pose("linkage", X, 2, kind="vectors", reduce=reduce)
+    expected = next(Distances(vectors).chunks())
+    for found in Distances(counts), Distances(counts, counts.matrix):
+        np.testing.assert_allclose(next(found.chunks()), expected, atol=1e-6)
+
+
+def test_counts_cannot_be_reduced_to_one_dimension():
+    with pytest.raises(InputError, match="2 or more"):
+        pose("kmeans", topics()[0], 2, reduce=1)
+
+
+@pytest.mark.parametrize("largest", [2, 9])
+def test_columns_are_standardised_before_they_are_reduced(largest):
+    X = np.random.default_rng(0).normal(50, 10.0 ** np.array([-2, -1, 0, 1, largest]), (80, 5))
     problem = pose("kmeans", X, 2, kind="vectors", params={"standardise": True}, reduce=2)
     expected = PCA(2).fit_transform(X / X.std(axis=0))[stored_order(80)]
     for space in Space(problem), Space(problem, problem.matrix):

@@ -104,7 +104,7 @@ def test_discriminative_cells_find_what_k_means_misses(objective):
     (X, _, truth), (new, _, new_truth) = views(), views(seed=1)
     cells = DiscriminativeClustering(4, 0, n_init=3, objective=objective).fit(X, truth)
     assert adjusted_rand_score(new_truth, cells.predict(new)) > 0.97
-    assert min(cells.score(new, new_truth), cells.held_out_information_) > 1.8
+    assert min(cells.score(new, new_truth), cells.validation_information_) > 1.8
     assert adjusted_rand_score(truth, KMeans(4, random_state=0).fit_predict(X)) < 0.1
 
 
@@ -129,7 +129,7 @@ def test_units_constant_columns_and_missing_labels_change_nothing():
 def test_no_information_is_claimed_for_noise():
     rng = np.random.default_rng(0)
     cells = AssociativeClustering(4, 0, n_init=2).fit(*rng.normal(size=(2, 400, 6)))
-    assert cells.information_ > 0.1 > cells.held_out_information_
+    assert cells.information_ > 0.1 > cells.validation_information_
 
 
 def test_mistakes():

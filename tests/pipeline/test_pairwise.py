@@ -109,7 +109,7 @@ def test_every_measure_finds_planted_clusters(measure):
 
 def test_the_graph_search_escapes_local_patches():
     X, ring = make_circles(600, noise=0.03, factor=0.5, random_state=0)
-    model = cluster(X, 2, measure="l2", weighting="counts", top=10)
+    model = cluster(X, 2, measure="l2", weighting=None, top=10)
     assert adjusted_rand_score(ring, model.labels_) == 1
 
 

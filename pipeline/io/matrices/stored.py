@@ -9,7 +9,7 @@ from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.entries import Entries, Triples
 from narrows.model.errors import InputError
-from narrows.model.kinds import MAIN
+from narrows.model.kinds import DIRECTED, MAIN
 from narrows.model.matrix import each_entry
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
@@ -23,7 +23,8 @@ def stored_dataset(path: Path, options: ReadOptions) -> StoredDataset:
 
 def read_stored(path: Path, options: ReadOptions) -> Reading:
     dataset = stored_dataset(path, options)
-    matrix, position = dataset.matrices[MAIN], dataset.position
+    matrix = dataset.matrix(DIRECTED if DIRECTED in dataset.digests else MAIN)
+    position = dataset.position
     if matrix.kind != options.kind and (matrix.kind, options.kind) != ("counts", "vectors"):
         raise InputError(f"{path} holds {matrix.kind}. Give --kind {matrix.kind}.")
     is_square = matrix.kind == "similarities"

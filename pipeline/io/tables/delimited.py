@@ -85,8 +85,10 @@ def _records(
 
 def _holds_a_line(fields: list[str]) -> bool:
     """Many programs write TSV with no quoting, so a text that starts with a quote can run on."""
-    lines = filter(str.strip, "\t".join(fields).split("\n"))
-    return len(fields) > 1 and all(line.count("\t") == len(fields) - 1 for line in lines)
+    lines, tabs = [*filter(str.strip, "\t".join(fields).split("\n"))], len(fields) - 1
+    # A record's text may hold further tabs, but tabs that lead a line only indent it.
+    records = [line.count("\t") == tabs or line.lstrip("\t").count("\t") >= tabs for line in lines]
+    return sum(records) > max(1, len(lines) / 2)
 
 
 def _extent(fields: list[str]) -> int:

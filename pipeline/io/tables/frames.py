@@ -1,0 +1,53 @@
+"""Texts, or a DataFrame that holds more than a matrix, from Python."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from narrows.io.corpus import Corpus
+from narrows.io.files import composed
+from narrows.io.options import ReadOptions
+from narrows.io.tables.layouts import read_table
+from narrows.io.tables.numbers import Numbers
+from narrows.io.tables.table import Batch, Table, batch_lines, same_name
+from narrows.model.dataset import Reading
+
+
+def _are_texts(values: Any) -> bool:
+    is_flat = isinstance(values, list | tuple) or getattr(values, "ndim", 0) == 1
+    return is_flat and any(isinstance(value, str) for value in values)
+
+
+def is_table(values: Any, options: ReadOptions) -> bool:
+    if not hasattr(values, "iloc") or values.ndim != 2:
+        return _are_texts(values)
+    named = {"id_column", "label_column", "group_column", "ignore_columns", "layout"}
+    return bool(named & options.changed()) or any(t.kind not in "biuf" for t in values.dtypes)
+
+
+def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | Reading:
+    """The index gives the ids, unless a column does."""
+    import pandas as pd
+
+    frame: Any = pd.Series(values).to_frame(options.text_column) if _are_texts(values) else values
+    frame = frame.compute() if hasattr(frame, "compute") else frame
+    header = [composed(str(column)) for column in frame.columns]
+    if options.layout == "auto":
+        texts = [j for j, field in enumerate(header) if same_name(field, options.text_column)]
+        has_text = any(frame.dtypes.iloc[j].kind not in "biuf" for j in texts)
+        layout = "text" if has_text or options.text_column != "text" else "wide"
+        options = options.model_copy(update={"layout": layout})
+    has_ids = options.id_column or any(same_name(field, "id") for field in header)
+    if not has_ids and options.layout != "long":
+        frame = frame.set_axis(frame.index.map(str)).reset_index(allow_duplicates=True)
+        header.insert(0, "id")
+
+    def batches() -> Iterator[Batch]:
+        step = batch_lines(len(header))
+        for done in range(0, len(frame), step):
+            cells = frame.iloc[done : done + step].to_numpy(object, copy=True)
+            cells[pd.isna(cells)] = None
+            yield Batch(Path(name), range(-done - 1, -done - 1 - len(cells), -1), cells)
+
+    table = Table(Path(name), header, batches(), Numbers(options.decimal, presume_point=True), [])
+    return read_table(lambda *_: table, [Path(name)], options)
