@@ -22,7 +22,7 @@ from narrows.model.sweep import RECOMBINE
 DEFAULT_K = range(2, 21)
 MAX_K = 100_000
 _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
-IN_MEMORY = "a matrix from Python"  # in place of the input's path
+IN_MEMORY = "data from Python"  # in place of the input's path
 _PATH_KEYS = (
     "input",
     "output",

@@ -3,25 +3,39 @@
 from typing import Any
 
 from narrows.io.files import composed
+from narrows.io.matrices.anndata import annotated
+from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
+from narrows.model.errors import InputError, suggest
 from narrows.model.gate import as_matrix, check_shape, real_matrix
 
 
-def read_in_memory(values: Any, name: str, keep_zeros: bool) -> Reading:
+def is_anndata(values: Any) -> bool:
+    return hasattr(values, "obs_names")
+
+
+def _read_anndata(cells: Any, name: str, options: ReadOptions) -> Reading:
+    known = {"X": (cells.X, cells.var)} | {key: (m, cells.var) for key, m in cells.layers.items()}
+    if cells.raw is not None:
+        known["raw"] = cells.raw.X, cells.raw.var
+    if (layer := options.layer or "X") not in known:
+        raise InputError(f"{name} has no layer {layer!r}. {suggest(layer, known)}")
+    matrix, genes = known[layer]
+    return annotated(read_in_memory(matrix, name, options).values, cells.obs, genes, name, options)
+
+
+def read_in_memory(values: Any, name: str, options: ReadOptions) -> Reading:
     """A Dask array is computed one row of chunks at a time. A DataFrame gives its names."""
-    if hasattr(values, "obs_names"):  # AnnData
-        reading = read_in_memory(values.to_memory().X, name, keep_zeros)
-        reading.rows["id"] = [*map(str, values.obs_names)]
-        reading.columns = [composed(str(column)) for column in values.var_names]
-        return reading
+    if is_anndata(values):
+        return _read_anndata(values.to_memory(), name, options)
     spool, shape = Spool(), None
     is_lazy = hasattr(values, "numblocks")
     if is_lazy:
         check_shape(values.shape, name)
     for part in (values.blocks[i] for i in range(values.numblocks[0])) if is_lazy else [values]:
         if not is_lazy or part.shape[0]:
-            rows = real_matrix(as_matrix(part), name, keep_zeros)
+            rows = real_matrix(as_matrix(part), name, options.kind == "distances")
             spool.add_rows(rows)
             shape = spool.height, rows.shape[1]
     assert shape

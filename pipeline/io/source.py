@@ -16,7 +16,7 @@ from narrows.io.formats import (
     TEXT,
 )
 from narrows.io.grouping import in_group, in_groups
-from narrows.io.in_memory import read_in_memory
+from narrows.io.in_memory import is_anndata, read_in_memory
 from narrows.io.input_files import InputFiles, refuse
 from narrows.io.naming import add_constraints, add_labels, add_names, transposed
 from narrows.io.options import ReadOptions
@@ -49,6 +49,8 @@ class Source:
             self._files.check()
         elif self._is_table:
             refuse(self.name, options, PARTICULAR - TABLE, "a table in memory")
+        elif is_anndata(values):
+            refuse(self.name, options, PARTICULAR - FORMATS["h5ad"].settings, "AnnData")
         else:
             refuse(self.name, options, PARTICULAR - MATRIX, "a matrix")
 
@@ -94,7 +96,7 @@ class Source:
         if self._is_table:
             return self._counted(read_frame(self._values, self.name, options), options, mapper)
         if self._values is not None:
-            reading = read_in_memory(self._values, self.name, options.kind == "distances")
+            reading = read_in_memory(self._values, self.name, options)
             return add_names(reading, self._files.named, self.name, options)
         format, paths, _, notes, groups = self._files.found
         known = FORMATS[format]

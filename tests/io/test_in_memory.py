@@ -36,8 +36,12 @@ def test_forms_of_one_matrix(values, settings):
 
 def test_a_column_of_labels_is_no_feature():
     labelled = FRAME.assign(kind=pd.array([1, None, 2], "Int64"))
-    values, rows, columns = read(labelled, label_column="kind")
+    values, rows, columns = found = read(labelled, label_column="kind")
     assert (values, rows["label"], columns) == (X.tolist(), ["1", "", "2"], ["a", "b", "c"])
+    cells = AnnData(-X * 1.0, labelled[["kind"]], FRAME.T[[]], layers={"counts": X})
+    assert read(cells, label_column="kind", layer="counts") == found
+    with pytest.raises(InputError, match="no layer 'count'"):
+        read(cells, layer="count")
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,20 @@ def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
     cells, genes = (_frame(root, name, path) for name in ("obs", known[layer][1]))
     if matrix.shape != (len(cells), len(genes)):
         raise InputError(f"The matrix of {path} does not fit its obs and var.")
+    reading = annotated(matrix, cells, genes, path, options)
+    others = " or ".join(f"--layer {name}" for name in known if name not in (layer, "X"))
+    instead = f" Try {others}." * bool(others)
+    if options.kind == "counts":
+        reading.advice = f"{instead} To take them as they are, give --kind vectors -m pairwise."
+        if (next(matrix.batches()).values % 1).any():
+            reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
+    return reading
+
+
+def annotated(
+    matrix: Entries, cells: Any, genes: Any, source: object, options: ReadOptions
+) -> Reading:
+    """`cells` and `genes` are the DataFrames obs and var."""
     reading = Reading(matrix, rows={"id": _texts(cells.index)}, columns=_texts(genes.index))
     named = {"id": options.id_column, "label": options.label_column, "group": options.group_column}
     for key, name in named.items():
@@ -46,16 +60,10 @@ def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
             del reading.rows["id"]
         elif name and name not in cells:
             raise InputError(
-                f"{path} has no column {name!r} in obs. {suggest(name, cells.columns)}"
+                f"{source} has no column {name!r} in obs. {suggest(name, cells.columns)}"
             )
         elif name:
             reading.rows[key] = _texts(cells[name])
-    others = " or ".join(f"--layer {name}" for name in known if name not in (layer, "X"))
-    instead = f" Try {others}." * bool(others)
-    if options.kind == "counts":
-        reading.advice = f"{instead} To take them as they are, give --kind vectors -m pairwise."
-        if (next(matrix.batches()).values % 1).any():
-            reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
     return reading
 
 
