@@ -53,7 +53,7 @@ def repeat(store: str, sweep: str | None, given: Mapping[str, Any]) -> Repeat:
         config = Config.parse(exact | {k: v for k, v in given.items() if v is not None})
         return Repeat(config, Ingested(tables.dataset, identity), notes)
 
-    if tables.dataset.tokeniser and identity["settings"]["format"] != "narrows":
+    if tables.dataset.tokeniser and identity.get("settings", {}).get("format") != "narrows":
         # The file, or scikit-learn's list, may have changed.
         exact["stop_words"] = tables.dataset.tokeniser["stop_words"]
     if Path(given["input"]).expanduser().resolve() != Path(old["input"]).resolve():

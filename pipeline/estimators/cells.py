@@ -234,7 +234,7 @@ class AssociativeClustering(_Cells):
             )
         return cells, associative.cells_of(self._result, in_memory(second, "vectors"), SECOND)
 
-    def score(self, X: Any, Y: Any) -> float:
-        """The mutual information in bits between these rows' cells in X and in Y."""
-        self._require(Y)
-        return information(table_of(*self.predict(X, Y)))
+    def score(self, X: Any, y: Any) -> float:  # scikit-learn passes it by that name.
+        """The mutual information in bits between these rows' cells in X and in the view y."""
+        self._require(y)
+        return information(table_of(*self.predict(X, y)))

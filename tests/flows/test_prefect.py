@@ -71,13 +71,15 @@ def test_the_flow_takes_a_matrix(prefect_client, scheduler, tmp_path):
         assert (narrows.open_store(tmp_path / str(number)).matrix.compute().tocsr() != X).nnz == 0
 
 
-def test_the_flow_takes_a_table_and_shows_prefect_none_of_it(prefect_client, scheduler, tmp_path):
-    from narrows.flows import sweep
+def test_the_flow_takes_a_table_and_shows_prefect_none_of_it(
+    prefect_client, scheduler, corpus, tmp_path
+):
+    from narrows.flows import rerun, sweep
 
     frame = pd.DataFrame(documents()).assign(padding="." * 9000)  # past the API's limit of 512 kB
     flow = sweep.with_options(name="of-a-table")
-    flow(frame, tmp_path, k=4, restarts=1, label_column="label", scheduler=scheduler)
-    results = narrows.open_store(tmp_path)
+    flow(frame, tmp_path / "out", k=4, restarts=1, label_column="label", scheduler=scheduler)
+    results = narrows.open_store(tmp_path / "out")
     assert results.ids.tolist() == frame["id"].tolist()
     assert results.levels()["ami"].tolist() == [pytest.approx(1)]
     for new in frame, frame["text"], frame["text"].tolist():
@@ -85,6 +87,7 @@ def test_the_flow_takes_a_table_and_shows_prefect_none_of_it(prefect_client, sch
     assert pickle.loads(pickle.dumps(results)).labels().tolist() == results.labels().tolist()
     with pytest.raises(narrows.InputError, match="k=4"):
         results.labels(4)
+    assert rerun(tmp_path / "out", tmp_path / "again", corpus, scheduler=scheduler) == results.sweep
 
 
 def test_a_mistake_inside_the_flow_is_still_the_users(
