@@ -13,6 +13,7 @@ $(UV):
 
 install: $(UV)
 	$(SYNC)
+	@$(BIN)/python -m compileall -q build/*/narrows  # uv leaves out an editable package
 
 demo: install
 	$(BIN)/narrows demo --prefect

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import tempfile
@@ -23,6 +24,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise every full collection walks all that was imported.
+
+
 @pytest.fixture(autouse=True)
 def no_command_outlives_its_test():
     from driving import STARTED, kill
@@ -35,18 +40,24 @@ def no_command_outlives_its_test():
 @pytest.fixture(scope="session")
 def scheduler():
     """The address of a real Dask scheduler on loopback, with threads in this process."""
+    import dask.config
     from distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-    ) as cluster:
+    from narrows.flows.clusters.embedded import WORKER_SETTINGS
+
+    with (
+        dask.config.set(WORKER_SETTINGS),
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=False,
+            protocol="tcp://",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as cluster,
+    ):
         yield cluster.scheduler_address
 
 

@@ -32,6 +32,7 @@ from narrows.proximity.points import reduced
 HALVINGS = 8  # ways to cut the columns, which the rows take in turn
 MOST_ROWS = 20_000  # that are scored in a fold
 BATCHES = 100
+AT_ONCE = 2**12  # beliefs
 # Factors of the evidence. Features are not independent, so the likelihood is too sure of itself.
 SHARPNESS = 2.0 ** np.arange(-7, 9)
 
@@ -66,10 +67,12 @@ def _both_ways(ties: Matrix) -> Matrix:
 
 
 def _beliefs(evidence: Floats, log_shares: Floats) -> Iterator[Floats]:
-    for sharpness in SHARPNESS:
-        scores = sharpness * evidence + log_shares
-        weights = exps(scores - scores.max(axis=1, keepdims=True))
-        yield weights / weights.sum(axis=1, keepdims=True)
+    """(sharpnesses, rows, k), with as many sharpnesses at once as stay in the CPU's cache."""
+    step = max(1, AT_ONCE // evidence.size)
+    for first in range(0, len(SHARPNESS), step):
+        scores = SHARPNESS[first : first + step, None, None] * evidence + log_shares
+        weights = exps(scores - scores.max(axis=2, keepdims=True))
+        yield weights / weights.sum(axis=2, keepdims=True)
 
 
 def row_gains(matrix: Matrix, labels: Labels, scored: Mask) -> Floats:
@@ -86,7 +89,7 @@ def row_gains(matrix: Matrix, labels: Labels, scored: Mask) -> Floats:
             rows = as_csr(block, matrix.shape[1])[chosen]
             for shown in half, ~half:
                 beliefs = _beliefs(clusters.evidence(rows, shown), log_shares)
-                gains[:, place[span][chosen]] += list(clusters.gains(rows, ~shown, beliefs))
+                gains[:, place[span][chosen]] += np.vstack([*clusters.gains(rows, ~shown, beliefs)])
         if place[span][-1] == place[-1]:
             break
     return gains

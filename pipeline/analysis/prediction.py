@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.joint import add_entries
 from narrows.kernels.products import products_at_entries
@@ -28,7 +28,10 @@ class Predictor(Protocol):
         """The shown columns' log-likelihood, (rows, k), up to a factor and a row's constant."""
 
     def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
-        """For each p(cluster | row), how much better than one cluster it predicts each row."""
+        """How much better than one cluster each p(cluster | row) predicts each row.
+
+        The beliefs come in stacks, (some, rows, k), and the gains likewise, (some, rows).
+        """
 
 
 def is_counted(matrix: Matrix) -> bool:
@@ -57,6 +60,13 @@ def predictor(matrix: Matrix, labels: Labels) -> Predictor:
 
 def _ratio(top: Floats, bottom: Floats | float) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, 1))
+
+
+def _repeated(block: Block, times: int) -> Block:
+    if times == 1:
+        return block
+    indptr = np.cumsum(np.append(0, np.tile(np.diff(block.indptr), times)))
+    return Block(indptr, np.tile(block.indices, times), np.tile(block.data, times))
 
 
 def _tempered(matrix: Matrix) -> Matrix:
@@ -120,13 +130,17 @@ class Distributions:
         whole = as_block(rows)
         scale = 1 / ((row_sums(whole) + self._mean_total) * self._mean_weight)
         entries, lift = self._within(refilled(rows, rows.data * each_entry(whole, scale)), hidden)
-        block, predicted = as_block(entries), np.empty(entries.nnz)
-        wide = np.zeros((rows.shape[0], len(lift)))
-        for belief in beliefs:
-            wide[:, : self._k] = belief
+        once = as_block(entries)
+        for stack in beliefs:
+            block = _repeated(once, len(stack))
+            wide, predicted = (
+                np.zeros((len(block.indptr) - 1, len(lift))),
+                np.empty(len(block.data)),
+            )
+            wide[:, : self._k] = stack.reshape(-1, self._k)
             wide /= (wide * lift).sum(axis=1, keepdims=True)
             products_at_entries(block, wide, self._lift, predicted)
-            yield row_sums(block, block.data * logs(predicted)) / LN2
+            yield row_sums(block, block.data * logs(predicted)).reshape(len(stack), -1) / LN2
 
 
 class Means:
@@ -154,8 +168,8 @@ class Means:
     def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
         offsets, products = self._along(rows, hidden)
         gram = offsets.T @ offsets
-        for belief in beliefs:
-            yield (belief * (2 * products - belief @ gram)).sum(axis=1) / self._variance
+        for stack in beliefs:
+            yield (stack * (2 * products - stack @ gram)).sum(axis=2) / self._variance
 
 
 def _total_variance(matrix: Matrix) -> float:

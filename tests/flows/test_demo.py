@@ -1,10 +1,15 @@
 import shlex
 
+from narrows.flows.commands import demo
+
 
 def test_the_demo_finds_themes_and_prints_a_command_that_does_the_same(
     narrows_cli, tmp_path, monkeypatch
 ):
+    """On every eighth paragraph. The tests of the docs run the whole of it, under Prefect."""
     monkeypatch.chdir(tmp_path)
+    some = b"".join(demo.corpus().splitlines(keepends=True)[::8])
+    monkeypatch.setattr(demo, "corpus", lambda: some)
     shown, _, command = narrows_cli("demo").ok().out.rpartition("\nThe same as: narrows ")
     assert any("treaty" in line and "convention" in line for line in shown.splitlines())
     again = narrows_cli(*shlex.split(command)).ok()

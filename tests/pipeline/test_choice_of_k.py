@@ -33,7 +33,8 @@ def test_evidence_and_gain_equal_their_definitions(kind, reference, k):
     shown, out = rng.random(14) < 0.5, np.flatnonzero(labels < 0)
     beliefs = rng.dirichlet(np.ones(k), len(out))
     clusters, rows = predictor(in_memory(csr_array(X), kind), labels), csr_array(X[out])
-    evidence, [gains] = clusters.evidence(rows, shown), clusters.gains(rows, ~shown, [beliefs])
+    evidence = clusters.evidence(rows, shown)
+    [[_, gains]] = clusters.gains(rows, ~shown, [np.array([beliefs[::-1], beliefs])])
     for i, row in enumerate(out):
         expected, gain = reference(X, labels, row, shown, beliefs[i])
         assert evidence[i] - evidence[i, 0] == pytest.approx(expected - expected[0], abs=1e-9)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
-from driving import ROOT, call
+from driving import NARROWS, ROOT, call
 from planted import as_jsonl, documents, topics, views, write_corpus
 from scipy.io import mmwrite
 from scipy.spatial.distance import cdist
@@ -79,6 +79,12 @@ def test_a_page(narrows_cli, folder, name):
         assert [
             line for line in blocks(PAGES[name], "text")[0].splitlines() if line not in printed
         ] == []
+
+
+def test_the_whole_demo_as_make_runs_it(tmp_path):
+    [flags] = re.findall(r"/narrows (demo.*)", (ROOT / "Makefile").read_text())
+    shown = call(NARROWS, *flags.split(), cwd=tmp_path).ok().out
+    assert any("treaty" in line and "convention" in line for line in shown.splitlines())
 
 
 def test_the_python_of_the_pages(narrows_cli, folder):
