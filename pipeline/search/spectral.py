@@ -78,18 +78,18 @@ def embed(graph: Matrix, k: int, dimensions: int, seed: int) -> Floats:
     return vectors[:, :dimensions]
 
 
-def _spread_seeds(units: Pairs, k: int, seed: int) -> Labels:
-    """Each row's nearest of k rows, chosen as by k-means++ with LANES candidates for each."""
-    matrix = units.matrix
+def _spread_seeds(points: Floats, matrix: Matrix, k: int, seed: int) -> Labels:
+    """Each row's nearest of k rows, chosen as by k-means++ with LANES candidates for each.
+
+    `matrix` holds the same `points`, which are of length 1.
+    """
     filled = np.diff(matrix.indptr) > 0
     distance = 4.0 * filled
     labels = np.zeros(len(distance), np.int32)
     for c, chances in enumerate(uniforms((k, LANES), seed)):
         reach = np.cumsum(distance)
         candidates = np.minimum(np.searchsorted(reach, chances * reach[-1]), len(reach) - 1)
-        table = np.ascontiguousarray(
-            np.vstack([matrix.take(i, i + 1).toarray() for i in candidates]).T
-        )
+        table = np.ascontiguousarray(points[candidates].T)
         nearer = np.clip(1 - _times(matrix, table), 0, distance[:, None])
         best = nearer[:, nearer.sum(axis=0).argmin()]
         labels[best < distance], distance = c, best
@@ -103,11 +103,12 @@ def cluster_coordinates(coordinates: Floats, like: Pairs, k: int, seed: int) -> 
     tight clusters have a label each.
     """
     lengths = np.sqrt((coordinates * coordinates).sum(axis=1, keepdims=True))
-    matrix = in_memory(csr_array(coordinates / np.where(lengths > 0, lengths, 1)), "vectors")
+    points = coordinates / np.where(lengths > 0, lengths, 1)
+    matrix = in_memory(csr_array(points), "vectors")
     units = Pairs(matrix, True, False, like.active)
 
     def attempt(number: int) -> PairClusters:
-        start = fill_empty(_spread_seeds(units, k, derive_seed(seed, number)), units, k)
+        start = fill_empty(_spread_seeds(points, matrix, k, derive_seed(seed, number)), units, k)
         clusters = PairClusters(units, COMPACT, k, start)
         clusters.descend(_PASSES)
         return clusters
