@@ -17,6 +17,9 @@ WORKER_SETTINGS = {
     # Sampling stacks every 10 ms takes the GIL from the tasks, for a dashboard that is not there.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.disk": False,
+    # Likewise the check for a stalled event loop, every 20 ms. It reports only stalls of 3 s.
+    "distributed.admin.tick.interval": "500ms",
     # Dask manages none of a worker's memory here, so one that paused would never go on.
     "distributed.worker.memory.pause": False,
     "distributed.worker.memory.spill": False,

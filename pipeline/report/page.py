@@ -3,12 +3,13 @@
 import base64
 import hashlib
 import json
+from functools import cache
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -24,6 +25,12 @@ _PAGE_ONLY = ("analogies", "children", "titles", "cautions", "summary")
 
 def _asset(name: str) -> str:
     return files("narrows.report").joinpath(name).read_text(encoding="utf-8")
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return environment.from_string(_asset("page.html"))
 
 
 def _digest(script: str) -> str:
@@ -70,8 +77,7 @@ def render_report(tables: SweepTables) -> bytes:
         tables.summary(tables.sweep.methods[0])  # raises, with the remedy
     methods = [method_content(tables, name) for name in tables.summaries]
     scripts = [get_plotlyjs(), _asset("plots.js") + _asset("page.js")]
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    page = environment.from_string(_asset("page.html")).render(
+    page = _template().render(
         title=PurePath(tables.provenance["config"]["input"]).name,
         facts=tables.dataset.facts,
         sweep=tables.sweep,

@@ -73,7 +73,7 @@ def test_twenty_kills_at_random_moments(narrows_cli, clean, tmp_path):
                     goal, len(seen) + bool(goal)
                 )
 
-        until(is_due, pause=0.002)
+        until(is_due, pause=0.02)
         time.sleep(rng.uniform(0, 0.02))
         kill(process)
         finish(process)

@@ -1,7 +1,12 @@
 from itertools import product
 
 import numpy as np
-from scipy.stats import entropy
+from scipy.special import entr
+
+
+def entropy(masses):
+    """In bits. `scipy.stats.entropy` gives the same, but spends its time on its arguments."""
+    return entr(masses / masses.sum()).sum() / np.log(2)
 
 
 def joint(counts, uniform_prior=True):
@@ -14,8 +19,8 @@ def joint(counts, uniform_prior=True):
 def objective(p, labels, k, inv_beta=0.0):
     """I(T;Y) - inv_beta H(T) in bits."""
     table = np.eye(k)[labels].T @ p
-    h_t, h_y = entropy(table.sum(axis=1), base=2), entropy(table.sum(axis=0), base=2)
-    return h_t + h_y - entropy(table.ravel(), base=2) - inv_beta * h_t
+    h_t, h_y = entropy(table.sum(axis=1)), entropy(table.sum(axis=0))
+    return h_t + h_y - entropy(table.ravel()) - inv_beta * h_t
 
 
 def objectives_of_moves(p, labels, k, inv_beta, row):
@@ -48,5 +53,5 @@ def best_by_enumeration(p, k, inv_beta=0.0):
 def merge_cost(a, b, inv_beta=0.0):
     """The bits lost by merging two rows of a joint distribution."""
     masses = np.array([a.sum(), b.sum()])
-    parts = masses[0] * entropy(a, base=2) + masses[1] * entropy(b, base=2)
-    return masses.sum() * (entropy(a + b, base=2) - inv_beta * entropy(masses, base=2)) - parts
+    parts = masses[0] * entropy(a) + masses[1] * entropy(b)
+    return masses.sum() * (entropy(a + b) - inv_beta * entropy(masses)) - parts
