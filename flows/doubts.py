@@ -47,14 +47,14 @@ def _of_counts(config: Config, matrix: Matrix) -> Iterator[str]:
         )
 
 
-def _of_vectors(config: Config, matrix: Matrix, columns: list[str]) -> Iterator[str]:
+def _of_vectors(config: Config, matrix: Matrix, data: Dataset | StoredDataset) -> Iterator[str]:
     if not (names := _left_unsaid(config, "standardise")) or matrix.shape[1] < 3:
         return
     scale = frame_of(matrix)[1]
     variances = np.where(scale > 0, scale, np.inf) ** -2.0
     if variances.max() > DOMINANT * variances.sum():
         yield (
-            f"the column {columns[variances.argmax()]!r} has "
+            f"the column {str(data.columns[variances.argmax()])!r} has "
             f"{int(100 * variances.max() / variances.sum())}% of the variance, so it decides the "
             f"distances. If the units differ, give --set {names[0]}.standardise=true."
         )
@@ -65,9 +65,5 @@ def doubt_the_table(config: Config, data: Dataset | StoredDataset) -> None:
     if data.tokeniser or not is_dense(matrix) or matrix.kind == "similarities":
         return
     is_counts = matrix.kind == "counts"
-    for doubt in (
-        _of_counts(config, matrix)
-        if is_counts
-        else _of_vectors(config, matrix, [*map(str, data.columns)])
-    ):
+    for doubt in _of_counts(config, matrix) if is_counts else _of_vectors(config, matrix, data):
         log.warning("Warning: %s", doubt)

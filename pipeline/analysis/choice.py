@@ -19,6 +19,10 @@ def standard_error(batches: Floats) -> float:
     return float(batches.std(ddof=1)) / math.sqrt(len(batches))
 
 
+def beats_one_cluster(score: float, error: float) -> bool:
+    return score > SIGNIFICANT * error + 1e-9
+
+
 def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     """The smallest k that predicts as well as the best. `scores` are batch means, as k rises."""
     batches = {k: np.array(values) for k, values in scores.items() if len(values) > 1}
@@ -28,7 +32,7 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
         return Recommendation(None, "there are too few rows or columns for a held-out score")
     best = max(batches.keys() - {1}, key=lambda k: (batches[k].mean(), -k))
     top = float(batches[best].mean())
-    if top <= SIGNIFICANT * standard_error(batches[best]) + 1e-9:
+    if not beats_one_cluster(top, standard_error(batches[best])):
         return Recommendation(
             None, "no structure found: no k predicts held-out rows clearly better than one cluster"
         )

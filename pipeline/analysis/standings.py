@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from narrows.analysis.choice import SIGNIFICANT, standard_error
+from narrows.analysis.choice import beats_one_cluster, standard_error
 from narrows.analysis.tables import SweepTables
 from narrows.analysis.truth import SCORES
 from narrows.analysis.wording import AGREEMENTS, filled
@@ -86,7 +86,7 @@ def _verdict(tables: SweepTables, rows: list[dict[str, Any]], k: int) -> str:
     if len(scored) < 2:
         return ""
     best, *others = scored
-    if best["held_out"] <= SIGNIFICANT * best["held_out_error"] + 1e-9:
+    if not beats_one_cluster(best["held_out"], best["held_out_error"]):
         return f"At k={k}, none predicts held-out rows clearly better than one cluster."
     close = [row["method"] for row in others if row["behind"] <= CLEAR * row["behind_error"]]
     rest = f"but not clearly better than {', '.join(close)}" if close else "by a clear margin"

@@ -3,11 +3,10 @@
 from typing import Any
 
 from narrows.io.files import composed
-from narrows.io.matrices.anndata import annotated
+from narrows.io.matrices.anndata import annotated, chosen_layer
 from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
-from narrows.model.errors import InputError, suggest
 from narrows.model.gate import as_matrix, check_shape, real_matrix
 
 
@@ -19,9 +18,7 @@ def _read_anndata(cells: Any, name: str, options: ReadOptions) -> Reading:
     known = {"X": (cells.X, cells.var)} | {key: (m, cells.var) for key, m in cells.layers.items()}
     if cells.raw is not None:
         known["raw"] = cells.raw.X, cells.raw.var
-    if (layer := options.layer or "X") not in known:
-        raise InputError(f"{name} has no layer {layer!r}. {suggest(layer, known)}")
-    matrix, genes = known[layer]
+    matrix, genes = known[chosen_layer(known, name, options)]
     return annotated(read_in_memory(matrix, name, options).values, cells.obs, genes, name, options)
 
 

@@ -69,8 +69,7 @@ class Source:
 
     def read(self, mapper: Mapper = map) -> Reading:
         with self._files.locator.naming_originals():
-            options = self.options if self._values is not None else self._files.found.options
-            options = self._files.with_inherited(TABLE) if self._is_table else options
+            options = self._options_in_force()
             reading = self._read(options, mapper)
             reading.kind, reading.scale = options.kind, options.distance_scale
             if options.transpose:
@@ -91,6 +90,11 @@ class Source:
             reading.notes += [f"Second view: {note}" for note in second.notes]
             reading.second = paired(reading, second, self.name)
         return reading
+
+    def _options_in_force(self) -> ReadOptions:
+        if self._values is None:
+            return self._files.found.options
+        return self._files.with_inherited(TABLE) if self._is_table else self.options
 
     def _read(self, options: ReadOptions, mapper: Mapper) -> Reading:
         if self._is_table:

@@ -1,6 +1,7 @@
 """AnnData, as .h5ad or Zarr. The matrix is streamed, and anndata reads the names."""
 
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,7 @@ def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
     known = {name: places for name, places in known.items() if places[0] in root}
     if not known or "obs" not in root:
         raise InputError(f"{path} is not AnnData with a matrix in it. Check --format.")
-    if (layer := options.layer or "X") not in known:
-        raise InputError(f"{path} has no layer {layer!r}. {suggest(layer, known)}")
+    layer = chosen_layer(known, path, options)
     matrix = _matrix(root[known[layer][0]], path, options)
     cells, genes = (_frame(root, name, path) for name in ("obs", known[layer][1]))
     if matrix.shape != (len(cells), len(genes)):
@@ -47,6 +47,12 @@ def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
         if (next(matrix.batches()).values % 1).any():
             reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
     return reading
+
+
+def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -> str:
+    if (layer := options.layer or "X") not in known:
+        raise InputError(f"{source} has no layer {layer!r}. {suggest(layer, known)}")
+    return layer
 
 
 def annotated(
