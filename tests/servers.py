@@ -4,13 +4,17 @@ import getpass
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
+import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
 from driving import NARROWS, ROOT, call, kill
+
+from narrows.flows.prefect_setup import default_environment
 
 BIN = Path(NARROWS).parent
 KEY, SECRET = "narrows-test-key", "narrows-test-secret-7f3a91"
@@ -274,10 +278,15 @@ class Prefect(Daemons):
         return self
 
     def post(self, path, **body):
-        import httpx
+        """Through Prefect's client, which asks again when a busy server answers 503."""
+        default_environment()
+        from prefect.client.orchestration import SyncPrefectClient
 
-        return (
-            httpx.post(f"{self.api}/{path}", json=body, trust_env=False, timeout=60)
-            .raise_for_status()
-            .json()
-        )
+        with SyncPrefectClient(self.api, httpx_settings={"trust_env": False}) as client:
+            return client.request("POST", f"/{path}", json=body).json()
+
+    def lock_database(self, seconds):
+        """Holds SQLite's lock for writing, as the server's own services do now and then."""
+        database = sqlite3.connect(self.folder / "prefect.db", timeout=60, check_same_thread=False)
+        database.execute("BEGIN IMMEDIATE")
+        threading.Timer(seconds, database.close).start()

@@ -59,6 +59,7 @@ def test_a_scheduled_sweep_and_its_next_run_which_has_nothing_to_do(prefect, cle
         )
         first = ended(prefect, "minutely", 1)
         before = snapshot(store)
+        prefect.lock_database(seconds=2)
         trigger(prefect, "minutely")
         second = ended(prefect, "minutely", 2)
         os.kill(served.pid, signal.SIGINT)
