@@ -24,6 +24,7 @@ DATA = {
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, help="with " + ", ".join(d[0] for d in DATA.values()))
     parser.add_argument("--restarts", type=int, default=3)
+    parser.add_argument("-m", "--method", action="append", help="only this row; may be repeated")
 
 
 def _cell(store: Path, *arguments: object) -> str:
@@ -43,7 +44,7 @@ def measure(arguments: Namespace) -> None:
     print("| Method |", " | ".join(f"{name}, k={d[1]}" for name, d in DATA.items()), "|")
     print("|---" * (len(DATA) + 1) + "|")
     with TemporaryDirectory() as folder:
-        for method in *names, "kmeans --reduce 100":
+        for method in arguments.method or [*names, "kmeans --reduce 100"]:
             cells = (
                 _cell(
                     Path(folder, name), arguments.folder / path, "-k", k, "-m", *method.split(),

@@ -68,7 +68,7 @@ def fill_cell_worth(weights: Floats, criterion: Criterion, out: Floats) -> None:
 def pool_merge_costs(
     pool: Pool, a: int, criterion: Criterion, dense: Floats, joined: Floats, out: Floats
 ) -> None:
-    """Of cluster `a` with each; infinite with itself and with those that are gone.
+    """Of cluster `a` with each that lies before it in the pool; infinite with the rest.
 
     `dense` is (features, 2) and all 0, before and after. `joined` is a vector longer than that.
     """
@@ -78,7 +78,7 @@ def pool_merge_costs(
         dense[pool.indices[j], 0], dense[pool.indices[j], 1] = pool.weights[j], pool.worths[j]
     for b in range(len(out)):
         mass = pool.mass[b]
-        if b == a or mass == 0:
+        if pool.start[b] >= pool.start[a] or mass == 0:
             out[b] = np.inf
             continue
         count, apart = np.uint64(0), 0.0

@@ -113,7 +113,7 @@ METHOD = Method(
     fit_path=fit_path,
     seeded=False,
     assign=assign,
-    pair_effort=lambda params, rows: 5 * (rows if rows <= params["max_rows"] else params["leaves"]),
+    pair_effort=lambda params, rows: 3 * (rows if rows <= params["max_rows"] else params["leaves"]),
     footprint=Footprint(row=80, row_cluster=0, column_cluster=60, column=300 * 40),
     figures=EVIDENCE,
     if_swollen=("a larger k", "sib"),

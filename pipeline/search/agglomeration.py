@@ -1,7 +1,8 @@
 """Merging sparse clusters, the cheapest pair first, with no table of all the pairs.
 
-Each cluster keeps a few of its cheapest partners, and a floor under the costs of the rest. Only
-when its partners are gone and that floor is the lowest cost of all, does it look at the rest again.
+A pair is looked after by the younger of the two, which lies later in the pool. Each cluster keeps a
+few of its cheapest elders as partners, and a floor under the costs of the rest. Only when its
+partners are gone and that floor is the lowest cost of all, does it look at the rest again.
 """
 
 from collections.abc import Iterator
@@ -59,7 +60,7 @@ class _Clusters:
         lost = of_margin - (sum_xlogx(sums) - sum_xlogx(weights))
         mass[[a, b]] = 0
         if self._end + len(features) > len(self._pool.weights):
-            kept = [(c, self._get(c)) for c in np.flatnonzero(mass).tolist()]
+            kept = [(c, self._get(c)) for c in np.argsort(self._pool.start).tolist() if mass[c]]
             self._end = 0
             for c, run in kept:
                 self._put(c, *run)
@@ -76,19 +77,18 @@ def merges(leaves: csr_array, criterion: Criterion) -> Iterator[tuple[int, int, 
     costs = np.full((count, most), np.inf)
     floor = np.full(count, np.inf)
 
-    def look_at_all(a: int) -> None:
+    def look_at_elders(a: int) -> None:
         found = clusters.costs(a)
         order = np.argsort(found, kind="stable")
         partners[a], costs[a], floor[a] = order[:most], found[order[:most]], found[order[most]]
 
     for a in range(count):
-        look_at_all(a)
+        look_at_elders(a)
     for _ in range(count - 1):
-        # A pair is on the list of the one that changed last, or else under its floor.
         while floor.min() < costs.min():
-            look_at_all(int(floor.argmin()))
+            look_at_elders(int(floor.argmin()))
         first, place = divmod(int(costs.argmin()), most)
         a, b = sorted((first, int(partners[first, place])))
         yield a, b, clusters.join(a, b)
         costs[(partners == a) | (partners == b)] = costs[b] = floor[b] = np.inf
-        look_at_all(a)
+        look_at_elders(a)
