@@ -19,7 +19,8 @@ def _read_anndata(cells: Any, name: str, options: ReadOptions) -> Reading:
     if cells.raw is not None:
         known["raw"] = cells.raw.X, cells.raw.var
     matrix, genes = known[chosen_layer(known, name, options)]
-    return annotated(read_in_memory(matrix, name, options).values, cells.obs, genes, name, options)
+    entries = read_in_memory(matrix, name, options).values
+    return annotated(entries, cells.obs, genes, known, name, options)
 
 
 def read_in_memory(values: Any, name: str, options: ReadOptions) -> Reading:

@@ -39,14 +39,7 @@ def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
     cells, genes = (_frame(root, name, path) for name in ("obs", known[layer][1]))
     if matrix.shape != (len(cells), len(genes)):
         raise InputError(f"The matrix of {path} does not fit its obs and var.")
-    reading = annotated(matrix, cells, genes, path, options)
-    others = " or ".join(f"--layer {name}" for name in known if name not in (layer, "X"))
-    instead = f" Try {others}." * bool(others)
-    if options.kind == "counts":
-        reading.advice = f"{instead} To take them as they are, give --kind vectors -m pairwise."
-        if (next(matrix.batches()).values % 1).any():
-            reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
-    return reading
+    return annotated(matrix, cells, genes, known, path, options)
 
 
 def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -> str:
@@ -56,7 +49,12 @@ def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -
 
 
 def annotated(
-    matrix: Entries, cells: Any, genes: Any, source: object, options: ReadOptions
+    matrix: Entries,
+    cells: Any,
+    genes: Any,
+    layers: Collection[str],
+    source: object,
+    options: ReadOptions,
 ) -> Reading:
     """`cells` and `genes` are the DataFrames obs and var."""
     reading = Reading(matrix, rows={"id": _texts(cells.index)}, columns=_texts(genes.index))
@@ -70,6 +68,13 @@ def annotated(
             )
         elif name:
             reading.rows[key] = _texts(cells[name])
+    layer = chosen_layer(layers, source, options)
+    others = " or ".join(f"--layer {name}" for name in layers if name not in (layer, "X"))
+    instead = f" Try {others}." * bool(others)
+    if options.kind == "counts":
+        reading.advice = f"{instead} To take them as they are, give --kind vectors -m pairwise."
+        if (next(matrix.batches()).values % 1).any():
+            reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
     return reading
 
 
