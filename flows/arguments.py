@@ -90,6 +90,12 @@ def _add_output(parser: argparse.ArgumentParser, default: str = "standard output
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
 
 
+def _add_format(parser: argparse.ArgumentParser, choices: Sequence[str], default: str) -> None:
+    """With the name that it has in `assign`, where --format is the input's."""
+    text = f"by default FILE's ending, else {default}"
+    parser.add_argument("--format", "--export-format", choices=choices, help=text)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="narrows",
@@ -138,9 +144,7 @@ def build_parser() -> argparse.ArgumentParser:
     export = command("export", "Write a sweep's results as a table.", reads_store=True)
     _add_choice(export)
     export.add_argument("--what", choices=EXPORTS, help="by default labels; for newick, hierarchy")
-    export.add_argument(
-        "--format", choices=[*TABLES, "newick"], help="by default FILE's ending, else csv"
-    )
+    _add_format(export, [*TABLES, "newick"], "csv")
     _add_output(export)
 
     report = command("report", "Write a sweep's HTML report, and print its path.", reads_store=True)
@@ -169,7 +173,7 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("--new-sweep", metavar="ID", help="the sweep of NEW_STORE")
     compare.add_argument("--new-method", metavar="METHOD", help="if it differs from -m")
     compare.add_argument("--new-k", metavar="K", type=int, help="if it differs from -k")
-    compare.add_argument("--format", choices=TABLES, help="by default FILE's ending, else prose")
+    _add_format(compare, TABLES, "prose")
     _add_output(compare)
 
     verify = command("verify", "Check every checksum and record of a store.")

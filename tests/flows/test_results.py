@@ -85,7 +85,7 @@ def test_ids_stay_text_in_a_spreadsheet(narrows_cli, tmp_path):
     narrows_cli("run", write_corpus(tmp_path / "c.jsonl", records), "-o", out, "-k", 2).ok()
     exported = [row["id"] for row in narrows_cli("export", out).rows()]
     assert exported == [f"'{name}" for name in ids[:4]] + ids[4:]
-    lines = narrows_cli("export", out, "--format", "jsonl").out.splitlines()
+    lines = narrows_cli("export", out, "--export-format", "jsonl").out.splitlines()
     assert [json.loads(line)["id"] for line in lines] == ids
 
 
