@@ -3,7 +3,7 @@
 from typing import Any
 
 from narrows.io.files import composed
-from narrows.io.matrices.anndata import annotated, chosen_layer
+from narrows.io.matrices.anndata import advise_on_layers, annotated, chosen_layer
 from narrows.io.options import ReadOptions
 from narrows.model.dataset import Reading
 from narrows.model.entries import Spool
@@ -18,9 +18,12 @@ def _read_anndata(cells: Any, name: str, options: ReadOptions) -> Reading:
     known = {"X": (cells.X, cells.var)} | {key: (m, cells.var) for key, m in cells.layers.items()}
     if cells.raw is not None:
         known["raw"] = cells.raw.X, cells.raw.var
-    matrix, genes = known[chosen_layer(known, name, options)]
+    layer = chosen_layer(known, name, options)
+    matrix, genes = known[layer]
     entries = read_in_memory(matrix, name, options).values
-    return annotated(entries, cells.obs, genes, known, name, options)
+    reading = annotated(entries, cells.obs, genes, name, options)
+    advise_on_layers(reading, layer, known, options)
+    return reading
 
 
 def read_in_memory(values: Any, name: str, options: ReadOptions) -> Reading:

@@ -39,7 +39,9 @@ def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
     cells, genes = (_frame(root, name, path) for name in ("obs", known[layer][1]))
     if matrix.shape != (len(cells), len(genes)):
         raise InputError(f"The matrix of {path} does not fit its obs and var.")
-    return annotated(matrix, cells, genes, known, path, options)
+    reading = annotated(matrix, cells, genes, path, options)
+    advise_on_layers(reading, layer, known, options)
+    return reading
 
 
 def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -> str:
@@ -49,12 +51,7 @@ def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -
 
 
 def annotated(
-    matrix: Entries,
-    cells: Any,
-    genes: Any,
-    layers: Collection[str],
-    source: object,
-    options: ReadOptions,
+    matrix: Entries, cells: Any, genes: Any, source: object, options: ReadOptions
 ) -> Reading:
     """`cells` and `genes` are the DataFrames obs and var."""
     reading = Reading(matrix, rows={"id": _texts(cells.index)}, columns=_texts(genes.index))
@@ -68,14 +65,18 @@ def annotated(
             )
         elif name:
             reading.rows[key] = _texts(cells[name])
-    layer = chosen_layer(layers, source, options)
-    others = " or ".join(f"--layer {name}" for name in layers if name not in (layer, "X"))
+    return reading
+
+
+def advise_on_layers(
+    reading: Reading, layer: str, known: Collection[str], options: ReadOptions
+) -> None:
+    others = " or ".join(f"--layer {name}" for name in known if name not in (layer, "X"))
     instead = f" Try {others}." * bool(others)
     if options.kind == "counts":
         reading.advice = f"{instead} To take them as they are, give --kind vectors -m pairwise."
-        if (next(matrix.batches()).values % 1).any():
+        if (next(reading.values.batches()).values % 1).any():
             reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
-    return reading
 
 
 def _matrix(element: Any, path: Path, options: ReadOptions) -> Entries:
