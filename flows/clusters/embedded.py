@@ -27,9 +27,24 @@ WORKER_SETTINGS = {
 
 
 @contextmanager
+def quiet_dask() -> Iterator[None]:
+    """`silence_logs` quiets only Dask's own handler, and it adds none where the root logger has
+    one, as under Prefect."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    if level == logging.INFO:  # Dask's default. Any other is the user's choice.
+        logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
 def embedded(capacity: Capacity) -> Iterator[Backend]:
     start_fork_server()
     with (
+        quiet_dask(),
         dask.config.set(WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": METHOD}),
         LocalCluster(
             n_workers=capacity.workers,

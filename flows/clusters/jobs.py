@@ -15,7 +15,7 @@ import dask.config
 from distributed import Client, Security
 
 from narrows.flows.clusters.backend import Backend, Capacity
-from narrows.flows.clusters.embedded import LOOPBACK, WORKER_SETTINGS
+from narrows.flows.clusters.embedded import LOOPBACK, WORKER_SETTINGS, quiet_dask
 from narrows.flows.clusters.forking import ENVIRONMENT
 from narrows.flows.clusters.on_dask import OnDask
 from narrows.flows.compute import ClusterOptions
@@ -163,6 +163,7 @@ def jobs(options: ClusterOptions, capacity: Capacity, keep_all: bool) -> Iterato
     make = _cluster_class(kind)
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
+        stack.enter_context(quiet_dask())
         stack.enter_context(dask.config.set(_SCHEDULER_SETTINGS))
         keys = stack.enter_context(TemporaryDirectory(prefix=".keys-", dir=folder))
         try:

@@ -1,5 +1,7 @@
 """The places where a sweep can run, as far as they need no other program."""
 
+import logging
+
 import pytest
 from driving import NARROWS, call, finish, finished_runs, kill, snapshot, start
 from planted import topics
@@ -77,6 +79,16 @@ def test_a_worker_of_another_version_is_refused_by_name(clean, tmp_path):
             assert "worker stale" in outcome.err
             assert "has narrows 0.0.1" in outcome.err
     assert not finished_runs(tmp_path / "a") + finished_runs(tmp_path / "b")
+
+
+def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(caplog, monkeypatch):
+    dask_log = logging.getLogger("distributed")
+    monkeypatch.setattr(dask_log, "propagate", True)  # as where logging was set up before Dask
+    caplog.set_level(logging.INFO, "distributed")
+    with Cluster(ClusterOptions(workers=1)) as cluster:
+        assert list(cluster.map(abs, [-1])) == [1]
+    assert [r.message for r in caplog.records if r.levelno < logging.WARNING] == []
+    assert dask_log.level == logging.INFO
 
 
 def test_the_longest_tasks_start_first():
