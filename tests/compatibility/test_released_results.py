@@ -1,0 +1,26 @@
+"""The keys and labels of release 1 hold, so that its stores are reused and its results repeat.
+
+A pin changes only together with the version of its method.
+"""
+
+import json
+
+import pytest
+from released import PINS, observe, write_inputs
+
+from narrows.methods.registry import METHODS
+
+PINNED = json.loads(PINS.read_text())
+
+
+def test_the_pins_cover_every_released_method_and_the_labels_of_the_portable_ones():
+    assert len(PINNED.keys() & METHODS.keys()) == 25
+    for name in PINNED.keys() & METHODS.keys():
+        assert ("labels" in PINNED[name]) == METHODS[name].portable
+
+
+@pytest.mark.parametrize("case", PINNED)
+def test_keys_and_labels_are_those_of_release_1(case, tmp_path):
+    write_inputs(tmp_path)
+    found = observe(tmp_path, case)
+    assert {name: found[name] for name in PINNED[case]} == PINNED[case]
