@@ -10,10 +10,10 @@ from sklearn.preprocessing import normalize
 
 import narrows
 from benchmarks.inputs import stage_seconds
-from narrows.flows.commands.demo import corpus
-from narrows.flows.config import Config
-from narrows.model.classes import one_hot
-from narrows.model.joint import information
+from narrows.flows.cli.commands.demo import corpus
+from narrows.flows.config.sweep import Config
+from narrows.matrix.classes import one_hot
+from narrows.matrix.joint import information
 
 METHODS, K = ("sib", "cross-partition", "side-ib"), 12
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import coo_array, save_npz
 
 from benchmarks.inputs import stage_seconds
-from narrows.flows.config import Config
+from narrows.flows.config.sweep import Config
 
 FEATURES, TOPICS, TOKENS = 10_000, 20, 130
 

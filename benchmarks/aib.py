@@ -24,7 +24,7 @@ def measure(arguments: Namespace) -> None:
     whole = (
         xlogy(p.data, p.data).sum() - xlogy(rows, rows).sum() - xlogy(columns, columns).sum()
     ) / np.log(2)
-    print(f"{result.figures['leaves']:,} leaves in {seconds:.1f} s.")
+    print(f"{result.metrics['leaves']:,} leaves in {seconds:.1f} s.")
     print(f"The costs add up to {result.arrays['heights'][-1]:.9f} bits; I(X;Y) is {whole:.9f}.")
     for name, found in ("aib", result), ("sib", best_fit("sib", X, arguments.k)):
         ami = f", AMI {adjusted_mutual_info_score(truth, found.labels):.3f}" if truth else ""

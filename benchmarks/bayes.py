@@ -9,12 +9,12 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.inputs import add_input, best_fit, load, timed
 from narrows.kernels.criterion import INFORMATION
-from narrows.model.dataset import Reading, build_dataset
-from narrows.model.joint import joint_of
-from narrows.model.kinds import MAIN
-from narrows.model.method import random_partition
-from narrows.search.evidence import PriorParams, pose_bayes
-from narrows.search.sequential import QUICK, HardClusters
+from narrows.matrix.joint import joint_of
+from narrows.matrix.kinds import MAIN
+from narrows.methods.shared.bayes_factor import PriorParams, bayes_objective
+from narrows.methods.shared.hard_clusters import QUICK, HardClusters
+from narrows.methods.shared.starts import random_partition
+from narrows.model.dataset import InputData, build_dataset
 
 RIVALS = [("sib", {}), ("sib", {"uniform_prior": False}), ("bayes-sib", {})]
 
@@ -26,10 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _passes(X: Any, k: int) -> None:
-    matrix, times = build_dataset(Reading(X), "X").matrices[MAIN], {}
+    matrix, times = build_dataset(InputData(X), "X").matrices[MAIN], {}
     posed = {
         "sib": (joint_of(matrix, True), INFORMATION),
-        "bayes-sib": pose_bayes(matrix, PriorParams()),
+        "bayes-sib": bayes_objective(matrix, PriorParams()),
     }
     for seed in range(6):
         for name, (joint, criterion) in posed.items():

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.metrics import silhouette_score
 
 import narrows
-from narrows.analysis.choice import recommend
-from narrows.analysis.held_out import held_out_scores
 from narrows.methods.registry import find_method
-from narrows.model.dataset import Reading, build_dataset
+from narrows.model.dataset import InputData, build_dataset
 from narrows.model.method import Problem
+from narrows.selection.choice_of_k import recommend
+from narrows.selection.cross_validation import held_out_scores
 from tests.planted import NOISE, mixture
 
 KS = range(2, 11)
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _recommended(X: object) -> int | None:
     sib = find_method("sib")
-    matrices = build_dataset(Reading(X), "X").matrices
+    matrices = build_dataset(InputData(X), "X").matrices
     problems = (Problem(matrices, sib.params(), k, k) for k in KS)
     return recommend({p.k: held_out_scores(sib, p, [p.k])[p.k] for p in problems}).k
 

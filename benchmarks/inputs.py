@@ -4,18 +4,20 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from scipy.sparse import csr_matrix
 
-from narrows.flows.config import Config
-from narrows.flows.stages import run_sweep
+from narrows.flows.config.sweep import Config
+from narrows.flows.stages.order import run_sweep
+from narrows.flows.stages.workspace import Workspace
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
+from narrows.matrix.blocked import to_input_order
 from narrows.methods.registry import find_method
-from narrows.model.dataset import Reading, build_dataset
+from narrows.model.dataset import InputData, build_dataset
 from narrows.model.keys import derive_seed
-from narrows.model.matrix import to_input_order
 from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition, Result
 
@@ -36,7 +38,7 @@ def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
 def best_fit(name: str, X: Any, k: int, restarts: int = 1, seed: int = 0, **params: Any) -> Result:
     """The best restart of a method on counts, with its rows' labels in input order."""
     method = find_method(name)
-    data = build_dataset(Reading(X), "X")
+    data = build_dataset(InputData(X), "X")
     problems = (
         Problem(data.matrices, method.params(**params), k, derive_seed(seed, r))
         for r in range(restarts)
@@ -58,7 +60,7 @@ def stage_seconds(config: Config) -> dict[str, float]:
         result, seconds[stage.__name__] = timed(stage, *arguments)
         return result
 
-    run_sweep(config, run)
+    run_sweep(Workspace(config), lambda stage: partial(run, stage))
     return seconds
 
 

@@ -40,7 +40,9 @@ def _cell(store: Path, *arguments: object) -> str:
 
 
 def measure(arguments: Namespace) -> None:
-    names = [name for name, m in METHODS.items() if "counts" in m.needs and not m.needs_also]
+    names = [
+        name for name, m in METHODS.items() if "counts" in m.inputs.kinds and not m.inputs.required
+    ]
     print("| Method |", " | ".join(f"{name}, k={d[1]}" for name, d in DATA.items()), "|")
     print("|---" * (len(DATA) + 1) + "|")
     with TemporaryDirectory() as folder:

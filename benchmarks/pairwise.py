@@ -35,15 +35,15 @@ def measure(arguments: Namespace) -> None:
         "spectral, top-30 graph": (spectral, graph, 1),
     }  # fmt: skip
     narrows.PairwiseClustering(2, top=10).fit(X[:200])  # Compile off the clock.
-    figures: dict[str, list[tuple[float, float, float]]] = {name: [] for name in contenders}
+    metrics: dict[str, list[tuple[float, float, float]]] = {name: [] for name in contenders}
     for seed in range(arguments.seeds):
         for name, (model, data, fits) in contenders.items():
             labels, seconds = timed(model.set_params(random_state=seed).fit_predict, data)
             ami = adjusted_mutual_info_score(truth, labels) if truth else np.nan
-            figures[name].append((seconds / fits, ami, np.bincount(labels + 1).max() / len(labels)))
+            metrics[name].append((seconds / fits, ami, np.bincount(labels + 1).max() / len(labels)))
     print(f"| Program | Seconds / restarts | AMI over {arguments.seeds} seeds | Largest cluster |")
     print("|---|---|---|---|")
-    for name, runs in figures.items():
+    for name, runs in metrics.items():
         seconds, ami, largest = np.transpose(runs)
         print(
             f"| {name} | {seconds.mean():.2f} | {ami.min():.3f} to {ami.max():.3f} "

@@ -12,13 +12,15 @@ from sklearn.metrics import adjusted_rand_score
 import narrows
 from benchmarks.inputs import timed
 from benchmarks.process import watch
-from narrows.analysis.tables import SweepTables
-from narrows.flows.clusters.backend import Capacity
-from narrows.flows.estimate import command_memory, memory_of
+from narrows.flows.config.sweep import Config
+from narrows.flows.executors.backend import Capacity
+from narrows.flows.executors.executor import Executor
+from narrows.flows.resources.memory import command_memory, memory_for
 from narrows.kernels.criterion import INFORMATION
-from narrows.model.joint import joint_of
-from narrows.model.kinds import MAIN
-from narrows.search.sequential import QUICK, HardClusters
+from narrows.matrix.joint import joint_of
+from narrows.matrix.kinds import MAIN
+from narrows.methods.shared.hard_clusters import QUICK, HardClusters
+from narrows.query.reader import SweepReader
 from narrows.store.matrices import CACHE
 
 FEATURES, K, TOKENS, PIECE = 20_000, 20, 108, 100_000
@@ -50,10 +52,10 @@ def _write(path: Path, rows: int) -> np.ndarray:
 
 def _pass_seconds(store: Path, budget: float) -> float:
     """A greedy pass from the result, on one thread."""
-    tables = SweepTables(store)
+    reader = SweepReader(store)
     CACHE.resize(budget)
-    joint = joint_of(tables.dataset.matrices[MAIN], True)
-    clusters = HardClusters(joint, tables.best_run(None, None).labels(), K, INFORMATION)
+    joint = joint_of(reader.dataset.matrices[MAIN], True)
+    clusters = HardClusters(joint, reader.best_run(None, None).labels(), K, INFORMATION)
     return median([timed(clusters.descend, QUICK, 1, 0)[1] for _ in range(6)][1:])
 
 
@@ -76,11 +78,12 @@ def measure(arguments: Namespace) -> None:
                 *flags,
                 quiet=True,
             )
-            tables = SweepTables(store)
+            reader = SweepReader(store)
+            config = Config.parse({"input": "matrix", "output": store})
             results = narrows.open_store(store)
             found = adjusted_rand_score(truth, results.labels())
-            memory = memory_of(tables.dataset.facts, tables.sweep, {}, 1)
-            own = command_memory(tables.dataset.facts, tables.sweep, False)
+            memory = memory_for(config, reader.dataset, reader.sweep, Executor(config))
+            own = command_memory(reader.dataset.metadata, reader.sweep, False)
             passes.append(_pass_seconds(store, memory.cache(CAPACITY)))
             unlimited = _pass_seconds(store, np.inf)
             print(

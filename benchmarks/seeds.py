@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import narrows
 from benchmarks.inputs import add_input, load, stage_seconds
-from narrows.flows.config import Config
+from narrows.flows.config.sweep import Config
 
 METHODS = ("sib", "kmeans")
 
@@ -30,14 +30,16 @@ def measure(arguments: Namespace) -> None:
         save_npz(matrix, X)
         settings = {"input": matrix, "output": store, "methods": METHODS, "k": len(set(truth))}
         for draw in range(arguments.draws + 1):
-            sown = rng.permutation(len(truth)) < arguments.share * len(truth) * bool(draw)
+            seeded = rng.permutation(len(truth)) < arguments.share * len(truth) * bool(draw)
             with table.open("w", newline="") as file:
                 csv.writer(file).writerows(
-                    (row, truth[row], "seed") for row in np.flatnonzero(sown)
+                    (row, truth[row], "seed") for row in np.flatnonzero(seeded)
                 )
             stage_seconds(Config.parse(settings | ({"constraints": str(table)} if draw else {})))
             for method in METHODS:
                 labels = narrows.open_store(store).labels(method)
-                assert adjusted_rand_score(truth[sown], labels[sown]) == 1
-                ami = adjusted_mutual_info_score(truth[~sown], labels[~sown])
-                print(f"{method}, {sown.sum()} seeds: AMI {ami:.3f} on the other rows", flush=True)
+                assert adjusted_rand_score(truth[seeded], labels[seeded]) == 1
+                ami = adjusted_mutual_info_score(truth[~seeded], labels[~seeded])
+                print(
+                    f"{method}, {seeded.sum()} seeds: AMI {ami:.3f} on the other rows", flush=True
+                )

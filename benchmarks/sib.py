@@ -9,12 +9,12 @@ from scipy.sparse import csr_matrix
 
 import narrows
 from benchmarks.inputs import add_input, load, timed
-from narrows.flows.config import parse_k
+from narrows.flows.config.sweep import parse_k
 from narrows.kernels.criterion import INFORMATION
+from narrows.matrix.joint import joint_of
+from narrows.methods.shared.hard_clusters import QUICK, HardClusters
+from narrows.methods.shared.starts import random_partition
 from narrows.model.dataset import arrange
-from narrows.model.joint import joint_of
-from narrows.model.method import random_partition
-from narrows.search.sequential import QUICK, HardClusters
 
 CONTENDERS = {"sib-clustering": sib.SIB, "narrows": partial(narrows.SIB, search="greedy")}
 
@@ -33,14 +33,14 @@ def measure(arguments: Namespace) -> None:
     print("| k | Program | Seconds | Passes | I(T;Y) | Times faster | I(T;Y) against the peer |")
     print("|---|---|---|---|---|---|---|")
     for k in arguments.k:
-        figures: dict[str, list[tuple[float, int, float]]] = {name: [] for name in CONTENDERS}
+        metrics: dict[str, list[tuple[float, int, float]]] = {name: [] for name in CONTENDERS}
         for seed in range(arguments.seeds):
             for name, build in CONTENDERS.items():  # in turns, so that both meet the same noise
                 model = build(k, random_state=seed, n_init=1, n_jobs=1, max_iter=15, tol=0.02)
                 seconds = timed(model.fit, X)[1]
-                figures[name].append((seconds, model.n_iter_, model.score_))
-        peer_seconds, _, peer_bits = np.mean(figures["sib-clustering"], axis=0)
-        for name, rows in figures.items():
+                metrics[name].append((seconds, model.n_iter_, model.score_))
+        peer_seconds, _, peer_bits = np.mean(metrics["sib-clustering"], axis=0)
+        for name, rows in metrics.items():
             seconds, passes, bits = np.mean(rows, axis=0)
             print(
                 f"| {k} | {name} | {seconds:.3f} | {passes:.1f} | {bits:.4f} "

@@ -12,9 +12,9 @@ from scipy.sparse import save_npz
 
 import narrows
 from benchmarks.inputs import add_input, load, stage_seconds
-from narrows.flows.config import Config
-from narrows.methods import sib
-from narrows.model.dataset import Reading, build_dataset
+from narrows.flows.config.sweep import Config
+from narrows.methods.sequential import sib
+from narrows.model.dataset import InputData, build_dataset
 from narrows.model.method import Problem
 from tests.planted import topics
 
@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _bare(X: Any, seeds: list[int]) -> float:
     """The seconds of some fits, once the kernels are loaded. Nothing is stored."""
-    matrices = build_dataset(Reading(X), "X").matrices
+    matrices = build_dataset(InputData(X), "X").matrices
     sib.fit(Problem(matrices, sib.Params(), K, 0))
     started = perf_counter()
     for seed in seeds:

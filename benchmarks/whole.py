@@ -36,14 +36,14 @@ def _run(*command: object) -> float:
 def measure(arguments: Namespace) -> None:
     truth = load(arguments)[1]
     ours = Path(sys.executable).with_name("narrows"), "run", arguments.input, "-k", arguments.k
-    figures = []
+    metrics = []
     for seed in range(arguments.seeds):
         with TemporaryDirectory() as store:
             seconds = _run(*ours, "-o", store, "--seed", seed)
             summary = narrows.open_store(store)._tables.summary(None)
             ami = adjusted_mutual_info_score(truth, summary.labels[0]) if truth else np.nan
-            figures.append((seconds, summary.levels["objective"][0], ami))
-    seconds, bits, ami = np.median(figures, axis=0)
-    print(f"narrows, median of {len(figures)}: {seconds:.1f} s, I(T;Y) {bits:.4f}, AMI {ami:.3f}")
+            metrics.append((seconds, summary.levels["objective"][0], ami))
+    seconds, bits, ami = np.median(metrics, axis=0)
+    print(f"narrows, median of {len(metrics)}: {seconds:.1f} s, I(T;Y) {bits:.4f}, AMI {ami:.3f}")
     peer = _run(sys.executable, "-c", PEER, arguments.input, arguments.k)
     print(f"CountVectorizer and sib-clustering: {peer:.1f} s, {peer / seconds:.1f} times as long")

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.flows.arguments import flags_of
-from narrows.flows.commands.methods import also_needed, describe
-from narrows.flows.compute import ComputeOptions
-from narrows.flows.config import SweepOptions
+from narrows.flows.cli.commands.methods import also_needed, describe
+from narrows.flows.cli.flags import flags_of
+from narrows.flows.config.compute import ComputeOptions
+from narrows.flows.config.sweep import SweepOptions
 from narrows.io.options import INPUT_GROUPS
 from narrows.methods.registry import METHODS
-from narrows.store.shelves import SHELVES
+from narrows.store.root import COLLECTIONS
 
 NOTICE = "<!-- Written by `make docs` from the code. -->"
 
@@ -60,12 +60,12 @@ def methods_page() -> Iterator[str]:
 
 
 def store_page() -> Iterator[str]:
-    """Only its table of shelves is written here."""
+    """Only its table of collections is written here."""
     before, rest = (
-        Path(__file__).with_name("store.md").read_text(encoding="utf-8").split("| Shelf |")
+        Path(__file__).with_name("store.md").read_text(encoding="utf-8").split("| Collection |")
     )
-    yield f"{before}| Shelf | Keyed by | Holds |\n|---|---|---|"
-    yield from (f"| `{name}` | {key} | {holds} |" for name, (key, holds) in SHELVES.items())
+    yield f"{before}| Collection | Keyed by | Holds |\n|---|---|---|"
+    yield from (f"| `{name}` | {key} | {holds} |" for name, (key, holds) in COLLECTIONS.items())
     yield "\n" + rest.split("\n\n", 1)[1].rstrip()
 
 

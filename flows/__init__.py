@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from narrows.flows.deployments import scheduled_rerun, scheduled_sweep
-    from narrows.flows.prefect_flow import rerun, sweep
+    from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep
+    from narrows.flows.prefect.flows import rerun, sweep
 
 __all__ = ["rerun", "scheduled_rerun", "scheduled_sweep", "sweep"]
 
@@ -13,5 +13,5 @@ __all__ = ["rerun", "scheduled_rerun", "scheduled_sweep", "sweep"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'narrows.flows' has no attribute {name!r}")
-    module = "deployments" if name.startswith("scheduled") else "prefect_flow"
-    return getattr(import_module(f"narrows.flows.{module}"), name)  # It takes seconds.
+    module = "deployments" if name.startswith("scheduled") else "flows"
+    return getattr(import_module(f"narrows.flows.prefect.{module}"), name)  # It takes seconds.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from narrows.kernels.jit import inline
 
 Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
+Float32Array = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Labels = NDArray[np.int32]
 

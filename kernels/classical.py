@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Ints, Labels, Singles
+from narrows.kernels.arrays import Block, Float32Array, Floats, Ints, Labels
 from narrows.kernels.draws import uniform
 from narrows.kernels.jit import inline, kernel
 
@@ -18,7 +18,7 @@ def add_l1_excess(block: Block, centres: Floats, out: Floats) -> None:
 
 
 @inline
-def _rank_medoids(distances: Singles, medoids: Ints, labels: Labels, two: Floats) -> None:
+def _rank_medoids(distances: Float32Array, medoids: Ints, labels: Labels, two: Floats) -> None:
     for i in range(len(labels)):
         labels[i], two[0, i], two[1, i] = 0, 1e300, 1e300
     for c in range(len(medoids)):
@@ -32,7 +32,7 @@ def _rank_medoids(distances: Singles, medoids: Ints, labels: Labels, two: Floats
 
 @kernel
 def swap_medoids(
-    distances: Singles, medoids: Ints, labels: Labels, two: Floats, change: Floats
+    distances: Float32Array, medoids: Ints, labels: Labels, two: Floats, change: Floats
 ) -> int:
     """Try each row in place of the medoid that it replaces best. Returns the swaps made.
 

@@ -17,16 +17,16 @@ SUM, MEAN, ROOT = range(3)
 
 
 @inline
-def _worth(form: int, a: float, b: float, between: float) -> float:
+def _objective(form: int, a: float, b: float, between: float) -> float:
     if form == SUM:
         return between / (a + b - 1)
     return (a + b) * between / (a * b) if form == MEAN else between / np.sqrt(a * b)
 
 
 @kernel
-def fill_worth(form: int, sizes: Floats, between: Floats, out: Floats) -> None:
+def fill_objectives(form: int, sizes: Floats, between: Floats, out: Floats) -> None:
     for c in range(len(out)):
-        out[c] = _worth(form, sizes[0, c], sizes[1, c], between[c])
+        out[c] = _objective(form, sizes[0, c], sizes[1, c], between[c])
 
 
 @kernel
@@ -52,8 +52,8 @@ def coupled_pass(
         between[own] -= links[own]
         for c in range(k):
             same, other = sizes[side, c], sizes[1 - side, c]
-            gains[c] = _worth(form, same + 1, other, between[c] + links[c])
-            gains[c] -= _worth(form, same, other, between[c])
+            gains[c] = _objective(form, same + 1, other, between[c] + links[c])
+            gains[c] -= _objective(form, same, other, between[c])
         best = own
         if temperature:
             for c in range(k):

@@ -23,23 +23,23 @@ INFORMATION = Criterion()
 
 
 @inline
-def _worth(t: Any, unit: float, prior: float) -> Any:
+def _term(t: Any, unit: float, prior: float) -> Any:
     if unit:
         return log_gamma(t * (1 / unit) + prior) * unit
     return xlogx(t)
 
 
 @inline
-def cell_worth(t: Any, criterion: Criterion) -> Any:
-    return _worth(t, criterion.unit, criterion.cell)
+def cell_term(t: Any, criterion: Criterion) -> Any:
+    return _term(t, criterion.unit, criterion.cell)
 
 
 @inline
-def margin_worth(t: Any, criterion: Criterion) -> Any:
-    return _worth(t, criterion.unit, criterion.margin)
+def margin_term(t: Any, criterion: Criterion) -> Any:
+    return _term(t, criterion.unit, criterion.margin)
 
 
 @kernel
-def fill_margin_worth(mass: Floats, criterion: Criterion, out: Floats) -> None:
+def fill_margin_terms(mass: Floats, criterion: Criterion, out: Floats) -> None:
     for c in range(len(mass)):
-        out[c] = margin_worth(mass[c], criterion)
+        out[c] = margin_term(mass[c], criterion)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Block, Floats, Ints
-from narrows.kernels.criterion import Criterion, cell_worth, margin_worth
+from narrows.kernels.criterion import Criterion, cell_term, margin_term
 from narrows.kernels.jit import kernel
 from narrows.kernels.simd import LANES, load, store, total, zeros
 
@@ -27,22 +27,22 @@ def row_merge_costs(
     `table` is (features, width), `mass` (width,) and `out` (rows, width), in whole vectors.
     """
     width, keep = len(mass), 1 - criterion.inv_beta
-    no_cell, no_margin = cell_worth(0.0, criterion), margin_worth(0.0, criterion)
+    no_cell, no_margin = cell_term(0.0, criterion), margin_term(0.0, criterion)
     for i in range(len(scale)):
         entries = range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1]))
         row_mass, row_worth = 0.0, 0.0
         for j in entries:
             row_mass += block.data[j] * scale[i]
-            row_worth += cell_worth(block.data[j] * scale[i], criterion) - no_cell
-        alone = margin_worth(row_mass, criterion) - no_margin
+            row_worth += cell_term(block.data[j] * scale[i], criterion) - no_cell
+        alone = margin_term(row_mass, criterion) - no_margin
         for c in range(0, width, LANES):
             shared = zeros(table, LANES)
             for j in entries:
                 held = load(table, block.indices[j] * width + c, LANES)
-                joined = cell_worth(held + block.data[j] * scale[i], criterion)
-                shared = shared + (joined - cell_worth(held, criterion))
+                joined = cell_term(held + block.data[j] * scale[i], criterion)
+                shared = shared + (joined - cell_term(held, criterion))
             held = load(mass, c, LANES)
-            whole = margin_worth(held + row_mass, criterion) - margin_worth(held, criterion) - alone
+            whole = margin_term(held + row_mass, criterion) - margin_term(held, criterion) - alone
             store(out, i * width + c, whole * keep - (shared - row_worth))
 
 
@@ -54,14 +54,14 @@ class Pool(NamedTuple):
     mass: Floats
     indices: NDArray[np.uint32]
     weights: Floats
-    worths: Floats  # F(weight) - F(0)
+    terms: Floats  # F(weight) - F(0)
 
 
 @kernel
-def fill_cell_worth(weights: Floats, criterion: Criterion, out: Floats) -> None:
-    no_cell = cell_worth(0.0, criterion)
+def fill_cell_terms(weights: Floats, criterion: Criterion, out: Floats) -> None:
+    no_cell = cell_term(0.0, criterion)
     for j in range(len(weights)):
-        out[j] = cell_worth(weights[j], criterion) - no_cell
+        out[j] = cell_term(weights[j], criterion) - no_cell
 
 
 @kernel
@@ -72,10 +72,10 @@ def pool_merge_costs(
 
     `dense` is (features, 2) and all 0, before and after. `joined` is a vector longer than that.
     """
-    no_cell, no_margin = cell_worth(0.0, criterion), margin_worth(0.0, criterion)
-    alone = margin_worth(pool.mass[a], criterion) - no_margin
+    no_cell, no_margin = cell_term(0.0, criterion), margin_term(0.0, criterion)
+    alone = margin_term(pool.mass[a], criterion) - no_margin
     for j in range(pool.start[a], pool.stop[a]):
-        dense[pool.indices[j], 0], dense[pool.indices[j], 1] = pool.weights[j], pool.worths[j]
+        dense[pool.indices[j], 0], dense[pool.indices[j], 1] = pool.weights[j], pool.terms[j]
     for b in range(len(out)):
         mass = pool.mass[b]
         if pool.start[b] >= pool.start[a] or mass == 0:
@@ -86,13 +86,13 @@ def pool_merge_costs(
             y = pool.indices[j]
             is_shared = dense[y, 0] > 0
             joined[count] = dense[y, 0] + pool.weights[j]
-            apart += (dense[y, 1] + pool.worths[j]) * is_shared
+            apart += (dense[y, 1] + pool.terms[j]) * is_shared
             count += np.uint64(is_shared)
         together = zeros(joined, LANES)
         store(joined, count, together)
         for j in range(0, np.int64(count), LANES):
-            together = together + (cell_worth(load(joined, j, LANES), criterion) - no_cell)
-        whole = margin_worth(mass + pool.mass[a], criterion) - margin_worth(mass, criterion) - alone
+            together = together + (cell_term(load(joined, j, LANES), criterion) - no_cell)
+        whole = margin_term(mass + pool.mass[a], criterion) - margin_term(mass, criterion) - alone
         out[b] = whole * (1 - criterion.inv_beta) - (total(together) - apart)
     for j in range(pool.start[a], pool.stop[a]):
         dense[pool.indices[j], 0], dense[pool.indices[j], 1] = 0.0, 0.0

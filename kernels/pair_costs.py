@@ -35,7 +35,7 @@ class Totals(NamedTuple):
     seen: Floats  # observed pairs
     pairs: Floats
     volume: Floats
-    worth: Floats
+    objective: Floats
 
 
 class Links(NamedTuple):
@@ -47,7 +47,7 @@ class Links(NamedTuple):
 
 
 @inline
-def worth(
+def objective(
     cost: Cost, size: float, within: float, seen: float, pairs: float, volume: float
 ) -> float:
     mean = within / seen if seen > _NO_PAIRS else cost.mean
@@ -78,7 +78,7 @@ def join(cost: Cost, degree: float, links: Links, totals: Totals, c: int, share:
     size, within, seen, pairs, volume = _joined(cost, degree, links, totals, c, share)
     totals.size[c], totals.within[c], totals.seen[c] = size, within, seen
     totals.pairs[c], totals.volume[c] = pairs, volume
-    totals.worth[c] = worth(cost, size, within, seen, pairs, volume)
+    totals.objective[c] = objective(cost, size, within, seen, pairs, volume)
 
 
 @inline
@@ -86,11 +86,11 @@ def fill_gains(cost: Cost, degree: float, links: Links, totals: Totals, k: int) 
     """What each cluster gains by a row that is in none."""
     for c in range(k):
         size, within, seen, pairs, volume = _joined(cost, degree, links, totals, c, 1.0)
-        links.gain[c] = worth(cost, size, within, seen, pairs, volume) - totals.worth[c]
+        links.gain[c] = objective(cost, size, within, seen, pairs, volume) - totals.objective[c]
 
 
 @kernel
-def fill_worth(cost: Cost, totals: Totals) -> None:
-    for c in range(len(totals.worth)):
+def fill_objectives(cost: Cost, totals: Totals) -> None:
+    for c in range(len(totals.objective)):
         sums = totals.size[c], totals.within[c], totals.seen[c], totals.pairs[c], totals.volume[c]
-        totals.worth[c] = worth(cost, *sums)
+        totals.objective[c] = objective(cost, *sums)

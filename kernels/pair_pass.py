@@ -29,7 +29,7 @@ class Source(NamedTuple):
     sums: Floats  # (features, width): the clusters' vectors, if the block holds vectors
 
 
-class Heat(NamedTuple):
+class MoveRule(NamedTuple):
     rule: int
     temperature: float
     seed: int  # of this pass
@@ -62,30 +62,30 @@ def _add_vector(block: Block, i: int, sign: float, sums: Floats, c: int) -> None
 
 
 @inline
-def _choose(gain: Floats, k: int, own: int, heat: Heat, row: int) -> int:
-    if heat.rule == GIBBS:
+def _choose(gain: Floats, k: int, own: int, move_rule: MoveRule, row: int) -> int:
+    if move_rule.rule == GIBBS:
         for c in range(len(gain)):
-            gain[c] = gain[c] * (1 / heat.temperature) if c < k else NEVER
+            gain[c] = gain[c] * (1 / move_rule.temperature) if c < k else NEVER
         softmax(gain)
-        return draw(gain, k, uniform(heat.seed, row))
-    if heat.rule == METROPOLIS:
+        return draw(gain, k, uniform(move_rule.seed, row))
+    if move_rule.rule == METROPOLIS:
         for turn in range(k - 1):  # The gains are at hand, so make as many offers as Gibbs does.
             draws = 2 * (row * k + turn)
-            other = (own + 1 + int(uniform(heat.seed, draws) * (k - 1))) % k
-            odds = exp(min((gain[other] - gain[own]) / heat.temperature, 0.0))
-            own = other if uniform(heat.seed, draws + 1) < odds else own
+            other = (own + 1 + int(uniform(move_rule.seed, draws) * (k - 1))) % k
+            odds = exp(min((gain[other] - gain[own]) / move_rule.temperature, 0.0))
+            own = other if uniform(move_rule.seed, draws + 1) < odds else own
         return own
-    best, top = own, gain[own] + heat.temperature
+    best, top = own, gain[own] + move_rule.temperature
     for c in range(k):
         if gain[c] > top:
-            best, top = c, gain[c] + heat.temperature
+            best, top = c, gain[c] + move_rule.temperature
     return best
 
 
 @kernel
 def hard_pass(
     block: Block, source: Source, degree: Floats, labels: Labels, totals: Totals, k: int,
-    cost: Cost, heat: Heat, links: Links,
+    cost: Cost, move_rule: MoveRule, links: Links,
 ) -> int:  # fmt: skip
     """Offer each row in turn a move, and count the moves. A row that is alone stays.
 
@@ -104,7 +104,7 @@ def hard_pass(
             _add_edges(block, i, labels, cost.missing, links)
         join(cost, degree[row], links, totals, own, -1.0)
         fill_gains(cost, degree[row], links, totals, k)
-        target = _choose(links.gain, k, own, heat, row)
+        target = _choose(links.gain, k, own, move_rule, row)
         join(cost, degree[row], links, totals, target, 1.0)
         if target != own:
             labels[row] = target
@@ -141,7 +141,7 @@ def enter(
 @kernel
 def mean_field_pass(
     block: Block, pattern: Block, source: Source, degree: Floats, labels: Labels,
-    memberships: Floats, totals: Totals, k: int, cost: Cost, heat: Heat, links: Links,
+    memberships: Floats, totals: Totals, k: int, cost: Cost, move_rule: MoveRule, links: Links,
 ) -> float:  # fmt: skip
     """Set each row's memberships in turn to softmax(gain / temperature + a little noise).
 
@@ -164,8 +164,8 @@ def mean_field_pass(
             join(cost, degree[row], links, totals, c, -q[c])
         fill_gains(cost, degree[row], links, totals, k)
         for c in range(width):
-            jitter = _NOISE * uniform(heat.seed, row * k + c)
-            gain[c] = gain[c] / heat.temperature + jitter if c < k else NEVER
+            jitter = _NOISE * uniform(move_rule.seed, row * k + c)
+            gain[c] = gain[c] / move_rule.temperature + jitter if c < k else NEVER
         softmax(gain)
         for c in range(k):
             join(cost, degree[row], links, totals, c, gain[c])

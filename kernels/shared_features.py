@@ -18,7 +18,7 @@ from narrows.kernels.simd import LANES, larger, load, prefetch, smaller, store, 
 
 PRODUCT, OVERLAP, BOTH, MIXING, SKEW = range(5)
 STRIP = 32  # rows whose sums stay in registers
-GROUP = 8  # asking rows that use a strip while it is in the fastest cache
+QUERY_GROUP = 8  # asking rows that use a strip while it is in the fastest cache
 
 
 class Asking(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Block, Floats, Labels, label_at
-from narrows.kernels.criterion import Criterion, margin_worth
+from narrows.kernels.criterion import Criterion, margin_term
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.sib_scores import (
     ROUNDING_ERROR,
@@ -30,19 +30,19 @@ class Rows(NamedTuple):
     scale: Floats  # from counts to weights
     mass: Floats
     labels: Labels  # updated in place; -1 is skipped
-    torn: NDArray[np.bool_]  # updated in place: had it a rival cluster when last screened?
-    barred: Block  # the rows of this block that each may not be with; it may have no rows
+    active: NDArray[np.bool_]  # updated in place: had it a rival cluster when last screened?
+    cannot_link: Block  # the rows of this block that each may not be with; it may have no rows
 
 
-NO_BARS = Block(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
+NO_CANNOT_LINKS = Block(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
 
 
 @inline
-def bar_clusters(i: int, rows: Rows, scores: Floats) -> None:
-    barred = rows.barred
-    if len(barred.indices):
-        for j in range(barred.indptr[i], barred.indptr[i + 1]):
-            scores[rows.labels[barred.indices[j]]] = NEVER
+def exclude_cannot_links(i: int, rows: Rows, scores: Floats) -> None:
+    cannot_link = rows.cannot_link
+    if len(cannot_link.indices):
+        for j in range(cannot_link.indptr[i], cannot_link.indptr[i + 1]):
+            scores[rows.labels[cannot_link.indices[j]]] = NEVER
 
 
 class Shortlist(NamedTuple):
@@ -50,7 +50,7 @@ class Shortlist(NamedTuple):
 
     window: float  # those this close to the best screened score, in units of the screen's error
     most: int  # but only about this many of the best
-    only_torn: bool = False  # Are the other rows passed over?
+    only_active: bool = False  # Are the other rows passed over?
 
 
 @inline
@@ -81,7 +81,7 @@ def move_mass(
     for c, sign in (source, -1), (target, 1):
         clusters.size[c] += sign
         clusters.mass[c] += sign * mass
-        clusters.mass_worth[c] = margin_worth(clusters.mass[c], criterion)
+        clusters.mass_terms[c] = margin_term(clusters.mass[c], criterion)
 
 
 @inline
@@ -116,15 +116,15 @@ def greedy_pass(
         own, mass = label_at(rows.labels, i), rows.mass[i]
         if own < 0 or mass == 0 or clusters.size[own] == fewest:
             continue
-        if shortlist.only_torn and not rows.torn[i]:
+        if shortlist.only_active and not rows.active[i]:
             continue
         screen(block, i, rows.scale[i], mass, own, clusters, criterion, s)
-        bar_clusters(i, rows, s.scores)
+        exclude_cannot_links(i, rows, s.scores)
         length = block.indptr[i + 1] - block.indptr[i]
         error = mass * (roughness + ROUNDING_ERROR * length) + MIN_GAIN
         cutoff, count, best = _cutoff(s.scores, k, shortlist.window * error, shortlist.most)
-        rows.torn[i] = count > 1 or best != own
-        if not rows.torn[i]:
+        rows.active[i] = count > 1 or best != own
+        if not rows.active[i]:
             continue
         load_row(block, i, rows.scale[i], s.row)
         if count > 1 or s.scores[best] - s.scores[own] <= error:

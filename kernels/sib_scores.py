@@ -17,11 +17,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from narrows.kernels.arrays import Block, Floats, Ints, Singles, aligned_zeros
-from narrows.kernels.criterion import Criterion, cell_worth, fill_margin_worth, margin_worth
+from narrows.kernels.arrays import Block, Float32Array, Floats, Ints, aligned_zeros
+from narrows.kernels.criterion import Criterion, cell_term, fill_margin_terms, margin_term
 from narrows.kernels.elementary import LN2, log
-from narrows.kernels.jit import inline, kernel
+from narrows.kernels.jit import inline
 from narrows.kernels.joint import weight
 from narrows.kernels.simd import LANES, bit_pattern, load, padded, prefetch, store, total, zeros
 
@@ -38,22 +39,22 @@ class Clusters(NamedTuple):
     """The sums of a hard partition. `width` is k rounded up to whole vectors."""
 
     table: Floats  # (k, features): p(t, y)
-    sketch: Singles  # (features, width): the table transposed, plus `sketch_offset`
+    sketch: Float32Array  # (features, width): the table transposed, plus `sketch_offset`
     mass: Floats  # (width,): p(t)
-    mass_worth: Floats  # (width,): f(p(t))
+    mass_terms: Floats  # (width,): f(p(t))
     size: Ints  # (k,): rows
 
 
 class Scratch(NamedTuple):
     row: Floats  # the current row's weights, padded with zeros
     gathered: Floats  # one cluster's weights at the row's features
-    shift: Singles  # (width,): theta, less 1 in the row's own cluster, which takes the row out
-    sums: Singles  # (width,)
+    shift: Float32Array  # (width,): theta, less 1 in the row's own cluster, which takes the row out
+    sums: Float32Array  # (width,)
     size_cost: Floats  # (width,): the second term of the score
     scores: Floats  # (width,): screened scores
 
 
-@kernel
+@register_jitable(forceinline=True)  # Python calls it too.
 def sketch_offset(criterion: Criterion) -> float:
     return (criterion.cell - THETA) * criterion.unit
 
@@ -69,10 +70,10 @@ def new_clusters(table: Floats, size: Ints, criterion: Criterion) -> Clusters:
     width = padded(k)
     sketch = aligned_zeros(features, width, np.float32)
     sketch[:, :k] = table.T + sketch_offset(criterion) if criterion.unit else table.T
-    mass, mass_worth = np.zeros(width), np.zeros(width)
+    mass, mass_terms = np.zeros(width), np.zeros(width)
     mass[:k] = table.sum(axis=1)
-    fill_margin_worth(mass, criterion, mass_worth)
-    return Clusters(table, sketch, mass, mass_worth, size)
+    fill_margin_terms(mass, criterion, mass_terms)
+    return Clusters(table, sketch, mass, mass_terms, size)
 
 
 def new_scratch(k: int, features: int) -> Scratch:
@@ -89,14 +90,16 @@ def new_scratch(k: int, features: int) -> Scratch:
 
 def _screen_tile(
     lanes: int, extra: int
-) -> Callable[[Block, int, float, Singles, int, Scratch], int]:
+) -> Callable[[Block, int, float, Float32Array, int, Scratch], int]:
     """The screen's sums for the `lanes + extra` clusters from `first` on, kept in registers.
 
     There are two vectors because LLVM scalarises one whose length is not a power of two.
     """
     span = lanes + extra
 
-    def tile(block: Block, i: int, scale: float, sketch: Singles, first: int, s: Scratch) -> int:
+    def tile(
+        block: Block, i: int, scale: float, sketch: Float32Array, first: int, s: Scratch
+    ) -> int:
         width, last = sketch.shape[1], np.uint64(len(block.indices) - 1)
         shift, sums = load(s.shift, first, lanes), zeros(sketch, lanes)
         if extra:
@@ -148,10 +151,10 @@ def screen(
     s.shift[own] = THETA
 
     for c in range(0, width, LANES):
-        joined = margin_worth(load(clusters.mass, c, LANES) + mass, criterion)
-        store(s.size_cost, c, (joined - load(clusters.mass_worth, c, LANES)) * keep)
-    left = margin_worth(clusters.mass[own] - mass, criterion)
-    s.size_cost[own] = (clusters.mass_worth[own] - left) * keep
+        joined = margin_term(load(clusters.mass, c, LANES) + mass, criterion)
+        store(s.size_cost, c, (joined - load(clusters.mass_terms, c, LANES)) * keep)
+    left = margin_term(clusters.mass[own] - mass, criterion)
+    s.size_cost[own] = (clusters.mass_terms[own] - left) * keep
     for c in range(width):
         s.scores[c] = s.sums[c] * (LN2 / 2**23) - s.size_cost[c]
 
@@ -180,5 +183,5 @@ def exact_score(
     for j in range(0, np.int64(length), LANES):
         x = load(s.row, j, LANES)
         held = load(s.gathered, j, LANES) - x * inside
-        sums = sums + (cell_worth(held + x, criterion) - cell_worth(held, criterion))
+        sums = sums + (cell_term(held + x, criterion) - cell_term(held, criterion))
     return float(total(sums) - s.size_cost[c])

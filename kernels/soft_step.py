@@ -6,7 +6,7 @@ read once.
 
 from typing import NamedTuple
 
-from narrows.kernels.arrays import Block, Floats, Singles
+from narrows.kernels.arrays import Block, Float32Array, Floats
 from narrows.kernels.elementary import log, xlogx
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.products import add_outer, row_times
@@ -20,7 +20,7 @@ class SoftRows(NamedTuple):
     sharpness: Floats  # the exponent per count, before beta
     scale: Floats  # from counts to weights
     mass: Floats  # the row's weight in the clusters' shares; 0 for an empty row
-    memberships: Singles  # (rows, width), updated in place
+    memberships: Float32Array  # (rows, width), updated in place
 
 
 class Sums(NamedTuple):
@@ -42,7 +42,7 @@ def log_profiles(table: Floats, added: float, mass: Floats, out: Floats) -> None
 
 
 @inline
-def _remember(q: Floats, memberships: Singles) -> float:
+def _remember(q: Floats, memberships: Float32Array) -> float:
     change = 0.0
     for c in range(len(q)):
         before = memberships[c]

@@ -7,15 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from narrows.errors import DamageError, FailedRunsError, InputError
     from narrows.estimators.cells import AssociativeClustering, DiscriminativeClustering
     from narrows.estimators.ib import InformationBottleneck
     from narrows.estimators.pairwise import PairwiseClustering
     from narrows.estimators.sib import SIB
-    from narrows.model.errors import DamageError, FailedRunsError, InputError
-    from narrows.proximity.in_process import similarity
+    from narrows.neighbours.in_process import similarity
     from narrows.results import open_store
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "SIB",
     "AssociativeClustering",
@@ -36,13 +36,13 @@ _HOMES = {
     "SIB": "narrows.estimators.sib",
     "AssociativeClustering": "narrows.estimators.cells",
     "DiscriminativeClustering": "narrows.estimators.cells",
-    "DamageError": "narrows.model.errors",
-    "FailedRunsError": "narrows.model.errors",
+    "DamageError": "narrows.errors",
+    "FailedRunsError": "narrows.errors",
     "InformationBottleneck": "narrows.estimators.ib",
-    "InputError": "narrows.model.errors",
+    "InputError": "narrows.errors",
     "PairwiseClustering": "narrows.estimators.pairwise",
     "open_store": "narrows.results",
-    "similarity": "narrows.proximity.in_process",
+    "similarity": "narrows.neighbours.in_process",
 }
 
 

@@ -43,7 +43,7 @@ def scheduler():
     import dask.config
     from distributed import LocalCluster
 
-    from narrows.flows.clusters.embedded import WORKER_SETTINGS
+    from narrows.flows.executors.embedded import WORKER_SETTINGS
 
     with (
         dask.config.set(WORKER_SETTINGS),
@@ -66,7 +66,7 @@ def narrows_cli(scheduler, capsysbinary):
     """Call the command line in this process. Work goes to the shared scheduler."""
     from driving import Outcome
 
-    from narrows.flows.cli import main
+    from narrows.flows.cli.entry_point import main
 
     def call(*arguments):
         arguments = [str(argument) for argument in arguments]

@@ -2,20 +2,22 @@
 
 from dataclasses import replace
 
+from narrows.matrix.blocked import in_memory, stored_order, to_input_order
+from narrows.matrix.classes import classes_of
+from narrows.matrix.kinds import GRAPH, GROUP, MAIN, REDUCED, SEED
 from narrows.methods.registry import METHODS, find_method
-from narrows.model.classes import classes_of
-from narrows.model.dataset import Reading, build_dataset
-from narrows.model.kinds import GRAPH, GROUP, MAIN, REDUCED, SEED
-from narrows.model.matrix import in_memory, stored_order, to_input_order
+from narrows.model.dataset import InputData, build_dataset
 from narrows.model.method import Problem
-from narrows.proximity.neighbours import assemble, find_neighbours, parts
-from narrows.proximity.points import reduced
+from narrows.neighbours.search import assemble, find_neighbours, parts
+from narrows.preprocess.reduction import reduced
 
 # Those that take counts, a k and nothing else.
 PLAIN = [
     name
     for name, method in METHODS.items()
-    if "counts" in method.needs and not method.needs_also and not method.finds_k(method.params())
+    if "counts" in method.inputs.kinds
+    and not method.inputs.required
+    and not method.outputs.finds_k(method.params())
 ]
 
 
@@ -24,17 +26,17 @@ def pose(
 ):
     method = find_method(name)
     rows = {key.replace("sown", SEED): list(map(str, values)) for key, values in rows.items()}
-    other = None if second is None else Reading(second, kind)
-    data = build_dataset(Reading(X, kind, rows, second=other, links=links), "X")
+    other = None if second is None else InputData(second, kind)
+    data = build_dataset(InputData(X, kind, rows, second=other, links=links), "X")
     if reduce:
         data.matrices[REDUCED] = reduced(data.matrices[MAIN], reduce)
-    names = [n for n in method.needs_also if n in data.digests][:1]
-    names += [n for n in method.takes_also if n in data.digests]
+    names = [n for n in method.inputs.required if n in data.digests][:1]
+    names += [n for n in method.inputs.optional if n in data.digests]
     problem = Problem(
         {n: data.matrix(n) for n in (MAIN, *names)}, method.params(**params or {}), k, seed
     )
-    method.check(problem)
-    if spec := method.graph(problem.params, problem.matrix.kind):
+    method.inputs.check(problem)
+    if spec := method.inputs.graph(problem.params, problem.matrix.kind):
         sets = classes_of(data.matrix(GROUP)) if spec.neighbours.between else None
         lists = (
             find_neighbours(problem.matrix, spec.neighbours, part, sets=sets)

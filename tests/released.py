@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import narrows
-from narrows.flows.cli import main
+from narrows.flows.cli.entry_point import main
 
 ROWS, COLUMNS, THEMES = 96, 240, 4
 FLAGS = "-k", "3,6", "--restarts", "3", "--cluster", "none", "--no-prefect"

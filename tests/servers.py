@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from driving import NARROWS, ROOT, call, kill
 
-from narrows.flows.prefect_setup import default_environment
+from narrows.flows.prefect.environment import default_environment
 
 BIN = Path(NARROWS).parent
 KEY, SECRET = "narrows-test-key", "narrows-test-secret-7f3a91"

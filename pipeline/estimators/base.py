@@ -14,15 +14,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from narrows.analysis.oddities import oddities
-from narrows.analysis.recombination import Candidate, Step, recombine, take_step
-from narrows.model.errors import InputError
-from narrows.model.gate import admit, as_matrix
-from narrows.model.kinds import MAIN, InputKind
-from narrows.model.matrix import Matrix, in_memory
+from narrows.errors import InputError
+from narrows.matrix.blocked import Matrix, in_memory
+from narrows.matrix.kinds import MAIN, InputKind
+from narrows.matrix.validation import as_matrix, check_matrix
+from narrows.metrics.diagnostics import partition_diagnostics
 from narrows.model.method import Method, Problem, check_k, rows_to_cluster
 from narrows.model.result import Result
 from narrows.model.sweep import restart_seed
+from narrows.selection.recombination import Candidate, Step, recombine, take_step
 
 
 def _check_whole(name: str, value: Any, least: int) -> None:
@@ -46,17 +46,17 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.positive_only = True
         return tags
 
-    def _admit(self, X: Any, reset: bool, kind: InputKind = "counts") -> sparse.csr_array:
+    def _check_matrix(self, X: Any, reset: bool, kind: InputKind = "counts") -> sparse.csr_array:
         values = as_matrix(X)
         if not sparse.issparse(values) and not hasattr(values, "to_scipy_sparse"):
             values = check_array(values, accept_sparse=True, ensure_all_finite=False)
-        matrix = admit(values, "X", kind=kind)
+        matrix = check_matrix(values, "X", kind=kind)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return matrix
 
     def _new_rows(self, X: Any) -> Matrix:
         check_is_fitted(self)
-        return in_memory(self._admit(X, reset=False), "counts")
+        return in_memory(self._check_matrix(X, reset=False), "counts")
 
     def _method_params(self, **replaced: Any) -> Any:
         """The estimator's parameters that the method declares, checked by the method's rules."""
@@ -74,7 +74,7 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             _check_whole("recombine", crossed, least=0)
         method, k = self._method, int(self.n_clusters)
         check_k(k, rows_to_cluster(matrices[MAIN]))
-        method.check(Problem(matrices, params, k, 0))
+        method.inputs.check(Problem(matrices, params, k, 0))
         if isinstance(self.random_state, Integral):
             seed = int(self.random_state)
         else:
@@ -92,11 +92,11 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             parents = [results[parent.key] for parent in step.parents]
             problem = Problem(matrices, params, k, step.seed)
             result = take_step(method, problem, step, [parent.labels for parent in parents])
-            passes = parents[0].figures["passes"] + result.figures["passes"]
-            results[step.key] = replace(result, figures=result.figures | {"passes": passes})
+            passes = parents[0].metrics["passes"] + result.metrics["passes"]
+            results[step.key] = replace(result, metrics=result.metrics | {"passes": passes})
             return result.objective
 
-        is_path = method.fit_path is not None
+        is_path = method.fits_a_path
         seeds = [restart_seed(seed, method.name, k, r, is_path) for r in range(self.n_init)]
         threads = min(effective_n_jobs(self.n_jobs), self.n_init)
         with ThreadPoolExecutor(threads) as pool:
@@ -111,6 +111,6 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
                 pools = {k: [Candidate(str(s), s, results[str(s)].objective) for s in seeds]}
                 winner = recombine(pools, method.objective, crossed, lambda s: [*each(derive, s)])
                 best = results[winner[k].key]
-        for message in oddities(method, k, np.bincount(best.labels[best.labels >= 0])):
+        for message in partition_diagnostics(method, k, np.bincount(best.labels[best.labels >= 0])):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return best

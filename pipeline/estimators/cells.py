@@ -1,22 +1,23 @@
 """`narrows.DiscriminativeClustering` and `narrows.AssociativeClustering`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.methods import associative, discriminative
-from narrows.model.classes import class_matrix, coded
+from narrows.matrix.blocked import Matrix, in_memory, to_input_order
+from narrows.matrix.classes import class_matrix, coded
+from narrows.matrix.joint import information
+from narrows.matrix.kinds import LABEL, MAIN, SECOND
+from narrows.matrix.validation import as_matrix, check_matrix
+from narrows.methods.voronoi import associative, discriminative
+from narrows.methods.voronoi.dependence import table_of
 from narrows.model.dataset import arrange
-from narrows.model.errors import InputError
-from narrows.model.gate import admit, as_matrix
-from narrows.model.joint import information
-from narrows.model.kinds import LABEL, MAIN, SECOND
-from narrows.model.matrix import Matrix, in_memory, to_input_order
-from narrows.search.dependent_cells import table_of
 
 
 class _Cells(RestartedClusterer):
@@ -34,12 +35,12 @@ class _Cells(RestartedClusterer):
 
     def _fit(self, matrices: dict[str, Matrix], position: Ints, params: Any) -> None:
         self._result = self._search(matrices, params, None)
-        figures = self._result.figures
+        metrics = self._result.metrics
         self.labels_: Labels = to_input_order(self._result.labels, position)
         self.cluster_centers_ = self._centres("")
-        self.score_, self.information_ = self._result.objective, figures["bits"]
-        self.sigma_, self.validation_information_ = figures["sigma"], figures["validation_bits"]
-        self.n_iter_ = figures["steps"]
+        self.score_, self.information_ = self._result.objective, metrics["bits"]
+        self.sigma_, self.validation_information_ = metrics["sigma"], metrics["validation_bits"]
+        self.n_iter_ = metrics["steps"]
 
     def _centres(self, side: str) -> Floats:
         centres, (mean, scale) = (self._result.arrays[side + name] for name in ("centres", "frame"))
@@ -47,7 +48,7 @@ class _Cells(RestartedClusterer):
 
     def _cells(self, X: Any) -> Labels:
         check_is_fitted(self)
-        new = in_memory(self._admit(X, reset=False, kind="vectors"), "vectors")
+        new = in_memory(self._check_matrix(X, reset=False, kind="vectors"), "vectors")
         return associative.cells_of(self._result, new)
 
 
@@ -59,6 +60,7 @@ def _names(y: Any) -> Any:
     return np.where(pd.isna(y), "", y.astype(str))
 
 
+@dataclass(eq=False, repr=False)
 class DiscriminativeClustering(_Cells):
     """Voronoi cells of X that are informative about the labels y. Prediction needs X alone.
 
@@ -94,42 +96,26 @@ class DiscriminativeClustering(_Cells):
 
     _method = discriminative.METHOD
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        n_init: int = 10,
-        *,
-        objective: str = "bayes",
-        sigma: float | None = None,
-        prior: float = 1.0,
-        margin_prior: float = 1.0,
-        balance: float = 1.2,
-        standardise: bool = True,
-        max_iter: int = 100,
-        epochs: int = 50,
-        verbose: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_init = n_init
-        self.objective = objective
-        self.sigma = sigma
-        self.prior = prior
-        self.margin_prior = margin_prior
-        self.balance = balance
-        self.standardise = standardise
-        self.max_iter = max_iter
-        self.epochs = epochs
-        self.verbose = verbose
+    n_clusters: int = 8
+    random_state: Any = None
+    n_jobs: int | None = -1
+    n_init: int = 10
+    _: KW_ONLY
+    objective: str = "bayes"
+    sigma: float | None = None
+    prior: float = 1.0
+    margin_prior: float = 1.0
+    balance: float = 1.2
+    standardise: bool = True
+    max_iter: int = 100
+    epochs: int = 50
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:
         """A row whose label is None, NaN or empty gets a cell, but has no say in them."""
         self._require(y)
         params = self._method_params()
-        matrix, position = arrange(self._admit(X, reset=True, kind="vectors"), "vectors")
+        matrix, position = arrange(self._check_matrix(X, reset=True, kind="vectors"), "vectors")
         check_consistent_length(position, names := _names(y))
         self._fit({MAIN: matrix, LABEL: class_matrix(coded(names[position])[0])}, position, params)
         return self
@@ -146,6 +132,7 @@ class DiscriminativeClustering(_Cells):
         return information(table_of(cells, coded(names)[0]))
 
 
+@dataclass(eq=False, repr=False)
 class AssociativeClustering(_Cells):
     """Voronoi cells of two paired views, X and Y, that depend most on each other.
 
@@ -167,41 +154,26 @@ class AssociativeClustering(_Cells):
 
     _method = associative.METHOD
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        n_init: int = 10,
-        *,
-        n_clusters_y: int | None = None,
-        sigma: float | None = None,
-        prior: float = 1.0,
-        margin_prior: float = 1.0,
-        balance: float = 1.2,
-        standardise: bool = True,
-        max_iter: int = 100,
-        verbose: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_init = n_init
-        self.n_clusters_y = n_clusters_y
-        self.sigma = sigma
-        self.prior = prior
-        self.margin_prior = margin_prior
-        self.balance = balance
-        self.standardise = standardise
-        self.max_iter = max_iter
-        self.verbose = verbose
+    n_clusters: int = 8
+    random_state: Any = None
+    n_jobs: int | None = -1
+    n_init: int = 10
+    _: KW_ONLY
+    n_clusters_y: int | None = None
+    sigma: float | None = None
+    prior: float = 1.0
+    margin_prior: float = 1.0
+    balance: float = 1.2
+    standardise: bool = True
+    max_iter: int = 100
+    verbose: bool = False
 
     def _second(self, Y: Any, rows: int) -> Any:
         self._require(Y)
         values = check_array(
             as_matrix(Y), accept_sparse=True, ensure_2d=False, ensure_all_finite=False
         )
-        matrix = admit(values.reshape(values.shape[0], -1), "Y", kind="vectors")
+        matrix = check_matrix(values.reshape(values.shape[0], -1), "Y", kind="vectors")
         if matrix.shape[0] != rows:
             raise InputError(
                 f"X has {rows:,} rows and Y {matrix.shape[0]:,}. Give both the same rows."
@@ -210,7 +182,7 @@ class AssociativeClustering(_Cells):
 
     def fit(self, X: Any, Y: Any) -> Self:
         params = self._method_params(k_columns=self.n_clusters_y)
-        matrix, position = arrange(self._admit(X, reset=True, kind="vectors"), "vectors")
+        matrix, position = arrange(self._check_matrix(X, reset=True, kind="vectors"), "vectors")
         second = arrange(self._second(Y, len(position)), "vectors")[0]
         self._fit({MAIN: matrix, SECOND: second}, position, params)
         self.labels_y_: Labels = to_input_order(

@@ -1,22 +1,24 @@
 """`narrows.InformationBottleneck`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from narrows.estimators.base import RestartedClusterer
-from narrows.kernels.arrays import Labels, Singles
-from narrows.methods import ib
+from narrows.kernels.arrays import Float32Array, Labels
+from narrows.matrix.blocked import to_input_order
+from narrows.matrix.kinds import MAIN
+from narrows.methods.annealed import ib
+from narrows.methods.annealed.bottleneck import fitted_clusters
+from narrows.methods.shared.soft_clusters import Profiles, place
 from narrows.model.dataset import arrange
-from narrows.model.kinds import MAIN
-from narrows.model.matrix import to_input_order
 from narrows.model.method import Problem
 from narrows.model.result import ROWS, Partition
-from narrows.search.bottleneck import fitted_clusters, place
-from narrows.search.soft import Profiles
 
 
+@dataclass(eq=False, repr=False)
 class InformationBottleneck(RestartedClusterer):
     """The soft information bottleneck of the rows of a count matrix, by annealing.
 
@@ -64,44 +66,33 @@ class InformationBottleneck(RestartedClusterer):
 
     _method = ib.METHOD
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        n_init: int = 4,
-        *,
-        beta: float | None = None,
-        schedule: str = "auto",
-        uniform_prior: bool = True,
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        verbose: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_init = n_init
-        self.beta = beta
-        self.schedule = schedule
-        self.uniform_prior = uniform_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
+    n_clusters: int = 8
+    random_state: Any = None
+    n_jobs: int | None = -1
+    n_init: int = 4
+    _: KW_ONLY
+    beta: float | None = None
+    schedule: str = "auto"
+    uniform_prior: bool = True
+    max_iter: int = 500
+    tol: float = 1e-6
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, which is never changed. `y` is ignored."""
         params = self._method_params()
-        matrix, position = arrange(self._admit(X, reset=True), "counts")
+        matrix, position = arrange(self._check_matrix(X, reset=True), "counts")
         result = self._search({MAIN: matrix}, params, crossed=None)
         fitted = fitted_clusters(Problem({MAIN: matrix}, params, 0, 0), result, use_shares=True)
         self._profiles = Profiles.of(fitted)
         self.labels_: Labels = to_input_order(result.labels, position)
-        self.memberships_: Singles = to_input_order(result.partitions[ROWS].memberships, position)
+        self.memberships_: Float32Array = to_input_order(
+            result.partitions[ROWS].memberships, position
+        )
         table = fitted.table[:, : fitted.k].T
         self.cluster_centers_ = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)
-        self.score_, self.n_iter_ = result.objective, result.figures["passes"]
-        self.beta_, self.itx_, self.ity_ = (result.figures[name] for name in ("beta", "itx", "ity"))
+        self.score_, self.n_iter_ = result.objective, result.metrics["passes"]
+        self.beta_, self.itx_, self.ity_ = (result.metrics[name] for name in ("beta", "itx", "ity"))
         self.curve_ = pd.DataFrame(result.tables["curve"])
         self.splits_ = pd.DataFrame(result.tables["splits"]).convert_dtypes()
         return self
@@ -110,7 +101,7 @@ class InformationBottleneck(RestartedClusterer):
         """The likeliest cluster of each row, or -1 for an empty row."""
         return self._place(X).labels
 
-    def predict_proba(self, X: Any) -> Singles:
+    def predict_proba(self, X: Any) -> Float32Array:
         """p(t|x) of each row, with every cluster smoothed by a tenth of an average row."""
         memberships = self._place(X).memberships
         assert memberships is not None

@@ -1,17 +1,18 @@
 """`narrows.PairwiseClustering`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Labels
-from narrows.methods import pairwise
+from narrows.matrix.blocked import in_memory, to_input_order
+from narrows.matrix.kinds import GRAPH, MAIN, InputKind
+from narrows.methods.pairwise import pairwise
 from narrows.model.dataset import arrange
-from narrows.model.errors import InputError
 from narrows.model.graph import default_weighting
-from narrows.model.kinds import GRAPH, MAIN, InputKind
-from narrows.model.matrix import in_memory, to_input_order
 from narrows.model.sweep import RECOMBINE
-from narrows.proximity.in_process import build_graph
+from narrows.neighbours.in_process import build_graph
 
 GIVEN: dict[str, InputKind] = {
     "precomputed": "similarities",
@@ -20,6 +21,7 @@ GIVEN: dict[str, InputKind] = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class PairwiseClustering(RestartedClusterer):
     """Clusters of high similarity within, found by annealing.
 
@@ -66,50 +68,27 @@ class PairwiseClustering(RestartedClusterer):
 
     _method = pairwise.METHOD
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        n_init: int = 4,
-        *,
-        measure: str = "cosine",
-        weighting: str | None = "auto",
-        normalise: bool | None = None,
-        top: int | None = None,
-        threshold: float | None = None,
-        symmetrise: str = "union",
-        scale: float | str = "auto",
-        alpha: float = 0.01,
-        smoothing: float = 0.01,
-        cost: str = "auto",
-        absent: str = "zero",
-        discount_hubs: bool | None = None,
-        search: str = "auto",
-        cooling: float = 0.96,
-        recombine: int = RECOMBINE,
-        verbose: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_init = n_init
-        self.measure = measure
-        self.weighting = weighting
-        self.normalise = normalise
-        self.top = top
-        self.threshold = threshold
-        self.symmetrise = symmetrise
-        self.scale = scale
-        self.alpha = alpha
-        self.smoothing = smoothing
-        self.cost = cost
-        self.absent = absent
-        self.discount_hubs = discount_hubs
-        self.search = search
-        self.cooling = cooling
-        self.recombine = recombine
-        self.verbose = verbose
+    n_clusters: int = 8
+    random_state: Any = None
+    n_jobs: int | None = -1
+    n_init: int = 4
+    _: KW_ONLY
+    measure: str = "cosine"
+    weighting: str | None = "auto"
+    normalise: bool | None = None
+    top: int | None = None
+    threshold: float | None = None
+    symmetrise: str = "union"
+    scale: float | str = "auto"
+    alpha: float = 0.01
+    smoothing: float = 0.01
+    cost: str = "auto"
+    absent: str = "zero"
+    discount_hubs: bool | None = None
+    search: str = "auto"
+    cooling: float = 0.96
+    recombine: int = RECOMBINE
+    verbose: bool = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -130,15 +109,15 @@ class PairwiseClustering(RestartedClusterer):
             params = params.model_copy(update={"scale": "auto"})
         kind = kind or ("vectors" if params.takes_vectors else "counts")
         try:
-            values = self._admit(X, reset=True, kind=kind)
+            values = self._check_matrix(X, reset=True, kind=kind)
         except InputError as error:
             advice = " For values that are no counts, give weighting=None." * (kind == "counts")
             raise InputError(f"{error}{advice}") from None
         matrix, position = arrange(values, kind, scale)
         matrices = {MAIN: matrix}
-        if spec := self._method.graph(params, matrix.kind):
+        if spec := self._method.inputs.graph(params, matrix.kind):
             matrices[GRAPH] = in_memory(build_graph(matrix, spec, self.n_jobs), "similarities")
         result = self._search(matrices, params, self.recombine)
         self.labels_: Labels = to_input_order(result.labels, position)
-        self.score_, self.n_iter_ = result.objective, result.figures["passes"]
+        self.score_, self.n_iter_ = result.objective, result.metrics["passes"]
         return self

@@ -1,5 +1,6 @@
 """`narrows.SIB`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
-from narrows.methods import sib
+from narrows.matrix.blocked import Matrix, to_input_order
+from narrows.matrix.joint import bits, joint_of
+from narrows.matrix.kinds import MAIN
+from narrows.methods.sequential import sib
+from narrows.methods.shared.hard_clusters import cheapest, merge_costs
 from narrows.model.dataset import arrange
-from narrows.model.joint import bits, joint_of
-from narrows.model.kinds import MAIN
-from narrows.model.matrix import Matrix, to_input_order
 from narrows.model.sweep import RECOMBINE
-from narrows.search.sequential import cheapest, merge_costs
 
 
+@dataclass(eq=False, repr=False)
 class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer):  # type: ignore[misc]
     """Sequential information bottleneck clustering of the rows of a count matrix.
 
@@ -70,43 +72,26 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
 
     _method = sib.METHOD
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        n_init: int = 10,
-        max_iter: int = 15,
-        tol: float = 0.02,
-        verbose: bool = False,
-        inv_beta: float = 0,
-        uniform_prior: bool = True,
-        optimizer_type: str = "C",
-        fast_log: bool = False,
-        *,
-        search: str = "anneal",
-        exact: bool = False,
-        recombine: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.inv_beta = inv_beta
-        self.uniform_prior = uniform_prior
-        self.optimizer_type = optimizer_type
-        self.fast_log = fast_log
-        self.search = search
-        self.exact = exact
-        self.recombine = recombine
+    n_clusters: int = 8
+    random_state: Any = None
+    n_jobs: int | None = -1
+    n_init: int = 10
+    max_iter: int = 15
+    tol: float = 0.02
+    verbose: bool = False
+    inv_beta: float = 0
+    uniform_prior: bool = True
+    optimizer_type: str = "C"
+    fast_log: bool = False
+    _: KW_ONLY
+    search: str = "anneal"
+    exact: bool = False
+    recombine: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, which is never changed. `y` is ignored."""
         params = self._method_params()
-        matrix, position = arrange(self._admit(X, reset=True), "counts")
+        matrix, position = arrange(self._check_matrix(X, reset=True), "counts")
         crossed = self.recombine
         if crossed is None and params.search != "greedy":
             crossed = RECOMBINE
@@ -120,7 +105,7 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         self.cluster_centers_ = self._table / self._table.sum(axis=1, keepdims=True)
         self.score_ = result.objective
         self.inertia_ = -result.objective
-        self.n_iter_ = result.figures["passes"]
+        self.n_iter_ = result.metrics["passes"]
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: None = None) -> Labels:

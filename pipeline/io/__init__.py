@@ -1,1 +1,1 @@
-"""Outside formats: one reader for each, and the exports."""
+"""Reading users' files and writing exports. `formats` lists every input format."""

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from narrows.io.corpus import Corpus
-from narrows.io.files import ending, uncompressed
-from narrows.io.jsonl import read_jsonl
-from narrows.io.locations import files_under
+from narrows.errors import InputError, suggest
+from narrows.io.annotate.naming import Spare
+from narrows.io.locate.files import ending, uncompressed
+from narrows.io.locate.locations import files_under
 from narrows.io.matrices.anndata import read_anndata_zarr, read_h5ad
 from narrows.io.matrices.cluto import beside_cluto, read_cluto
 from narrows.io.matrices.ldac import beside_ldac, read_ldac
@@ -19,15 +19,15 @@ from narrows.io.matrices.stored import read_stored
 from narrows.io.matrices.svmlight import read_svmlight
 from narrows.io.matrices.tenx import read_tenx, read_tenx_hdf5
 from narrows.io.matrices.uci import beside_uci, read_uci
-from narrows.io.naming import Spare
 from narrows.io.options import ReadOptions, TextOptions
-from narrows.io.plain_text import read_files, read_lines
 from narrows.io.tables.delimited import open_delimited
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.parquet import open_parquet
-from narrows.model.dataset import Reading
-from narrows.model.errors import InputError, suggest
-from narrows.model.words import counted
+from narrows.io.text.corpus import Corpus
+from narrows.io.text.jsonl import read_jsonl
+from narrows.io.text.plain_text import read_files, read_lines
+from narrows.model.dataset import InputData
+from narrows.wording import counted
 
 # The settings that only some inputs take.
 TEXT = frozenset(TextOptions.model_fields) - {"snippets"}
@@ -45,8 +45,8 @@ _DELIMITED = TABLE | {"delimiter", "header_line", "quotes"}
 class Format(NamedTuple):
     names: tuple[str, ...]  # patterns, for a name in lower case and without its compression
     settings: frozenset[str]
-    read_all: Callable[[list[Path], ReadOptions], Corpus | Reading] | None = None
-    read_one: Callable[[Path, ReadOptions], Reading] | None = None  # Several files are stacked.
+    read_all: Callable[[list[Path], ReadOptions], Corpus | InputData] | None = None
+    read_one: Callable[[Path, ReadOptions], InputData] | None = None  # Several files are stacked.
     # The names of the files that may lie beside one, by the setting that each stands in for.
     beside: Callable[[str], dict[str, list[str]]] = lambda name: {}
     is_folder: bool = False
@@ -122,13 +122,13 @@ def choose(
             and uncompressed(paths[0]).name == "matrix.mtx"
             and any(paths[0].parent.glob("barcodes.tsv*"))
         ):
-            notes.append("Read its folder as 10x output. For the file alone, give --format mtx.")
+            notes.append("Read its folder as 10x output. For the file alone, give `format='mtx'`.")
             return "10x", [paths[0].parent]
         if name := given or format_of_file(paths[0]):
             return name, paths
         raise InputError(
             f"Cannot tell the format of {source} from its name. "
-            f"Give --format one of: {', '.join(FORMATS)}."
+            f"Give `format` one of: {', '.join(FORMATS)}."
         )
     files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
     if not files:
@@ -146,7 +146,7 @@ def choose(
     if not given and len(present) > 1 and "lines" not in present:
         raise InputError(
             f"{source} holds files of several formats: {', '.join(sorted(map(str, present)))}. "
-            "Give --format, or a pattern such as 'folder/*.csv' in quotes."
+            "Give `format`, or a pattern such as 'folder/*.csv' in quotes."
         )
     name = given or ("files" if "lines" in present or not present else str(present.pop()))
     chosen = [

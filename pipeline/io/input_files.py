@@ -7,24 +7,17 @@ from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from narrows.io.files import file_digest, uncompressed
-from narrows.io.formats import (
-    FORMATS,
-    PARTICULAR,
-    choose,
-    format_of_file,
-    known_format,
-)
-from narrows.io.grouping import groups_of
-from narrows.io.locations import Locator, is_archive
+from narrows.errors import InputError
+from narrows.io.annotate.grouping import groups_of
+from narrows.io.formats import FORMATS, PARTICULAR, choose, format_of_file, known_format
+from narrows.io.locate.files import file_digest, uncompressed
+from narrows.io.locate.locations import Locator, is_archive
+from narrows.io.locate.urls import is_url, without_secrets
 from narrows.io.matrices.stored import stored_dataset
 from narrows.io.matrices.tenx import tenx_files
 from narrows.io.options import ReadOptions
-from narrows.io.urls import is_url, without_secrets
-from narrows.model.errors import InputError
 from narrows.model.keys import content_key
-
-VERSION = 1  # Raise it when a reader would make something else of the same bytes.
+from narrows.model.versions import VERSIONS
 
 
 class Found(NamedTuple):
@@ -41,7 +34,7 @@ def refuse(source: str, options: ReadOptions, settings: frozenset[str], what: st
     for setting in sorted(options.changed() & settings - {options.labels and "label_column"}):
         if setting == "kind" and not what.startswith("a "):
             raise InputError(f"{source} is {what}, which gives counts, not {options.kind}.")
-        raise InputError(f"--{setting.replace('_', '-')} does not apply to {what}. Leave it out.")
+        raise InputError(f"`{setting}` does not apply to {what}. Leave it out.")
 
 
 class InputFiles:
@@ -82,7 +75,7 @@ class InputFiles:
                     )
                 paths = paths + inputs[shown]
         if len(inputs) > 1 and format == "lines" and not self._format:
-            notes.append("Each line is a document. If each file is one, add --format files.")
+            notes.append("Each line is a document. If each file is one, add `format='files'`.")
         if len(set(paths)) < len(paths):
             raise InputError(f"The inputs {', '.join(inputs)} name one file twice. Name each once.")
         takes = FORMATS[format].settings
@@ -136,7 +129,7 @@ class InputFiles:
             sides = [
                 self.side_files(path) for path in (paths if FORMATS[format].read_one else paths[:1])
             ]
-            settings = self.options.model_dump(mode="json", include=set(ReadOptions.model_fields))
+            settings = self.options.keyed_values(ReadOptions)
             for key in {key for side in sides for key in side}:
                 settings[key] = [file_digest(side[key]) for side in sides if key in side]
         settings["more_inputs"] = list(groups.values())  # Their bytes are in the digest.
@@ -147,7 +140,11 @@ class InputFiles:
                 for file in self._files()
             ]
         digest = digests[0] if len(digests) == 1 else content_key(digests)
-        return {"sha256": digest, "settings": settings | {"format": format}, "readers": VERSION}
+        return {
+            "sha256": digest,
+            "settings": settings | {"format": format},
+            "readers": VERSIONS["readers"],
+        }
 
 
 def _stamp(file: Path) -> tuple[int, int]:

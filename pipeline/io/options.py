@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from narrows.model.kinds import InputKind, Scale
+from narrows.matrix.kinds import InputKind, Scale
 from narrows.model.settings import Settings
 
 MAX_NGRAM = 10
@@ -225,9 +225,9 @@ class TextOptions(Settings):
     @model_validator(mode="after")
     def _suits_the_rows(self) -> Self:
         if self.rows == "documents" and (self.window, self.contexts) != (1, "apart"):
-            raise ValueError("--window and --contexts apply only with --rows words")
+            raise ValueError("`window` and `contexts` apply only with `rows='words'`")
         if self.rows == "words" and self.ngrams != (1, 1):
-            raise ValueError("--ngrams does not apply with --rows words")
+            raise ValueError("`ngrams` does not apply with `rows='words'`")
         return self
 
 
@@ -235,7 +235,7 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
     @model_validator(mode="after")
     def _one_grouping(self) -> Self:
         if self.group_by and (self.group_column or self.transpose):
-            raise ValueError("--group-by does not go with --group-column or --transpose")
+            raise ValueError("`group_by` does not go with `group_column` or `transpose`")
         return self
 
     def side_files(self) -> dict[str, str]:

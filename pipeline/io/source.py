@@ -5,26 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from narrows.io.annotations import first_repeat
-from narrows.io.corpus import Corpus, Mapper, count_corpus
-from narrows.io.files import read_names
-from narrows.io.formats import (
-    FORMATS,
-    MATRIX,
-    PARTICULAR,
-    TABLE,
-    TEXT,
-)
-from narrows.io.grouping import in_group, in_groups
-from narrows.io.in_memory import is_anndata, read_in_memory
+from narrows.errors import InputError
+from narrows.io.annotate.annotations import first_repeat
+from narrows.io.annotate.grouping import in_group, in_groups
+from narrows.io.annotate.naming import add_constraints, add_labels, add_names, transposed
+from narrows.io.annotate.second_view import paired, second_settings
+from narrows.io.formats import FORMATS, MATRIX, PARTICULAR, TABLE, TEXT
 from narrows.io.input_files import InputFiles, refuse
-from narrows.io.naming import add_constraints, add_labels, add_names, transposed
+from narrows.io.locate.files import read_names
+from narrows.io.matrices.in_memory import is_anndata, read_in_memory
+from narrows.io.matrices.stacking import stacked
 from narrows.io.options import ReadOptions
-from narrows.io.second_view import paired, second_settings
-from narrows.io.stacking import stacked
 from narrows.io.tables.frames import is_table, read_frame
-from narrows.model.dataset import Reading
-from narrows.model.errors import InputError
+from narrows.io.text.corpus import Corpus, Mapper, count_corpus
+from narrows.model.dataset import InputData
 
 
 class Source:
@@ -40,7 +34,7 @@ class Source:
         self._files = InputFiles(name, options, inherited)
         self.name, self.options, self._values = self._files.name, options, values
         if options.distance_scale != "auto" and options.kind != "distances":
-            raise InputError("--distance-scale applies only with --kind distances. Leave it out.")
+            raise InputError("`distance_scale` applies only with `kind='distances'`. Leave it out.")
         self._second: Source | None = None
         if view := options.second_view:
             self._second = Source(view, ReadOptions.parse({}), second_settings(options))
@@ -67,7 +61,7 @@ class Source:
             identity["settings"]["second_view"] = self._second.identity()
         return identity
 
-    def read(self, mapper: Mapper = map) -> Reading:
+    def read(self, mapper: Mapper = map) -> InputData:
         with self._files.locator.naming_originals():
             options = self._options_in_force()
             reading = self._read(options, mapper)
@@ -96,7 +90,7 @@ class Source:
             return self._files.found.options
         return self._files.with_inherited(TABLE) if self._is_table else self.options
 
-    def _read(self, options: ReadOptions, mapper: Mapper) -> Reading:
+    def _read(self, options: ReadOptions, mapper: Mapper) -> InputData:
         if self._is_table:
             return self._counted(read_frame(self._values, self.name, options), options, mapper)
         if self._values is not None:
@@ -110,7 +104,7 @@ class Source:
             )
         else:
             read_all, found = known.read_all, known.read_all(paths, options)
-            if not isinstance(found, Reading):
+            if not isinstance(found, InputData):
                 found = in_groups(found, groups)
             elif groups:  # Read as one table, they do not say where each row came from.
                 found = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
@@ -119,8 +113,10 @@ class Source:
         reading.notes[:0] = [several] * (len(paths) > 1) + notes
         return reading
 
-    def _counted(self, found: Corpus | Reading, options: ReadOptions, mapper: Mapper) -> Reading:
-        if isinstance(found, Reading):
+    def _counted(
+        self, found: Corpus | InputData, options: ReadOptions, mapper: Mapper
+    ) -> InputData:
+        if isinstance(found, InputData):
             refuse(self.name, self.options, TEXT | {"text_column"}, "a table of numbers")
             return add_names(found, self._files.named, self.name, options)
         refuse(self.name, self.options, MATRIX, "text")
@@ -129,11 +125,11 @@ class Source:
             options = options.model_copy(update={"stop_words": words})
         return count_corpus(found, self.name, options, mapper)
 
-    def _read_one(self, path: Path) -> Reading:
+    def _read_one(self, path: Path) -> InputData:
         format, paths, options, *_ = self._files.found
         known, sides = FORMATS[format], self._files.side_files(path)
         if len(paths) > 1 and "row_names" in self._files.named:
-            raise InputError("--row-names applies to one file, not to several.")
+            raise InputError("`row_names` applies to one file, not to several.")
         assert known.read_one
         reading = add_names(known.read_one(path, options), sides, str(path), options, known.spare)
         if "labels" in sides and "labels" not in self._files.named:

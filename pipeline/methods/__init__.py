@@ -1,1 +1,1 @@
-"""The clustering methods, one to a file. They do not import each other."""
+"""The clustering methods, by family. `registry` lists them all."""

@@ -4,35 +4,35 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from narrows.model.errors import InputError, suggest
+from narrows.errors import InputError, suggest
 from narrows.model.method import Method
 
 _FILES = (
-    "sib",
-    "ib",
-    "distortion",
-    "dib",
-    "em",
-    "pairwise",
-    "aib",
-    "bayes_sib",
-    "two_way",
-    "parallel_ib",
-    "aspect",
-    "discriminative",
-    "associative",
-    "cross_partition",
-    "coupled",
-    "side_ib",
-    "kmeans",
-    "kmedians",
-    "medoids",
-    "soft_kmeans",
-    "fuzzy_cmeans",
-    "linkage",
-    "superparamagnetic",
-    "som",
-    "blockmodel",
+    "sequential.sib",
+    "annealed.ib",
+    "annealed.distortion",
+    "annealed.dib",
+    "annealed.em",
+    "pairwise.pairwise",
+    "sequential.aib",
+    "sequential.bayes_sib",
+    "sequential.two_way",
+    "sequential.parallel_ib",
+    "sequential.aspect",
+    "voronoi.discriminative",
+    "voronoi.associative",
+    "annealed.cross_partition",
+    "pairwise.coupled",
+    "sequential.side_ib",
+    "baselines.kmeans",
+    "baselines.kmedians",
+    "baselines.medoids",
+    "baselines.soft_kmeans",
+    "baselines.fuzzy_cmeans",
+    "baselines.linkage",
+    "baselines.superparamagnetic",
+    "baselines.som",
+    "baselines.blockmodel",
 )
 METHODS: dict[str, Method[Any]] = {
     method.name: method

@@ -1,1 +1,1 @@
-"""What the methods, the store and the flows agree on."""
+"""The records that the methods, the store and the flows share, and the keys that name them."""

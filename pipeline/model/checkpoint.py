@@ -10,28 +10,30 @@ from typing import Any, NamedTuple, Protocol
 State = dict[str, Any]  # arrays and JSON values
 
 
-class Keeper(Protocol):
+class CheckpointStore(Protocol):
     def load(self, name: tuple[object, ...]) -> State | None: ...
 
-    def offer(self, name: tuple[object, ...], state: Callable[[], State], is_end: bool) -> None: ...
+    def save_if_due(
+        self, name: tuple[object, ...], state: Callable[[], State], is_end: bool
+    ) -> None: ...
 
 
 class Checkpoint(NamedTuple):
     """With no keeper, nothing is saved."""
 
-    keeper: Keeper | None = None
+    checkpoints: CheckpointStore | None = None
     name: tuple[object, ...] = ()
 
     def within(self, *name: object) -> "Checkpoint":
-        return Checkpoint(self.keeper, self.name + name)
+        return Checkpoint(self.checkpoints, self.name + name)
 
     def load(self) -> State | None:
-        return None if self.keeper is None else self.keeper.load(self.name)
+        return None if self.checkpoints is None else self.checkpoints.load(self.name)
 
-    def offer(self, state: Callable[[], State], is_end: bool = False) -> None:
+    def save_if_due(self, state: Callable[[], State], is_end: bool = False) -> None:
         """It is saved if a save is due or, at an end, if the task has been long enough for one."""
-        if self.keeper is not None:
-            self.keeper.offer(self.name, state, is_end)
+        if self.checkpoints is not None:
+            self.checkpoints.save_if_due(self.name, state, is_end)
 
 
 NO_CHECKPOINT = Checkpoint()

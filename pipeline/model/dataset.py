@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from narrows.errors import InputError
 from narrows.kernels.arrays import Ints
-from narrows.model.classes import class_matrix, coded
-from narrows.model.entries import Entries
-from narrows.model.errors import InputError
-from narrows.model.gate import admit, check_shape, checked
-from narrows.model.keys import content_key
-from narrows.model.kinds import (
+from narrows.matrix.blocked import Matrix, in_memory, stored_order
+from narrows.matrix.classes import class_matrix, coded
+from narrows.matrix.coo import CooStream
+from narrows.matrix.kinds import (
     DIRECTED,
     GROUP,
     LABEL,
@@ -29,18 +28,25 @@ from narrows.model.kinds import (
     Scale,
     stored_kind,
 )
-from narrows.model.matrix import Matrix, in_memory, stored_order
-from narrows.model.shuffle import shuffled
-from narrows.model.square import SYMMETRISED, as_similarities, is_symmetric, off_diagonal, reordered
+from narrows.matrix.shuffle import shuffled
+from narrows.matrix.square import (
+    SYMMETRISED,
+    as_similarities,
+    is_symmetric,
+    off_diagonal,
+    reordered,
+)
+from narrows.matrix.validation import check_matrix, check_shape, check_values
+from narrows.model.keys import content_key
 
 PIECE = 2**14  # rows of an annotation
 
 
 @dataclass
-class Reading:
+class InputData:
     """What a reader found, in input order and not yet checked."""
 
-    values: Any  # `Entries`, or a matrix in memory
+    values: Any  # `CooStream`, or a matrix in memory
     kind: InputKind = "counts"
     rows: dict[str, Sequence[str]] = field(default_factory=dict)  # id, label, group, snippet
     columns: list[str] | None = None
@@ -49,14 +55,30 @@ class Reading:
     notes: list[str] = field(default_factory=list)  # what was dropped, and why
     advice: str = ""  # what else the file offers, should its values be refused
     scale: Scale = "auto"  # of distances
-    second: "Reading | None" = None  # another view of the same rows, in the same order
+    second: "InputData | None" = None  # another view of the same rows, in the same order
     links: csr_array | None = None  # between the rows
     name: str = ""  # of a second view, for messages
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
         """In memory, and through the gate."""
-        values = self.values.whole() if isinstance(self.values, Entries) else self.values
-        return admit(values, source, self.rows.get("id"), self.columns, kind or self.kind)
+        values = self.values.whole() if isinstance(self.values, CooStream) else self.values
+        return check_matrix(values, source, self.rows.get("id"), self.columns, kind or self.kind)
+
+
+class AnyDataset(Protocol):
+    """What planning needs of a data set, whether it is stored or has only been read."""
+
+    @property
+    def key(self) -> str: ...
+    @property
+    def fingerprint(self) -> str: ...
+    @property
+    def digests(self) -> dict[str, str]: ...
+    @property
+    def tokeniser(self) -> dict[str, Any] | None: ...
+    @property
+    def columns(self) -> Any: ...
+    def matrix(self, name: str) -> Matrix: ...
 
 
 @dataclass(frozen=True)
@@ -118,12 +140,14 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
     return in_memory(square, "similarities"), position
 
 
-def _arranged(reading: Reading, source: str) -> tuple[dict[str, Matrix], Ints]:
+def _arranged(reading: InputData, source: str) -> tuple[dict[str, Matrix], Ints]:
     entries, kind = reading.values, reading.kind
-    if isinstance(entries, Entries):
+    if isinstance(entries, CooStream):
         check_shape(entries.shape, source)
-    if isinstance(entries, Entries) and kind not in SQUARE:
-        batches = checked(entries.batches(), source, reading.rows.get("id"), reading.columns, kind)
+    if isinstance(entries, CooStream) and kind not in SQUARE:
+        batches = check_values(
+            entries.batches(), source, reading.rows.get("id"), reading.columns, kind
+        )
         position = stored_order(entries.shape[0])
         matrix = shuffled(batches, entries.shape, position, stored_kind(kind), source)
         return {MAIN: matrix}, position
@@ -138,11 +162,11 @@ def _arranged(reading: Reading, source: str) -> tuple[dict[str, Matrix], Ints]:
     return matrices, position
 
 
-def build_dataset(reading: Reading, source: str) -> Dataset:
+def build_dataset(reading: InputData, source: str) -> Dataset:
     if reading.tokeniser and 0 in reading.values.shape:
         raise InputError(
-            f"{source} has no word left to count. {' '.join(reading.notes)} Check --text-column "
-            "and the limits on words, or try --stop-words none.".replace("  ", " ")
+            f"{source} has no word left to count. {' '.join(reading.notes)} Check `text_column` "
+            "and the limits on words, or try `stop_words='none'`.".replace("  ", " ")
         )
     try:
         matrices, position = _arranged(reading, source)

@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from narrows.model.errors import InputError
+from narrows.errors import InputError
+from narrows.matrix.kinds import GROUP, MAIN, Kind, Scale
 from narrows.model.keys import content_key
-from narrows.model.kinds import GROUP, MAIN, Kind, Scale
 from narrows.model.settings import Settings
+from narrows.model.versions import VERSIONS
 
-VERSION = 1  # Raise it when the same description would give another graph.
 DEFAULT_TOP = 30
 
 MeasureName = Literal["cosine", "l1", "l2", "kl", "js", "js-prior", "skew", "lin", "dmm"]
@@ -24,7 +24,7 @@ _OF_PMI = ("lin", "dmm")
 
 
 @dataclass(frozen=True)
-class Proximity:
+class MeasureSpec:
     """How close two rows are."""
 
     measure: MeasureName
@@ -41,13 +41,13 @@ class Proximity:
 class NeighbourSpec:
     """The costly part of a graph: each row's `top` closest rows or, if 0, all within `bound`."""
 
-    proximity: Proximity
+    proximity: MeasureSpec
     top: int
     bound: float | None  # a similarity or a distance
     between: bool = False  # Are a row's neighbours all in the other of two groups?
 
     def key(self, digests: Mapping[str, str]) -> str:
-        return content_key(digests[MAIN], self.between and digests[GROUP], VERSION, asdict(self))
+        return neighbours_key(digests, asdict(self), VERSIONS["graph"])
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,23 @@ class GraphSpec:
     symmetrise: Symmetry
 
     def key(self, digests: Mapping[str, str]) -> str:
-        return content_key(self.neighbours.key(digests), asdict(self))
+        return graph_key(digests, asdict(self), VERSIONS["graph"])
 
     def __str__(self) -> str:
         proximity, top = self.neighbours.proximity, self.neighbours.top
         limits = [f"top {top}"] * bool(top) + [f"at least {self.threshold}"] * bool(self.threshold)
         limits += ["between the groups"] * self.neighbours.between
         return ", ".join([f"{proximity.measure} of {proximity.weighting}", *limits])
+
+
+def neighbours_key(digests: Mapping[str, str], spec: Mapping[str, Any], version: int) -> str:
+    """Return the key of some neighbour lists, from their spec as the store records it."""
+    return content_key(digests[MAIN], spec["between"] and digests.get(GROUP), version, spec)
+
+
+def graph_key(digests: Mapping[str, str], spec: Mapping[str, Any], version: int) -> str:
+    """Return the key of a graph, from its spec as the store records it."""
+    return content_key(neighbours_key(digests, spec["neighbours"], version), spec)
 
 
 def default_weighting(measure: str) -> Weighting:
@@ -120,7 +130,7 @@ class GraphOptions(Settings):
                     "already. Leave it out."
                 )
 
-    def proximity(self, kind: Kind) -> Proximity:
+    def proximity(self, kind: Kind) -> MeasureSpec:
         geometric, weighting = self.measure in _GEOMETRIC, self.weighting
         if weighting == "auto":
             is_text = geometric and kind == "counts"
@@ -135,7 +145,7 @@ class GraphOptions(Settings):
         normalise = weighting.endswith("tfidf") if self.normalise is None else self.normalise
         constant = {"skew": self.alpha, "kl": self.smoothing}.get(self.measure)
         normalise = self.measure == "cosine" or (geometric and normalise)
-        return Proximity(self.measure, weighting, normalise, constant)
+        return MeasureSpec(self.measure, weighting, normalise, constant)
 
     def graph(self, kind: Kind) -> GraphSpec:
         proximity = self.proximity(kind)

@@ -1,45 +1,46 @@
 """The record that declares a method. Planning, validation, docs and tests all read it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Labels
-from narrows.kernels.draws import permutation
-from narrows.model.checkpoint import Checkpoint, Keeper
-from narrows.model.errors import InputError
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.kinds import CONSTRAINTS, MAIN, Kind
+from narrows.model.checkpoint import Checkpoint, CheckpointStore
 from narrows.model.graph import GraphSpec
-from narrows.model.kinds import CONSTRAINTS, MAIN, Kind
-from narrows.model.matrix import Matrix
 from narrows.model.result import Result
 from narrows.model.settings import Settings
 
 P = TypeVar("P", bound=Settings)
 
+K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
+
 
 class Objective(NamedTuple):
+    """The quantity by which a method's restarts are ranked."""
+
     name: str
     unit: str
     maximise: bool
-    without_beta: str = ""  # its name when beta is infinite
+    # Gives another name for parameters under which the objective takes another form.
+    special_name: Callable[[Any], str | None] = lambda params: None
 
-    def worded(self, params: Mapping[str, Any]) -> str:
-        has_beta = params.get("beta") or params.get("inv_beta")
-        name = self.name if has_beta else self.without_beta or self.name
-        if params.get("objective") == "bayes":
-            name = "log Bayes factor per observation"
+    def describe(self, params: Settings) -> str:
+        name = self.special_name(params) or self.name
         return f"{name}, in {self.unit}" if self.unit else name
 
     def rank(self, value: float) -> float:
-        """A sort key under which the best comes first."""
+        """Return a sort key under which the best value comes first."""
         return -value if self.maximise else value
 
 
-class Footprint(NamedTuple):
+class MemoryUse(NamedTuple):
     """The bytes that a fit holds at its peak, besides the matrix's blocks."""
 
     row: int
@@ -52,24 +53,37 @@ class Footprint(NamedTuple):
     pair: int = 0  # of rows x rows
 
 
-class Figure(NamedTuple):
-    """How a column of the table of k is shown."""
+class Metric(NamedTuple):
+    """How a column of the table of k is shown, and what else it may be used for."""
 
     title: str
     decimals: int
+    # Either role ranks the numbers of column clusters. Evidence, in bits, also recommends a k.
+    role: Literal["evidence", "validation score"] | None = None
 
 
-class SecondCount(Settings):
-    """The parameters of a method that --k-columns sweeps."""
+class RowWeightParams(Settings):
+    """The parameters of a method that reads counts as a joint distribution."""
+
+    # The contexts of a rare word are mostly noise, so rows that are words weigh by their counts.
+    for_words: ClassVar[dict[str, Any]] = {"uniform_prior": False}
+
+    uniform_prior: bool = Field(
+        True, description="whether every row weighs the same; if false, by its total count"
+    )
+
+
+class KColumnsParams(Settings):
+    """The parameters of a method that `k_columns` sweeps."""
 
     k_columns: int | None = Field(
         None,
         ge=1,
-        description="the other side's number of clusters, which --k-columns sets; by default k",
+        description="the other side's number of clusters, which `k_columns` sets; by default k",
     )
 
 
-class Crew(Protocol):
+class WorkerPool(Protocol):
     """The workers over which one fit is split. Each of them can read the problem's matrix."""
 
     def size(self) -> int: ...
@@ -89,77 +103,114 @@ class Problem(Generic[P]):
     k: int
     seed: int
     # Neither changes a result.
-    keeper: Keeper | None = None
-    crew: Crew | None = None
+    checkpoints: CheckpointStore | None = None
+    pool: WorkerPool | None = None
 
     @property
     def matrix(self) -> Matrix:
         return self.matrices[MAIN]
 
     def checkpoint(self, *name: object) -> Checkpoint:
-        return Checkpoint(self.keeper, (self.seed, *name))
+        return Checkpoint(self.checkpoints, (self.seed, *name))
+
+
+@dataclass(frozen=True)
+class PathFit(Generic[P]):
+    """A fit of which one run yields a result at each of some ascending values of k."""
+
+    at_each: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]]
+
+    def __call__(self, problem: Problem[P]) -> Result:
+        return next(self.at_each(problem, [problem.k]))[1]
+
+
+@dataclass(frozen=True)
+class Inputs(Generic[P]):
+    """What a method takes. Further inputs are named as in `narrows.matrix.kinds`."""
+
+    kinds: tuple[Kind, ...]
+    required: tuple[str, ...] = ()  # It needs one of these, and gets the first that exists.
+    optional: tuple[str, ...] = ()  # It gets each of these that exists,
+    unused: Callable[[P], tuple[str, ...]] = lambda params: ()  # unless its parameters rule it out.
+    # Gives the neighbour graph that it needs, if any, and may refuse settings that cannot apply.
+    graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
+    check: Callable[[Problem[P]], None] = lambda problem: None  # Refuses input before any run.
+    # Gives warnings about a dense table, for all the methods of a sweep that share this function.
+    warnings: Callable[[Mapping[str, P], Matrix, Sequence[str]], Iterable[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Costs(Generic[P]):
+    """What a fit costs, for scheduling and for the dry run."""
+
+    effort: float  # the time of a fit, or of a path for each of its k, in greedy sib restarts
+    memory: MemoryUse | Callable[[P], MemoryUse]
+    # The further time of comparing every pair of some number of rows, in passes for one cluster.
+    pair_effort: Callable[[P, int], float] = lambda params, rows: 0
+    splits: bool = False  # whether one fit can be split over a pool of workers
+
+
+@dataclass(frozen=True)
+class Outputs(Generic[P]):
+    """What a result holds besides its labels, and what to tell the user if it is degenerate."""
+
+    if_dominant: tuple[str, ...]  # what to try if one cluster takes most of the rows
+    if_too_few: str = "k too large"  # the likely cause of fewer clusters than were asked for
+    metrics: Mapping[str, Metric] = field(default_factory=dict)  # the columns of the table of k
+    # Computes the metrics that are too slow for every restart, from the labels that are kept.
+    extra_metrics: Callable[[Problem[P], Labels], dict[str, Any]] = lambda problem, labels: {}
+    # Replaces the usual held-out score by the bits gained on each row that was not fitted.
+    held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None
+    tables: tuple[str, ...] = ()  # the result's tables that can be exported
+    cluster_columns: tuple[str, ...] = ()  # the result's arrays that have a value for each cluster
+    margin: str | None = None  # the partition or annotation that the clusters are tabled against
+    several_partitions: bool = False  # whether it partitions the rows in more than one way
+    finds_k: Callable[[P], bool] = lambda params: False  # If so, it is run once, with k = 0.
+
+
+@dataclass(frozen=True)
+class Refine(Generic[P]):
+    """How a method improves given labels. With these, its restarts can be recombined."""
+
+    polish: Callable[[Problem[P], Labels], Result]  # Moves rows until no single move gains.
+    merge_to_k: Callable[[Problem[P], Labels], Result]  # Starts from more than k clusters.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method(Generic[P]):
+    """All that planning, validation, the docs and the contract tests know of a method."""
+
     name: str
     summary: str
     version: int  # Raise it when the same problem would give other labels.
     params: type[P]
-    needs: tuple[Kind, ...]  # the kinds of input that it takes
     objective: Objective
-    portable: bool  # Are the labels the same on every type of CPU?
     fit: Callable[[Problem[P]], Result]
-    if_swollen: tuple[str, ...]  # what to try when one cluster takes most of the rows
-    footprint: Footprint | Callable[[P], Footprint]
-    polish: Callable[[Problem[P], Labels], Result] | None = None  # to where no single move gains
-    # Label new rows: (rows,), or (rows, partitions) for each of the result's partitions of rows.
+    inputs: Inputs[P]
+    cost: Costs[P]
+    outputs: Outputs[P]
+    portable: bool = False  # whether the labels are the same on every type of CPU
+    seeded: bool = True  # A method that uses no seed gets only one restart.
+    refine: Refine[P] | None = None
+    # Labels new rows, with shape (rows,), or (rows, partitions) if there are several partitions.
     assign: Callable[[Problem[P], Result, Matrix], Labels] | None = None
-    # One run that yields each of some ascending k. Its result at one k is that of `fit`.
-    fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]] | None = None
-    # From a partition with more than k clusters to a good one with k. It goes with `polish`.
-    condense: Callable[[Problem[P], Labels], Result] | None = None
-    # The graph that it needs beside the input, if any. It may refuse settings that cannot apply.
-    graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
-    effort: float = 1  # the time of a fit, or of a path for each of its k, in greedy sib restarts
-    # Where each row is compared with every other: the further time, in passes over the matrix
-    # for one cluster, given the parameters and the number of rows.
-    pair_effort: Callable[[Mapping[str, Any], int], float] = lambda params, rows: 0
-    seeded: bool = True  # If not, one restart is all that a sweep makes.
-    needs_also: tuple[str, ...] = ()  # a matrix or annotation: the first of these that there is
-    takes_also: tuple[str, ...] = ()  # and any of these
-    declines: Callable[[P], tuple[str, ...]] = lambda params: ()  # but for these
-    check: Callable[[Problem[P]], None] = lambda problem: None  # refuses, before any run
-    # The bits gained on each row that was not fitted, where the rows' own columns are no test.
-    held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None
-    margin: str | None = None  # the partition or annotation that its clusters are tabled against
-    several_partitions: bool = False  # of the rows
-    finds_k: Callable[[P], bool] = lambda params: False  # Then it is run once, with k = 0.
-    of_clusters: tuple[str, ...] = ()  # the result's arrays that are columns of the cluster table
-    tables: tuple[str, ...] = ()  # the result's, which `export --what` writes
-    # The figures of the result, or of `appraise`, that are columns of the table of k.
-    figures: Mapping[str, Figure] = field(default_factory=dict)
-    # Figures that are too slow to compute for every restart.
-    appraise: Callable[[Problem[P], Labels], dict[str, Any]] = lambda problem, labels: {}
-    splits: bool = False  # Can a fit use a crew?
+
+    @property
+    def fits_a_path(self) -> bool:
+        return isinstance(self.fit, PathFit)
 
     def recombines(self, inputs: Collection[str]) -> bool:
-        """Merging the cells of two partitions would not keep to constraints."""
-        return self.polish is not None and not any(name in inputs for name in CONSTRAINTS)
+        """Say whether restarts are recombined. Under constraints they are not: it breaks them."""
+        return self.refine is not None and not any(name in inputs for name in CONSTRAINTS)
 
     def fit_each(self, problem: Problem[P], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-        if self.fit_path:
-            return self.fit_path(problem, ks)
+        """Yield the result at each of some ascending values of k."""
+        if isinstance(self.fit, PathFit):
+            return self.fit.at_each(problem, ks)
         return ((k, self.fit(replace(problem, k=k))) for k in ks)
 
 
-def at_one_k(
-    fit_path: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]],
-) -> Callable[[Problem[P]], Result]:
-    return lambda problem: next(fit_path(problem, [problem.k]))[1]
-
-
-def overshoot(k: int) -> int:
+def overcluster_k(k: int) -> int:
     """The number of clusters from which to merge down to k."""
     return k + min(max(k // 2, 4), 64)
 
@@ -175,15 +226,3 @@ def check_k(k: int, filled_rows: int) -> None:
             f"k = {k} is more than the {filled_rows:,} rows that are not empty "
             f"(n_samples={filled_rows}). Ask for at most that many clusters."
         )
-
-
-def deal(included: NDArray[np.bool_], k: int, seed: int) -> Labels:
-    """Deal some rows into k clusters of equal size. The others get -1."""
-    labels = np.full(len(included), -1, np.int32)
-    labels[included] = permutation(int(included.sum()), seed) % k
-    return labels
-
-
-def random_partition(matrix: Matrix, k: int, seed: int) -> Labels:
-    """Of the rows that are not empty."""
-    return deal(np.diff(matrix.indptr) > 0, k, seed)

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from narrows.kernels.arrays import Ints, Labels, Singles
+from narrows.kernels.arrays import Float32Array, Ints, Labels
 
 ROWS, COLUMNS = "rows", "columns"
+NOTE = "note"  # the metric in which any method may leave a sentence for the user
 
 
 @dataclass(frozen=True)
 class Partition:
     labels: Labels  # in stored order; -1 is unassigned
-    memberships: Singles | None = None  # (elements, clusters), if the partition is soft
+    memberships: Float32Array | None = None  # (elements, clusters), if the partition is soft
     axis: str = ROWS
 
     def canonical_order(self, k: int) -> Ints:
@@ -36,7 +37,7 @@ class Partition:
 class Result:
     objective: float
     partitions: dict[str, Partition]
-    figures: dict[str, Any] = field(default_factory=dict)  # JSON values that describe the fit
+    metrics: dict[str, Any] = field(default_factory=dict)  # JSON values that describe the fit
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # as lists of JSON rows
     # What else it takes to use the fit. Any that go by cluster are in the canonical order already.
     arrays: dict[str, Any] = field(default_factory=dict)

@@ -5,7 +5,10 @@ from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from narrows.model.errors import InputError, suggest
+from narrows.errors import InputError, suggest
+
+# Marks a setting that release 1 did not have, as in `depth: Annotated[int, ADDED] = Field(...)`.
+ADDED = "added after release 1"
 
 
 class Settings(BaseModel):
@@ -19,6 +22,18 @@ class Settings(BaseModel):
         except ValidationError as error:
             problems = [cls._explain(problem, where) for problem in error.errors()]
             raise InputError("\n".join(problems)) from None
+
+    def keyed_values(self, group: type["Settings"] | None = None) -> dict[str, Any]:
+        """Return the values that go into a key, optionally only those of one base class.
+
+        A setting marked `ADDED` is left out at its default, so that stored results are reused.
+        """
+        names = {
+            name
+            for name, field in (group or type(self)).model_fields.items()
+            if ADDED not in field.metadata or getattr(self, name) != field.default
+        }
+        return self.model_dump(mode="json", include=names)
 
     @classmethod
     def choices(cls, name: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Labels, Singles
+from narrows.kernels.arrays import Float32Array, Labels
 
 Columns = dict[str, NDArray[Any]]
 
@@ -20,7 +20,7 @@ class Recommendation(NamedTuple):
 @dataclass(frozen=True)
 class Summary:
     labels: Labels  # (levels, rows) in input order: the best run at each k
-    confidence: Singles  # the same shape
+    confidence: Float32Array  # the same shape
     levels: Columns  # one entry per k
     clusters: Columns  # one entry per cluster of each k
     nodes: Columns  # one entry per node of the hierarchy, parents first

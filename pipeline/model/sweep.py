@@ -1,73 +1,97 @@
-"""A sweep is a data set and a config, and never changes. Its runs follow from it alone."""
+"""A sweep is a data set, a config and the versions of the code that fits it. It never changes.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+Its runs and their keys follow from its own fields, so any later release can find them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from narrows.model.keys import content_key, derive_seed
 
-RECOMBINE = 8  # restarts that are crossed, by default
+RECOMBINE = 8  # the default number of restarts that are crossed
 REFIT = -1  # the restart number of a held-out refit
 
 
 @dataclass(frozen=True)
-class Recipe:
+class MethodConfig:
     """A method with its settings, complete enough to key a run without the method's code."""
 
     method: str
     version: int
     params: dict[str, Any]
-    path: bool = False  # Does one restart serve every k?
+    path: bool = False  # whether one restart serves every k
     seeded: bool = True
-    inputs: dict[str, str] = field(default_factory=dict)  # besides the matrix: their digests
+    inputs: dict[str, str] = field(default_factory=dict)  # the digest of each further input
     finds_k: bool = False
-    variant: str = ""  # what sets it apart from other recipes of its method in the sweep
+    variant: str = ""  # what sets it apart from other configs of its method in the sweep
+    # The raised versions of the other stages that this method's results depend on.
+    stage_versions: dict[str, int] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return f"{self.method}@{self.variant}" if self.variant else self.method
 
-    @property
-    def identity(self) -> list[Any]:
-        return [self.method, self.version, self.params, *filter(None, [self.inputs])]
+    def identity(self, restarts_only: bool = False) -> list[Any]:
+        """Return what goes into a key. Of the other stages, a restart depends only on the graph."""
+        versions = {
+            s: v for s, v in self.stage_versions.items() if s == "graph" or not restarts_only
+        }
+        later = [self.inputs, versions] if versions else filter(None, [self.inputs])
+        return [self.method, self.version, self.params, *later]
+
+    def record(self) -> dict[str, Any]:
+        """Return the fields as the store records them."""
+        return {name: v for name, v in asdict(self).items() if v or name != "stage_versions"}
 
 
 @dataclass(frozen=True)
 class Run:
+    """One restart or held-out refit of one method, at one k."""
+
     fingerprint: str
-    recipe: Recipe
+    config: MethodConfig
     k: int
     restart: int
     seed: int
 
     @cached_property
     def key(self) -> str:
-        return content_key(self.fingerprint, *self.recipe.identity, self.k, self.seed)
+        return self._key(self.k)
 
     @cached_property
     def task(self) -> str:
-        """The same for the runs that one fit yields."""
-        return content_key(self.fingerprint, *self.recipe.identity, self.seed)
+        """The key of the fit that yields this run. Runs that differ only in k may share it."""
+        return self._key()
+
+    def _key(self, *k: int) -> str:
+        identity = self.config.identity(restarts_only=not self.is_refit)
+        return content_key(self.fingerprint, *identity, *k, self.seed)
 
     @property
     def is_refit(self) -> bool:
-        return self.restart < 0
+        return self.restart == REFIT
 
     def __str__(self) -> str:
         which = "held-out refit" if self.is_refit else f"restart {self.restart}"
-        return f"{self.recipe.name}{f' k={self.k}' * bool(self.k)} {which}"
+        at = f" k={self.k}" if self.k else ""
+        return f"{self.config.name}{at} {which}"
 
 
 def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> int:
+    """Derive a restart's own seed. A method that fits a whole path uses one seed for every k."""
     return derive_seed(seed, method, None if path else k, restart)
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """The methods, k values and restarts to run on one data set."""
+
     dataset: str
     fingerprint: str
-    recipes: tuple[Recipe, ...]
+    configs: tuple[MethodConfig, ...]
     ks: tuple[int, ...]
     restarts: int
     seed: int
@@ -76,40 +100,39 @@ class Sweep:
 
     @cached_property
     def id(self) -> str:
-        recipes = [recipe.identity for recipe in self.recipes]
-        return content_key(
-            self.dataset, recipes, self.ks, self.restarts, self.seed, self.recombine, self.held_out
-        )[:12]
+        methods = [config.identity() for config in self.configs]
+        settings = self.ks, self.restarts, self.seed, self.recombine, self.held_out
+        return content_key(self.dataset, methods, *settings)[:12]
 
     @cached_property
     def runs(self) -> list[Run]:
-        """The restarts."""
-        return self._runs(range(self.restarts))
+        """The restarts of every method at every k."""
+        return list(self._runs(range(self.restarts)))
 
     @cached_property
     def planned(self) -> list[Run]:
-        """The restarts, and then the held-out refits."""
-        return self.runs + self._runs([REFIT] * self.held_out)
+        """The restarts, followed by the held-out refits."""
+        return [*self.runs, *self._runs([REFIT])] if self.held_out else self.runs
 
-    def _runs(self, restarts: Sequence[int]) -> list[Run]:
-        return [
-            Run(
-                self.fingerprint,
-                recipe,
-                k,
-                r,
-                restart_seed(self.seed * recipe.seeded, recipe.method, k, r, recipe.path),
-            )
-            for recipe in self.recipes
-            for k in ((0,) if recipe.finds_k else self.ks)
-            for r in (restarts if recipe.seeded else restarts[:1])
-            if r != REFIT or not recipe.finds_k
-        ]
+    def _runs(self, restarts: Sequence[int]) -> Iterator[Run]:
+        for config in self.configs:
+            numbers, base = (restarts, self.seed) if config.seeded else (restarts[:1], 0)
+            for k, number in product([0] if config.finds_k else self.ks, numbers):
+                if number != REFIT or not config.finds_k:
+                    seed = restart_seed(base, config.method, k, number, config.path)
+                    yield Run(self.fingerprint, config, k, number, seed)
 
-    def recipe(self, method: str) -> Recipe:
-        return self.recipes[self.methods.index(method)]
+    def config_of(self, method: str) -> MethodConfig:
+        return self.configs[self.methods.index(method)]
 
     @property
     def methods(self) -> list[str]:
-        """The recipes' names."""
-        return [recipe.name for recipe in self.recipes]
+        """The names of the method configs, such as `sib` or `two-way@20`."""
+        return [config.name for config in self.configs]
+
+
+class Selection(NamedTuple):
+    """What a sweep keeps of its restarts, as keys."""
+
+    kept: dict[str, dict[int, str]]  # the key of the kept run, by method and k
+    steps: list[str]  # the keys of all the derived runs that were made on the way

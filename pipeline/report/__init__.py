@@ -1,1 +1,1 @@
-"""The HTML report: one file that needs no network."""
+"""Results for people to read: the text that a command prints, and the HTML report."""

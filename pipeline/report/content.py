@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from narrows.analysis.analogies import analogies, has_analogies
-from narrows.analysis.further import block_table, cell_scores, margin_of
-from narrows.analysis.hierarchy import main_tree, node_name
-from narrows.analysis.oddities import cautions
-from narrows.analysis.tables import SweepTables
-from narrows.analysis.winners import grouped
-from narrows.analysis.wording import level_titles
+from narrows.hierarchy.lineage import node_name
+from narrows.hierarchy.main_tree import main_tree
 from narrows.kernels.arrays import Floats
-from narrows.model.classes import contingency
-from narrows.model.kinds import LABEL
+from narrows.matrix.classes import contingency
+from narrows.matrix.kinds import LABEL
+from narrows.metrics.diagnostics import sweep_diagnostics
+from narrows.metrics.titles import level_titles
 from narrows.model.result import COLUMNS, ROWS
 from narrows.model.summary import Summary, as_rows
+from narrows.query.analogies import analogies, has_analogies
+from narrows.query.blocks import block_table, cell_scores
+from narrows.query.reader import SweepReader
+from narrows.store.runs import by_method_and_k
 
 FLOW_LEVELS = 6
 FLOW_CLUSTERS = 60  # in a level; more cannot be labelled
@@ -26,8 +27,8 @@ SURPRISES = 10
 MOST_RESTARTS = 100  # plotted at each k
 
 
-def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
-    summary = tables.summaries[name]
+def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
+    summary = reader.summaries[name]
     nodes = as_rows(summary.nodes)
     children = main_tree(summary.nodes)
     for node in nodes:
@@ -38,30 +39,30 @@ def method_content(tables: SweepTables, name: str) -> dict[str, Any]:
     place = {(cluster["k"], cluster["cluster"]): cluster["place"] for cluster in clusters}
     for node in nodes:
         node["place"] = place[node["k"], node["cluster"]]
-    restarts = grouped(tables.ledger.done)[name]
+    restarts = by_method_and_k(reader.run_status.done)[name]
     return {
         "name": name,
-        "summary": tables.record(name).summary,
+        "summary": reader.method(name).summary,
         "objective": summary.objective,
         "recommended": summary.recommendation.k,
         "reason": summary.recommendation.reason,
         "shown": shown,
         "unit": summary.held_out_unit,
-        "has_own_score": bool(tables.record(name).held_out),
-        "cautions": list(cautions(tables.sweep.recipe(name), summary)),
-        "titles": level_titles(tables.record(name), summary),
-        "of_clusters": tables.record(name).of_clusters,
+        "has_own_score": bool(reader.method(name).outputs.held_out),
+        "cautions": list(sweep_diagnostics(reader.sweep.config_of(name), summary)),
+        "titles": level_titles(reader.method(name), summary),
+        "of_clusters": reader.method(name).outputs.cluster_columns,
         "levels": as_rows(summary.levels),
         "nodes": nodes,
         "children": children,
         "clusters": clusters,
-        "blocks": _blocks(tables, name, shown) if margin_of(tables, name) else None,
-        "analogies": analogies(tables, name, shown) if has_analogies(tables) else [],
+        "blocks": _blocks(reader, name, shown) if reader.method(name).outputs.margin else None,
+        "analogies": analogies(reader, name, shown) if has_analogies(reader) else [],
         "flows": _flows(summary, shown),
         "restarts": {
             k: _thinned([run.objective for run in restarts[k] or restarts[0]]) for k in ks
         },
-        "curve": tables.best_run(name, ks[-1]).table("curve"),
+        "curve": reader.kept_run(name, ks[-1]).table("curve"),
     }
 
 
@@ -99,9 +100,9 @@ def _flows(summary: Summary, shown: int) -> dict[str, Any]:
     return {"ks": ks.tolist(), "links": links}
 
 
-def _blocks(tables: SweepTables, name: str, k: int) -> dict[str, Any]:
+def _blocks(reader: SweepReader, name: str, k: int) -> dict[str, Any]:
     """The other margin is ordered by the cluster that it goes with most, which gives a diagonal."""
-    counts, names = block_table(tables, name, k)
+    counts, names = block_table(reader, name, k)
     scores = {
         key: values[:MOST_BLOCKS, :MOST_BLOCKS] for key, values in cell_scores(counts).items()
     }
@@ -110,7 +111,7 @@ def _blocks(tables: SweepTables, name: str, k: int) -> dict[str, Any]:
     top = np.argsort(-surprise[:, order].ravel(), kind="stable")[:SURPRISES]
     return {name: values[:, order].round(2).tolist() for name, values in scores.items()} | {
         "margin": {COLUMNS: "clusters of columns", LABEL: "labels", ROWS: "same clusters"}.get(
-            str(margin_of(tables, name)), "cells of the second view"
+            str(reader.method(name).outputs.margin), "cells of the second view"
         ),
         "numbers": order.tolist(),
         "names": [names[other] for other in order],

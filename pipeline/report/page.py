@@ -13,12 +13,12 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from narrows.analysis.standings import standings
-from narrows.analysis.tables import SweepTables
-from narrows.analysis.terms import SEPARATOR
-from narrows.analysis.wording import k_ranges
 from narrows.io.options import ReadOptions
+from narrows.query.method_comparison import compare_methods
+from narrows.query.reader import SweepReader
 from narrows.report.content import method_content
+from narrows.summary.terms import SEPARATOR
+from narrows.wording import k_ranges
 
 _PAGE_ONLY = ("analogies", "children", "titles", "cautions", "summary")
 
@@ -37,16 +37,16 @@ def _digest(script: str) -> str:
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
-def _samples(tables: SweepTables) -> dict[int, list[str]]:
+def _samples(reader: SweepReader) -> dict[int, list[str]]:
     """The id, snippet and true label of each row that is typical of some cluster."""
-    typical = [summary.clusters["typical"].ravel() for summary in tables.summaries.values()]
+    typical = [summary.clusters["typical"].ravel() for summary in reader.summaries.values()]
     rows = np.setdiff1d(np.concatenate(typical), [-1])
-    columns = [tables.dataset.annotation_of(name, rows) for name in ("id", "snippet", "label")]
+    columns = [reader.dataset.annotation_of(name, rows) for name in ("id", "snippet", "label")]
     return {row: values for row, *values in zip(rows.tolist(), *columns, strict=True)}
 
 
-def _provenance(tables: SweepTables) -> dict[str, Any]:
-    sweep, recorded = tables.sweep, tables.provenance
+def _provenance(reader: SweepReader) -> dict[str, Any]:
+    sweep, recorded = reader.sweep, reader.provenance
     config = recorded["config"]
     defaults = ReadOptions.parse({}).model_dump(mode="json")
     reading = {
@@ -67,30 +67,30 @@ def _provenance(tables: SweepTables) -> dict[str, Any]:
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
         "Runs": f"k={k_ranges(sweep.ks)}, restarts={sweep.restarts}, "
         f"recombine={sweep.recombine}, seed={sweep.seed}",
-        **{f"{r.name}, version {r.version}": listed(r.params) for r in sweep.recipes},
+        **{f"{r.name}, version {r.version}": listed(r.params) for r in sweep.configs},
         "Software": ", ".join(f"{name} {v}" for name, v in recorded["versions"].items()),
     }
 
 
-def render_report(tables: SweepTables) -> bytes:
-    if not tables.summaries:
-        tables.summary(tables.sweep.methods[0])  # raises, with the remedy
-    methods = [method_content(tables, name) for name in tables.summaries]
+def render_report(reader: SweepReader) -> bytes:
+    if not reader.summaries:
+        reader.summary(reader.sweep.methods[0])  # raises, with the remedy
+    methods = [method_content(reader, name) for name in reader.summaries]
     scripts = [get_plotlyjs(), _asset("plots.js") + _asset("page.js")]
     page = _template().render(
-        title=PurePath(tables.provenance["config"]["input"]).name,
-        facts=tables.dataset.facts,
-        sweep=tables.sweep,
-        ks=k_ranges(tables.sweep.ks),
-        gaps=tables.gaps,
-        missing=tables.ledger.missing if tables.gaps else [],
+        title=PurePath(reader.provenance["config"]["input"]).name,
+        metadata=reader.dataset.metadata,
+        sweep=reader.sweep,
+        ks=k_ranges(reader.sweep.ks),
+        gaps=reader.gaps,
+        missing=reader.run_status.missing if reader.gaps else [],
         methods=methods,
-        standings=standings(tables),
+        comparison=compare_methods(reader),
         separator=SEPARATOR,
-        provenance=_provenance(tables),
+        provenance=_provenance(reader),
         data={
             "methods": [{k: v for k, v in m.items() if k not in _PAGE_ONLY} for m in methods],
-            "samples": _samples(tables),
+            "samples": _samples(reader),
             "separator": SEPARATOR,
         },
         style=Markup(_asset("page.css")),

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from narrows.model.errors import InputError, StoreAccessError
+from narrows.errors import InputError, StoreAccessError
 
 ATTEMPTS = 10  # of a request. With botocore's growing pauses, they span about a minute.
 

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Ints, Labels
-from narrows.model.classes import class_matrix, coded
+from narrows.matrix.blocked import Matrix, to_input_order
+from narrows.matrix.classes import class_matrix, coded
+from narrows.matrix.kinds import DIRECTED, LINKS, MAIN, SECOND
 from narrows.model.dataset import Dataset
-from narrows.model.errors import DamageError
-from narrows.model.kinds import DIRECTED, LINKS, MAIN, SECOND
-from narrows.model.matrix import Matrix, to_input_order
-from narrows.store.entries import Draft, Entry
+from narrows.store.artifacts import Artifact, Draft
 from narrows.store.matrices import read_matrix, write_matrix
 from narrows.store.root import Store
 
@@ -55,20 +54,20 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
 
 
 class StoredDataset:
-    def __init__(self, entry: Entry) -> None:
-        self.entry = entry
-        self.key: str = entry.record["key"]
-        self.fingerprint: str = entry.record["fingerprint"]
-        self.digests: dict[str, str] = entry.record["digests"]
+    def __init__(self, artifact: Artifact) -> None:
+        self.artifact = artifact
+        self.key: str = artifact.record["key"]
+        self.fingerprint: str = artifact.record["fingerprint"]
+        self.digests: dict[str, str] = artifact.record["digests"]
         # For text: the settings that would cut other text in the same way.
-        self.tokeniser: dict[str, Any] | None = entry.record["tokeniser"]
-        self.facts: dict[str, Any] = entry.record["matrices"][MAIN]
+        self.tokeniser: dict[str, Any] | None = artifact.record["tokeniser"]
+        self.metadata: dict[str, Any] = artifact.record["matrices"][MAIN]
 
     @cached_property
     def matrices(self) -> dict[str, Matrix]:
         return {
-            name: read_matrix(self.entry, _path(name), facts)
-            for name, facts in self.entry.record["matrices"].items()
+            name: read_matrix(self.artifact, _path(name), metadata)
+            for name, metadata in self.artifact.record["matrices"].items()
         }
 
     def matrix(self, name: str) -> Matrix:
@@ -79,34 +78,34 @@ class StoredDataset:
 
     def coded(self, annotation: str) -> tuple[Labels, list[str]]:
         """Each stored row's class, and the classes' names."""
-        return coded(self.entry.read(f"obs/{annotation}"))
+        return coded(self.artifact.read(f"obs/{annotation}"))
 
     @cached_property
     def second_columns(self) -> NDArray[Any]:
-        return self.entry.read(f"uns/{SECOND}_name")
+        return self.artifact.read(f"uns/{SECOND}_name")
 
     @cached_property
     def position(self) -> Ints:
-        return self.entry.read("obs/position")
+        return self.artifact.read("obs/position")
 
     @cached_property
     def columns(self) -> NDArray[Any]:
-        return self.entry.read("var/name")
+        return self.artifact.read("var/name")
 
     @cached_property
     def classes(self) -> dict[str, int] | None:
         """The column of each word, if the columns are word classes."""
-        if not self.entry.has("uns/word"):
+        if not self.artifact.has("uns/word"):
             return None
         words, columns = (
-            self.entry.read(f"uns/{name}").tolist() for name in ("word", "word_class")
+            self.artifact.read(f"uns/{name}").tolist() for name in ("word", "word_class")
         )
         return dict(zip(words, columns, strict=True))
 
     @cached_property
     def has_column_names(self) -> bool:
         """Or are they only numbered?"""
-        is_square = self.facts["kind"] == "similarities"
+        is_square = self.metadata["kind"] == "similarities"
         names = self.ids if is_square else self.columns
         return bool(names.tolist() != [str(j) for j in range(len(names))])
 
@@ -117,22 +116,22 @@ class StoredDataset:
 
     def annotation(self, name: str) -> NDArray[Any] | None:
         """A row annotation in input order, or None if the input had none."""
-        if not self.entry.has(f"obs/{name}"):
+        if not self.artifact.has(f"obs/{name}"):
             return None
-        values: NDArray[Any] = to_input_order(self.entry.read(f"obs/{name}"), self.position)
+        values: NDArray[Any] = to_input_order(self.artifact.read(f"obs/{name}"), self.position)
         return values
 
     def annotation_of(self, name: str, rows: Ints) -> list[str]:
         """Of a few rows, by their ascending places in the input. Empty if the input had none."""
-        if not (self.entry.has(f"obs/{name}") and len(rows)):
+        if not (self.artifact.has(f"obs/{name}") and len(rows)):
             return [""] * len(rows)
         stored = np.flatnonzero(np.isin(self.position, rows))
-        found = self.entry.array(f"obs/{name}").oindex[stored]
+        found = self.artifact.array(f"obs/{name}").oindex[stored]
         return list(found[np.argsort(self.position[stored])].tolist())
 
     def packed_ids(self) -> NDArray[Any]:
         """As NumPy's strings, which take a quarter of the memory of Python's."""
-        return np.asarray(to_input_order(self.entry.array("obs/id")[...], self.position))
+        return np.asarray(to_input_order(self.artifact.array("obs/id")[...], self.position))
 
     @cached_property
     def ids(self) -> NDArray[Any]:
@@ -143,8 +142,8 @@ class StoredDataset:
 
 def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     """Write a data set, unless the store holds an intact copy."""
-    entry = store.shelf("datasets").find(dataset.key)
-    if entry is None:
+    artifact = store.collection("datasets").find(dataset.key)
+    if artifact is None:
         draft = store.draft("datasets", dataset.key)
         matrices = {
             name: write_matrix(draft, _path(name), m) for name, m in dataset.matrices.items()
@@ -159,23 +158,19 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
             "matrices": matrices,
             "tokeniser": dataset.tokeniser,
         }
-        entry = draft.commit(record, _encoding("anndata", "0.1.0"))
-    return StoredDataset(entry)
+        artifact = draft.commit(record, _encoding("anndata", "0.1.0"))
+    return StoredDataset(artifact)
 
 
 def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
-    entry = store.shelf("datasets").find(original.key)
-    if entry is None:
+    artifact = store.collection("datasets").find(original.key)
+    if artifact is None:
         draft = store.draft("datasets", original.key)
-        for name, content in original.entry.contents():
+        for name, content in original.artifact.contents():
             draft.put(name, content)
-        entry = draft.commit(original.entry.record, _encoding("anndata", "0.1.0"))
-    return StoredDataset(entry)
+        artifact = draft.commit(original.artifact.record, _encoding("anndata", "0.1.0"))
+    return StoredDataset(artifact)
 
 
 def open_dataset(store: Store, key: str) -> StoredDataset:
-    shelf = store.shelf("datasets")
-    entry = shelf.find(key, verify=False)
-    if entry is None:
-        raise shelf.damage.get(key, DamageError(f"{store.url}/datasets/{key} is missing"))
-    return StoredDataset(entry)
+    return StoredDataset(store.require_artifact("datasets", key))

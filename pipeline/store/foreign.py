@@ -5,17 +5,17 @@ from typing import Any
 
 import zarr
 
-from narrows.model.errors import InputError
+from narrows.errors import InputError
 
 
 def open_foreign(folder: Path) -> Any:
     """An array may name pickle as its codec, and reading it would then run the file's code."""
     root = zarr.open_group(folder, mode="r", use_consolidated=False)
     for name, member in root.members(max_depth=None):
-        facts = member.metadata.to_dict()
+        metadata = member.metadata.to_dict()
         if (
             "pickle"
-            in repr([facts.get(key) for key in ("compressor", "filters", "codecs")]).lower()
+            in repr([metadata.get(key) for key in ("compressor", "filters", "codecs")]).lower()
         ):
             raise InputError(f"{folder}/{name} is pickled, which is never read. Save it without.")
     return root

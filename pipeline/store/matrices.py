@@ -5,12 +5,15 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block
-from narrows.model.blocks import BlockCache
-from narrows.model.matrix import Matrix
-from narrows.model.spill import Spill
-from narrows.store.entries import Draft, Entry
+from narrows.matrix.blocked import Matrix, in_memory
+from narrows.matrix.cache import BlockCache
+from narrows.matrix.spill import Spill
+from narrows.model.keys import content_key
+from narrows.store.artifacts import Artifact, Draft
+from narrows.store.root import Store
 
 CACHE = BlockCache(budget=2**28)
 
@@ -25,10 +28,10 @@ def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
         f"{name}/indices", size, (b.indices.view(np.int32) for _, b in matrix.blocks()), "entry"
     )
     draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
-    return facts_of(matrix)
+    return matrix_metadata(matrix)
 
 
-def facts_of(matrix: Matrix) -> dict[str, Any]:
+def matrix_metadata(matrix: Matrix) -> dict[str, Any]:
     return {
         "kind": matrix.kind,
         "shape": [int(length) for length in matrix.shape],
@@ -38,11 +41,11 @@ def facts_of(matrix: Matrix) -> dict[str, Any]:
     }
 
 
-def read_matrix(entry: Entry, name: str, facts: dict[str, Any]) -> Matrix:
-    indptr = entry.read(f"{name}/indptr")
-    bounds = np.array(facts["bounds"])
-    indices = entry.array(f"{name}/indices")
-    data = entry.array(f"{name}/data")
+def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matrix:
+    indptr = artifact.read(f"{name}/indptr")
+    bounds = np.array(metadata["bounds"])
+    indices = artifact.array(f"{name}/indices")
+    data = artifact.array(f"{name}/data")
 
     def load(number: int) -> Block:
         starts = indptr[bounds[number] : bounds[number + 1] + 1]
@@ -61,7 +64,25 @@ def read_matrix(entry: Entry, name: str, facts: dict[str, Any]) -> Matrix:
                 spill().put(number, block := load(number))
             return block
 
-    rows, columns = facts["shape"]
+    rows, columns = metadata["shape"]
     return Matrix(
-        facts["kind"], (rows, columns), indptr, bounds, read, f"{entry.url}/{name}", CACHE
+        metadata["kind"], (rows, columns), indptr, bounds, read, f"{artifact.url}/{name}", CACHE
     )
+
+
+_GRAPH_NAME = "X"
+
+
+def part_key(neighbours: str, part: range) -> str:
+    return content_key(neighbours, part.start, part.stop)
+
+
+def save_square(store: Store, collection: str, key: str, rows: csr_array, spec: object) -> Artifact:
+    """Some or all rows of a matrix whose rows and columns are both in stored order."""
+    draft = store.draft(collection, key)
+    metadata = write_matrix(draft, _GRAPH_NAME, in_memory(rows, "similarities"))
+    return draft.commit({"spec": spec, "matrix": metadata})
+
+
+def read_square(artifact: Artifact) -> Matrix:
+    return read_matrix(artifact, _GRAPH_NAME, artifact.record["matrix"])

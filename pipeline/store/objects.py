@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from narrows.model.errors import InputError
+from narrows.errors import InputError
 
 
 class Objects(Protocol):

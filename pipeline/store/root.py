@@ -6,15 +6,50 @@ from pathlib import Path
 from typing import Any
 
 from narrows import __version__
-from narrows.model.errors import DamageError, InputError
+from narrows.errors import DamageError, InputError
+from narrows.store.artifacts import METADATA, Artifact, ArtifactCollection, Draft, group_metadata
 from narrows.store.bucket import Bucket
-from narrows.store.entries import METADATA, Draft, Shelf, group_metadata
 from narrows.store.objects import Folder, Objects
-from narrows.store.shelves import SHELVES
 
 FORMAT = 1
 # What may lie in a folder that still counts as empty: a root that is being written, or litter.
 _HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
+# For each collection: what its keys cover, and what its artifacts hold.
+COLLECTIONS = {
+    "sources": ("The input's bytes and the reader's settings", "Which data set they became"),
+    "datasets": (
+        "The matrices, names, annotations and tokeniser",
+        "`X` as CSR, `obs`, `var`; a second view and the reduction in `obsm`, constraints and "
+        "directed ties in `obsp`, word classes in `uns`",
+    ),
+    "neighbours": (
+        "Matrix, measure, weighting, limit, rows",
+        "`X`: those rows' similarities or distances",
+    ),
+    "graphs": (
+        "The same, scale, threshold and symmetry",
+        "`X`: the graph, in stored order on both sides",
+    ),
+    "sweeps": (
+        "Data set, methods, parameters, k, restarts, seed, recombine, held-out",
+        "The config, package versions, input's hash",
+    ),
+    "runs": (
+        "Matrix, further inputs, method, algorithm version, parameters, k, seed",
+        "`rows`: labels in stored order; `rows_soft`: memberships; further partitions and "
+        "arrays by name",
+    ),
+    "derived": ("Operation, k, parents' keys", "The same, for a step of recombination"),
+    "refits": ("As for a run", "The held-out gains of up to 100 batches of rows"),
+    "checkpoints": (
+        "The task, and the loop within it",
+        "A long fit's state, until its result is stored",
+    ),
+    "failures": ("The run's key", "The error"),
+    "selections": ("The sweep", "The keys of the kept runs, and of every step of recombination"),
+    "summaries": ("The sweep and the summary's version", "A group per method"),
+    "reports": ("The same, and the report's version", "`report.html`"),
+}
 
 
 def _objects_at(url: str) -> Objects:
@@ -40,6 +75,8 @@ class Store:
             if not any(fnmatch(name, pattern) for pattern in _HARMLESS)
         ]
         self.exists = bool(names)
+        # A store of release 1 has no selections. It gains that group only with its first one.
+        self._unused = {"selections"} - set(names) if names else set()
         if self.exists:
             self._check_format(sorted(names))
 
@@ -86,17 +123,29 @@ class Store:
         try:
             if not self.exists:
                 self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
-            for shelf in SHELVES:
-                if not self.is_group(shelf):
-                    self.objects.put(f"{shelf}/{METADATA}", group_metadata({}))
+            for collection in COLLECTIONS.keys() - self._unused:
+                self._create_group(collection)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(
                 f"Cannot write a store at {self.url}: {error.strerror}. Name another place."
             ) from None
         self.exists = True
 
-    def shelf(self, name: str) -> Shelf:
-        return Shelf(self.objects, name)
+    def _create_group(self, name: str) -> None:
+        if not self.is_group(name):
+            self.objects.put(f"{name}/{METADATA}", group_metadata({}))
 
-    def draft(self, shelf: str, key: str) -> Draft:
-        return Draft(self.objects, shelf, key)
+    def collection(self, name: str) -> ArtifactCollection:
+        return ArtifactCollection(self.objects, name)
+
+    def require_artifact(self, collection: str, key: str) -> Artifact:
+        """Open an artifact that must exist. Its objects are checked as they are read."""
+        stored = self.collection(collection)
+        if artifact := stored.find(key, verify=False):
+            return artifact
+        raise stored.damage.get(key, DamageError(f"{self.url}/{collection}/{key} is missing"))
+
+    def draft(self, collection: str, key: str) -> Draft:
+        if collection in self._unused:
+            self._create_group(collection)
+        return Draft(self.objects, collection, key)

@@ -1,15 +1,16 @@
 """Runs in the store, and the account of which are done."""
 
-from dataclasses import asdict, dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from narrows import __version__
-from narrows.kernels.arrays import Labels, Singles
-from narrows.model.errors import DamageError
+from narrows.errors import DamageError
+from narrows.kernels.arrays import Float32Array, Labels
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.sweep import Run
-from narrows.store.entries import Draft, Entry
+from narrows.store.artifacts import Artifact, Draft
 from narrows.store.root import Store
 
 
@@ -19,38 +20,38 @@ def now() -> str:
 
 @dataclass(frozen=True)
 class StoredResult:
-    entry: Entry
+    artifact: Artifact
 
     @property
     def objective(self) -> float:
-        return float(self.entry.record["objective"])
+        return float(self.artifact.record["objective"])
 
     @property
-    def figures(self) -> dict[str, Any]:
-        return dict(self.entry.record["figures"])
+    def metrics(self) -> dict[str, Any]:
+        return dict(self.artifact.record["figures"])
 
     def labels(self) -> Labels:
-        return self.entry.read(ROWS)
+        return self.artifact.read(ROWS)
 
-    def memberships(self, name: str = ROWS) -> Singles | None:
-        return self.entry.read(f"{name}_soft") if self.entry.has(f"{name}_soft") else None
+    def memberships(self, name: str = ROWS) -> Float32Array | None:
+        return self.artifact.read(f"{name}_soft") if self.artifact.has(f"{name}_soft") else None
 
     def hard(self, axis: str) -> dict[str, Labels]:
         """The labels of every partition of the rows, or of the columns."""
-        axes = self.entry.record["partitions"]
-        return {name: self.entry.read(name) for name in axes if axes[name] == axis}
+        axes = self.artifact.record["partitions"]
+        return {name: self.artifact.read(name) for name in axes if axes[name] == axis}
 
     def result(self) -> Result:
-        record = self.entry.record
+        record = self.artifact.record
         partitions = {
-            name: Partition(self.entry.read(name), self.memberships(name), axis)
+            name: Partition(self.artifact.read(name), self.memberships(name), axis)
             for name, axis in record["partitions"].items()
         }
-        arrays = {name: self.entry.read(name) for name in record.get("arrays", ())}
+        arrays = {name: self.artifact.read(name) for name in record.get("arrays", ())}
         return Result(self.objective, partitions, record["figures"], arrays=arrays)
 
     def table(self, name: str) -> list[dict[str, Any]] | None:
-        rows: list[dict[str, Any]] | None = self.entry.record.get("tables", {}).get(name)
+        rows: list[dict[str, Any]] | None = self.artifact.record.get("tables", {}).get(name)
         return rows
 
 
@@ -61,20 +62,23 @@ class StoredRun(StoredResult):
     @property
     def batches(self) -> list[float]:
         """Of a held-out refit: the mean gain of each batch of rows."""
-        return list(self.entry.record["batches"])
+        return list(self.artifact.record["batches"])
 
 
-class RunShelves:
+RunsByK = dict[int, list[StoredRun]]
+
+
+class RunCollections:
     """Restarts and the runs derived from them, as they were when it was made."""
 
     def __init__(self, store: Store) -> None:
         self._url = store.url
-        self.runs = store.shelf("runs")
-        self.derived = store.shelf("derived")
+        self.runs = store.collection("runs")
+        self.derived = store.collection("derived")
 
-    def entry(self, key: str) -> Entry:
-        if entry := self.runs.find(key, verify=False) or self.derived.find(key, verify=False):
-            return entry
+    def artifact(self, key: str) -> Artifact:
+        if artifact := self.runs.find(key, verify=False) or self.derived.find(key, verify=False):
+            return artifact
         missing = DamageError(f"{self._url} lacks the run {key}")
         raise (self.runs.damage | self.derived.damage).get(key, missing)
 
@@ -84,7 +88,8 @@ def _stamp() -> dict[str, Any]:
 
 
 def _describe(run: Run) -> dict[str, Any]:
-    return {"run": asdict(run), **_stamp()}
+    fields = {name: getattr(run, name) for name in ("fingerprint", "k", "restart", "seed")}
+    return {"run": fields | {"recipe": run.config.record()}, **_stamp()}
 
 
 def save_run(store: Store, run: Run, result: Result, seconds: float) -> None:
@@ -111,7 +116,7 @@ def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) 
             **origin,
             "arrays": list(result.arrays),
             "objective": result.objective,
-            "figures": result.figures,
+            "figures": result.metrics,
             "tables": result.tables,
             "partitions": {name: partition.axis for name, partition in result.partitions.items()},
             "seconds": seconds,
@@ -124,7 +129,7 @@ def save_failure(store: Store, run: Run, error: str) -> None:
 
 
 @dataclass
-class Ledger:
+class RunStatus:
     """What the store says of some runs. Those that are not done are all in `missing`."""
 
     done: list[StoredRun] = field(default_factory=list)  # restarts
@@ -134,18 +139,27 @@ class Ledger:
     damaged: dict[str, DamageError] = field(default_factory=dict)  # by key: the fault
 
 
-def take_stock(store: Store, runs: list[Run]) -> Ledger:
+def scan_runs(store: Store, runs: list[Run]) -> RunStatus:
     """Check every object of the runs against its checksum."""
-    restarts, refits, failures = map(store.shelf, ("runs", "refits", "failures"))
-    ledger = Ledger()
+    restarts, refits, failures = map(store.collection, ("runs", "refits", "failures"))
+    run_status = RunStatus()
     for run in runs:
-        shelf, done = (refits, ledger.refits) if run.is_refit else (restarts, ledger.done)
-        if entry := shelf.find(run.key):
-            done.append(StoredRun(entry, run))
+        collection, done = (
+            (refits, run_status.refits) if run.is_refit else (restarts, run_status.done)
+        )
+        if artifact := collection.find(run.key):
+            done.append(StoredRun(artifact, run))
             continue
-        if run.key in shelf.damage:
-            ledger.damaged[run.key] = shelf.damage[run.key]
-        ledger.missing.append(run)
+        if run.key in collection.damage:
+            run_status.damaged[run.key] = collection.damage[run.key]
+        run_status.missing.append(run)
         if failure := failures.find(run.key):
-            ledger.failed[run.key] = failure.record["error"]
-    return ledger
+            run_status.failed[run.key] = failure.record["error"]
+    return run_status
+
+
+def by_method_and_k(runs: list[StoredRun]) -> dict[str, RunsByK]:
+    groups: dict[str, RunsByK] = defaultdict(lambda: defaultdict(list))
+    for stored in runs:
+        groups[stored.run.config.name][stored.run.k].append(stored)
+    return groups

@@ -1,4 +1,4 @@
-"""The aggregate of a finished sweep: one group per method, which xarray opens."""
+"""The outputs of a finished sweep: its summary, with one xarray group per method, and its report."""
 
 from typing import Any
 
@@ -7,60 +7,84 @@ from numpy.typing import NDArray
 from narrows.model.keys import content_key
 from narrows.model.summary import Recommendation, Summary
 from narrows.model.sweep import Sweep
-from narrows.store.entries import Entry
+from narrows.model.versions import RELEASED, VERSIONS
+from narrows.store.artifacts import Artifact
 from narrows.store.root import Store
 
-VERSION = 1  # Raise it when aggregation changes: summaries are then rebuilt from the runs.
-
+PAGE = "report.html"
 # Each table's dimension, and the prefix of its arrays.
 _TABLES = {"levels": ("k", ""), "clusters": ("cluster", "cluster_"), "nodes": ("node", "node_")}
 
 
-def summary_key(sweep: Sweep) -> str:
-    return content_key(sweep.id, VERSION)
+def summary_keys(sweep: Sweep) -> list[str]:
+    """List the keys under which a sweep's summary may be stored, from the current version back."""
+    return [content_key(sweep.id, version) for version in range(VERSIONS["summary"], 0, -1)]
+
+
+def report_keys(sweep: Sweep) -> list[str]:
+    """List the same for its report, which depends on the summary's version and on its own."""
+    return [
+        sweep.id if summary == report == RELEASED else content_key(sweep.id, summary, report)
+        for summary in range(VERSIONS["summary"], 0, -1)
+        for report in range(VERSIONS["report"], 0, -1)
+    ]
+
+
+def find_summaries(store: Store, sweep: Sweep) -> Artifact | None:
+    return store.collection("summaries").newest(summary_keys(sweep))
+
+
+def find_report(store: Store, sweep: Sweep) -> Artifact | None:
+    return store.collection("reports").newest(report_keys(sweep))
+
+
+def report_path(report: Artifact) -> str:
+    return f"{report.url}/{PAGE}"
+
+
+def save_report(store: Store, sweep: Sweep, page: bytes) -> None:
+    draft = store.draft("reports", report_keys(sweep)[0])
+    draft.put(PAGE, page)
+    draft.commit({"sweep": sweep.id})
 
 
 def save_summaries(
     store: Store, sweep: Sweep, summaries: dict[str, Summary], ids: NDArray[Any]
-) -> Entry:
-    draft = store.draft("summaries", summary_key(sweep))
+) -> Artifact:
+    draft = store.draft("summaries", summary_keys(sweep)[0])
     layout = {}
     for method, summary in summaries.items():
-        facts = {
+        metadata = {
             "recommendation": summary.recommendation._asdict(),
             "objective": summary.objective,
             "held_out_unit": summary.held_out_unit,
         }
-        draft.group(method, facts)
+        draft.group(method, metadata)
         draft.array(f"{method}/id", ids, ["id"])
         draft.array(f"{method}/labels", summary.labels, ["k", "id"])
         draft.array(f"{method}/confidence", summary.confidence, ["k", "id"])
         for table, (dimension, prefix) in _TABLES.items():
             for name, values in getattr(summary, table).items():
                 draft.array(f"{method}/{prefix}{name}", values, [dimension, "rank"][: values.ndim])
-        layout[method] = facts | {table: list(getattr(summary, table)) for table in _TABLES}
+        layout[method] = metadata | {table: list(getattr(summary, table)) for table in _TABLES}
     return draft.commit({"sweep": sweep.id, "methods": layout})
 
 
-def find_summaries(store: Store, sweep: Sweep) -> Entry | None:
-    return store.shelf("summaries").find(summary_key(sweep))
-
-
-def read_recommendations(entry: Entry) -> dict[str, Recommendation]:
-    methods = entry.record["methods"]
+def read_recommendations(artifact: Artifact) -> dict[str, Recommendation]:
+    methods = artifact.record["methods"]
     return {name: Recommendation(**methods[name]["recommendation"]) for name in methods}
 
 
-def read_summary(entry: Entry, method: str) -> Summary:
-    layout = entry.record["methods"][method]
+def read_summary(artifact: Artifact, method: str) -> Summary:
+    layout = artifact.record["methods"][method]
     return Summary(
-        labels=entry.read(f"{method}/labels"),
-        confidence=entry.read(f"{method}/confidence"),
+        labels=artifact.read(f"{method}/labels"),
+        confidence=artifact.read(f"{method}/confidence"),
         recommendation=Recommendation(**layout["recommendation"]),
         objective=layout["objective"],
         held_out_unit=layout["held_out_unit"],
         **{
-            table: {name: entry.read(f"{method}/{prefix}{name}") for name in layout[table]}
+            table: {name: artifact.read(f"{method}/{prefix}{name}") for name in layout[table]}
             for table, (_, prefix) in _TABLES.items()
         },
     )

@@ -1,14 +1,16 @@
 """Sweeps in the store, and which one was last asked for."""
 
 import platform
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
 from narrows import __version__
-from narrows.model.errors import InputError
-from narrows.model.sweep import Recipe, Sweep
-from narrows.store.entries import METADATA, Entry, group_metadata
+from narrows.errors import InputError
+from narrows.model.graph import GraphSpec
+from narrows.model.sweep import MethodConfig, Sweep
+from narrows.store.artifacts import METADATA, group_metadata
 from narrows.store.root import Store
 from narrows.store.runs import now
 
@@ -19,15 +21,21 @@ _PACKAGES = ("numpy", "scipy", "numba", "zarr", "scikit-learn", "dask")
 class StoredSweep:
     sweep: Sweep
     provenance: dict[str, Any]  # config, input, versions, created
+    graphs: list[dict[str, Any]] | None  # the specs of its graphs, which release 1 did not record
 
 
-def save_sweep(store: Store, sweep: Sweep, provenance: dict[str, Any]) -> None:
+def save_sweep(
+    store: Store, sweep: Sweep, provenance: dict[str, Any], graphs: Iterable[GraphSpec]
+) -> None:
     """Record a sweep unless it is there, and make it the one that readers open by default."""
-    if store.shelf("sweeps").find(sweep.id) is None:
+    if store.collection("sweeps").find(sweep.id) is None:
         versions = {"narrows": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in _PACKAGES}
         provenance = {**provenance, "versions": versions, "created": now()}
-        store.draft("sweeps", sweep.id).commit({"sweep": asdict(sweep), "provenance": provenance})
+        fields = asdict(sweep) | {"recipes": [config.record() for config in sweep.configs]}
+        del fields["configs"]
+        record = {"sweep": fields, "provenance": provenance, "graphs": [*map(asdict, graphs)]}
+        store.draft("sweeps", sweep.id).commit(record)
     set_latest(store, sweep.id)
 
 
@@ -36,25 +44,23 @@ def set_latest(store: Store, sweep: str | None) -> None:
         store.objects.put(f"sweeps/{METADATA}", group_metadata({"latest": sweep}))
 
 
-def _parse(entry: Entry) -> StoredSweep:
-    fields = entry.record["sweep"]
-    recipes = tuple(Recipe(**recipe) for recipe in fields["recipes"])
-    sweep = Sweep(**{**fields, "recipes": recipes, "ks": tuple(fields["ks"])})
-    return StoredSweep(sweep, entry.record["provenance"])
+def _parse(record: dict[str, Any]) -> StoredSweep:
+    fields = record["sweep"] | {"ks": tuple(record["sweep"]["ks"])}
+    configs = tuple(MethodConfig(**config) for config in fields.pop("recipes"))
+    return StoredSweep(Sweep(configs=configs, **fields), record["provenance"], record.get("graphs"))
 
 
 def list_sweeps(store: Store) -> list[StoredSweep]:
-    """The intact sweeps, oldest first."""
-    shelf = store.shelf("sweeps")
-    found = [_parse(entry) for entry in map(shelf.find, shelf.keys()) if entry]
+    """List the intact sweeps, oldest first."""
+    found = map(_parse, store.collection("sweeps").records().values())
     return sorted(found, key=lambda stored: stored.provenance["created"])
 
 
 def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
     """The sweep whose id starts with `wanted`, or else the one last asked for."""
     store.require()
-    shelf = store.shelf("sweeps")
-    known = shelf.keys()
+    collection = store.collection("sweeps")
+    known = collection.keys()
     if not known:
         raise InputError(f"{store.url} holds no sweep yet. `narrows run` starts one.")
     matches = [key for key in known if key.startswith(str(wanted or ""))]
@@ -62,8 +68,8 @@ def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
         matches = [latest]
     if len(matches) != 1:
         problem = f"no single sweep {wanted!r}" if wanted else "several sweeps and no default"
-        raise InputError(f"{store.url} has {problem}. Give --sweep one of: {', '.join(known)}.")
-    entry = shelf.find(matches[0])
-    if entry is None:
-        raise shelf.damage[matches[0]]
-    return _parse(entry)
+        raise InputError(f"{store.url} has {problem}. Give `sweep` one of: {', '.join(known)}.")
+    artifact = collection.find(matches[0])
+    if artifact is None:
+        raise collection.damage[matches[0]]
+    return _parse(artifact.record)

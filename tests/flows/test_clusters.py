@@ -10,11 +10,11 @@ from servers import Dask, until
 from sweeping import RUNS, answer, write_config
 
 import narrows
-from narrows.flows.clusters.backend import Capacity
-from narrows.flows.clusters.cluster import Cluster, Job
-from narrows.flows.clusters.jobs import _cluster_class, job_arguments
-from narrows.flows.compute import JOB_QUEUES, ClusterOptions
-from narrows.model import matrix
+from narrows.flows.config.compute import JOB_QUEUES, ExecutorOptions
+from narrows.flows.executors.backend import Capacity
+from narrows.flows.executors.executor import Executor, Job
+from narrows.flows.executors.job_queues import _cluster_class, job_arguments
+from narrows.matrix import blocked as matrix
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -85,7 +85,7 @@ def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(c
     dask_log = logging.getLogger("distributed")
     monkeypatch.setattr(dask_log, "propagate", True)  # as where logging was set up before Dask
     caplog.set_level(logging.INFO, "distributed")
-    with Cluster(ClusterOptions(workers=1)) as cluster:
+    with Executor(ExecutorOptions(workers=1)) as cluster:
         assert list(cluster.map(abs, [-1])) == [1]
     assert [r.message for r in caplog.records if r.levelno < logging.WARNING] == []
     assert dask_log.level == logging.INFO
@@ -93,7 +93,7 @@ def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(c
 
 def test_the_longest_tasks_start_first():
     started = []
-    with Cluster(ClusterOptions(cluster="none")) as cluster:
+    with Executor(ExecutorOptions(cluster="none")) as cluster:
         list(cluster.perform("Jobs", [Job(started.append, (cost,), cost) for cost in (1, 9, 3, 7)]))
     assert started == [9, 7, 3, 1]
 
@@ -106,7 +106,7 @@ def test_each_kind_of_job_retires_before_its_time_is_up(kind, tmp_path):
     }
     own |= {"disk": "1GB"} if kind == "htcondor" else {"use_stdin": False} if kind == "lsf" else {}
     place = {} if kind == "htcondor" else {"queue": "long", "account": "lab7"}
-    options = ClusterOptions(
+    options = ExecutorOptions(
         cluster=kind, workers=3, memory_limit="2GB", walltime="1-02:00:00", job_options=own, **place
     )
     arguments = job_arguments(options, Capacity(3, 2, 2 * 10**9), tmp_path)

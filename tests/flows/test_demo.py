@@ -1,6 +1,6 @@
 import shlex
 
-from narrows.flows.commands import demo
+from narrows.flows.cli.commands import demo
 
 
 def test_the_demo_finds_themes_and_prints_a_command_that_does_the_same(

@@ -11,10 +11,10 @@ from driving import call
     [
         ("import narrows; narrows.SIB; narrows.open_store", {"prefect", "distributed"}),
         (
-            "import narrows.flows.cli as c; c.parse_arguments(['methods'])",
+            "import narrows.flows.cli.arguments as c; c.parse_arguments(['methods'])",
             {"numpy", "numba", "dask", "zarr"},
         ),
-        ("import narrows.flows.worker", {"prefect", "sklearn"}),
+        ("import narrows.flows.stages.order", {"prefect", "sklearn"}),
     ],
 )
 def test_nothing_heavy_is_imported_unasked(statement, unwanted):

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from narrows.proximity import neighbours
+from narrows.neighbours import search as neighbours
 
 THREE = ("-m", "sib", "-m", "ib", "-m", "pairwise")
 
@@ -72,9 +72,9 @@ def test_a_graph_resumes_and_is_shared(narrows_cli, counts, tmp_path, monkeypatc
     assert narrows_cli("similarity", counts, "-o", store, "--top", 9).out == first.out
     assert snapshot(store) == before
 
-    lost, torn = sorted(store.glob("neighbours/*-*"))[:2]
+    lost, active = sorted(store.glob("neighbours/*-*"))[:2]
     shutil.rmtree(lost)
-    for entry in torn, next(store.glob("graphs/*-*")):
+    for entry in active, next(store.glob("graphs/*-*")):
         (entry / "X/data/c/0").write_bytes(b"torn")
     again = narrows_cli("similarity", counts, "-o", store, "--top", 9).ok()
     assert "4 parts, 2 to do" in again.err

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
-from narrows.flows import progress
-from narrows.flows.terminal import send_messages_to_stderr
+from narrows.flows.cli.terminal import send_messages_to_stderr
+from narrows.flows.executors import progress
 
 
 def test_time_left_leaves_out_the_slow_start(monkeypatch, capsys):

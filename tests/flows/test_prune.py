@@ -3,7 +3,7 @@ from driving import snapshot
 from planted import documents, write_corpus
 
 import narrows
-from narrows.flows.commands import prune
+from narrows.flows.cli.commands import prune
 
 FLAGS = ("-m", "sib,pairwise", "--set", "pairwise.top=40", "--set", "sib.search=greedy")
 
@@ -55,7 +55,7 @@ def test_an_interrupted_prune_can_be_repeated(
 ):
     name = sweep(corpus, tmp_path / "out", "-k", "3,6", "--restarts", 3)
     removed = []
-    remove = prune.remove_entry
+    remove = prune.remove_artifact
 
     def failing(*entry):
         removed.append(remove(*entry))

@@ -13,7 +13,7 @@ import zarr
 from planted import documents, topics, write_corpus
 
 import narrows
-from narrows.model import matrix as blocks
+from narrows.matrix import blocked as blocks
 
 X = topics(boost=2)[0]
 

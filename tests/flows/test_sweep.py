@@ -7,7 +7,7 @@ from driving import finished_runs, snapshot
 from planted import THEMES, documents, write_corpus
 
 from narrows import open_store
-from narrows.flows import worker
+from narrows.flows.stages import fit
 
 SMALL = ("-k", "2..4", "--restarts", 3)
 
@@ -96,7 +96,7 @@ def test_a_deleted_chunk_of_the_matrix_is_read_again(narrows_cli, corpus, out):
 
 
 def test_failed_runs_stop_no_others_and_are_tried_again(narrows_cli, corpus, out, monkeypatch):
-    save = worker.save_run
+    save = fit.save_run
 
     def fails_after_one(store, run, *rest):
         if run.restart > 0:
@@ -104,7 +104,7 @@ def test_failed_runs_stop_no_others_and_are_tried_again(narrows_cli, corpus, out
         save(store, run, *rest)
 
     command = ("run", corpus, "-o", out, "-k", 4, "--restarts", 20)
-    monkeypatch.setattr(worker, "save_run", fails_after_one)
+    monkeypatch.setattr(fit, "save_run", fails_after_one)
     failed = narrows_cli(*command)
     assert (failed.code, "out of luck" in failed.err) == (1, True)
     status = narrows_cli("status", out)

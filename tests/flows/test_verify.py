@@ -18,8 +18,8 @@ def test_a_flipped_bit_on_any_shelf_is_named(narrows_cli, store):
     before = snapshot(store)
     assert "No damage" in narrows_cli("verify", store).ok().out
     assert snapshot(store) == before
-    for shelf in {path.relative_to(store).parts[0] for path in store.glob("*/*-*")}:
-        files = sorted(path for path in before if path.is_relative_to(store / shelf))
+    for collection in {path.relative_to(store).parts[0] for path in store.glob("*/*-*")}:
+        files = sorted(path for path in before if path.is_relative_to(store / collection))
         for file in files[0], files[-2], files[-1]:
             content = bytearray(before[file])
             content[len(content) // 2] ^= 1
@@ -30,8 +30,8 @@ def test_a_flipped_bit_on_any_shelf_is_named(narrows_cli, store):
 
 
 @pytest.mark.parametrize("shelf", ["datasets", "sweeps", "runs", "refits", "derived", "summaries"])
-def test_a_lost_entry_is_damage_until_it_is_computed_again(narrows_cli, corpus, store, shelf):
-    shutil.rmtree(next(store.glob(f"{shelf}/*-*")))
+def test_a_lost_entry_is_damage_until_it_is_computed_again(narrows_cli, corpus, store, collection):
+    shutil.rmtree(next(store.glob(f"{collection}/*-*")))
     outcome = narrows_cli("verify", store)
     assert (outcome.code, "has lost" in outcome.out) == (1, True)
     narrows_cli("run", corpus, "-o", store, *FLAGS).ok()
@@ -39,9 +39,9 @@ def test_a_lost_entry_is_damage_until_it_is_computed_again(narrows_cli, corpus, 
 
 
 def test_what_was_mended_or_cut_short_is_only_a_note(narrows_cli, corpus, store, tmp_path):
-    torn = next(store.glob("runs/*/rows/c/0"))
-    torn.write_bytes(b"torn")
-    assert f"Damage: {torn} fails its checksum" in narrows_cli("verify", store).out
+    active = next(store.glob("runs/*/rows/c/0"))
+    active.write_bytes(b"torn")
+    assert f"Damage: {active} fails its checksum" in narrows_cli("verify", store).out
     narrows_cli("run", corpus, "-o", store, *FLAGS).ok()
     (store / "runs/abc-def/rows").mkdir(parents=True)
     printed = narrows_cli("verify", store).ok().out

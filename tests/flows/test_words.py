@@ -11,8 +11,8 @@ from scipy.sparse import csr_matrix
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from narrows.flows.config import IN_MEMORY, Config
-from narrows.flows.stages import run_sweep
+from narrows.flows.config.sweep import IN_MEMORY, Config
+from narrows.flows.stages.order import run_sweep
 from narrows.io.source import Source
 
 PARTS = ["a the every", "dog cat owl fox", "sees likes bites", "in on under"]

@@ -12,7 +12,7 @@ from planted import as_jsonl, documents, topics
 from reading import WRITERS, dataset, dense, read, write_tenx
 
 from narrows import InputError
-from narrows.io.files import COMPRESSIONS
+from narrows.io.locate.files import COMPRESSIONS
 
 X = topics(8, 6)[0].toarray()
 CORPUS = as_jsonl(documents(40))

@@ -16,12 +16,15 @@ from scipy.io import mmwrite, savemat
 from scipy.sparse import csr_array
 
 from narrows import InputError
-from narrows.io import files
+from narrows.io.locate import files
 from narrows.io.matrices import compressed
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
-from narrows.model import entries, matrix, shuffle, tape
-from narrows.model.dataset import Reading, build_dataset
+from narrows.matrix import blocked as matrix
+from narrows.matrix import coo as entries
+from narrows.matrix import scratch as scratch
+from narrows.matrix import shuffle
+from narrows.model.dataset import InputData, build_dataset
 
 X = np.array([[1, 0, 2.5], [0, 0, 0], [0, 3, 0], [0, 0, 0]])
 OWN_PARSERS = ["m.mtx", "dense.mtx", "m.mat", "dense.mat", "docword.m.txt", "m.ldac", "m.svm"]
@@ -44,7 +47,7 @@ def small_pieces(monkeypatch):
         (files, "PIECE", 30),
         (entries, "BATCH", 7),
         (compressed, "BATCH", 5),
-        (tape, "IN_MEMORY", 64),
+        (scratch, "IN_MEMORY", 64),
     ]
     sizes += [(shuffle, "GROUPS", 4), (shuffle, "BUCKET", 9), (matrix, "BLOCK_ENTRIES", 11)]
     for module, name, size in sizes:
@@ -56,7 +59,7 @@ def test_one_matrix_in_every_format_has_one_fingerprint(tmp_path, small_pieces, 
     A = topics(30, 12)[0].toarray() / 2
     A[3] = 0
     WRITERS[name](tmp_path / name, A)
-    assert dataset(tmp_path / name).fingerprint == build_dataset(Reading(A), "A").fingerprint
+    assert dataset(tmp_path / name).fingerprint == build_dataset(InputData(A), "A").fingerprint
     reading = read(tmp_path / name)
     assert list(reading.rows.get("id", names(A)[0])) == names(A)[0]
     assert reading.columns in (None, names(A)[1], [str(j + 1) for j in range(12)])
@@ -158,9 +161,9 @@ def test_nothing_is_unpickled(tmp_path):
     np.save(tmp_path / "m.npy", np.array([[{"a": 1}]], dtype=object))
     (tmp_path / "m.zarr/X").mkdir(parents=True)
     (tmp_path / "m.zarr/.zgroup").write_text('{"zarr_format": 2}')
-    facts = {"zarr_format": 2, "shape": [1, 1], "chunks": [1, 1], "dtype": "<f8", "order": "C"}
-    facts |= {"fill_value": 0, "filters": None, "compressor": {"id": "pickle"}}
-    (tmp_path / "m.zarr/X/.zarray").write_text(json.dumps(facts))
+    metadata = {"zarr_format": 2, "shape": [1, 1], "chunks": [1, 1], "dtype": "<f8", "order": "C"}
+    metadata |= {"fill_value": 0, "filters": None, "compressor": {"id": "pickle"}}
+    (tmp_path / "m.zarr/X/.zarray").write_text(json.dumps(metadata))
     for name, message in {"m.npz": "save_npz", "m.npy": "numpy.save", "m.zarr": "pickled"}.items():
         with pytest.raises(InputError, match=message):
             read(tmp_path / name)

@@ -17,7 +17,8 @@ from reading import annotations, dataset, dense, read
 from sklearn.feature_extraction.text import CountVectorizer
 
 from narrows import InputError
-from narrows.io import corpus, files
+from narrows.io.locate import files
+from narrows.io.text import corpus
 
 RECORDS = [
     *documents(12),

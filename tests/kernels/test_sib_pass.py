@@ -7,10 +7,10 @@ from reference import sib as reference
 from scipy.sparse import csr_array
 
 from narrows.kernels.criterion import Criterion
-from narrows.kernels.sib_pass import NO_BARS, Rows, Shortlist, greedy_pass
+from narrows.kernels.sib_pass import NO_CANNOT_LINKS, Rows, Shortlist, greedy_pass
 from narrows.kernels.sib_scores import SCREEN_ERROR, THETA, new_clusters, new_scratch
-from narrows.model.joint import joint_of
-from narrows.model.matrix import in_memory
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.joint import joint_of
 
 cases = given(
     seed=st.integers(0, 10**6),
@@ -27,7 +27,7 @@ def run_passes(counts, start, k, uniform, inv_beta, shortlist, passes=1):
     clusters = new_clusters(
         joint.table(labels, k), np.bincount(labels, minlength=k), Criterion(inv_beta)
     )
-    rows = Rows(joint.scale, joint.mass, labels, labels >= 0, NO_BARS)
+    rows = Rows(joint.scale, joint.mass, labels, labels >= 0, NO_CANNOT_LINKS)
     scratch = new_scratch(k, counts.shape[1])
     for _ in range(passes):
         greedy_pass(

@@ -11,9 +11,11 @@ from scipy.sparse import coo_array, csr_array
 from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score
 
-from narrows.methods import coupled, cross_partition, side_ib
-from narrows.model.classes import classes_of
-from narrows.model.kinds import GRAPH, GROUP
+from narrows.matrix.classes import classes_of
+from narrows.matrix.kinds import GRAPH, GROUP
+from narrows.methods.annealed import cross_partition
+from narrows.methods.pairwise import coupled
+from narrows.methods.sequential import side_ib
 
 seeds = st.integers(0, 10**6)
 
@@ -88,7 +90,7 @@ def test_a_coupled_pass_makes_the_moves_of_recomputing_the_cost(seed, cost):
     S, labels = edges.whole().toarray(), np.zeros(18, np.int32)
     labels[sets == 0] = labels[sets == 1] = np.arange(9) % 3
 
-    def worth(labels):
+    def objective(labels):
         A, B = (np.eye(3)[labels] * (sets == side)[:, None] for side in (0, 1))
         a, b, W = A.sum(axis=0), B.sum(axis=0), np.diag(A.T @ S @ B)
         return {"h1": W / (a + b - 1), "h2": (a + b) * W / (a * b), "h3": W / np.sqrt(a * b)}[
@@ -99,9 +101,9 @@ def test_a_coupled_pass_makes_the_moves_of_recomputing_the_cost(seed, cost):
     couples.offer_moves(0.0)
     for i in range(18):
         if ((labels == labels[i]) & (sets == sets[i])).sum() > 1:
-            labels = max((reference.moved(labels, i, c) for c in range(3)), key=worth)
+            labels = max((reference.moved(labels, i, c) for c in range(3)), key=objective)
     assert couples.labels.tolist() == labels.tolist()
-    assert couples.worth() == pytest.approx(worth(labels))
+    assert couples.objective() == pytest.approx(objective(labels))
 
 
 @pytest.mark.parametrize("params", [{}, {"beta": 50}], ids=["hard", "soft"])
@@ -148,8 +150,8 @@ def test_no_constraint_is_ever_broken(name, seed, k):
     links = coo_array((sign, (a, b)), shape=(60, 60)).tocsr()
     links = csr_array((links + links.T).sign())
     links.eliminate_zeros()
-    sown = rng.random(60) < 0.1 * (seed % 2)
-    labels = best(name, X, k, 1, links=links, sown=np.where(sown, hidden.astype(str), ""))[1]
+    seeded = rng.random(60) < 0.1 * (seed % 2)
+    labels = best(name, X, k, 1, links=links, seeded=np.where(seeded, hidden.astype(str), ""))[1]
     assert ((labels[a] == labels[b]) == (hidden[a] == hidden[b])).all()
-    assert (labels[sown] >= 0).all()
-    assert adjusted_rand_score(hidden[sown], labels[sown]) == 1
+    assert (labels[seeded] >= 0).all()
+    assert adjusted_rand_score(hidden[seeded], labels[seeded]) == 1

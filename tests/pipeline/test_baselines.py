@@ -19,16 +19,16 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from narrows.methods import superparamagnetic
-from narrows.methods.blockmodel import equivalence
+from narrows.errors import InputError
+from narrows.matrix.blocked import stored_order
+from narrows.matrix.kinds import REDUCED
+from narrows.methods.baselines import superparamagnetic
+from narrows.methods.baselines.blockmodel import equivalence
+from narrows.methods.baselines.distances import Distances
+from narrows.methods.baselines.points import duda_hart
+from narrows.methods.baselines.space import Space
 from narrows.methods.registry import find_method
-from narrows.model.errors import InputError
-from narrows.model.kinds import REDUCED
-from narrows.model.matrix import stored_order
-from narrows.proximity.points import projected
-from narrows.search.distances import Distances
-from narrows.search.point_methods import duda_hart
-from narrows.search.space import Space
+from narrows.preprocess.reduction import projected
 
 seeds = st.integers(0, 10**6)
 
@@ -204,8 +204,8 @@ def test_columns_are_standardised_before_they_are_reduced(largest):
 
 def test_a_lone_sparse_seed_does_not_keep_its_cluster_to_itself():
     X, truth = topics(features=2000, tokens=30, boost=40)
-    sown = ["a"] + [""] * 198 + ["b"]
-    assert adjusted_rand_score(truth, best("kmeans", X, 4, 10, sown=sown)[1]) > 0.9
+    seeded = ["a"] + [""] * 198 + ["b"]
+    assert adjusted_rand_score(truth, best("kmeans", X, 4, 10, seeded=seeded)[1]) > 0.9
 
 
 def test_the_duda_hart_test_counts_the_clusters_that_hide_two():

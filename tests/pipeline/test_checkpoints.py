@@ -9,12 +9,13 @@ import pytest
 from planted import topics
 from posing import pose
 
-from narrows.analysis.held_out import held_out_scores
+from narrows.matrix import blocked as matrix
 from narrows.methods.registry import find_method
-from narrows.model import matrix
-from narrows.model.dataset import Reading, build_dataset
-from narrows.model.method import Problem, random_partition
-from narrows.search.memberships import tree_sum
+from narrows.methods.shared.memberships import tree_sum
+from narrows.methods.shared.starts import random_partition
+from narrows.model.dataset import InputData, build_dataset
+from narrows.model.method import Problem
+from narrows.selection.cross_validation import held_out_scores
 from narrows.store.checkpoints import StoredCheckpoints
 from narrows.store.root import Store
 
@@ -30,10 +31,10 @@ class Counting(StoredCheckpoints):
         super().__init__(store, "task", seconds=0)
         self.offers, self.last = 0, last
 
-    def offer(self, name, state, is_end):
+    def save_if_due(self, name, state, is_end):
         self.offers += 1
         if self.last and self.offers > self.last - 3:
-            super().offer(name, state, is_end)
+            super().save_if_due(name, state, is_end)
         if self.offers == self.last:
             raise PreemptedError
 
@@ -45,21 +46,21 @@ def fit(method, problem):
         result.objective,
         result.labels.tolist(),
         np.asarray(soft).tolist(),
-        result.figures,
+        result.metrics,
         result.tables,
     )
 
 
-def condense(method, problem):
-    result = method.condense(problem, random_partition(problem.matrix, 9, 0))
-    return result.labels.tolist(), result.figures
+def merge_to_k(method, problem):
+    result = method.refine.merge_to_k(problem, random_partition(problem.matrix, 9, 0))
+    return result.labels.tolist(), result.metrics
 
 
 @pytest.mark.parametrize(
     ("name", "params", "work"),
     [
         ("sib", {"tol": 0}, fit),
-        ("sib", {}, condense),
+        ("sib", {}, merge_to_k),
         ("ib", {}, fit),
         ("ib", {"beta": 30, "max_iter": 12}, fit),
         ("dib", {}, fit),
@@ -78,18 +79,18 @@ def test_any_checkpoint_leads_to_the_same_result(tmp_path, monkeypatch, name, pa
     method = find_method(name)
     problem = pose(name, topics(boost=1)[0], 5, 3, params=params, group=np.arange(200) % 2)
     plain = Counting(Store(tmp_path / "none"))
-    expected = work(method, replace(problem, keeper=plain))
+    expected = work(method, replace(problem, checkpoints=plain))
     assert plain.offers > 3
     for last in np.unique(np.linspace(2, plain.offers, 6).astype(int)):
         store = Store(tmp_path / str(last))
         store.create()
         with pytest.raises(PreemptedError):
-            work(method, replace(problem, keeper=Counting(store, last)))
+            work(method, replace(problem, checkpoints=Counting(store, last)))
         resumed = Counting(store)
-        assert work(method, replace(problem, keeper=resumed)) == expected
+        assert work(method, replace(problem, checkpoints=resumed)) == expected
         assert resumed.offers < plain.offers or last < plain.offers
         resumed.discard()
-        assert not store.shelf("checkpoints").keys()
+        assert not store.collection("checkpoints").keys()
 
 
 class Remembering(dict):
@@ -102,19 +103,19 @@ class Remembering(dict):
     def load(self, name):
         return deepcopy(self.get(name))
 
-    def offer(self, name, state, is_end):
+    def save_if_due(self, name, state, is_end):
         self[name] = deepcopy(state())
         self.history.append(dict(self))
 
 
 @pytest.mark.parametrize("name", ["sib", "ib"])
 def test_held_out_refits_repeat_little(name):
-    method, matrices = find_method(name), build_dataset(Reading(topics(boost=1)[0]), "X").matrices
+    method, matrices = find_method(name), build_dataset(InputData(topics(boost=1)[0]), "X").matrices
     problem, whole = Problem(matrices, method.params(), 5, 3), Remembering()
-    expected = held_out_scores(method, replace(problem, keeper=whole), [2, 5])
+    expected = held_out_scores(method, replace(problem, checkpoints=whole), [2, 5])
     for done in np.linspace(0, len(whole.history) - 1, 7).astype(int):
         resumed = Remembering(whole.history[done])
-        assert held_out_scores(method, replace(problem, keeper=resumed), [2, 5]) == expected
+        assert held_out_scores(method, replace(problem, checkpoints=resumed), [2, 5]) == expected
         assert len(resumed.history) <= len(whole.history) - done + 8
 
 
@@ -122,7 +123,7 @@ def test_a_damaged_checkpoint_is_passed_over(tmp_path):
     store = Store(tmp_path)
     store.create()
     for turn in 1, 2:
-        StoredCheckpoints(store, "t", 0).offer(
+        StoredCheckpoints(store, "t", 0).save_if_due(
             ("a",), partial(dict, x=np.arange(9), turn=turn), False
         )
     assert StoredCheckpoints(store, "t", 0).load(("a",))["turn"] == 2

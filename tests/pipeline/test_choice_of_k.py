@@ -7,20 +7,20 @@ from posing import PLAIN, pose
 from reference.prediction import count_gain, vector_gain
 from scipy.sparse import csr_array
 
-from narrows.analysis.choice import recommend
-from narrows.analysis.held_out import held_out_scores
-from narrows.analysis.prediction import predictor
+from narrows.matrix import blocked as matrices
+from narrows.matrix.blocked import in_memory
 from narrows.methods.registry import METHODS
-from narrows.model import matrix as matrices
-from narrows.model.dataset import Reading, build_dataset
-from narrows.model.folds import folds, held_out, without_fold
-from narrows.model.matrix import in_memory
+from narrows.metrics.prediction import predictor
+from narrows.model.dataset import InputData, build_dataset
 from narrows.model.method import Problem
+from narrows.selection.choice_of_k import recommend
+from narrows.selection.cross_validation import held_out_scores
+from narrows.selection.folds import folds, held_out, without_fold
 
 
 def scores(X, ks, method="sib", kind="counts"):
     record = METHODS[method]
-    problem = Problem(build_dataset(Reading(X, kind), "X").matrices, record.params(), max(ks), 0)
+    problem = Problem(build_dataset(InputData(X, kind), "X").matrices, record.params(), max(ks), 0)
     return held_out_scores(record, problem, list(ks))
 
 

@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from narrows import AssociativeClustering, DiscriminativeClustering, InputError
 from narrows.kernels.cells import online_pass
-from narrows.model.classes import one_hot
-from narrows.model.matrix import in_memory
-from narrows.search.dependent_cells import CellParams, score, view_of
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.classes import one_hot
+from narrows.methods.voronoi.dependence import CellParams, score, view_of
 
 
 def view(X):

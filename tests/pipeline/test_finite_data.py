@@ -14,19 +14,18 @@ from scipy.special import gammaln, softmax
 from sklearn.metrics import adjusted_rand_score
 
 from narrows import InputError
-from narrows.analysis.choice import by_evidence
 from narrows.kernels.elementary import log_gammas
 from narrows.kernels.sib_scores import SCREEN_ERROR, THETA
-from narrows.methods import aspect
+from narrows.matrix.blocked import in_memory, stored_order, to_input_order
+from narrows.matrix.joint import joint_of
 from narrows.methods.registry import find_method
+from narrows.methods.sequential import agglomeration, aspect
+from narrows.methods.sequential.two_sided import soft_round
+from narrows.methods.shared.bayes_factor import PriorParams, bayes_objective, log_bayes_factor
+from narrows.methods.shared.hard_clusters import CERTAIN, EVERY, HardClusters, merge_costs
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.joint import joint_of
-from narrows.model.matrix import in_memory, stored_order, to_input_order
 from narrows.model.method import Problem
-from narrows.search import agglomeration
-from narrows.search.evidence import PriorParams, log_bayes_factor, pose_bayes
-from narrows.search.sequential import CERTAIN, EVERY, HardClusters, merge_costs
-from narrows.search.two_sided import soft_round
+from narrows.selection.choice_of_k import by_evidence
 
 seeds, priors = st.integers(0, 10**6), st.sampled_from([0.01, 0.3, 1.0, 7.0])
 
@@ -38,7 +37,7 @@ def counts_of(seed, rows=20, features=12):
 def fit(name, X, k, seed=0, **params):
     method, matrices = find_method(name), {"X": in_memory(csr_array(X, dtype=float), "counts")}
     problem = Problem(matrices, method.params(**params), k, seed)
-    method.check(problem)
+    method.inputs.check(problem)
     return method.fit(problem)
 
 
@@ -57,7 +56,9 @@ def test_known_bayes_factors():
 def test_a_pass_makes_the_moves_of_recomputing_the_factor(seed, a, b, k):
     counts, start = counts_of(seed, 24), (np.arange(24) % k).astype(np.int32)
     counts += np.random.default_rng(seed).integers(0, 400, counts.shape) * (counts > 0) * (seed % 2)
-    posed = pose_bayes(in_memory(csr_array(counts), "counts"), PriorParams(prior=a, margin_prior=b))
+    posed = bayes_objective(
+        in_memory(csr_array(counts), "counts"), PriorParams(prior=a, margin_prior=b)
+    )
     score = partial(reference.log_bayes_factor, a=a, b=b)
     expected = score(reference.table_of(counts, reference.one_pass(counts, start, score)))
     for shortlist in EVERY, CERTAIN:
@@ -78,7 +79,7 @@ def test_the_screens_error_bound_holds_for_the_factor(a):
 @given(seeds, priors, priors)
 def test_the_cost_of_a_new_row_is_the_change_in_the_factor(seed, a, b):
     counts, labels = counts_of(seed), (np.arange(20) % 3).astype(np.int32)
-    joint, criterion = pose_bayes(
+    joint, criterion = bayes_objective(
         in_memory(csr_array(counts), "counts"), PriorParams(prior=a, margin_prior=b)
     )
     new, table = counts_of(seed + 1, 1), reference.table_of(counts, labels)
@@ -117,20 +118,20 @@ def test_the_linkage_covers_every_row_and_its_costs_add_up(limits):
         )
         == 1
     )
-    assert ("started from 12 sib clusters" in result.figures.get("note", "")) == bool(limits)
+    assert ("started from 12 sib clusters" in result.metrics.get("note", "")) == bool(limits)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_evidence_finds_the_planted_counts_and_nothing_in_noise(seed):
     def chosen(X):
-        return by_evidence({k: fit("bayes-sib", X, k).figures["evidence"] for k in range(2, 8)}).k
+        return by_evidence({k: fit("bayes-sib", X, k).metrics["evidence"] for k in range(2, 8)}).k
 
     assert chosen(topics(seed=seed)[0]) == 4
     assert chosen(np.random.default_rng(seed).poisson(0.7, (200, 60))) is None
     X = blocks(k=3, seed=seed)[0]
     pairs = [(k, others) for k in (2, 3, 4) for others in (4, 6, 8)]
     assert max(
-        pairs, key=lambda p: fit("two-way", X, p[0], k_columns=p[1]).figures["evidence"]
+        pairs, key=lambda p: fit("two-way", X, p[0], k_columns=p[1]).metrics["evidence"]
     ) == (3, 6)
 
 

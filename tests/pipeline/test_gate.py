@@ -7,8 +7,8 @@ import sparse
 from planted import topics
 
 import narrows
-from narrows.model.dataset import Reading, build_dataset
-from narrows.model.gate import admit
+from narrows.matrix.validation import check_matrix
+from narrows.model.dataset import InputData, build_dataset
 
 CLEAN = topics(60, 20, 3, tokens=12)[0]
 
@@ -58,7 +58,7 @@ ENCODINGS = {
 def test_every_encoding_has_one_fingerprint_and_one_result_and_is_untouched(encode):
     X = encode(CLEAN)
     before = pickle.dumps(X)
-    assert build_dataset(Reading(X), "X").key == build_dataset(Reading(CLEAN), "X").key
+    assert build_dataset(InputData(X), "X").key == build_dataset(InputData(CLEAN), "X").key
     ours, clean = (narrows.SIB(3, random_state=0, n_init=2).fit(m) for m in (X, CLEAN))
     assert (ours.labels_.tolist(), ours.score_) == (clean.labels_.tolist(), clean.score_)
     assert pickle.dumps(X) == before
@@ -66,7 +66,7 @@ def test_every_encoding_has_one_fingerprint_and_one_result_and_is_untouched(enco
 
 def test_duplicates_do_not_overflow_a_narrow_type():
     X = sp.coo_array((np.array([200, 200], np.uint8), ([0, 0], [1, 1])), shape=(1, 2))
-    assert admit(X, "X").toarray().tolist() == [[0, 400]]
+    assert check_matrix(X, "X").toarray().tolist() == [[0, 400]]
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -1.0, 1e200])
@@ -83,9 +83,9 @@ def test_an_index_out_of_range_never_reaches_a_kernel():
     X = sp.csr_array(np.ones((3, 3)))
     X.indices[4] = 10**6
     with pytest.raises(narrows.InputError, match="not a valid sparse matrix"):
-        admit(X, "X")
+        check_matrix(X, "X")
 
 
 def test_absurd_dimensions_are_refused_before_allocating():
     with pytest.raises(narrows.InputError, match="the limits are"):
-        admit(sp.coo_array((10**12, 5)), "X")
+        check_matrix(sp.coo_array((10**12, 5)), "X")

@@ -8,13 +8,13 @@ from planted import nested
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
-from narrows.analysis.overlap import adjusted_rand
-from narrows.analysis.stability import stability
-from narrows.analysis.themes import Themes
-from narrows.analysis.truth import as_classes, truth_scores
-from narrows.model.classes import contingency
-from narrows.model.matrix import in_memory
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.classes import coded, contingency
+from narrows.metrics.agreement import adjusted_rand
+from narrows.metrics.label_scores import label_scores
+from narrows.metrics.stability import stability
 from narrows.model.summary import as_rows
+from narrows.summary.clusters import ClusterDescriber
 
 
 def partition(labels):
@@ -24,7 +24,9 @@ def partition(labels):
 def hierarchy(*levels, X=None, names=None):
     rows = len(levels[0])
     X = csr_array(np.eye(rows)) if X is None else X.astype(float)
-    themes = Themes(in_memory(X, "counts"), names or [str(j) for j in range(rows)], np.arange(rows))
+    themes = ClusterDescriber(
+        in_memory(X, "counts"), names or [str(j) for j in range(rows)], np.arange(rows)
+    )
     for k, labels in enumerate(map(partition, levels), 2):
         themes.add_level(k, labels, np.ones(labels.max() + 1), {})
     return as_rows(themes.nodes(k)), as_rows(themes.clusters())
@@ -38,8 +40,8 @@ def test_adjusted_rand_is_scikit_learns(seed, k, rows):
 
 
 def test_accuracy_matches_clusters_to_classes_one_to_one():
-    truth, labels = as_classes([*"aaaabb", "", "b"]), np.array([0, 0, 1, 1, 2, 2, 2, -1])
-    assert truth_scores(truth, labels)["accuracy"] == pytest.approx(4 / 6)
+    truth, labels = coded([*"aaaabb", "", "b"])[0], np.array([0, 0, 1, 1, 2, 2, 2, -1])
+    assert label_scores(truth, labels)["accuracy"] == pytest.approx(4 / 6)
 
 
 def test_support_is_of_clusters_and_confidence_of_rows():

@@ -9,10 +9,10 @@ from planted import network, topics, views
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
+from narrows.matrix import blocked as matrices
+from narrows.matrix.blocked import stored_order
 from narrows.methods.registry import METHODS
-from narrows.model import matrix as matrices
-from narrows.model.matrix import stored_order
-from narrows.model.method import random_partition
+from narrows.methods.shared.starts import random_partition
 
 POSITION = stored_order(200)
 
@@ -24,19 +24,26 @@ def those(condition=lambda method: True):
 
 def planted(method, **shape):
     """A case of 200 rows and 4 clusters that suits the method."""
-    if method.needs == ("vectors",):
+    if method.inputs.kinds == ("vectors",):
         X, _, truth = views(200)
         return csr_array(X), truth
-    if method.needs == ("similarities",):
+    if method.inputs.kinds == ("similarities",):
         return network(0.05 + 0.7 * np.eye(4), [50] * 4)
     return topics(**shape)
 
 
 def pose(method, X, k, seed=0):
     _, second, truth = views(200)
-    given = {"second": second} if method.needs == ("vectors",) else {}
+    given = {"second": second} if method.inputs.kinds == ("vectors",) else {}
     return posing.pose(
-        method.name, X, k, seed, method.needs[0], label=truth, group=np.arange(200) % 2, **given
+        method.name,
+        X,
+        k,
+        seed,
+        method.inputs.kinds[0],
+        label=truth,
+        group=np.arange(200) % 2,
+        **given,
     )
 
 
@@ -69,7 +76,7 @@ def test_many_blocks_give_the_labels_of_one(method, monkeypatch):
     assert method.fit(problem).canonical().labels.tolist() == whole.labels.tolist()
 
 
-@those(lambda method: not method.finds_k(method.params()))
+@those(lambda method: not method.outputs.finds_k(method.params()))
 def test_the_result_at_one_k_does_not_depend_on_the_others_asked_for(method):
     problem = pose(method, planted(method, boost=2)[0], 18)
     for k, result in method.fit_each(problem, [1, 2, 9, 17, 18]):
@@ -82,25 +89,26 @@ def test_the_result_at_one_k_does_not_depend_on_the_others_asked_for(method):
         assert (k if not result.arrays else min(k, 2)) <= len(set(result.labels.tolist())) <= k
 
 
-@those(lambda method: method.polish)
+@those(lambda method: method.refine)
 def test_polish_improves_a_start_and_leaves_it_untouched(method):
     problem = pose(method, planted(method, boost=2)[0], 4)
     start = random_partition(problem.matrix, 4, seed=1)
     kept = start.copy()
-    once = method.polish(problem, start)
-    twice = method.polish(problem, once.labels)
+    once = method.refine.polish(problem, start)
+    twice = method.refine.polish(problem, once.labels)
     assert np.array_equal(start, kept)
     assert not np.array_equal(once.labels, start)
     assert method.objective.rank(twice.objective) <= method.objective.rank(once.objective) + 1e-12
 
 
-@those(lambda method: method.polish or method.condense)
+@those(lambda method: method.refine)
 def test_condense_joins_the_pieces_of_planted_clusters(method):
-    assert method.polish
     X, truth = planted(method)
     pieces = (truth + 4 * (np.arange(len(truth)) % 3))[POSITION].astype(np.int32)
     assert (
-        adjusted_rand_score(truth[POSITION], method.condense(pose(method, X, 4), pieces).labels)
+        adjusted_rand_score(
+            truth[POSITION], method.refine.merge_to_k(pose(method, X, 4), pieces).labels
+        )
         == 1
     )
 

@@ -15,14 +15,14 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 
 import narrows
-from narrows.kernels.pair_pass import GIBBS, GREEDY, METROPOLIS, Heat
-from narrows.methods.pairwise import FORMS
-from narrows.model.gate import admit
-from narrows.model.matrix import in_memory
-from narrows.model.square import as_similarities
-from narrows.search.pair_annealing import PairClusters, critical_temperature
-from narrows.search.pairs import graph_pairs, vector_pairs
-from narrows.search.spectral import embed
+from narrows.kernels.pair_pass import GIBBS, GREEDY, METROPOLIS, MoveRule
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.square import as_similarities
+from narrows.matrix.validation import check_matrix
+from narrows.methods.pairwise.annealing import PairClusters, critical_temperature
+from narrows.methods.pairwise.pairs import graph_pairs, vector_pairs
+from narrows.methods.pairwise.pairwise import FORMS
+from narrows.methods.pairwise.spectral import embed
 
 SEARCHES = ["gibbs", "metropolis", "mean-field"]
 
@@ -55,24 +55,28 @@ def test_a_greedy_pass_makes_the_moves_of_recomputing_the_cost(source, cost, k, 
     pairs, S, seen = posed(20, source, seed)
     start = np.arange(20, dtype=np.int32) % k
     clusters = PairClusters(pairs, FORMS[cost], k, start)
-    assert clusters.worth() == pytest.approx(reference.worth(S, seen, start, cost))
-    clusters.offer_moves(Heat(GREEDY, 1e-9, 0))
+    assert clusters.objective() == pytest.approx(reference.objective(S, seen, start, cost))
+    clusters.offer_moves(MoveRule(GREEDY, 1e-9, 0))
     expected = reference.greedy_pass(S, seen, start, k, cost)
     assert clusters.labels.tolist() == expected.tolist()
-    assert clusters.worth() == pytest.approx(reference.worth(S, seen, clusters.labels, cost))
+    assert clusters.objective() == pytest.approx(
+        reference.objective(S, seen, clusters.labels, cost)
+    )
 
 
 @pytest.mark.parametrize("rule", [GIBBS, METROPOLIS])
 def test_sampling_follows_the_boltzmann_distribution(rule):
     pairs, S, seen = posed(5, "zero", 1)
     states = [s for s in product(range(3), repeat=5) if len(set(s)) == 3]
-    worth = np.array([reference.worth(S, seen, np.array(state), "sqrt") for state in states])
-    temperature, draws, visits = worth.std(), 20_000, Counter()
+    objective = np.array(
+        [reference.objective(S, seen, np.array(state), "sqrt") for state in states]
+    )
+    temperature, draws, visits = objective.std(), 20_000, Counter()
     clusters = PairClusters(pairs, FORMS["sqrt"], 3, np.array(states[0], np.int32))
     for number in range(draws):
-        clusters.offer_moves(Heat(rule, temperature, number * 7919))
+        clusters.offer_moves(MoveRule(rule, temperature, number * 7919))
         visits[tuple(clusters.labels.tolist())] += 1
-    odds = np.exp(worth / temperature)
+    odds = np.exp(objective / temperature)
     found = np.array([visits[state] for state in states]) / draws
     assert np.abs(found - odds / odds.sum()).sum() / 2 < 0.06
 
@@ -151,7 +155,7 @@ def test_similarities_distances_correlations_and_confusions_as_input():
     ],
 )
 def test_a_given_matrix_becomes_symmetric_as_documented(kind, given, expected):
-    S = as_similarities(admit(given, "S", kind=kind), kind, 2.0).toarray()
+    S = as_similarities(check_matrix(given, "S", kind=kind), kind, 2.0).toarray()
     np.testing.assert_allclose([S[0, 1], S[0, 2], S[1, 2]], expected)
     assert (S == S.T).all()
     assert not S.diagonal().any()

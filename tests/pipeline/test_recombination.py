@@ -11,16 +11,16 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from narrows import SIB
-from narrows.analysis.recombination import Candidate, common_cells, recombine
 from narrows.kernels.criterion import INFORMATION, Criterion
-from narrows.kernels.sib_heat import beta_for_doubt
-from narrows.methods.pairwise import FORMS
-from narrows.model.joint import joint_of
-from narrows.model.matrix import in_memory
+from narrows.kernels.sib_gibbs import beta_for_miss_rate
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.joint import joint_of
+from narrows.methods.pairwise.annealing import PairClusters
+from narrows.methods.pairwise.pairs import graph_pairs, vector_pairs
+from narrows.methods.pairwise.pairwise import FORMS
+from narrows.methods.shared.hard_clusters import HardClusters
 from narrows.model.method import Objective
-from narrows.search.pair_annealing import PairClusters
-from narrows.search.pairs import graph_pairs, vector_pairs
-from narrows.search.sequential import HardClusters
+from narrows.selection.recombination import Candidate, common_cells, recombine
 
 SEEDS = st.integers(0, 10**6)
 
@@ -55,11 +55,13 @@ def test_merging_by_worth_takes_the_best_pair_each_time(seed, source, cost):
 
 
 @given(SEEDS, st.floats(0.05, 0.5), st.sampled_from([1e-4, 1, 10]))
-def test_the_temperature_leaves_the_asked_share_in_doubt_at_any_scale(seed, doubt, scale):
+def test_the_temperature_leaves_the_asked_share_in_doubt_at_any_scale(
+    seed, conditional_entropy, scale
+):
     scores = np.random.default_rng(seed).normal(0, scale, (200, 8))
     gaps = scores - scores.max(axis=1, keepdims=True)
-    sure = softmax(beta_for_doubt(gaps, doubt) * gaps, axis=1).max(axis=1)
-    assert 1 - sure.mean() == pytest.approx(doubt, abs=0.02)
+    sure = softmax(beta_for_miss_rate(gaps, conditional_entropy) * gaps, axis=1).max(axis=1)
+    assert 1 - sure.mean() == pytest.approx(conditional_entropy, abs=0.02)
 
 
 @pytest.mark.parametrize("uniform", [True, False])
@@ -67,9 +69,9 @@ def test_a_gibbs_pass_unsettles_about_the_asked_share(uniform):
     X, truth = topics(2000, boost=1.5)
     joint = joint_of(in_memory(csr_array(X, dtype=float), "counts"), uniform)
     clusters = HardClusters(joint, truth.astype(np.int32), 4, INFORMATION)
-    clusters.heat([0.01], seed=0)
+    clusters.gibbs_sweeps([0.01], seed=0)
     settled = clusters.labels.copy()
-    clusters.heat([0.2], seed=0)
+    clusters.gibbs_sweeps([0.2], seed=0)
     assert np.mean(clusters.labels != settled) == pytest.approx(0.2 * 3 / 4, abs=0.06)
 
 

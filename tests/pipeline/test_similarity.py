@@ -7,8 +7,8 @@ from reference import proximity as reference
 from scipy.sparse import coo_array, csr_array
 
 import narrows
-from narrows.model import matrix as matrices
-from narrows.proximity import neighbours
+from narrows.matrix import blocked as matrices
+from narrows.neighbours import search as neighbours
 
 MEASURES = reference.SIMILARITIES + reference.DISTANCES
 

@@ -11,11 +11,11 @@ from sklearn.metrics import adjusted_rand_score
 
 import narrows
 from narrows.kernels.simd import padded
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.joint import joint_of
 from narrows.methods.registry import METHODS
-from narrows.model.joint import joint_of
-from narrows.model.matrix import in_memory
+from narrows.methods.shared.soft_clusters import SoftClusters, bottleneck_rule, mixture_rule
 from narrows.model.method import Problem
-from narrows.search.soft import SoftClusters, bottleneck_rule, mixture_rule
 
 TWO_ROWS = np.array([[0.9, 0.1], [0.1, 0.9]])  # It splits at beta = 1/(1 - 0.2)^2.
 KS = st.sampled_from([1, 2, 8, 9, 20, 32, 45])
@@ -45,7 +45,7 @@ def test_a_step_is_the_dense_update_and_never_raises_the_cost(k, seed, beta, sha
         np.testing.assert_allclose(clusters.memberships[:, :k], q, atol=1e-5)
         assert clusters.relevance() == pytest.approx(reference.relevance(joint, q), abs=1e-6)
         assert clusters.complexity() == pytest.approx(reference.complexity(joint, q), abs=1e-6)
-        price = clusters.complexity() if shares else -clusters.doubt / np.log(2)
+        price = clusters.complexity() if shares else -clusters.conditional_entropy / np.log(2)
         costs.append(price - beta * clusters.relevance())
     assert (np.diff(costs) <= 1e-9).all()
 
@@ -83,7 +83,9 @@ def test_a_fixed_beta_ends_at_a_fixed_point_with_its_own_objective(name):
     joint, result = X / X.sum(), fit(name, X, 4, beta=12, uniform_prior=False)
     q = result.partitions["rows"].memberships.astype(float)
     np.testing.assert_allclose(reference.bottleneck_step(joint, q, 12, name == "ib"), q, atol=1e-4)
-    price = reference.complexity(joint, q) if name == "ib" else -reference.doubt(joint, q)
+    price = (
+        reference.complexity(joint, q) if name == "ib" else -reference.conditional_entropy(joint, q)
+    )
     assert result.objective == pytest.approx(reference.relevance(joint, q) - price / 12, abs=1e-6)
 
 

@@ -6,11 +6,12 @@ import pytest
 from planted import topics
 
 from narrows import DamageError
-from narrows.methods import sib
-from narrows.model import matrix as blocks
-from narrows.model.dataset import Reading, build_dataset
+from narrows.matrix import blocked as blocks
+from narrows.methods.sequential import sib
+from narrows.model.dataset import InputData, build_dataset
 from narrows.model.method import Problem
-from narrows.store import entries, matrices
+from narrows.store import artifacts as entries
+from narrows.store import matrices
 from narrows.store.datasets import open_dataset, save_dataset
 from narrows.store.root import Store
 
@@ -23,7 +24,7 @@ def saved(tmp_path, monkeypatch):
     monkeypatch.setattr(matrices, "CACHE", matrices.BlockCache(budget=15_000))
     store = Store(tmp_path)
     store.create()
-    dataset = build_dataset(Reading(topics(boost=1)[0]), "X")
+    dataset = build_dataset(InputData(topics(boost=1)[0]), "X")
     save_dataset(store, dataset)
     return store, dataset
 
@@ -59,7 +60,7 @@ def test_a_damaged_chunk_is_never_read_and_a_new_copy_replaces_it(saved, tmp_pat
     with pytest.raises(DamageError, match=f"X/data/c/1 {fault}"):
         list(open_dataset(store, dataset.key).matrices["X"].blocks())
     save_dataset(store, dataset)
-    open_dataset(store, dataset.key).entry.verify()
+    open_dataset(store, dataset.key).artifact.verify()
 
 
 def test_an_edited_or_misfiled_record_is_not_believed(tmp_path):
@@ -70,6 +71,6 @@ def test_an_edited_or_misfiled_record_is_not_believed(tmp_path):
     (tmp_path / "runs/b-0").mkdir()
     (tmp_path / "runs/b-0/zarr.json").write_bytes(record.read_bytes())
     record.write_text(record.read_text().replace("0.5", "0.9"))
-    shelf = store.shelf("runs")
-    assert [shelf.find("a"), shelf.find("b")] == [None, None]
-    assert set(shelf.damage) == {"a", "b"}
+    collection = store.collection("runs")
+    assert [collection.find("a"), collection.find("b")] == [None, None]
+    assert set(collection.damage) == {"a", "b"}

@@ -17,7 +17,7 @@ def relevance(joint, q):
     return information(q.T @ joint)
 
 
-def doubt(joint, q):
+def conditional_entropy(joint, q):
     return joint.sum(axis=1) @ entr(q).sum(axis=1) / np.log(2)
 
 

@@ -12,8 +12,8 @@ import yaml
 from driving import ROOT, call
 from servers import program
 
-from narrows.flows.arguments import build_parser
-from narrows.flows.config import Config, read_config
+from narrows.flows.cli.arguments import build_parser
+from narrows.flows.config.sweep import Config, read_config
 
 pytestmark = pytest.mark.services
 
@@ -71,12 +71,12 @@ def test_the_manifests_follow_their_schemas():
 
 
 def test_the_images_install_step_gives_a_working_command(corpus, tmp_path):
-    recipe = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
+    method_config = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
     source = tmp_path / "source"
     source.mkdir()
-    for line in re.findall(r"^COPY (?!--)(.*)", recipe, re.MULTILINE):
+    for line in re.findall(r"^COPY (?!--)(.*)", method_config, re.MULTILINE):
         call("cp", "-r", *line.split()[:-1], source / line.split()[-1], cwd=ROOT).ok()
-    install = shlex.split(re.search(r" uv (sync .*)", recipe)[1])
+    install = shlex.split(re.search(r" uv (sync .*)", method_config)[1])
     call(
         ROOT / ".tools/bin/uv",
         *install,

@@ -7,33 +7,33 @@ from typing import Any
 
 import numpy as np
 
+from narrows.errors import InputError, suggest
 from narrows.io.matrices.compressed import read_dense, read_sparse
 from narrows.io.matrices.hdf5 import as_input_errors, open_hdf5, optional
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
-from narrows.model.entries import Entries
-from narrows.model.errors import InputError, suggest
+from narrows.matrix.coo import CooStream
+from narrows.model.dataset import InputData
 from narrows.store.foreign import open_foreign
 
 
-def read_h5ad(path: Path, options: ReadOptions) -> Reading:
+def read_h5ad(path: Path, options: ReadOptions) -> InputData:
     with open_hdf5(path) as file:
         return _read(file, path, options)
 
 
-def read_anndata_zarr(path: Path, options: ReadOptions) -> Reading:
+def read_anndata_zarr(path: Path, options: ReadOptions) -> InputData:
     with as_input_errors(path):
         return _read(open_foreign(path), path, options)
 
 
-def _read(root: Any, path: Path, options: ReadOptions) -> Reading:
+def _read(root: Any, path: Path, options: ReadOptions) -> InputData:
     layers = {name: (f"layers/{name}", "var") for name in root.get("layers", ())}
     known = {"X": ("X", "var"), "raw": ("raw/X", "raw/var")} | layers
     if "raw.X" in root:  # before anndata 0.7
         known["raw"] = "raw.X", "raw.var"
     known = {name: places for name, places in known.items() if places[0] in root}
     if not known or "obs" not in root:
-        raise InputError(f"{path} is not AnnData with a matrix in it. Check --format.")
+        raise InputError(f"{path} is not AnnData with a matrix in it. Check `format`.")
     layer = chosen_layer(known, path, options)
     matrix = _matrix(root[known[layer][0]], path, options)
     cells, genes = (_frame(root, name, path) for name in ("obs", known[layer][1]))
@@ -51,10 +51,10 @@ def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -
 
 
 def annotated(
-    matrix: Entries, cells: Any, genes: Any, source: object, options: ReadOptions
-) -> Reading:
+    matrix: CooStream, cells: Any, genes: Any, source: object, options: ReadOptions
+) -> InputData:
     """`cells` and `genes` are the DataFrames obs and var."""
-    reading = Reading(matrix, rows={"id": _texts(cells.index)}, columns=_texts(genes.index))
+    reading = InputData(matrix, rows={"id": _texts(cells.index)}, columns=_texts(genes.index))
     named = {"id": options.id_column, "label": options.label_column, "group": options.group_column}
     for key, name in named.items():
         if (key, name) == ("id", "none"):
@@ -69,23 +69,27 @@ def annotated(
 
 
 def advise_on_layers(
-    reading: Reading, layer: str, known: Collection[str], options: ReadOptions
+    reading: InputData, layer: str, known: Collection[str], options: ReadOptions
 ) -> None:
-    others = " or ".join(f"--layer {name}" for name in known if name not in (layer, "X"))
+    others = " or ".join(f"`layer={name!r}`" for name in known if name not in (layer, "X"))
     instead = f" Try {others}." * bool(others)
     if options.kind == "counts":
-        reading.advice = f"{instead} To take them as they are, give --kind vectors -m pairwise."
+        reading.advice = (
+            f"{instead} To take them as they are, give `kind='vectors'` and `methods='pairwise'`."
+        )
         if (next(reading.values.batches()).values % 1).any():
             reading.notes.append(f"{layer} holds fractions, so it may not be raw counts.{instead}")
 
 
-def _matrix(element: Any, path: Path, options: ReadOptions) -> Entries:
+def _matrix(element: Any, path: Path, options: ReadOptions) -> CooStream:
     if hasattr(element, "dtype"):
         return read_dense(element, path, options.kind == "distances")
-    facts = element.attrs
-    layout = facts.get("encoding-type", facts.get("h5sparse_format"))
+    metadata = element.attrs
+    layout = metadata.get("encoding-type", metadata.get("h5sparse_format"))
     layout = layout.decode() if isinstance(layout, bytes) else layout
-    return read_sparse(element, layout[:3], facts.get("shape", facts.get("h5sparse_shape")), path)
+    return read_sparse(
+        element, layout[:3], metadata.get("shape", metadata.get("h5sparse_shape")), path
+    )
 
 
 def _frame(root: Any, name: str, path: Path) -> Any:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from narrows.io.files import line_batches, open_bytes
+from narrows.errors import InputError
+from narrows.io.locate.files import line_batches, open_bytes
 from narrows.io.matrices.coordinates import check_declared, next_line, whole_numbers
 from narrows.io.options import ReadOptions
 from narrows.kernels.arrays import Floats
-from narrows.model.dataset import Reading
-from narrows.model.entries import Spool
-from narrows.model.errors import InputError
+from narrows.matrix.coo import CooBuffer
+from narrows.model.dataset import InputData
 
 _BESIDE = {"row_names": ".rlabel", "column_names": ".clabel", "labels": ".rclass"}
 
@@ -31,42 +31,42 @@ def _refuse_matlab(path: Path) -> None:
         )
 
 
-def read_cluto(path: Path, options: ReadOptions) -> Reading:
+def read_cluto(path: Path, options: ReadOptions) -> InputData:
     _refuse_matlab(path)
     number, line, batches = next_line(line_batches(path, options.encoding))
     if len(header := whole_numbers(line)) not in (2, 3):
         raise InputError(
             f"{path}, line {number} is not a CLUTO header: the numbers of rows, columns and, if it "
-            "is sparse, entries. Check --format."
+            "is sparse, entries. Check `format`."
         )
     rows, columns, entries = [*header, header[0] * header[1]][:3]
     check_declared(path, rows, columns, entries)
     is_sparse = len(header) == 3
-    spool = Spool(options.kind == "distances")
+    buffer = CooBuffer(options.kind == "distances")
     found = 0
     for first, lines in batches:
         parsed: list[Floats] = []
         for number, line in enumerate(lines, first):
             # A blank line is an empty row of a sparse matrix.
-            if line.strip() or (is_sparse and spool.height + len(parsed) < rows):
+            if line.strip() or (is_sparse and buffer.height + len(parsed) < rows):
                 parsed.append(_row(line, f"{path}, line {number}", columns, is_sparse))
         found += sum(map(len, parsed)) // (1 + is_sparse)
         if parsed and is_sparse:
             pairs = np.concatenate(parsed)
-            owner = np.arange(len(parsed)) + spool.height
-            spool.add(
+            owner = np.arange(len(parsed)) + buffer.height
+            buffer.add(
                 np.repeat(owner, [len(row) // 2 for row in parsed]), pairs[::2] - 1, pairs[1::2]
             )
-            spool.height += len(parsed)
+            buffer.height += len(parsed)
         elif parsed:
-            spool.add_rows(np.array(parsed))
-    if (spool.height, found) != (rows, entries):
+            buffer.add_rows(np.array(parsed))
+    if (buffer.height, found) != (rows, entries):
         raise InputError(
-            f"{path} holds {spool.height:,} rows and {found:,} entries, but its header says "
+            f"{path} holds {buffer.height:,} rows and {found:,} entries, but its header says "
             f"{' '.join(map(str, header))}. It may be cut short, or have stray blank lines, each "
             "of which is an empty row."
         )
-    return Reading(spool.entries(rows, columns))
+    return InputData(buffer.entries(rows, columns))
 
 
 def _row(line: str, place: str, columns: int, is_sparse: bool) -> Floats:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from narrows.errors import InputError
 from narrows.io.matrices.coordinates import check_declared
-from narrows.model.entries import BATCH, Entries, Spool
-from narrows.model.errors import InputError
+from narrows.matrix.coo import BATCH, CooBuffer, CooStream
 
 
 def _real(values: Any, source: object) -> Any:
@@ -25,7 +25,7 @@ def _indices(values: Any, limit: int, source: object) -> Any:
     return values
 
 
-def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> Entries:
+def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> CooStream:
     """`arrays` has data with indices and indptr or, for the layout coo, with row and col."""
     if len(shape) != 2:
         raise InputError(f"{source} has {len(shape)} dimensions, but a matrix has 2.")
@@ -33,7 +33,7 @@ def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> Entries:
     data = arrays["data"]
     minor = arrays["col" if layout == "coo" else "indices"]
     major = arrays["row" if layout == "coo" else "indptr"]
-    [size], spool = data.shape, Spool()
+    [size], buffer = data.shape, CooBuffer()
     check_declared(source, *map(int, shape), size)  # type: ignore[call-arg]
     fits = minor.shape == data.shape and major.shape == (size if layout == "coo" else height + 1,)
     if fits and layout != "coo":
@@ -49,18 +49,18 @@ def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> Entries:
             first, last = np.searchsorted(indptr, [cut.start, cut.stop - 1], side="right") - 1
             lengths = np.diff(indptr[first : last + 2].clip(cut.start, cut.stop))
             rows = np.repeat(np.arange(first, last + 1), lengths)
-        spool.add(rows, _indices(minor[cut], width, source), _real(data[cut], source))
-    entries = spool.entries(height, width)
+        buffer.add(rows, _indices(minor[cut], width, source), _real(data[cut], source))
+    entries = buffer.entries(height, width)
     return entries.transposed() if layout == "csc" else entries
 
 
-def read_dense(array: Any, source: Any, keep_zeros: bool) -> Entries:
+def read_dense(array: Any, source: Any, keep_zeros: bool) -> CooStream:
     if len(array.shape) != 2:
         raise InputError(f"{source} has {len(array.shape)} dimensions, but a matrix has 2.")
     height, width = array.shape
-    spool = Spool(keep_zeros)
+    buffer = CooBuffer(keep_zeros)
     check_declared(source, height, width, height * width)
     step = max(1, 4 * BATCH // width)
     for start in range(0, height, step):
-        spool.add_rows(_real(np.asarray(array[start : start + step]), source))
-    return spool.entries(height, width)
+        buffer.add_rows(_real(np.asarray(array[start : start + step]), source))
+    return buffer.entries(height, width)

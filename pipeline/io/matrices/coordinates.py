@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.model.errors import InputError
-from narrows.model.gate import check_shape
+from narrows.errors import InputError
+from narrows.matrix.validation import check_shape
 
 MAX_ENTRIES = 10**10
 

@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from narrows.io.files import seekable, unreadable
-from narrows.model.errors import InputError
+from narrows.errors import InputError
+from narrows.io.locate.files import seekable, unreadable
 
 
 def optional(module: str, path: Path) -> Any:

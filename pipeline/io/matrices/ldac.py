@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from narrows.io.files import line_batches
+from narrows.errors import InputError
+from narrows.io.locate.files import line_batches
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
-from narrows.model.entries import Spool
-from narrows.model.errors import InputError
-from narrows.model.gate import check_shape
+from narrows.matrix.coo import CooBuffer
+from narrows.matrix.validation import check_shape
+from narrows.model.dataset import InputData
 
 _DOCUMENT = re.compile(
     r"\s*+([0-9]{1,9})((?:\s++[0-9]{1,15}:[0-9]++(?:\.[0-9]*+)?(?:[eE][+-]?[0-9]++)?)*+)\s*+"
@@ -28,8 +28,8 @@ def beside_ldac(name: str) -> dict[str, list[str]]:
     }
 
 
-def read_ldac(path: Path, options: ReadOptions) -> Reading:
-    spool, width = Spool(), 0
+def read_ldac(path: Path, options: ReadOptions) -> InputData:
+    buffer, width = CooBuffer(), 0
     for first, lines in line_batches(path, options.encoding):
         bodies, lengths = [], []
         for number, line in enumerate(lines, first):
@@ -38,20 +38,20 @@ def read_ldac(path: Path, options: ReadOptions) -> Reading:
             if not (match := _DOCUMENT.fullmatch(line)):
                 raise InputError(
                     f"{path}, line {number} is not a number of words and then word:count pairs, as "
-                    "in '2 0:3 17:1'. Check --format."
+                    "in '2 0:3 17:1'. Check `format`."
                 )
             if int(match[1]) != line.count(":"):
                 raise InputError(
                     f"{path}, line {number} declares {match[1]} words, but has {line.count(':')}. "
-                    "It may be cut short. If the first number is a label, give --format svmlight."
+                    "It may be cut short. If the first number is a label, give `format='svmlight'`."
                 )
             bodies.append(match[2])
             lengths.append(int(match[1]))
         pairs = np.array("".join(bodies).replace(":", " ").split(), float)
         width = max(width, int(pairs[::2].max(initial=-1)) + 1)
         check_shape((1, max(width, 1)), str(path))
-        spool.add(
-            np.repeat(np.arange(len(lengths)), lengths) + spool.height, pairs[::2], pairs[1::2]
+        buffer.add(
+            np.repeat(np.arange(len(lengths)), lengths) + buffer.height, pairs[::2], pairs[1::2]
         )
-        spool.height += len(lengths)
-    return Reading(spool.entries(spool.height, width), columns=[str(j) for j in range(width)])
+        buffer.height += len(lengths)
+    return InputData(buffer.entries(buffer.height, width), columns=[str(j) for j in range(width)])

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from narrows.io.files import line_batches
+from narrows.errors import InputError
+from narrows.io.locate.files import line_batches
 from narrows.io.matrices.coordinates import check_declared, next_line, read_records, whole_numbers
 from narrows.io.options import ReadOptions
 from narrows.kernels.arrays import Ints
-from narrows.model.dataset import Reading
-from narrows.model.entries import Spool
-from narrows.model.errors import InputError
+from narrows.matrix.coo import CooBuffer
+from narrows.model.dataset import InputData
 
 _VALUES = {"real": float, "double": float, "integer": int, "unsigned-integer": int, "pattern": None}
 _MIRRORS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 
-def read_matrix_market(path: Path, options: ReadOptions) -> Reading:
+def read_matrix_market(path: Path, options: ReadOptions) -> InputData:
     number, banner, batches = next_line(line_batches(path, options.encoding))
     *start, layout, field, symmetry = ["", "", "", *banner.lower().split()]
     if (
@@ -28,7 +28,7 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Reading:
     ):
         raise InputError(
             f"{path}, line {number} is not the first line of a real Matrix Market matrix, such as "
-            "'%%MatrixMarket matrix coordinate real general'. Check --format."
+            "'%%MatrixMarket matrix coordinate real general'. Check `format`."
         )
     is_dense, mirror = layout == "array", _MIRRORS[symmetry]
     number, line, batches = next_line(batches, comment="%")
@@ -41,7 +41,7 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Reading:
     if is_dense and mirror:
         declared = height * (height + mirror) // 2
     check_declared(path, height, width, declared)
-    spool, done = Spool(), 0
+    buffer, done = CooBuffer(), 0
     for records in read_records(
         path, batches, _VALUES[field], () if is_dense else (height, width), declared
     ):
@@ -52,11 +52,11 @@ def read_matrix_market(path: Path, options: ReadOptions) -> Reading:
             rows, columns, values = rows[kept], columns[kept], values[kept]
         else:
             rows, columns = records["row"] - 1, records["column"] - 1
-        spool.add(rows, columns, values)
+        buffer.add(rows, columns, values)
         if mirror:
             off = rows != columns
-            spool.add(columns[off], rows[off], mirror * values[off])
-    return Reading(spool.entries(height, width))
+            buffer.add(columns[off], rows[off], mirror * values[off])
+    return InputData(buffer.entries(height, width))
 
 
 def _cells(places: Ints, height: int, mirror: int) -> tuple[Ints, Ints]:

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy.sparse import load_npz
 
-from narrows.io.files import seekable
+from narrows.errors import InputError
+from narrows.io.locate.files import seekable
 from narrows.io.matrices.compressed import read_dense, read_sparse
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
-from narrows.model.entries import Entries, Spool
-from narrows.model.errors import InputError
-from narrows.model.gate import admit, check_shape
+from narrows.matrix.coo import CooBuffer, CooStream
+from narrows.matrix.validation import check_matrix, check_shape
+from narrows.model.dataset import InputData
 
 _FAULTS = (
     ValueError,
@@ -47,7 +47,7 @@ class _Member:
         return np.frombuffer(self._stream.read(length * self._dtype.itemsize), self._dtype, length)
 
 
-def _read_zipped(plain: Path, path: Path) -> Entries:
+def _read_zipped(plain: Path, path: Path) -> CooStream:
     with np.load(plain, allow_pickle=False) as saved:
         layout = saved["format"].item()
         shape = saved["shape"].tolist()
@@ -57,15 +57,15 @@ def _read_zipped(plain: Path, path: Path) -> Entries:
             members = {name: _Member(saved.zip.open(f"{name}.npy")) for name in names}
             return read_sparse(members, layout, shape, path)
     check_shape(tuple(shape), str(path))
-    spool = Spool()  # The rarer layouts are read whole.
-    spool.add_rows(admit(load_npz(plain), str(path), kind="vectors"))
-    return spool.entries(*shape)
+    buffer = CooBuffer()  # The rarer layouts are read whole.
+    buffer.add_rows(check_matrix(load_npz(plain), str(path), kind="vectors"))
+    return buffer.entries(*shape)
 
 
-def read_npz(path: Path, options: ReadOptions) -> Reading:
+def read_npz(path: Path, options: ReadOptions) -> InputData:
     with seekable(path) as plain:
         try:
-            return Reading(_read_zipped(plain, path))
+            return InputData(_read_zipped(plain, path))
         except InputError:
             raise
         except _FAULTS:
@@ -75,7 +75,7 @@ def read_npz(path: Path, options: ReadOptions) -> Reading:
             ) from None
 
 
-def read_npy(path: Path, options: ReadOptions) -> Reading:
+def read_npy(path: Path, options: ReadOptions) -> InputData:
     with seekable(path) as plain:
         try:
             array = npy.open_memmap(plain, mode="r")
@@ -83,4 +83,4 @@ def read_npy(path: Path, options: ReadOptions) -> Reading:
             raise InputError(
                 f"{path} is not a whole array of numbers. Write it with numpy.save."
             ) from None
-        return Reading(read_dense(array, path, options.kind == "distances"))
+        return InputData(read_dense(array, path, options.kind == "distances"))

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from narrows.errors import InputError
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
-from narrows.model.entries import Entries, Triples
-from narrows.model.errors import InputError
-from narrows.model.kinds import DIRECTED, MAIN
-from narrows.model.matrix import each_entry
+from narrows.matrix.blocked import each_entry
+from narrows.matrix.coo import CooBatch, CooStream
+from narrows.matrix.kinds import DIRECTED, MAIN
+from narrows.model.dataset import InputData
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
@@ -21,25 +21,25 @@ def stored_dataset(path: Path, options: ReadOptions) -> StoredDataset:
     return open_dataset(store, open_sweep(store, options.input_sweep).sweep.dataset)
 
 
-def read_stored(path: Path, options: ReadOptions) -> Reading:
+def read_stored(path: Path, options: ReadOptions) -> InputData:
     dataset = stored_dataset(path, options)
     matrix = dataset.matrix(DIRECTED if DIRECTED in dataset.digests else MAIN)
     position = dataset.position
     if matrix.kind != options.kind and (matrix.kind, options.kind) != ("counts", "vectors"):
-        raise InputError(f"{path} holds {matrix.kind}. Give --kind {matrix.kind}.")
+        raise InputError(f"{path} holds {matrix.kind}. Give `kind={matrix.kind!r}`.")
     is_square = matrix.kind == "similarities"
 
-    def batches() -> Iterator[Triples]:
+    def batches() -> Iterator[CooBatch]:
         for b in range(len(matrix.bounds) - 1):
             block = matrix.read(b)  # past the cache, since each is read once
             columns = position[block.indices] if is_square else block.indices.view(np.int32)
-            yield Triples(each_entry(block, position[matrix.span(b)]), columns, block.data)
+            yield CooBatch(each_entry(block, position[matrix.span(b)]), columns, block.data)
 
     found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
     rows = {name: values.tolist() for name, values in found.items() if values is not None}
     names = None if is_square else dataset.columns.tolist()
-    return Reading(
-        Entries(matrix.shape, batches),
+    return InputData(
+        CooStream(matrix.shape, batches),
         options.kind,
         rows,
         names,

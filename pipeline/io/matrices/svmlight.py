@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from narrows.io.files import line_batches
+from narrows.errors import InputError
+from narrows.io.locate.files import line_batches
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
-from narrows.model.entries import Spool
-from narrows.model.errors import InputError
-from narrows.model.gate import MAX_COLUMNS, check_shape
-from narrows.model.tape import Texts
+from narrows.matrix.coo import CooBuffer
+from narrows.matrix.scratch import StringColumn
+from narrows.matrix.validation import MAX_COLUMNS, check_shape
+from narrows.model.dataset import InputData
 
 
 def _parsed(lines: list[str]) -> Any:
@@ -26,10 +26,10 @@ def _parsed(lines: list[str]) -> Any:
         return error
 
 
-def read_svmlight(path: Path, options: ReadOptions) -> Reading:
+def read_svmlight(path: Path, options: ReadOptions) -> InputData:
     """Columns count from 1, unless the file has a column 0."""
-    spool = Spool()
-    labels = Texts()
+    buffer = CooBuffer()
+    labels = StringColumn()
     width = 0
     has_zero = False
     all_count = True
@@ -42,7 +42,7 @@ def read_svmlight(path: Path, options: ReadOptions) -> Reading:
             )
             raise InputError(
                 f"{path}, line {number}: {str(error)[:150].rstrip('.')}. A line is a label, then "
-                f"column:value pairs, with columns rising up to {MAX_COLUMNS:,}. Check --format."
+                f"column:value pairs, with columns rising up to {MAX_COLUMNS:,}. Check `format`."
             )
         for fields in filter(None, (line.partition("#")[0].split() for line in lines)):
             labels.append("" if ":" in fields[0] else fields[0])
@@ -51,14 +51,14 @@ def read_svmlight(path: Path, options: ReadOptions) -> Reading:
             width = max(width, rows.shape[1])
             has_zero = has_zero or rows.indices.min() == 0
             check_shape((1, width), str(path))
-        spool.add_rows(rows)
-    entries = spool.entries(spool.height, width)
-    notes = ["Each label is the number of pairs in its line, as in --format ldac."] * (
+        buffer.add_rows(rows)
+    entries = buffer.entries(buffer.height, width)
+    notes = ["Each label is the number of pairs in its line, as in `format='ldac'`."] * (
         all_count and len(labels) > 9
     )
     if width and not has_zero:
         entries = entries.with_columns(np.arange(width) - 1, width - 1)
-    return Reading(
+    return InputData(
         entries,
         rows={"label": labels},
         columns=[str(j) for j in range(not has_zero, width)],

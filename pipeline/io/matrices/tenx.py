@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from narrows.io.files import read_names, uncompressed
+from narrows.errors import InputError
+from narrows.io.locate.files import read_names, uncompressed
 from narrows.io.matrices.compressed import read_sparse
 from narrows.io.matrices.hdf5 import open_hdf5
 from narrows.io.matrices.matrix_market import read_matrix_market
 from narrows.io.options import ReadOptions
-from narrows.model.dataset import Reading
-from narrows.model.entries import Entries
-from narrows.model.errors import InputError
-from narrows.model.words import counted
+from narrows.matrix.coo import CooStream
+from narrows.model.dataset import InputData
+from narrows.wording import counted
 
 GENES = "Gene Expression"
 _NAMES = {
@@ -48,7 +48,7 @@ def _fields(lines: list[str]) -> list[list[str]]:
     return [[field.strip().strip('"') for field in line.split("\t")] for line in lines]
 
 
-def read_tenx(folder: Path, options: ReadOptions) -> Reading:
+def read_tenx(folder: Path, options: ReadOptions) -> InputData:
     files = tenx_files(folder)
     barcodes, features = (
         _fields(read_names(files[role], options.encoding)) for role in ("barcodes", "features")
@@ -61,14 +61,14 @@ def read_tenx(folder: Path, options: ReadOptions) -> Reading:
     return _cells(files["matrix"], matrix, [fields[0] for fields in barcodes], names, types)
 
 
-def read_tenx_hdf5(path: Path, options: ReadOptions) -> Reading:
+def read_tenx_hdf5(path: Path, options: ReadOptions) -> InputData:
     """Cell Ranger 3 and later write the group `matrix`. Version 2 wrote one for each genome."""
     with open_hdf5(path) as file:
         groups = [name for name in file if f"{name}/barcodes" in file]
         if len(groups) != 1:
             raise InputError(
                 f"{path} holds {len(groups)} matrices in the layout of 10x Genomics, not 1. "
-                "For AnnData, give --format h5ad."
+                "For AnnData, give `format='h5ad'`."
             )
         group = file[groups[0]]
 
@@ -84,8 +84,8 @@ def read_tenx_hdf5(path: Path, options: ReadOptions) -> Reading:
 
 
 def _cells(
-    path: Path, matrix: Entries, barcodes: list[str], names: list[str], types: Sequence[str]
-) -> Reading:
+    path: Path, matrix: CooStream, barcodes: list[str], names: list[str], types: Sequence[str]
+) -> InputData:
     if matrix.shape == (len(names), len(barcodes)):
         matrix = matrix.transposed()
     elif matrix.shape != (len(barcodes), len(names)):
@@ -102,4 +102,4 @@ def _cells(
         notes.append(f"Left out {counted((~is_gene).sum(), 'feature')} other than {GENES}.")
         names = [name for name, kept in zip(names, is_gene, strict=True) if kept]
         matrix = matrix.with_columns(np.where(is_gene, np.cumsum(is_gene) - 1, -1), len(names))
-    return Reading(matrix, rows={"id": barcodes}, columns=names, notes=notes)
+    return InputData(matrix, rows={"id": barcodes}, columns=names, notes=notes)

@@ -16,12 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from narrows.io.files import MAX_LINE, composed, ending, line_batches
+from narrows.errors import InputError
+from narrows.io.locate.files import MAX_LINE, composed, ending, line_batches
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import Numbers, is_number
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
-from narrows.model.errors import InputError
-from narrows.model.words import counted
+from narrows.wording import counted
 
 TOP = 60  # lines, among which the header must be
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)  # a first line that Excel honours
@@ -70,16 +70,16 @@ def _records(
             if last > line and delimiter == "\t" and quotes is None and _holds_a_line(fields):
                 raise InputError(
                     f"{path}, line {line}: a quote takes in the next line, which could be a "
-                    "record. Give --quotes if it is not, or --no-quotes if quotes are just text."
+                    "record. Give `quotes=True` if it is not, or `quotes=False` if quotes are just text."
                 )
             if fields and (fields[0].strip() or any(map(str.strip, fields))):
                 yield line, fields
             line = last + 1
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {line}: {error}. The file may be cut short, or --delimiter not be "
+            f"{path}, line {line}: {error}. The file may be cut short, or `delimiter` not be "
             f"{delimiter!r}. A quote inside a quoted field is written twice. If quotes are just "
-            "text, add --no-quotes."
+            "text, add `quotes=False`."
         ) from None
 
 
@@ -172,8 +172,8 @@ def _batches(
                 raise InputError(
                     f"{path}, line {line} has {counted(len(fields), 'field')}, "
                     f"and the header {width:,}. "
-                    "Quote any field that holds the delimiter, or check --delimiter and "
-                    "--header-line."
+                    "Quote any field that holds the delimiter, or check `delimiter` and "
+                    "`header_line`."
                 )
             del fields[width:]
         if fields == header and width > 1:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.io.corpus import Corpus
-from narrows.io.files import composed
+from narrows.io.locate.files import composed
 from narrows.io.options import ReadOptions
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.numbers import Numbers
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
-from narrows.model.dataset import Reading
+from narrows.io.text.corpus import Corpus
+from narrows.model.dataset import InputData
 
 
 def _are_texts(values: Any) -> bool:
@@ -25,7 +25,7 @@ def is_table(values: Any, options: ReadOptions) -> bool:
     return bool(named & options.changed()) or any(t.kind not in "biuf" for t in values.dtypes)
 
 
-def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | Reading:
+def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputData:
     """The index gives the ids, unless a column does."""
     import pandas as pd
 

@@ -3,27 +3,27 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from narrows.io.corpus import Corpus, Document
+from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.io.tables.long import read_long
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import Table, chained
 from narrows.io.tables.wide import read_wide
-from narrows.model.dataset import Reading
-from narrows.model.errors import InputError
+from narrows.io.text.corpus import Corpus, Document
+from narrows.model.dataset import InputData
 
 FEW = 8  # fields. In a wider table, "word" and "count" are just two of the words.
 
 Opener = Callable[[Path, ReadOptions, str], Table]
 
 
-def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpus | Reading:
+def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpus | InputData:
     first, *others = paths
     rest = (opener(path, options, options.text_column) for path in others)
     table = chained(opener(first, options, options.text_column), rest)
     layout = _layout(table, options) if options.layout == "auto" else options.layout
     if layout != "long" and (options.feature_column or options.count_column):
-        raise InputError("--feature-column and --count-column apply only with --layout long.")
+        raise InputError("`feature_column` and `count_column` apply only with `layout='long'`.")
     if layout == "text":
         return Corpus(_documents(table, options), table.notes)
     reading = (read_long if layout == "long" else read_wide)(table, options)
@@ -43,7 +43,7 @@ def _layout(table: Table, options: ReadOptions) -> str:
         if is_number(line[text]) and all(numeric[j] for j in {*range(1, len(header))} - named):
             raise InputError(
                 f"{table.path} has a column 'text', but it starts with a number. "
-                "Give --layout wide if that counts the word, or else --layout text."
+                "Give `layout='wide'` if that counts the word, or else `layout='text'`."
             )
         return "text"
     has_count = table.usual("count") is not None and options.kind != "vectors"
@@ -58,13 +58,13 @@ def _layout(table: Table, options: ReadOptions) -> str:
     if options.kind == "vectors" or (header[0] == "" and not numeric[0]):
         return "wide"
     raise InputError(
-        f"{table.path} has three columns, {', '.join(map(repr, header))}. Give --layout long if "
-        "its lines are (row, column, count), or --layout wide if each is a whole row."
+        f"{table.path} has three columns, {', '.join(map(repr, header))}. Give `layout='long'` if "
+        "its lines are (row, column, count), or `layout='wide'` if each is a whole row."
     )
 
 
 def _documents(table: Table, options: ReadOptions) -> Iterator[Document]:
-    text = table.require(options.text_column, "--text-column")
+    text = table.require(options.text_column, "`text_column`")
     fields = table.annotation_fields(options)
     for batch in table.batches:
         known = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}

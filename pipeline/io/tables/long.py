@@ -5,17 +5,17 @@ from itertools import filterfalse
 
 import numpy as np
 
-from narrows.io.files import composed
+from narrows.errors import InputError
+from narrows.io.locate.files import composed
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import USUAL_NAMES, Batch, Table
 from narrows.kernels.arrays import Ints
-from narrows.model.dataset import Reading
-from narrows.model.entries import Spool
-from narrows.model.errors import InputError
-from narrows.model.kinds import SQUARE
+from narrows.matrix.coo import CooBuffer
+from narrows.matrix.kinds import SQUARE
+from narrows.model.dataset import InputData
 
-_REMEDY = "If the table holds texts, name their column with --text-column."
+_REMEDY = "If the table holds texts, name their column with `text_column`."
 
 
 class _Names:
@@ -47,7 +47,7 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
     """Those of the id, feature and count, and those of the label and group."""
     known = table.annotation_fields(options)
     named = {"feature": options.feature_column, "count": options.count_column}
-    roles = {role: table.require(name, f"--{role}-column") for role, name in named.items() if name}
+    roles = {role: table.require(name, f"`{role}_column`") for role, name in named.items() if name}
     roles |= {"id": known.pop("id")} if "id" in known else {}
     for role in USUAL_NAMES.keys() - roles.keys():
         if (field := table.usual(role)) is not None and field not in roles.values():
@@ -57,20 +57,20 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
     if (open_roles and len(free) > len(open_roles)) or len(roles) + len(free) < 2:
         raise InputError(
             f"{table.path} has {len(table.header)} columns. Say which are the row, the column and "
-            "the count with --id-column, --feature-column and --count-column."
+            "the count with `id_column`, `feature_column` and `count_column`."
         )
     roles |= dict(zip(open_roles, free, strict=False))
     if options.header_line is None and is_number(table.header[roles.get("count", roles["id"])]):
-        raise InputError(f"{table.path} starts with data, not a header. Give --header-line 0.")
+        raise InputError(f"{table.path} starts with data, not a header. Give `header_line=0`.")
     return roles, known
 
 
-def read_long(table: Table, options: ReadOptions) -> Reading:
+def read_long(table: Table, options: ReadOptions) -> InputData:
     """Rows come in the order of their first lines, and columns in that of their names."""
     roles, fields = _fields(table, options)
     rows = _Names(roles["id"])
     columns = _Names(roles["feature"])
-    spool = Spool()
+    buffer = CooBuffer()
     known: dict[str, dict[int, str]] = {name: {} for name in fields}
     lines = 0
     for batch in table.batches:
@@ -80,7 +80,7 @@ def read_long(table: Table, options: ReadOptions) -> Reading:
             counts = table.read_numbers(batch, [roles["count"]], _REMEDY)[:, 0]
         if (blank := np.isnan(counts)).any():
             raise InputError(f"{batch.place(int(blank.argmax()))} has no count. Give one, or 0.")
-        spool.add(numbers := rows.of(batch), columns.of(batch), counts)
+        buffer.add(numbers := rows.of(batch), columns.of(batch), counts)
         for name, field in fields.items():
             for line, (row, cell) in enumerate(
                 zip(numbers.tolist(), batch.texts(field), strict=True)
@@ -94,15 +94,15 @@ def read_long(table: Table, options: ReadOptions) -> Reading:
     if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.spelt) > 2:
         raise InputError(
             f"{table.path} has one line for each id, unlike a table of (row, column, count). "
-            f"{_REMEDY} If it is such a table, give --layout long."
+            f"{_REMEDY} If it is such a table, give `layout='long'`."
         )
     names = [*map(composed, columns.spelt)]
-    entries = spool.entries(len(rows.spelt), len(names))
+    entries = buffer.entries(len(rows.spelt), len(names))
     if options.kind in SQUARE:  # one set of names for both
         number = {composed(name): i for i, name in enumerate(rows.spelt)}
         places = np.array([number.setdefault(name, len(number)) for name in names], int)
         rows.spelt += list(number)[len(rows.spelt) :]
-        names, entries = rows.spelt, spool.entries(len(number), len(names))
+        names, entries = rows.spelt, buffer.entries(len(number), len(names))
     else:
         order = sorted(range(len(names)), key=lambda j: (_natural(names[j]), names[j]))
         names, places = [names[j] for j in order], np.argsort(order)
@@ -110,7 +110,7 @@ def read_long(table: Table, options: ReadOptions) -> Reading:
     read_as = {"id": "row", "feature": "column", "count": "count"}
     parts = [f"{table.header[roles[r]]!r} as the {read_as[r]}" for r in read_as if r in roles]
     notes = [*table.notes, f"Took {', '.join(parts)}."]
-    return Reading(
+    return InputData(
         entries.with_columns(places, len(names)),
         rows={"id": rows.spelt, **annotations},
         columns=names,

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from narrows.errors import InputError
 from narrows.kernels.arrays import Floats
-from narrows.model.errors import InputError
 
 _SPACES = " \u00a0\u202f'\u2019"
 
@@ -89,7 +89,9 @@ class Numbers:
 
     def check(self) -> None:
         """Call it when the whole file is read."""
-        remedy = "Give --decimal point or --decimal comma; the other mark then groups thousands."
+        remedy = (
+            "Give `decimal='point'` or `decimal='comma'`; the other mark then groups thousands."
+        )
         if len(self._settled) > 1:
             point, comma = self._settled["point"], self._settled["comma"]
             raise InputError(f"{point} has a decimal point, but {comma} a decimal comma. {remedy}")

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from narrows.io.files import composed, seekable, unreadable
+from narrows.errors import InputError
+from narrows.io.locate.files import composed, seekable, unreadable
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import Numbers
 from narrows.io.tables.table import Batch, Table, batch_lines
-from narrows.model.errors import InputError
 
 
 @contextmanager

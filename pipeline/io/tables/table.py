@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from narrows.io.annotations import place_of
+from narrows.errors import InputError
+from narrows.io.annotate.annotations import place_of
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import Numbers
 from narrows.kernels.arrays import Floats
-from narrows.model.errors import InputError
 
 # The names by which people head the parts of a table of counts.
 USUAL_NAMES = {
@@ -83,7 +83,7 @@ class Table:
             present = ", ".join(repr(name[:40]) for name in self.header[:20])
             raise InputError(
                 f"{self.path} has no column {name!r}; it has {present}. Name one with {flag}, or "
-                "check --delimiter and --header-line."
+                "check `delimiter` and `header_line`."
             )
         return field
 
@@ -96,14 +96,14 @@ class Table:
         }
         if options.id_column == "none" and self.find("none") is None:
             del named["id"]
-        fields = {key: self.require(name, f"--{key}-column") for key, name in named.items() if name}
+        fields = {key: self.require(name, f"`{key}_column`") for key, name in named.items() if name}
         if options.id_column is None and (field := self.find("id")) is not None:
             fields["id"] = field
         return fields
 
     def first_line(self) -> list[Any]:
         if (first := next(self.batches, None)) is None:
-            raise InputError(f"{self.path} has nothing below its header. Check --header-line.")
+            raise InputError(f"{self.path} has nothing below its header. Check `header_line`.")
         self.batches = chain([first], self.batches)
         return list(first.cells[0])
 

@@ -6,16 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from narrows.io.annotations import Annotations
+from narrows.errors import InputError
+from narrows.io.annotate.annotations import Annotations
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import USUAL_NAMES, Table
 from narrows.kernels.arrays import Floats
-from narrows.model.dataset import Reading
-from narrows.model.entries import Spool
-from narrows.model.errors import InputError
-from narrows.model.kinds import SQUARE
-from narrows.model.words import counted
+from narrows.matrix.coo import CooBuffer
+from narrows.matrix.kinds import SQUARE
+from narrows.model.dataset import InputData
+from narrows.wording import counted
 
 _TOTALS = ("total", "totals", "grand total", "sum", "all")
 
@@ -62,7 +62,7 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
         rising = all((len(a), a) < (len(b), b) for a, b in pairwise(names))
         if not rising or (len(fields) == 0 and table.path.suffix != ".parquet"):
             raise InputError(
-                f"The first line of {table.path} holds numbers. Give --header-line 0 if it is a "
+                f"The first line of {table.path} holds numbers. Give `header_line=0` if it is a "
                 "row, or the number of its line if those are the columns' names."
             )
     return fields, data
@@ -72,16 +72,16 @@ def _remedy(table: Table, data: list[int]) -> str:
     line = table.first_line()
     if any(is_number(line[j]) for j in data):
         return (
-            "If that column holds no data, name it with --text-column, --id-column, "
-            "--label-column or --ignore-columns."
+            "If that column holds no data, name it with `text_column`, `id_column`, "
+            "`label_column` or `ignore_columns`."
         )
     names = ", ".join(map(repr, table.header[:20]))
-    return f"If the table holds texts, give --text-column one of: {names}."
+    return f"If the table holds texts, give `text_column` one of: {names}."
 
 
-def read_wide(table: Table, options: ReadOptions) -> Reading:
+def read_wide(table: Table, options: ReadOptions) -> InputData:
     fields, data = _fields(table, options)
-    spool = Spool(options.kind == "distances")
+    buffer = CooBuffer(options.kind == "distances")
     rows = Annotations()
     margins = _Margins(len(data))
     first, blanks = array("d"), 0
@@ -92,10 +92,10 @@ def read_wide(table: Table, options: ReadOptions) -> Reading:
             row, j = np.argwhere(is_blank)[0]
             raise InputError(
                 f"{batch.place(row)} has no value for {table.header[data[j]]!r}. Fill it in, or "
-                "leave out the line, or the column (--ignore-columns)."
+                "leave out the line, or the column (`ignore_columns`)."
             )
         blanks, values[is_blank] = blanks + int(is_blank.sum()), 0
-        spool.add_rows(values)
+        buffer.add_rows(values)
         margins.add(values)
         first.extend(values[:, 0])
         known = {name: batch.texts(j) for name, j in fields.items()}
@@ -109,7 +109,7 @@ def read_wide(table: Table, options: ReadOptions) -> Reading:
     ):
         _refuse_numbered_rows(table, np.array(first), options)
     names = None if options.header_line == 0 else [table.header[j] for j in data]
-    reading = Reading(spool.entries(len(rows), len(data)), rows=rows.finished(), columns=names)
+    reading = InputData(buffer.entries(len(rows), len(data)), rows=rows.finished(), columns=names)
     reading.notes = table.notes + [f"Read {counted(blanks, 'blank cell')} as 0."] * bool(blanks)
     _drop_margins(reading, margins)
     return reading
@@ -120,11 +120,11 @@ def _refuse_numbered_rows(table: Table, first: Floats, options: ReadOptions) -> 
     if not is_square and len(np.unique(first)) == len(first) and (first % 1 == 0).all():
         raise InputError(
             f"The first column of {table.path} holds a different whole number in each line. Give "
-            f"--id-column {table.header[0]!r} if those are ids, or else --id-column none."
+            f"`id_column={table.header[0]!r}` if those are ids, or else `id_column='none'`."
         )
 
 
-def _drop_margins(reading: Reading, margins: _Margins) -> None:
+def _drop_margins(reading: InputData, margins: _Margins) -> None:
     height, width = reading.values.shape
     ids = reading.rows.get("id")
     names = reading.columns

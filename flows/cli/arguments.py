@@ -1,0 +1,162 @@
+"""The commands and their flags."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+
+from narrows import __version__
+from narrows.flows.cli.flags import add_input, add_settings
+from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
+from narrows.flows.config.sweep import Places, SweepOptions
+from narrows.io.export.tables import ENCODERS
+from narrows.io.options import FileOptions
+from narrows.model.graph import GraphOptions
+from narrows.query.exports import EXPORTS
+
+
+def _add_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", "--method", help="needed if the sweep has several")
+    parser.add_argument("-k", type=int, help="by default the only k, or the recommended one")
+    parser.add_argument(
+        "--k-columns", type=int, metavar="K", dest="variant", help="needed if it has several"
+    )
+
+
+def _add_output(parser: argparse.ArgumentParser, default: str = "standard output") -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help=f"by default, {default}")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def _add_format(parser: argparse.ArgumentParser, choices: Iterable[str], default: str) -> None:
+    """With the name that it has in `assign`, where --format is the input's."""
+    text = f"by default FILE's ending, else {default}"
+    parser.add_argument("--format", "--export-format", choices=list(choices), help=text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="narrows",
+        description="Find the themes in large sparse co-occurrence data.",
+        epilog="Start with: narrows run corpus.jsonl -o out",
+    )
+    parser.add_argument("--version", action="version", version=f"narrows {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, reads_store: bool = False) -> argparse.ArgumentParser:
+        # No abbreviations: a later flag would make one ambiguous, and break the script using it.
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if reads_store:
+            added.add_argument("store", metavar="STORE")
+            added.add_argument("--sweep", metavar="ID", help="by default, the one last asked for")
+        return added
+
+    run = command("run", "Cluster an input into a store, doing only what the store lacks.")
+    run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
+    run.add_argument(
+        "--dry-run", action="store_true", help="only estimate the tasks, time and memory"
+    )
+    add_settings(run, "sweep", SweepOptions)
+    add_input(run)
+    add_settings(run, "compute", ComputeOptions)
+
+    graph = command("similarity", "Find each row's nearest neighbours, and export that graph.")
+    graph.add_argument(
+        "--export",
+        metavar="FILE",
+        help="a .csv, .jsonl, .parquet, .npz or .mtx file; by default, CSV on standard output",
+    )
+    graph.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    add_settings(graph, "places", Places)
+    add_settings(graph, "graph", GraphOptions)
+    add_input(graph)
+    add_settings(graph, "compute", ExecutorOptions)
+
+    demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
+    demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
+    add_settings(demo, "compute", ComputeOptions, {*ExecutorOptions.model_fields, "prefect"})
+
+    status = command("status", "Say what a store holds and what is missing.", reads_store=True)
+    status.add_argument("--json", action="store_true", help="print JSON")
+
+    export = command("export", "Write a sweep's results as a table.", reads_store=True)
+    _add_choice(export)
+    export.add_argument("--what", choices=EXPORTS, help="by default labels; for newick, hierarchy")
+    _add_format(export, [*ENCODERS, "newick"], "csv")
+    _add_output(export)
+
+    report = command("report", "Write a sweep's HTML report, and print its path.", reads_store=True)
+    _add_output(report, "the copy in the store")
+
+    assign = command("assign", "Label new rows with a sweep's clusters.", reads_store=True)
+    assign.add_argument("input", metavar="INPUT")
+    _add_choice(assign)
+    assign.add_argument("--unseen", action="store_true", help="add each row's unseen mass")
+    assign.add_argument(
+        "--export-format", choices=ENCODERS, help="by default FILE's ending, else csv"
+    )
+    _add_output(assign)
+    add_settings(assign, "input", FileOptions, defaults=False)
+
+    rerun = command("rerun", "Repeat a sweep's exact config.", reads_store=True)
+    rerun.add_argument("input", nargs="?", metavar="INPUT", help="by default, the stored data")
+    rerun.add_argument("-o", "--output", metavar="NEW_STORE", required=True)
+    add_settings(rerun, "input, where it differs ('' clears)", FileOptions, defaults=False)
+    add_settings(rerun, "compute", ComputeOptions)
+
+    summary = "List the themes that are kept, split, merged, new and gone."
+    compare = command("compare", summary, reads_store=True)
+    compare.add_argument("new_store", metavar="NEW_STORE")
+    _add_choice(compare)
+    compare.add_argument("--new-sweep", metavar="ID", help="the sweep of NEW_STORE")
+    compare.add_argument("--new-method", metavar="METHOD", help="if it differs from -m")
+    compare.add_argument("--new-k", metavar="K", type=int, help="if it differs from -k")
+    _add_format(compare, ENCODERS, "prose")
+    _add_output(compare)
+
+    verify = command("verify", "Check every checksum and record of a store.")
+    verify.add_argument("store", metavar="STORE")
+    verify.add_argument("--json", action="store_true", help="print JSON")
+
+    prune = command("prune", "Remove sweeps, and whatever only they use.")
+    prune.add_argument("store", metavar="STORE")
+    prune.add_argument(
+        "sweeps", metavar="SWEEP", nargs="*", help="an id that `narrows status` lists"
+    )
+    prune.add_argument("--sweep", metavar="ID", action="append", help="the same as SWEEP")
+    prune.add_argument(
+        "--leftovers",
+        action="store_true",
+        help="attempts that were cut short, spare copies, and data with no sweep",
+    )
+    prune.add_argument(
+        "--yes", action="store_true", help="remove them; otherwise they are only shown"
+    )
+
+    serve = command("serve", "Run a config on a schedule, as a Prefect deployment.")
+    serve.add_argument("config", metavar="CONFIG", help="a TOML file, as for run --config")
+    serve.add_argument("--cron", metavar="'0 2 * * *'", help="by default, it runs only on demand")
+    serve.add_argument("--timezone", default="UTC", help="of the schedule (default: UTC)")
+    serve.add_argument("--name", help="of the deployment; by default, that of CONFIG")
+    serve.add_argument(
+        "--rerun", metavar="STORE", help="take the methods and settings from this store"
+    )
+    serve.add_argument(
+        "--sweep", metavar="ID", help="of that store; by default, the one last asked for"
+    )
+    add_settings(serve, "compute", ExecutorOptions)
+
+    methods = command("methods", "List the methods and their parameters.")
+    methods.add_argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = build_parser()
+    arguments, extra = parser.parse_known_args(argv)
+    rest = "sweeps" if arguments.command == "prune" else "more_inputs"
+    if extra and (rest not in arguments or any(word.startswith("-") for word in extra)):
+        parser.error(f"unrecognized arguments: {' '.join(extra[:3])}")
+    if extra:  # argparse takes no more positional arguments once it has seen a flag.
+        setattr(arguments, rest, [*(getattr(arguments, rest) or ()), *extra])
+    if vars(arguments).get("variant") is not None:
+        arguments.method = f"{arguments.method or ''}@{arguments.variant}"
+    return arguments

@@ -1,0 +1,45 @@
+"""`narrows assign`."""
+
+import logging
+import shlex
+from argparse import Namespace
+
+import numpy as np
+
+from narrows.flows.cli.commands.export import announce_k
+from narrows.flows.cli.output import write_table
+from narrows.flows.cli.settings import given_settings
+from narrows.io.options import ReadOptions
+from narrows.matrix.classes import coded
+from narrows.metrics.label_scores import label_scores
+from narrows.query.assign import assign, new_source
+from narrows.query.reader import SweepReader
+
+log = logging.getLogger(__name__)
+
+
+def execute(arguments: Namespace) -> None:
+    reader = SweepReader(arguments.store, arguments.sweep)
+    source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions))
+    k = announce_k(reader, arguments.method, arguments.k)
+    reading = source.read()
+    placed = assign(reader, arguments.method, k, reading, source.name)
+    for note in placed.notes:
+        log.info(note)
+    if lost := np.count_nonzero(placed.labels < 0):
+        log.info(f"Rows with nothing to go on: {lost:,}. They get cluster -1.")
+    if "label" in reading.rows and lost < len(placed.labels):
+        scores = label_scores(coded(reading.rows["label"])[0], placed.labels)
+        log.info("AMI {ami:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}.".format(**scores))
+    elif "label" not in reading.rows and (column := reader.provenance["config"]["label_column"]):
+        log.info(
+            "If these rows have true labels too, %s scores them.",
+            shlex.join(["--label-column", column]),
+        )
+    columns = {
+        "id": np.array([*placed.ids], dtype=object),
+        "cluster": placed.labels,
+    } | placed.others
+    if arguments.unseen:
+        columns["unseen"] = placed.unseen
+    write_table(columns, arguments.output, arguments.export_format, arguments.overwrite)

@@ -1,0 +1,61 @@
+"""`narrows compare`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from narrows.errors import InputError
+from narrows.flows.cli.commands.export import announce_k
+from narrows.flows.cli.output import write_table
+from narrows.flows.cli.terminal import show
+from narrows.model.summary import as_rows
+from narrows.query.compare import CHANGES, Side, compare
+from narrows.query.reader import SweepReader
+from narrows.report.text import SHOWN_TERMS
+from narrows.summary.terms import first_terms
+from narrows.wording import counted
+
+
+def _cluster(row: dict[str, Any], side: str) -> str:
+    terms = first_terms(row[f"{side}_terms"], SHOWN_TERMS)
+    size = row[f"{side}_size"]
+    return f"{side} #{row[f'{side}_cluster']} {terms}  [{counted(size, 'row')}]"
+
+
+def _lines(rows: list[dict[str, Any]]) -> Iterator[str]:
+    for change in CHANGES:
+        head, tail = ("new", "old") if change in ("merged", "new") else ("old", "new")
+        some = [row for row in rows if row["change"] == change]
+        groups = [list(group) for _, group in groupby(some, itemgetter(f"{head}_cluster"))]
+        yield f"{change.capitalize()}: {len(groups)}"
+        for group in groups:
+            yield f"  {_cluster(group[0], head)}"
+            if group[0]["likeness"] is not None:
+                arrow = "->" if head == "old" else "<-"
+                yield from (f"    {arrow} {_cluster(row, tail)}" for row in group)
+
+
+def _side(store: str, sweep: str | None, method: str | None, k: int | None) -> Side:
+    reader = SweepReader(store, sweep)
+    try:
+        return Side(reader, method, announce_k(reader, method, k))
+    except InputError as error:
+        raise InputError(f"{store}: {error}") from None
+
+
+def execute(arguments: Namespace) -> None:
+    method, k = arguments.method, arguments.k
+    old = _side(arguments.store, arguments.sweep, method, k)
+    new = _side(
+        arguments.new_store,
+        arguments.new_sweep,
+        arguments.new_method or method,
+        k if arguments.new_k is None else arguments.new_k,
+    )
+    changes = compare(old, new)
+    if arguments.format or arguments.output:
+        write_table(changes, arguments.output, arguments.format, arguments.overwrite)
+    else:
+        show(_lines(as_rows(changes)))

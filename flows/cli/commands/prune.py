@@ -1,0 +1,53 @@
+"""`narrows prune`."""
+
+import sys
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Iterator
+
+from narrows.errors import InputError
+from narrows.flows.cli.commands.status import sweep_line
+from narrows.flows.cli.terminal import show
+from narrows.store.artifacts import remove_artifact
+from narrows.store.prune import Usage, leftovers
+from narrows.store.root import COLLECTIONS, Store
+from narrows.store.sweeps import open_sweep, set_latest
+from narrows.wording import counted, size, text_table
+
+
+def _listing(store: Store, paths: list[str]) -> Iterator[str]:
+    sizes = defaultdict(list)
+    for path in paths:
+        sizes[path.partition("/")[0]].append(store.objects.size(path))
+    groups = {collection: sizes[collection] for collection in COLLECTIONS if collection in sizes}
+    groups["in all"] = [count for counts in groups.values() for count in counts]
+    rows = [[name, f"{len(counts):,}", size(sum(counts))] for name, counts in groups.items()]
+    return text_table([["", "entries", "size"], *rows])
+
+
+def execute(arguments: Namespace) -> None:
+    store = Store(arguments.store)
+    store.require()
+    usage, named = Usage(store), [*arguments.sweeps, *(arguments.sweep or ())]
+    if "" in named or not (named or arguments.leftovers):
+        known = "".join(f"\n  {sweep_line(stored)}" for stored in usage.sweeps)
+        raise InputError(f"Name the sweeps to remove, or give --leftovers. The store holds:{known}")
+    names = {open_sweep(store, name).sweep.id for name in named}
+    spare = [*leftovers(store), *usage.unused_data()] if arguments.leftovers else []
+    paths = list(dict.fromkeys(spare + usage.only_of(names)))
+    if not paths:
+        show(["There is nothing to remove."])
+        return
+    show(f"{'Goes: ' if s.sweep.id in names else 'Stays:'} {sweep_line(s)}" for s in usage.sweeps)
+    show(["", *_listing(store, paths), ""])
+    if not arguments.yes:
+        show(["Nothing was removed. To remove these, add --yes."])
+        return
+    sys.stdout.flush()
+    if store.attributes("sweeps").get("latest") in names:
+        set_latest(
+            store, next((s.sweep.id for s in usage.sweeps[::-1] if s.sweep.id not in names), None)
+        )
+    for path in paths:
+        remove_artifact(store.objects, path)
+    show([f"Removed {counted(len(paths), 'entry', 'entries')}."])

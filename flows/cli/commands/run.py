@@ -1,0 +1,92 @@
+"""`narrows run`."""
+
+import logging
+import os
+import shlex
+import sys
+from argparse import Namespace
+
+from narrows.errors import InputError
+from narrows.flows.cli.flags import as_flags
+from narrows.flows.cli.settings import settings_of
+from narrows.flows.cli.terminal import show
+from narrows.flows.config.input_warnings import warn_about_input
+from narrows.flows.config.methods import completed
+from narrows.flows.config.sweep import Config
+from narrows.flows.prefect.environment import api_is_configured
+from narrows.flows.resources.dry_run import dry_run
+from narrows.flows.stages.ingest import Intake
+from narrows.flows.stages.order import run_sweep
+from narrows.flows.stages.workspace import Workspace
+from narrows.io.source import Source
+from narrows.metrics.diagnostics import sweep_diagnostics
+from narrows.query.reader import SweepReader
+from narrows.report.text import overview
+from narrows.store.summaries import find_report, report_path
+
+log = logging.getLogger(__name__)
+
+
+def build_config(arguments: Namespace) -> Config:
+    values = settings_of(arguments)
+    for key, usage in ("input", "narrows run INPUT -o STORE"), ("output", "-o STORE"):
+        if key not in values and not values.keys() - Config.model_fields.keys():
+            raise InputError(f"No {key} was named. Give it as in: {usage}")
+    config = Config.parse(values)
+    params = {method: dict(own) for method, own in config.params.items()}
+    for assignment in arguments.set or []:
+        target, equals, value = assignment.partition("=")
+        method, dot, name = target.strip().partition(".")
+        if not (equals and dot):
+            raise InputError(f"--set {assignment}: write METHOD.PARAM=VALUE, as in sib.tol=0.01.")
+        params.setdefault(method, {})[name] = value.strip()
+    return completed(Config.parse(values | {"params": params}))
+
+
+def uses_prefect(config: Config) -> bool:
+    # Prefect would print a traceback for a mistake that the command explains. Its API gets all.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    return api_is_configured() if config.prefect is None else config.prefect
+
+
+def run_and_show(config: Config) -> None:
+    workspace = Workspace(config)  # This finds mistakes before Prefect's slow start.
+    if uses_prefect(config):
+        from narrows.flows.prefect.flows import run_as_flow, sweep
+
+        name = run_as_flow(sweep, config.model_dump(mode="json", exclude_unset=True))
+    else:
+        name = run_sweep(workspace)
+    show_results(config, name)
+
+
+def show_results(config: Config, sweep: str) -> None:
+    if config.is_partial:
+        shards = "the shards, and then " if config.prepare_only else "the other shards, and then "
+        log.info("To finish sweep %s, run %sthe same command as a whole.", sweep, shards)
+        return
+    store = config.output
+    reader = SweepReader(store, sweep)
+    show(overview(reader, as_flags))
+    sys.stdout.flush()  # In a log of both streams, the hints then come last.
+    warn_about_input(config, reader.dataset)  # again, since it has scrolled away
+    for method, summary in reader.summaries.items():
+        for caution in sweep_diagnostics(reader.sweep.config_of(method), summary):
+            log.warning("Warning: %s", caution)
+    if report := find_report(reader.store, reader.sweep):
+        log.info("The report: %s", report_path(report))
+    first, *others = reader.sweep.methods
+    k = reader.summaries[first].leaf_k
+    export = ["narrows", "export", store, *["-m", first] * bool(others), "-k", str(k)]
+    log.info("For each row's cluster: %s", shlex.join(export))
+
+
+def execute(arguments: Namespace) -> None:
+    if arguments.dry_run:
+        workspace = Workspace(build_config(arguments))
+        assert isinstance(workspace.source, Source)
+        intake = Intake(workspace.store, workspace.source)
+        data = intake.stored() or intake.read(map)[0]
+        show(dry_run(workspace.store, workspace.config, data, workspace.executor))
+    else:
+        run_and_show(build_config(arguments))

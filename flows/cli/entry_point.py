@@ -1,0 +1,65 @@
+"""The command line. It imports little, so that `--help` and mistakes answer at once."""
+
+import argparse
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from narrows.errors import DamageError, NarrowsError
+from narrows.flows.cli.arguments import parse_arguments
+from narrows.flows.cli.terminal import send_messages_to_stderr
+from narrows.flows.executors.fork_server import start_fork_server
+
+log = logging.getLogger(__name__)
+
+
+def _load(arguments: argparse.Namespace) -> Any:
+    given = {} if arguments.command == "serve" else vars(arguments)
+    if "scheduler" in given and not any(
+        map(given.get, ("scheduler", "cluster", "shard", "dry_run"))
+    ):
+        start_fork_server()
+    gc.disable()  # Imports make no garbage, but set off many searches for it.
+    try:
+        return import_module(f"narrows.flows.cli.commands.{arguments.command}")
+    finally:
+        gc.enable()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse_arguments(argv)
+    send_messages_to_stderr()
+    try:
+        code = _load(arguments).execute(arguments)
+        sys.stdout.flush()
+        return int(code or 0)
+    except DamageError as error:
+        log.error("narrows: %s. Repeat the `narrows run` command to compute it again.", error)
+        return error.exit_code
+    except NarrowsError as error:
+        log.error("narrows: %s", error)
+        return error.exit_code
+    except KeyboardInterrupt:
+        log.error("narrows: stopped. Finished work is kept; the same command does the rest.")
+        return 130
+    except BrokenPipeError:  # as in `narrows export ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        log.error("narrows: %s. Finished work is kept; the same command does the rest.", error)
+        return 1
+
+
+def console() -> int:
+    # As for Ctrl-C, so that a queue's or a container's stop also cancels the workers' jobs.
+    for stop in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(stop) == signal.SIG_DFL:  # not under nohup
+            signal.signal(stop, signal.default_int_handler)
+    code = main()
+    gc.freeze()  # Python would spend a second collecting what the system is about to take back.
+    return code

@@ -1,0 +1,37 @@
+"""Writing a command's result: to a file, or else to standard output."""
+
+import sys
+from pathlib import Path
+
+from narrows.errors import InputError
+from narrows.flows.cli.terminal import show
+from narrows.io.export.tables import ENCODERS, ending_of, write_file
+from narrows.model.summary import Columns
+
+# Endings under which CSV would pass for something else.
+_MISLEADING = ("gz", "bz2", "xz", "zst", "zip", "tsv", "json", "xlsx", "xls", "html", "nwk", "npz")
+
+
+def _is_terminal(file: str | None) -> bool:
+    return file in (None, "", "-") and sys.stdout.isatty()
+
+
+def write_result(content: bytes, file: str | None, overwrite: bool) -> None:
+    if _is_terminal(file):
+        show(content.decode().removesuffix("\n").split("\n"))
+    elif file and file != "-":
+        write_file(Path(file), content, overwrite)
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def write_table(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
+    ending = ending_of(file or "")
+    if not encoding and ending in _MISLEADING:
+        raise InputError(
+            f"Cannot write a table as .{ending}. End the name in one of .{', .'.join(ENCODERS)}."
+        )
+    encoding = encoding or (ending if ending in ENCODERS else "csv")
+    if encoding == "parquet" and _is_terminal(file):
+        raise InputError("Parquet is not text. Name a file with -o.")
+    write_result(ENCODERS[encoding](columns), file, overwrite)

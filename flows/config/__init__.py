@@ -1,0 +1,1 @@
+"""The settings of a sweep, and how they resolve into the methods to run."""

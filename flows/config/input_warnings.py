@@ -1,0 +1,38 @@
+"""Warnings that a dense table of numbers may not be read as its owner means it."""
+
+import logging
+from collections.abc import Iterator
+
+from narrows.flows.config.sweep import Config
+from narrows.matrix.kinds import MAIN
+from narrows.matrix.statistics import has_whole_counts, is_dense
+from narrows.methods.registry import find_method
+from narrows.model.dataset import AnyDataset
+
+log = logging.getLogger(__name__)
+
+
+def _warnings(config: Config, data: AnyDataset) -> Iterator[str]:
+    matrix, methods = data.matrix(MAIN), [find_method(name) for name in config.methods]
+    if matrix.kind == "counts" and "kind" not in config.model_fields_set:
+        # A table of measurements passes for counts if none of them is negative.
+        weighing = [method.name for method in methods if "vectors" in method.inputs.kinds]
+        if len(weighing) == len(methods) or not has_whole_counts(matrix):
+            how = f", which {weighing[0]} reweighs and scales" if weighing else ""
+            yield (
+                f"the numbers are taken for counts{how}. If they are measurements, give "
+                "`kind='vectors'`, and else `kind='counts'`."
+            )
+            return
+    for warn in filter(None, dict.fromkeys(method.inputs.warnings for method in methods)):
+        sharing = [method for method in methods if method.inputs.warnings is warn]
+        params = {m.name: m.params.parse(config.params.get(m.name, {})) for m in sharing}
+        yield from warn(params, matrix, data.columns)
+
+
+def warn_about_input(config: Config, data: AnyDataset) -> None:
+    """Log the warnings, if the input is a dense table of counts or vectors."""
+    matrix = data.matrix(MAIN)
+    if not data.tokeniser and is_dense(matrix) and matrix.kind != "similarities":
+        for warning in _warnings(config, data):
+            log.warning("Warning: %s", warning)

@@ -1,0 +1,65 @@
+"""Resolving a config and a data set into a sweep."""
+
+import logging
+from dataclasses import replace
+
+from narrows.errors import InputError
+from narrows.flows.config.input_warnings import warn_about_input
+from narrows.flows.config.methods import method_configs, wanted_graphs
+from narrows.flows.config.sweep import DEFAULT_K, Config
+from narrows.matrix.kinds import GROUP, LABEL, MAIN, SECOND
+from narrows.methods.registry import find_method
+from narrows.model.dataset import AnyDataset
+from narrows.model.method import Problem, check_k, rows_to_cluster
+from narrows.model.sweep import MethodConfig, Sweep
+from narrows.model.versions import raised_versions
+
+log = logging.getLogger(__name__)
+
+_HOW = {
+    LABEL: "a label for each row (`label_column` or `labels`)",
+    GROUP: "a group for each row (`group_column`, or one input for each group)",
+    SECOND: "a second view of the rows (`second_view`)",
+}
+
+
+def _with_inputs(config: MethodConfig, data: AnyDataset, ks: tuple[int, ...]) -> MethodConfig:
+    """Add the further inputs that a method takes, and let the method refuse them."""
+    method = find_method(config.method)
+    params, inputs = method.params.parse(config.params), method.inputs
+    names = [name for name in inputs.required if name in data.digests][:1]
+    if inputs.required and not names:
+        raise InputError(f"{method.name} needs {' or '.join(_HOW[n] for n in inputs.required)}.")
+    names += [n for n in inputs.optional if n in data.digests and n not in inputs.unused(params)]
+    matrices = {name: data.matrix(name) for name in (MAIN, *names)}
+    for k in {ks[0], ks[-1]}:
+        inputs.check(Problem(matrices, params, k, 0))
+    return replace(config, inputs={name: data.digests[name] for name in names})
+
+
+def _with_versions(config: MethodConfig, has_graph: bool, held_out: bool) -> MethodConfig:
+    """Add the versions of the other stages that a method's results depend on."""
+    depends_on = {
+        "graph": has_graph,
+        "recombination": find_method(config.method).recombines(config.inputs),
+        "held_out": held_out and not config.finds_k,
+    }
+    return replace(config, stage_versions=raised_versions(s for s in depends_on if depends_on[s]))
+
+
+def sweep_of(config: Config, data: AnyDataset) -> Sweep:
+    """Fill in what depends on the data, and refuse what the data rules out."""
+    rows = rows_to_cluster(data.matrix(MAIN))
+    ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
+    check_k(ks[-1], rows)
+    held_out = len(ks) > 1 if config.held_out is None else config.held_out
+    graphs = wanted_graphs(config)
+    methods = tuple(
+        _with_versions(_with_inputs(method, data, ks), method.method in graphs, held_out)
+        for method in method_configs(config)
+    )
+    if SECOND in data.digests and not any(SECOND in method.inputs for method in methods):
+        log.warning("None of these methods uses the second view.")
+    warn_about_input(config, data)
+    settings = config.restarts, config.seed, config.recombine, held_out
+    return Sweep(data.key, data.fingerprint, methods, ks, *settings)

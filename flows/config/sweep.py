@@ -1,0 +1,155 @@
+"""The config of a sweep. Every key is also a flag of `narrows run`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from narrows.errors import InputError
+from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
+from narrows.io.locate.urls import without_secrets
+from narrows.io.options import ReadOptions
+from narrows.model.graph import GraphOptions
+from narrows.model.settings import Settings
+from narrows.model.sweep import RECOMBINE
+
+DEFAULT_K = range(2, 21)
+MAX_K = 100_000
+_K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
+IN_MEMORY = "data from Python"  # in place of the input's path
+_PATH_KEYS = (
+    "input",
+    "output",
+    "row_names",
+    "column_names",
+    "labels",
+    "second_view",
+    "constraints",
+    "stop_words",
+    "word_classes",
+    "tls_ca",
+    "tls_cert",
+    "tls_key",
+    "job_folder",
+)
+
+
+class Places(Settings):
+    input: str = Field(min_length=1, description="the file, folder, archive, glob or URL to read")
+    output: str = Field(min_length=1, description="the store, a new folder or an existing store")
+
+    @field_validator("input", "output", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+class SweepOptions(Places):
+    methods: tuple[str, ...] = Field(
+        ("sib",), min_length=1, description="the methods to run, as `narrows methods` lists them"
+    )
+    k: tuple[int, ...] | None = Field(
+        None, description="the numbers of clusters; by default 2..20, as far as the rows allow"
+    )
+    k_columns: tuple[int, ...] | None = Field(
+        None, description="the numbers of clusters of the columns or the second view; by default k"
+    )
+    restarts: int = Field(10, ge=1, le=100_000, description="the number of restarts at each k")
+    recombine: int = Field(
+        RECOMBINE,
+        ge=0,
+        description="how many of the best restarts at each k are crossed; with 0, the best is only "
+        "polished",
+    )
+    held_out: bool | None = Field(
+        None,
+        description="whether to refit each k without some rows and score it on them, which a "
+        "recommended k rests on; by default, if there are several k",
+    )
+    seed: int = Field(0, description="the seed from which every run's own is derived")
+    params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
+
+    @field_validator("methods", mode="before", json_schema_input_type=str | list[str])
+    @classmethod
+    def _method_list(cls, value: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+            return tuple(dict.fromkeys(part.strip() for name in names for part in name.split(",")))
+        return value
+
+    @field_validator(
+        "k", "k_columns", mode="before", json_schema_input_type=int | str | list[int | str] | None
+    )
+    @classmethod
+    def _k_list(cls, value: Any) -> tuple[int, ...] | None:
+        return None if value is None else parse_k(value)
+
+
+class Config(ComputeOptions, ReadOptions, SweepOptions):
+    def recorded(self) -> dict[str, Any]:
+        """What the store keeps of the config."""
+        values = self.model_dump(mode="json", exclude={"output", *ComputeOptions.model_fields})
+        values |= {
+            key: without_secrets(values[key])
+            for key in _PATH_KEYS
+            if isinstance(values.get(key), str)
+        }
+        values["more_inputs"] = [*map(without_secrets, self.more_inputs)]
+        return _resolve_paths(values, Path.cwd())
+
+
+class SimilarityConfig(ExecutorOptions, ReadOptions, GraphOptions, Places):
+    """The flags of `narrows similarity`."""
+
+
+def parse_k(value: Any) -> tuple[int, ...]:
+    """20, "2..20", "5,10,20", "2..5,10" or a list of such, as sorted distinct numbers."""
+    if isinstance(value, str):
+        parts: Iterable[Any] = value.split(",")
+    else:
+        parts = value if isinstance(value, Iterable) else [value]
+    ks: set[int] = set()
+    for part in parts:
+        written = str(part) if isinstance(part, str | Integral) else ""
+        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:(?:\.\.|-)\s*(\d{1,9})\s*)?", written)
+        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= MAX_K:
+            raise ValueError(_K_RULE)
+        ks.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    if not ks:
+        raise ValueError(_K_RULE)
+    return tuple(sorted(ks))
+
+
+def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    resolved = dict(values)
+    if isinstance(more := values.get("more_inputs"), list | tuple):
+        resolved["more_inputs"] = [
+            _resolve_paths({"input": name}, folder)["input"] for name in more
+        ]
+    for key in _PATH_KEYS:
+        value = values.get(key)
+        is_keyword = value == IN_MEMORY or (key == "stop_words" and value in ("english", "none"))
+        if value and isinstance(value, str) and "://" not in value and not is_keyword:
+            resolved[key] = str(folder / Path(value).expanduser())
+    return resolved
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The keys of a TOML file. Its paths are relative to it, so that it runs from any folder."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text needs quotes, as in k = "2..20".'
+        ) from None
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    return _resolve_paths(values, path.absolute().parent)

@@ -1,0 +1,65 @@
+"""A Dask cluster of this machine's processes, on loopback."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask.config
+from distributed import Client, LocalCluster
+
+from narrows.flows.executors.backend import Backend, Capacity
+from narrows.flows.executors.dask_backend import DaskBackend
+from narrows.flows.executors.fork_server import START_METHOD, start_fork_server
+
+# A scheduler or worker serves HTTP even with no dashboard, and by default on every interface.
+LOOPBACK = "127.0.0.1:0"
+WORKER_SETTINGS = {
+    # Sampling stacks every 10 ms takes the GIL from the tasks, for a dashboard that is not there.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.disk": False,
+    # Likewise the check for a stalled event loop, every 20 ms. It reports only stalls of 3 s.
+    "distributed.admin.tick.interval": "500ms",
+    # Dask manages none of a worker's memory here, so one that paused would never go on.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.spill": False,
+}
+
+
+@contextmanager
+def quiet_dask() -> Iterator[None]:
+    """`silence_logs` quiets only Dask's own handler, and it adds none where the root logger has
+    one, as under Prefect."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    if level == logging.INFO:  # Dask's default. Any other is the user's choice.
+        logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextmanager
+def embedded(capacity: Capacity) -> Iterator[Backend]:
+    start_fork_server()
+    with (
+        quiet_dask(),
+        dask.config.set(
+            WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": START_METHOD}
+        ),
+        LocalCluster(
+            n_workers=capacity.workers,
+            threads_per_worker=capacity.threads,
+            processes=True,  # Tokenising holds the GIL.
+            memory_limit=capacity.memory,
+            host="127.0.0.1",
+            dashboard_address=LOOPBACK,
+            worker_dashboard_address=LOOPBACK,
+            scheduler_kwargs={"dashboard": False},
+            preload=["narrows.flows.executors.embedded_worker"],
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield DaskBackend(client)

@@ -1,0 +1,52 @@
+"""A Dask scheduler that the user runs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from distributed import Client, Security
+
+from narrows.errors import InputError
+from narrows.flows.config.compute import ExecutorOptions
+from narrows.flows.executors.dask_backend import DaskBackend
+
+TIMEOUT = 10  # seconds
+
+
+def _security(options: ExecutorOptions) -> Any:
+    """What is not given comes from Dask's own config."""
+    files = {
+        "tls_ca_file": options.tls_ca,
+        "tls_client_cert": options.tls_cert,
+        "tls_client_key": options.tls_key,
+    }
+    given = {name: os.path.expanduser(file) for name, file in files.items() if file}  # noqa: PTH111
+    for file in given.values():
+        if not os.access(file, os.R_OK):
+            raise InputError(f"Cannot read the TLS file {file}.")
+    security: Any = Security(**given)
+    if str(options.scheduler).startswith("tls://") and not (
+        security.tls_ca_file and security.tls_client_cert
+    ):
+        raise InputError(
+            f"{options.scheduler} needs `tls_ca` and `tls_cert`, and perhaps `tls_key`."
+        )
+    return security
+
+
+@contextmanager
+def existing(options: ExecutorOptions) -> Iterator[DaskBackend]:
+    address, security = options.scheduler, _security(options)
+    try:
+        client = Client(address, timeout=TIMEOUT, security=security, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address and any TLS "
+            "files, or leave out `scheduler` to use an embedded cluster."
+        ) from None
+    with client:
+        backend = DaskBackend(client)
+        backend.check_versions()
+        backend.check()
+        yield backend

@@ -1,0 +1,37 @@
+"""The process from which the embedded cluster's workers are forked.
+
+It imports their code once for all of them, and can do so while the command imports its own.
+"""
+
+import multiprocessing
+import os
+
+START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
+
+ENVIRONMENT = {
+    "PYTHONSAFEPATH": "1",  # A user's own copy.py or token.py must not stand in for the real one.
+    # A task is one thread.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # Fits free and take tables of a few MB at every step. Handed back to the system each time,
+    # as under Dask's own setting, they cost a page fault for every 4 kB.
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+    "MALLOC_MMAP_THRESHOLD_": str(2**24),
+}
+
+
+def start_fork_server() -> None:
+    """Returns at once, and does nothing if it is running. It ends with this process."""
+    if START_METHOD != "forkserver":
+        return
+    from multiprocessing import forkserver
+
+    added = {name: value for name, value in ENVIRONMENT.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        forkserver.set_forkserver_preload(["narrows.flows.executors.worker_imports"])
+        forkserver.ensure_running()
+    finally:
+        for name in added:
+            del os.environ[name]

@@ -1,0 +1,1 @@
+"""The sweep as Prefect flows and deployments."""

@@ -1,0 +1,57 @@
+"""The flows to deploy. Their parameters are typed, so that Prefect checks them and shows a form.
+
+A retry does only what the store lacks.
+"""
+
+from narrows.flows.prefect.environment import default_environment
+
+default_environment()
+
+import os
+
+from prefect import flow
+
+from narrows.flows.config.compute import ComputeOptions
+from narrows.flows.config.methods import completed
+from narrows.flows.config.sweep import Config
+from narrows.flows.prefect.flows import repeat_stages, run_stages
+from narrows.io.options import FileOptions
+
+_RETRIES = int(os.environ.get("PREFECT_FLOW_DEFAULT_RETRIES", 3))
+_DELAY = int(os.environ.get("PREFECT_FLOW_DEFAULT_RETRY_DELAY_SECONDS", 120))
+
+
+@flow(name="narrows-scheduled-sweep", retries=_RETRIES, retry_delay_seconds=_DELAY)
+def scheduled_sweep(config: Config) -> str:
+    """Cluster an input into a store. A changed input gets a new sweep beside the old one.
+
+    Args:
+        config: The keys of a narrows config file.
+    """
+    return run_stages(completed(config))
+
+
+@flow(name="narrows-scheduled-rerun", retries=_RETRIES, retry_delay_seconds=_DELAY)
+def scheduled_rerun(
+    store: str,
+    input: str,
+    output: str,
+    sweep: str | None = None,
+    reading: dict[str, str | int | bool | list[str] | None] | None = None,
+    compute: ComputeOptions | None = None,
+) -> str:
+    """Repeat a stored sweep's exact config on a new corpus.
+
+    Args:
+        store: The store that holds the sweep to repeat.
+        input: The new corpus.
+        output: The store for the new sweep.
+        sweep: The id of the sweep to repeat; by default the one last asked for.
+        reading: How to read the input, only where that differs from the stored sweep.
+        compute: Where the work runs.
+    """
+    # Not a model: a form would fill in its defaults, and those would override the stored settings.
+    given = FileOptions.parse(reading or {}).model_dump(exclude_unset=True)
+    given |= compute.model_dump(exclude_defaults=True) if compute else {}
+    given |= {"input": input, "output": output}
+    return repeat_stages(store, sweep, given)

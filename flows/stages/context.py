@@ -1,0 +1,96 @@
+"""How a task opens its data on a worker. It carries a URL and a description, never a matrix."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from distributed import get_worker
+
+from narrows.errors import ExecutorError
+from narrows.flows.executors.backend import Capacity
+from narrows.flows.resources.memory import Memory
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.kinds import GRAPH, MAIN
+from narrows.methods.registry import find_method
+from narrows.model.method import Method, Problem, WorkerPool
+from narrows.model.sweep import MethodConfig
+from narrows.store.artifacts import open_artifact
+from narrows.store.checkpoints import StoredCheckpoints
+from narrows.store.datasets import StoredDataset
+from narrows.store.matrices import CACHE, read_square
+from narrows.store.root import Store
+
+_lock = threading.Lock()
+
+
+class TaskContext(NamedTuple):
+    """What the tasks of a sweep have in common."""
+
+    url: str
+    dataset: str  # the path of its entry
+    graphs: dict[str, str]  # the same, for each method that asked for one
+    memory: Memory
+    checkpoint_seconds: float = 0
+    own: Capacity | None = None  # of the process, where there is no Dask worker
+
+
+@lru_cache(maxsize=2)
+def _open_dataset(url: str, dataset: str) -> tuple[Store, StoredDataset]:
+    store = Store(url)
+    if not store.exists:
+        raise ExecutorError(f"A worker sees no store at {url}. Put it on a shared disk or on S3.")
+    return store, StoredDataset(open_artifact(store.objects, dataset))
+
+
+@lru_cache(maxsize=2)
+def _open_graph(url: str, path: str) -> Matrix:
+    return read_square(open_artifact(Store(url).objects, path))
+
+
+def _capacity(context: TaskContext) -> Capacity | None:
+    try:
+        worker = get_worker()
+    except ValueError:
+        return context.own
+    return Capacity(1, worker.state.nthreads, worker.memory_manager.memory_limit)
+
+
+def open_matrices(
+    context: TaskContext, names: Iterable[str] = (), graph: str | None = None
+) -> tuple[Store, dict[str, Matrix]]:
+    """Open the main matrix, the further inputs in `names`, and the graph at a path, if any."""
+    with _lock:
+        if capacity := _capacity(context):
+            CACHE.resize(context.memory.cache(capacity))
+        store, dataset = _open_dataset(context.url, context.dataset)
+        matrices = {name: dataset.matrix(name) for name in (MAIN, *names)}
+        if graph:
+            matrices[GRAPH] = _open_graph(context.url, graph)
+    return store, matrices
+
+
+@contextmanager
+def open_problem(
+    context: TaskContext,
+    task: str,
+    config: MethodConfig,
+    k: int,
+    seed: int,
+    pool: WorkerPool | None = None,
+) -> Iterator[tuple[Store, Method[Any], Problem[Any]]]:
+    store, matrices = open_matrices(context, config.inputs, context.graphs.get(config.method))
+    method = find_method(config.method)
+    if method.version != config.version:
+        raise ExecutorError(
+            f"A worker has version {method.version} of {method.name}, not {config.version}. "
+            "Install the same narrows everywhere."
+        )
+    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds)
+    yield (
+        store,
+        method,
+        Problem(matrices, method.params.parse(config.params), k, seed, checkpoints, pool),
+    )
+    checkpoints.discard()

@@ -1,0 +1,43 @@
+"""The order of the stages, written once for plain Dask and for Prefect.
+
+Each stage takes the workspace and the keys that earlier stages returned, does only what the store
+lacks, and returns keys.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+from narrows.flows.config.rerun import StoredInput
+from narrows.flows.stages.aggregate import aggregate
+from narrows.flows.stages.fit import fit
+from narrows.flows.stages.ingest import copy, ingest
+from narrows.flows.stages.plan import plan
+from narrows.flows.stages.report import report
+from narrows.flows.stages.select import recombine
+from narrows.flows.stages.similarity import similarity
+from narrows.flows.stages.workspace import Workspace
+
+Stage = TypeVar("Stage", bound=Callable[..., Any])
+
+
+class Wrapper(Protocol):
+    def __call__(self, stage: Stage, /) -> Stage: ...
+
+
+def run_sweep(workspace: Workspace, wrap: Wrapper = lambda stage: stage) -> str:
+    """Run the stages and return the sweep's id. `wrap` can turn each stage into a Prefect task."""
+    config = workspace.config
+    with workspace.executor:
+        first = copy if isinstance(workspace.source, StoredInput) else ingest
+        dataset, identity = wrap(first)(workspace)
+        sweep = wrap(plan)(workspace, dataset, identity)
+        graphs = wrap(similarity)(workspace, sweep) if workspace.graphs else {}
+        if config.prepare_only:
+            return sweep
+        wrap(fit)(workspace, sweep, graphs)
+        if config.shard:
+            return sweep
+        kept = wrap(recombine)(workspace, sweep, graphs)
+    wrap(aggregate)(workspace, sweep, kept)
+    wrap(report)(workspace, sweep)
+    return sweep

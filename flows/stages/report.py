@@ -1,0 +1,14 @@
+"""The report stage: a sweep's summary becomes its stored HTML page."""
+
+from narrows.flows.stages.workspace import Workspace
+from narrows.report.page import render_report
+from narrows.store.summaries import report_keys, save_report
+
+
+def report(workspace: Workspace, sweep: str) -> str:
+    """Render the report, and return its key."""
+    store, reader = workspace.store, workspace.reader(sweep)
+    key = report_keys(reader.sweep)[0]
+    if not store.collection("reports").find(key):
+        save_report(store, reader.sweep, render_report(reader))
+    return key

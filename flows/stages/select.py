@@ -1,0 +1,68 @@
+"""The select stage: which run is kept at each k. Recombination makes a task of each derived run."""
+
+import logging
+import time
+from functools import partial
+from typing import Any
+
+from narrows.errors import FailedRunsError
+from narrows.flows.executors.executor import Job, failure_reason
+from narrows.flows.stages.context import TaskContext, open_problem
+from narrows.flows.stages.workspace import Workspace
+from narrows.model.sweep import MethodConfig
+from narrows.selection.kept import select
+from narrows.selection.recombination import Step, take_step
+from narrows.store.artifacts import open_artifact
+from narrows.store.runs import RunCollections, StoredResult, save_derived
+from narrows.store.selections import save_selection
+
+log = logging.getLogger(__name__)
+
+
+def recombine(
+    workspace: Workspace, sweep: str, graphs: dict[str, str]
+) -> dict[str, dict[int, str]]:
+    """Select a run for each method and k, and return the keys of those runs."""
+    reader = workspace.reader(sweep)
+    derive = partial(_derive, workspace, workspace.task_context(sweep, graphs))
+    selection = select(reader.sweep, reader.run_status.done, derive)
+    save_selection(workspace.store, reader.sweep, selection)
+    return selection.kept
+
+
+def _derive(
+    workspace: Workspace, context: TaskContext, config: MethodConfig, steps: list[Step]
+) -> list[float]:
+    """Make one round of derived runs, unless the store has them, and return their objectives."""
+    collections, missing, jobs = RunCollections(workspace.store), [], []
+    outcomes: dict[Step, Any] = {}
+    for step in steps:
+        if artifact := collections.derived.find(step.key):
+            outcomes[step] = StoredResult(artifact).objective
+            continue
+        if fault := collections.derived.damage.get(step.key):
+            log.warning("%s; computing it again.", fault)
+        parents = [collections.artifact(parent.key).path for parent in step.parents]
+        missing.append(step)
+        jobs.append(Job(derive_run, (context, config, step, parents), cost=16 + step.k))
+    title = f"{config.name}: {' and '.join(dict.fromkeys(step.operation for step in steps))}"
+    outcomes |= {missing[n]: outcome for n, outcome in workspace.executor.perform(title, jobs)}
+    for step, outcome in outcomes.items():
+        if isinstance(outcome, Exception):
+            raise FailedRunsError(
+                f"Recombining {config.name} at k={step.k} failed: {failure_reason(outcome)}\n"
+                "The restarts are stored, and running the sweep again tries it again."
+            )
+    return [outcomes[step] for step in steps]
+
+
+def derive_run(context: TaskContext, config: MethodConfig, step: Step, parents: list[str]) -> float:
+    """Take one step of recombination, from the entries of its parents. Returns its objective."""
+    with open_problem(context, step.key, config, step.k, step.seed) as (store, method, problem):
+        labels = [StoredResult(open_artifact(store.objects, path)).labels() for path in parents]
+        started = time.perf_counter()
+        result = take_step(method, problem, step, labels)
+        origin = {"method": config.method, "operation": step.operation, "k": step.k}
+        origin["parents"] = [parent.key for parent in step.parents]
+        save_derived(store, step.key, origin, result, time.perf_counter() - started)
+    return result.objective

@@ -1,0 +1,46 @@
+"""The live things that the stages of one sweep share. All else passes between them as keys."""
+
+from collections.abc import Mapping
+
+from narrows.flows.config.methods import wanted_graphs
+from narrows.flows.config.rerun import StoredInput
+from narrows.flows.config.sweep import Config
+from narrows.flows.executors.executor import Executor
+from narrows.flows.resources.memory import memory_for
+from narrows.flows.stages.context import TaskContext
+from narrows.io.source import Source
+from narrows.query.reader import SweepReader
+from narrows.store.root import Store
+
+
+class Workspace:
+    """A config with its store, input and executor.
+
+    Making one finds every mistake that needs no reading. It starts nothing and writes nothing.
+    `source` replaces the config's input by data in memory or in another store.
+    """
+
+    def __init__(self, config: Config, source: Source | StoredInput | None = None) -> None:
+        self.config, self.graphs = config, wanted_graphs(config)
+        self.store = Store(config.output)
+        self.source = source or Source(config.input, config)
+        self.executor = Executor(config, config.split_fits)
+        self._readers: dict[str, SweepReader] = {}
+
+    def reader(self, sweep: str) -> SweepReader:
+        """Open a sweep. Later stages get the same reader, so its runs are checked only once."""
+        if sweep not in self._readers:
+            self._readers[sweep] = SweepReader(self.store, sweep)
+        return self._readers[sweep]
+
+    def task_context(self, sweep: str, graphs: Mapping[str, str]) -> TaskContext:
+        """Describe a sweep to its tasks. `graphs` has the key of each method's graph."""
+        reader, config = self.reader(sweep), self.config
+        return TaskContext(
+            self.store.url,
+            reader.dataset.artifact.path,
+            {name: self.store.require_artifact("graphs", key).path for name, key in graphs.items()},
+            memory_for(config, reader.dataset, reader.sweep, self.executor),
+            config.checkpoint_seconds,
+            self.executor.capacity if config.backend == "none" else None,
+        )

@@ -1,1 +1,0 @@
-"""From finished runs to an answer."""

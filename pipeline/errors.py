@@ -1,0 +1,37 @@
+"""The errors that narrows reports without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NarrowsError(Exception):
+    exit_code = 1
+
+
+class InputError(NarrowsError, ValueError):
+    """A mistake in the input or the settings. The message names the place and the remedy."""
+
+    exit_code = 2
+
+
+class StoreAccessError(InputError):
+    """The store's place does not exist, or refuses this process."""
+
+
+class DamageError(NarrowsError):
+    """Something in the store is missing or fails its checksum."""
+
+
+class FailedRunsError(NarrowsError):
+    """Some runs of a sweep failed. The others are in the store."""
+
+
+class ExecutorError(NarrowsError):
+    """The cluster is lost or cannot do the work. That is no fault of any run."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else all of them."""
+    names = list(known)
+    nearest = get_close_matches(name.lower(), names, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."

@@ -1,0 +1,1 @@
+"""The hierarchy that the partitions at different k form together."""

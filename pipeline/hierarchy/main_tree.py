@@ -1,0 +1,98 @@
+"""Which nodes make the main tree.
+
+A sweep over many k yields rival groupings of the same themes, and groupings that exist only
+because k had to grow by one. The main tree has the clusters of one k as its leaves. Above them it
+has the best attested groupings that agree with each other and are closer inside than outside.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.hierarchy.lineage import Node, children_of
+from narrows.kernels.arrays import Floats, Ints
+from narrows.kernels.elementary import logs
+from narrows.model.summary import Columns
+
+# The distance between a node's parts, over that to its siblings, above which it is no theme.
+# Of three clusters that are equally far apart, sampling alone can bring two to 0.85.
+LOOSE = 0.8
+
+Leaves = frozenset[int]  # as places in the list of leaves
+
+
+def separation(means: csr_array, are_counts: bool) -> Floats:
+    """Between each two rows: Bhattacharyya's distance for counts, else the squared distance."""
+    if are_counts:
+        roots = csr_array(means / means.sum(axis=1)[:, None]).sqrt()
+        return -logs(np.maximum((roots @ roots.T).toarray(), 1e-9))
+    products = (means @ means.T).toarray()
+    return np.asarray(products.diagonal() + products.diagonal()[:, None] - 2 * products)
+
+
+def main_nodes(
+    nodes: Sequence[Node], leaves: Sequence[int], weights: Floats, distances: Floats
+) -> set[int]:
+    """`weights` say how well each node is attested. `distances` are between the leaves."""
+    groups = _agreeing(nodes, leaves, weights)
+    while groups:
+        looseness = _looseness(groups, distances)
+        loosest = max(groups, key=looseness.__getitem__)
+        if looseness[loosest] <= LOOSE:
+            break
+        del groups[loosest]
+    return {*leaves, *groups}
+
+
+def _agreeing(nodes: Sequence[Node], leaves: Sequence[int], weights: Floats) -> dict[int, Leaves]:
+    """Greedily, as in a consensus tree: any two are apart, or one holds the other."""
+    held: dict[int, Leaves] = defaultdict(frozenset)
+    for place, leaf in enumerate(leaves):
+        for ancestor in nodes[leaf].ancestors.keys() - leaves:
+            held[ancestor] |= {place}
+
+    def is_within(inner: int, outer: int) -> bool:
+        return held[inner] < held[outer] and outer in nodes[inner].ancestors
+
+    groups: dict[int, Leaves] = {}
+    for node in sorted(held, key=lambda node: (-weights[node], node)):
+        rivals = (other for other in groups if held[node] & held[other])
+        if len(held[node]) > 1 and all(is_within(node, o) or is_within(o, node) for o in rivals):
+            groups[node] = held[node]
+    return groups
+
+
+def _looseness(groups: dict[int, Leaves], distances: Floats) -> dict[int, float]:
+    """For each group, the mean distance between its parts over that to the rest of its parent."""
+    path: list[list[int]] = [[-1] for _ in distances]  # each leaf's groups, from the top down
+    for node in sorted(groups, key=lambda node: -len(groups[node])):
+        for leaf in groups[node]:
+            path[leaf].append(node)
+    ratios = {}
+    for node, members in groups.items():
+        inner = sorted(members)
+        depth = path[inner[0]].index(node)
+        around = groups.get(path[inner[0]][depth - 1], frozenset(range(len(distances))))
+        part = np.array([[*path[leaf], -1 - leaf][depth + 1] for leaf in inner])
+        within = distances[np.ix_(inner, inner)][part != part[:, None]].mean()
+        outer = distances[np.ix_(inner, sorted(around - members))]
+        ratios[node] = float(within / outer.mean()) if outer.any() else 0.0
+    return ratios
+
+
+def parents(nodes: Sequence[Node], main: set[int]) -> Ints:
+    """The smallest main node that holds each, else the smallest of any, else -1."""
+    return np.array([
+        min(node.ancestors, key=lambda n: (n not in main, nodes[n].size), default=-1)
+        for node in nodes
+    ])  # fmt: skip
+
+
+def main_tree(nodes: Columns) -> dict[int, list[int]]:
+    """The same among the main nodes. One whose parent is not main has no main node above it."""
+    main, parent = nodes["main"], nodes["parent"]
+    children = children_of(np.where(main, np.where(main[parent], parent, -1), -2))
+    children.pop(-2, None)
+    return children

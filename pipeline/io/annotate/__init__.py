@@ -1,0 +1,1 @@
+"""Attaching ids, names, labels, groups, constraints and a second view to the rows."""

@@ -1,0 +1,65 @@
+"""What is known of each row as it goes by, kept out of memory."""
+
+from array import array
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from narrows.errors import InputError
+from narrows.io.locate.files import composed
+from narrows.matrix.scratch import StringColumn
+
+
+def place_of(path: Path, line: int) -> str:
+    """A line from 1, a row of a file that has no lines from -1 down, or 0 for the whole file."""
+    return f"{path}, {'line' if line > 0 else 'row'} {abs(line)}" if line else str(path)
+
+
+def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
+    """The rows of the first id that comes twice. Hashes narrow the search, at 8 bytes a row."""
+    hashes = np.fromiter((hash(composed(name)) for name in ids), np.int64, len(ids))
+    ordered = np.sort(hashes)
+    first: dict[str, int] = {}
+    for row in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
+        if (earlier := first.setdefault(composed(ids[row]), row)) != row:
+            return earlier, row
+    return None
+
+
+class Annotations:
+    def __init__(self) -> None:
+        self._columns: dict[str, StringColumn] = defaultdict(StringColumn)
+        self._lines = array("q")
+        self._starts: list[int] = []  # the first row of each file
+        self._paths: list[Path] = []
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def add(self, path: Path, line: int, values: Mapping[str, str]) -> None:
+        if not self._paths or path is not self._paths[-1]:
+            if self._paths and values.keys() != self._columns.keys():
+                raise InputError(
+                    f"Only one of {self._paths[-1]} and {path} has ids. Give both ids."
+                )
+            self._starts.append(len(self))
+            self._paths.append(path)
+        if values.get("id") == "":
+            raise InputError(f"{place_of(path, line)}: the id is empty. Give every row an id.")
+        self._lines.append(line)
+        for name, value in values.items():
+            self._columns[name].append(value if name == "id" else composed(value))
+
+    def finished(self) -> dict[str, Sequence[str]]:
+        if "id" in self._columns and (rows := first_repeat(self._columns["id"])):
+            first, again = (self._paths[bisect_right(self._starts, row) - 1] for row in rows)
+            before = place_of(first, self._lines[rows[0]]).removeprefix(f"{again}, ")
+            raise InputError(
+                f"{place_of(again, self._lines[rows[1]])}: the id {self._columns['id'][rows[0]]!r} "
+                f"is also on {before}. Make the ids unique, name another field with `id_column`, "
+                "or number the rows with `id_column='none'`."
+            )
+        return dict(self._columns)

@@ -1,0 +1,61 @@
+"""True labels from a file of their own: one a line, or a table of ids and labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from narrows.errors import InputError
+from narrows.io.locate.files import composed, ending, read_names
+from narrows.io.options import ReadOptions
+from narrows.io.tables.delimited import open_delimited
+from narrows.io.tables.table import Table
+from narrows.wording import counted
+
+
+def read_labels(
+    path: Path, ids: Sequence[str], options: ReadOptions, notes: list[str]
+) -> list[str]:
+    """The label of each row, or "" where it has none."""
+    is_table = ending(path) in (".csv", ".tsv")
+    if not is_table:
+        labels = read_names(path, options.encoding)
+        if labels and "\t" in labels[0]:
+            raise InputError(f"{path} has several columns. End its name in .tsv.")
+    else:
+        plain = ReadOptions.parse({"encoding": options.encoding})
+        table = open_delimited(path, plain, options.label_column or "label")
+        if len(table.header) > 1:
+            return _by_id(table, ids, options.label_column, notes)
+        labels = [cell.strip() for batch in table.batches for cell in batch.texts(0)]
+        if len(labels) != len(ids):  # It has no header, so lines like its first are labels too.
+            table = open_delimited(path, plain.model_copy(update={"header_line": 0}), "")
+            labels = [cell.strip() for batch in table.batches for cell in batch.texts(0)]
+    if len(labels) != len(ids):
+        raise InputError(
+            f"{path} holds {len(labels):,} labels, but the input has {len(ids):,} rows. Give one "
+            "label a line, or a .csv or .tsv table of ids and labels."
+        )
+    if len(ids) > 1 and set(labels) == set(ids):
+        raise InputError(f"{path} holds only the rows' ids. Add a column of labels.")
+    return [*map(composed, labels)]
+
+
+def _by_id(table: Table, ids: Sequence[str], wanted: str | None, notes: list[str]) -> list[str]:
+    path = table.path
+    known = set(map(composed, ids))
+    key = table.find("id") or 0
+    field = table.require(wanted, "`label_column`") if wanted else table.find("label")
+    field = int(key == 0) if field is None else field
+    label_of = {table.header[key]: table.header[field]} if table.header[key] in known else {}
+    for batch in table.batches:
+        for row, pair in enumerate(zip(batch.texts(key), batch.texts(field), strict=True)):
+            name, label = (composed(cell.strip()) for cell in pair)
+            if name in known and label_of.setdefault(name, label) != label:
+                raise InputError(f"{batch.place(row)} gives the id {name!r} two labels. Keep one.")
+    if not label_of:
+        raise InputError(
+            f"{path} holds none of the input's ids, such as {ids[0]!r}. Put them first, or in a "
+            "column named id."
+        )
+    if len(label_of) < len(ids):
+        notes.append(f"{path.name} has no label for {counted(len(ids) - len(label_of), 'row')}.")
+    return [label_of.get(composed(name), "") for name in ids]

@@ -1,0 +1,104 @@
+"""Putting names and labels from other files on a matrix, and turning it round."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from narrows.errors import InputError
+from narrows.io.annotate.constraints import read_constraints
+from narrows.io.annotate.labels import read_labels
+from narrows.io.locate.files import composed, numbered_lines
+from narrows.io.options import ReadOptions
+from narrows.matrix.alignment import distinct_keys
+from narrows.matrix.kinds import SEED, SQUARE
+from narrows.model.dataset import InputData
+from narrows.wording import counted
+
+# What becomes of names past the last column. A format that indexes a vocabulary may have such.
+Spare = Literal["refused", "dropped", "columns"]
+
+
+def _names(
+    file: Path, encoding: str, source: str, expected: int, axis: str, or_more: bool
+) -> list[str]:
+    lines = [
+        (number, line.strip()) for number, line in numbered_lines(file, encoding) if line.strip()
+    ]
+    has_gaps = bool(lines) and lines[-1][0] > len(lines)  # Then spare names may hide a shift.
+    if len(lines) < expected or (len(lines) > expected and (has_gaps or not or_more)):
+        raise InputError(
+            f"{file} holds {counted(len(lines), 'name')}, but {source} has {expected:,} {axis}. "
+            "Give one name a line, with no header."
+        )
+    return [name for _, name in lines]
+
+
+def add_names(
+    reading: InputData,
+    files: dict[str, Path],
+    source: str,
+    options: ReadOptions,
+    spare: Spare = "refused",
+) -> InputData:
+    height, width = reading.values.shape
+    is_square = options.kind in SQUARE
+    row_file = files.get("row_names")
+    column_file = files.get("column_names")
+    if id_file := row_file or (column_file if is_square else None):
+        reading.rows["id"] = _names(id_file, options.encoding, source, height, "rows", False)
+    if column_file:
+        names = _names(column_file, options.encoding, source, width, "columns", spare != "refused")
+        if spare == "dropped" and names[width:]:
+            reading.notes.append(
+                f"Left out the names of {column_file.name} past line {width:,}, "
+                f"from {names[width]!r} on."
+            )
+            del names[width:]
+        reading.columns = [*map(composed, names)]
+        reading.values = replace(reading.values, shape=(height, len(names)))
+    if is_square and height == width and reading.columns:
+        ids = reading.rows.setdefault("id", reading.columns)
+        if [*map(composed, ids)] != [*map(composed, reading.columns)]:
+            raise InputError(
+                f"The names of the rows and of the columns of {source} differ, but a matrix of "
+                f"{options.kind} has the same elements in the same order on both sides."
+            )
+    return reading
+
+
+def add_labels(reading: InputData, file: Path, options: ReadOptions) -> None:
+    ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
+    reading.rows["label"] = read_labels(file, ids, options, reading.notes)
+
+
+def add_constraints(reading: InputData, file: Path, options: ReadOptions) -> None:
+    ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
+    reading.links, seeds = read_constraints(file, ids, options.encoding)
+    if seeds:
+        reading.rows[SEED] = seeds
+    links = np.zeros(0) if reading.links is None else reading.links.data
+    reading.notes.append(
+        f"Constraints: {counted((links > 0).sum() // 2, 'must-link')}, "
+        f"{counted((links < 0).sum() // 2, 'cannot-link')} and "
+        f"{counted(sum(map(bool, seeds or ())), 'seed')}."
+    )
+
+
+def transposed(reading: InputData) -> InputData:
+    """A name that several columns have, as gene symbols may, gets #2, #3 and so on."""
+    rows: dict[str, Sequence[str]] = {}
+    if reading.columns:
+        rows["id"] = [name + f"#{n + 1}" * bool(n) for name, n in distinct_keys(reading.columns)]
+    ids, notes = reading.rows.get("id"), reading.notes
+    notes += ["Left out the labels, which were those of the rows."] * ("label" in reading.rows)
+    return replace(
+        reading,
+        values=reading.values.transposed(),
+        rows=rows,
+        columns=None if ids is None else [*map(composed, ids)],
+        tokeniser=reading.tokeniser and reading.tokeniser | {"transpose": True},
+        classes=None,
+    )

@@ -1,0 +1,1 @@
+"""Encoding result tables as files."""

@@ -1,0 +1,79 @@
+"""Tables out, as CSV, JSON Lines or Parquet."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from narrows.errors import InputError
+
+if TYPE_CHECKING:  # The parser lists the encodings, and must not wait for NumPy.
+    from narrows.model.summary import Columns
+
+# A spreadsheet runs a cell that starts like this, unless it is a plain number.
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+_OVERWRITE = "Name another file, or add `overwrite=True`"
+
+
+def _plain(columns: "Columns") -> dict[str, list[Any]]:
+    return {
+        name: [None if v != v else v for v in values.tolist()] for name, values in columns.items()
+    }
+
+
+def _csv(columns: "Columns") -> bytes:
+    def cell(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+    lines: list[str] = []
+
+    class Lines(io.StringIO):
+        def write(self, line: str, /) -> int:
+            # The writer quotes a carriage return only if its own line ending has one.
+            lines.append(line.removesuffix("\r\n") + "\n")
+            return len(line)
+
+    writer = csv.writer(Lines())
+    writer.writerow(columns)
+    writer.writerows(map(cell, row) for row in zip(*_plain(columns).values(), strict=True))
+    return "".join(lines).encode()
+
+
+def _jsonl(columns: "Columns") -> bytes:
+    rows = zip(*_plain(columns).values(), strict=True)
+    return "".join(json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows).encode()
+
+
+def _parquet(columns: "Columns") -> bytes:
+    import pyarrow
+    import pyarrow.parquet
+
+    stream = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table(_plain(columns)), stream)
+    return stream.getvalue()
+
+
+ENCODERS: dict[str, Callable[["Columns"], bytes]] = {
+    "csv": _csv,
+    "jsonl": _jsonl,
+    "parquet": _parquet,
+}
+
+
+def ending_of(file: str | Path) -> str:
+    return Path(file).suffix.lower().removeprefix(".")
+
+
+def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERWRITE) -> None:
+    """Write a file. One that holds something else is replaced only on request."""
+    if re.match(r"\w{2,}:/", str(path)):
+        raise InputError("Results are written to local files only. Name one, and upload it.")
+    try:
+        if not overwrite and path.is_file() and path.read_bytes() not in (content, b""):
+            raise InputError(f"{path} holds something else. {remedy}.")
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -1,0 +1,1 @@
+"""Finding, downloading, unpacking and opening the files that a user names."""

@@ -1,0 +1,52 @@
+"""Plain text: a document in each line, or in each file."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from narrows.io.locate.files import line_batches, numbered_lines
+from narrows.io.options import ReadOptions
+from narrows.io.text.corpus import Corpus, Document
+from narrows.wording import counted
+
+
+def read_lines(paths: list[Path], options: ReadOptions) -> Corpus:
+    """A blank line is no document. Under `paragraphs` it ends one."""
+    notes: list[str] = []
+
+    def documents() -> Iterator[Document]:
+        skipped = 0
+        for path in paths:
+            blanks, lines = 0, numbered_lines(path, options.encoding)
+            for is_filled, run in groupby(lines, lambda numbered: bool(numbered[1].strip())):
+                if not is_filled:
+                    blanks = sum(1 for _ in run)
+                elif options.paragraphs:
+                    numbers, texts = zip(*run, strict=True)
+                    yield Document(path, numbers[0], "\n".join(texts), {})
+                else:
+                    skipped += blanks
+                    yield from (Document(path, number, text, {}) for number, text in run)
+        if skipped:
+            notes.append(
+                f"Skipped {counted(skipped, 'blank line')}; ids count the others from 0. "
+                "If blank lines separate the documents, add `paragraphs=True`."
+            )
+
+    return Corpus(documents(), notes)
+
+
+def read_files(paths: list[Path], options: ReadOptions) -> Corpus:
+    """The id is a file's path below the folder that holds them all, and the label its folder."""
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    has_labels = any(path.parent != root for path in paths)
+
+    def documents() -> Iterator[Document]:
+        for path in paths:
+            text = "\n".join("\n".join(lines) for _, lines in line_batches(path, options.encoding))
+            name = path.relative_to(root).as_posix()
+            label = {"label": name.rpartition("/")[0]} if has_labels else {}
+            yield Document(path, 0, text, {"id": name} | label)
+
+    return Corpus(documents(), [])

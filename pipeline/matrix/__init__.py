@@ -1,0 +1,1 @@
+"""The blocked sparse matrix: its cache, scratch files, shuffle, validation and statistics."""

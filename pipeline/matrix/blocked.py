@@ -1,0 +1,174 @@
+"""A matrix as methods see it: shuffled rows, one block at a time, from memory or a store."""
+
+import inspect
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from narrows.kernels.arrays import Block, Floats, Ints
+from narrows.kernels.draws import permutation
+from narrows.kernels.joint import sum_counts
+from narrows.matrix.cache import BlockCache
+from narrows.matrix.kinds import Kind
+
+T = TypeVar("T")
+A = ParamSpec("A")
+
+BLOCK_ENTRIES = 2**21
+BLOCK_ROWS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    kind: Kind
+    shape: tuple[int, int]
+    indptr: Ints  # of the whole matrix
+    bounds: Ints  # block b is rows bounds[b] to bounds[b + 1]
+    read: Callable[[int], Block]
+    name: str = ""  # in the cache
+    cache: BlockCache = field(default_factory=lambda: BlockCache(np.inf))
+    column_names: Sequence[str] = ()  # Only a matrix of classes has them, for messages.
+    _views: dict[str, "Matrix"] = field(default_factory=dict, init=False, repr=False)
+    _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def blocks(self) -> Iterator[tuple[slice, Block]]:
+        for b in range(len(self.bounds) - 1):
+            yield self.span(b), self.block(b)
+
+    def block(self, b: int) -> Block:
+        return self.cache.get(self.name, b, self.read, int(self.indptr[-1]))
+
+    def span(self, b: int) -> slice:
+        return slice(int(self.bounds[b]), int(self.bounds[b + 1]))
+
+    def take(self, start: int, stop: int) -> csr_array:
+        """A copy of some consecutive rows."""
+        first, last = np.searchsorted(self.bounds, [start, stop - 1], side="right") - 1
+        parts = [
+            as_csr(self.block(b), self.shape[1])[
+                max(0, start - self.bounds[b]) : stop - self.bounds[b]
+            ]
+            for b in range(first, last + 1)
+        ]
+        return vstack(parts, format="csr")
+
+    def whole(self) -> csr_array:
+        return self.take(0, self.shape[0])
+
+    def with_values(self, name: str, values: Callable[[slice, Block], Floats]) -> "Matrix":
+        """The same entries with other values, which are computed as each block is read."""
+
+        def read(b: int) -> Block:
+            block = self.read(b)
+            return block._replace(data=values(self.span(b), block))
+
+        return self.view(name, read=read)
+
+    def cut_like(self, other: "Matrix") -> "Matrix":
+        """The same rows in the blocks of another matrix, so that a pass can read both."""
+
+        def read(b: int) -> Block:
+            return as_block(self.take(other.span(b).start, other.span(b).stop))
+
+        return self.view(f"cut at {hash(other.bounds.tobytes())}", bounds=other.bounds, read=read)
+
+    def filled_rows(self) -> Ints:
+        """The rows that have an entry. The others get the label -1."""
+        return np.flatnonzero(np.diff(self.indptr))
+
+    @cached_property
+    def is_signed(self) -> bool:
+        return any((block.data < 0).any() for _, block in self.blocks())
+
+    def view(self, name: str, **changes: Any) -> "Matrix":
+        """Return this matrix with some fields replaced, such as the function that reads a block.
+
+        A view holds no data: its blocks go through the same bounded cache, under `name`. The same
+        name gives the same view, so that its statistics are computed once too.
+        """
+        if name not in self._views:
+            self._views[name] = replace(self, name=f"{self.name}/{name}", **changes)
+        return self._views[name]
+
+
+def per_matrix(
+    function: Callable[Concatenate[Matrix, A], T],
+) -> Callable[Concatenate[Matrix, A], T]:
+    """Cache a pure function of a matrix and some hashable settings, for the life of the matrix.
+
+    All the runs on one worker then share the result. It is outside the block cache's budget, so
+    it must not grow with the number of nonzeros.
+    """
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def cached(matrix: Matrix, /, *args: A.args, **kwargs: A.kwargs) -> T:
+        call = signature.bind(matrix, *args, **kwargs)
+        call.apply_defaults()
+        key = cached, call.args[1:]
+        if key not in matrix._results:
+            matrix._results[key] = function(matrix, *args, **kwargs)
+        return cast(T, matrix._results[key])
+
+    return cached
+
+
+def stored_order(rows: int) -> Ints:
+    """The input position of each stored row.
+
+    Sequential methods visit rows as they are stored, so input sorted by topic must be mixed.
+    """
+    return permutation(rows, seed=0)
+
+
+def to_input_order(values: Any, position: Ints) -> Any:
+    """Undo the shuffle of an array whose first axis is the stored rows."""
+    result = np.empty_like(values)
+    result[position] = values
+    return result
+
+
+def block_bounds(indptr: Ints) -> Ints:
+    bounds, rows = [0], len(indptr) - 1
+    while (start := bounds[-1]) < rows:
+        full = int(np.searchsorted(indptr, indptr[start] + BLOCK_ENTRIES, side="right")) - 1
+        bounds.append(max(start + 1, min(full, start + BLOCK_ROWS)))
+    return np.array(bounds, dtype=np.int64)
+
+
+def in_memory(matrix: csr_array, kind: Kind) -> Matrix:
+    """Cut a matrix that has passed the gate into blocks, which are views of it."""
+    indptr, indices, _ = as_block(matrix)
+    bounds = block_bounds(indptr)
+    blocks = []
+    for b in range(len(bounds) - 1):
+        starts = indptr[bounds[b] : bounds[b + 1] + 1]
+        entries = slice(starts[0], starts[-1])
+        blocks.append(Block(starts - starts[0], indices[entries], matrix.data[entries]))
+    return Matrix(kind, matrix.shape, indptr, bounds, blocks.__getitem__)
+
+
+def as_block(matrix: csr_array) -> Block:
+    indices = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return Block(matrix.indptr.astype(np.int64), indices, matrix.data)
+
+
+def each_entry(block: Block, of_rows: Any) -> Any:
+    """Repeat each row's value for each of its entries."""
+    return np.repeat(of_rows, np.diff(block.indptr))
+
+
+def row_sums(block: Block, values: Floats | None = None) -> Floats:
+    """The sum over each row of its entries, or of `values` in their place."""
+    sums = np.empty(len(block.indptr) - 1)
+    sum_counts(block if values is None else block._replace(data=values), sums)
+    return sums
+
+
+def as_csr(block: Block, columns: int) -> csr_array:
+    arrays = block.data, block.indices.view(np.int32), block.indptr.astype(np.int32)
+    return csr_array(arrays, shape=(len(block.indptr) - 1, columns))

@@ -1,0 +1,49 @@
+"""A class for each row, as a matrix with one entry a row. Methods get labels and groups so."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array
+
+from narrows.kernels.arrays import Labels
+from narrows.matrix.blocked import Matrix, in_memory, per_matrix
+
+
+def coded(names: Iterable[str]) -> tuple[Labels, list[str]]:
+    """Each row's class, or -1 if it has none, and the classes' names in order of appearance."""
+    codes = {"": -1}
+    classes = np.array([codes.setdefault(name, len(codes) - 1) for name in names], np.int32)
+    return classes, list(codes)[1:]
+
+
+def one_hot(labels: Labels, k: int) -> csr_array:
+    members = np.flatnonzero(labels >= 0)
+    return csr_array((np.ones(len(members)), (members, labels[members])), shape=(len(labels), k))
+
+
+def contingency(first: Labels, second: Labels, among: NDArray[np.bool_] | bool = True) -> coo_array:
+    """Rows in each pair of classes, leaving out the rows that either does not assign."""
+    both = (first >= 0) & (second >= 0) & among
+    shape = int(first.max()) + 1, int(second.max()) + 1
+    if shape[0] * shape[1] > len(first):
+        cells = np.ones(np.count_nonzero(both), np.int64), (first[both], second[both])
+        return coo_array(cells, shape=shape).tocsr().tocoo()
+    counts = np.bincount((first * shape[1] + second)[both], minlength=shape[0] * shape[1])
+    return coo_array(counts.reshape(shape))
+
+
+def class_matrix(classes: Labels, names: Sequence[str] = ()) -> Matrix:
+    """Return the one-hot matrix of some classes. Without `names`, they are named by number."""
+    count = max(1, int(classes.max()) + 1)
+    matrix = in_memory(one_hot(classes, count), "counts")
+    return replace(matrix, column_names=names or [str(c) for c in range(count)])
+
+
+@per_matrix
+def classes_of(matrix: Matrix) -> Labels:
+    """Return the class of each row of a one-hot matrix, or -1 for a row that has none."""
+    classes = np.full(matrix.shape[0], -1, np.int32)
+    classes[matrix.filled_rows()] = np.concatenate([b.indices for _, b in matrix.blocks()])
+    return classes

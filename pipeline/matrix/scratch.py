@@ -1,0 +1,82 @@
+"""Scratch space for what must not stay in memory. It moves to the temporary folder as it grows."""
+
+import weakref
+from array import array
+from collections.abc import Iterable, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+IN_MEMORY = 2**22  # bytes
+
+
+class Slot(NamedTuple):
+    offset: int
+    dtype: np.dtype[Any]
+    length: int
+
+
+class ScratchFile:
+    """Written at its end, and read anywhere. Its file has no name, so a kill leaves nothing."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  It lives as long as this.
+        self._end = 0
+        weakref.finalize(self, self._file.close)
+
+    def write(self, content: Any) -> int:
+        """Returns where it starts."""
+        start = self._file.seek(self._end)
+        self._end += self._file.write(content)
+        return start
+
+    def read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)
+
+    def put(self, values: NDArray[Any]) -> Slot:
+        content = np.ascontiguousarray(values).view(np.uint8).data
+        return Slot(self.write(content), values.dtype, len(values))
+
+    def get(self, slot: Slot, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        values = np.empty((slot.length if stop is None else stop) - start, slot.dtype)
+        self._file.seek(slot.offset + int(start) * slot.dtype.itemsize)
+        self._file.readinto(values.view(np.uint8).data)
+        return values
+
+
+class StringColumn(Sequence[str]):
+    """A string for each row, at 8 bytes of memory each."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._scratch = ScratchFile()
+        self._ends = array("q", [0])
+        self._pending = bytearray()
+        self.extend(texts)
+
+    def append(self, text: str) -> None:
+        # JSON and file names can spell half of a surrogate pair, which UTF-8 cannot hold.
+        content = text.encode(errors="backslashreplace")
+        self._pending += content
+        self._ends.append(self._ends[-1] + len(content))
+        if len(self._pending) > 2**16:
+            self._flush()
+
+    def extend(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.append(text)
+
+    def _flush(self) -> None:
+        self._scratch.write(self._pending)
+        self._pending.clear()
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, i: Any) -> Any:
+        if self._pending:
+            self._flush()
+        start = self._ends[i]
+        return self._scratch.read(start, self._ends[i + 1] - start).decode()

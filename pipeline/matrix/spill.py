@@ -1,0 +1,53 @@
+"""Blocks that do not fit in memory, kept ready on the local disk.
+
+Every pass would otherwise fetch, check and decompress each of them again. They are mapped, not
+read, so what the system can cache of the file costs no copy, and is given up when memory is short.
+"""
+
+import mmap
+import shutil
+import weakref
+from tempfile import TemporaryFile, gettempdir
+from typing import Any
+
+import numpy as np
+
+from narrows.kernels.arrays import Block
+from narrows.matrix.cache import size_of
+
+_FLAGS = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
+_GRAIN = mmap.ALLOCATIONGRANULARITY
+
+
+class Spill:
+    """Its file has no name, so a kill leaves nothing. It takes at most half of the free space."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile(buffering=0)  # noqa: SIM115  It lives as long as this.
+        self._end = 0
+        self._places: dict[int, list[tuple[int, np.dtype[Any], int]]] = {}
+        weakref.finalize(self, self._file.close)
+
+    def put(self, number: int, block: Block) -> None:
+        if not len(block.data) or shutil.disk_usage(gettempdir()).free < self._end + size_of(block):
+            return
+        places = []
+        for array in block:
+            places.append((self._file.seek(self._end), array.dtype, len(array)))
+            try:
+                if self._file.write(array.data) != array.nbytes:
+                    return
+            except OSError:  # The store still has it.
+                return
+            self._end += -(-array.nbytes // _GRAIN) * _GRAIN
+        self._places[number] = places
+
+    def get(self, number: int) -> Block | None:
+        if number not in self._places:
+            return None
+        return Block(*(self._mapped(*place) for place in self._places[number]))
+
+    def _mapped(self, offset: int, dtype: np.dtype[Any], length: int) -> Any:
+        # Writable, since numba would compile each kernel again for read-only arrays.
+        pages = mmap.mmap(self._file.fileno(), length * dtype.itemsize, _FLAGS, offset=offset)
+        return np.frombuffer(pages, dtype)

@@ -1,0 +1,85 @@
+"""Matrices with a row and a column for each element, on their way to symmetric similarities.
+
+Stored zeros are kept throughout: a distance of 0 is not an absent one.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, safely_cast_index_arrays
+
+from narrows.kernels.arrays import Floats, Ints
+from narrows.kernels.elementary import exps
+from narrows.matrix.kinds import InputKind, Scale
+
+NEAREST = 10
+SYMMETRISED = (
+    "A pair given both ways gets the mean of the two, and one given one way keeps its value."
+)
+
+
+def refilled(matrix: csr_array, values: Floats) -> csr_array:
+    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def keep_entries(matrix: csr_array, wanted: np.ndarray) -> csr_array:
+    indptr = np.concatenate([[0], np.cumsum(wanted)])[matrix.indptr]
+    return csr_array((matrix.data[wanted], matrix.indices[wanted], indptr), shape=matrix.shape)
+
+
+def off_diagonal(matrix: csr_array) -> csr_array:
+    return keep_entries(matrix, matrix.tocoo().row != matrix.indices)
+
+
+def reordered(matrix: csr_array, order: Ints) -> csr_array:
+    return matrix[order][:, order].sorted_indices()
+
+
+def in_input_order(matrix: csr_array, position: Ints) -> csr_array:
+    """With 32-bit indices where they fit, since scikit-learn takes no others."""
+    result = reordered(matrix, np.argsort(position))
+    if result.nnz < 2**31:
+        result.indices, result.indptr = safely_cast_index_arrays(result, np.int32)
+    return result
+
+
+def is_symmetric(matrix: csr_array) -> bool:
+    """To within the rounding of float32."""
+    return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
+
+
+def symmetrised(matrix: csr_array, mutual: bool = False) -> csr_array:
+    """The union of the entries with their mirror images or, if `mutual`, the intersection.
+
+    A pair that is there both ways gets the mean of the two.
+    """
+    entries = matrix.tocoo()
+    places = np.concatenate(entries.coords), np.concatenate(entries.coords[::-1])
+    # The imaginary part counts the directions, and keeps a stored zero from being dropped.
+    both = coo_array((np.tile(entries.data + 1j, 2), places), shape=matrix.shape).tocsr()
+    union = refilled(both, both.data.real / both.data.imag)
+    return keep_entries(union, both.data.imag == 2) if mutual else union
+
+
+def decayed(distances: csr_array, scale: Scale) -> csr_array:
+    """exp(-d / scale) for each stored distance. It never falls to 0."""
+    if scale == "auto":
+        rows = (distances.data[start:stop] for start, stop in pairwise(distances.indptr))
+        nearest = np.concatenate([np.sort(row)[:NEAREST] for row in rows])
+        # Where every row has many copies, only the other distances can set a scale.
+        sample = nearest if nearest.any() else distances.data
+        scale = math.fsum(sample) / len(sample) if sample.any() else 1.0
+    return refilled(distances, exps(-distances.data / scale))
+
+
+def as_similarities(matrix: csr_array, kind: InputKind, scale: Scale) -> csr_array:
+    """A user's matrix as symmetric similarities with no diagonal."""
+    if kind == "confusion":  # Entry [x, x'] counts x' being taken for x.
+        matrix = refilled(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])
+        matrix = (matrix + matrix.T) / 2
+    matrix = off_diagonal(matrix)
+    if kind == "distances" and not matrix.data.all():  # as in the blank half of a dense triangle
+        mirrored = matrix[matrix.indices, matrix.tocoo().row]
+        matrix = keep_entries(matrix, (matrix.data > 0) | (mirrored == 0))
+    return symmetrised(decayed(matrix, scale) if kind == "distances" else matrix)

@@ -1,0 +1,1 @@
+"""Soft methods that are fitted by deterministic annealing."""

@@ -1,0 +1,195 @@
+"""Cross-partition clustering: clusters that cut across the groups w in which the rows come.
+
+    ln G(y,c) = sum_w p(w) ln p(y|c,w)       p*(c|y) ~ G(y,c)^eta       p*(y|c) ~ p(y) p*(c|y)
+    q(c|x) ~ exp(-beta KL(P_x || p*(.|c)))
+
+So a feature draws rows to a cluster only if it is typical of that cluster in every group. No cost
+is known to fall at each step. Restarts are ranked by the information in p(y) p*(c|y).
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from pydantic import Field
+
+from narrows.kernels.arrays import Floats, Labels, aligned_zeros
+from narrows.kernels.cross_partition import common_profiles
+from narrows.kernels.draws import uniforms
+from narrows.kernels.simd import padded
+from narrows.kernels.soft_step import log_profiles
+from narrows.kernels.softmax import NEVER
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.classes import classes_of
+from narrows.matrix.joint import information, joint_of
+from narrows.matrix.kinds import GROUP
+from narrows.methods.shared.groups import by_group, check_groups
+from narrows.methods.shared.memberships import EStepParams, LocalMembers, RowWeights
+from narrows.methods.shared.soft_clusters import (
+    LOW_BETA,
+    MAX_BETA,
+    Profiles,
+    bottleneck_rule,
+    place,
+)
+from narrows.methods.shared.starts import random_balanced_labels
+from narrows.model.keys import derive_seed
+from narrows.model.method import (
+    Costs,
+    Inputs,
+    MemoryUse,
+    Method,
+    Metric,
+    Objective,
+    Outputs,
+    Problem,
+    RowWeightParams,
+)
+from narrows.model.result import ROWS, Partition, Result
+
+GROWTH = 1.25  # of beta, from one level to the next
+NOISE = 0.05  # in ln p*(y|c) at the start of each level, from which equal clusters can part
+HARD_ENOUGH = 0.1  # H(C|X) in nats
+TOP_BETA = 1e4  # times 1/eta; rows that are still in doubt there are so for good
+
+
+class Params(RowWeightParams):
+    eta: float = Field(
+        1.0, ge=0.01, le=100, description="how exclusively a feature goes to one cluster"
+    )
+    beta: float | None = Field(
+        None,
+        gt=0,
+        le=MAX_BETA,
+        description="the beta at which annealing ends; by default, when the clusters are nearly "
+        "hard",
+    )
+    max_iter: int = Field(12, ge=1, description="the most steps at each beta")
+    tol: float = Field(
+        2e-3, ge=0, le=1, description="the share of mass moved in a step at which those stop"
+    )
+
+
+class Crossing:
+    """The sums of each group, and the centroids that they make."""
+
+    def __init__(self, problem: Problem[Params]) -> None:
+        self.k, self._features = problem.k, problem.matrix.shape[1]
+        self._eta, self._count = problem.params.eta, problem.matrices[GROUP].shape[1]
+        joint = joint_of(problem.matrix, problem.params.uniform_prior)
+        groups = classes_of(problem.matrices[GROUP])
+        self.joint = replace(joint, matrix=by_group(joint.matrix, groups, self._count))
+        self.weights = RowWeights(*bottleneck_rule(joint, use_shares=False)[:3])
+        self.bias = np.where(np.arange(padded(self.k)) < self.k, 0, NEVER)
+        whole = self.of_labels(np.zeros(len(groups), np.int32))[:, :, 0]
+        self._shares = whole.sum(axis=1) / whole.sum()
+        self._marginal = whole.sum(axis=0) / whole.sum()
+
+    def by_group(self, table: Floats) -> Floats:
+        """(groups, features, width), without the rows that have no group."""
+        tables = table.reshape(-1, self._features, table.shape[1])[: self._count]
+        return (
+            np.pad(tables, ((0, self._count - len(tables)), (0, 0), (0, 0)))
+            if len(tables) < self._count
+            else tables
+        )
+
+    def of_labels(self, labels: Labels) -> Floats:
+        return self.by_group(np.ascontiguousarray(self.joint.table(labels, padded(self.k)).T))
+
+    def common(self, tables: Floats) -> Floats:
+        """p(y) p*(c|y): (features, width)"""
+        cells = tables.sum(axis=1)
+        out = aligned_zeros(*tables.shape[1:])
+        inverse = np.divide(1, cells, out=np.zeros_like(cells), where=cells > 1e-100)
+        common_profiles(tables, inverse, self._eta * self._shares, self._marginal, self.bias, out)
+        return out
+
+    def e_step(self, common: Floats, beta: float, noise: Floats | float) -> EStepParams:
+        logs = aligned_zeros(*common.shape)
+        log_profiles(common, 0.0, common.sum(axis=0), logs)
+        copies = self.joint.matrix.shape[1] // self._features
+        return EStepParams(np.tile(logs + noise, (copies, 1)), self.bias, beta)
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params = problem.params
+    k = problem.k
+    seed = problem.seed
+    crossing = Crossing(problem)
+    matrix, checkpoint = crossing.joint.matrix, problem.checkpoint(k)
+    filled, top = crossing.joint.mass > 0, params.beta or TOP_BETA / params.eta
+    members = LocalMembers(
+        matrix,
+        range(len(matrix.bounds) - 1),
+        crossing.weights,
+        np.zeros((len(filled), padded(k)), np.float32),
+    )
+    tables = crossing.of_labels(random_balanced_labels(filled, k, seed))
+    beta = min(top, 2 / params.eta)
+    steps = 0
+    if state := checkpoint.load():
+        tables = state["tables"]
+        members.values = state["memberships"]
+        beta, steps = state["place"]
+    while True:
+        checkpoint.save_if_due(
+            partial(dict, tables=tables, memberships=members.values, place=(beta, steps))
+        )
+        noise = NOISE * (uniforms(tables.shape[1:], derive_seed(seed, steps)) - 0.5)
+        for turn in range(params.max_iter):
+            common = crossing.common(tables)
+            table, shares, totals = members.step(
+                crossing.e_step(common, beta, 0.0 if turn else noise)
+            )
+            tables, steps = crossing.by_group(table), steps + 1
+            conditional_entropy = -totals[0] / shares.sum()
+            moved = totals[2] / (2 * shares.sum())
+            if turn and moved <= params.tol:
+                break
+        if beta >= top or (params.beta is None and conditional_entropy < HARD_ENOUGH):
+            break
+        beta = min(top, beta * GROWTH)
+
+    soft = members.values[:, :k].copy()
+    partition = Partition(np.where(filled, soft.argmax(axis=1), -1).astype(np.int32), soft)
+    hard = crossing.of_labels(partition.labels)
+    within = sum(t.sum() * information(t.T) for t in hard) / hard.sum()
+    metrics = {
+        "within_groups": float(within),
+        "beta": beta,
+        "passes": steps,
+        "converged": bool(moved <= params.tol),
+    }
+    kept = {"profiles": common[:, partition.canonical_order(k)].astype(np.float32)}
+    objective = information(crossing.common(hard)[:, :k].T)
+    return Result(objective, {ROWS: partition.canonical()}, metrics, arrays=kept)
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    """A new row needs no group."""
+    common = result.arrays["profiles"].astype(float, order="C")
+    k = common.shape[1]
+    table = np.pad(np.maximum(common, 2.0**-120 * common.sum(axis=0)), ((0, 0), (0, padded(k) - k)))
+    return place(
+        Profiles(k, table, np.ones(padded(k))), result.metrics["beta"], new, use_shares=False
+    ).labels
+
+
+METHOD = Method(
+    name="cross-partition",
+    summary="Cross-partition clustering: themes that cut across the groups in which the rows come.",
+    version=1,
+    params=Params,
+    objective=Objective("information in the shared centroids", "bits", maximise=True),
+    fit=fit,
+    inputs=Inputs(("counts",), required=(GROUP,), check=check_groups),
+    cost=Costs(45, MemoryUse(row=80, row_cluster=14, column_cluster=40, group_column_cluster=50)),
+    outputs=Outputs(
+        if_dominant=("a larger k", "another eta"),
+        if_too_few=LOW_BETA,
+        metrics={"within_groups": Metric("I(C;Y|group)", 4)},
+    ),
+    portable=True,
+    assign=assign,
+)

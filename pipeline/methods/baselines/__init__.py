@@ -1,0 +1,1 @@
+"""The classical methods, from k-means to linkage, for comparison."""

@@ -1,0 +1,53 @@
+"""Fuzzy c-means: minimise sum u^m d^2, where u_xc ~ d_xc^(-2/(m-1)). It starts from k-means."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+from scipy.special import softmax
+
+from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
+from narrows.methods.baselines.space import Space, SpaceParams
+from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.result import Result
+
+
+class Params(SpaceParams):
+    fuzziness: float | None = Field(
+        None,
+        gt=1,
+        le=100,
+        description="m; by default 2, or 1 + 2/d in d > 2 dimensions, where 2 draws all the "
+        "centres together",
+    )
+    max_iter: int = Field(200, ge=1, description="the most steps")
+    tol: float = Field(1e-5, ge=0, description="the relative gain of a step at which it stops")
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params, space = problem.params, Space(problem)
+    m = params.fuzziness or min(2, 1 + 2 / space.dimensions)
+    centres = space.k_means(problem.k, problem.seed).cluster_centers_
+    cost = np.inf
+    for steps in range(1, params.max_iter + 1):
+        squares, before = space.squared_distances(centres), cost
+        memberships = softmax(np.log(np.maximum(squares, 1e-300)) / (1 - m), axis=1)
+        cost = (memberships**m * squares).sum() / space.count
+        if before - cost <= params.tol * cost or steps == params.max_iter:
+            break
+        centres = space.means(memberships**m, centres)
+    return space.result(cost, memberships, {"passes": steps, "fuzziness": m}, centres=centres)
+
+
+METHOD = Method(
+    name="fuzzy-cmeans",
+    summary="Fuzzy c-means: memberships that fall with a power of the distance.",
+    version=1,
+    params=Params,
+    objective=Objective("mean weighted squared distance", "", maximise=False),
+    fit=fit,
+    inputs=POINT_INPUTS,
+    cost=Costs(25, MEMORY_USE),
+    outputs=replace(POINT_OUTPUTS, if_dominant=("`reduce`", "a lower fuzziness")),
+    assign=nearest_centre,
+)

@@ -1,0 +1,71 @@
+"""What the records of the classical methods on points have in common."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from narrows.kernels.arrays import Labels
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.kinds import REDUCED
+from narrows.matrix.statistics import column_scaling
+from narrows.methods.baselines.space import Space, SpaceParams, labels_of
+from narrows.model.method import Inputs, MemoryUse, Metric, Outputs, Problem
+from narrows.model.result import Result
+from narrows.wording import parameter
+
+MEMORY_USE = MemoryUse(row=100, row_cluster=32, column_cluster=48, entry=48)
+DOMINANT = 0.9  # the share of the variance at which one column decides the distances
+TESTED = 2000  # rows of a cluster, in the Duda-Hart test
+Z = 3.09  # the normal quantile of its level, 0.001
+
+
+def nearest_centre(problem: Problem[Any], result: Result, new: Matrix) -> Labels:
+    space = Space(problem, new)
+    return labels_of(space.kept, space.squared_distances(result.arrays["centres"]).argmin(axis=1))
+
+
+def _would_split(cluster: Space) -> bool:
+    n, d = cluster.count, cluster.dimensions
+    if n < 3 or not (whole := cluster.scatter()):
+        return False
+    bar = 1 - 2 / (np.pi * d) - Z * np.sqrt(2 * (1 - 8 / (np.pi**2 * d)) / (n * d))
+    return bool(cluster.k_means(2, 0).inertia_ / whole < bar)
+
+
+def duda_hart(problem: Problem[Any], labels: Labels) -> dict[str, Any]:
+    """How many clusters are too wide to be one spherical Gaussian."""
+    if problem.matrix.kind == "similarities":
+        return {}
+    space = Space(problem)
+    labels = labels[space.kept]
+    clusters = (space.among(np.flatnonzero(labels == c)[:TESTED]) for c in np.unique(labels))
+    return {"duda_hart": sum(map(_would_split, clusters))}
+
+
+def handicaps(
+    params: Mapping[str, SpaceParams], matrix: Matrix, columns: Sequence[str]
+) -> Iterator[str]:
+    """Warn of a default that puts these methods at a disadvantage on a dense table."""
+    setting = "weighting" if matrix.kind == "counts" else "standardise"
+    methods = [name for name, own in params.items() if setting not in own.model_fields_set]
+    if methods and matrix.kind == "counts":
+        yield (
+            f"{', '.join(methods)} will take the rows as log-tf-idf of length 1, which suits "
+            f"sparse counts. On a dense table, try {parameter(methods[0], setting, 'counts')} too."
+        )
+    elif methods and matrix.shape[1] > 2:
+        scale = column_scaling(matrix)[1]
+        variances = np.where(scale > 0, scale, np.inf) ** -2.0
+        if variances.max() > DOMINANT * variances.sum():
+            yield (
+                f"the column {str(columns[int(variances.argmax())])!r} has "
+                f"{int(100 * variances.max() / variances.sum())}% of the variance, so it decides "
+                f"the distances. If the units differ, give {parameter(methods[0], setting, True)}."
+            )
+
+
+POINT_INPUTS: Inputs[Any] = Inputs(("counts", "vectors"), optional=(REDUCED,), warnings=handicaps)
+POINT_OUTPUTS: Outputs[Any] = Outputs(
+    (), metrics={"duda_hart": Metric("Duda-Hart splits", 0)}, extra_metrics=duda_hart
+)

@@ -1,0 +1,130 @@
+"""Agglomerative IB: from single rows to one cluster, always by the merge that loses least."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import csr_array
+
+from narrows.errors import InputError
+from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.criterion import Criterion
+from narrows.kernels.elementary import LN2, sum_xlogx
+from narrows.matrix.blocked import Matrix, each_entry
+from narrows.matrix.joint import Joint, bits, information
+from narrows.methods.sequential.agglomeration import merges
+from narrows.methods.sequential.search import from_scratch
+from narrows.methods.shared.bayes_factor import (
+    EVIDENCE,
+    ObjectiveParams,
+    bits_per_count,
+    check_counts,
+    chosen_objective,
+    name_if_bayes,
+    one_way_evidence,
+)
+from narrows.methods.shared.hard_clusters import assign_rows
+from narrows.model.dendrogram import Dendrogram
+from narrows.model.method import (
+    Costs,
+    Inputs,
+    MemoryUse,
+    Method,
+    Objective,
+    Outputs,
+    PathFit,
+    Problem,
+)
+from narrows.model.result import NOTE, ROWS, Partition, Result
+
+
+class Params(ObjectiveParams):
+    max_rows: int = Field(
+        5000, ge=1, le=100_000, description="the most rows that start as clusters of their own"
+    )
+    leaves: int = Field(
+        300, ge=1, le=10_000, description="the number of sib clusters that more rows start from"
+    )
+
+
+def check(problem: Problem[Params]) -> None:
+    check_counts(problem)
+    params = problem.params
+    if len(problem.matrix.filled_rows()) > params.max_rows and problem.k > params.leaves:
+        raise InputError(
+            f"With more than {params.max_rows:,} rows, aib starts from {params.leaves:,} clusters, "
+            f"fewer than k = {problem.k}. Raise aib.leaves or aib.max_rows."
+        )
+
+
+def _row_information(joint: Joint) -> float:
+    """I(X;Y) in bits."""
+    cells = sum(
+        sum_xlogx(b.data * each_entry(b, joint.scale[rows])) for rows, b in joint.matrix.blocks()
+    )
+    whole = float(joint.mass.sum())
+    everything = np.zeros(len(joint.mass), np.int32)
+    of_cells = (sum_xlogx(np.array([whole])) - cells) / (whole * LN2)
+    return max(0.0, bits(joint.mass) + bits(joint.table(everything, 1)) - of_cells)
+
+
+def _tree(problem: Problem[Params], joint: Joint, criterion: Criterion) -> Dendrogram:
+    """A height is the bits of information lost so far."""
+    params, filled, lost = problem.params, joint.mass > 0, 0.0
+    if (rows := int(filled.sum())) <= max(params.max_rows, params.leaves):
+        leaf = np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)
+        leaves = csr_array(joint.matrix.whole().multiply(joint.scale[:, None]))[filled]
+    else:
+        start = from_scratch(
+            joint, criterion, min(rows, params.leaves), 0, checkpoint=problem.checkpoint()
+        )
+        leaf, leaves = start.labels, csr_array(start.table)
+        lost = max(0.0, _row_information(joint) - information(start.table))
+    steps: Floats = np.array(list(merges(leaves, criterion))).reshape(-1, 3)
+    heights = np.cumsum([lost, *steps[:, 2] / (LN2 * leaves.sum())])
+    return Dendrogram(leaf, steps[:, :2].astype(np.int32), heights)
+
+
+def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
+    joint, criterion = chosen_objective(problem.matrix, problem.params)
+    tree = _tree(problem, joint, criterion)
+    start: dict[str, Any] = {"leaves": (leaves := len(tree.heights))}
+    if leaves < (rows := len(problem.matrix.filled_rows())):
+        start[NOTE] = (
+            f"aib started from {leaves:,} sib clusters, since {rows:,} rows are more than "
+            "aib.max_rows."
+        )
+    for k in ks:
+        labels = tree.cut(k)
+        table = joint.table(labels, int(labels.max()) + 1)
+        metrics = start | {"ity": (objective := information(table))}
+        if criterion.unit:
+            metrics["evidence"] = one_way_evidence(table / criterion.unit, labels)
+            objective = bits_per_count(table, criterion)
+        yield k, Result(objective, {ROWS: Partition(labels)}, metrics, arrays=tree._asdict())
+
+
+def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    joint, criterion = chosen_objective(problem.matrix, problem.params)
+    return assign_rows(joint, result.labels, criterion, new)
+
+
+METHOD = Method(
+    name="aib",
+    summary="Agglomerative IB: the whole tree of merges in one run, which needs no seed.",
+    version=1,
+    params=Params,
+    objective=Objective("I(T;Y)", "bits", maximise=True, special_name=name_if_bayes),
+    fit=PathFit(fit_path),
+    inputs=Inputs(("counts",), check=check),
+    cost=Costs(
+        1,
+        MemoryUse(row=80, row_cluster=0, column_cluster=60, column=300 * 40),
+        pair_effort=lambda params, rows: 3 * (rows if rows <= params.max_rows else params.leaves),
+    ),
+    outputs=Outputs(if_dominant=("a larger k", "sib"), metrics=EVIDENCE),
+    portable=True,
+    seeded=False,
+    assign=assign,
+)

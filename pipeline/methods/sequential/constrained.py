@@ -1,0 +1,79 @@
+"""Sequential IB under constraints. The units are one more block of rows, in place of their own."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Block, Floats
+from narrows.kernels.criterion import Criterion
+from narrows.kernels.joint import weights_of
+from narrows.matrix.blocked import Matrix, as_block, as_csr, each_entry
+from narrows.matrix.cache import BlockCache
+from narrows.matrix.classes import one_hot
+from narrows.matrix.joint import Joint
+from narrows.methods.sequential.search import COOLING_SCHEDULE, HOT_SCHEDULE, MAX_POLISH
+from narrows.methods.shared.constraints import Components, must_link_components
+from narrows.methods.shared.hard_clusters import CERTAIN, QUICK, HardClusters, cheapest, merge_costs
+from narrows.methods.shared.starts import random_balanced_labels
+from narrows.model.method import Problem
+from narrows.model.result import ROWS, Partition, Result
+
+
+def _component_weights(joint: Joint, components: Components) -> csr_array:
+    matrix, members = joint.matrix, one_hot(components.of_row, components.count)
+    sums = csr_array((components.count, matrix.shape[1]))
+    for rows, block in matrix.blocks():
+        exact = block._replace(data=weights_of(block.data, each_entry(block, joint.scale[rows])))
+        sums += members[rows].T.tocsr() @ as_csr(exact, matrix.shape[1])
+    return sums.sorted_indices()
+
+
+def _with_components(joint: Joint, weights: csr_array) -> Joint:
+    matrix, last = joint.matrix, as_block(weights)
+    rows = matrix.shape[0] + weights.shape[0]
+
+    def read(b: int) -> Block:
+        return matrix.block(b) if b < len(matrix.bounds) - 1 else last
+
+    indptr = np.concatenate([matrix.indptr, matrix.indptr[-1] + last.indptr[1:]])
+    longer = Matrix(
+        "counts",
+        (rows, matrix.shape[1]),
+        indptr,
+        np.append(matrix.bounds, rows),
+        read,
+        cache=BlockCache(0),
+    )
+    scale = np.concatenate([joint.scale, np.ones(weights.shape[0])])
+    return Joint(longer, joint.prior, scale, np.concatenate([joint.mass, weights.sum(axis=1)]))
+
+
+def constrained_fit(problem: Problem[Any], joint: Joint, criterion: Criterion) -> Result:
+    """It ends where no move gains, since it is not recombined."""
+    k, seed = problem.k, problem.seed
+    weights = _component_weights(joint, components := must_link_components(problem.matrices))
+    free = random_balanced_labels((joint.mass > 0) & (components.of_row < 0), k, seed)
+    seeded: Floats = weights[: components.seeded].toarray()
+    if is_seeded := bool(seeded.any()):
+        # The seeded clusters get their share of the rows, each row going where it fits best.
+        nearest = cheapest(joint.matrix, merge_costs(joint.matrix, seeded, joint.prior, criterion))
+        free = np.where((free >= 0) & (free < components.seeded), nearest, free)
+    start = np.concatenate([free, components.start(k, seed)]).astype(np.int32)
+    clusters = HardClusters(
+        _with_components(joint, weights),
+        start,
+        k,
+        criterion,
+        False,
+        problem.checkpoint("constrained", k),
+        as_block(components.apart),
+    )
+    if problem.params.search == "anneal" and k > 1:
+        clusters.gibbs_sweeps(() if is_seeded and components.seeded == k else HOT_SCHEDULE, seed)
+        clusters.gibbs_sweeps(COOLING_SCHEDULE, seed)
+    clusters.descend(QUICK, MAX_POLISH, tol=0.001, focus=True)
+    clusters.descend(CERTAIN, MAX_POLISH, tol=0, focus=True)
+    labels = components.labels(clusters.labels[: len(free)], clusters.labels[len(free) :])
+    return replace(clusters.result(), partitions={ROWS: Partition(labels)})

@@ -1,0 +1,1 @@
+"""The parts that methods of more than one family are built from."""

@@ -1,0 +1,101 @@
+"""The rows' side of a soft clustering: their memberships, and the passes that sum over them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from narrows.kernels.arrays import Block, Float32Array, Floats, aligned_zeros
+from narrows.kernels.soft_step import SoftRows, Sums, soft_step, spread_modes
+from narrows.matrix.blocked import Matrix
+
+Arrays = tuple[Floats, ...]
+
+
+class RowWeights(NamedTuple):
+    sharpness: Floats
+    scale: Floats
+    mass: Floats  # in the clusters' shares
+
+
+class EStepParams(NamedTuple):
+    """All that the memberships after a step depend on."""
+
+    log_profile: Floats  # (features, width)
+    bias: Floats  # (width,)
+    beta: float
+
+
+class Members(Protocol):
+    def step(self, e_step: EStepParams) -> Arrays:
+        """Update the memberships. Returns their `Sums`."""
+
+    def spread(self, modes: Floats, limit: float) -> Arrays:
+        """The table and the energy of `spread_modes`."""
+
+    def widen(self, width: int) -> None: ...
+
+    def copy(self) -> Self: ...
+
+    def array(self) -> Float32Array:
+        """(rows, width)"""
+
+
+def tree_sum(terms: Iterable[Arrays]) -> Arrays:
+    """Add neighbours in pairs, and those in pairs again.
+
+    So any 2^j terms from a multiple of 2^j on can be added elsewhere first, to the same last bit.
+    """
+    partial: list[Arrays] = []
+    for count, sums in enumerate(terms, 1):
+        for _ in range((count & -count).bit_length() - 1):
+            sums = tuple(map(np.add, partial.pop(), sums))
+        partial.append(sums)
+    while len(partial) > 1:
+        partial.append(tuple(map(np.add, partial.pop(), partial.pop())))
+    return partial[0]
+
+
+@dataclass
+class LocalMembers:
+    """The rows of some consecutive blocks, in this process."""
+
+    matrix: Matrix
+    blocks: range
+    weights: RowWeights
+    values: Float32Array
+
+    def _rows(self) -> Iterator[tuple[Block, SoftRows]]:
+        starts = self.matrix.bounds - self.matrix.bounds[self.blocks.start]
+        for b in self.blocks:
+            rows = (array[starts[b] : starts[b + 1]] for array in (*self.weights, self.values))
+            yield self.matrix.block(b), SoftRows(*rows)  # type: ignore[arg-type]
+
+    def step(self, e_step: EStepParams) -> Arrays:
+        features, width = e_step.log_profile.shape
+
+        def of_block(block: Block, rows: SoftRows) -> Arrays:
+            sums = Sums(aligned_zeros(features, width), np.zeros(width), np.zeros(3))
+            soft_step(block, rows, *e_step, sums, np.zeros(width))
+            return sums
+
+        return tree_sum(of_block(*pair) for pair in self._rows())
+
+    def spread(self, modes: Floats, limit: float) -> Arrays:
+        def of_block(block: Block, rows: SoftRows) -> Arrays:
+            table = aligned_zeros(*modes.shape)
+            energy = np.zeros(modes.shape[1])
+            spread_modes(block, rows, modes, limit, table, energy, np.zeros(len(energy)))
+            return table, energy
+
+        return tree_sum(of_block(*pair) for pair in self._rows())
+
+    def widen(self, width: int) -> None:
+        self.values = np.pad(self.values, ((0, 0), (0, width - self.values.shape[1])))
+
+    def copy(self) -> Self:
+        return replace(self, values=self.values.copy())
+
+    def array(self) -> Float32Array:
+        return self.values

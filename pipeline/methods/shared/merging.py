@@ -1,0 +1,49 @@
+"""Merging clusters, the cheapest pair first."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.criterion import Criterion
+from narrows.kernels.merge_costs import row_merge_costs
+from narrows.kernels.simd import padded
+from narrows.matrix.blocked import as_block
+
+
+def merge_down(labels: Labels, costs: Floats, k: int, join: Callable[[int, int], Floats]) -> Labels:
+    """Merge until k clusters are left.
+
+    `costs` holds every pair's. `join(a, b)` adds b to a, and returns a's new costs.
+    """
+    costs, target = costs.copy(), np.arange(len(costs))
+    np.fill_diagonal(costs, np.inf)
+    for _ in range(len(costs) - k):
+        a, b = sorted(divmod(int(costs.argmin()), len(costs)))
+        target[target == b] = a
+        costs[b] = costs[:, b] = np.inf
+        costs[a] = costs[:, a] = np.where(np.isinf(costs[a]), np.inf, join(a, b))
+    number = np.append(np.unique(target, return_inverse=True)[1], -1).astype(np.int32)
+    return number[labels]
+
+
+def merge_by_information(labels: Labels, table: Floats, k: int, criterion: Criterion) -> Labels:
+    """Agglomerative IB, from the clusters' sums: (clusters, features)."""
+    count = len(table)
+    columns = np.zeros((table.shape[1], padded(count)))
+    columns[:, :count] = table.T
+    mass = columns.sum(axis=0)
+
+    def costs_of(clusters: Floats) -> Floats:
+        out = np.empty((len(clusters), len(mass)))
+        block = as_block(csr_array(clusters))
+        row_merge_costs(block, np.ones(len(out)), columns, mass, criterion, out)
+        return out[:, :count]
+
+    def join(a: int, b: int) -> Floats:
+        columns[:, a] += columns[:, b]
+        mass[a] += mass[b]
+        return np.asarray(costs_of(columns[None, :, a])[0])
+
+    return merge_down(labels, costs_of(table), k, join)

@@ -1,0 +1,197 @@
+"""Soft clusters of a count matrix, and the step that improves them.
+
+    q(c|x) ~ share_c exp(beta sharpness_x sum_y n_xy ln Q_c(y))
+    Q_c(y) ~ smoothing + sum_x q(c|x) scale_x n_xy
+
+For the bottleneck, sharpness is 1/n_x, which makes the exponent -beta KL(P_x || Q_c) plus a
+constant. For a mixture of multinomials it is 1.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Float32Array, Floats, Labels, aligned_zeros
+from narrows.kernels.elementary import LN2, logs
+from narrows.kernels.simd import LANES
+from narrows.kernels.soft_step import log_profiles
+from narrows.kernels.softmax import NEVER
+from narrows.matrix.blocked import Matrix, as_csr
+from narrows.matrix.joint import Joint, bits, information, joint_of
+from narrows.matrix.statistics import row_totals
+from narrows.methods.shared.memberships import EStepParams, LocalMembers, Members, RowWeights
+from narrows.methods.shared.split_memberships import SplitMembers
+from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
+from narrows.model.method import MemoryUse, WorkerPool
+from narrows.model.result import Partition
+
+MEMORY_USE = MemoryUse(row=60, row_cluster=19, column_cluster=120)
+LOW_BETA = "a fixed beta too low"  # the usual cause of too few soft clusters
+_PSEUDO_ROWS = 0.1
+_SAVED = ("k", "table", "shares", "conditional_entropy", "log_z", "steps")
+MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
+
+
+class Rule(NamedTuple):
+    sharpness: Floats
+    scale: Floats
+    mass: Floats  # each row's weight in the shares
+    use_shares: bool = True
+    smoothing: float = 0.0
+
+
+def bottleneck_rule(joint: Joint, use_shares: bool) -> Rule:
+    totals = row_totals(joint.matrix)
+    return Rule(1 / np.where(totals > 0, totals, 1), joint.scale, joint.mass, use_shares)
+
+
+def mixture_rule(matrix: Matrix, smoothing: float) -> Rule:
+    ones = np.ones(matrix.shape[0])
+    filled = row_totals(matrix) > 0
+    return Rule(ones, ones, filled.astype(float), smoothing=smoothing)
+
+
+def _members(
+    matrix: Matrix, rule: Rule, values: Float32Array, pool: WorkerPool | None = None
+) -> Members:
+    weights = RowWeights(rule.sharpness, rule.scale, rule.mass)
+    if pool:
+        return SplitMembers(pool, matrix, weights, values)
+    return LocalMembers(matrix, range(len(matrix.bounds) - 1), weights, values)
+
+
+@dataclass
+class SoftClusters:
+    """Arrays have `width` columns, of which the first k are clusters."""
+
+    matrix: Matrix
+    rule: Rule
+    k: int
+    table: Floats  # (features, width)
+    shares: Floats  # (width,)
+    members: Members
+    pool: WorkerPool | None = None
+    conditional_entropy: float = 0.0  # H(T|X) in nats, after a step
+    log_z: float = 0.0  # the mean of ln Z_x in the last step
+    steps: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        matrix: Matrix,
+        rule: Rule,
+        memberships: Float32Array,
+        width: int,
+        pool: WorkerPool | None = None,
+    ) -> "SoftClusters":
+        """The clusters that some memberships, of shape (rows, k), describe."""
+        k = memberships.shape[1]
+        memberships = np.pad(memberships, ((0, 0), (0, width - k)))
+        table = aligned_zeros(matrix.shape[1], width)
+        for span, block in matrix.blocks():
+            table += as_csr(block, len(table)).T @ (memberships[span] * rule.scale[span, None])
+        shares = (memberships * rule.mass[:, None]).sum(0)
+        return cls(matrix, rule, k, table, shares, _members(matrix, rule, memberships, pool), pool)
+
+    @property
+    def memberships(self) -> Float32Array:
+        """(rows, width)"""
+        return self.members.array()
+
+    def copy(self) -> "SoftClusters":
+        arrays = {name: getattr(self, name).copy() for name in ("table", "shares", "members")}
+        return replace(self, **arrays)
+
+    def state(self) -> State:
+        return {name: getattr(self, name) for name in (*_SAVED, "memberships")}
+
+    def restore(self, state: State) -> None:
+        vars(self).update({name: state[name] for name in _SAVED})
+        self.members = _members(self.matrix, self.rule, state["memberships"], self.pool)
+
+    def step(self, beta: float) -> float:
+        """Update the memberships and then the sums. Returns the share of mass that moved."""
+        features, width = self.table.shape
+        log_profile, added = aligned_zeros(features, width), self.rule.smoothing
+        log_profiles(self.table, added, self.table.sum(axis=0) + added * features, log_profile)
+        bias = np.full(width, NEVER)
+        bias[: self.k] = logs(self.shares[: self.k] / self.shares.sum()) * self.rule.use_shares
+        self.table, self.shares, totals = self.members.step(EStepParams(log_profile, bias, beta))
+        certainty, self.log_z, change = (totals / self.shares.sum()).tolist()
+        self.conditional_entropy, self.steps = max(0.0, -certainty), self.steps + 1
+        return float(change / 2)
+
+    def converge(
+        self, beta: float, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT
+    ) -> bool:
+        last = self.steps + max_iter
+        if state := checkpoint.load():
+            self.restore(state)
+        while self.steps < last:
+            checkpoint.save_if_due(self.state)
+            if self.step(beta) <= tol:
+                return True
+        return False
+
+    def split(self, c: int, half: Floats) -> None:
+        """Make two clusters of one. `half` is one side's part of its column of the table."""
+        if self.k == len(self.shares):
+            wider = (0, 0), (0, LANES)
+            self.table = np.pad(self.table, wider)
+            self.shares = np.pad(self.shares, wider[1])
+            self.members.widen(len(self.shares))
+        # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
+        whole, both = self.table[:, c].copy(), [c, self.k]
+        self.table[:, c] = 0.9 * half + 0.05 * whole
+        self.table[:, self.k] = whole - self.table[:, c]
+        self.shares[both] = self.table[:, both].sum(axis=0)
+        self.k += 1
+
+    def relevance(self) -> float:
+        """I(T;Y) in bits."""
+        return information(np.ascontiguousarray(self.table[:, : self.k].T))
+
+    def complexity(self) -> float:
+        """I(T;X) in bits, after a step."""
+        return max(0.0, bits(self.shares[: self.k]) - self.conditional_entropy / LN2)
+
+    def labels(self) -> Labels:
+        return self.partition().labels
+
+    def partition(self) -> Partition:
+        memberships = self.memberships[:, : self.k].copy()
+        labels = np.where(self.rule.mass > 0, memberships.argmax(axis=1), -1)
+        return Partition(labels.astype(np.int32), memberships)
+
+
+class Profiles(NamedTuple):
+    """What it takes to place rows that were not fitted."""
+
+    k: int
+    table: Floats
+    shares: Floats
+
+    @classmethod
+    def of(cls, fitted: SoftClusters) -> "Profiles":
+        table = fitted.table
+        if not fitted.rule.smoothing:
+            # Unsmoothed, one feature that a cluster happens to lack would rule it out. So each
+            # cluster gets a little of the average row. A feature that none has says nothing.
+            average = table.sum(axis=1, keepdims=True) / table.sum()
+            rows = np.maximum(fitted.memberships.sum(axis=0, dtype=float), 1)
+            table = table + average * (_PSEUDO_ROWS * table.sum(axis=0) / rows)
+            table = np.where(average > 0, table, table.sum(axis=0) * 2.0**-60)
+        return cls(fitted.k, table, fitted.shares)
+
+    def place(self, new: Matrix, rule: Rule, beta: float) -> Partition:
+        """The memberships of new rows, each on its own. `rule` is for those rows."""
+        blank = np.zeros((new.shape[0], len(self.shares)), np.float32)
+        placed = SoftClusters(new, rule, *self, _members(new, rule, blank))
+        if rule.mass.any():
+            placed.step(beta)
+        return placed.partition()
+
+
+def place(profiles: Profiles, beta: float, new: Matrix, use_shares: bool) -> Partition:
+    return profiles.place(new, bottleneck_rule(joint_of(new, True), use_shares), beta)

@@ -1,0 +1,1 @@
+"""Methods that fit Voronoi cells of vectors to a label or to a second view."""

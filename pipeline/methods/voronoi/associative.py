@@ -1,0 +1,115 @@
+"""Associative clustering: Voronoi cells in two paired views that depend most on each other."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from narrows.kernels.arrays import Floats, Labels
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.kinds import MAIN, SECOND
+from narrows.methods.voronoi.cells import View
+from narrows.methods.voronoi.dependence import (
+    METRICS,
+    CellParams,
+    Mask,
+    ascend,
+    canonical_cells,
+    check_view,
+    choose_width,
+    held_out_bits,
+    table_scores,
+    view_of,
+)
+from narrows.methods.voronoi.starts import (
+    canonical_variates,
+    centres_by,
+    sample_rows,
+    starts_plainly,
+)
+from narrows.model.method import (
+    Costs,
+    Inputs,
+    KColumnsParams,
+    MemoryUse,
+    Method,
+    Objective,
+    Outputs,
+    Problem,
+    check_k,
+)
+from narrows.model.result import ROWS, Result
+
+OTHER = "second_cluster"  # the partition by the second view
+
+
+class Params(CellParams, KColumnsParams):
+    pass
+
+
+def check(problem: Problem[Params]) -> None:
+    check_view(problem.matrix, "the input")
+    check_view(problem.matrices[SECOND], "the second view")
+    check_k(problem.params.k_columns or 1, problem.matrix.shape[0])
+
+
+def fit(problem: Problem[Params]) -> Result:
+    params, seed, rows = problem.params, problem.seed, problem.matrix.shape[0]
+    views = [view_of(problem.matrices[name], params) for name in (MAIN, SECOND)]
+    counts = problem.k, params.k_columns or problem.k
+
+    def begin(fitted: Mask) -> list[Floats]:
+        sample = sample_rows(rows, sum(view.matrix.shape[1] for view in views), max(counts))
+        x, y = (view.sample(sample)[fitted[:sample]] for view in views)
+        # In one space, so that the two sides start with cells that match.
+        space = np.hstack([x, y] if starts_plainly(seed) else canonical_variates(x, y))
+        return [centres_by(z, space, k, seed) for z, k in zip((x, y), counts, strict=True)]
+
+    def improve(start: list[Floats], sigmas: list[float], fitted: Mask) -> tuple[list[Floats], int]:
+        return ascend(views, start, sigmas, fitted.astype(float), params)
+
+    def margins(centres: list[Floats]) -> tuple[Labels, Labels]:
+        return views[0].hard(centres[0]), views[1].hard(centres[1])
+
+    found = choose_width(begin, improve, margins, rows, params)
+    (first, centres), (second, others) = map(canonical_cells, views, found.centres)
+    objective, bits = table_scores(first.labels, second.labels, params)
+    kept = {
+        "centres": centres,
+        "frame": views[0].frame,
+        "second_centres": others,
+        "second_frame": views[1].frame,
+    }
+    return Result(
+        objective, {ROWS: first, OTHER: second}, found.metrics | {"bits": bits}, arrays=kept
+    )
+
+
+def cells_of(result: Result, new: Matrix, view: str = MAIN) -> Labels:
+    side = "" if view == MAIN else "second_"
+    return View(new, result.arrays[f"{side}frame"]).hard(result.arrays[f"{side}centres"])
+
+
+def held_out(result: Result, matrices: Mapping[str, Matrix], fitted: Mask) -> Floats:
+    first, second = (cells_of(result, matrices[view], view) for view in (MAIN, SECOND))
+    return held_out_bits(first, second, fitted)
+
+
+METHOD = Method(
+    name="associative",
+    summary="Associative clustering: Voronoi cells in two paired views of vectors that depend on "
+    "each other.",
+    version=1,
+    params=Params,
+    objective=Objective("log Bayes factor per row", "bits", maximise=True),
+    fit=fit,
+    inputs=Inputs(("vectors",), required=(SECOND,), check=check),
+    cost=Costs(300, MemoryUse(row=100, row_cluster=56, column_cluster=400)),
+    outputs=Outputs(
+        if_dominant=("a higher balance", "a larger k"),
+        metrics=METRICS,
+        held_out=held_out,
+        margin=OTHER,
+        several_partitions=True,
+    ),
+    assign=lambda problem, result, new: cells_of(result, new),
+)

@@ -1,0 +1,1 @@
+"""Scores of a partition: agreement with others, prediction, and diagnostics."""

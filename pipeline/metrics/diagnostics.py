@@ -1,0 +1,64 @@
+"""Warnings about a partition that a user should see before relying on it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from narrows.kernels.arrays import Ints
+from narrows.matrix.kinds import REDUCED
+from narrows.methods.registry import find_method
+from narrows.model.method import Method
+from narrows.model.result import NOTE
+from narrows.model.summary import Summary
+from narrows.model.sweep import MethodConfig
+from narrows.wording import k_ranges
+
+LOW_SUPPORT = 0.1  # the median support of a partition's clusters below which it is unstable
+
+
+def has_dominant_cluster(sizes: Ints, k: int) -> bool:
+    """Say whether one cluster holds 95% of the rows, or both 30% and three times its share."""
+    return k > 1 and bool(sizes.max() > sizes.sum() * min(0.95, max(0.3, 3 / k)))
+
+
+def _dominant(method: Method[Any], ks: Iterable[int], share: float, in_force: list[str]) -> str:
+    part = "all" if share == 1 else f"{int(100 * share)}% or more of"
+    found = f"{method.name} put {part} the rows in one cluster at k={k_ranges(ks)}"
+    remedies = [r for r in method.outputs.if_dominant if not r.startswith(tuple(in_force))]
+    return f"{found}. Try {', or '.join(remedies)}."
+
+
+def _too_few(method: Method[Any], ks: Iterable[int]) -> str:
+    return (
+        f"{method.name} found fewer clusters than were asked for at k={k_ranges(ks)}. Rows may be "
+        f"copies of each other, or {method.outputs.if_too_few}."
+    )
+
+
+def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
+    """Yield the warnings about one method of a sweep, each once for all the k that it concerns."""
+    clusters, method = summary.clusters, find_method(config.method)
+    in_force = [f"{name}={value}" for name, value in config.params.items()]
+    if REDUCED in config.inputs:
+        in_force.append("`reduce`")
+    yield from filter(None, dict.fromkeys(summary.levels.get(NOTE, ())))
+    sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
+    several = {k: s for k, s in sizes.items() if len(s) > 1}  # One cluster counts as too few.
+    if shares := {k: s.max() / s.sum() for k, s in several.items() if has_dominant_cluster(s, k)}:
+        yield _dominant(method, shares, min(shares.values()), in_force)
+    if short := [k for k in sizes if len(sizes[k]) < k]:
+        yield _too_few(method, short)
+    if np.median(clusters["support"][clusters["k"] == summary.leaf_k]) < LOW_SUPPORT:
+        yield (
+            f"Few restarts of {method.name} find any one of its clusters at k={summary.leaf_k}, so "
+            "another seed may give others. Many partitions are about as good, as with short rows."
+        )
+
+
+def partition_diagnostics(method: Method[Any], k: int, sizes: Ints) -> Iterator[str]:
+    """Yield the warnings about the clusters of an estimator, given their sizes."""
+    if has_dominant_cluster(sizes, k):
+        yield _dominant(method, [k], sizes.max() / sizes.sum(), ["`reduce`"])
+    if len(sizes) < k:
+        yield _too_few(method, [k])

@@ -1,0 +1,161 @@
+"""Neighbour lists, for one part of the rows at a time, and the graph that they make."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from narrows.errors import InputError
+from narrows.kernels.arrays import Floats, Ints, Labels, aligned_zeros
+from narrows.kernels.neighbours import NOBODY, Heaps, Scoring, offer_tile
+from narrows.kernels.shared_features import QUERY_GROUP, STRIP, Asking, Tile, dense_share
+from narrows.kernels.simd import LANES
+from narrows.matrix.blocked import Matrix, as_block, per_matrix, stored_order
+from narrows.matrix.square import decayed, keep_entries, symmetrised
+from narrows.matrix.statistics import column_sums
+from narrows.model.graph import GraphSpec, NeighbourSpec
+from narrows.neighbours.measures import Measure, Side, measure_of
+from narrows.preprocess.weighting import are_points, weighted
+
+PART_ROWS = 4096
+TILE_ROWS = 2048  # A row's sums with a tile then stay in the fastest cache.
+MAX_PART_PAIRS = 2**25
+
+
+def _spans(rows: int, length: int) -> list[range]:
+    return [range(start, min(start + length, rows)) for start in range(0, rows, length)]
+
+
+def parts(rows: int) -> list[range]:
+    return _spans(rows, PART_ROWS)
+
+
+def _prepare(
+    matrix: Matrix, span: range, side: Side, common: NDArray[np.bool_], points: bool
+) -> tuple[csr_array, csr_array, Floats]:
+    """Rows as one side of a measure: their common features, their rare ones and their own numbers.
+
+    Unless rows are `points`, an empty one's number is NaN: it has no neighbour, and is nobody's.
+    """
+    rows = matrix.take(span.start, span.stop)
+    rows.eliminate_zeros()
+    rows.data, own = side(as_block(rows))
+    own = np.where((np.diff(rows.indptr) > 0) | points, own, np.nan)
+    return rows[:, common], keep_entries(rows, ~common[rows.indices]), own
+
+
+def _tiles(
+    matrix: Matrix, side: Side, common: NDArray[np.bool_], points: bool
+) -> Iterator[tuple[Tile, Floats]]:
+    for span in _spans(matrix.shape[0], TILE_ROWS):
+        frequent, rare, own = _prepare(matrix, span, side, common, points)
+        strips, inverted = -(-len(span) // STRIP), rare.tocsc()
+        dense = aligned_zeros(strips * frequent.shape[1], STRIP)
+        dense = dense.reshape(strips, frequent.shape[1], STRIP)
+        row, column = frequent.tocoo().coords
+        dense[row // STRIP, column, row % STRIP] = frequent.data
+        lists = inverted.indptr.astype(np.int64), inverted.indices.astype(np.uint16)
+        tile = Tile(span.start, dense, *lists, np.pad(inverted.data, (0, LANES)))
+        yield tile, np.pad(own, (0, strips * STRIP - len(own)), constant_values=np.nan)
+
+
+@per_matrix
+def _row_order(matrix: Matrix) -> tuple[Ints, Ints]:
+    """Return each stored row's input position, padded by a strip, and the inverse permutation."""
+    position = stored_order(matrix.shape[0])
+    return np.pad(position, (0, STRIP)), np.argsort(position)
+
+
+def _floor(spec: NeighbourSpec, measure: Measure) -> float:
+    if not spec.proximity.is_distance:
+        return spec.bound or float(np.finfo(float).tiny)
+    return -np.inf if spec.bound is None else -(spec.bound ** (2 if measure.squared else 1))
+
+
+def find_neighbours(
+    matrix: Matrix,
+    spec: NeighbourSpec,
+    part: range,
+    new: Matrix | None = None,
+    sets: Labels | None = None,
+) -> csr_array:
+    """The similarities or distances from some rows to their neighbours: (len(part), rows).
+
+    Of rows that are equally close, those that came first in the input win. With `new`, the part is
+    of its rows, and their neighbours are in `matrix`. With `sets`, which is 0, 1 or -1 for each
+    row, they are in the other set.
+    """
+    rows = matrix.shape[0]
+    weights = weighted(matrix, spec.proximity)
+    measure = measure_of(spec.proximity, matrix.shape[1])
+    # Common in the whole matrix, so that a pair's terms are added in one order wherever it is met.
+    common = column_sums(matrix, presence=True) > dense_share(measure.term) * rows
+    points = are_points(matrix, spec.proximity)
+    askers = weighted(matrix, spec.proximity, new) if new else weights
+    frequent, rare, own = _prepare(askers, part, measure.asking, common, points)
+    first = rows + STRIP if new else part.start  # A row is not its own neighbour.
+    asking = Asking(first, as_block(frequent), as_block(rare))
+    scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
+    position, place = _row_order(matrix)
+
+    side = (
+        np.zeros(len(part), np.int32)
+        if sets is None
+        else sets[part.start : part.stop] + np.int32(1)
+    )
+
+    def search(room: Ints) -> Heaps:
+        indptr = np.concatenate([[0], np.cumsum(room)])
+        if indptr[-1] > MAX_PART_PAIRS:
+            raise InputError(
+                f"{len(part):,} rows would have {indptr[-1]:,} neighbours in all; the limit is "
+                f"{MAX_PART_PAIRS:,}. Set a lower top or a higher threshold."
+            )
+        scores = np.full(indptr[-1], scoring.floor)
+        names = np.full(indptr[-1], NOBODY)
+        heaps = Heaps(indptr, scores, names, np.zeros(len(part), np.int64))
+        for tile, others in _tiles(weights, measure.offered, common, points):
+            sums = aligned_zeros(QUERY_GROUP, len(others))
+            scratch = np.zeros(len(others))
+            offered = position[tile.first : tile.first + len(others)]
+            by_side = others[None]
+            if sets is not None:
+                theirs = np.resize(sets[tile.first : tile.first + len(others)], len(others))
+                by_side = np.where(theirs == np.array([[2], [1], [0]]), others, np.nan)
+            offer_tile(asking, own, side, tile, by_side, offered, scoring, heaps, sums, scratch)
+        return heaps
+
+    room = np.full(len(part), min(spec.top or rows, rows - (new is None)))
+    if spec.bound is not None:  # A first search with no room counts the neighbours.
+        room = search(0 * room).offered
+    heaps = search(room)
+
+    found = heaps.names != NOBODY
+    values = heaps.scores[found]
+    if spec.proximity.is_distance:
+        values = np.sqrt(np.maximum(-values, 0)) if measure.squared else np.maximum(-values, 0)
+    indptr = np.concatenate([[0], np.cumsum(found)])[heaps.indptr]
+    lists = csr_array((values, place[heaps.names[found]], indptr), shape=(len(part), rows))
+    return lists.sorted_indices()
+
+
+def assemble(lists: Iterable[csr_array], spec: GraphSpec) -> csr_array:
+    """The graph of similarities, from the neighbour lists of every part in order."""
+    graph = vstack(list(lists), format="csr")
+    if spec.scale is not None:
+        graph = decayed(graph, spec.scale)
+    if spec.threshold is not None:
+        graph = keep_entries(graph, graph.data >= spec.threshold)
+    if spec.symmetrise == "none":
+        return graph
+    return symmetrised(graph, mutual=spec.symmetrise == "intersection")
+
+
+def underflow_advice(graph: csr_array, spec: GraphSpec) -> str | None:
+    if spec.scale in (None, "auto") or not graph.nnz or graph.data.min() > 1e-300:
+        return None
+    return (
+        f"Some neighbours are too far for exp(-d/{spec.scale:g}) to tell apart. "
+        "Set scale to auto, or normalise the rows."
+    )

@@ -1,0 +1,1 @@
+"""Transformations of the rows before they are compared: weighting and reduction."""

@@ -1,1 +1,0 @@
-"""From rows to their similarities: weights, measures, neighbour lists and graphs."""

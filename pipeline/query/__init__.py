@@ -1,0 +1,1 @@
+"""Reading a stored sweep: its tables, the assignment of new rows, and comparisons."""

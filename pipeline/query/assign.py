@@ -1,0 +1,143 @@
+"""Labelling new rows with the clusters of a stored run. Each row is placed on its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.errors import InputError
+from narrows.io.options import ReadOptions
+from narrows.io.source import Source
+from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.matrix.alignment import aligned, places_among
+from narrows.matrix.blocked import in_memory
+from narrows.matrix.kinds import MAIN, SEED, Kind
+from narrows.matrix.statistics import column_sums
+from narrows.methods.registry import find_method
+from narrows.model.dataset import InputData
+from narrows.model.method import Problem
+from narrows.model.summary import Columns
+from narrows.query.reader import SweepReader
+from narrows.store.datasets import StoredDataset
+from narrows.summary.terms import SEPARATOR
+from narrows.wording import counted
+
+NAMED = 8  # unseen columns, in a note
+
+
+@dataclass
+class Assignment:
+    ids: Sequence[str]
+    labels: Labels
+    unseen: Floats  # each row's share of mass in columns that the fit never saw
+    notes: list[str] = field(default_factory=list)
+    others: Columns = field(default_factory=dict)  # the labels in any further partitions
+
+
+def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Source:
+    """A file, or values in memory. Text is cut as the stored text was, and every word is kept."""
+    config, tokeniser = reader.provenance["config"], reader.dataset.tokeniser
+    inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
+    inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
+    # The labels of a table of numbers are no feature, whether or not the new one has them.
+    unwanted = *config.get("ignore_columns", ()), config["label_column"], config["group_column"]
+    inherited |= {"ignore_columns": tuple(filter(None, unwanted))}
+    inherited |= {"transpose": config["transpose"]} | (tokeniser or {})
+    if config["kind"] != "counts":
+        inherited["kind"] = "vectors"
+    if isinstance(new, str | PathLike):
+        return Source(str(new), ReadOptions.parse(given), inherited)
+    return Source("the new data", ReadOptions.parse(given), inherited, new)
+
+
+def assign(
+    reader: SweepReader, method: str | None, k: int | None, reading: InputData, source: str
+) -> Assignment:
+    dataset, name = reader.dataset, reader.config(method).name
+    config = reader.sweep.config_of(name)
+    record, fitted = find_method(config.method), dataset.matrices[MAIN]
+    if record.assign is None:
+        raise InputError(f"{name} cannot label new rows. Cluster them with `narrows rerun`.")
+    if (kind := reader.provenance["config"]["kind"]) in ("distances", "confusion"):
+        raise InputError(
+            f"The store holds similarities made from a matrix of {kind}, and new rows cannot be "
+            "put on their scale. Cluster old and new together with `narrows rerun`."
+        )
+    if reading.links is not None or SEED in reading.rows:
+        raise InputError("Each new row is placed on its own. Leave out `constraints`.")
+    if reading.second:
+        raise InputError("New rows are placed by the first view alone. Leave out `second_view`.")
+    rows = reading.values.shape[0]
+    ids = reading.rows.get("id") or [str(i) for i in range(rows)]
+    if reading.tokeniser and 0 in reading.values.shape:  # text with no word in it
+        return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
+    # Similarities to the old rows are not square, so they pass as vectors.
+    rule: Kind = "counts" if kind == "counts" else "vectors"
+    values, notes = reading.whole(source, rule), [*reading.notes]
+    places = _places(dataset, reading, values.shape[1], source, notes)
+    if kind == "counts":  # A column that no fitted row has says nothing of any cluster.
+        places[column_sums(fitted, presence=True)[places] == 0] = -1
+    new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
+    matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
+    problem = Problem(matrices, record.params.parse(config.params), reader.k(name, k), 0)
+    result = reader.kept_run(name, k).result()
+    labels, *others = record.assign(problem, result, new).reshape(rows, -1).T
+    mass = abs(values)
+    notes.append(_unseen_note(mass, places, reading.columns))
+    totals = mass.sum(axis=1)
+    unseen = mass @ (places < 0) / np.where(totals > 0, totals, 1)
+    return Assignment(
+        ids, labels, unseen, notes, dict(zip([*result.partitions][1:], others, strict=False))
+    )
+
+
+def _places(
+    dataset: StoredDataset, reading: InputData, width: int, source: str, notes: list[str]
+) -> Ints:
+    known = dataset.columns.tolist()
+    is_square = dataset.metadata["kind"] == "similarities"
+    in_order = np.argsort(dataset.position) if is_square else np.arange(len(known))
+    if dataset.classes and reading.columns is not None:
+        return np.array([dataset.classes.get(name, -1) for name in reading.columns])
+    is_named = dataset.has_column_names
+    if reading.columns is not None and (is_named or all(map(str.isdecimal, reading.columns))):
+        places = places_among(reading.columns, known)
+        absent = len(known) - np.count_nonzero(places >= 0)
+        if reading.tokeniser is None and absent:
+            if absent == len(known) or dataset.metadata["kind"] == "vectors":
+                lacking = known[np.setdiff1d(np.arange(len(known)), places)[0]]
+                raise InputError(
+                    f"{source} lacks {absent:,} of the store's {len(known):,} columns, such as "
+                    f"{lacking!r}. Its first is {reading.columns[0]!r}. Check the names."
+                )
+            notes.append(f"{absent:,} of the store's columns are not in the input, and count as 0.")
+        return places
+    if reading.tokeniser is not None:
+        raise InputError(
+            f"{source} is text, but the store's columns have no names to match its words to. "
+            "Give a matrix with the same columns."
+        )
+    if width != len(known):
+        remedy = "Name them with `column_names`" if is_named else "The store's have no names"
+        raise InputError(
+            f"{source} has {width:,} columns and the store {len(known):,}, so they cannot be "
+            f"matched by position. {remedy}."
+        )
+    if is_named or reading.columns is not None:
+        notes.append("Only one side names its columns, so they are matched by position.")
+    return in_order
+
+
+def _unseen_note(mass: csr_array, places: Ints, names: list[str] | None) -> str:
+    unseen = mass.sum(axis=0) * (places < 0)
+    if not unseen.any():
+        return "Unseen mass: 0%."
+    top = np.argsort(-unseen, kind="stable")[: min(NAMED, np.count_nonzero(unseen))]
+    return (
+        f"Unseen mass: {unseen.sum() / mass.sum():.1%}, in "
+        f"{counted(np.count_nonzero(unseen), 'column')} that the fit did not have, above all "
+        f"{SEPARATOR.join(names[j] if names else str(j) for j in top)}."
+    )

@@ -1,0 +1,37 @@
+"""Every table that can be exported, by name. A new export is one function and one line here.
+
+The functions are named rather than imported, so that the command line can list them at once.
+"""
+
+import pkgutil
+from typing import Any, NamedTuple
+
+
+class Export(NamedTuple):
+    """A function of `narrows.query` that takes a reader, a method and a k, and returns columns."""
+
+    function: str
+    at_one_k: bool = False  # whether it describes one k, by default the recommended one
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(f"narrows.query.{self.function}")
+
+
+EXPORTS = {
+    "labels": Export("tables:row_partitions", at_one_k=True),
+    "confidence": Export("tables:confidence", at_one_k=True),
+    "memberships": Export("tables:memberships", at_one_k=True),
+    "clusters": Export("tables:clusters", at_one_k=True),
+    "hierarchy": Export("tables:hierarchy"),
+    "tree": Export("tables:tree"),
+    "levels": Export("tables:levels"),
+    "curve": Export("tables:curve"),
+    "splits": Export("tables:splits"),
+    "columns": Export("tables:column_partition", at_one_k=True),
+    "blocks": Export("blocks:blocks", at_one_k=True),
+    "linkage": Export("tables:linkage"),
+    "analogies": Export("analogies:analogy_table", at_one_k=True),
+    "temperatures": Export("tables:temperatures"),
+    "methods": Export("method_comparison:methods_table"),
+    "runs": Export("tables:runs"),
+}

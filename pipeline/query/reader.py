@@ -1,0 +1,145 @@
+"""Opening a stored sweep, and finding the summary and the run that a method and a k refer to."""
+
+import logging
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from narrows.errors import InputError
+from narrows.kernels.arrays import Labels
+from narrows.methods.registry import find_method
+from narrows.model.method import K_COLUMNS, Method
+from narrows.model.summary import Summary
+from narrows.model.sweep import MethodConfig, Selection
+from narrows.selection.kept import select
+from narrows.store.artifacts import Artifact
+from narrows.store.datasets import StoredDataset, open_dataset
+from narrows.store.root import Store
+from narrows.store.runs import RunCollections, RunStatus, StoredResult, scan_runs
+from narrows.store.selections import find_selection, has_derived_runs
+from narrows.store.summaries import find_summaries, read_summary
+from narrows.store.sweeps import open_sweep
+from narrows.summary.aggregate import summarise
+
+log = logging.getLogger(__name__)
+
+LISTED = 5  # the most missing runs that a warning names
+
+
+class SweepReader:
+    """One sweep of a store, which is read as far as it is asked for and never written.
+
+    `prefix` goes before the settings `method` and `k` in messages, where they have longer names.
+    """
+
+    def __init__(
+        self, store: Store | str | Path, sweep: str | None = None, prefix: str = ""
+    ) -> None:
+        self.store = store if isinstance(store, Store) else Store(store)
+        stored = open_sweep(self.store, sweep)
+        self.sweep, self.provenance, self._prefix = stored.sweep, stored.provenance, prefix
+        self._read: dict[str, Summary] = {}
+
+    @cached_property
+    def dataset(self) -> StoredDataset:
+        return open_dataset(self.store, self.sweep.dataset)
+
+    @cached_property
+    def run_status(self) -> RunStatus:
+        return scan_runs(self.store, self.sweep.planned)
+
+    @cached_property
+    def saved_summaries(self) -> Artifact | None:
+        return find_summaries(self.store, self.sweep)
+
+    @cached_property
+    def summaries(self) -> dict[str, Summary]:
+        """The summary of each method that has a finished restart, computed here if not stored."""
+        if self.saved_summaries:
+            return {name: self.summary(name) for name in self.sweep.methods}
+        for gap in self.gaps:
+            log.warning(gap)
+        selection = self._selection or select(self.sweep, self.run_status.done, derive=None)
+        return summarise(self.store, self.dataset, self.sweep, self.run_status, selection.kept)
+
+    @cached_property
+    def _selection(self) -> Selection | None:
+        """The stored selection, if every run that it rests on is there."""
+        if self.run_status.missing or not has_derived_runs(self.store, self.sweep, None):
+            return None
+        return find_selection(self.store, self.sweep)
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        """Sentences that say what an unfinished sweep lacks."""
+        if self.saved_summaries or self._selection:
+            return []
+        lead, missing = f"Sweep {self.sweep.id} is unfinished", self.run_status.missing
+        if not missing:
+            return [f"{lead}: these are its best restarts, before recombination. Run it again."]
+        named = "; ".join(map(str, missing[:LISTED]))
+        if len(missing) > LISTED:
+            named += f"; and {len(missing) - LISTED:,} more, which `narrows status` lists"
+        runs = f"{len(self.run_status.done)} of its {len(self.sweep.runs)} runs"
+        if missing[-1].is_refit:
+            runs += ", and lack refits"
+        return [f"{lead}: these results rest on {runs}.", f"Missing: {named}."]
+
+    def config(self, name: str | None) -> MethodConfig:
+        """Find the method that a name refers to. `two-way@20` is the one with 20 column clusters."""
+        if not isinstance(name, str | None):
+            raise InputError(f"The method comes first, and is a name. For a k, give k={name!r}.")
+        method, _, count = (name or "").partition("@")
+        found = [
+            config
+            for config in self.sweep.configs
+            if method in ("", config.method) and count in ("", str(config.params.get(K_COLUMNS)))
+        ]
+        if len(found) == 1:
+            return found[0]
+        problem = f"did not run {name!r}"
+        if found:
+            problem = "has several `k_columns`" if method else "has several methods"
+        known = ", ".join(config.name for config in found or self.sweep.configs)
+        raise InputError(f"This sweep {problem}. Give `{self._prefix}method` one of: {known}.")
+
+    def method(self, name: str | None) -> Method[Any]:
+        return find_method(self.config(name).method)
+
+    def summary(self, method: str | None) -> Summary:
+        name = self.config(method).name
+        if self.saved_summaries:
+            if name not in self._read:
+                self._read[name] = read_summary(self.saved_summaries, name)
+            return self._read[name]
+        if name not in self.summaries:
+            raise InputError(f"No run of {name} is done yet. Run the sweep again to finish it.")
+        return self.summaries[name]
+
+    def level(self, method: str | None, k: int | None) -> int:
+        """Return the index of a k in the summary: by default the only k, or the recommended one."""
+        summary = self.summary(method)
+        ks, advice = summary.levels["k"].tolist(), summary.recommendation
+        if k is None and (len(self.sweep.ks) == 1 or self.config(method).finds_k):
+            return 0
+        k = advice.k if k is None else k
+        if k in ks:
+            return int(ks.index(k))
+        problem = f"has no result at k = {k!r}"
+        if k is None:
+            problem = f"has several k, and recommends none ({advice.reason})"
+        known = ", ".join(map(str, ks))
+        raise InputError(f"This sweep {problem}. Give `{self._prefix}k` one of: {known}.")
+
+    def k(self, method: str | None, k: int | None) -> int:
+        return int(self.summary(method).levels["k"][self.level(method, k)])
+
+    def labels(self, method: str | None, k: int | None) -> Labels:
+        """Return each row's cluster in the kept run, in input order."""
+        return np.asarray(self.summary(method).labels[self.level(method, k)])
+
+    def kept_run(self, method: str | None, k: int | None) -> StoredResult:
+        key = self.summary(method).levels["run"][self.level(method, k)]
+        return StoredResult(RunCollections(self.store).artifact(key))

@@ -1,0 +1,181 @@
+"""A sweep's results as tables of plain columns. `exports` gives each its public name."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from narrows.errors import InputError
+from narrows.hierarchy.lineage import node_name
+from narrows.kernels.arrays import Float32Array, Floats, Ints
+from narrows.matrix.blocked import to_input_order
+from narrows.matrix.kinds import SEED
+from narrows.methods.registry import methods_that
+from narrows.model.dendrogram import Dendrogram
+from narrows.model.result import COLUMNS, ROWS
+from narrows.model.summary import Columns, as_columns, only
+from narrows.query.reader import SweepReader
+from narrows.summary.terms import SEPARATOR
+
+
+def _labelled(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    return {"id": reader.dataset.ids, "cluster": reader.labels(method, k)}
+
+
+def _shortest(values: Float32Array) -> Floats:
+    """Widen through the shortest decimals, or 0.1 would be written as 0.10000000149011612."""
+    return values.astype(str).astype(float)
+
+
+def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    values = reader.summary(method).confidence[reader.level(method, k)]
+    return _labelled(reader, method, k) | {"confidence": _shortest(values)}
+
+
+def membership_matrix(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
+    """Return p(cluster | row) in input order, with shape (rows, clusters)."""
+    soft = reader.kept_run(method, k).memberships()
+    if soft is None:
+        name = reader.config(method).name
+        raise InputError(f"{name} makes hard clusters, so it has labels and no memberships.")
+    return np.asarray(to_input_order(soft, reader.dataset.position))
+
+
+def memberships(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    by_cluster = enumerate(membership_matrix(reader, method, k).T)
+    return _labelled(reader, method, k) | {f"p{c}": _shortest(p) for c, p in by_cluster}
+
+
+def method_table(table: str, reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    """Return a table that the method itself recorded, in the kept run at k or at the largest k."""
+    rows = reader.kept_run(method, k or int(reader.summary(method).levels["k"][-1])).table(table)
+    if rows is None:
+        able = methods_that(lambda other: table in other.outputs.tables)
+        raise InputError(f"{reader.config(method).name} records no {table}. These do: {able}.")
+    return as_columns(rows)
+
+
+curve = partial(method_table, "curve")
+splits = partial(method_table, "splits")
+temperatures = partial(method_table, "temperatures")
+
+
+def _joined_ids(reader: SweepReader, rows: Ints) -> NDArray[Any]:
+    return np.array([SEPARATOR.join(reader.dataset.ids[some[some >= 0]]) for some in rows], object)
+
+
+def _node_names(nodes: Columns) -> NDArray[Any]:
+    """Name every node, and add a None at the end for the parent -1 of a root to index."""
+    return np.array([*map(node_name, nodes["k"], nodes["cluster"]), None], object)
+
+
+def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    summary = reader.summary(method)
+    at_k = only(summary.clusters, summary.clusters["k"] == reader.k(method, k))
+    own = reader.method(method).outputs.cluster_columns
+    plain = "cluster", "size", "terms", "support", "contexts", *own
+    columns = {name: at_k[name] for name in plain if name in at_k}
+    if SEED in reader.config(method).inputs:
+        labels, seeds = reader.labels(method, k), np.asarray(reader.dataset.annotation(SEED))
+        seeded = (seeds != "") & (labels >= 0)
+        columns["seed"] = np.full(len(at_k["size"]), "", object)
+        columns["seed"][labels[seeded]] = seeds[seeded]
+    columns["node"] = _node_names(summary.nodes)[at_k["node"]]
+    return columns | {"typical_rows": _joined_ids(reader, at_k["typical"])}
+
+
+def hierarchy(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
+    """Return every node, or those that first appear at k or before."""
+    nodes = reader.summary(method).nodes
+    names = _node_names(nodes)
+    plain = "k", "cluster", "size", "support", "terms", "last_k", "main", "share", "sources"
+    columns = {"node": names[:-1], "parent": names[nodes["parent"]]}
+    columns |= {name: nodes[name] for name in plain}
+    columns["typical_rows"] = _joined_ids(reader, nodes["typical"])
+    return limit_to_k(reader, method, k, columns)
+
+
+def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
+    """Return the main nodes of the hierarchy."""
+    summary, columns = reader.summary(method), hierarchy(reader, method)
+    if k not in (None, summary.leaf_k):
+        raise InputError(
+            f"The main tree ends at k={summary.leaf_k}. For every node up to k={k}, export the "
+            "hierarchy instead."
+        )
+    is_main = columns.pop("main")
+    is_root = ~is_main[summary.nodes["parent"]]
+    columns["parent"] = np.where(is_root, np.array(None), columns["parent"])
+    columns["share"] = np.where(is_root, np.nan, columns["share"])
+    return only(columns, is_main)
+
+
+def levels(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
+    summary = reader.summary(method)
+    is_recommended = summary.levels["k"] == summary.recommendation.k
+    return limit_to_k(reader, method, k, summary.levels | {"recommended": is_recommended})
+
+
+def runs(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
+    """Return every planned restart, done or not."""
+    records = {stored.run.key: stored.artifact.record for stored in reader.run_status.done}
+    metrics = dict.fromkeys(
+        name for r in records.values() for name, v in r["figures"].items() if np.isscalar(v)
+    )
+    wanted = reader.sweep.methods if method is None else [reader.config(method).name]
+    rows = []
+    for run in (run for run in reader.sweep.runs if run.config.name in wanted):
+        record, error = records.get(run.key, {}), reader.run_status.failed.get(run.key)
+        rows.append(
+            {"method": run.config.name, "k": run.k, "restart": run.restart}
+            | {"state": "done" if record else "failed" if error else "missing"}
+            | {name: record.get(name) for name in ("objective", "seconds")}
+            | {name: record.get("figures", {}).get(name) for name in metrics}
+            | {"seed": run.seed, "run": run.key, "finished": record.get("finished"), "error": error}
+        )
+    return limit_to_k(reader, method, k, as_columns(rows))
+
+
+def limit_to_k(reader: SweepReader, method: str | None, k: int | None, columns: Columns) -> Columns:
+    """Keep the rows of one k, if one is given. A table of nodes keeps their ancestors too."""
+    if k is None:
+        return columns
+    if k not in reader.sweep.ks and k not in columns["k"]:
+        reader.level(method or reader.sweep.methods[0], k)  # This raises, and lists the choices.
+    return only(columns, columns["k"] <= k if "parent" in columns else columns["k"] == k)
+
+
+def row_partitions(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    """The labels, and those of any further partitions."""
+    columns = _labelled(reader, method, k)
+    if reader.method(method).outputs.several_partitions:
+        for name, labels in [*reader.kept_run(method, k).hard(ROWS).items()][1:]:
+            columns[name] = to_input_order(labels, reader.dataset.position)
+    return columns
+
+
+def column_partition(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    found = reader.kept_run(method, k).hard(COLUMNS)
+    if not found:
+        raise InputError(f"{reader.config(method).name} clusters only the rows. two-way does both.")
+    return {"column": reader.dataset.columns, "cluster": found[COLUMNS]}
+
+
+def linkage(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
+    arrays = reader.kept_run(method, reader.summary(method).leaf_k).result().arrays
+    if not arrays.keys() >= {*Dendrogram._fields}:
+        raise InputError(
+            f"{reader.config(method).name} builds no tree of merges, as aib and linkage do. Ask for its "
+            "partial hierarchy instead."
+        )
+    tree = Dendrogram(*(arrays[name] for name in Dendrogram._fields))
+    left, right, height, size = (
+        tree._replace(leaf=to_input_order(tree.leaf, reader.dataset.position)).linkage().T
+    )
+    return {
+        "left": left.astype(int),
+        "right": right.astype(int),
+        "height": height,
+        "size": size.astype(int),
+    }

@@ -1,1 +1,0 @@
-"""The searches that methods are built from."""

@@ -1,0 +1,131 @@
+"""Better partitions from finished restarts, for any method that can polish one.
+
+Restarts go wrong in different places. The cells that two of them agree on are nearly pure, and
+merging those can get both places right. This file says which steps to take, and how to take one;
+where they run is the caller's business.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from narrows.kernels.arrays import Labels
+from narrows.model.keys import content_key, derive_seed
+from narrows.model.method import Method, Objective, Problem, overcluster_k
+from narrows.model.result import Result
+from narrows.model.versions import VERSIONS
+
+
+class Candidate(NamedTuple):
+    key: str
+    seed: int
+    objective: float
+
+
+@dataclass(frozen=True)
+class Step:
+    """A run that is derived from others. Their keys stand for the data and the settings."""
+
+    operation: Literal["cross", "merge", "split", "polish"]
+    k: int
+    parents: tuple[Candidate, ...]
+
+    @cached_property
+    def key(self) -> str:
+        parents = [parent.key for parent in self.parents]
+        return content_key(VERSIONS["recombination"], self.operation, self.k, parents)
+
+    @cached_property
+    def seed(self) -> int:
+        return derive_seed(self.operation, self.k, [parent.seed for parent in self.parents])
+
+
+# Takes independent steps, and returns the objective that each reached.
+Perform = Callable[[list[Step]], list[float]]
+
+
+def recombine(
+    restarts: Mapping[int, Sequence[Candidate]], objective: Objective, most: int, perform: Perform
+) -> dict[int, Candidate]:
+    """The polished winner at each k. It is never worse than that k's best restart."""
+
+    def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
+        # Two that are equal to the last bit are one partition, or as good as.
+        distinct = {candidate.objective: candidate for candidate in reversed(candidates)}
+        return sorted(distinct.values(), key=lambda candidate: objective.rank(candidate.objective))
+
+    def offspring(steps: list[Step]) -> list[tuple[Step, Candidate]]:
+        reached = zip(steps, perform(steps) if steps else [], strict=True)
+        return [(step, Candidate(step.key, step.seed, value)) for step, value in reached]
+
+    # A knockout: the best meets the worst, and their child goes on unless the best is better.
+    pools = {k: ranked(restarts[k])[: max(most, 1)] for k in sorted(restarts)}
+    while steps := [
+        Step("cross", k, (pool[i], pool[-1 - i]))
+        for k, pool in pools.items()
+        for i in range(len(pool) // 2)
+    ]:
+        pools = {k: [pool[len(pool) // 2]] * (len(pool) % 2) for k, pool in pools.items()}
+        for step, child in offspring(steps):
+            pools[step.k].append(ranked([step.parents[0], child])[0])
+        pools = {k: ranked(pool) for k, pool in pools.items()}
+    best = {k: pool[0] for k, pool in pools.items()}
+
+    neighbours = [(low, high) for low, high in pairwise(best) if most and low > 1]
+    steps = [Step("merge", low, (best[high],)) for low, high in neighbours]
+    steps += [Step("cross", high, (best[high], best[low])) for low, high in neighbours]
+    for step, child in offspring(steps):
+        best[step.k] = ranked([best[step.k], child])[0]
+
+    best = {s.k: child for s, child in offspring([Step("polish", k, (best[k],)) for k in best])}
+    # Where more clusters did worse than fewer, splitting the fewer usually mends that, and for
+    # I(T;Y) always does. Each repair can call for the next.
+    for low, high in pairwise(sorted(best)):
+        if objective.rank(best[low].objective) < objective.rank(best[high].objective):
+            [(_, child)] = offspring([Step("split", high, (best[low],))])
+            best[high] = ranked([best[high], child])[0]
+    return best
+
+
+def take_step(
+    method: Method[Any], problem: Problem[Any], step: Step, parents: Sequence[Labels]
+) -> Result:
+    """`problem` has the step's k and seed."""
+    assert method.refine
+    start = parents[0]
+    if step.operation == "cross":
+        start = common_cells(start, parents[1], overcluster_k(step.k))
+    elif step.operation == "split":
+        start = halve_largest(start, step.k)
+    finish = method.refine.merge_to_k if start.max() >= step.k else method.refine.polish
+    return finish(problem, start).canonical()
+
+
+def common_cells(first: Labels, second: Labels, most: int) -> Labels:
+    """The largest intersections of two partitions' clusters.
+
+    Each cluster of `first` keeps its largest cell, which takes in those of its cells that go.
+    """
+    assigned, width = first >= 0, int(second.max()) + 2
+    codes = first[assigned].astype(np.int64) * width + second[assigned] + 1
+    cells, cell_of, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    by_size, owner = np.argsort(-sizes, kind="stable"), cells // width
+    main = by_size[np.unique(owner[by_size], return_index=True)[1]]
+    kept = np.concatenate([main, by_size[~np.isin(by_size, main)]])[: max(most, len(main))]
+    number = np.unique(owner, return_inverse=True)[1]
+    number[kept] = np.arange(len(kept))
+    labels = first.copy()
+    labels[assigned] = number[cell_of]
+    return labels
+
+
+def halve_largest(labels: Labels, k: int) -> Labels:
+    """Rows are stored in a random order, so every other member is a random half."""
+    labels = labels.copy()
+    for new in range(int(labels.max()) + 1, k):
+        labels[np.flatnonzero(labels == np.bincount(labels + 1)[1:].argmax())[::2]] = new
+    return labels

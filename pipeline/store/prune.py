@@ -1,0 +1,115 @@
+"""Finding the artifacts that can be removed: those of unwanted sweeps, and leftovers."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from narrows.errors import DamageError
+from narrows.matrix.kinds import MAIN
+from narrows.model.graph import graph_key, neighbours_key
+from narrows.model.sweep import Sweep
+from narrows.model.versions import RELEASED
+from narrows.store.artifacts import Artifact, IncompleteError
+from narrows.store.checkpoints import checkpoint_paths
+from narrows.store.matrices import part_key
+from narrows.store.root import COLLECTIONS, Store
+from narrows.store.selections import find_selection
+from narrows.store.summaries import report_keys, summary_keys
+from narrows.store.sweeps import StoredSweep, list_sweeps
+
+Use = tuple[str, str]  # a collection and a key
+
+
+class Usage:
+    """Which artifacts each sweep of a store uses, judged by the stored records alone."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self.sweeps = store, list_sweeps(store)
+        self._collections = {name: store.collection(name) for name in COLLECTIONS}
+        self._records = {
+            name: self._collections[name].records()
+            for name in ("sources", "neighbours", "graphs", "derived", "sweeps")
+        }
+        for fault in self._collections["sweeps"].faults():
+            raise DamageError(f"{fault}, so what that sweep uses is unknown")
+
+    def _graphs(self, stored: StoredSweep) -> Iterator[Use]:
+        """Yield the graphs that a sweep records or, if it is from release 1, all of its matrix."""
+        specs = stored.graphs
+        for config in stored.sweep.configs:
+            digests = config.inputs | {MAIN: stored.sweep.fingerprint}
+            version = config.stage_versions.get("graph", RELEASED)
+            for key, record in self._records["graphs"].items():
+                is_wanted = specs is None or record["spec"] in specs
+                if is_wanted and key == graph_key(digests, record["spec"], version):
+                    yield "graphs", key
+            for key, record in self._records["neighbours"].items():
+                spec = dict(record["spec"])
+                first = spec.pop("first_row")
+                rows = range(first, first + record["matrix"]["shape"][0])
+                is_wanted = specs is None or any(spec == graph["neighbours"] for graph in specs)
+                if is_wanted and key == part_key(neighbours_key(digests, spec, version), rows):
+                    yield "neighbours", key
+
+    def _descendants(self, sweep: Sweep) -> list[str]:
+        """List every derived run that rests on a sweep's restarts alone, parents first.
+
+        Another sweep may have crossed the same restarts, so these can be more than this one made.
+        """
+        known, found = {run.key for run in sweep.runs}, []
+        parents = {key: set(r["step"]["parents"]) for key, r in self._records["derived"].items()}
+        while ready := [key for key in parents if key not in known and parents[key] <= known]:
+            known.update(ready)
+            found += ready
+        return found
+
+    def _sources(self, is_wanted: Callable[[str], bool]) -> list[Use]:
+        return [
+            ("sources", k) for k, r in self._records["sources"].items() if is_wanted(r["dataset"])
+        ]
+
+    def _uses(self, stored: StoredSweep, stays: bool) -> list[Use]:
+        """List each use before those that lead to it, so an interrupted removal can be repeated."""
+        sweep = stored.sweep
+        selection = find_selection(self._store, sweep) if stays else None
+        uses = [("reports", key) for key in report_keys(sweep)]
+        uses += [("summaries", key) for key in summary_keys(sweep)]
+        uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
+        for key in reversed(selection.steps if selection else self._descendants(sweep)):
+            uses += [("checkpoints", key), ("derived", key)]
+        uses += [("failures", run.key) for run in sweep.planned]
+        uses += [("refits" if run.is_refit else "runs", run.key) for run in sweep.planned]
+        uses += [*self._graphs(stored), *self._sources(lambda dataset: dataset == sweep.dataset)]
+        return [*uses, ("datasets", sweep.dataset), ("sweeps", sweep.id)]
+
+    def _paths(self, uses: Iterable[Use]) -> Iterator[str]:
+        for name, key in uses:
+            stored = self._collections[name]
+            yield from (
+                checkpoint_paths(stored, {key}) if name == "checkpoints" else stored.paths(key)
+            )
+
+    def only_of(self, ids: Collection[str]) -> list[str]:
+        """List the paths of the artifacts that these sweeps use and no other does."""
+        kept = {use for s in self.sweeps if s.sweep.id not in ids for use in self._uses(s, True)}
+        uses = [use for s in self.sweeps if s.sweep.id in ids for use in self._uses(s, False)]
+        at_last_use = reversed(dict.fromkeys(reversed(uses)))
+        return list(self._paths(use for use in at_last_use if use not in kept))
+
+    def unused_data(self) -> list[str]:
+        """List the paths of the data sets that no sweep uses, and of their sources."""
+        used = {stored.sweep.dataset for stored in self.sweeps}
+        unused = [
+            ("datasets", key) for key in sorted({*self._collections["datasets"].keys()} - used)
+        ]
+        return list(self._paths(self._sources(lambda dataset: dataset not in used) + unused))
+
+
+def leftovers(store: Store) -> Iterator[str]:
+    """Yield the paths of incomplete attempts, and of all but one where a key has an intact one."""
+    for stored in map(store.collection, COLLECTIONS):
+        for key in stored.keys():  # noqa: SIM118  It is not a dict.
+            paths = stored.paths(key)
+            attempts = dict(zip(paths, stored.attempts(key, len(paths) > 1), strict=True))
+            intact = next((path for path in paths if isinstance(attempts[path], Artifact)), None)
+            for path, found in attempts.items():
+                if path != intact and (intact or isinstance(found, IncompleteError)):
+                    yield path

@@ -1,0 +1,143 @@
+"""Aggregation: from a sweep's runs to a summary for each method."""
+
+from collections.abc import Mapping
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from narrows.matrix.blocked import to_input_order
+from narrows.matrix.classes import coded, contingency
+from narrows.matrix.kinds import GROUP, MAIN
+from narrows.methods.registry import find_method
+from narrows.metrics.agreement import adjusted_rand
+from narrows.metrics.label_scores import label_scores
+from narrows.metrics.stability import stability
+from narrows.model.method import Problem
+from narrows.model.result import NOTE
+from narrows.model.summary import Recommendation, Summary, as_columns
+from narrows.model.sweep import MethodConfig, Sweep
+from narrows.selection.choice_of_k import (
+    ONE_K,
+    UNFINISHED,
+    by_evidence,
+    recommend,
+    standard_error,
+    with_evidence,
+)
+from narrows.selection.cross_validation import unit
+from narrows.store.datasets import StoredDataset
+from narrows.store.root import Store
+from narrows.store.runs import RunCollections, RunsByK, RunStatus, StoredResult, by_method_and_k
+from narrows.summary.clusters import ClusterDescriber
+
+Scores = dict[int, list[float]]  # held out: the batches' means, by k
+
+
+def summarise(
+    store: Store,
+    dataset: StoredDataset,
+    sweep: Sweep,
+    run_status: RunStatus,
+    kept_keys: Mapping[str, Mapping[int, str]],
+) -> dict[str, Summary]:
+    """Summarise each method that has a finished restart."""
+    collections = RunCollections(store)
+    summaries = {}
+    refits = by_method_and_k(run_status.refits)
+    for method, by_k in by_method_and_k(run_status.done).items():
+        kept = {k: StoredResult(collections.artifact(key)) for k, key in kept_keys[method].items()}
+        scores = {k: refit.batches for k, [refit] in refits[method].items()}
+        advice = _advise(sweep, run_status, method, scores, kept)
+        summaries[method] = _summarise_method(
+            dataset, sweep.config_of(method), by_k, kept, scores, advice
+        )
+    for (_, summary), (name, other) in permutations(summaries.items(), 2):
+        theirs = dict(zip(other.levels["k"], other.labels, strict=True))
+        summary.levels[f"ari_with_{name}"] = np.array([
+            adjusted_rand(contingency(labels, theirs[k])) if k in theirs else np.nan
+            for k, labels in zip(summary.levels["k"], summary.labels, strict=True)
+        ])  # fmt: skip
+    return summaries
+
+
+def _advise(
+    sweep: Sweep, run_status: RunStatus, method: str, scores: Scores, kept: dict[int, StoredResult]
+) -> Recommendation:
+    if any(run.config.name == method for run in run_status.missing):
+        return Recommendation(None, UNFINISHED)
+    if 0 in kept:
+        return Recommendation(int(kept[0].labels().max()) + 1, "the method finds k itself")
+    declared = find_method(sweep.config_of(method).method).outputs.metrics
+    names = [name for name, metric in declared.items() if metric.role == "evidence"]
+    evidence = {k: run.metrics[n] for n in names for k, run in kept.items() if n in run.metrics}
+    if sweep.held_out:
+        return with_evidence(recommend(scores), evidence)
+    if len(evidence) > 1:
+        return by_evidence(evidence)
+    return Recommendation(None, ONE_K if len(sweep.ks) == 1 else "held-out scores were turned off")
+
+
+def _summarise_method(
+    dataset: StoredDataset,
+    config: MethodConfig,
+    by_k: RunsByK,
+    kept: dict[int, StoredResult],
+    scores: Scores,
+    advice: Recommendation,
+) -> Summary:
+    matrix, position = dataset.matrices[MAIN], dataset.position
+    method = find_method(config.method)
+    names = dataset.annotation("label")
+    objective = method.objective
+    truth = None if names is None else coded(names[position])[0]
+    groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None
+    matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
+    params = method.params.parse(config.params)
+    has_notes = any(NOTE in run.metrics for run in kept.values())
+    words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
+    describer = ClusterDescriber(matrix, dataset.columns.tolist(), position, words)
+    chosen = np.empty((len(by_k), len(position)), np.int32)
+    confidence = np.empty(chosen.shape, np.float32)
+    levels: list[dict[str, Any]] = []
+    for level, (k, restarts) in enumerate(sorted(by_k.items())):
+        best = kept[k]
+        labels, batches = best.labels(), np.array(scores.get(k, []))
+        problem = Problem(matrices, params, k, 0)
+        k = k or int(labels.max()) + 1
+        steady = stability(labels, (restart.labels() for restart in restarts))
+        describer.add_level(
+            k,
+            labels,
+            steady.support,
+            {name: best.artifact.read(name) for name in method.outputs.cluster_columns},
+        )
+        chosen[level] = to_input_order(labels, position)
+        confidence[level] = to_input_order(steady.confidence, position)
+        levels.append(
+            {
+                "k": k,
+                "objective": best.objective,
+                "best_restart_objective": min(
+                    (restart.objective for restart in restarts), key=objective.rank
+                ),
+                "restarts": len(restarts),
+                "agreement": steady.agreement,
+                "held_out": batches.mean() if len(batches) > 1 else np.nan,
+                "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
+                **{
+                    name: best.metrics[name]
+                    for name in method.outputs.metrics
+                    if name in best.metrics
+                },
+                **({NOTE: best.metrics.get(NOTE, "")} if has_notes else {}),
+                **({} if truth is None else label_scores(truth, labels)),
+                **({} if groups is None else {"group_ami": label_scores(groups, labels)["ami"]}),
+                **method.outputs.extra_metrics(problem, labels),
+                "run": best.artifact.key,
+            }
+        )
+    tables = as_columns(levels), describer.clusters(), describer.nodes(advice.k or levels[-1]["k"])
+    return Summary(
+        chosen, confidence, *tables, advice, objective.describe(params), unit(method, matrices)
+    )
