@@ -8,7 +8,7 @@ from sklearn.metrics import silhouette_score
 import narrows
 from narrows.methods.registry import find_method
 from narrows.model.dataset import InputData, build_dataset
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.selection.choice_of_k import recommend
 from narrows.selection.cross_validation import held_out_scores
 from tests.planted import NOISE, mixture

@@ -13,7 +13,7 @@ from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import METHODS
 from narrows.methods.shared.soft_clusters import SoftClusters, bottleneck_rule
 from narrows.model.dataset import arrange
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.sweep import restart_seed
 
 

@@ -18,7 +18,7 @@ from narrows.matrix.blocked import to_input_order
 from narrows.methods.registry import find_method
 from narrows.model.dataset import InputData, build_dataset
 from narrows.model.keys import derive_seed
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
 

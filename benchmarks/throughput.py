@@ -15,7 +15,7 @@ from benchmarks.inputs import add_input, load, stage_seconds
 from narrows.flows.config.sweep import Config
 from narrows.methods.sequential import sib
 from narrows.model.dataset import InputData, build_dataset
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from tests.planted import topics
 
 K, WORKERS = 20, 2

@@ -7,7 +7,7 @@ from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GRAPH, GROUP, MAIN, REDUCED, SEED
 from narrows.methods.registry import METHODS, find_method
 from narrows.model.dataset import InputData, build_dataset
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.neighbours.search import assemble, find_neighbours, parts
 from narrows.preprocess.reduction import reduced
 

@@ -8,7 +8,8 @@ from narrows.flows.config.sweep import DEFAULT_K, Config
 from narrows.matrix.kinds import GROUP, LINKS, REDUCED, Kind, stored_kind
 from narrows.methods.registry import find_method, methods_that
 from narrows.model.graph import GraphSpec
-from narrows.model.method import K_COLUMNS, KColumnsParams, Method, RowWeightParams
+from narrows.model.method import Method
+from narrows.model.problem import K_COLUMNS, KColumnsParams, RowWeightParams
 from narrows.model.sweep import MethodConfig
 
 MAX_RUNS = 1_000_000

@@ -10,7 +10,7 @@ from narrows.flows.config.sweep import DEFAULT_K, Config
 from narrows.matrix.kinds import GROUP, LABEL, MAIN, SECOND
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
-from narrows.model.method import Problem, check_k, rows_to_cluster
+from narrows.model.problem import Problem, check_k, rows_to_cluster
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.model.versions import raised_versions
 

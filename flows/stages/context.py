@@ -14,7 +14,8 @@ from narrows.flows.resources.memory import Memory
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import GRAPH, MAIN
 from narrows.methods.registry import find_method
-from narrows.model.method import Method, Problem, WorkerPool
+from narrows.model.method import Method
+from narrows.model.problem import Problem, WorkerPool
 from narrows.model.sweep import MethodConfig
 from narrows.store.artifacts import open_artifact
 from narrows.store.checkpoints import StoredCheckpoints

@@ -17,7 +17,7 @@ from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.worker_pool import ExecutorPool
 from narrows.flows.stages.workspace import Workspace
 from narrows.methods.registry import find_method
-from narrows.model.method import WorkerPool
+from narrows.model.problem import WorkerPool
 from narrows.model.sweep import Run
 from narrows.selection.cross_validation import held_out_scores
 from narrows.store.root import Store

@@ -19,7 +19,8 @@ from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.kinds import MAIN, InputKind
 from narrows.matrix.validation import as_matrix, check_matrix
 from narrows.metrics.diagnostics import partition_diagnostics
-from narrows.model.method import Method, Problem, check_k, rows_to_cluster
+from narrows.model.method import Method
+from narrows.model.problem import Problem, check_k, rows_to_cluster
 from narrows.model.result import Result
 from narrows.model.sweep import restart_seed
 from narrows.selection.recombination import Candidate, Step, recombine, take_step

@@ -14,7 +14,7 @@ from narrows.methods.annealed import ib
 from narrows.methods.annealed.bottleneck import fitted_clusters
 from narrows.methods.shared.soft_clusters import Profiles, place
 from narrows.model.dataset import arrange
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition
 
 

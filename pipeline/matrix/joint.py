@@ -23,7 +23,7 @@ class Prior(NamedTuple):
         totals = row_totals(matrix)
         if not self.uniform:
             return np.full(len(totals), self.unit)
-        return np.divide(self.unit, totals, out=np.zeros(len(totals)), where=totals > 0)
+        return self.unit / np.where(totals > 0, totals, np.inf)
 
 
 @dataclass(frozen=True)

@@ -2,24 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Labels
 from narrows.matrix.blocked import Matrix
-from narrows.matrix.kinds import CONSTRAINTS, MAIN, Kind
-from narrows.model.checkpoint import Checkpoint, CheckpointStore
+from narrows.matrix.kinds import CONSTRAINTS, Kind
 from narrows.model.graph import GraphSpec
+from narrows.model.problem import P, Problem
 from narrows.model.result import Result
 from narrows.model.settings import Settings
-
-P = TypeVar("P", bound=Settings)
-
-K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
 
 
 class Objective(NamedTuple):
@@ -60,58 +54,6 @@ class Metric(NamedTuple):
     decimals: int
     # Either role ranks the numbers of column clusters. Evidence, in bits, also recommends a k.
     role: Literal["evidence", "validation score"] | None = None
-
-
-class RowWeightParams(Settings):
-    """The parameters of a method that reads counts as a joint distribution."""
-
-    # The contexts of a rare word are mostly noise, so rows that are words weigh by their counts.
-    for_words: ClassVar[dict[str, Any]] = {"uniform_prior": False}
-
-    uniform_prior: bool = Field(
-        True, description="whether every row weighs the same; if false, by its total count"
-    )
-
-
-class KColumnsParams(Settings):
-    """The parameters of a method that `k_columns` sweeps."""
-
-    k_columns: int | None = Field(
-        None,
-        ge=1,
-        description="the other side's number of clusters, which `k_columns` sets; by default k",
-    )
-
-
-class WorkerPool(Protocol):
-    """The workers over which one fit is split. Each of them can read the problem's matrix."""
-
-    def size(self) -> int: ...
-
-    def run(
-        self, function: Callable[..., Any], calls: Mapping[int, tuple[Any, ...]], parts: int
-    ) -> list[Any]:
-        """`function(matrix, *arguments)` for some of the parts, each where it last ran."""
-
-
-@dataclass(frozen=True)
-class Problem(Generic[P]):
-    """All that a method is given. True labels are in it only if the method needs them."""
-
-    matrices: Mapping[str, Matrix]
-    params: P
-    k: int
-    seed: int
-    # Neither changes a result.
-    checkpoints: CheckpointStore | None = None
-    pool: WorkerPool | None = None
-
-    @property
-    def matrix(self) -> Matrix:
-        return self.matrices[MAIN]
-
-    def checkpoint(self, *name: object) -> Checkpoint:
-        return Checkpoint(self.checkpoints, (self.seed, *name))
 
 
 @dataclass(frozen=True)
@@ -208,21 +150,3 @@ class Method(Generic[P]):
         if isinstance(self.fit, PathFit):
             return self.fit.at_each(problem, ks)
         return ((k, self.fit(replace(problem, k=k))) for k in ks)
-
-
-def overcluster_k(k: int) -> int:
-    """The number of clusters from which to merge down to k."""
-    return k + min(max(k // 2, 4), 64)
-
-
-def rows_to_cluster(matrix: Matrix) -> int:
-    """A vector of zeros is a point like any other."""
-    return matrix.shape[0] if matrix.kind == "vectors" else len(matrix.filled_rows())
-
-
-def check_k(k: int, filled_rows: int) -> None:
-    if k > filled_rows:
-        raise InputError(
-            f"k = {k} is more than the {filled_rows:,} rows that are not empty "
-            f"(n_samples={filled_rows}). Ask for at most that many clusters."
-        )

@@ -18,7 +18,7 @@ from narrows.matrix.kinds import MAIN, SEED, Kind
 from narrows.matrix.statistics import column_sums
 from narrows.methods.registry import find_method
 from narrows.model.dataset import InputData
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.summary import Columns
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset

@@ -10,7 +10,8 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.kernels.arrays import Labels
 from narrows.methods.registry import find_method
-from narrows.model.method import K_COLUMNS, Method
+from narrows.model.method import Method
+from narrows.model.problem import K_COLUMNS
 from narrows.model.summary import Summary
 from narrows.model.sweep import MethodConfig, Selection
 from narrows.selection.kept import select

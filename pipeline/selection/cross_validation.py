@@ -24,7 +24,8 @@ from narrows.matrix.kinds import DIRECTED, MAIN, REDUCED
 from narrows.matrix.statistics import is_counted
 from narrows.metrics.prediction import Mask, predictor
 from narrows.model.keys import derive_seed
-from narrows.model.method import Method, Problem
+from narrows.model.method import Method
+from narrows.model.problem import Problem
 from narrows.model.result import Result
 from narrows.preprocess.reduction import reduced
 from narrows.selection.folds import folds, held_out, without_fold

@@ -15,7 +15,8 @@ import numpy as np
 
 from narrows.kernels.arrays import Labels
 from narrows.model.keys import content_key, derive_seed
-from narrows.model.method import Method, Objective, Problem, overcluster_k
+from narrows.model.method import Method, Objective
+from narrows.model.problem import Problem, overcluster_k
 from narrows.model.result import Result
 from narrows.model.versions import VERSIONS
 

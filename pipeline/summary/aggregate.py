@@ -13,7 +13,7 @@ from narrows.methods.registry import find_method
 from narrows.metrics.agreement import adjusted_rand
 from narrows.metrics.label_scores import label_scores
 from narrows.metrics.stability import stability
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.result import NOTE
 from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep

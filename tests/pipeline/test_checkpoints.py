@@ -14,7 +14,7 @@ from narrows.methods.registry import find_method
 from narrows.methods.shared.memberships import tree_sum
 from narrows.methods.shared.starts import random_partition
 from narrows.model.dataset import InputData, build_dataset
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.selection.cross_validation import held_out_scores
 from narrows.store.checkpoints import StoredCheckpoints
 from narrows.store.root import Store

@@ -12,7 +12,7 @@ from narrows.matrix.blocked import in_memory
 from narrows.methods.registry import METHODS
 from narrows.metrics.prediction import predictor
 from narrows.model.dataset import InputData, build_dataset
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.selection.choice_of_k import recommend
 from narrows.selection.cross_validation import held_out_scores
 from narrows.selection.folds import folds, held_out, without_fold

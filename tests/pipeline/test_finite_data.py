@@ -24,7 +24,7 @@ from narrows.methods.sequential.two_sided import soft_round
 from narrows.methods.shared.bayes_factor import PriorParams, bayes_objective, log_bayes_factor
 from narrows.methods.shared.hard_clusters import CERTAIN, EVERY, HardClusters, merge_costs
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.selection.choice_of_k import by_evidence
 
 seeds, priors = st.integers(0, 10**6), st.sampled_from([0.01, 0.3, 1.0, 7.0])

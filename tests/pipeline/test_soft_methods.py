@@ -15,7 +15,7 @@ from narrows.matrix.blocked import in_memory
 from narrows.matrix.joint import joint_of
 from narrows.methods.registry import METHODS
 from narrows.methods.shared.soft_clusters import SoftClusters, bottleneck_rule, mixture_rule
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 
 TWO_ROWS = np.array([[0.9, 0.1], [0.1, 0.9]])  # It splits at beta = 1/(1 - 0.2)^2.
 KS = st.sampled_from([1, 2, 8, 9, 20, 32, 45])

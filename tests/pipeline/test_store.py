@@ -9,7 +9,7 @@ from narrows import DamageError
 from narrows.matrix import blocked as blocks
 from narrows.methods.sequential import sib
 from narrows.model.dataset import InputData, build_dataset
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.store import artifacts as entries
 from narrows.store import matrices
 from narrows.store.datasets import open_dataset, save_dataset

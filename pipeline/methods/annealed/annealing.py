@@ -21,7 +21,8 @@ from narrows.methods.shared.soft_clusters import (
 )
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.keys import derive_seed
-from narrows.model.method import Costs, Objective, Outputs, Problem, RowWeightParams
+from narrows.model.method import Costs, Objective, Outputs
+from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import ROWS, Partition, Result
 
 _GAIN = 1e-7  # bits; less may be an unfinished level

@@ -17,7 +17,7 @@ from narrows.methods.shared.soft_clusters import (
     bottleneck_rule,
     place,
 )
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 
 

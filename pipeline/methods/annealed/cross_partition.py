@@ -34,17 +34,8 @@ from narrows.methods.shared.soft_clusters import (
 )
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.keys import derive_seed
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    MemoryUse,
-    Method,
-    Metric,
-    Objective,
-    Outputs,
-    Problem,
-    RowWeightParams,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
+from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import ROWS, Partition, Result
 
 GROWTH = 1.25  # of beta, from one level to the next

@@ -21,7 +21,8 @@ from narrows.methods.annealed.annealing import (
 )
 from narrows.methods.shared.hard_clusters import CERTAIN, HardClusters, assign_rows
 from narrows.methods.shared.soft_clusters import MAX_BETA
-from narrows.model.method import Inputs, Method, PathFit, Problem
+from narrows.model.method import Inputs, Method, PathFit
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 
 

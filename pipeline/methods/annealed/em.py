@@ -16,7 +16,8 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.statistics import row_totals
 from narrows.methods.annealed.annealing import ANNEALING_COST, TABLES, Annealing, AnnealingParams
 from narrows.methods.shared.soft_clusters import MEMORY_USE, Profiles, SoftClusters, mixture_rule
-from narrows.model.method import Inputs, Method, Objective, Outputs, PathFit, Problem
+from narrows.model.method import Inputs, Method, Objective, Outputs, PathFit
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 
 _GROWTH, _STEPS = 2.0, 2  # of the exponent from one level to the next, and at each

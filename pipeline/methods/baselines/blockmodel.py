@@ -16,16 +16,8 @@ from narrows.errors import InputError
 from narrows.kernels.arrays import Floats
 from narrows.matrix.kinds import DIRECTED
 from narrows.methods.baselines.distances import CHUNK, linked
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    MemoryUse,
-    Method,
-    Objective,
-    Outputs,
-    PathFit,
-    Problem,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, PathFit
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 from narrows.model.settings import Settings
 from narrows.wording import parameter

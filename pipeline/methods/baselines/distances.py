@@ -10,7 +10,7 @@ from narrows.kernels.arrays import Floats
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.space import Space, SpaceParams
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 
 CHUNK = 2**22  # pairs
 

@@ -8,7 +8,8 @@ from scipy.special import softmax
 
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
 from narrows.methods.baselines.space import Space, SpaceParams
-from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.method import Costs, Method, Objective
+from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 

@@ -16,7 +16,8 @@ from narrows.methods.shared.constraints import (
     is_constrained,
     must_link_components,
 )
-from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.method import Costs, Method, Objective
+from narrows.model.problem import Problem
 from narrows.model.result import NOTE, ROWS, Partition, Result
 
 STARVED = 0.1  # of an average cluster

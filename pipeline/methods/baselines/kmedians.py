@@ -11,7 +11,8 @@ from narrows.kernels.classical import add_l1_excess
 from narrows.matrix.blocked import Matrix, as_block
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
 from narrows.methods.baselines.space import Space, SpaceParams, labels_of
-from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.method import Costs, Method, Objective
+from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 

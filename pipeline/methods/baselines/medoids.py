@@ -12,7 +12,8 @@ from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.distances import DistanceParams, Distances
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
 from narrows.methods.baselines.space import labels_of
-from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.method import Costs, Method, Objective
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
 

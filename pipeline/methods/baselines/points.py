@@ -10,7 +10,8 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.matrix.statistics import column_scaling
 from narrows.methods.baselines.space import Space, SpaceParams, labels_of
-from narrows.model.method import Inputs, MemoryUse, Metric, Outputs, Problem
+from narrows.model.method import Inputs, MemoryUse, Metric, Outputs
+from narrows.model.problem import Problem
 from narrows.model.result import Result
 from narrows.wording import parameter
 

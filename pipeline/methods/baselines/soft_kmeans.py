@@ -12,7 +12,8 @@ from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
 from narrows.methods.baselines.space import Space, SpaceParams, labels_of, one_thread
-from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.method import Costs, Method, Objective
+from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 

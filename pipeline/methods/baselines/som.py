@@ -10,7 +10,8 @@ from narrows.kernels.draws import permutation
 from narrows.matrix.classes import one_hot
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
 from narrows.methods.baselines.space import Space, SpaceParams
-from narrows.model.method import Costs, Method, Objective, Problem
+from narrows.model.method import Costs, Method, Objective
+from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 LOCAL = 0.5  # the radius below which the map is in order, and a unit mostly follows its own rows

@@ -15,7 +15,7 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.matrix.statistics import column_sums, is_dense
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 from narrows.preprocess.reduction import as_points, projected, reduced

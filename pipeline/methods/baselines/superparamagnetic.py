@@ -19,16 +19,8 @@ from narrows.matrix.kinds import GRAPH, Kind, Scale
 from narrows.matrix.square import keep_entries, refilled
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
 from narrows.model.keys import derive_seed
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    MemoryUse,
-    Method,
-    Metric,
-    Objective,
-    Outputs,
-    Problem,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
 SPINS, BURN_IN = 20, 20

@@ -21,7 +21,8 @@ from narrows.methods.shared.groups import check_groups
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.graph import GraphOptions, GraphSpec, Weighting
 from narrows.model.keys import derive_seed
-from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, Problem
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
 FORMS = {"h1": SUM, "h2": MEAN, "h3": ROOT}

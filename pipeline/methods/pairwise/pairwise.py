@@ -23,16 +23,8 @@ from narrows.methods.pairwise.pairs import (
 from narrows.methods.pairwise.placing import by_gain, by_neighbours
 from narrows.methods.pairwise.spectral import cluster_coordinates, embed
 from narrows.model.graph import DEFAULT_TOP, GraphOptions, GraphSpec
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    MemoryUse,
-    Method,
-    Objective,
-    Outputs,
-    Problem,
-    Refine,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, Refine
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.neighbours.search import find_neighbours, parts
 from narrows.preprocess.weighting import weighted

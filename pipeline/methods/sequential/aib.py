@@ -26,16 +26,8 @@ from narrows.methods.shared.bayes_factor import (
 )
 from narrows.methods.shared.hard_clusters import assign_rows
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    MemoryUse,
-    Method,
-    Objective,
-    Outputs,
-    PathFit,
-    Problem,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, PathFit
+from narrows.model.problem import Problem
 from narrows.model.result import NOTE, ROWS, Partition, Result
 
 

@@ -17,7 +17,8 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import joint_of
 from narrows.matrix.statistics import row_totals
 from narrows.methods.sequential.search import from_scratch
-from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, Problem
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 

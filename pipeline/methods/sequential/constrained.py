@@ -17,7 +17,7 @@ from narrows.methods.sequential.search import COOLING_SCHEDULE, HOT_SCHEDULE, MA
 from narrows.methods.shared.constraints import Components, must_link_components
 from narrows.methods.shared.hard_clusters import CERTAIN, QUICK, HardClusters, cheapest, merge_costs
 from narrows.methods.shared.starts import random_balanced_labels
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
 

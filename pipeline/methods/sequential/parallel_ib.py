@@ -20,7 +20,8 @@ from narrows.matrix.joint import Joint, bits, information, joint_of
 from narrows.methods.sequential.search import MEMORY_USE, from_scratch
 from narrows.methods.shared.hard_clusters import CERTAIN, HardClusters, merge_costs
 from narrows.model.keys import derive_seed
-from narrows.model.method import Costs, Inputs, Method, Objective, Outputs, Problem, RowWeightParams
+from narrows.model.method import Costs, Inputs, Method, Objective, Outputs
+from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import ROWS, Partition, Result
 
 MOST_CELLS = 10_000

@@ -14,7 +14,8 @@ from narrows.matrix.joint import Joint
 from narrows.methods.shared.hard_clusters import CERTAIN, EVERY, QUICK, HardClusters, assign_rows
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint
-from narrows.model.method import MemoryUse, Problem, overcluster_k
+from narrows.model.method import MemoryUse
+from narrows.model.problem import Problem, overcluster_k
 from narrows.model.result import Result
 from narrows.model.settings import Settings
 

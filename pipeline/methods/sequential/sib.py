@@ -8,16 +8,8 @@ from narrows.matrix.kinds import CONSTRAINTS
 from narrows.methods.sequential.constrained import constrained_fit
 from narrows.methods.sequential.search import MEMORY_USE, HardSearch, SearchParams
 from narrows.methods.shared.constraints import check_constraints, is_constrained
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    Method,
-    Objective,
-    Outputs,
-    Problem,
-    Refine,
-    RowWeightParams,
-)
+from narrows.model.method import Costs, Inputs, Method, Objective, Outputs, Refine
+from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import Result
 
 

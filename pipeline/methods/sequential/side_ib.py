@@ -25,17 +25,8 @@ from narrows.methods.shared.hard_clusters import assign_rows
 from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.keys import derive_seed
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    MemoryUse,
-    Method,
-    Metric,
-    Objective,
-    Outputs,
-    Problem,
-    RowWeightParams,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
+from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import ROWS, Partition, Result
 
 

@@ -29,16 +29,8 @@ from narrows.methods.shared.bayes_factor import (
 )
 from narrows.methods.shared.hard_clusters import cheapest, merge_costs
 from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA, Profiles, place
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    KColumnsParams,
-    MemoryUse,
-    Method,
-    Objective,
-    Outputs,
-    Problem,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
+from narrows.model.problem import KColumnsParams, Problem
 from narrows.model.result import COLUMNS, ROWS, Partition, Result
 
 SOFTENING = 0.1  # of each hard membership, which is spread over the clusters

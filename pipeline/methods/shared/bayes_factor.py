@@ -13,7 +13,8 @@ from narrows.kernels.elementary import LN2, log_gammas
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import Joint, joint_of
 from narrows.matrix.statistics import has_whole_counts
-from narrows.model.method import Metric, Problem, RowWeightParams
+from narrows.model.method import Metric
+from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.settings import Settings
 
 EVIDENCE = {"evidence": Metric("evidence", 0, role="evidence")}

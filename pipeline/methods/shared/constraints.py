@@ -19,7 +19,7 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import classes_of, one_hot
 from narrows.matrix.kinds import CONSTRAINTS, LINKS, SEED
 from narrows.model.keys import derive_seed
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 
 TRIES = 10  # orders in which to place the units
 

@@ -10,7 +10,7 @@ from narrows.kernels.arrays import Block, Labels
 from narrows.matrix.blocked import Matrix, each_entry
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP
-from narrows.model.method import Problem
+from narrows.model.problem import Problem
 
 MOST_GROUPS = 100
 

@@ -23,7 +23,8 @@ from narrows.matrix.statistics import row_totals
 from narrows.methods.shared.memberships import EStepParams, LocalMembers, Members, RowWeights
 from narrows.methods.shared.split_memberships import SplitMembers
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
-from narrows.model.method import MemoryUse, WorkerPool
+from narrows.model.method import MemoryUse
+from narrows.model.problem import WorkerPool
 from narrows.model.result import Partition
 
 MEMORY_USE = MemoryUse(row=60, row_cluster=19, column_cluster=120)

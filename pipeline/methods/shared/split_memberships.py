@@ -22,7 +22,7 @@ from narrows.methods.shared.memberships import (
     RowWeights,
     tree_sum,
 )
-from narrows.model.method import WorkerPool
+from narrows.model.problem import WorkerPool
 
 PARTS = 4  # for each worker, at least, so that whole parts share out evenly
 # On a worker: the memberships that it holds for each matrix, by their token and their blocks.

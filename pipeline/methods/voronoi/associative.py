@@ -26,17 +26,8 @@ from narrows.methods.voronoi.starts import (
     sample_rows,
     starts_plainly,
 )
-from narrows.model.method import (
-    Costs,
-    Inputs,
-    KColumnsParams,
-    MemoryUse,
-    Method,
-    Objective,
-    Outputs,
-    Problem,
-    check_k,
-)
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
+from narrows.model.problem import KColumnsParams, Problem, check_k
 from narrows.model.result import ROWS, Result
 
 OTHER = "second_cluster"  # the partition by the second view

@@ -35,7 +35,8 @@ from narrows.methods.voronoi.starts import (
     starts_plainly,
 )
 from narrows.model.keys import derive_seed
-from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, Problem
+from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
+from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 
 FIRST_RATE = 0.05  # of the on-line rule, which falls to 0

@@ -1,0 +1,88 @@
+"""A problem is all that a method is given: matrices, parameters, a k and a seed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from pydantic import Field
+
+from narrows.errors import InputError
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.kinds import MAIN
+from narrows.model.checkpoint import Checkpoint, CheckpointStore
+from narrows.model.settings import Settings
+
+P = TypeVar("P", bound=Settings)
+
+
+K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
+
+
+class RowWeightParams(Settings):
+    """The parameters of a method that reads counts as a joint distribution."""
+
+    # The contexts of a rare word are mostly noise, so rows that are words weigh by their counts.
+    for_words: ClassVar[dict[str, Any]] = {"uniform_prior": False}
+
+    uniform_prior: bool = Field(
+        True, description="whether every row weighs the same; if false, by its total count"
+    )
+
+
+class KColumnsParams(Settings):
+    """The parameters of a method that `k_columns` sweeps."""
+
+    k_columns: int | None = Field(
+        None,
+        ge=1,
+        description="the other side's number of clusters, which `k_columns` sets; by default k",
+    )
+
+
+class WorkerPool(Protocol):
+    """The workers over which one fit is split. Each of them can read the problem's matrix."""
+
+    def size(self) -> int: ...
+
+    def run(
+        self, function: Callable[..., Any], calls: Mapping[int, tuple[Any, ...]], parts: int
+    ) -> list[Any]:
+        """`function(matrix, *arguments)` for some of the parts, each where it last ran."""
+
+
+@dataclass(frozen=True)
+class Problem(Generic[P]):
+    """All that a method is given. True labels are in it only if the method needs them."""
+
+    matrices: Mapping[str, Matrix]
+    params: P
+    k: int
+    seed: int
+    # Neither changes a result.
+    checkpoints: CheckpointStore | None = None
+    pool: WorkerPool | None = None
+
+    @property
+    def matrix(self) -> Matrix:
+        return self.matrices[MAIN]
+
+    def checkpoint(self, *name: object) -> Checkpoint:
+        return Checkpoint(self.checkpoints, (self.seed, *name))
+
+
+def overcluster_k(k: int) -> int:
+    """The number of clusters from which to merge down to k."""
+    return k + min(max(k // 2, 4), 64)
+
+
+def rows_to_cluster(matrix: Matrix) -> int:
+    """A vector of zeros is a point like any other."""
+    return matrix.shape[0] if matrix.kind == "vectors" else len(matrix.filled_rows())
+
+
+def check_k(k: int, filled_rows: int) -> None:
+    if k > filled_rows:
+        raise InputError(
+            f"k = {k} is more than the {filled_rows:,} rows that are not empty "
+            f"(n_samples={filled_rows}). Ask for at most that many clusters."
+        )
