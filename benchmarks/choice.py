@@ -11,7 +11,7 @@ from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
 from narrows.selection.choice_of_k import recommend
 from narrows.selection.cross_validation import held_out_scores
-from tests.planted import NOISE, mixture
+from tests.support.planted import NOISE, mixture
 
 KS = range(2, 11)
 

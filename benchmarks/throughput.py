@@ -16,7 +16,7 @@ from narrows.flows.config.sweep import Config
 from narrows.methods.sequential import sib
 from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
-from tests.planted import topics
+from tests.support.planted import topics
 
 K, WORKERS = 20, 2
 

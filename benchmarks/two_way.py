@@ -6,7 +6,7 @@ from sklearn.cluster import SpectralCoclustering
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 from benchmarks.inputs import add_input, best_fit, load, timed
-from tests.planted import blocks
+from tests.support.planted import blocks
 
 
 def add_arguments(parser: ArgumentParser) -> None:

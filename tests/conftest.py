@@ -1,7 +1,9 @@
 import gc
 import os
+import shutil
 import signal
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -88,6 +90,32 @@ def corpus(tmp_path):
     from planted import write_corpus
 
     return write_corpus(tmp_path / "corpus.jsonl")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, scheduler):
+    """One finished store, which the tests of readers share. None of them may change it."""
+    from driving import snapshot
+    from sweeping import Finished
+
+    shared = Finished(tmp_path_factory.mktemp("finished"), scheduler)
+    before = snapshot(shared.store)
+    yield shared
+    assert snapshot(shared.store) == before
+
+
+@pytest.fixture
+def finished_copy(finished, tmp_path):
+    """A copy of the finished store, for a test that damages or changes it."""
+    return shutil.copytree(finished.store, tmp_path / "copy")
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    """A store that release 1 wrote."""
+    with zipfile.ZipFile(Path(__file__).parent / "data/format-1.zip") as archive:
+        archive.extractall(tmp_path / "format-1")
+    return tmp_path / "format-1"
 
 
 @pytest.fixture(scope="session")

@@ -7,15 +7,12 @@ import sys
 
 import jsonschema
 import kubernetes_validate
-import pytest
 import yaml
 from driving import ROOT, call
 from servers import program
 
 from narrows.flows.cli.arguments import build_parser
 from narrows.flows.config.sweep import Config, read_config
-
-pytestmark = pytest.mark.services
 
 DEPLOY = ROOT / "deploy"
 

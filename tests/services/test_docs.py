@@ -19,8 +19,6 @@ from sweeping import write_config
 
 import narrows
 
-pytestmark = pytest.mark.services
-
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)

@@ -15,8 +15,6 @@ from sweeping import answer, write_config
 
 import narrows
 
-pytestmark = pytest.mark.services
-
 QUICK = {"PREFECT_RUNNER_POLL_FREQUENCY": 1, "PREFECT_FLOW_DEFAULT_RETRY_DELAY_SECONDS": 2}
 
 

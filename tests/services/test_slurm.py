@@ -1,12 +1,9 @@
 import os
 import signal
 
-import pytest
 from driving import ROOT, call, finish, finished_runs, start
 from servers import listening, until
 from sweeping import RUNS, answer, wait_for_runs, write_config
-
-pytestmark = pytest.mark.services
 
 
 def on_slurm(clean, folder, *flags):

@@ -10,8 +10,6 @@ from sweeping import RUNS, answer
 
 from narrows.store.bucket import Bucket
 
-pytestmark = pytest.mark.services
-
 
 def runs_in(s3, store):
     return {

@@ -1,0 +1,39 @@
+"""A store of every format version opens, whole."""
+
+from planted import documents, views
+from sklearn.metrics import adjusted_rand_score
+
+import narrows
+
+
+def test_format_1(format_1, narrows_cli):
+    """Made from `documents(12)`, with -k 2,4 --restarts 2 --label-column label
+    -m sib,ib,pairwise,aib,two-way --set pairwise.top=5."""
+    narrows_cli("verify", format_1).ok()
+    report = narrows_cli("status", format_1, "--json").ok().json()
+    assert report["runs"] == {"planned": 18, "done": 18, "failed": 0}
+    results = narrows.open_store(format_1)
+    records = documents(12)
+    assert results.ids.tolist() == [record["id"] for record in records]
+    for method in "sib", "ib", "pairwise", "aib", "two-way":
+        assert adjusted_rand_score([r["label"] for r in records], results.labels(method, 4)) == 1
+    assert results.memberships("ib", 4).argmax(axis=1).tolist() == results.labels("ib", 4).tolist()
+    assert (results.linkage("aib").shape, len(results.blocks("two-way", 4))) == ((11, 4), 16)
+    assert len(results.splits("ib")) == 7
+    assert results.hierarchy("sib")["k"].tolist() == [2, 2, 4, 4, 4, 4]
+    assert results.matrix.compute().nnz == report["dataset"]["nonzeros"]
+
+
+def test_the_further_matrices_of_format_1(format_1):
+    """Its other sweeps have a reduction, constraints and groups; directed ties; a second view."""
+    kmeans, blockmodel, associative = (
+        narrows.open_store(format_1, name)
+        for name in ("904f9708a19f", "c0d9f5b9eb40", "6c2881b6d2e5")
+    )
+    texts = [record["text"] for record in documents(12)]
+    assert kmeans.assign(texts)["cluster"].tolist() == kmeans.labels().tolist()
+    assert kmeans.clusters()["seed"][kmeans.labels()[0]] == "a"
+    assert kmeans.analogies()[["size:a", "size:b"]].sum().tolist() == [6, 6]
+    assert sorted(blockmodel.blocks()["density"]) == [0] * 6 + [1] * 3
+    assert associative.blocks()["count"].sum() == 24
+    assert associative.assign(views(24)[0])["cluster"].tolist() == associative.labels().tolist()

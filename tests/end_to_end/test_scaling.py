@@ -1,0 +1,75 @@
+"""Shards, and fits that are split over real workers, give the answer of one process."""
+
+import pytest
+from driving import NARROWS, call, finish, finished_runs, kill, start
+from planted import topics
+from scipy.sparse import save_npz
+from servers import Dask, until
+from sweeping import RUNS, answer
+
+import narrows
+from narrows.matrix import blocked as matrix
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_three_shards_and_one_call_that_finishes(narrows_cli, clean, tmp_path, first):
+    if first:
+        narrows_cli(*clean.arguments(tmp_path, "--prepare-only")).ok()
+        assert not finished_runs(tmp_path)
+    shards = [start(*clean.command(tmp_path, "--shard", f"{first + i}/3")) for i in range(3)]
+    for shard in shards:
+        ended = finish(shard).ok()
+        assert (ended.out, "To finish sweep" in ended.err) == ("", True)
+    assert len(finished_runs(tmp_path)) == RUNS
+    last = narrows_cli(*clean.arguments(tmp_path, "--cluster", "none", "--threads", 2)).ok()
+    assert f"{RUNS} already done, 0 to do" in last.err
+    assert "refits" not in last.err
+    assert answer(tmp_path) == clean.answer
+
+
+def test_a_split_fit_equals_a_whole_one_even_as_workers_come_and_go(
+    narrows_cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(matrix, "BLOCK_ENTRIES", 700)
+    save_npz(tmp_path / "m.npz", topics(600, 80, 5, boost=2)[0])
+    flags = (
+        "run",
+        tmp_path / "m.npz",
+        "-m",
+        "ib,em",
+        "-k",
+        "3,10",
+        "--restarts",
+        1,
+        "--no-held-out",
+        "-o",
+    )
+    narrows_cli(*flags, tmp_path / "whole").ok()
+    narrows_cli(*flags, tmp_path / "split", "--prepare-only").ok()
+    with Dask(tmp_path / "dask", tls=True) as dask:
+        dask.scheduler()
+        workers = dask.workers("a", "b")
+        process = start(NARROWS, *flags, tmp_path / "split", "--split-fits", *dask.flags)
+        until(lambda: finished_runs(tmp_path / "split") or process.poll() is not None)
+        kill(workers[0])
+        dask.workers("c")
+        assert "Split fits 2/2" in finish(process).ok().err
+        narrows_cli(*flags, tmp_path / "x", "--scheduler", dask.address).refused("needs --tls-ca")
+    whole, split = (narrows.open_store(tmp_path / name) for name in ("whole", "split"))
+    assert split.runs["objective"].tolist() == whole.runs["objective"].tolist()
+    for method in "ib", "em":
+        assert (split.memberships(method, 10) == whole.memberships(method, 10)).all()
+
+
+def test_a_worker_of_another_version_is_refused_by_name(clean, tmp_path):
+    older = ("--preload", "import narrows; narrows.__version__ = '0.0.1'")
+    with Dask(tmp_path / "dask") as dask:
+        dask.scheduler()
+        waiting = start(*clean.command(tmp_path / "a", *dask.flags))
+        until(lambda: list(tmp_path.glob("a/sweeps/*/zarr.json")))
+        dask.workers("stale", flags=older)
+        for outcome in finish(waiting), call(*clean.command(tmp_path / "b", *dask.flags)):
+            assert (outcome.code, "Traceback" in outcome.err) == (1, False)
+            assert "worker stale" in outcome.err
+            assert "has narrows 0.0.1" in outcome.err
+    assert not finished_runs(tmp_path / "a") + finished_runs(tmp_path / "b")

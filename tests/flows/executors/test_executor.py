@@ -1,0 +1,52 @@
+"""The places where a sweep can run, as far as they need no other program."""
+
+import logging
+
+import pytest
+
+from narrows.flows.config.compute import JOB_QUEUES, ExecutorOptions
+from narrows.flows.executors.backend import Capacity
+from narrows.flows.executors.executor import Executor, Job
+from narrows.flows.executors.job_queues import _cluster_class, job_arguments
+
+
+def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(caplog, monkeypatch):
+    dask_log = logging.getLogger("distributed")
+    monkeypatch.setattr(dask_log, "propagate", True)  # as where logging was set up before Dask
+    caplog.set_level(logging.INFO, "distributed")
+    with Executor(ExecutorOptions(workers=1)) as cluster:
+        assert list(cluster.map(abs, [-1])) == [1]
+    assert [r.message for r in caplog.records if r.levelno < logging.WARNING] == []
+    assert dask_log.level == logging.INFO
+
+
+def test_the_longest_tasks_start_first():
+    started = []
+    with Executor(ExecutorOptions(cluster="none")) as cluster:
+        list(cluster.perform("Jobs", [Job(started.append, (cost,), cost) for cost in (1, 9, 3, 7)]))
+    assert started == [9, 7, 3, 1]
+
+
+@pytest.mark.parametrize("kind", JOB_QUEUES)
+def test_each_kind_of_job_retires_before_its_time_is_up(kind, tmp_path):
+    own = {
+        "job_script_prologue": "module load python",
+        "worker_extra_args": ["--resources", "x=1"],
+    }
+    own |= {"disk": "1GB"} if kind == "htcondor" else {"use_stdin": False} if kind == "lsf" else {}
+    place = {} if kind == "htcondor" else {"queue": "long", "account": "lab7"}
+    options = ExecutorOptions(
+        cluster=kind, workers=3, memory_limit="2GB", walltime="1-02:00:00", job_options=own, **place
+    )
+    arguments = job_arguments(options, Capacity(3, 2, 2 * 10**9), tmp_path)
+    for name in "silence_logs", "scheduler_options":
+        del arguments[name]  # The cluster takes these itself.
+    script = _cluster_class(kind).job_cls("tls://head:1", name="w", **arguments).job_script()
+    expected = [
+        "--lifetime 93300s",
+        "--nthreads 2",
+        "module load python",
+        "--resources x=1",
+        *place.values(),
+    ]
+    assert [part for part in expected + ["26:00"] * bool(place) if part not in script] == []

@@ -1,0 +1,23 @@
+"""Agreement between partitions that are given."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
+
+from narrows.matrix.classes import coded, contingency
+from narrows.metrics.agreement import adjusted_rand
+from narrows.metrics.label_scores import label_scores
+
+
+@given(st.integers(0, 10**6), st.integers(1, 12), st.integers(2, 60))
+def test_adjusted_rand_is_scikit_learns(seed, k, rows):
+    first, second = map(partition, np.random.default_rng(seed).integers(k, size=(2, rows)))
+    expected = adjusted_rand_score(first, second)
+    assert adjusted_rand(contingency(first, second)) == pytest.approx(expected, abs=1e-12)
+
+
+def test_accuracy_matches_clusters_to_classes_one_to_one():
+    truth, labels = coded([*"aaaabb", "", "b"])[0], np.array([0, 0, 1, 1, 2, 2, 2, -1])
+    assert label_scores(truth, labels)["accuracy"] == pytest.approx(4 / 6)
