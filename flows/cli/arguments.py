@@ -6,14 +6,21 @@ from collections.abc import Iterable, Sequence
 from narrows import __version__
 from narrows.flows.cli.flags import add_input, add_settings
 from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
-from narrows.flows.config.sweep import Places, SweepOptions
+from narrows.flows.config.sweep import Config, Places, SweepOptions
 from narrows.io.export.tables import ENCODERS
 from narrows.io.options import FileOptions
 from narrows.model.graph import GraphOptions
 from narrows.query.exports import EXPORTS
 
+# The settings that `run --help` shows first.
+USUAL = (
+    *("input", "output", "k", "methods", "restarts", "seed", "params"),
+    *("text_column", "id_column", "label_column", "stop_words", "workers"),
+)
+
 
 def _add_choice(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose one partition among those of a sweep."""
     parser.add_argument("-m", "--method", help="needed if the sweep has several")
     parser.add_argument("-k", type=int, help="by default the only k, or the recommended one")
     parser.add_argument(
@@ -27,7 +34,7 @@ def _add_output(parser: argparse.ArgumentParser, default: str = "standard output
 
 
 def _add_format(parser: argparse.ArgumentParser, choices: Iterable[str], default: str) -> None:
-    """With the name that it has in `assign`, where --format is the input's."""
+    """Add --format, and also --export-format, which is the name that `assign` has to use."""
     text = f"by default FILE's ending, else {default}"
     parser.add_argument("--format", "--export-format", choices=list(choices), help=text)
 
@@ -50,15 +57,16 @@ def build_parser() -> argparse.ArgumentParser:
         return added
 
     run = command("run", "Cluster an input into a store, doing only what the store lacks.")
+    run.usage = "%(prog)s INPUT -o STORE [options]"
+    add_settings(run, "usual options", Config, only=USUAL)
     run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
-    run.add_argument(
-        "--dry-run", action="store_true", help="only estimate the tasks, time and memory"
-    )
-    add_settings(run, "sweep", SweepOptions)
-    add_input(run)
-    add_settings(run, "compute", ComputeOptions)
+    run.add_argument("--dry-run", action="store_true", help="only estimate tasks, time and memory")
+    add_settings(run, "sweep", SweepOptions, without=USUAL)
+    add_input(run, without=USUAL)
+    add_settings(run, "compute", ComputeOptions, without=USUAL)
 
     graph = command("similarity", "Find each row's nearest neighbours, and export that graph.")
+    graph.usage = "%(prog)s INPUT -o STORE [options]"
     graph.add_argument(
         "--export",
         metavar="FILE",
@@ -72,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
     demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
-    add_settings(demo, "compute", ComputeOptions, {*ExecutorOptions.model_fields, "prefect"})
+    add_settings(demo, "compute", ComputeOptions, [*ExecutorOptions.model_fields, "prefect"])
 
     status = command("status", "Say what a store holds and what is missing.", reads_store=True)
     status.add_argument("--json", action="store_true", help="print JSON")
@@ -87,19 +95,20 @@ def build_parser() -> argparse.ArgumentParser:
     _add_output(report, "the copy in the store")
 
     assign = command("assign", "Label new rows with a sweep's clusters.", reads_store=True)
+    assign.usage = "%(prog)s STORE INPUT [options]"
     assign.add_argument("input", metavar="INPUT")
     _add_choice(assign)
     assign.add_argument("--unseen", action="store_true", help="add each row's unseen mass")
-    assign.add_argument(
-        "--export-format", choices=ENCODERS, help="by default FILE's ending, else csv"
-    )
+    text = "by default FILE's ending, else csv"
+    assign.add_argument("--export-format", choices=ENCODERS, help=text)
     _add_output(assign)
-    add_settings(assign, "input", FileOptions, defaults=False)
+    add_settings(assign, "input", FileOptions, show_defaults=False)
 
     rerun = command("rerun", "Repeat a sweep's exact config.", reads_store=True)
+    rerun.usage = "%(prog)s STORE [INPUT] -o NEW_STORE [options]"
     rerun.add_argument("input", nargs="?", metavar="INPUT", help="by default, the stored data")
     rerun.add_argument("-o", "--output", metavar="NEW_STORE", required=True)
-    add_settings(rerun, "input, where it differs ('' clears)", FileOptions, defaults=False)
+    add_settings(rerun, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
     add_settings(rerun, "compute", ComputeOptions)
 
     summary = "List the themes that are kept, split, merged, new and gone."
@@ -118,30 +127,22 @@ def build_parser() -> argparse.ArgumentParser:
 
     prune = command("prune", "Remove sweeps, and whatever only they use.")
     prune.add_argument("store", metavar="STORE")
-    prune.add_argument(
-        "sweeps", metavar="SWEEP", nargs="*", help="an id that `narrows status` lists"
-    )
+    prune.add_argument("sweeps", metavar="SWEEP", nargs="*", help="an id from `narrows status`")
     prune.add_argument("--sweep", metavar="ID", action="append", help="the same as SWEEP")
     prune.add_argument(
         "--leftovers",
         action="store_true",
         help="attempts that were cut short, spare copies, and data with no sweep",
     )
-    prune.add_argument(
-        "--yes", action="store_true", help="remove them; otherwise they are only shown"
-    )
+    prune.add_argument("--yes", action="store_true", help="remove them, and not only list them")
 
     serve = command("serve", "Run a config on a schedule, as a Prefect deployment.")
     serve.add_argument("config", metavar="CONFIG", help="a TOML file, as for run --config")
     serve.add_argument("--cron", metavar="'0 2 * * *'", help="by default, it runs only on demand")
     serve.add_argument("--timezone", default="UTC", help="of the schedule (default: UTC)")
     serve.add_argument("--name", help="of the deployment; by default, that of CONFIG")
-    serve.add_argument(
-        "--rerun", metavar="STORE", help="take the methods and settings from this store"
-    )
-    serve.add_argument(
-        "--sweep", metavar="ID", help="of that store; by default, the one last asked for"
-    )
+    serve.add_argument("--rerun", metavar="STORE", help="take the settings from this store")
+    serve.add_argument("--sweep", metavar="ID", help="of that store; by default its latest")
     add_settings(serve, "compute", ExecutorOptions)
 
     methods = command("methods", "List the methods and their parameters.")
@@ -150,6 +151,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Parse a command line, in which further inputs or sweeps may follow the flags."""
     parser = build_parser()
     arguments, extra = parser.parse_known_args(argv)
     rest = "sweeps" if arguments.command == "prune" else "more_inputs"
