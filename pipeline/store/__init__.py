@@ -1,1 +1,1 @@
-"""The only code that touches Zarr."""
+"""Reading and writing a store. No other package uses Zarr directly."""

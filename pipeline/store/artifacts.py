@@ -1,9 +1,10 @@
-"""Write-once, checksummed Zarr groups: the unit of everything in a store.
+"""Artifacts: the write-once, checksummed Zarr groups in which a store keeps everything.
 
-An entry is the group `<shelf>/<key>-<attempt>`. The attempt is random, so two writers never
-share an object. The group's own `zarr.json` is written last, and holds the record, the SHA-256 of
-every other object and a checksum of both. Without it the entry does not exist. Zarr alone would
-not do: it reads a missing chunk as zeros.
+An artifact is the group `<collection>/<key>-<attempt>`. The attempt is a random suffix, so two
+writers never share an object. The group's own `zarr.json` is written last. It holds the artifact's
+record (its JSON metadata), the SHA-256 of every other object, and a checksum of both. Without that
+file the artifact does not exist. Zarr alone would not be enough, because it reads a missing chunk
+as zeros.
 """
 
 import asyncio
@@ -26,20 +27,22 @@ from narrows.model.keys import content_key
 from narrows.store.objects import Objects
 
 METADATA = "zarr.json"
-CHUNK = 2**20  # elements
+CHUNK = 2**20  # the most array elements in one Zarr chunk
+_TEXT_KINDS = "OUT"  # the NumPy dtype kinds of objects and strings
 
 
 class IncompleteError(DamageError):
-    """An entry has no record. Any kill or any running sweep leaves such, so it is no alarm."""
+    """An artifact has no record. This is normal after a kill, or while a sweep is running."""
 
 
 def group_metadata(attributes: Mapping[str, Any]) -> bytes:
+    """Return the content of `zarr.json` for a group with these attributes."""
     document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
     return json.dumps(document, allow_nan=False, indent=1).encode()
 
 
 class Draft:
-    """An entry being written."""
+    """An artifact that is being written. Readers do not see it until `commit` is called."""
 
     def __init__(self, objects: Objects, collection: str, key: str) -> None:
         self._objects = objects
@@ -54,51 +57,46 @@ class Draft:
     def group(self, name: str, attributes: Mapping[str, Any]) -> None:
         self.put(f"{name}/{METADATA}", group_metadata(attributes))
 
-    def array(
-        self, name: str, values: NDArray[Any], dims: list[str], attributes: Any = None
-    ) -> None:
-        """Write an array, cut along its longest axis. Objects and strings are stored as text."""
+    def array(self, name: str, values: NDArray[Any], dims: list[str], attrs: Any = None) -> None:
+        """Write an array, chunked along its longest axis. Python objects are stored as text."""
         chunks = [max(1, length) for length in values.shape]
         longest = int(np.argmax(chunks))
-        most = CHUNK if values.dtype.kind not in "OUT" else CHUNK // 16
-        chunks[longest] = min(
-            chunks[longest], max(1, most * chunks[longest] // max(1, values.size))
-        )
-        self._open(name, values.shape, values.dtype, chunks, dims, attributes)(..., values)
+        most = CHUNK // 16 if values.dtype.kind in _TEXT_KINDS else CHUNK
+        fitting = max(1, most * chunks[longest] // max(1, values.size))
+        chunks[longest] = min(chunks[longest], fitting)
+        self._create(name, values.shape, values.dtype, chunks, dims, attrs)(..., values)
 
     def stream(
-        self,
-        name: str,
-        length: int,
-        pieces: Iterable[NDArray[Any]],
-        dim: str,
-        attributes: Any = None,
+        self, name: str, length: int, pieces: Iterable[NDArray[Any]], dim: str, attrs: Any = None
     ) -> None:
-        """The same for a one-dimensional array, of which only a piece and a chunk are in memory."""
+        """Write a one-dimensional array, holding only one piece and one chunk in memory."""
         pieces = iter(pieces)
-        held = next(pieces)
-        chunk = max(1, min(length, CHUNK if held.dtype.kind not in "OUT" else CHUNK // 64))
-        write = self._open(name, (length,), held.dtype, [chunk], [dim], attributes)
+        pending = next(pieces)
+        chunk = max(1, min(length, CHUNK // 64 if pending.dtype.kind in _TEXT_KINDS else CHUNK))
+        write = self._create(name, (length,), pending.dtype, [chunk], [dim], attrs)
         for start in range(0, length, chunk):
             stop = min(start + chunk, length)
-            while len(held) < stop - start:
-                held = np.concatenate([held, next(pieces)])
-            write(slice(start, stop), held[: stop - start])
-            held = held[stop - start :]
+            while len(pending) < stop - start:
+                pending = np.concatenate([pending, next(pieces)])
+            write(slice(start, stop), pending[: stop - start])
+            pending = pending[stop - start :]
 
-    def _open(
-        self, name: str, shape: Any, dtype: Any, chunks: list[int], dims: list[str], attributes: Any
+    def _create(
+        self, name: str, shape: Any, dtype: Any, chunks: list[int], dims: list[str], attrs: Any
     ) -> Callable[[Any, NDArray[Any]], None]:
-        """Returns the function that writes whole chunks."""
+        """Create a Zarr array, and return a function that writes whole chunks of it.
+
+        Zarr encodes into memory, so that every object passes through `put` and gets a digest.
+        """
         encoded: dict[str, Any] = {}
         array = zarr.create_array(
             MemoryStore(encoded),
             shape=shape,
-            dtype=str if dtype.kind in "OUT" else dtype,
+            dtype=str if dtype.kind in _TEXT_KINDS else dtype,
             chunks=tuple(chunks),
             compressors=ZstdCodec(level=1, checksum=True),
             dimension_names=dims,
-            attributes=attributes,
+            attributes=attrs,
         )
 
         def flush() -> None:
@@ -113,6 +111,7 @@ class Draft:
         return write
 
     def commit(self, record: dict[str, Any], attributes: Mapping[str, Any] = {}) -> "Artifact":
+        """Write the record, which completes the artifact."""
         seal = {"key": self._key, "record": record, "objects": self._digests}
         sealed = {**attributes, "narrows": {**seal, "checksum": content_key(seal)}}
         self._objects.put(f"{self._path}/{METADATA}", group_metadata(sealed))
@@ -121,7 +120,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Artifact:
-    """A finished entry. Every object is checked as it is read."""
+    """A complete artifact. Each object is checked against its digest when it is read."""
 
     objects: Objects
     path: str
@@ -136,47 +135,47 @@ class Artifact:
     def key(self) -> str:
         return self.path.partition("/")[2].rpartition("-")[0]
 
-    def contents(self) -> Iterator[tuple[str, bytes]]:
-        for name in self.digests:
-            yield name, self.get(name)
-
     def get(self, name: str) -> bytes:
+        """Read one object. Raise `DamageError` if it is missing or fails its checksum."""
         content = self.objects.get(f"{self.path}/{name}")
         if content is None or hashlib.sha256(content).hexdigest() != self.digests[name]:
-            fault = "is missing" if content is None else "fails its checksum"
-            raise DamageError(f"{self.url}/{name} {fault}")
+            problem = "is missing" if content is None else "fails its checksum"
+            raise DamageError(f"{self.url}/{name} {problem}")
         return content
 
     def verify(self) -> None:
-        for _ in self.contents():
-            pass
+        for name in self.digests:
+            self.get(name)
 
     def has(self, name: str) -> bool:
+        """Return whether the artifact has an array or a group of this name."""
         return f"{name}/{METADATA}" in self.digests
 
     def array(self, name: str) -> Any:
-        """A lazy Zarr array."""
-        return zarr.open_array(StorePath(_Checked(self), name), mode="r", zarr_format=3)
+        """Open an array as a lazy Zarr array."""
+        return zarr.open_array(StorePath(_VerifyingStore(self), name), mode="r", zarr_format=3)
 
     def read(self, name: str) -> NDArray[Any]:
+        """Read a whole array. Text is returned as an array of Python strings."""
         values: NDArray[Any] = self.array(name)[...]
         return values.astype(object) if values.dtype.kind == "T" else values
 
 
-class _Checked(MemoryStore):
-    """The objects of one entry, as a Zarr store that returns only what was written."""
+class _VerifyingStore(MemoryStore):
+    """A read-only Zarr store over one artifact, which checks each object that it returns."""
 
     def __init__(self, artifact: Artifact) -> None:
         super().__init__(read_only=True)
-        self._entry = artifact
+        self._artifact = artifact
 
     async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
-        if key not in self._entry.digests:
-            return None  # a chunk that holds only the fill value
-        return prototype.buffer.from_bytes(await asyncio.to_thread(self._entry.get, key))
+        if key not in self._artifact.digests:
+            return None  # Zarr writes no chunk that holds only the fill value.
+        return prototype.buffer.from_bytes(await asyncio.to_thread(self._artifact.get, key))
 
 
 def open_artifact(objects: Objects, path: str) -> Artifact:
+    """Read an artifact's record. Raise `DamageError` if it is missing or fails its checksum."""
     place = f"{objects.url}/{path}"
     content = objects.get(f"{path}/{METADATA}")
     if content is None:
@@ -192,13 +191,13 @@ def open_artifact(objects: Objects, path: str) -> Artifact:
 
 
 def remove_artifact(objects: Objects, path: str) -> None:
-    """The record goes first, so that what an interruption leaves is no damage."""
+    """Remove an artifact. The record goes first, so an interruption does not look like damage."""
     objects.remove(f"{path}/{METADATA}")
     objects.clear(path)
 
 
 class ArtifactCollection:
-    """The entries of one kind, as they were when it was listed."""
+    """The artifacts of one kind, as they were listed when this object was created."""
 
     def __init__(self, objects: Objects, name: str) -> None:
         self._objects = objects
@@ -207,27 +206,32 @@ class ArtifactCollection:
             key, dash, _ = child.rpartition("-")
             if dash:
                 self._attempts[key].append(f"{name}/{child}")
-        self.damage: dict[str, DamageError] = {}  # why `find` came back empty, by key
+        self.damage: dict[str, DamageError] = {}  # for each key, why `find` returned None
 
     def keys(self) -> list[str]:
         return list(self._attempts)
 
     def paths(self, key: str) -> list[str]:
-        """Of every attempt, finished or not."""
+        """Return the path of every attempt at a key, whether or not it is complete."""
         return self._attempts.get(key, [])
 
     def attempts(self, key: str, verify: bool = True) -> Iterator[Artifact | DamageError]:
+        """Yield each attempt at a key, or the error that opening or verifying it raised."""
         for path in self.paths(key):
             try:
                 artifact = open_artifact(self._objects, path)
                 if verify:
                     artifact.verify()
                 yield artifact
-            except DamageError as fault:
-                yield fault
+            except DamageError as error:
+                yield error
 
     def find(self, key: str, verify: bool = True) -> Artifact | None:
-        """The first intact attempt. Without `verify`, a sole one is checked only as it is read."""
+        """Return the first intact attempt at a key, or None.
+
+        If `verify` is false and there is only one attempt, its objects are not checked until they
+        are read.
+        """
         attempt = None
         for attempt in self.attempts(key, verify or len(self.paths(key)) > 1):
             if isinstance(attempt, Artifact):
@@ -237,7 +241,10 @@ class ArtifactCollection:
         return None
 
     def newest(self, keys: Iterable[str]) -> Artifact | None:
-        """Find the first of some versions that was ever finished, or None if that is damaged."""
+        """Return the artifact of the first key that was ever completed, or None if it is damaged.
+
+        `keys` are those of the versions of one artifact, from the newest to the oldest.
+        """
         for key in keys:
             artifact = self.find(key)
             if artifact or self.faults():
@@ -245,8 +252,8 @@ class ArtifactCollection:
         return None
 
     def faults(self) -> list[DamageError]:
-        """List the damage that `find` has met. An attempt that is merely incomplete is none."""
-        return [fault for fault in self.damage.values() if not isinstance(fault, IncompleteError)]
+        """List the damage that `find` has met, leaving out attempts that are merely incomplete."""
+        return [error for error in self.damage.values() if not isinstance(error, IncompleteError)]
 
     def records(self) -> dict[str, dict[str, Any]]:
         """Read the record of every key that has one."""

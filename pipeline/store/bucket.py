@@ -1,7 +1,7 @@
-"""The objects of a store on S3.
+"""Storage of a store's objects on S3.
 
-Each process finds its own credentials and endpoint, in AWS's usual variables and files. Only the
-URL is ever passed on.
+Each process finds its own credentials and endpoint in AWS's usual environment variables and files.
+Only the URL is passed between processes.
 """
 
 import os
@@ -12,13 +12,15 @@ from typing import Any
 
 from narrows.errors import InputError, StoreAccessError
 
-ATTEMPTS = 10  # of a request. With botocore's growing pauses, they span about a minute.
+ATTEMPTS = 10  # per request; with botocore's exponential backoff, they span about a minute
 
 
 class Bucket:
+    """An implementation of `Objects` for a prefix in an S3 bucket."""
+
     def __init__(self, url: str) -> None:
         match = re.fullmatch(r"s3://([\w.-]+)((?:/[^/?]+)*)/*", url, re.IGNORECASE)
-        if not match:  # The URL is not shown, since what is wrong with it may be a secret.
+        if not match:  # The message leaves out the URL, which may contain a secret.
             raise InputError(
                 "Name a store on S3 as s3://BUCKET/PATH, with no key and no query. Credentials "
                 "come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or from AWS's own files."
@@ -29,44 +31,37 @@ class Bucket:
             raise InputError("A store on S3 needs s3fs: pip install s3fs") from None
         self._bucket, self._prefix = match[1], f"{match[2]}/".lstrip("/")
         self.url = f"s3://{match[1]}{match[2]}"
-        attempts = (
-            int(given)
-            if (given := os.environ.get("AWS_MAX_ATTEMPTS", "")).isdecimal()
-            else ATTEMPTS
-        )
+        given = os.environ.get("AWS_MAX_ATTEMPTS", "")
+        attempts = int(given) if given.isdecimal() else ATTEMPTS
         self._s3 = S3FileSystem(
             max_concurrency=1,  # Otherwise each read first asks for the object's size.
             config_kwargs={"retries": {"mode": "standard", "total_max_attempts": attempts}},
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Turn the errors of s3fs and botocore into `StoreAccessError` or `OSError`."""
         from botocore import exceptions
 
+        no_credentials = exceptions.NoCredentialsError, exceptions.PartialCredentialsError
         try:
             yield
         except FileNotFoundError:
             raise StoreAccessError(f"There is no bucket {self._bucket}. Make it first.") from None
-        except (
-            PermissionError,
-            exceptions.NoCredentialsError,
-            exceptions.PartialCredentialsError,
-            exceptions.ProfileNotFound,
-        ) as error:
+        except (PermissionError, exceptions.ProfileNotFound, *no_credentials) as error:
             raise StoreAccessError(
                 f"No access to {self.url}: {str(error).rstrip('.')}. Check the bucket's policy, "
                 "and the AWS credentials, which the command and each worker take from their own "
                 "environment."
             ) from None
         except ValueError as error:
-            raise StoreAccessError(
-                f"Check the AWS settings, such as AWS_ENDPOINT_URL: {error}."
-            ) from None
+            message = f"Check the AWS settings, such as AWS_ENDPOINT_URL: {error}."
+            raise StoreAccessError(message) from None
         except (exceptions.BotoCoreError, OSError) as error:
             raise OSError(f"S3 failed at {self.url}: {error}") from None
 
     def get(self, name: str) -> bytes | None:
-        with self._explained():
+        with self._translate_errors():
             try:
                 return bytes(self._s3.cat_file(f"{self._bucket}/{self._prefix}{name}"))
             except FileNotFoundError:
@@ -76,11 +71,15 @@ class Bucket:
         self._call("put_object", Key=self._prefix + name, Body=content)
 
     def _call(self, request: str, **arguments: Any) -> Any:
-        with self._explained():
+        with self._translate_errors():
             return self._s3.call_s3(request, Bucket=self._bucket, **arguments)
 
     def _listing(self, name: str, **arguments: str) -> Iterator[dict[str, Any]]:
-        """s3fs's own listing of an empty prefix lists its parent, which a policy may forbid."""
+        """Yield S3's description of each item under a name, with its relative name added.
+
+        s3fs's own listing is avoided: for an empty prefix it lists the parent, which a bucket
+        policy may forbid.
+        """
         prefix = f"{self._prefix}{name}/" if name else self._prefix
         while True:
             page = self._call("list_objects_v2", Prefix=prefix, **arguments)
@@ -92,7 +91,7 @@ class Bucket:
             arguments["ContinuationToken"] = page["NextContinuationToken"]
 
     def children(self, name: str) -> list[str]:
-        # A console's "new folder" is an object with the prefix as its whole key.
+        """List a prefix, skipping the nameless object that a console's "new folder" creates."""
         return [found["name"] for found in self._listing(name, Delimiter="/") if found["name"]]
 
     def size(self, name: str) -> int:

@@ -1,4 +1,4 @@
-"""The checkpoints of one task. They are the only entries that a sweep removes."""
+"""Checkpoints of long fits. They are the only artifacts that a sweep removes."""
 
 import time
 from collections.abc import Callable
@@ -14,15 +14,20 @@ from narrows.store.artifacts import Artifact, ArtifactCollection, remove_artifac
 from narrows.store.root import Store
 
 COLLECTION = "checkpoints"
+Name = tuple[object, ...]  # identifies a loop within a task
 
 
 def checkpoint_paths(collection: ArtifactCollection, tasks: set[str]) -> list[str]:
+    """Return the paths of all the checkpoints of some tasks."""
     keys = (key for key in collection.keys() if key.partition(".")[0] in tasks)  # noqa: SIM118
     return [path for key in keys for path in collection.paths(key)]
 
 
 class StoredCheckpoints:
-    """Losing one costs only time, so no fault of theirs stops a fit."""
+    """The checkpoints of one task, saved at intervals of `seconds`.
+
+    Losing a checkpoint costs only time, so a damaged checkpoint or a failed save never stops a fit.
+    """
 
     def __init__(self, store: Store, task: str, seconds: float) -> None:
         self._store, self._task, self._seconds = store, task, seconds
@@ -30,22 +35,24 @@ class StoredCheckpoints:
         self._last = time.monotonic()
         self._is_long = bool(checkpoint_paths(self._collection, {task}))
 
-    def _key(self, name: tuple[object, ...]) -> str:
+    def _key(self, name: Name) -> str:
         return f"{self._task}.{content_key(__version__, name)[:12]}"
 
-    def load(self, name: tuple[object, ...]) -> State | None:
-        found = [
-            e for e in self._collection.attempts(self._key(name), False) if isinstance(e, Artifact)
-        ]
+    def load(self, name: Name) -> State | None:
+        """Return the newest intact state that was saved under a name, or None."""
+        attempts = self._collection.attempts(self._key(name), verify=False)
+        found = [attempt for attempt in attempts if isinstance(attempt, Artifact)]
         for artifact in sorted(found, key=lambda artifact: -artifact.record["saved"]):
             with suppress(DamageError):
                 arrays = {name: artifact.read(name) for name in artifact.record["arrays"]}
                 return arrays | dict(artifact.record["values"])
         return None
 
-    def save_if_due(
-        self, name: tuple[object, ...], state: Callable[[], State], is_end: bool
-    ) -> None:
+    def save_if_due(self, name: Name, state: Callable[[], State], is_end: bool) -> None:
+        """Save `state()` if the interval has passed.
+
+        The end of a loop is also saved, if the task has run long enough to have any checkpoint.
+        """
         if time.monotonic() - self._last < self._seconds and not (is_end and self._is_long):
             return
         self._is_long = True
@@ -65,8 +72,8 @@ class StoredCheckpoints:
             remove_artifact(self._store.objects, path)
 
     def discard(self) -> None:
-        """Once the task's results are stored."""
+        """Remove the task's checkpoints. Call this once its results are stored."""
         if self._is_long:
-            with suppress(OSError, StoreAccessError):  # A policy may forbid deleting.
+            with suppress(OSError, StoreAccessError):  # A bucket policy may forbid deleting.
                 for path in checkpoint_paths(self._store.collection(COLLECTION), {self._task}):
                     remove_artifact(self._store.objects, path)

@@ -1,4 +1,4 @@
-"""Data sets in the store. Each is also an AnnData object, with its rows in stored order."""
+"""Data sets in the store. Each is also a valid AnnData object, with its rows in stored order."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -18,11 +18,13 @@ from narrows.store.root import Store
 
 
 def _path(matrix: str) -> str:
+    """Return where AnnData's layout puts a matrix: `obsp` is for matrices of rows by rows."""
     group = "obsp" if matrix in (LINKS, DIRECTED) else "obsm"
     return MAIN if matrix == MAIN else f"{group}/{matrix}"
 
 
 def _encoding(kind: str, version: str) -> dict[str, Any]:
+    """Return the attributes by which AnnData recognises the type of an element."""
     return {"encoding-type": kind, "encoding-version": version}
 
 
@@ -54,12 +56,18 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
 
 
 class StoredDataset:
+    """A data set in the store, whose arrays are read on first use.
+
+    Rows are stored in a fixed pseudo-random order. `position` is each stored row's index in the
+    input.
+    """
+
     def __init__(self, artifact: Artifact) -> None:
         self.artifact = artifact
         self.key: str = artifact.record["key"]
         self.fingerprint: str = artifact.record["fingerprint"]
         self.digests: dict[str, str] = artifact.record["digests"]
-        # For text: the settings that would cut other text in the same way.
+        # If the input was text, these settings tokenise new text in the same way.
         self.tokeniser: dict[str, Any] | None = artifact.record["tokeniser"]
         self.metadata: dict[str, Any] = artifact.record["matrices"][MAIN]
 
@@ -71,17 +79,18 @@ class StoredDataset:
         }
 
     def matrix(self, name: str) -> Matrix:
-        """One of the matrices, or else the classes of an annotation."""
+        """Return a stored matrix, or else the one-hot matrix of the row annotation of that name."""
         if name not in self.matrices:
             self.matrices[name] = class_matrix(*self.coded(name))
         return self.matrices[name]
 
     def coded(self, annotation: str) -> tuple[Labels, list[str]]:
-        """Each stored row's class, and the classes' names."""
+        """Return each stored row's class number in an annotation, and the names of the classes."""
         return coded(self.artifact.read(f"obs/{annotation}"))
 
     @cached_property
     def second_columns(self) -> NDArray[Any]:
+        """The column names of the second view."""
         return self.artifact.read(f"uns/{SECOND}_name")
 
     @cached_property
@@ -94,17 +103,15 @@ class StoredDataset:
 
     @cached_property
     def classes(self) -> dict[str, int] | None:
-        """The column of each word, if the columns are word classes."""
+        """The column of each word if the columns are word classes, and otherwise None."""
         if not self.artifact.has("uns/word"):
             return None
-        words, columns = (
-            self.artifact.read(f"uns/{name}").tolist() for name in ("word", "word_class")
-        )
-        return dict(zip(words, columns, strict=True))
+        words, columns = self.artifact.read("uns/word"), self.artifact.read("uns/word_class")
+        return dict(zip(words.tolist(), columns.tolist(), strict=True))
 
     @cached_property
     def has_column_names(self) -> bool:
-        """Or are they only numbered?"""
+        """Whether the columns have real names, as opposed to the numbers 0, 1, 2 and so on."""
         is_square = self.metadata["kind"] == "similarities"
         names = self.ids if is_square else self.columns
         return bool(names.tolist() != [str(j) for j in range(len(names))])
@@ -115,14 +122,16 @@ class StoredDataset:
         return bool(settings.get("rows") == "words" or settings.get("transpose"))
 
     def annotation(self, name: str) -> NDArray[Any] | None:
-        """A row annotation in input order, or None if the input had none."""
+        """Return a row annotation in input order, or None if the input did not have it."""
         if not self.artifact.has(f"obs/{name}"):
             return None
-        values: NDArray[Any] = to_input_order(self.artifact.read(f"obs/{name}"), self.position)
-        return values
+        return np.asarray(to_input_order(self.artifact.read(f"obs/{name}"), self.position))
 
     def annotation_of(self, name: str, rows: Ints) -> list[str]:
-        """Of a few rows, by their ascending places in the input. Empty if the input had none."""
+        """Return an annotation for a few rows, given by their ascending indices in the input.
+
+        The values are empty strings if the input did not have the annotation.
+        """
         if not (self.artifact.has(f"obs/{name}") and len(rows)):
             return [""] * len(rows)
         stored = np.flatnonzero(np.isin(self.position, rows))
@@ -130,46 +139,37 @@ class StoredDataset:
         return list(found[np.argsort(self.position[stored])].tolist())
 
     def packed_ids(self) -> NDArray[Any]:
-        """As NumPy's strings, which take a quarter of the memory of Python's."""
+        """Return `ids` as NumPy strings, which take a quarter of the memory of Python strings."""
         return np.asarray(to_input_order(self.artifact.array("obs/id")[...], self.position))
 
     @cached_property
     def ids(self) -> NDArray[Any]:
-        ids = self.annotation("id")
-        assert ids is not None
-        return ids
+        """The ids of the rows, in input order."""
+        return np.asarray(to_input_order(self.artifact.read("obs/id"), self.position))
 
 
 def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     """Write a data set, unless the store holds an intact copy."""
-    artifact = store.collection("datasets").find(dataset.key)
-    if artifact is None:
-        draft = store.draft("datasets", dataset.key)
-        matrices = {
-            name: write_matrix(draft, _path(name), m) for name, m in dataset.matrices.items()
-        }
-        for group in {_path(name).rpartition("/")[0] for name in matrices} - {""}:
-            draft.group(group, _encoding("dict", "0.1.0"))
-        _write_annotations(draft, dataset)
-        record = {
-            "key": dataset.key,
-            "fingerprint": dataset.fingerprint,
-            "digests": dataset.digests,
-            "matrices": matrices,
-            "tokeniser": dataset.tokeniser,
-        }
-        artifact = draft.commit(record, _encoding("anndata", "0.1.0"))
-    return StoredDataset(artifact)
+    if artifact := store.collection("datasets").find(dataset.key):
+        return StoredDataset(artifact)
+    draft = store.draft("datasets", dataset.key)
+    matrices = {name: write_matrix(draft, _path(name), m) for name, m in dataset.matrices.items()}
+    for group in {_path(name).rpartition("/")[0] for name in matrices} - {""}:
+        draft.group(group, _encoding("dict", "0.1.0"))
+    _write_annotations(draft, dataset)
+    identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
+    record = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
+    return StoredDataset(draft.commit(record, _encoding("anndata", "0.1.0")))
 
 
 def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
-    artifact = store.collection("datasets").find(original.key)
-    if artifact is None:
-        draft = store.draft("datasets", original.key)
-        for name, content in original.artifact.contents():
-            draft.put(name, content)
-        artifact = draft.commit(original.artifact.record, _encoding("anndata", "0.1.0"))
-    return StoredDataset(artifact)
+    """Copy a data set from another store, unless this store holds an intact copy."""
+    if artifact := store.collection("datasets").find(original.key):
+        return StoredDataset(artifact)
+    draft = store.draft("datasets", original.key)
+    for name in original.artifact.digests:
+        draft.put(name, original.artifact.get(name))
+    return StoredDataset(draft.commit(original.artifact.record, _encoding("anndata", "0.1.0")))
 
 
 def open_dataset(store: Store, key: str) -> StoredDataset:

@@ -1,4 +1,4 @@
-"""Zarr that other programs wrote."""
+"""Safe reading of Zarr groups that other programs wrote."""
 
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,14 @@ from narrows.errors import InputError
 
 
 def open_foreign(folder: Path) -> Any:
-    """An array may name pickle as its codec, and reading it would then run the file's code."""
+    """Open a Zarr group for reading. Raise `InputError` if any array in it is pickled.
+
+    Reading an array whose codec is pickle would run whatever code the file contains.
+    """
     root = zarr.open_group(folder, mode="r", use_consolidated=False)
     for name, member in root.members(max_depth=None):
         metadata = member.metadata.to_dict()
-        if (
-            "pickle"
-            in repr([metadata.get(key) for key in ("compressor", "filters", "codecs")]).lower()
-        ):
-            raise InputError(f"{folder}/{name} is pickled, which is never read. Save it without.")
+        codecs = [metadata.get(key) for key in ("compressor", "filters", "codecs")]
+        if "pickle" in repr(codecs).lower():
+            raise InputError(f"{folder}/{name} is pickled and unsafe. Save it without pickle.")
     return root

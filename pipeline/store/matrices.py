@@ -1,4 +1,4 @@
-"""Sparse matrices as chunked CSR, read a block at a time through a bounded cache."""
+"""Sparse matrices, stored as chunked CSR and read a block at a time through a bounded cache."""
 
 import threading
 from functools import cache
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from narrows.kernels.arrays import Block
 from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.cache import BlockCache
+from narrows.matrix.kinds import MAIN
 from narrows.matrix.spill import Spill
 from narrows.model.keys import content_key
 from narrows.store.artifacts import Artifact, Draft
@@ -19,19 +20,19 @@ CACHE = BlockCache(budget=2**28)
 
 
 def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
-    """Write the arrays, and return the facts that `read_matrix` needs from the record."""
-    shape = [int(length) for length in matrix.shape]
+    """Write a matrix in AnnData's CSR encoding, and return the metadata for `read_matrix`."""
+    metadata = matrix_metadata(matrix)
+    shape, size = metadata["shape"], metadata["nonzeros"]
     draft.group(name, {"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": shape})
     draft.array(f"{name}/indptr", matrix.indptr, ["row_start"])
-    size = int(matrix.indptr[-1])
-    draft.stream(
-        f"{name}/indices", size, (b.indices.view(np.int32) for _, b in matrix.blocks()), "entry"
-    )
+    indices = (block.indices.view(np.int32) for _, block in matrix.blocks())
+    draft.stream(f"{name}/indices", size, indices, "entry")
     draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
-    return matrix_metadata(matrix)
+    return metadata
 
 
 def matrix_metadata(matrix: Matrix) -> dict[str, Any]:
+    """Return the description of a matrix that goes into an artifact's record."""
     return {
         "kind": matrix.kind,
         "shape": [int(length) for length in matrix.shape],
@@ -42,6 +43,7 @@ def matrix_metadata(matrix: Matrix) -> dict[str, Any]:
 
 
 def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matrix:
+    """Open a stored matrix. Only `indptr` is read at once; blocks are read when they are needed."""
     indptr = artifact.read(f"{name}/indptr")
     bounds = np.array(metadata["bounds"])
     indices = artifact.array(f"{name}/indices")
@@ -49,40 +51,38 @@ def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matr
 
     def load(number: int) -> Block:
         starts = indptr[bounds[number] : bounds[number + 1] + 1]
-        entries = slice(int(starts[0]), int(starts[-1]))
-        return Block(starts - starts[0], indices[entries].view(np.uint32), data[entries])
+        nonzeros = slice(int(starts[0]), int(starts[-1]))
+        return Block(starts - starts[0], indices[nonzeros].view(np.uint32), data[nonzeros])
 
     lock, spill, seen = threading.Lock(), cache(Spill), set()
 
     def read(number: int) -> Block:
-        """A block that is asked for twice is not staying in memory, so it goes to the disk."""
+        """Return a block. A second request shows that the cache evicted it, so spill it to disk."""
         with lock:
             if number not in seen:
                 seen.add(number)
                 return load(number)
             if (block := spill().get(number)) is None:
-                spill().put(number, block := load(number))
+                block = load(number)
+                spill().put(number, block)
             return block
 
-    rows, columns = metadata["shape"]
-    return Matrix(
-        metadata["kind"], (rows, columns), indptr, bounds, read, f"{artifact.url}/{name}", CACHE
-    )
-
-
-_GRAPH_NAME = "X"
+    kind, (rows, columns) = metadata["kind"], metadata["shape"]
+    return Matrix(kind, (rows, columns), indptr, bounds, read, f"{artifact.url}/{name}", CACHE)
 
 
 def part_key(neighbours: str, part: range) -> str:
+    """Return the key of the part of a neighbour search that covers a range of rows."""
     return content_key(neighbours, part.start, part.stop)
 
 
 def save_square(store: Store, collection: str, key: str, rows: csr_array, spec: object) -> Artifact:
-    """Some or all rows of a matrix whose rows and columns are both in stored order."""
+    """Save some or all rows of a square matrix whose rows and columns are in stored order."""
     draft = store.draft(collection, key)
-    metadata = write_matrix(draft, _GRAPH_NAME, in_memory(rows, "similarities"))
+    metadata = write_matrix(draft, MAIN, in_memory(rows, "similarities"))
     return draft.commit({"spec": spec, "matrix": metadata})
 
 
 def read_square(artifact: Artifact) -> Matrix:
-    return read_matrix(artifact, _GRAPH_NAME, artifact.record["matrix"])
+    """Open a matrix that `save_square` wrote."""
+    return read_matrix(artifact, MAIN, artifact.record["matrix"])

@@ -1,4 +1,4 @@
-"""Bytes by name: what a store needs of the place that holds it, and that place as a folder."""
+"""The interface that a store needs from its storage, and its implementation for a local folder."""
 
 import os
 import secrets
@@ -11,34 +11,36 @@ from narrows.errors import InputError
 
 
 class Objects(Protocol):
-    """Any failure other than a missing object is an `OSError`."""
+    """Storage of bytes by name. A missing object is not an error; other failures are `OSError`."""
 
     url: str
 
-    def get(self, name: str) -> bytes | None: ...
+    def get(self, name: str) -> bytes | None:
+        """Return the content of an object, or None if it does not exist."""
 
     def put(self, name: str, content: bytes) -> None:
         """Write one object atomically."""
 
-    def children(self, name: str) -> list[str]: ...
+    def children(self, name: str) -> list[str]:
+        """List the names directly under a name."""
 
     def size(self, name: str) -> int:
-        """The bytes of all that lies under a name."""
+        """Return the total number of bytes in the objects under a name."""
 
     def remove(self, name: str) -> None:
-        """One object, if it is there."""
+        """Remove one object, if it exists."""
 
     def clear(self, name: str) -> None:
-        """All that lies under a name."""
+        """Remove every object under a name."""
 
 
 class Folder:
+    """An implementation of `Objects` that keeps each object as a file."""
+
     def __init__(self, path: str) -> None:
         self._root = Path(path).expanduser().absolute()
         if self._root.exists() and not self._root.is_dir():
-            raise InputError(
-                f"{self._root} is a file, but a store is a folder. Name another place."
-            )
+            raise InputError(f"{self._root} is a file, but a store is a folder. Name another path.")
         self.url = str(self._root)
 
     def get(self, name: str) -> bytes | None:
@@ -60,7 +62,7 @@ class Folder:
 
     def children(self, name: str) -> list[str]:
         try:
-            return os.listdir(self._root / name)  # noqa: PTH208  A shelf may hold a million.
+            return os.listdir(self._root / name)  # noqa: PTH208  Faster for a million names.
         except (FileNotFoundError, NotADirectoryError):
             return []
 

@@ -24,15 +24,17 @@ class Usage:
     def __init__(self, store: Store) -> None:
         self._store, self.sweeps = store, list_sweeps(store)
         self._collections = {name: store.collection(name) for name in COLLECTIONS}
-        self._records = {
-            name: self._collections[name].records()
-            for name in ("sources", "neighbours", "graphs", "derived", "sweeps")
-        }
-        for fault in self._collections["sweeps"].faults():
-            raise DamageError(f"{fault}, so what that sweep uses is unknown")
+        with_records = "sources", "neighbours", "graphs", "derived", "sweeps"
+        self._records = {name: self._collections[name].records() for name in with_records}
+        if faults := self._collections["sweeps"].faults():
+            raise DamageError(f"{faults[0]}, so what that sweep uses is unknown")
 
     def _graphs(self, stored: StoredSweep) -> Iterator[Use]:
-        """Yield the graphs that a sweep records or, if it is from release 1, all of its matrix."""
+        """Yield the graphs and the parts of neighbour searches that a sweep uses.
+
+        A sweep of release 1 did not record its graphs, so it is taken to use every graph of its
+        matrix.
+        """
         specs = stored.graphs
         for config in stored.sweep.configs:
             digests = config.inputs | {MAIN: stored.sweep.fingerprint}
@@ -50,9 +52,10 @@ class Usage:
                     yield "neighbours", key
 
     def _descendants(self, sweep: Sweep) -> list[str]:
-        """List every derived run that rests on a sweep's restarts alone, parents first.
+        """List every derived run that descends only from a sweep's restarts, parents first.
 
-        Another sweep may have crossed the same restarts, so these can be more than this one made.
+        Another sweep may have recombined the same restarts, so the list can include runs that this
+        sweep did not make.
         """
         known, found = {run.key for run in sweep.runs}, []
         parents = {key: set(r["step"]["parents"]) for key, r in self._records["derived"].items()}
@@ -62,12 +65,16 @@ class Usage:
         return found
 
     def _sources(self, is_wanted: Callable[[str], bool]) -> list[Use]:
-        return [
-            ("sources", k) for k, r in self._records["sources"].items() if is_wanted(r["dataset"])
-        ]
+        """List the sources whose data set key satisfies `is_wanted`."""
+        records = self._records["sources"]
+        return [("sources", key) for key in records if is_wanted(records[key]["dataset"])]
 
     def _uses(self, stored: StoredSweep, stays: bool) -> list[Use]:
-        """List each use before those that lead to it, so an interrupted removal can be repeated."""
+        """List what a sweep uses. `stays` is true for a sweep that is being kept.
+
+        Each artifact comes before those through which it is found, so that an interrupted removal
+        can be repeated.
+        """
         sweep = stored.sweep
         selection = find_selection(self._store, sweep) if stays else None
         uses = [("reports", key) for key in report_keys(sweep)]
@@ -83,9 +90,10 @@ class Usage:
     def _paths(self, uses: Iterable[Use]) -> Iterator[str]:
         for name, key in uses:
             stored = self._collections[name]
-            yield from (
-                checkpoint_paths(stored, {key}) if name == "checkpoints" else stored.paths(key)
-            )
+            if name == "checkpoints":
+                yield from checkpoint_paths(stored, {key})
+            else:
+                yield from stored.paths(key)
 
     def only_of(self, ids: Collection[str]) -> list[str]:
         """List the paths of the artifacts that these sweeps use and no other does."""
@@ -97,14 +105,13 @@ class Usage:
     def unused_data(self) -> list[str]:
         """List the paths of the data sets that no sweep uses, and of their sources."""
         used = {stored.sweep.dataset for stored in self.sweeps}
-        unused = [
-            ("datasets", key) for key in sorted({*self._collections["datasets"].keys()} - used)
-        ]
+        keys = sorted(set(self._collections["datasets"].keys()) - used)
+        unused = [("datasets", key) for key in keys]
         return list(self._paths(self._sources(lambda dataset: dataset not in used) + unused))
 
 
 def leftovers(store: Store) -> Iterator[str]:
-    """Yield the paths of incomplete attempts, and of all but one where a key has an intact one."""
+    """Yield the paths of incomplete attempts, and of spare attempts at a key with an intact one."""
     for stored in map(store.collection, COLLECTIONS):
         for key in stored.keys():  # noqa: SIM118  It is not a dict.
             paths = stored.paths(key)

@@ -1,4 +1,4 @@
-"""The top of a store: its format version and its shelves."""
+"""The root of a store, with its format version and its collections of artifacts."""
 
 import json
 from fnmatch import fnmatch
@@ -12,9 +12,9 @@ from narrows.store.bucket import Bucket
 from narrows.store.objects import Folder, Objects
 
 FORMAT = 1
-# What may lie in a folder that still counts as empty: a root that is being written, or litter.
-_HARMLESS = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
-# For each collection: what its keys cover, and what its artifacts hold.
+# A folder with only these counts as empty: a root that is being written, or system files.
+_IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
+# For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
     "sources": ("The input's bytes and the reader's settings", "Which data set they became"),
     "datasets": (
@@ -64,19 +64,19 @@ def _objects_at(url: str) -> Objects:
 
 
 class Store:
-    """A store, or an empty place for one. Anything else is refused. Opening writes nothing."""
+    """A store, or an empty location for one. Any other location is refused.
+
+    Opening a store writes nothing.
+    """
 
     def __init__(self, url: str | Path) -> None:
         self.objects = _objects_at(str(url))
         self.url = self.objects.url
-        names = [
-            name
-            for name in self.objects.children("")
-            if not any(fnmatch(name, pattern) for pattern in _HARMLESS)
-        ]
+        children = self.objects.children("")
+        names = [name for name in children if not any(fnmatch(name, glob) for glob in _IGNORED)]
         self.exists = bool(names)
-        # A store of release 1 has no selections. It gains that group only with its first one.
-        self._unused = {"selections"} - set(names) if names else set()
+        # A store of release 1 has no selections. The group is added when the first one is saved.
+        self._deferred = {"selections"} - set(names) if names else set()
         if self.exists:
             self._check_format(sorted(names))
 
@@ -88,9 +88,9 @@ class Store:
                 "Copy that file from another store made by the same version of narrows."
             )
         if not isinstance(version, int):
+            listed = ", ".join(names[:3]) + (" and more" if len(names) > 3 else "")
             raise InputError(
-                f"{self.url} is not a narrows store: it holds {', '.join(names[:3])}"
-                f"{' and more' if len(names) > 3 else ''}. Nothing was changed. "
+                f"{self.url} is not a narrows store: it holds {listed}. Nothing was changed. "
                 "Name a store, or a new or empty folder for one."
             )
         if version > FORMAT:
@@ -100,6 +100,7 @@ class Store:
             )
 
     def require(self) -> None:
+        """Raise `InputError` if the store does not exist."""
         if not self.exists:
             raise InputError(f"There is no store at {self.url}. `narrows run` makes one.")
 
@@ -110,20 +111,20 @@ class Store:
             return {}
 
     def attributes(self, group: str) -> dict[str, Any]:
-        """The attributes of the root ("") or of a shelf; none if they cannot be read."""
+        """Return the attributes of the root ("") or a collection, or {} if they cannot be read."""
         attributes = self._metadata(group).get("attributes")
         return attributes if isinstance(attributes, dict) else {}
 
     def is_group(self, name: str) -> bool:
-        """Would Zarr open it?"""
+        """Return whether a name has the metadata that Zarr needs to open it as a group."""
         return bool(self._metadata(name) == json.loads(group_metadata(self.attributes(name))))
 
     def create(self) -> None:
-        """Make whatever is missing. Any number of processes may do so at once."""
+        """Create any groups that are missing. Several processes may safely do so at once."""
         try:
             if not self.exists:
                 self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
-            for collection in COLLECTIONS.keys() - self._unused:
+            for collection in COLLECTIONS.keys() - self._deferred:
                 self._create_group(collection)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
             raise InputError(
@@ -136,6 +137,7 @@ class Store:
             self.objects.put(f"{name}/{METADATA}", group_metadata({}))
 
     def collection(self, name: str) -> ArtifactCollection:
+        """List a collection. The result does not see artifacts that are added later."""
         return ArtifactCollection(self.objects, name)
 
     def require_artifact(self, collection: str, key: str) -> Artifact:
@@ -146,6 +148,7 @@ class Store:
         raise stored.damage.get(key, DamageError(f"{self.url}/{collection}/{key} is missing"))
 
     def draft(self, collection: str, key: str) -> Draft:
-        if collection in self._unused:
+        """Start writing a new artifact."""
+        if collection in self._deferred:
             self._create_group(collection)
         return Draft(self.objects, collection, key)

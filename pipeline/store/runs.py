@@ -1,4 +1,4 @@
-"""Runs in the store, and the account of which are done."""
+"""Saving and reading runs, and finding out which of them are done."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,11 +15,14 @@ from narrows.store.root import Store
 
 
 def now() -> str:
+    """Return the current UTC time in ISO 8601 format."""
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 @dataclass(frozen=True)
 class StoredResult:
+    """The stored result of a restart or a derived run. Its rows are in stored order."""
+
     artifact: Artifact
 
     @property
@@ -34,14 +37,16 @@ class StoredResult:
         return self.artifact.read(ROWS)
 
     def memberships(self, name: str = ROWS) -> Float32Array | None:
+        """Return a partition's p(cluster | row), or None if the partition is hard."""
         return self.artifact.read(f"{name}_soft") if self.artifact.has(f"{name}_soft") else None
 
     def hard(self, axis: str) -> dict[str, Labels]:
-        """The labels of every partition of the rows, or of the columns."""
+        """Return the labels of every partition along one axis (rows or columns), by name."""
         axes = self.artifact.record["partitions"]
         return {name: self.artifact.read(name) for name in axes if axes[name] == axis}
 
     def result(self) -> Result:
+        """Read all the partitions and arrays into memory."""
         record = self.artifact.record
         partitions = {
             name: Partition(self.artifact.read(name), self.memberships(name), axis)
@@ -51,17 +56,20 @@ class StoredResult:
         return Result(self.objective, partitions, record["figures"], arrays=arrays)
 
     def table(self, name: str) -> list[dict[str, Any]] | None:
+        """Return the rows of a table that the method recorded, or None if it has no such table."""
         rows: list[dict[str, Any]] | None = self.artifact.record.get("tables", {}).get(name)
         return rows
 
 
 @dataclass(frozen=True)
 class StoredRun(StoredResult):
+    """A finished restart or held-out refit, together with the planned run that it belongs to."""
+
     run: Run
 
     @property
     def batches(self) -> list[float]:
-        """Of a held-out refit: the mean gain of each batch of rows."""
+        """The mean gain of each batch of held-out rows. Only a refit has these."""
         return list(self.artifact.record["batches"])
 
 
@@ -69,7 +77,7 @@ RunsByK = dict[int, list[StoredRun]]
 
 
 class RunCollections:
-    """Restarts and the runs derived from them, as they were when it was made."""
+    """The restarts and the derived runs, as they were listed when this object was created."""
 
     def __init__(self, store: Store) -> None:
         self._url = store.url
@@ -77,6 +85,7 @@ class RunCollections:
         self.derived = store.collection("derived")
 
     def artifact(self, key: str) -> Artifact:
+        """Open a restart or a derived run. Raise `DamageError` if it is missing or damaged."""
         if artifact := self.runs.find(key, verify=False) or self.derived.find(key, verify=False):
             return artifact
         missing = DamageError(f"{self._url} lacks the run {key}")
@@ -101,6 +110,7 @@ def save_refit(store: Store, run: Run, batches: list[float], seconds: float) -> 
 
 
 def save_derived(store: Store, key: str, step: object, result: Result, seconds: float) -> None:
+    """Save the result of one step of recombination."""
     _save(store.draft("derived", key), {"step": step, **_stamp()}, result, seconds)
 
 
@@ -111,17 +121,15 @@ def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) 
             draft.array(f"{name}_soft", partition.memberships, [partition.axis, f"{name}_cluster"])
     for name, values in result.arrays.items():
         draft.array(name, values, [f"{name}_{axis}" for axis in range(values.ndim)])
-    draft.commit(
-        {
-            **origin,
-            "arrays": list(result.arrays),
-            "objective": result.objective,
-            "figures": result.metrics,
-            "tables": result.tables,
-            "partitions": {name: partition.axis for name, partition in result.partitions.items()},
-            "seconds": seconds,
-        }
-    )
+    record = origin | {
+        "arrays": list(result.arrays),
+        "objective": result.objective,
+        "figures": result.metrics,
+        "tables": result.tables,
+        "partitions": {name: partition.axis for name, partition in result.partitions.items()},
+        "seconds": seconds,
+    }
+    draft.commit(record)
 
 
 def save_failure(store: Store, run: Run, error: str) -> None:
@@ -130,32 +138,30 @@ def save_failure(store: Store, run: Run, error: str) -> None:
 
 @dataclass
 class RunStatus:
-    """What the store says of some runs. Those that are not done are all in `missing`."""
+    """The state of some runs in the store. `missing` includes the failed and the damaged ones."""
 
     done: list[StoredRun] = field(default_factory=list)  # restarts
     refits: list[StoredRun] = field(default_factory=list)
     missing: list[Run] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)  # by key: the error
-    damaged: dict[str, DamageError] = field(default_factory=dict)  # by key: the fault
+    failed: dict[str, str] = field(default_factory=dict)  # error messages, by run key
+    damaged: dict[str, DamageError] = field(default_factory=dict)  # by run key
 
 
 def scan_runs(store: Store, runs: list[Run]) -> RunStatus:
-    """Check every object of the runs against its checksum."""
+    """Find the state of each run, checking every stored object against its checksum."""
     restarts, refits, failures = map(store.collection, ("runs", "refits", "failures"))
-    run_status = RunStatus()
+    status = RunStatus()
     for run in runs:
-        collection, done = (
-            (refits, run_status.refits) if run.is_refit else (restarts, run_status.done)
-        )
+        collection, done = (refits, status.refits) if run.is_refit else (restarts, status.done)
         if artifact := collection.find(run.key):
             done.append(StoredRun(artifact, run))
             continue
         if run.key in collection.damage:
-            run_status.damaged[run.key] = collection.damage[run.key]
-        run_status.missing.append(run)
+            status.damaged[run.key] = collection.damage[run.key]
+        status.missing.append(run)
         if failure := failures.find(run.key):
-            run_status.failed[run.key] = failure.record["error"]
-    return run_status
+            status.failed[run.key] = failure.record["error"]
+    return status
 
 
 def by_method_and_k(runs: list[StoredRun]) -> dict[str, RunsByK]:

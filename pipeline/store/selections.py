@@ -1,4 +1,4 @@
-"""Which runs a sweep kept. Readers follow these stored keys, and never repeat the selection."""
+"""The record of which runs a sweep kept. Readers follow it, and never repeat the selection."""
 
 from narrows.model.sweep import Selection, Sweep
 from narrows.store.artifacts import Artifact
@@ -16,7 +16,7 @@ def find_selection(store: Store, sweep: Sweep) -> Selection | None:
 
 
 def save_selection(store: Store, sweep: Sweep, selection: Selection) -> None:
-    """Record a selection, unless it is stored or the sweep was finished without such a record."""
+    """Save a selection, unless one is stored already or the sweep was finished without one."""
     stored = store.collection("selections")
     if stored.find(sweep.id) or (not stored.faults() and find_summaries(store, sweep)):
         return
@@ -25,18 +25,16 @@ def save_selection(store: Store, sweep: Sweep, selection: Selection) -> None:
 
 
 def has_derived_runs(store: Store, sweep: Sweep, summary: Artifact | None) -> bool:
-    """Say whether the store still has every derived run that a sweep is known to have made.
+    """Return whether the store still has every derived run that a sweep is known to have made.
 
-    Release 1 recorded no selection. Its sweeps are known by the runs that their summaries keep,
-    and by the parents of those.
+    Release 1 recorded no selection. For its sweeps, the known runs are those that the summary
+    names, and their ancestors.
     """
-    collections, seen = RunCollections(store), set()
+    collections, seen, pending = RunCollections(store), set(), []
     if selection := find_selection(store, sweep):
         pending = list(selection.steps)
-    else:
-        pending = (
-            [key for m in sweep.methods for key in summary.read(f"{m}/run")] if summary else []
-        )
+    elif summary:
+        pending = [key for method in sweep.methods for key in summary.read(f"{method}/run")]
     while pending:
         key = pending.pop()
         if key not in seen and not collections.runs.paths(key):

@@ -1,4 +1,4 @@
-"""The outputs of a finished sweep: its summary, with one xarray group per method, and its report."""
+"""The outputs of a finished sweep: its summary (an xarray group per method) and its report."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from narrows.store.artifacts import Artifact
 from narrows.store.root import Store
 
 PAGE = "report.html"
-# Each table's dimension, and the prefix of its arrays.
+# Each table of a summary has an xarray dimension, and a prefix for the names of its arrays.
 _TABLES = {"levels": ("k", ""), "clusters": ("cluster", "cluster_"), "nodes": ("node", "node_")}
 
 
@@ -22,7 +22,10 @@ def summary_keys(sweep: Sweep) -> list[str]:
 
 
 def report_keys(sweep: Sweep) -> list[str]:
-    """List the same for its report, which depends on the summary's version and on its own."""
+    """List the keys under which a sweep's report may be stored, from the current version back.
+
+    A report's key depends on the summary's version as well as on its own.
+    """
     return [
         sweep.id if summary == report == RELEASED else content_key(sweep.id, summary, report)
         for summary in range(VERSIONS["summary"], 0, -1)
@@ -51,6 +54,7 @@ def save_report(store: Store, sweep: Sweep, page: bytes) -> None:
 def save_summaries(
     store: Store, sweep: Sweep, summaries: dict[str, Summary], ids: NDArray[Any]
 ) -> Artifact:
+    """Save the summaries of all methods as one artifact. `ids` are the row ids in input order."""
     draft = store.draft("summaries", summary_keys(sweep)[0])
     layout = {}
     for method, summary in summaries.items():
@@ -71,6 +75,7 @@ def save_summaries(
 
 
 def read_recommendations(artifact: Artifact) -> dict[str, Recommendation]:
+    """Return each method's recommended k from the record, without reading any array."""
     methods = artifact.record["methods"]
     return {name: Recommendation(**methods[name]["recommendation"]) for name in methods}
 

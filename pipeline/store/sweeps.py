@@ -1,4 +1,4 @@
-"""Sweeps in the store, and which one was last asked for."""
+"""Saving and opening sweeps, and tracking the most recently requested one."""
 
 import platform
 from collections.abc import Iterable
@@ -19,6 +19,8 @@ _PACKAGES = ("numpy", "scipy", "numba", "zarr", "scikit-learn", "dask")
 
 @dataclass(frozen=True)
 class StoredSweep:
+    """A sweep as the store records it."""
+
     sweep: Sweep
     provenance: dict[str, Any]  # config, input, versions, created
     graphs: list[dict[str, Any]] | None  # the specs of its graphs, which release 1 did not record
@@ -40,6 +42,7 @@ def save_sweep(
 
 
 def set_latest(store: Store, sweep: str | None) -> None:
+    """Make a sweep the one that readers open by default. None clears the default."""
     if store.attributes("sweeps").get("latest") != sweep:
         store.objects.put(f"sweeps/{METADATA}", group_metadata({"latest": sweep}))
 
@@ -57,10 +60,9 @@ def list_sweeps(store: Store) -> list[StoredSweep]:
 
 
 def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
-    """The sweep whose id starts with `wanted`, or else the one last asked for."""
+    """Open the sweep whose id starts with `wanted`, or else the most recently requested one."""
     store.require()
-    collection = store.collection("sweeps")
-    known = collection.keys()
+    known = store.collection("sweeps").keys()
     if not known:
         raise InputError(f"{store.url} holds no sweep yet. `narrows run` starts one.")
     matches = [key for key in known if key.startswith(str(wanted or ""))]
@@ -69,7 +71,4 @@ def open_sweep(store: Store, wanted: str | None) -> StoredSweep:
     if len(matches) != 1:
         problem = f"no single sweep {wanted!r}" if wanted else "several sweeps and no default"
         raise InputError(f"{store.url} has {problem}. Give `sweep` one of: {', '.join(known)}.")
-    artifact = collection.find(matches[0])
-    if artifact is None:
-        raise collection.damage[matches[0]]
-    return _parse(artifact.record)
+    return _parse(store.require_artifact("sweeps", matches[0]).record)
