@@ -1,6 +1,6 @@
 """Find the themes in large sparse co-occurrence data.
 
-The names in `__all__` are public, with those of `narrows.flows`. All else is private.
+The public API is the names in `__all__` and those of `narrows.flows`. Everything else is private.
 """
 
 from importlib import import_module
@@ -30,9 +30,9 @@ __all__ = [
     "similarity",
 ]
 
-# Loaded on first use: scikit-learn alone takes over a second, which every command and every
-# worker would otherwise pay.
-_HOMES = {
+# Each name is imported on first use. Importing scikit-learn alone takes over a second, which every
+# command and every worker would otherwise pay.
+_MODULE_OF = {
     "SIB": "narrows.estimators.sib",
     "AssociativeClustering": "narrows.estimators.cells",
     "DiscriminativeClustering": "narrows.estimators.cells",
@@ -47,9 +47,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'narrows' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:

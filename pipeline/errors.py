@@ -5,6 +5,8 @@ from difflib import get_close_matches
 
 
 class NarrowsError(Exception):
+    """The base class of these errors. The command line exits with `exit_code`."""
+
     exit_code = 1
 
 
@@ -15,7 +17,7 @@ class InputError(NarrowsError, ValueError):
 
 
 class StoreAccessError(InputError):
-    """The store's place does not exist, or refuses this process."""
+    """The store's location does not exist, or this process may not access it."""
 
 
 class DamageError(NarrowsError):
@@ -27,11 +29,11 @@ class FailedRunsError(NarrowsError):
 
 
 class ExecutorError(NarrowsError):
-    """The cluster is lost or cannot do the work. That is no fault of any run."""
+    """The executor was lost or cannot do the work. No run is at fault."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else all of them."""
+    """Return a sentence that suggests the closest known name, or else lists all of them."""
     names = list(known)
     nearest = get_close_matches(name.lower(), names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."

@@ -1,4 +1,4 @@
-"""`narrows.open_store`: the results of one sweep."""
+"""`narrows.open_store`, and the `Results` through which Python code reads a sweep."""
 
 import logging
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-BLOCKS_PER_CHUNK = 8  # Each chunk of `Results.matrix` reads every block, so there are few.
+BLOCKS_PER_CHUNK = 8  # Each chunk of `Results.matrix` reads every block, so chunks are large.
 
 
 def _frame(columns: Columns) -> "pd.DataFrame":
@@ -40,9 +40,9 @@ def _frame(columns: Columns) -> "pd.DataFrame":
 
 
 def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
-    """Rows of the input, gathered from every stored block.
+    """Gather the input rows from `start` to `stop`, which are spread over all the stored blocks.
 
-    scipy does the gathering, because `sparse` compiles for many seconds on its first indexing.
+    SciPy does the gathering, because `sparse` compiles for many seconds when it is first indexed.
     """
     import sparse
 
@@ -57,9 +57,10 @@ def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
 
 
 class Results:
-    """One sweep of a store. Rows are in input order.
+    """The results of one sweep in a store. Rows are always in input order.
 
-    `method` may be left out if there is only one. `k` is by default the only or recommended one.
+    `method` may be left out if the sweep has only one. `k` defaults to the sweep's only k, or else
+    to the recommended one.
     """
 
     def __init__(self, reader: SweepReader) -> None:
@@ -88,23 +89,23 @@ class Results:
         return self.ids if dataset.metadata["kind"] == "similarities" else dataset.columns.copy()
 
     def labels(self, method: str | None = None, k: int | None = None) -> Labels:
-        """Each row's cluster in the best run; -1 for a row with nothing to go on."""
+        """Return each row's cluster in the best run, or -1 if it has no data to place it by."""
         return self._reader.labels(method, k).copy()
 
     def recommended_k(self, method: str | None = None) -> int | None:
-        """None if no structure was found, or nothing was held out."""
+        """Return the recommended k, or None if no structure was found or nothing was held out."""
         return self._reader.summary(method).recommendation.k
 
     def levels(self, method: str | None = None) -> "pd.DataFrame":
-        """For each k: the objective, the held-out score and the agreements."""
+        """Return a table of the objective, the held-out score and the agreement scores by k."""
         return _frame(tables.levels(self._reader, method))
 
     def methods(self) -> "pd.DataFrame":
-        """The methods side by side: for each method and k, the scores that compare."""
+        """Return a table of the scores that are comparable across methods, by method and k."""
         return _frame(methods_table(self._reader))
 
     def confidence(self, method: str | None = None, k: int | None = None) -> Float32Array:
-        """For each row, the share of restarts that keep it with its cluster."""
+        """Return, for each row, the share of restarts that keep it with its cluster."""
         return np.array(self._reader.summary(method).confidence[self._reader.level(method, k)])
 
     def assign(
@@ -116,10 +117,11 @@ class Results:
         columns: Sequence[str] | None = None,
         **settings: Any,
     ) -> "pd.DataFrame":
-        """The id, cluster and unseen mass of each new row.
+        """Assign new rows to the clusters, and return each row's id, cluster and unseen mass.
 
-        `new` is a path or a DataFrame, to be read with `settings` such as `text_column`, a list of
-        texts, AnnData, or a matrix, whose columns are matched by name if `columns` are given.
+        `new` is a path, a DataFrame, a list of texts, an AnnData object or a matrix. It is read
+        with `settings`, such as `text_column`. The columns of a matrix are matched by name if
+        `columns` is given. A row's unseen mass is its share in columns that the fit never saw.
         """
         source = new_source(self._reader, new, settings)
         reading = source.read()
@@ -127,65 +129,70 @@ class Results:
             if len(columns) != (width := reading.values.shape[1]):
                 raise InputError(f"There are {len(columns):,} names for {width:,} columns.")
             reading.columns = [str(column) for column in columns]
-        placed = assign(self._reader, method, k, reading, source.name)
-        for note in placed.notes:
+        assigned = assign(self._reader, method, k, reading, source.name)
+        for note in assigned.notes:
             log.info(note)
-        ids = np.array([*placed.ids], dtype=object)
-        return _frame(
-            {"id": ids, "cluster": placed.labels, **placed.others, "unseen": placed.unseen}
-        )
+        table = {"id": np.array([*assigned.ids], dtype=object), "cluster": assigned.labels}
+        return _frame(table | assigned.others | {"unseen": assigned.unseen})
 
     def memberships(self, method: str | None = None, k: int | None = None) -> Float32Array:
-        """p(cluster | row) in the best run of a soft method: (rows, clusters)."""
+        """Return p(cluster | row) in the best run of a soft method, with shape (rows, clusters)."""
         return tables.membership_matrix(self._reader, method, k)
 
     def curve(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """I(T;X) and I(T;Y) at each beta of the best annealing run, by default at the largest k."""
+        """Return I(T;X) and I(T;Y) at each beta of the best annealing run.
+
+        Here `k` defaults to the largest.
+        """
         return _frame(tables.curve(self._reader, method, k))
 
     def splits(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """That run's tree of splits."""
+        """Return the tree of splits in the best annealing run, by default at the largest k."""
         return _frame(tables.splits(self._reader, method, k)).convert_dtypes()
 
     def temperatures(self, method: str | None = None) -> "pd.DataFrame":
-        """The susceptibility and the clusters at each temperature of `superparamagnetic`."""
+        """Return the susceptibility and the clusters at each temperature of `superparamagnetic`."""
         return _frame(tables.temperatures(self._reader, method, None))
 
     def partitions(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """Each row's id and its cluster in every partition that the method makes of the rows."""
+        """Return each row's id, and its cluster in every partition that the method makes."""
         return _frame(tables.row_partitions(self._reader, method, k))
 
     def column_labels(self, method: str | None = None, k: int | None = None) -> Labels:
-        """Each column's cluster, of a method that clusters columns too."""
+        """Return each column's cluster, for a method that also clusters the columns."""
         return tables.column_partition(self._reader, method, k)["cluster"]
 
     def blocks(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """The clusters against those of the columns or the second view, or against the labels."""
+        """Return the cells of a contingency table, from the most surprising excess down.
+
+        Depending on the method, the clusters are crossed with the column clusters, the clusters of
+        the second view, the labels or themselves.
+        """
         return _frame(blocks(self._reader, method, k))
 
     def analogies(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """Each cluster's members and terms in each group, and the terms that the groups share."""
+        """Return each cluster's members and terms in each group, and the terms common to all."""
         return _frame(analogy_table(self._reader, method, k))
 
     def linkage(self, method: str | None = None) -> NDArray[Any]:
-        """The whole tree of an agglomerative method, as `scipy.cluster.hierarchy` takes it."""
+        """Return an agglomerative method's dendrogram in the form of `scipy.cluster.hierarchy`."""
         return np.column_stack([*tables.linkage(self._reader, method).values()]).astype(float)
 
     def clusters(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """The clusters of the best run, with their sizes, terms and support."""
+        """Return the clusters of the best run, with their sizes, terms and support."""
         return _frame(tables.clusters(self._reader, method, k))
 
     def hierarchy(self, method: str | None = None) -> "pd.DataFrame":
-        """Every distinct cluster, with its parent."""
+        """Return every distinct cluster found at any k, with its parent."""
         return _frame(tables.hierarchy(self._reader, method))
 
     def tree(self, method: str | None = None) -> "pd.DataFrame":
-        """The hierarchy's main nodes: the tree that `narrows run` prints."""
+        """Return the main nodes of the hierarchy, which form the tree that `narrows run` prints."""
         return _frame(tables.tree(self._reader, method))
 
     @property
     def runs(self) -> "pd.DataFrame":
-        """Every planned run, with its state and figures."""
+        """A table of every planned restart, with its state and metrics."""
         return _frame(tables.runs(self._reader))
 
     @property
@@ -195,22 +202,15 @@ class Results:
         import sparse
         from dask.delayed import delayed
 
-        dataset = self._reader.dataset
-        columns = dataset.metadata["shape"][1]
-        bounds = dataset.metadata["bounds"]
-        chunks = [
-            da.from_delayed(
-                delayed(_load_rows, pure=True)(
-                    dataset.artifact.objects.url, dataset.artifact.path, a, b
-                ),
-                shape=(b - a, columns),
-                meta=sparse.zeros((0, 0)),
-            )
-            for a, b in pairwise([*bounds[:-1:BLOCKS_PER_CHUNK], bounds[-1]])
-        ]
+        artifact, metadata = self._reader.dataset.artifact, self._reader.dataset.metadata
+        width, bounds = metadata["shape"][1], metadata["bounds"]
+        chunks = []
+        for start, stop in pairwise([*bounds[:-1:BLOCKS_PER_CHUNK], bounds[-1]]):
+            rows = delayed(_load_rows, pure=True)(artifact.objects.url, artifact.path, start, stop)
+            chunks.append(da.from_delayed(rows, (stop - start, width), meta=sparse.zeros((0, 0))))
         return da.concatenate(chunks)
 
 
 def open_store(url: str | Path, sweep: str | None = None) -> Results:
-    """Open a sweep by its id, or else the one last asked for. Nothing is written."""
+    """Open a sweep by its id, or else the most recently requested one. Nothing is written."""
     return Results(SweepReader(url, sweep))

@@ -1,4 +1,4 @@
-"""Numbers of things, in messages."""
+"""Formatting of counts, sizes, durations and tables for messages."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,17 +8,18 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def counted(number: SupportsInt, noun: str, plural: str = "") -> str:
-    """1 row, or 2,500 rows."""
+    """Return a number with its noun, such as "1 row" or "2,500 rows"."""
     number = int(number)
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def extent(rows: int, columns: int, nonzeros: int) -> str:
+    """Describe the size of a matrix, such as "3 rows, 4 columns, 7 nonzeros"."""
     return f"{counted(rows, 'row')}, {counted(columns, 'column')}, {counted(nonzeros, 'nonzero')}"
 
 
 def k_ranges(ks: Iterable[int]) -> str:
-    """Sorted numbers as `k` takes them: 2..5,10."""
+    """Format ascending numbers in the syntax of the setting `k`, such as "2..5,10"."""
     spans: list[list[int]] = []
     for k in ks:
         if spans and spans[-1][1] == k - 1:
@@ -29,16 +30,19 @@ def k_ranges(ks: Iterable[int]) -> str:
 
 
 def size(count: float) -> str:
-    """Of bytes."""
-    unit, length = next(((u, n) for u, n in (("GB", 1e9), ("MB", 1e6)) if count >= n), ("kB", 1e3))
-    return f"{count / length:.{int(count < 10 * length)}f} {unit}"
+    """Format a number of bytes in decimal units, such as "1.5 GB" or "20 MB"."""
+    units = ("GB", 1e9), ("MB", 1e6)
+    unit, length = next((pair for pair in units if count >= pair[1]), ("kB", 1e3))
+    decimals = 1 if count < 10 * length else 0
+    return f"{count / length:.{decimals}f} {unit}"
 
 
 def duration(seconds: float) -> str:
+    """Format a duration in the largest unit of which it has at least two, such as "90 min"."""
     for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.{int(0 < seconds < 2)}f} s"
+    return f"{seconds:.1f} s" if 0 < seconds < 2 else f"{seconds:.0f} s"
 
 
 def parameter(method: str, name: str, value: object) -> str:
@@ -47,10 +51,12 @@ def parameter(method: str, name: str, value: object) -> str:
 
 
 def text_table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Yield the lines of a table whose columns are aligned to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
 def harmless(line: str) -> str:
+    """Escape control and bidirectional characters, so that a terminal does not obey them."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), line)

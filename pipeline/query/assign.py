@@ -1,4 +1,4 @@
-"""Labelling new rows with the clusters of a stored run. Each row is placed on its own."""
+"""Assignment of new rows to the clusters of a stored run. Each row is assigned independently."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ from narrows.store.datasets import StoredDataset
 from narrows.summary.terms import SEPARATOR
 from narrows.wording import counted
 
-NAMED = 8  # unseen columns, in a note
+NAMED = 8  # the most unseen columns that a note names
 
 
 @dataclass
@@ -33,18 +33,22 @@ class Assignment:
     ids: Sequence[str]
     labels: Labels
     unseen: Floats  # each row's share of mass in columns that the fit never saw
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
     others: Columns = field(default_factory=dict)  # the labels in any further partitions
 
 
 def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Source:
-    """A file, or values in memory. Text is cut as the stored text was, and every word is kept."""
+    """Return a source for new rows in a file or in memory, which inherits the sweep's settings.
+
+    Text is tokenised as the stored text was, except that no word is dropped for being rare. The
+    `given` settings override the inherited ones.
+    """
     config, tokeniser = reader.provenance["config"], reader.dataset.tokeniser
     inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
     inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
-    # The labels of a table of numbers are no feature, whether or not the new one has them.
+    # Label and group columns are not features, and the new table may or may not have them.
     unwanted = *config.get("ignore_columns", ()), config["label_column"], config["group_column"]
-    inherited |= {"ignore_columns": tuple(filter(None, unwanted))}
+    inherited["ignore_columns"] = tuple(filter(None, unwanted))
     inherited |= {"transpose": config["transpose"]} | (tokeniser or {})
     if config["kind"] != "counts":
         inherited["kind"] = "vectors"
@@ -56,10 +60,11 @@ def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Sourc
 def assign(
     reader: SweepReader, method: str | None, k: int | None, reading: InputData, source: str
 ) -> Assignment:
+    """Assign new rows to the clusters of the kept run. `source` names the input in messages."""
     dataset, name = reader.dataset, reader.config(method).name
     config = reader.sweep.config_of(name)
-    record, fitted = find_method(config.method), dataset.matrices[MAIN]
-    if record.assign is None:
+    definition, fitted = find_method(config.method), dataset.matrices[MAIN]
+    if definition.assign is None:
         raise InputError(f"{name} cannot label new rows. Cluster them with `narrows rerun`.")
     if (kind := reader.provenance["config"]["kind"]) in ("distances", "confusion"):
         raise InputError(
@@ -72,34 +77,36 @@ def assign(
         raise InputError("New rows are placed by the first view alone. Leave out `second_view`.")
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
-    if reading.tokeniser and 0 in reading.values.shape:  # text with no word in it
+    if reading.tokeniser and 0 in reading.values.shape:  # The text contains no words.
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
-    # Similarities to the old rows are not square, so they pass as vectors.
+    # Similarities to the fitted rows do not form a square matrix, so they are checked as vectors.
     rule: Kind = "counts" if kind == "counts" else "vectors"
     values, notes = reading.whole(source, rule), [*reading.notes]
-    places = _places(dataset, reading, values.shape[1], source, notes)
-    if kind == "counts":  # A column that no fitted row has says nothing of any cluster.
+    places = _match_columns(dataset, reading, values.shape[1], source, notes)
+    if kind == "counts":  # A column that is empty in the fitted rows counts as unseen.
         places[column_sums(fitted, presence=True)[places] == 0] = -1
     new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
     matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
-    problem = Problem(matrices, record.params.parse(config.params), reader.k(name, k), 0)
+    problem = Problem(matrices, definition.params.parse(config.params), reader.k(name, k), 0)
     result = reader.kept_run(name, k).result()
-    labels, *others = record.assign(problem, result, new).reshape(rows, -1).T
+    labels, *others = definition.assign(problem, result, new).reshape(rows, -1).T
     mass = abs(values)
     notes.append(_unseen_note(mass, places, reading.columns))
     totals = mass.sum(axis=1)
     unseen = mass @ (places < 0) / np.where(totals > 0, totals, 1)
-    return Assignment(
-        ids, labels, unseen, notes, dict(zip([*result.partitions][1:], others, strict=False))
-    )
+    further = dict(zip(list(result.partitions)[1:], others, strict=False))
+    return Assignment(ids, labels, unseen, notes, further)
 
 
-def _places(
+def _match_columns(
     dataset: StoredDataset, reading: InputData, width: int, source: str, notes: list[str]
 ) -> Ints:
+    """Return the stored column for each new column, or -1 if there is none.
+
+    Columns are matched by name where possible, and otherwise by position. Remarks for the user are
+    appended to `notes`.
+    """
     known = dataset.columns.tolist()
-    is_square = dataset.metadata["kind"] == "similarities"
-    in_order = np.argsort(dataset.position) if is_square else np.arange(len(known))
     if dataset.classes and reading.columns is not None:
         return np.array([dataset.classes.get(name, -1) for name in reading.columns])
     is_named = dataset.has_column_names
@@ -121,17 +128,19 @@ def _places(
             "Give a matrix with the same columns."
         )
     if width != len(known):
-        remedy = "Name them with `column_names`" if is_named else "The store's have no names"
+        remedy = "Name them with `column_names`" if is_named else "Give the same columns"
         raise InputError(
             f"{source} has {width:,} columns and the store {len(known):,}, so they cannot be "
             f"matched by position. {remedy}."
         )
     if is_named or reading.columns is not None:
         notes.append("Only one side names its columns, so they are matched by position.")
-    return in_order
+    is_square = dataset.metadata["kind"] == "similarities"
+    return np.argsort(dataset.position) if is_square else np.arange(len(known))
 
 
 def _unseen_note(mass: csr_array, places: Ints, names: list[str] | None) -> str:
+    """Return a sentence on how much of the new rows' mass is in columns that the fit never saw."""
     unseen = mass.sum(axis=0) * (places < 0)
     if not unseen.any():
         return "Unseen mass: 0%."

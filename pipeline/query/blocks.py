@@ -1,4 +1,8 @@
-"""What some methods find besides one partition of the rows, as plain columns."""
+"""Contingency tables of the row clusters against a method's second margin.
+
+The second margin is the column clusters, the clusters of the second view, the labels or, for a
+block model, the row clusters themselves.
+"""
 
 from typing import Any
 
@@ -16,36 +20,35 @@ from narrows.query.reader import SweepReader
 from narrows.query.tables import clusters
 from narrows.summary.terms import marker_scores, marker_terms, top_terms
 
+Table = tuple[Floats, list[str]]  # counts of shape (clusters, classes), and the classes' names
 
-def _against_columns(
-    reader: SweepReader, rows: Labels, columns: Labels
-) -> tuple[Floats, list[str]]:
+
+def _against_columns(reader: SweepReader, rows: Labels, columns: Labels) -> Table:
+    """Sum the counts in each block, and name each column cluster by its top terms."""
     raw = joint_of(reader.dataset.matrix(MAIN), False)
     names = reader.dataset.columns.tolist()
     counts = raw.table(rows, int(rows.max()) + 1) / raw.prior.unit
     width = int(columns.max()) + 1
-    scores = np.max(
-        [marker_scores("counts", cluster, counts.sum(axis=0)) for cluster in counts], axis=0
-    )
+    overall = counts.sum(axis=0)
+    scores = np.max([marker_scores("counts", cluster, overall) for cluster in counts], axis=0)
     terms = [top_terms((scores + 1e-12) * (columns == d), names) for d in range(width)]
     return counts @ one_hot(columns, width), terms
 
 
-def _against_view(reader: SweepReader, rows: Labels, others: Labels) -> tuple[Floats, list[str]]:
+def _against_view(reader: SweepReader, rows: Labels, others: Labels) -> Table:
+    """Count the rows in each pair of clusters, and name the second view's by their top terms."""
     view = reader.dataset.matrix(SECOND)
     sizes = np.bincount(others)
     sums = cluster_sums(view, others, len(sizes))
     names = reader.dataset.second_columns.tolist()
     overall = sums.sum(axis=0) / sizes.sum()
-    terms = [
-        marker_terms(view, marker_scores(view.kind, mean, overall), names)
-        for mean in sums / sizes[:, None]
-    ]
+    scores = [marker_scores(view.kind, mean, overall) for mean in sums / sizes[:, None]]
+    terms = [marker_terms(view, own, names) for own in scores]
     return contingency(rows, others).toarray(), terms
 
 
-def block_table(reader: SweepReader, method: str | None, k: int | None) -> tuple[Floats, list[str]]:
-    """The counts of each cluster with each class of the other margin, and what those are called."""
+def block_table(reader: SweepReader, method: str | None, k: int | None) -> Table:
+    """Return the contingency table of the kept run, and the names of the table's columns."""
     margin = reader.method(method).outputs.margin
     run = reader.kept_run(method, k)
     if margin is None:
@@ -69,7 +72,10 @@ def block_table(reader: SweepReader, method: str | None, k: int | None) -> tuple
 
 
 def cell_scores(counts: Floats) -> dict[str, Any]:
-    """What independent margins would give, and the departure from it in standard deviations."""
+    """Return each cell's count, its expected count under independence, and its surprise.
+
+    The surprise is the adjusted standardised residual: (count - expected) in standard deviations.
+    """
     whole = counts.sum()
     rows = counts.sum(axis=1, keepdims=True)
     columns = counts.sum(axis=0)
@@ -80,7 +86,7 @@ def cell_scores(counts: Floats) -> dict[str, Any]:
 
 
 def blocks(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    """Every cell of that table, from the most surprising excess down."""
+    """Return a row for each cell of the contingency table, from the most surprising excess down."""
     counts, names = block_table(reader, method, k)
     cluster, other = np.indices(counts.shape).reshape(2, -1)
     cells = {"cluster": cluster, "other": other, "other_terms": np.array(names, object)[other]}
@@ -88,5 +94,4 @@ def blocks(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     if reader.method(method).outputs.margin == ROWS:
         sizes = clusters(reader, method, k)["size"]
         cells["density"] = (counts / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)).ravel()
-    order = np.argsort(-cells["surprise"], kind="stable")
-    return only(cells, order)
+    return only(cells, np.argsort(-cells["surprise"], kind="stable"))

@@ -1,8 +1,8 @@
 """Matching the clusters of two sweeps, whose rows and columns may differ.
 
-Each side's rows are placed in the other side's clusters. An old and a new cluster are linked if
-rows of both sides fall in both, and if much the same columns set them apart. Placing alone would
-not do, since a row of a theme that the other side lacks must go somewhere.
+The rows of each side are assigned to the other side's clusters. An old and a new cluster are linked
+if rows of both sides fall in both, and if their marker scores are similar. Assignment alone would
+not be enough, because a row must go somewhere even if the other side lacks its theme.
 """
 
 import logging
@@ -27,12 +27,12 @@ from narrows.summary.terms import marker_scores
 log = logging.getLogger(__name__)
 
 CHANGES = ("kept", "split", "merged", "new", "gone")
-COMMON = 0.3  # the share of the smaller cluster that two linked ones have in common
-ALIKE = 0.3  # the least cosine between what sets each apart
+MIN_OVERLAP = 0.3  # the share of the smaller cluster that two linked clusters must have in common
+MIN_COSINE = 0.3  # the least cosine between the marker scores of two linked clusters
 
 
 class Side:
-    """One partition of one sweep."""
+    """One side of a comparison: the kept partition of a sweep, with its rows in stored order."""
 
     def __init__(self, reader: SweepReader, method: str | None, k: int | None) -> None:
         self.dataset, self.matrix = reader.dataset, reader.dataset.matrices[MAIN]
@@ -40,54 +40,57 @@ class Side:
         self.clusters = as_rows(tables.clusters(reader, method, k))
         self.sizes = np.bincount(self.labels[self.labels >= 0])
 
-    def signatures(self, shared: Ints) -> Floats:
-        """What sets each cluster apart in some columns: (k, len(shared)).
+    def markers(self, shared: Ints) -> Floats:
+        """Return the clusters' normalised marker scores, with shape (k, len(shared)).
 
-        A word that the other side lacks tells against a match, but a measurement does not.
+        `shared` lists the columns that both sides have. A word that the other side lacks counts in
+        the norm, and so lowers the cosine. A column of dense vectors that it lacks does not.
         """
         kind = self.matrix.kind
         sums = cluster_sums(self.matrix, self.labels, len(self.sizes))
-        around = sums.sum(axis=0) / self.sizes.sum() if len(sums) > 1 else None
-        scores = np.array(
-            [marker_scores(kind, mean, around) for mean in sums / self.sizes[:, None]]
-        )
+        overall = sums.sum(axis=0) / self.sizes.sum() if len(sums) > 1 else None
+        means = sums / self.sizes[:, None]
+        scores = np.array([marker_scores(kind, mean, overall) for mean in means])
         if kind == "counts":
             scores = np.sqrt(np.maximum(scores, 0))
         elif kind == "vectors" and is_dense(self.matrix):
-            scores = (
-                scores * column_scaling(self.matrix)[1] * np.isin(np.arange(sums.shape[1]), shared)
-            )
+            is_shared = np.isin(np.arange(sums.shape[1]), shared)
+            scores = scores * column_scaling(self.matrix)[1] * is_shared
         lengths = np.linalg.norm(scores, axis=1, keepdims=True)
         return np.asarray(scores[:, shared] / np.maximum(lengths, 1e-300))
 
-    def placed_in(self, other: "Side", places: Ints) -> Floats:
-        """The share of its rows that are in each own cluster and fall in each of the other's."""
+    def overlap_with(self, other: "Side", places: Ints) -> Floats:
+        """Return the share of this side's rows in each pair of clusters, with shape (k, other k).
+
+        `places` gives the other side's column for each column of this side, or -1.
+        """
         labels = other.labels
         if self.dataset.fingerprint != other.dataset.fingerprint or (np.diff(places) != 1).any():
-            labels = np.concatenate(list(self._place(other, places)))
+            labels = np.concatenate(list(self._assign_to(other, places)))
         table = np.zeros((len(self.sizes), len(other.sizes)))
-        both = np.minimum(self.labels, labels)
-        np.add.at(table, (self.labels[both >= 0], labels[both >= 0]), 1 / self.sizes.sum())
+        in_both = (self.labels >= 0) & (labels >= 0)
+        np.add.at(table, (self.labels[in_both], labels[in_both]), 1 / self.sizes.sum())
         return table
 
-    def _place(self, other: "Side", places: Ints) -> Iterator[Labels]:
+    def _assign_to(self, other: "Side", places: Ints) -> Iterator[Labels]:
+        """Yield, block by block, the other side's best cluster for each row, or else -1."""
         clusters = predictor(other.matrix, other.labels)
         width = other.matrix.shape[1]
         shared = np.isin(np.arange(width), places)
         for _, block in self.matrix.blocks():
             evidence = clusters.evidence(aligned(as_csr(block, len(places)), places, width), shared)
-            yield np.where(
-                evidence.any(axis=1) | (evidence.shape[1] == 1), evidence.argmax(axis=1), -1
-            )
+            is_assigned = evidence.any(axis=1) | (evidence.shape[1] == 1)
+            yield np.where(is_assigned, evidence.argmax(axis=1), -1)
 
 
 def compare(old: Side, new: Side) -> Columns:
-    """A row for each link, and for each cluster that has none."""
+    """Return a table with a row for each linked pair of clusters and each unlinked cluster.
+
+    The rows are ordered as in `CHANGES`, and merges are grouped by their new cluster.
+    """
     if old.matrix.kind != new.matrix.kind:
-        raise InputError(
-            f"One store holds {old.matrix.kind} and the other {new.matrix.kind}, which cannot be "
-            "compared."
-        )
+        kinds = f"One store holds {old.matrix.kind} and the other {new.matrix.kind}"
+        raise InputError(f"{kinds}, which cannot be compared.")
     forward = places_among(old.dataset.columns, new.dataset.columns)
     backward = places_among(new.dataset.columns, old.dataset.columns)
     if not (shared := forward >= 0).any():
@@ -102,34 +105,33 @@ def compare(old: Side, new: Side) -> Columns:
                 "which cannot be matched. Run both with `column_names`."
             )
         log.info("The columns have no names, so they are matched by position.")
-    likeness = old.signatures(np.flatnonzero(shared)) @ new.signatures(forward[shared]).T
-    common = np.minimum(old.placed_in(new, forward), new.placed_in(old, backward).T)
+    cosine = old.markers(np.flatnonzero(shared)) @ new.markers(forward[shared]).T
+    common = np.minimum(old.overlap_with(new, forward), new.overlap_with(old, backward).T)
     of_old = common / (old.sizes / old.sizes.sum())[:, None]
     of_new = common / (new.sizes / new.sizes.sum())
-    linked = (np.maximum(of_old, of_new) >= COMMON) & (likeness >= ALIKE)
-    heirs, sources = linked.sum(axis=1), linked.sum(axis=0)
+    linked = (np.maximum(of_old, of_new) >= MIN_OVERLAP) & (cosine >= MIN_COSINE)
+    successors, predecessors = linked.sum(axis=1), linked.sum(axis=0)
 
     def row(change: str, a: int | None, b: int | None) -> dict[str, Any]:
-        ends = {
-            "old": {} if a is None else old.clusters[a],
-            "new": {} if b is None else new.clusters[b],
-        }
+        before = {} if a is None else old.clusters[a]
+        after = {} if b is None else new.clusters[b]
         return (
             {"change": change}
-            | {f"{s}_{n}": ends[s].get(n) for n in ("cluster", "size") for s in ends}
-            | {"likeness": None if a is None or b is None else round(float(likeness[a, b]), 4)}
-            | {f"{s}_terms": ends[s].get("terms") for s in ends}
+            | {"old_cluster": before.get("cluster"), "new_cluster": after.get("cluster")}
+            | {"old_size": before.get("size"), "new_size": after.get("size")}
+            | {"likeness": None if a is None or b is None else round(float(cosine[a, b]), 4)}
+            | {"old_terms": before.get("terms"), "new_terms": after.get("terms")}
         )
 
     def change(a: int, b: int) -> str:
-        if heirs[a] > 1 and sources[b] > 1:  # a piece that moved
+        if successors[a] > 1 and predecessors[b] > 1:  # A piece moved between two clusters.
             return "split" if of_new[a, b] >= of_old[a, b] else "merged"
-        return "split" if heirs[a] > 1 else "merged" if sources[b] > 1 else "kept"
+        if successors[a] > 1:
+            return "split"
+        return "merged" if predecessors[b] > 1 else "kept"
 
     rows = [row(change(a, b), a, b) for a, b in np.argwhere(linked).tolist()]
-    rows += [row("new", None, b) for b in np.flatnonzero(sources == 0).tolist()]
-    rows += [row("gone", a, None) for a in np.flatnonzero(heirs == 0).tolist()]
-    rows.sort(
-        key=lambda r: (CHANGES.index(r["change"]), r["change"] == "merged" and r["new_cluster"])
-    )
-    return as_columns(rows)
+    rows += [row("new", None, b) for b in np.flatnonzero(predecessors == 0).tolist()]
+    rows += [row("gone", a, None) for a in np.flatnonzero(successors == 0).tolist()]
+    rows.sort(key=lambda r: r["new_cluster"] if r["change"] == "merged" else 0)
+    return as_columns(sorted(rows, key=lambda r: CHANGES.index(r["change"])))

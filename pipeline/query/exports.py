@@ -1,6 +1,7 @@
-"""Every table that can be exported, by name. A new export is one function and one line here.
+"""The registry of tables that can be exported. A new export needs a function and a line here.
 
-The functions are named rather than imported, so that the command line can list them at once.
+The functions are named rather than imported, so that the command line can list them without waiting
+for the imports.
 """
 
 import pkgutil

@@ -1,4 +1,4 @@
-"""The methods of a sweep side by side. Their objectives differ, so only other scores compare."""
+"""Comparison of the methods of a sweep. Their objectives differ, so it uses other scores."""
 
 from typing import Any, NamedTuple
 
@@ -16,10 +16,10 @@ from narrows.query.tables import limit_to_k
 from narrows.selection.choice_of_k import beats_one_cluster, standard_error
 from narrows.store.runs import scan_runs
 
-CLEAR = 2.0  # standard errors
+CLEAR = 2.0  # a gap of more than this many standard errors counts as clear
 _METRICS = {
     "held_out": Metric("held-out", 4),
-    "behind": Metric("behind", 4),
+    "behind": Metric("gap to best", 4),
     "behind_error": Metric("its error", 4),
     **{name: AGREEMENTS[name] for name in (*SCORES, "group_ami", "agreement")},
     "largest_share": Metric("largest cluster", 2),
@@ -27,65 +27,66 @@ _METRICS = {
 
 
 class MethodComparison(NamedTuple):
-    """At one k, the best first. A method that finds k itself is there at its own."""
+    """The methods at one k, best first. A method that finds k itself appears at its own k."""
 
     k: int
     rows: list[dict[str, Any]]
     metrics: dict[str, Metric]
-    verdict: str
+    conclusion: str
 
 
-def _compares(reader: SweepReader, config: MethodConfig) -> bool:
-    """Is its held-out score of the same cells as the others'?"""
-    return not (
-        config.finds_k or DIRECTED in config.inputs or reader.method(config.name).outputs.held_out
-    )
+def _is_comparable(reader: SweepReader, config: MethodConfig) -> bool:
+    """Return whether a method's held-out score predicts the same cells as the other methods'."""
+    has_own_score = reader.method(config.name).outputs.held_out
+    return not (config.finds_k or DIRECTED in config.inputs or has_own_score)
 
 
-def _held_out(reader: SweepReader) -> dict[tuple[str, int], Floats]:
-    """The batches' gains, which are of the same rows for all, wherever a restart is done too."""
-    refits = scan_runs(reader.store, [run for run in reader.sweep.planned if run.is_refit]).refits
+def _held_out_gains(reader: SweepReader) -> dict[tuple[str, int], Floats]:
+    """Return the held-out gain of each batch, by method and k, where a restart is also done.
+
+    The batches hold the same rows for every method, so their gains can be compared in pairs.
+    """
+    planned = [r for r in reader.sweep.planned if r.is_refit and _is_comparable(reader, r.config)]
+    refits = scan_runs(reader.store, planned).refits
+    gains = {(refit.run.config.name, refit.run.k): np.array(refit.batches) for refit in refits}
     fitted = {(name, k) for name, summary in reader.summaries.items() for k in summary.levels["k"]}
-    return {
-        (refit.run.config.name, refit.run.k): np.array(refit.batches)
-        for refit in refits
-        if (refit.run.config.name, refit.run.k) in fitted
-        and len(refit.batches) > 1
-        and _compares(reader, refit.run.config)
-    }
+    return {key: batches for key, batches in gains.items() if key in fitted and len(batches) > 1}
 
 
-def _against_the_best(gains: Floats | None, rivals: list[Floats]) -> dict[str, float]:
+def _gap_to_best(gains: Floats | None, all_gains: list[Floats]) -> dict[str, float]:
+    """Return the mean gain and its paired gap to the best method, each with a standard error."""
     names = "held_out", "held_out_error", "behind", "behind_error"
     if gains is None:
         return dict.fromkeys(names, np.nan)
-    gap = max(rivals, key=lambda rival: rival.mean()) - gains
+    gap = max(all_gains, key=lambda other: other.mean()) - gains
     metrics = gains.mean(), standard_error(gains), gap.mean(), standard_error(gap)
     return dict(zip(names, metrics, strict=True))
 
 
 def methods_table(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
-    """A row for each method and k."""
-    gains, rows = _held_out(reader), []
+    """Return a table with a row for each method and k."""
+    gains, rows = _held_out_gains(reader), []
     wanted = [reader.config(method).name] if method else reader.summaries or reader.sweep.methods
     for name in wanted:
         summary = reader.summary(name)
         for level, labels in zip(as_rows(summary.levels), summary.labels, strict=True):
             at_k, sizes = level["k"], np.bincount(labels[labels >= 0])
-            rivals = [theirs for (_, at), theirs in gains.items() if at == at_k]
+            all_gains = [theirs for (_, at), theirs in gains.items() if at == at_k]
             scores = {score: level.get(score) for score in AGREEMENTS}
             rows.append(
                 {"method": name, "k": at_k, "recommended": at_k == summary.recommendation.k}
-                | _against_the_best(gains.get((name, at_k)), rivals)
+                | _gap_to_best(gains.get((name, at_k)), all_gains)
                 | {score: np.nan if value is None else value for score, value in scores.items()}
                 | {"largest_share": sizes.max() / sizes.sum()}
             )
     return limit_to_k(reader, method, k, as_columns(rows))
 
 
-def _verdict(reader: SweepReader, rows: list[dict[str, Any]], k: int) -> str:
+def _conclusion(reader: SweepReader, rows: list[dict[str, Any]], k: int) -> str:
+    """Return a sentence on which method is best, or "" if there is nothing to say."""
     scored = [row for row in rows if row["held_out"] is not None]
-    if not reader.sweep.held_out and sum(_compares(reader, r) for r in reader.sweep.configs) > 1:
+    comparable = sum(_is_comparable(reader, config) for config in reader.sweep.configs)
+    if not reader.sweep.held_out and comparable > 1:
         return "For a score that needs no labels, add `held_out=True`."
     if len(scored) < 2:
         return ""
@@ -98,7 +99,11 @@ def _verdict(reader: SweepReader, rows: list[dict[str, Any]], k: int) -> str:
 
 
 def compare_methods(reader: SweepReader) -> MethodComparison | None:
-    """At the k of the first method's main tree. None if there is only one method."""
+    """Compare the methods, or return None if there is only one.
+
+    The k is that of the leaves of the first method's main tree. Methods that find k themselves are
+    considered last for this.
+    """
     if len(reader.summaries) < 2:
         return None
     own_k = [config.name for config in reader.sweep.configs if config.finds_k]
@@ -108,4 +113,4 @@ def compare_methods(reader: SweepReader) -> MethodComparison | None:
     order = shown[np.lexsort((-every["ami"][shown], -every["held_out"][shown]))]
     columns = only(every, order)
     rows = as_rows(columns)
-    return MethodComparison(k, rows, filled(_METRICS, columns), _verdict(reader, rows, k))
+    return MethodComparison(k, rows, filled(_METRICS, columns), _conclusion(reader, rows, k))

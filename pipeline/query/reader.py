@@ -30,9 +30,10 @@ LISTED = 5  # the most missing runs that a warning names
 
 
 class SweepReader:
-    """One sweep of a store, which is read as far as it is asked for and never written.
+    """Read-only access to one sweep of a store. Each piece is read on first use.
 
-    `prefix` goes before the settings `method` and `k` in messages, where they have longer names.
+    Error messages put `prefix` before the settings `method` and `k`, for callers whose settings
+    have longer names, such as `word_classes_k`.
     """
 
     def __init__(
@@ -67,7 +68,7 @@ class SweepReader:
 
     @cached_property
     def _selection(self) -> Selection | None:
-        """The stored selection, if every run that it rests on is there."""
+        """The stored selection, or None if any run that it depends on is missing."""
         if self.run_status.missing or not has_derived_runs(self.store, self.sweep, None):
             return None
         return find_selection(self.store, self.sweep)
@@ -89,7 +90,7 @@ class SweepReader:
         return [f"{lead}: these results rest on {runs}.", f"Missing: {named}."]
 
     def config(self, name: str | None) -> MethodConfig:
-        """Find the method that a name refers to. `two-way@20` is the one with 20 column clusters."""
+        """Find a method's config by name. `two-way@20` is the one with 20 column clusters."""
         if not isinstance(name, str | None):
             raise InputError(f"The method comes first, and is a name. For a k, give k={name!r}.")
         method, _, count = (name or "").partition("@")
@@ -107,9 +108,11 @@ class SweepReader:
         raise InputError(f"This sweep {problem}. Give `{self._prefix}method` one of: {known}.")
 
     def method(self, name: str | None) -> Method[Any]:
+        """Return the registry's definition of one of the sweep's methods."""
         return find_method(self.config(name).method)
 
     def summary(self, method: str | None) -> Summary:
+        """Return one method's summary. Raise `InputError` if none of its restarts is done."""
         name = self.config(method).name
         if self.saved_summaries:
             if name not in self._read:
@@ -122,19 +125,20 @@ class SweepReader:
     def level(self, method: str | None, k: int | None) -> int:
         """Return the index of a k in the summary: by default the only k, or the recommended one."""
         summary = self.summary(method)
-        ks, advice = summary.levels["k"].tolist(), summary.recommendation
+        ks, recommendation = summary.levels["k"].tolist(), summary.recommendation
         if k is None and (len(self.sweep.ks) == 1 or self.config(method).finds_k):
             return 0
-        k = advice.k if k is None else k
+        k = recommendation.k if k is None else k
         if k in ks:
             return int(ks.index(k))
         problem = f"has no result at k = {k!r}"
         if k is None:
-            problem = f"has several k, and recommends none ({advice.reason})"
+            problem = f"has several k, and recommends none ({recommendation.reason})"
         known = ", ".join(map(str, ks))
         raise InputError(f"This sweep {problem}. Give `{self._prefix}k` one of: {known}.")
 
     def k(self, method: str | None, k: int | None) -> int:
+        """Return the k that `level` selects."""
         return int(self.summary(method).levels["k"][self.level(method, k)])
 
     def labels(self, method: str | None, k: int | None) -> Labels:
@@ -142,5 +146,6 @@ class SweepReader:
         return np.asarray(self.summary(method).labels[self.level(method, k)])
 
     def kept_run(self, method: str | None, k: int | None) -> StoredResult:
+        """Return the run that the sweep kept at a k: the best restart, or a recombined run."""
         key = self.summary(method).levels["run"][self.level(method, k)]
         return StoredResult(RunCollections(self.store).artifact(key))

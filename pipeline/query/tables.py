@@ -23,14 +23,15 @@ def _labelled(reader: SweepReader, method: str | None, k: int | None) -> Columns
     return {"id": reader.dataset.ids, "cluster": reader.labels(method, k)}
 
 
-def _shortest(values: Float32Array) -> Floats:
-    """Widen through the shortest decimals, or 0.1 would be written as 0.10000000149011612."""
+def _as_float64(values: Float32Array) -> Floats:
+    """Convert through the shortest decimal form, so that 0.1 is not written as 0.10000000149."""
     return values.astype(str).astype(float)
 
 
 def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
     values = reader.summary(method).confidence[reader.level(method, k)]
-    return _labelled(reader, method, k) | {"confidence": _shortest(values)}
+    return _labelled(reader, method, k) | {"confidence": _as_float64(values)}
 
 
 def membership_matrix(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
@@ -43,16 +44,17 @@ def membership_matrix(reader: SweepReader, method: str | None, k: int | None) ->
 
 
 def memberships(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    """Return each row's id and cluster, and a column of p(cluster | row) for each cluster."""
     by_cluster = enumerate(membership_matrix(reader, method, k).T)
-    return _labelled(reader, method, k) | {f"p{c}": _shortest(p) for c, p in by_cluster}
+    return _labelled(reader, method, k) | {f"p{c}": _as_float64(p) for c, p in by_cluster}
 
 
 def method_table(table: str, reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return a table that the method itself recorded, in the kept run at k or at the largest k."""
     rows = reader.kept_run(method, k or int(reader.summary(method).levels["k"][-1])).table(table)
     if rows is None:
-        able = methods_that(lambda other: table in other.outputs.tables)
-        raise InputError(f"{reader.config(method).name} records no {table}. These do: {able}.")
+        others = methods_that(lambda other: table in other.outputs.tables)
+        raise InputError(f"{reader.config(method).name} records no {table}. These do: {others}.")
     return as_columns(rows)
 
 
@@ -62,15 +64,17 @@ temperatures = partial(method_table, "temperatures")
 
 
 def _joined_ids(reader: SweepReader, rows: Ints) -> NDArray[Any]:
+    """Join the ids in each row of an array of input indices, which is padded with -1."""
     return np.array([SEPARATOR.join(reader.dataset.ids[some[some >= 0]]) for some in rows], object)
 
 
 def _node_names(nodes: Columns) -> NDArray[Any]:
-    """Name every node, and add a None at the end for the parent -1 of a root to index."""
+    """Return the name of every node, followed by None, which a root's parent index -1 selects."""
     return np.array([*map(node_name, nodes["k"], nodes["cluster"]), None], object)
 
 
 def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    """Return a row for each cluster of the kept run at one k."""
     summary = reader.summary(method)
     at_k = only(summary.clusters, summary.clusters["k"] == reader.k(method, k))
     own = reader.method(method).outputs.cluster_columns
@@ -112,6 +116,7 @@ def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Colum
 
 
 def levels(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
+    """Return a row of scores for each k."""
     summary = reader.summary(method)
     is_recommended = summary.levels["k"] == summary.recommendation.k
     return limit_to_k(reader, method, k, summary.levels | {"recommended": is_recommended})
@@ -120,16 +125,16 @@ def levels(reader: SweepReader, method: str | None, k: int | None = None) -> Col
 def runs(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return every planned restart, done or not."""
     records = {stored.run.key: stored.artifact.record for stored in reader.run_status.done}
-    metrics = dict.fromkeys(
-        name for r in records.values() for name, v in r["figures"].items() if np.isscalar(v)
-    )
+    recorded = (pair for record in records.values() for pair in record["figures"].items())
+    metrics = dict.fromkeys(name for name, value in recorded if np.isscalar(value))
     wanted = reader.sweep.methods if method is None else [reader.config(method).name]
     rows = []
     for run in (run for run in reader.sweep.runs if run.config.name in wanted):
         record, error = records.get(run.key, {}), reader.run_status.failed.get(run.key)
+        state = "failed" if error else "missing"
         rows.append(
             {"method": run.config.name, "k": run.k, "restart": run.restart}
-            | {"state": "done" if record else "failed" if error else "missing"}
+            | {"state": "done" if record else state}
             | {name: record.get(name) for name in ("objective", "seconds")}
             | {name: record.get("figures", {}).get(name) for name in metrics}
             | {"seed": run.seed, "run": run.key, "finished": record.get("finished"), "error": error}
@@ -138,7 +143,7 @@ def runs(reader: SweepReader, method: str | None = None, k: int | None = None) -
 
 
 def limit_to_k(reader: SweepReader, method: str | None, k: int | None, columns: Columns) -> Columns:
-    """Keep the rows of one k, if one is given. A table of nodes keeps their ancestors too."""
+    """Keep only the rows at k, if it is given. A table of nodes keeps those up to k."""
     if k is None:
         return columns
     if k not in reader.sweep.ks and k not in columns["k"]:
@@ -147,7 +152,7 @@ def limit_to_k(reader: SweepReader, method: str | None, k: int | None, columns: 
 
 
 def row_partitions(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    """The labels, and those of any further partitions."""
+    """Return each row's id and cluster, and its cluster in any further partitions."""
     columns = _labelled(reader, method, k)
     if reader.method(method).outputs.several_partitions:
         for name, labels in [*reader.kept_run(method, k).hard(ROWS).items()][1:]:
@@ -156,6 +161,7 @@ def row_partitions(reader: SweepReader, method: str | None, k: int | None) -> Co
 
 
 def column_partition(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    """Return each column's name and cluster, for a method that also clusters the columns."""
     found = reader.kept_run(method, k).hard(COLUMNS)
     if not found:
         raise InputError(f"{reader.config(method).name} clusters only the rows. two-way does both.")
@@ -163,19 +169,14 @@ def column_partition(reader: SweepReader, method: str | None, k: int | None) -> 
 
 
 def linkage(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
+    """Return the merges of an agglomerative method as the columns of a SciPy linkage matrix."""
     arrays = reader.kept_run(method, reader.summary(method).leaf_k).result().arrays
     if not arrays.keys() >= {*Dendrogram._fields}:
         raise InputError(
-            f"{reader.config(method).name} builds no tree of merges, as aib and linkage do. Ask for its "
-            "partial hierarchy instead."
+            f"{reader.config(method).name} builds no tree of merges, as aib and linkage do. "
+            "Ask for its partial hierarchy instead."
         )
     tree = Dendrogram(*(arrays[name] for name in Dendrogram._fields))
-    left, right, height, size = (
-        tree._replace(leaf=to_input_order(tree.leaf, reader.dataset.position)).linkage().T
-    )
-    return {
-        "left": left.astype(int),
-        "right": right.astype(int),
-        "height": height,
-        "size": size.astype(int),
-    }
+    merges = tree._replace(leaf=to_input_order(tree.leaf, reader.dataset.position)).linkage()
+    left, right, size = merges[:, [0, 1, 3]].T.astype(int)
+    return {"left": left, "right": right, "height": merges[:, 2], "size": size}

@@ -1,4 +1,4 @@
-"""A stored clustering of words, as the columns of another matrix."""
+"""Word classes: a stored clustering of words, used as the columns of another matrix."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,6 +20,10 @@ class WordClasses(NamedTuple):
 
 
 def load_word_classes(options: ReadOptions) -> WordClasses | None:
+    """Read the classes from the store that `word_classes` names, or return None if it is unset.
+
+    Each class is named after its first three terms.
+    """
     method, k = options.word_classes_method, options.word_classes_k
     if options.word_classes is None:
         if method or k:
@@ -37,18 +41,16 @@ def load_word_classes(options: ReadOptions) -> WordClasses | None:
 
 
 def with_word_classes(reading: InputData, classes: WordClasses, source: str) -> InputData:
+    """Sum the word columns of the input by class, and drop the words that have no class."""
     places = np.array([classes.of_word.get(name, -1) for name in reading.columns or []], int)
-    if not (places >= 0).any():
+    kept = np.count_nonzero(places >= 0)
+    if not kept:
         raise InputError(
             f"No column of {source} has the name of a row of `word_classes`, such as "
-            f"{next(iter(classes.of_word))!r}. That store must cluster words, as with `rows='words'`."
+            f"{next(iter(classes.of_word))!r}. That store must cluster words, as with "
+            "`rows='words'`."
         )
-    kept = np.count_nonzero(places >= 0)
-    notes = [
-        *reading.notes,
-        f"Replaced {kept:,} words by their classes. Left out {len(places) - kept:,} with none.",
-    ]
+    note = f"Replaced {kept:,} words by their classes. Left out {len(places) - kept:,} with none."
     values = reading.values.with_columns(places, len(classes.names))
-    return replace(
-        reading, values=values, columns=classes.names, classes=classes.of_word, notes=notes
-    )
+    reading = replace(reading, values=values, columns=classes.names, classes=classes.of_word)
+    return replace(reading, notes=[*reading.notes, note])
