@@ -67,7 +67,7 @@ function setUpTree(article, method) {
     const inMain = matches.filter((item) => nodeOf(item).main).length;
     article.querySelector(".others")?.toggleAttribute("open", matches.length > 0 && inMain === 0);
     article.querySelector(".matches").value =
-      wanted && `${inMain} in the tree, ${matches.length - inMain} among the other groupings`;
+      wanted && `${inMain} in the tree, ${matches.length - inMain} among the other clusters`;
     if (matches.length) choose(matches[0]);
   }
 

@@ -1,7 +1,8 @@
-"""Results as text for a terminal."""
+"""A sweep's results as lines of text for a terminal."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from math import isnan
 from typing import Any
 
 from narrows.hierarchy.lineage import node_name
@@ -9,7 +10,7 @@ from narrows.hierarchy.main_tree import main_tree
 from narrows.matrix.kinds import GROUP, LABEL
 from narrows.metrics.titles import level_titles
 from narrows.model.method import Metric
-from narrows.model.summary import Recommendation, Summary, as_rows
+from narrows.model.summary import Recommendation, Summary, as_rows, only
 from narrows.query.analogies import analogies, has_analogies
 from narrows.query.blocks import blocks
 from narrows.query.method_comparison import MethodComparison, compare_methods
@@ -21,59 +22,66 @@ SHOWN_TERMS = 6
 SHOWN_CELLS = 5
 
 
-def _number(value: float | None, digits: int) -> str:
-    return "-" if value is None else f"{value:z.{digits}f}"
-
-
-def _cells(row: dict[str, Any], metrics: dict[str, Metric]) -> list[str]:
-    return [_number(row[name], figure.decimals) for name, figure in metrics.items()]
+def _cells(row: dict[str, Any], metrics: dict[str, Metric]) -> Iterator[str]:
+    for name, metric in metrics.items():
+        yield "-" if row[name] is None else f"{row[name]:z.{metric.decimals}f}"
 
 
 def levels_table(reader: SweepReader, method: str) -> Iterator[str]:
+    """Yield a method's table of scores by k, with a star at the recommended k."""
     summary = reader.summary(method)
     titles = level_titles(reader.method(method), summary)
     yield f"{method}: {summary.objective}"
     if "held_out" in titles:
         yield f"held-out: the gain over one cluster on rows left out, as {summary.held_out_unit}"
-    rows = [
-        [f"{'* ' * (level['k'] == summary.recommendation.k)}{level['k']}", *_cells(level, titles)]
-        for level in as_rows(summary.levels)
-    ]
-    yield from text_table([["k", *(metric.title for metric in titles.values())], *rows])
+    rows = [["k", *(metric.title for metric in titles.values())]]
+    for level in as_rows(summary.levels):
+        mark = "* " if level["k"] == summary.recommendation.k else ""
+        rows.append([f"{mark}{level['k']}", *_cells(level, titles)])
+    yield from text_table(rows)
+
+
+def _node_lines(summary: Summary) -> Iterator[str]:
+    """Yield a line of text for each node of the hierarchy.
+
+    A line gives the size and the support of one cluster: for a leaf its cluster at `leaf_k`, and
+    for another node the cluster in which it first appears. The node's own support is a mean over
+    several k, so it is not a count of restarts. With a single restart there is no support.
+    """
+    restarts = {level["k"]: level["restarts"] for level in as_rows(summary.levels)}
+    clusters = {(c["k"], c["cluster"]): c for c in as_rows(summary.clusters)}
+    leaves = {c["node"]: c for c in clusters.values() if c["k"] == summary.leaf_k}
+    for number, node in enumerate(as_rows(summary.nodes)):
+        cluster = leaves.get(number) or clusters[node["k"], node["cluster"]]
+        details = [node_name(node["k"], node["cluster"]), counted(cluster["size"], "row")]
+        if cluster["support"] is not None:
+            total = restarts[cluster["k"]]
+            details.append(f"found by {round(cluster['support'] * total):,} of {total:,} restarts")
+        if node["parent"] < 0 and node["sources"]:
+            details.append(f"unattached, with rows from {node['sources']}")
+        mark = f"#{cluster['cluster']} " if number in leaves else ""
+        yield f"{mark}{first_terms(node['terms'], SHOWN_TERMS)}  [{', '.join(details)}]"
 
 
 def tree(summary: Summary) -> Iterator[str]:
-    nodes = as_rows(summary.nodes)
-    children = main_tree(summary.nodes)
-    clusters = as_rows(summary.clusters)
-    leaves = {c["node"]: c for c in clusters if c["k"] == summary.leaf_k}
+    """Yield the lines of the main tree, and then the number of nodes that it leaves out."""
+    lines, children = list(_node_lines(summary)), main_tree(summary.nodes)
     pending = [(root, "", "") for root in reversed(children[-1])]
     while pending:
         number, branch, indent = pending.pop()
-        node = nodes[number]
-        metadata = [node_name(node["k"], node["cluster"]), counted(node["size"], "row")]
-        if node["last_k"] > node["k"]:
-            metadata[0] += f" to k={node['last_k']}"
-        if (leaf := leaves.get(number)) and leaf["size"] != node["size"]:
-            metadata[1] += f" and {leaf['size']:,} at k={leaf['k']}"
-        if node["support"] is not None:
-            metadata.append(f"support {node['support']:.0%}")
-        if node["parent"] < 0 and node["sources"]:
-            metadata.append(f"unattached, from {node['sources']}")
-        terms = first_terms(node["terms"], SHOWN_TERMS)
-        mark = f"#{leaf['cluster']} " if leaf else ""
-        yield f"{branch}{mark}{terms}  [{', '.join(metadata)}]"
+        yield branch + lines[number]
         for place, child in enumerate(reversed(children[number])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + stem))
+    if others := len(lines) - summary.nodes["main"].sum():
+        yield f"{counted(others, 'other cluster is', 'other clusters are')} not in this tree"
 
 
 def surprises(reader: SweepReader, method: str) -> Iterator[str]:
+    """Yield the cells of a method's contingency table that most exceed their expected counts."""
     k = reader.summary(method).leaf_k
     yield f"The most surprising cells of the table of {method} at k={k}"
-    for cell in as_rows(
-        {name: cells[:SHOWN_CELLS] for name, cells in blocks(reader, method, k).items()}
-    ):
+    for cell in as_rows(only(blocks(reader, method, k), slice(SHOWN_CELLS))):
         other = "" if reader.method(method).outputs.margin == LABEL else f"#{cell['other']}: "
         yield (
             f"#{cell['cluster']} with {other}{first_terms(cell['other_terms'], SHOWN_TERMS)}  "
@@ -82,23 +90,21 @@ def surprises(reader: SweepReader, method: str) -> Iterator[str]:
 
 
 def analogy_lines(reader: SweepReader, method: str) -> Iterator[str]:
+    """Yield each cluster's shared terms, and its size and its terms or words in each group."""
     k, by_word = reader.summary(method).leaf_k, reader.dataset.rows_are_words
     yield f"The clusters of {method} at k={k}, as analogies"
     for analogy in analogies(reader, method, k):
-        mark = "  [leftover]" * analogy.is_leftover
+        mark = "  [leftover]" if analogy.is_leftover else ""
         yield f"#{analogy.cluster} shared: {first_terms(analogy.shared, SHOWN_TERMS)}{mark}"
         width = max(map(len, analogy.parts))
         for name, part in analogy.parts.items():
-            shown = (
-                SEPARATOR.join(part.members[: 2 * SHOWN_TERMS])
-                if by_word
-                else first_terms(part.terms, SHOWN_TERMS)
-            )
+            words = SEPARATOR.join(part.members[: 2 * SHOWN_TERMS])
+            shown = words if by_word else first_terms(part.terms, SHOWN_TERMS)
             yield f"   {name:{width}} {part.size:6,}  {shown if part.size else ''}".rstrip()
 
 
-def following(reader: SweepReader, method: str) -> Iterator[str]:
-    summary = reader.summary(method)
+def group_agreement(method: str, summary: Summary) -> Iterator[str]:
+    """Yield a sentence on how closely the clusters follow the groups, if the rows have groups."""
     for level in as_rows(summary.levels):
         if level["k"] == summary.leaf_k and (ami := level.get("group_ami")) is not None:
             yield (
@@ -108,7 +114,7 @@ def following(reader: SweepReader, method: str) -> Iterator[str]:
 
 
 def best_pairs(reader: SweepReader) -> Iterator[str]:
-    """Name the best pair of numbers of clusters, for each method that tried several `k_columns`."""
+    """Yield the best k and `k_columns` of each method that tried several `k_columns`."""
     scores: dict[str, list[tuple[float, int, str]]] = defaultdict(list)
     for config in reader.sweep.configs:
         if config.variant and config.name in reader.summaries:
@@ -118,25 +124,27 @@ def best_pairs(reader: SweepReader) -> Iterator[str]:
             score, title = roles[0] if roles else ("held_out", "held-out score")
             pairs = zip(levels[score].tolist(), levels["k"].tolist(), strict=True)
             lead = f"For {config.method}, the {title}"
-            scores[lead] += [(value, k, config.variant) for value, k in pairs if value == value]
+            scores[lead] += [(value, k, config.variant) for value, k in pairs if not isnan(value)]
     for lead, found in scores.items():
         if found:
-            yield "{} is highest at `k={}` `k_columns={}`.".format(lead, *max(found)[1:])
+            _, k, k_columns = max(found)
+            yield f"{lead} is highest at `k={k}` `k_columns={k_columns}`."
 
 
 def comparison_table(compared: MethodComparison) -> Iterator[str]:
-    titles = [figure.title for figure in compared.metrics.values()]
+    titles = [metric.title for metric in compared.metrics.values()]
     rows = [[r["method"], str(r["k"]), *_cells(r, compared.metrics)] for r in compared.rows]
     yield from ("", "The methods side by side")
     yield from text_table([["method", "k", *titles], *rows])
-    yield from filter(None, [compared.verdict])
+    if compared.conclusion:
+        yield compared.conclusion
 
 
 def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator[str]:
     """Yield all that a finished sweep prints. `spell` rewrites the sentences that name settings."""
     summaries = reader.summaries
     for method, summary in summaries.items():
-        yield f"Themes found by {method} as they first appear (#: cluster at k={summary.leaf_k})"
+        yield f"Themes found by {method} (# marks the clusters at k={summary.leaf_k})"
         yield from tree(summary)
         yield ""
         if GROUP in reader.sweep.config_of(method).inputs and has_analogies(reader):
@@ -149,14 +157,15 @@ def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator
         yield from levels_table(reader, method)
         yield ""
     for method, summary in summaries.items():
-        yield from following(reader, method)
+        yield from group_agreement(method, summary)
         yield verdict(method, summary.recommendation)
     yield from map(spell, best_pairs(reader))
     if compared := compare_methods(reader):
         yield from map(spell, comparison_table(compared))
 
 
-def verdict(method: str, advice: Recommendation) -> str:
-    if advice.k is None:
-        return f"No k is recommended for {method}: {advice.reason}."
-    return f"Recommended for {method}: k={advice.k}, since {advice.reason}."
+def verdict(method: str, recommendation: Recommendation) -> str:
+    """Return a sentence that gives a method's recommended k, or the reason why there is none."""
+    if recommendation.k is None:
+        return f"No k is recommended for {method}: {recommendation.reason}."
+    return f"Recommended for {method}: k={recommendation.k}, since {recommendation.reason}."
