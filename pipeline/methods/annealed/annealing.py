@@ -1,4 +1,7 @@
-"""Deterministic annealing: raise beta from 1, and split a cluster when it becomes unstable."""
+"""Deterministic annealing: raise beta from 1, and split a cluster when it becomes unstable.
+
+A level is one value of beta, at which the clusters are iterated towards a fixed point.
+"""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -12,39 +15,34 @@ from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import LANES
 from narrows.matrix.joint import joint_of
 from narrows.methods.annealed.modes import Splits, find_splits
-from narrows.methods.shared.soft_clusters import (
-    LOW_BETA,
-    MAX_BETA,
-    MEMORY_USE,
-    SoftClusters,
-    bottleneck_rule,
-)
+from narrows.methods.shared import soft_clusters
+from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA, MEMORY_USE, SoftClusters
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Objective, Outputs
 from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import ROWS, Partition, Result
 
-_GAIN = 1e-7  # bits; less may be an unfinished level
-_LEAP = 0.05  # bits of I(T;X) in one level
-SMALL_TABLE = 2500  # cells
+_MIN_GAIN = 1e-7  # bits; a smaller gain may only mean that a level had not converged
+_JUMP = 0.05  # A rise in I(T;X) of more bits than this in one level counts as a discontinuity.
+SMALL_TABLE = 2500  # the most cells for which the auto schedule is the fine one
 TABLES = ("curve", "splits")
-ANNEALING_COST: Costs[Any] = Costs(2, MEMORY_USE, splits=True)
-ANNEALING_OUTPUTS: Outputs[Any] = Outputs(
-    ("a larger k", "a higher beta or none"), LOW_BETA, tables=TABLES
-)
+COST: Costs[Any] = Costs(2, MEMORY_USE, splits=True)
+OUTPUTS: Outputs[Any] = Outputs(("a larger k", "a higher beta or none"), LOW_BETA, tables=TABLES)
 _SAVED = ("beta", "curve", "_splits", "_nodes", "_modes", "_mode_passes")
 
 
 class Schedule(NamedTuple):
-    by_gain: bool  # Does the split that gains most go first, or the one that is first unstable?
+    """The settings that decide how fast beta rises and in which order clusters split."""
+
+    by_gain: bool  # Split the cluster that gains most, instead of the first to become unstable.
     split_factor: float  # A cluster splits at this multiple of its critical beta.
-    growth: float  # of beta, from one level to the next
-    tol: float  # the share of mass moved in a step at which a level ends
-    max_iter: int  # steps at a level
-    mode_passes: int
-    limit: float  # see `find_splits`
-    hard_enough: float  # H(T|X) in nats
+    growth: float  # the factor by which beta grows from one level to the next
+    tol: float  # A level ends once a step moves at most this share of the mass.
+    max_iter: int  # the maximum number of steps at a level
+    mode_passes: int  # the passes of power iteration in a search for splits
+    limit: float  # the clipping limit of `find_splits`, in standard deviations
+    hard_entropy: float  # the H(T|X), in nats, at which the clusters count as hard
 
 
 SCHEDULES = {
@@ -54,10 +52,13 @@ SCHEDULES = {
 
 
 class AnnealingParams(RowWeightParams):
+    """The parameters that every method fitted by `Annealing` has."""
+
     schedule: Literal["auto", "coarse", "fine"] = Field(
         "auto",
-        description="coarse makes the most informative split next; fine makes each as it becomes "
-        "unstable, which traces the curve; auto is fine for a dense table of up to 2,500 cells",
+        description="coarse makes the most informative split next; fine splits each cluster as it "
+        "becomes unstable, which traces the information curve; auto is fine for a dense table of "
+        "up to 2,500 cells, and coarse otherwise",
     )
 
 
@@ -66,22 +67,27 @@ def bottleneck_objective(name: str) -> Objective:
     return Objective(name, "bits", True, lambda params: None if params.beta else "I(T;Y)")
 
 
-def _point(clusters: SoftClusters, beta: float) -> dict[str, Any]:
+def _curve_point(clusters: SoftClusters, beta: float) -> dict[str, Any]:
+    """Return the clusters' point on the information curve, with I(T;X) and I(T;Y) in bits."""
     itx, ity = clusters.complexity(), clusters.relevance()
     return {"beta": beta, "clusters": clusters.k, "itx": itx, "ity": ity}
 
 
 def _beats(point: dict[str, Any], other: dict[str, Any]) -> bool:
-    """In I(T;Y) - I(T;X)/beta, at the beta of the first."""
+    """Return whether `point` has the higher I(T;Y) - I(T;X)/beta, at its own beta."""
     gain = point["ity"] - other["ity"] - (point["itx"] - other["itx"]) / point["beta"]
-    return bool(gain > _GAIN)
+    return bool(gain > _MIN_GAIN)
 
 
 class Annealing:
-    """One path of splits. Nothing on it depends on the k at which it will stop."""
+    """One path of splits. The path does not depend on the k at which it will stop."""
 
     def __init__(self, problem: Problem[Any], top_beta: float | None, use_shares: bool) -> None:
-        """The problem's parameters are `AnnealingParams`."""
+        """Start with one cluster. The problem's parameters must be `AnnealingParams`.
+
+        `top_beta` is the beta at which annealing ends, or None to go on until the clusters are
+        nearly hard. `use_shares` puts the factor p(c) in the memberships.
+        """
         matrix, schedule, seed = problem.matrix, problem.params.schedule, problem.seed
         joint = joint_of(matrix, problem.params.uniform_prior)
         self.checkpoint = problem.checkpoint("path")
@@ -91,19 +97,21 @@ class Annealing:
             schedule = "fine" if is_small else "coarse"
         self.joint, self._schedule, self._seed = joint, SCHEDULES[schedule], seed
         self.beta, self.top_beta = 1.0, top_beta
-        everything = (joint.mass > 0)[:, None].astype(np.float32)
-        self.clusters = SoftClusters.of(
-            matrix, bottleneck_rule(joint, use_shares), everything, LANES, problem.pool
-        )
-        self.curve = [_point(self.clusters, self.beta)]
+        one_cluster = (joint.mass > 0)[:, None].astype(np.float32)
+        rule = soft_clusters.bottleneck_rule(joint, use_shares)
+        self.clusters = SoftClusters.of(matrix, rule, one_cluster, LANES, problem.pool)
+        self.curve = [_curve_point(self.clusters, self.beta)]
         self._splits: list[dict[str, Any]] = []
-        self._nodes = [0]  # Split number i makes the nodes 2i - 1 and 2i.
+        self._nodes = [0]  # each cluster's node in the tree; split i makes nodes 2i - 1 and 2i
         self._modes = np.zeros_like(self.clusters.table)
-        self._mode_passes = 3 * self._schedule.mode_passes  # in the next search for splits
-        self._stir(0)
+        self._mode_passes = 3 * self._schedule.mode_passes  # for the next search for splits
+        self._randomise_mode(0)
 
     def branches(self, ks: Sequence[int]) -> Iterator[tuple[int, Self]]:
-        """A copy of the state on reaching each k. It has fewer clusters if no more would split."""
+        """Yield each of the ascending `ks` with a copy of the state on reaching that k.
+
+        The copy has fewer than k clusters if no more would split.
+        """
         growing = self._grow()
         if (state := self.checkpoint.load()) and state["k"] < ks[0]:
             self._restore(state)
@@ -126,52 +134,59 @@ class Annealing:
         vars(self).update({name: state[name.lstrip("_")] for name in _SAVED})
 
     def _grow(self) -> Iterator[bool]:
-        """Yields after each split."""
-        schedule, top = self._schedule, self.top_beta or MAX_BETA
+        """Raise beta and split clusters while any can split. Yield True after each split."""
+        schedule, max_beta = self._schedule, self.top_beta or MAX_BETA
         while True:
             self.checkpoint.save_if_due(self._state)
             splits = find_splits(self.clusters, self._modes, self._mode_passes, schedule.limit)
-            order = np.argsort(
-                -splits.gain if schedule.by_gain else splits.critical_beta, stable=True
-            )
+            priority = -splits.gain if schedule.by_gain else splits.critical_beta
+            order = np.argsort(priority, stable=True)
             possible = order[splits.critical_beta[order] < MAX_BETA]
-            due = self._due(splits, possible, top)
-            if not len(due) and (self.beta >= top or not len(possible)):
+            due = self._due_splits(splits, possible, max_beta)
+            if not len(due) and (self.beta >= max_beta or not len(possible)):
                 return
             for c in due:
                 self._split(int(c), splits)
                 yield True
             if not len(due):
-                # Until a cluster is unstable nothing moves much, so go at least half-way there.
+                # Little moves until a cluster is unstable, so the coarse schedule skips half-way.
                 wanted = splits.critical_beta[possible[0]] * schedule.split_factor
-                leap = np.sqrt(wanted * self.beta) if schedule.by_gain else 0.0
-                self.beta = float(min(top, max(leap, self.beta * schedule.growth)))
+                halfway = np.sqrt(wanted * self.beta) if schedule.by_gain else 0.0
+                self.beta = float(min(max_beta, max(halfway, self.beta * schedule.growth)))
             self.relax(schedule.tol, schedule.max_iter)
             self._mode_passes = schedule.mode_passes // (1 if len(due) else 2)
 
-    def _due(self, splits: Splits, order: Ints, top: float) -> Ints:
-        """The clusters to split now. Among many, a split hardly affects the others."""
+    def _due_splits(self, splits: Splits, order: Ints, max_beta: float) -> Ints:
+        """Return the clusters to split at the present beta, taking them in `order`.
+
+        Up to one cluster in eight splits at once, because among many clusters a split hardly
+        affects the others.
+        """
         at_once, critical = max(1, self.clusters.k // 8), splits.critical_beta
-        if self.beta < top:
+        if self.beta < max_beta:
             first = order[:at_once]
             return first[critical[first] * self._schedule.split_factor <= self.beta]
-        if not self.clusters.rule.use_shares:  # Then even a mere copy of a cluster lowers the cost.
+        if not self.clusters.rule.use_shares:  # Without p(c), even a copy lowers the cost.
             return order[:at_once]
         unstable = order[critical[order] < self.beta][:at_once]
         if len(unstable) or self._schedule.by_gain:
             return unstable
-        return next((np.array([c]) for c in order if self._pays(c, splits)), unstable)
+        return next((np.array([c]) for c in order if self._split_improves(c, splits)), unstable)
 
-    def _stir(self, c: int) -> None:
+    def _randomise_mode(self, c: int) -> None:
+        """Give cluster c a random starting vector for power iteration, seeded by its node."""
         seed = derive_seed(self._seed, self._nodes[c])
         self._modes[:, c] = uniforms(len(self._modes), seed) - 0.5
 
-    def _pays(self, c: int, splits: Splits) -> bool:
-        """Is splitting a stable cluster better all the same? An optimum can appear in a jump."""
+    def _split_improves(self, c: int, splits: Splits) -> bool:
+        """Return whether splitting the stable cluster c improves the objective.
+
+        It can, because stability is a local test and a better optimum may appear in a jump.
+        """
         trial = self.clusters.copy()
         trial.split(c, splits.half[:, c])
         trial.converge(self.beta, self._schedule.tol, self._schedule.max_iter)
-        return _beats(_point(trial, self.beta), self.curve[-1])
+        return _beats(_curve_point(trial, self.beta), self.curve[-1])
 
     def _split(self, c: int, splits: Splits) -> None:
         new = self.clusters.k
@@ -182,55 +197,59 @@ class Annealing:
         self._splits.append({"node": self._nodes[c], "critical_beta": critical, "beta": self.beta})
         self._nodes[c] = 2 * new - 1
         self._nodes.append(2 * new)
-        self._stir(c)
-        self._stir(new)
+        self._randomise_mode(c)
+        self._randomise_mode(new)
 
     def relax(self, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT) -> bool:
+        """Iterate at the present beta, extend the curve, and return whether it converged."""
         converged = self.clusters.converge(self.beta, tol, max_iter, checkpoint)
-        point, last = _point(self.clusters, self.beta), self.curve[-1]
-        leapt = point["clusters"] > last["clusters"] or point["itx"] > last["itx"] + _LEAP
-        if leapt and not self._schedule.by_gain and self.clusters.rule.use_shares:
+        point, last = _curve_point(self.clusters, self.beta), self.curve[-1]
+        jumped = point["clusters"] > last["clusters"] or point["itx"] > last["itx"] + _JUMP
+        if jumped and not self._schedule.by_gain and self.clusters.rule.use_shares:
             self._trace_back()
         self.curve.append(point)
         return converged
 
     def _trace_back(self) -> None:
-        """Redraw the curve at lower betas, as far as the present clusters are better there too."""
+        """Replace the curve's points at lower betas, as long as the present clusters beat them."""
         trial, schedule = self.clusters.copy(), self._schedule
         for level in range(len(self.curve) - 1, 0, -1):
             beta = self.curve[level]["beta"]
             trial.converge(beta, schedule.tol, schedule.max_iter)
-            point = _point(trial, beta)
+            point = _curve_point(trial, beta)
             if not _beats(point, self.curve[level]):
                 break
             self.curve[level] = point
 
     def harden(self) -> None:
-        """Raise beta with no more splits, to the fixed one or until few rows are in doubt."""
+        """Raise beta with no more splits, to the fixed beta or until H(T|X) is small."""
         schedule = self._schedule
-        top = self.top_beta or min(1000 * self.beta, MAX_BETA)
+        max_beta = self.top_beta or min(1000 * self.beta, MAX_BETA)
         if state := self.checkpoint.load():
             self._restore(state)
         else:
             self.relax(schedule.tol, schedule.max_iter)
-        while self.beta < top and self.clusters.conditional_entropy > schedule.hard_enough:
+        while self.beta < max_beta and self.clusters.conditional_entropy > schedule.hard_entropy:
             self.checkpoint.save_if_due(self._state)
-            self.beta = min(top, self.beta * schedule.growth)
+            self.beta = min(max_beta, self.beta * schedule.growth)
             self.relax(schedule.tol, schedule.max_iter)
         self.beta = self.top_beta or self.beta
         if self.top_beta and not schedule.by_gain and self.clusters.rule.use_shares:
-            self._return_from_above()
+            self._try_reverse_annealing()
 
-    def _return_from_above(self) -> None:
-        """Go on to nearly hard clusters and come back, and keep that solution if it is better."""
+    def _try_reverse_annealing(self) -> None:
+        """Raise beta eightfold and lower it again, and keep that solution if it is better."""
         trial, schedule = self.clusters.copy(), self._schedule
         for factor in 2, 4, 8, 4, 2, 1.4, 1:
             trial.converge(factor * self.beta, schedule.tol, schedule.max_iter)
-        if _beats(_point(trial, self.beta), self.curve[-1]):
+        if _beats(_curve_point(trial, self.beta), self.curve[-1]):
             self.clusters = trial
 
     def result(self, objective: float, partition: Partition, metrics: dict[str, Any]) -> Result:
-        """Add the curve and the tree of splits, whose leaves name the partition's clusters."""
+        """Return a result that includes the information curve and the tree of splits.
+
+        Each leaf of the tree gives the number of its cluster in the canonical partition.
+        """
         number = np.argsort(partition.canonical_order(self.clusters.k))
         leaves = dict(zip(self._nodes, number.tolist(), strict=True))
         split = {row["node"]: row for row in self._splits}

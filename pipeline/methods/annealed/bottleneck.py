@@ -1,4 +1,8 @@
-"""The soft bottleneck by annealing, with the clusters' shares in its rule (IB) or without (ID)."""
+"""The fit that the information bottleneck (ib) and information distortion (id) share.
+
+With `use_shares`, a membership q(c|x) is proportional to the cluster's share p(c), which gives ib.
+Without that factor the method is id.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,13 +14,8 @@ from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import information, joint_of
 from narrows.methods.annealed.annealing import Annealing, AnnealingParams
-from narrows.methods.shared.soft_clusters import (
-    MAX_BETA,
-    Profiles,
-    SoftClusters,
-    bottleneck_rule,
-    place,
-)
+from narrows.methods.shared import soft_clusters
+from narrows.methods.shared.soft_clusters import MAX_BETA, Profiles, SoftClusters
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 
@@ -29,15 +28,16 @@ class Params(AnnealingParams):
         description="the beta at which annealing ends; by default it goes on until the clusters "
         "are nearly hard, and the objective is I(T;Y) of the labels",
     )
-    max_iter: int = Field(500, ge=1, description="the most steps at a fixed beta")
+    max_iter: int = Field(500, ge=1, description="the maximum number of steps at a fixed beta")
     tol: float = Field(
-        1e-6, ge=0, le=1, description="the share of mass moved in a step at which those stop"
+        1e-6, ge=0, le=1, description="the share of mass moved at which steps at a fixed beta stop"
     )
 
 
 def anneal(
     problem: Problem[Params], ks: Sequence[int], use_shares: bool
 ) -> Iterator[tuple[int, Result]]:
+    """Yield each k with its soft clusters, all from one path of deterministic annealing."""
     params = problem.params
     path = Annealing(problem, params.beta, use_shares)
     for k, branch in path.branches(ks):
@@ -46,22 +46,24 @@ def anneal(
         if params.beta is None:
             objective = information(path.joint.table(clusters.labels(), clusters.k))
         else:
-            extra["converged"] = branch.relax(
-                params.tol, params.max_iter, branch.checkpoint.within("end")
-            )
-            price = clusters.complexity() if use_shares else -clusters.conditional_entropy / LN2
-            objective = clusters.relevance() - price / params.beta
+            checkpoint = branch.checkpoint.within("end")
+            extra["converged"] = branch.relax(params.tol, params.max_iter, checkpoint)
+            penalty = clusters.complexity() if use_shares else -clusters.conditional_entropy / LN2
+            objective = clusters.relevance() - penalty / params.beta
         metrics = branch.curve[-1] | {"passes": clusters.steps} | extra
         yield k, branch.result(objective, clusters.partition(), metrics)
 
 
 def fitted_clusters(problem: Problem[Params], result: Result, use_shares: bool) -> SoftClusters:
+    """Rebuild the soft clusters from the memberships in a result."""
     memberships = result.partitions[ROWS].memberships
     assert memberships is not None
-    rule = bottleneck_rule(joint_of(problem.matrix, problem.params.uniform_prior), use_shares)
+    joint = joint_of(problem.matrix, problem.params.uniform_prior)
+    rule = soft_clusters.bottleneck_rule(joint, use_shares)
     return SoftClusters.of(problem.matrix, rule, memberships, padded(memberships.shape[1]))
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix, use_shares: bool) -> Labels:
+    """Return the most probable cluster of each new row, at the beta at which the fit ended."""
     profiles = Profiles.of(fitted_clusters(problem, result, use_shares))
-    return place(profiles, result.metrics["beta"], new, use_shares).labels
+    return soft_clusters.place(profiles, result.metrics["beta"], new, use_shares).labels

@@ -3,8 +3,9 @@
     ln G(y,c) = sum_w p(w) ln p(y|c,w)       p*(c|y) ~ G(y,c)^eta       p*(y|c) ~ p(y) p*(c|y)
     q(c|x) ~ exp(-beta KL(P_x || p*(.|c)))
 
-So a feature draws rows to a cluster only if it is typical of that cluster in every group. No cost
-is known to fall at each step. Restarts are ranked by the information in p(y) p*(c|y).
+A feature therefore attracts rows to a cluster only if it is typical of that cluster in every group.
+No cost is known to fall at each step, so restarts are ranked by the mutual information of
+p(y) p*(c|y).
 """
 
 from dataclasses import replace
@@ -23,53 +24,51 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import classes_of
 from narrows.matrix.joint import information, joint_of
 from narrows.matrix.kinds import GROUP
+from narrows.methods.shared import soft_clusters
 from narrows.methods.shared.groups import by_group, check_groups
 from narrows.methods.shared.memberships import EStepParams, LocalMembers, RowWeights
-from narrows.methods.shared.soft_clusters import (
-    LOW_BETA,
-    MAX_BETA,
-    Profiles,
-    bottleneck_rule,
-    place,
-)
+from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA, Profiles, bottleneck_rule
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
 from narrows.model.problem import Problem, RowWeightParams
 from narrows.model.result import ROWS, Partition, Result
 
-GROWTH = 1.25  # of beta, from one level to the next
-NOISE = 0.05  # in ln p*(y|c) at the start of each level, from which equal clusters can part
-HARD_ENOUGH = 0.1  # H(C|X) in nats
-TOP_BETA = 1e4  # times 1/eta; rows that are still in doubt there are so for good
+GROWTH = 1.25  # the factor by which beta grows from one level to the next
+NOISE = 0.05  # added to ln p*(y|c) at the start of each level, so that equal clusters can separate
+HARD_ENTROPY = 0.1  # the H(C|X), in nats, below which the clusters count as hard
+TOP_BETA = 1e4  # in units of 1/eta; memberships that are still soft there will stay soft
 
 
 class Params(RowWeightParams):
     eta: float = Field(
-        1.0, ge=0.01, le=100, description="how exclusively a feature goes to one cluster"
+        1.0, ge=0.01, le=100, description="how exclusively each feature belongs to one cluster"
     )
     beta: float | None = Field(
         None,
         gt=0,
         le=MAX_BETA,
-        description="the beta at which annealing ends; by default, when the clusters are nearly "
-        "hard",
+        description="the beta at which annealing ends; by default it goes on until the clusters "
+        "are nearly hard",
     )
-    max_iter: int = Field(12, ge=1, description="the most steps at each beta")
+    max_iter: int = Field(12, ge=1, description="the maximum number of steps at each beta")
     tol: float = Field(
-        2e-3, ge=0, le=1, description="the share of mass moved in a step at which those stop"
+        2e-3, ge=0, le=1, description="raise beta once a step moves at most this share of the mass"
     )
 
 
 class Crossing:
-    """The sums of each group, and the centroids that they make."""
+    """The steps that turn each group's cluster sums into centroids that all groups share.
+
+    In `joint`, each group has its own copy of the columns, so one pass sums every group apart.
+    """
 
     def __init__(self, problem: Problem[Params]) -> None:
         self.k, self._features = problem.k, problem.matrix.shape[1]
-        self._eta, self._count = problem.params.eta, problem.matrices[GROUP].shape[1]
+        self._eta, self._group_count = problem.params.eta, problem.matrices[GROUP].shape[1]
         joint = joint_of(problem.matrix, problem.params.uniform_prior)
         groups = classes_of(problem.matrices[GROUP])
-        self.joint = replace(joint, matrix=by_group(joint.matrix, groups, self._count))
+        self.joint = replace(joint, matrix=by_group(joint.matrix, groups, self._group_count))
         self.weights = RowWeights(*bottleneck_rule(joint, use_shares=False)[:3])
         self.bias = np.where(np.arange(padded(self.k)) < self.k, 0, NEVER)
         whole = self.of_labels(np.zeros(len(groups), np.int32))[:, :, 0]
@@ -77,19 +76,18 @@ class Crossing:
         self._marginal = whole.sum(axis=0) / whole.sum()
 
     def by_group(self, table: Floats) -> Floats:
-        """(groups, features, width), without the rows that have no group."""
-        tables = table.reshape(-1, self._features, table.shape[1])[: self._count]
-        return (
-            np.pad(tables, ((0, self._count - len(tables)), (0, 0), (0, 0)))
-            if len(tables) < self._count
-            else tables
-        )
+        """Reshape sums to (groups, features, width), dropping those of rows with no group."""
+        tables = table.reshape(-1, self._features, table.shape[1])[: self._group_count]
+        if len(tables) < self._group_count:
+            return np.pad(tables, ((0, self._group_count - len(tables)), (0, 0), (0, 0)))
+        return tables
 
     def of_labels(self, labels: Labels) -> Floats:
+        """Return p(w, y, c) for hard labels, with shape (groups, features, width)."""
         return self.by_group(np.ascontiguousarray(self.joint.table(labels, padded(self.k)).T))
 
     def common(self, tables: Floats) -> Floats:
-        """p(y) p*(c|y): (features, width)"""
+        """Return p(y) p*(c|y), with shape (features, width), from the tables p(w, y, c)."""
         cells = tables.sum(axis=1)
         out = aligned_zeros(*tables.shape[1:])
         inverse = np.divide(1, cells, out=np.zeros_like(cells), where=cells > 1e-100)
@@ -97,6 +95,7 @@ class Crossing:
         return out
 
     def e_step(self, common: Floats, beta: float, noise: Floats | float) -> EStepParams:
+        """Return the E-step parameters: ln p*(y|c) plus `noise`, repeated for each group."""
         logs = aligned_zeros(*common.shape)
         log_profiles(common, 0.0, common.sum(axis=0), logs)
         copies = self.joint.matrix.shape[1] // self._features
@@ -104,20 +103,15 @@ class Crossing:
 
 
 def fit(problem: Problem[Params]) -> Result:
-    params = problem.params
-    k = problem.k
-    seed = problem.seed
+    """Anneal k clusters from random balanced labels, until they are hard or beta is reached."""
+    params, k, seed = problem.params, problem.k, problem.seed
     crossing = Crossing(problem)
     matrix, checkpoint = crossing.joint.matrix, problem.checkpoint(k)
-    filled, top = crossing.joint.mass > 0, params.beta or TOP_BETA / params.eta
-    members = LocalMembers(
-        matrix,
-        range(len(matrix.bounds) - 1),
-        crossing.weights,
-        np.zeros((len(filled), padded(k)), np.float32),
-    )
+    filled, max_beta = crossing.joint.mass > 0, params.beta or TOP_BETA / params.eta
+    blocks, shape = range(len(matrix.bounds) - 1), (len(filled), padded(k))
+    members = LocalMembers(matrix, blocks, crossing.weights, np.zeros(shape, np.float32))
     tables = crossing.of_labels(random_balanced_labels(filled, k, seed))
-    beta = min(top, 2 / params.eta)
+    beta = min(max_beta, 2 / params.eta)
     steps = 0
     if state := checkpoint.load():
         tables = state["tables"]
@@ -128,19 +122,18 @@ def fit(problem: Problem[Params]) -> Result:
             partial(dict, tables=tables, memberships=members.values, place=(beta, steps))
         )
         noise = NOISE * (uniforms(tables.shape[1:], derive_seed(seed, steps)) - 0.5)
-        for turn in range(params.max_iter):
+        for iteration in range(params.max_iter):
             common = crossing.common(tables)
-            table, shares, totals = members.step(
-                crossing.e_step(common, beta, 0.0 if turn else noise)
-            )
+            perturbation = noise if iteration == 0 else 0.0
+            table, shares, totals = members.step(crossing.e_step(common, beta, perturbation))
             tables, steps = crossing.by_group(table), steps + 1
             conditional_entropy = -totals[0] / shares.sum()
             moved = totals[2] / (2 * shares.sum())
-            if turn and moved <= params.tol:
+            if iteration and moved <= params.tol:
                 break
-        if beta >= top or (params.beta is None and conditional_entropy < HARD_ENOUGH):
+        if beta >= max_beta or (params.beta is None and conditional_entropy < HARD_ENTROPY):
             break
-        beta = min(top, beta * GROWTH)
+        beta = min(max_beta, beta * GROWTH)
 
     soft = members.values[:, :k].copy()
     partition = Partition(np.where(filled, soft.argmax(axis=1), -1).astype(np.int32), soft)
@@ -152,19 +145,18 @@ def fit(problem: Problem[Params]) -> Result:
         "passes": steps,
         "converged": bool(moved <= params.tol),
     }
-    kept = {"profiles": common[:, partition.canonical_order(k)].astype(np.float32)}
+    arrays = {"profiles": common[:, partition.canonical_order(k)].astype(np.float32)}
     objective = information(crossing.common(hard)[:, :k].T)
-    return Result(objective, {ROWS: partition.canonical()}, metrics, arrays=kept)
+    return Result(objective, {ROWS: partition.canonical()}, metrics, arrays=arrays)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
-    """A new row needs no group."""
+    """Return each new row's most probable cluster. New rows do not need a group."""
     common = result.arrays["profiles"].astype(float, order="C")
     k = common.shape[1]
     table = np.pad(np.maximum(common, 2.0**-120 * common.sum(axis=0)), ((0, 0), (0, padded(k) - k)))
-    return place(
-        Profiles(k, table, np.ones(padded(k))), result.metrics["beta"], new, use_shares=False
-    ).labels
+    profiles = Profiles(k, table, np.ones(padded(k)))
+    return soft_clusters.place(profiles, result.metrics["beta"], new, use_shares=False).labels
 
 
 METHOD = Method(

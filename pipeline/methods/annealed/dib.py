@@ -1,7 +1,8 @@
 """The deterministic bottleneck: maximise I(T;Y) - H(T)/beta over hard partitions.
 
-Its own update is stuck on sparse data, where a row is infinitely far from nearly every cluster
-but its own. So the soft bottleneck is annealed, and sequential moves finish on this cost.
+The method's usual update cannot move on sparse data, where a row's KL divergence from nearly every
+cluster but its own is infinite. The fit therefore anneals the soft bottleneck, and then optimises
+this objective by moving one row at a time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,13 +13,7 @@ from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import Criterion
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import joint_of
-from narrows.methods.annealed.annealing import (
-    ANNEALING_COST,
-    ANNEALING_OUTPUTS,
-    Annealing,
-    AnnealingParams,
-    bottleneck_objective,
-)
+from narrows.methods.annealed import annealing
 from narrows.methods.shared.hard_clusters import CERTAIN, HardClusters, assign_rows
 from narrows.methods.shared.soft_clusters import MAX_BETA
 from narrows.model.method import Inputs, Method, PathFit
@@ -26,14 +21,14 @@ from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
 
 
-class Params(AnnealingParams):
+class Params(annealing.AnnealingParams):
     beta: float | None = Field(
         None,
         gt=0,
         le=MAX_BETA,
-        description="a finite beta, under which clusters may empty; by default it is infinite",
+        description="a finite beta, which may leave clusters empty; by default beta is infinite",
     )
-    max_iter: int = Field(100, ge=1, description="the most passes of the hard finish")
+    max_iter: int = Field(100, ge=1, description="the maximum number of final greedy passes")
 
     @property
     def inv_beta(self) -> float:
@@ -41,26 +36,26 @@ class Params(AnnealingParams):
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-    path = Annealing(problem, problem.params.beta, use_shares=True)
+    """Yield each k with the hard partition that is refined from the annealed bottleneck."""
+    path = annealing.Annealing(problem, problem.params.beta, use_shares=True)
     for k, branch in path.branches(ks):
         branch.harden()
         hard = _finish(problem, branch)
         yield k, branch.result(hard.objective, hard.partitions[ROWS], hard.metrics)
 
 
-def _finish(problem: Problem[Params], branch: Annealing) -> Result:
-    params = problem.params
-    soft = branch.clusters
+def _finish(problem: Problem[Params], branch: annealing.Annealing) -> Result:
+    """Start from the branch's likeliest labels, and move rows greedily while any move gains."""
+    params, soft = problem.params, branch.clusters
     checkpoint = branch.checkpoint.within("end")
-    may_empty = params.beta is not None
-    clusters = HardClusters(
-        branch.joint, soft.labels(), soft.k, Criterion(params.inv_beta), may_empty, checkpoint
-    )
+    criterion, may_empty = Criterion(params.inv_beta), params.beta is not None
+    clusters = HardClusters(branch.joint, soft.labels(), soft.k, criterion, may_empty, checkpoint)
     clusters.descend(CERTAIN, params.max_iter, tol=0)
     return clusters.result()
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    """Return the cluster that each new row would join at the least cost."""
     joint = joint_of(problem.matrix, problem.params.uniform_prior)
     return assign_rows(joint, result.labels, Criterion(problem.params.inv_beta), new)
 
@@ -71,11 +66,11 @@ METHOD = Method(
     "fewer than k.",
     version=2,
     params=Params,
-    objective=bottleneck_objective("I(T;Y) - H(T)/beta"),
+    objective=annealing.bottleneck_objective("I(T;Y) - H(T)/beta"),
     fit=PathFit(fit_path),
     inputs=Inputs(("counts",)),
-    cost=ANNEALING_COST,
-    outputs=ANNEALING_OUTPUTS,
+    cost=annealing.COST,
+    outputs=annealing.OUTPUTS,
     portable=True,
     assign=assign,
 )

@@ -2,11 +2,7 @@
 
 from functools import partial
 
-from narrows.methods.annealed.annealing import (
-    ANNEALING_COST,
-    ANNEALING_OUTPUTS,
-    bottleneck_objective,
-)
+from narrows.methods.annealed import annealing
 from narrows.methods.annealed.bottleneck import Params, anneal, assign
 from narrows.model.method import Inputs, Method, PathFit
 
@@ -15,11 +11,11 @@ METHOD = Method(
     summary="Information bottleneck: soft clusters, found by annealing. One run serves every k.",
     version=2,
     params=Params,
-    objective=bottleneck_objective("I(T;Y) - I(T;X)/beta"),
+    objective=annealing.bottleneck_objective("I(T;Y) - I(T;X)/beta"),
     fit=PathFit(partial(anneal, use_shares=True)),
     inputs=Inputs(("counts",)),
-    cost=ANNEALING_COST,
-    outputs=ANNEALING_OUTPUTS,
+    cost=annealing.COST,
+    outputs=annealing.OUTPUTS,
     portable=True,
     assign=partial(assign, use_shares=True),
 )
