@@ -1,4 +1,7 @@
-"""Coupled clustering: each cluster joins rows of two sets, by the similarities between the sets."""
+"""Coupled clustering: every cluster holds rows of two sets, which are the input's two groups.
+
+Only the similarities between the sets are used.
+"""
 
 import math
 from dataclasses import replace
@@ -26,59 +29,61 @@ from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
 FORMS = {"h1": SUM, "h2": MEAN, "h3": ROOT}
-FROZEN = 0.01  # the share of rows moved in a pass at which cooling ends
-COLDEST = 1e-3  # of the critical temperature
+FROZEN = 0.01  # Cooling ends once a pass moves at most this share of the rows,
+COLDEST = 1e-3  # or at this share of the critical temperature.
 MAX_GREEDY_PASSES = 200
-_OF_GRAPHS = GraphOptions.model_fields
+_GRAPH_FIELDS = GraphOptions.model_fields
 
 
 class Params(GraphOptions):
     weighting: Literal["auto", Weighting] = Field(
-        "auto", description="what the counts become first; auto is ppmi where the measure allows"
+        "auto", description="how counts are weighted; auto is ppmi where the measure allows it"
     )
     top: int | None = Field(
-        30, ge=0, description="the most neighbours of a row in the other set, or 0 for no limit"
+        30, ge=0, description="the most neighbours that a row keeps in the other group; 0 keeps all"
     )
     symmetrise: Literal["union", "intersection"] = Field(
-        "union", description=_OF_GRAPHS["symmetrise"].description
+        "union", description=_GRAPH_FIELDS["symmetrise"].description
     )
-    scale: Scale = Field("auto", description=_OF_GRAPHS["scale"].description)
+    scale: Scale = Field("auto", description=_GRAPH_FIELDS["scale"].description)
     discount_hubs: bool = Field(
         True,
-        description="whether a similarity is divided by its two rows' totals, without which a few "
-        "rows that are like all the others pair with whole crowds",
+        description="whether a similarity is divided by its two rows' degrees; without that, a few "
+        "rows that resemble all the others are each coupled with very many rows",
     )
     cost: Literal["h1", "h2", "h3"] = Field(
         "h3",
-        description="what a cluster with parts of a and b rows and similarity W between them is "
-        "worth: W/(a+b-1), (a+b)W/(ab) or W/sqrt(ab)",
+        description="the score of a cluster with a and b rows from the two groups and similarity W "
+        "between them: h1 is W/(a+b-1), h2 is (a+b)W/(ab) and h3 is W/sqrt(ab)",
     )
     cooling: float = Field(
-        0.97, gt=0, lt=1, description="the factor of the temperature from one pass to the next"
+        0.97, gt=0, lt=1, description="the factor by which each pass lowers the temperature"
     )
 
 
 def graph(params: Params, kind: Kind) -> GraphSpec | None:
+    """Return the graph of neighbours in the other set, or None for an input of similarities."""
     if kind == "similarities":
         params.refuse_changes("coupled")
         return None
     if params.proximity(kind).weighting == "log-tfidf" and params.weighting == "auto":
-        params = params.model_copy(update={"weighting": "ppmi"})  # Long rows are then no hubs.
+        params = params.model_copy(update={"weighting": "ppmi"})  # It stops long rows being hubs.
     spec = params.graph(kind)
     return replace(spec, neighbours=replace(spec.neighbours, between=True))
 
 
 def check(problem: Problem[Params]) -> None:
+    """Raise InputError unless there are two groups of k rows or more and no negative similarity."""
     check_groups(problem, most=2)
     if problem.matrix.kind == "similarities" and problem.matrix.is_signed:
-        raise InputError("coupled needs similarities of 0 or more. Shift or clip them.")
+        raise InputError("coupled needs similarities of 0 or more. Shift or clip the negatives.")
     _check_sizes(problem, classes_of(problem.matrices[GROUP]), "rows")
 
 
 def _check_sizes(problem: Problem[Params], sets: Labels, what: str) -> None:
-    for name, size in zip(
-        problem.matrices[GROUP].column_names, np.bincount(sets + 1, minlength=3)[1:], strict=True
-    ):
+    """Raise InputError if a set has fewer than k rows. `what` names the rows in the message."""
+    sizes = np.bincount(sets + 1, minlength=3)[1:]
+    for name, size in zip(problem.matrices[GROUP].column_names, sizes, strict=True):
         if size < problem.k:
             raise InputError(
                 f"Each cluster has rows of both groups, but {name!r} has {size:,} {what}, fewer "
@@ -87,26 +92,31 @@ def _check_sizes(problem: Problem[Params], sets: Labels, what: str) -> None:
 
 
 class Couples:
-    """A partition of both sets, and its sums. `sets` is -1 for a row with no edge to the other."""
+    """A partition of both sets, with the per-cluster sums that the cost needs.
+
+    `sets` holds 0 or 1 for each row, or -1 for a row with no edge to the other set. `sizes`, of
+    shape (2, k), counts each cluster's rows in each set. `between`, of shape (k,), is the total
+    similarity between each cluster's two parts.
+    """
 
     def __init__(self, edges: Matrix, sets: Labels, labels: Labels, k: int, form: int) -> None:
         self._edges, self._sets, self.labels, self._form = edges, sets, labels, form
-        self.sizes = np.array(
-            [np.bincount(labels[sets == side], minlength=k) for side in (0, 1)], float
-        )
+        sizes = [np.bincount(labels[sets == side], minlength=k) for side in (0, 1)]
+        self.sizes = np.array(sizes, float)
         self.between = np.zeros(k)
         self._scratch = np.zeros((2, padded(k)))
         for rows, block in edges.blocks():
-            inside = row_sums(
-                block, block.data * (labels[block.indices] == each_entry(block, labels[rows]))
-            )
+            same_cluster = labels[block.indices] == each_entry(block, labels[rows])
+            inside = row_sums(block, block.data * same_cluster)
             self.between += np.bincount(labels[rows] + 1, inside, k + 1)[1:] / 2
 
     def objective(self) -> float:
-        fill_objectives(self._form, self.sizes, self.between, each := np.empty(len(self.between)))
-        return math.fsum(each)
+        objectives = np.empty(len(self.between))
+        fill_objectives(self._form, self.sizes, self.between, objectives)
+        return math.fsum(objectives)
 
     def offer_moves(self, temperature: float, seed: int = 0) -> int:
+        """Make one Gibbs sweep, or a greedy one at temperature 0. Return how many rows moved."""
         state = self._sets, self.labels, self.sizes, self.between, self._form
         move_rule = temperature, 1e-12 * self.objective(), seed, self._scratch
         return sum(
@@ -116,15 +126,14 @@ class Couples:
 
 
 def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
+    """Return the edges that join the two sets, and each row's set, or -1 if it has no edge."""
     matrix = problem.matrices.get(GRAPH, problem.matrix)
     sets = classes_of(problem.matrices[GROUP])
 
     def across(rows: slice, block: Block) -> Floats:
-        return np.asarray(
-            block.data
-            * (each_entry(block, 1 - sets[rows]) == sets[block.indices])
-            * (sets[block.indices] >= 0)
-        )
+        other_end = sets[block.indices]
+        crosses = (each_entry(block, 1 - sets[rows]) == other_end) & (other_end >= 0)
+        return np.asarray(block.data * crosses)
 
     edges = matrix.with_values(f"between {hash(sets.tobytes())}", across)
     edges = divided_by_degrees(edges, root=False) if problem.params.discount_hubs else edges
@@ -133,7 +142,11 @@ def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
 
 
 def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
-    """From the top singular value of the similarities, once centred within each set."""
+    """Estimate the temperature at which clusters begin to form.
+
+    It is proportional to the top singular value of the similarities, centred within each set, which
+    is found by power iteration.
+    """
     vector, top = uniforms(len(sets), 0), 0.0
     a, b = np.bincount(sets + 1, minlength=3)[1:].tolist()
     for _ in range(20):
@@ -141,40 +154,34 @@ def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
         vector = (vector - means) * (sets >= 0)
         top = math.sqrt((vector * vector).sum())
         vector = times(edges, vector) / (top or 1)
-    return float(
-        top * {SUM: 1 / (a + b), MEAN: (a + b) / (a * b), ROOT: 1 / math.sqrt(a * b)}[form]
-    )
+    slopes = {SUM: 1 / (a + b), MEAN: (a + b) / (a * b), ROOT: 1 / math.sqrt(a * b)}
+    return float(top * slopes[form])
 
 
 def fit(problem: Problem[Params]) -> Result:
+    """Anneal random balanced labels by Gibbs sampling, and finish with greedy passes."""
     params, k, seed, form = problem.params, problem.k, problem.seed, FORMS[problem.params.cost]
     edges, sets = between_sets(problem)
     checkpoint = problem.checkpoint(k)
     _check_sizes(problem, sets, "rows that are similar to one of the other group")
-    start = np.maximum(
-        *(random_balanced_labels(sets == side, k, derive_seed(seed, side)) for side in (0, 1))
-    )
+    starts = [random_balanced_labels(sets == side, k, derive_seed(seed, side)) for side in (0, 1)]
     state = checkpoint.load()
-    couples = Couples(edges, sets, state["labels"] if state else start, k, form)
+    couples = Couples(edges, sets, state["labels"] if state else np.maximum(*starts), k, form)
     critical = critical_temperature(edges, sets, form)
     temperature, passes, moved = 1.2 * critical, 0, np.inf
     if state:
         couples.between = state["between"]
         temperature, passes = state["place"]
     while temperature > COLDEST * critical and moved > FROZEN * couples.sizes.sum():
-        checkpoint.save_if_due(
-            partial(
-                dict, labels=couples.labels, between=couples.between, place=(temperature, passes)
-            )
-        )
+        arrays = {"labels": couples.labels, "between": couples.between}
+        checkpoint.save_if_due(partial(dict, arrays, place=(temperature, passes)))
         moved = couples.offer_moves(temperature, derive_seed(seed, "pass", passes))
         temperature, passes = temperature * params.cooling, passes + 1
     converged = any(not couples.offer_moves(0.0) for _ in range(MAX_GREEDY_PASSES))
-    # Summed afresh, so that the objective depends on the partition alone.
+    # Recompute the sums, so that the objective depends on the partition alone.
     objective = Couples(edges, sets, couples.labels, k, form).objective()
-    return Result(
-        objective, {ROWS: Partition(couples.labels)}, {"passes": passes, "converged": converged}
-    )
+    metrics = {"passes": passes, "converged": converged}
+    return Result(objective, {ROWS: Partition(couples.labels)}, metrics)
 
 
 METHOD = Method(

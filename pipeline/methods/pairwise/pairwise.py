@@ -1,4 +1,7 @@
-"""Pairwise clustering: annealing a cost that is made of the similarities within clusters."""
+"""Pairwise clustering: hard clusters that maximise a score of the similarities within them.
+
+The forms of the score are defined in `narrows.kernels.pair_costs`.
+"""
 
 from dataclasses import replace
 from typing import Literal
@@ -14,9 +17,9 @@ from narrows.matrix.kinds import GRAPH, Kind, Scale
 from narrows.methods.pairwise.annealing import PairClusters, anneal
 from narrows.methods.pairwise.pairs import (
     Pairs,
-    among,
     divided_by_degrees,
     graph_pairs,
+    restricted_to,
     shares_a_feature,
     vector_pairs,
 )
@@ -28,19 +31,20 @@ from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.neighbours.search import find_neighbours, parts
 from narrows.preprocess.weighting import weighted
+from narrows.wording import parameter
 
 FORMS = {"compact": COMPACT, "normalised": NORMALISED, "sqrt": SQRT}
-# A small clique can take one of the first k eigenvectors. With few clusters that costs a whole
-# cluster, so a second start is made from more of them.
-FEW = 10
+# A small clique can take one of the first k eigenvectors, which wastes a whole cluster. When k is
+# small, a second spectral start therefore uses 2k eigenvectors, but at most this many.
+WIDE_DIMENSIONS = 10
 
 
 class Params(GraphOptions):
     top: int | None = Field(
         None,
         ge=0,
-        description="the most neighbours of a row, or 0 for no limit; by default cosine uses every "
-        "pair with no graph, and other measures 30, or no limit if there is a threshold",
+        description="the most neighbours that a row keeps, or 0 for no limit; by default there is "
+        "no limit with a threshold; otherwise cosine uses all pairs and other measures keep 30",
     )
     symmetrise: Literal["union", "intersection"] = Field(
         "union", description=GraphOptions.model_fields["symmetrise"].description
@@ -48,56 +52,66 @@ class Params(GraphOptions):
     scale: Scale = Field("auto", description=GraphOptions.model_fields["scale"].description)
     cost: Literal["auto", "sqrt", "normalised", "compact"] = Field(
         "auto",
-        description="what a cluster is worth; auto is sqrt, or compact if values are negative or "
+        description="how a cluster is scored; auto is sqrt, or compact if values are negative or "
         "missing",
     )
     absent: Literal["zero", "missing"] = Field(
-        "zero", description="what a pair with no entry is: not similar, or not measured"
+        "zero", description="whether a pair with no entry has similarity 0 or was not measured"
     )
     discount_hubs: bool | None = Field(
         None,
         description="whether a graph's edge is divided by its two rows' degrees; "
-        "by default, under the sqrt cost if absent is zero",
+        "by default it is if cost is sqrt and absent is zero",
     )
     search: Literal["auto", "gibbs", "metropolis", "mean-field", "spectral", "greedy"] = Field(
         "auto",
-        description="what comes before the greedy finish; auto is spectral on a graph, and gibbs "
-        "if there is none or if values are negative or missing",
+        description="the search that precedes the final greedy passes; auto is spectral on a "
+        "graph, and gibbs if there is no graph or if values are negative or missing",
     )
     cooling: float = Field(
-        0.96, gt=0, lt=1, description="the factor of the temperature from one pass to the next"
+        0.96, gt=0, lt=1, description="the factor by which each pass lowers the temperature"
     )
 
 
 def graph(params: Params, kind: Kind) -> GraphSpec | None:
+    """Return the neighbour graph to build, or None if the input is used without one.
+
+    No graph is needed for an input of similarities, or for the cosine of every pair of rows.
+    """
     if kind == "similarities":
         params.refuse_changes("pairwise")
         return None
     if params.absent == "missing":
         raise InputError(
-            "pairwise.absent=missing is for a matrix of your own in which pairs were not measured. "
-            "A pair that a neighbour graph drops is known to be far apart. Leave it out."
+            f"{parameter('pairwise', 'absent', 'missing')} is for a similarity matrix in which "
+            f"some pairs were not measured, but the input holds {kind}. A pair that a neighbour "
+            "graph drops is known to be far apart. Leave the parameter out."
         )
     spec = params.graph(kind)
     return None if params.measure == "cosine" and not (params.top or params.threshold) else spec
 
 
-def _discounts(params: Params, form: int) -> bool:
+def _discounts_hubs(params: Params, form: int) -> bool:
     by_default = form == SQRT and params.absent == "zero"
     return by_default if params.discount_hubs is None else params.discount_hubs
 
 
-def _build_objective(problem: Problem[Params]) -> tuple[Pairs, int]:
+def _pairs_and_form(problem: Problem[Params]) -> tuple[Pairs, int]:
+    """Return the similarities to cluster and the form of the cost, which is a value of FORMS.
+
+    Raise InputError if the cost does not suit the values, or too few rows are similar to another.
+    """
     params, matrix = problem.params, problem.matrices.get(GRAPH, problem.matrix)
     signed, missing = matrix.is_signed, params.absent == "missing"
-    cost = params.cost if params.cost != "auto" else "compact" if signed or missing else "sqrt"
+    default_cost = "compact" if signed or missing else "sqrt"
+    cost = default_cost if params.cost == "auto" else params.cost
     if signed and cost != "compact":
         raise InputError(f"The {cost} cost needs values of 0 or more. Use the compact cost.")
     if matrix.kind == "similarities":
         if problem.matrix.kind == "counts":
-            # A distance gives some nearest rows even to one with nothing in common with any.
-            matrix = among(matrix, shares_a_feature(problem.matrix))
-        pairs = graph_pairs(matrix, missing, _discounts(params, FORMS[cost]))
+            # Under a distance, even a row that shares no feature has nearest neighbours.
+            matrix = restricted_to(matrix, shares_a_feature(problem.matrix))
+        pairs = graph_pairs(matrix, missing, _discounts_hubs(params, FORMS[cost]))
     else:
         pairs = vector_pairs(weighted(matrix, params.proximity(matrix.kind)))
     if pairs.count < max(2, problem.k):
@@ -109,56 +123,62 @@ def _build_objective(problem: Problem[Params]) -> tuple[Pairs, int]:
 
 
 def _finish(pairs: Pairs, form: int, k: int, start: Labels, passes: int) -> Result:
+    """Improve `start` greedily and return the result. `passes` counts those already made."""
     clusters = PairClusters(pairs, form, k, start)
     converged = clusters.descend()
     metrics = {"passes": passes + clusters.passes, "converged": converged}
-    # Summed afresh, so that the objective depends on the partition alone.
+    # Recompute the sums, so that the objective depends on the partition alone.
     objective = PairClusters(pairs, form, k, clusters.labels).objective()
     return Result(objective, {ROWS: Partition(clusters.labels)}, metrics)
 
 
 def fit(problem: Problem[Params]) -> Result:
+    """Search by annealing or from a spectral embedding, and finish with greedy passes."""
     params, k, seed = problem.params, problem.k, problem.seed
-    pairs, form = _build_objective(problem)
+    pairs, form = _pairs_and_form(problem)
     is_graph = not (pairs.vectors or pairs.missing or pairs.matrix.is_signed)
-    search = params.search if params.search != "auto" else "spectral" if is_graph else "gibbs"
+    default_search = "spectral" if is_graph else "gibbs"
+    search = default_search if params.search == "auto" else params.search
     if search != "spectral":
-        cooled = anneal(pairs, form, k, search, params.cooling, seed, problem.checkpoint(k))
-        return _finish(pairs, form, k, *cooled)
+        annealed = anneal(pairs, form, k, search, params.cooling, seed, problem.checkpoint(k))
+        return _finish(pairs, form, k, *annealed)
     if not is_graph:
         raise InputError(
             "The spectral search needs a graph, with no negative or missing values. "
-            "Set top, or choose another search."
+            "Set the parameter top to build a graph, or choose another search."
         )
-    wider = max(k, min(2 * k, FEW))
+    wider = max(k, min(2 * k, WIDE_DIMENSIONS))
     coordinates = embed(pairs.matrix, k, wider, seed)
     starts = (cluster_coordinates(coordinates[:, :d], pairs, k, seed) for d in sorted({k, wider}))
     return max((_finish(pairs, form, k, start, 0) for start in starts), key=lambda r: r.objective)
 
 
 def polish(problem: Problem[Params], start: Labels) -> Result:
-    pairs, form = _build_objective(problem)
+    """Move rows from the given labels until no single move improves the objective."""
+    pairs, form = _pairs_and_form(problem)
     return _finish(pairs, form, problem.k, np.maximum(start, 0), 0)
 
 
 def merge_to_k(problem: Problem[Params], start: Labels) -> Result:
-    pairs, form = _build_objective(problem)
+    """Merge a partition with more than k clusters down to k, and polish it."""
+    pairs, form = _pairs_and_form(problem)
     clusters = PairClusters(pairs, form, int(start.max()) + 1, start)
     clusters.descend(max_iter=2)
     return _finish(pairs, form, problem.k, clusters.merged(problem.k), clusters.passes)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    """Label new rows by their neighbours' votes if the fit built a graph, and else by gain."""
     params, matrix, labels = problem.params, problem.matrix, result.labels
     if spec := graph(params, matrix.kind):
         nearest = replace(spec.neighbours, top=spec.neighbours.top or DEFAULT_TOP, bound=None)
         lists = (find_neighbours(matrix, nearest, part, new) for part in parts(new.shape[0]))
         is_distance = nearest.proximity.is_distance
         return np.concatenate([by_neighbours(part, is_distance, labels) for part in lists])
-    pairs, form = _build_objective(problem)
+    pairs, form = _pairs_and_form(problem)
     if pairs.vectors:
         new = weighted(matrix, params.proximity(matrix.kind), new)
-    elif _discounts(params, form):
+    elif _discounts_hubs(params, form):
         new = divided_by_degrees(matrix, False, new)
     return by_gain(PairClusters(pairs, form, int(labels.max()) + 1, labels), new)
 

@@ -1,4 +1,4 @@
-"""Placing new rows among pairwise clusters."""
+"""Assignment of new rows to the clusters of a pairwise fit."""
 
 from typing import Any
 
@@ -14,7 +14,11 @@ from narrows.methods.pairwise.annealing import PairClusters
 
 
 def by_gain(clusters: PairClusters, new: Matrix) -> Labels:
-    """The cluster that gains most. `new` holds vectors, or similarities to the fitted rows."""
+    """Return the cluster whose objective gains most from each new row.
+
+    `new` holds vectors, or similarities to the fitted rows. A row that is similar to no cluster
+    gets -1.
+    """
     pairs, k, members = clusters.pairs, clusters.k, one_hot(clusters.labels, clusters.k)
     sums = members
     if pairs.vectors:
@@ -38,7 +42,10 @@ def by_gain(clusters: PairClusters, new: Matrix) -> Labels:
 
 
 def by_neighbours(lists: csr_array, are_distances: bool, labels: Labels) -> Labels:
-    """By a vote of the nearest fitted rows, in which the r-th nearest has weight 1/r."""
+    """Label new rows by a vote of their nearest fitted rows, where the r-th has weight 1/r.
+
+    `lists` has shape (new rows, fitted rows). A row that receives no vote gets -1.
+    """
     row = lists.tocoo().row
     order = np.lexsort((lists.data if are_distances else -lists.data, row))
     weights = np.empty(lists.nnz)
