@@ -7,82 +7,70 @@ import numpy as np
 from narrows.kernels.arrays import Floats, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN, SECOND
+from narrows.methods.voronoi import dependence, starts
 from narrows.methods.voronoi.cells import View
-from narrows.methods.voronoi.dependence import (
-    METRICS,
-    CellParams,
-    Mask,
-    ascend,
-    canonical_cells,
-    check_view,
-    choose_width,
-    held_out_bits,
-    table_scores,
-    view_of,
-)
-from narrows.methods.voronoi.starts import (
-    canonical_variates,
-    centres_by,
-    sample_rows,
-    starts_plainly,
-)
+from narrows.methods.voronoi.dependence import CellParams, Mask
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import KColumnsParams, Problem, check_k
 from narrows.model.result import ROWS, Result
 
-OTHER = "second_cluster"  # the partition by the second view
+OTHER = "second_cluster"  # the name of the partition by the second view
 
 
 class Params(CellParams, KColumnsParams):
-    pass
+    """The parameters of the cells, with `k_columns` as the second view's number of cells."""
 
 
 def check(problem: Problem[Params]) -> None:
-    check_view(problem.matrix, "the input")
-    check_view(problem.matrices[SECOND], "the second view")
+    """Raise InputError if either view is unusable, or `k_columns` exceeds the number of rows."""
+    dependence.check_view(problem.matrix, "the input")
+    dependence.check_view(problem.matrices[SECOND], "the second view")
     check_k(problem.params.k_columns or 1, problem.matrix.shape[0])
 
 
 def fit(problem: Problem[Params]) -> Result:
+    """Fit the centres of both views together, to maximise the Bayes factor of their table."""
     params, seed, rows = problem.params, problem.seed, problem.matrix.shape[0]
-    views = [view_of(problem.matrices[name], params) for name in (MAIN, SECOND)]
+    views = [dependence.view_of(problem.matrices[name], params) for name in (MAIN, SECOND)]
     counts = problem.k, params.k_columns or problem.k
 
-    def begin(fitted: Mask) -> list[Floats]:
-        sample = sample_rows(rows, sum(view.matrix.shape[1] for view in views), max(counts))
+    def initialise(fitted: Mask) -> list[Floats]:
+        sample = starts.sample_size(rows, sum(view.matrix.shape[1] for view in views), max(counts))
         x, y = (view.sample(sample)[fitted[:sample]] for view in views)
-        # In one space, so that the two sides start with cells that match.
-        space = np.hstack([x, y] if starts_plainly(seed) else canonical_variates(x, y))
-        return [centres_by(z, space, k, seed) for z, k in zip((x, y), counts, strict=True)]
+        # Both views are clustered in one joint space, so that their starting cells match.
+        is_plain = starts.uses_plain_start(seed)
+        space = np.hstack([x, y] if is_plain else starts.canonical_variates(x, y))
+        return [starts.centres_by(z, space, k, seed) for z, k in zip((x, y), counts, strict=True)]
 
     def improve(start: list[Floats], sigmas: list[float], fitted: Mask) -> tuple[list[Floats], int]:
-        return ascend(views, start, sigmas, fitted.astype(float), params)
+        return dependence.ascend(views, start, sigmas, fitted.astype(float), params)
 
     def margins(centres: list[Floats]) -> tuple[Labels, Labels]:
         return views[0].hard(centres[0]), views[1].hard(centres[1])
 
-    found = choose_width(begin, improve, margins, rows, params)
-    (first, centres), (second, others) = map(canonical_cells, views, found.centres)
-    objective, bits = table_scores(first.labels, second.labels, params)
-    kept = {
+    found = dependence.choose_width(initialise, improve, margins, rows, params)
+    (first, centres), (second, others) = map(dependence.canonical_cells, views, found.centres)
+    objective, bits = dependence.table_scores(first.labels, second.labels, params)
+    arrays = {
         "centres": centres,
         "frame": views[0].frame,
         "second_centres": others,
         "second_frame": views[1].frame,
     }
-    return Result(
-        objective, {ROWS: first, OTHER: second}, found.metrics | {"bits": bits}, arrays=kept
-    )
+    metrics = found.metrics | {"bits": bits}
+    return Result(objective, {ROWS: first, OTHER: second}, metrics, arrays=arrays)
 
 
 def cells_of(result: Result, new: Matrix, view: str = MAIN) -> Labels:
+    """Return the cell of each new row of one view, which is MAIN or SECOND."""
     side = "" if view == MAIN else "second_"
     return View(new, result.arrays[f"{side}frame"]).hard(result.arrays[f"{side}centres"])
 
 
 def held_out(result: Result, matrices: Mapping[str, Matrix], fitted: Mask) -> Floats:
+    """Return the bits that each held-out row's first cell gives about its second."""
     first, second = (cells_of(result, matrices[view], view) for view in (MAIN, SECOND))
-    return held_out_bits(first, second, fitted)
+    return dependence.held_out_bits(first, second, fitted)
 
 
 METHOD = Method(
@@ -97,7 +85,7 @@ METHOD = Method(
     cost=Costs(300, MemoryUse(row=100, row_cluster=56, column_cluster=400)),
     outputs=Outputs(
         if_dominant=("a higher balance", "a larger k"),
-        metrics=METRICS,
+        metrics=dependence.METRICS,
         held_out=held_out,
         margin=OTHER,
         several_partitions=True,

@@ -1,4 +1,4 @@
-"""Voronoi cells of standardised vectors, and the gradient of any score of their softened form."""
+"""Voronoi cells of standardised vectors, their soft memberships, and gradients through those."""
 
 from dataclasses import dataclass
 
@@ -14,16 +14,24 @@ from narrows.matrix.blocked import Matrix
 
 @dataclass(frozen=True)
 class View:
-    """Rows as z = (x - frame[0]) frame[1], without building z. Centres are (k, features), in z."""
+    """A matrix whose rows x are read as z = (x - frame[0]) frame[1], without building z.
+
+    `frame` has shape (2, features), and holds each column's mean and scale factor. Centres have
+    shape (k, features), and are in the coordinates z.
+    """
 
     matrix: Matrix
     frame: Floats
 
     def sample(self, rows: int) -> Floats:
+        """Return z for the first `rows` rows, as a dense array."""
         return np.asarray((self.matrix.take(0, rows).toarray() - self.frame[0]) * self.frame[1])
 
     def _planes(self, centres: Floats, sigma: float) -> tuple[Floats, Floats]:
-        """-|z - m|^2 / sigma^2 as x @ slopes + bias, less what is the same for every cell."""
+        """Return the slopes and bias that give -|z - m|^2 / sigma^2 as x @ slopes + bias.
+
+        The term that is the same for every centre m is left out.
+        """
         k, features = centres.shape
         slopes = aligned_zeros(features, padded(k))
         bias = np.full(padded(k), NEVER)
@@ -33,7 +41,7 @@ class View:
         return slopes, bias
 
     def soft(self, centres: Floats, sigma: float) -> Floats:
-        """u: (rows, width)"""
+        """Return u_iv = softmax_v(-|z_i - m_v|^2 / sigma^2), with shape (rows, padded k)."""
         u = aligned_zeros(self.matrix.shape[0], padded(len(centres)))
         planes = self._planes(centres, sigma)
         for rows, block in self.matrix.blocks():
@@ -41,26 +49,33 @@ class View:
         return u
 
     def hard(self, centres: Floats) -> Labels:
+        """Return the number of each row's nearest centre."""
         slopes, bias = self._planes(centres, 1.0)
         labels = np.empty(self.matrix.shape[0], np.int32)
         for rows, block in self.matrix.blocks():
-            multiply(block, slopes, scores := np.empty((len(labels[rows]), len(bias))))
+            scores = np.empty((len(labels[rows]), len(bias)))
+            multiply(block, slopes, scores)
             labels[rows] = (scores + bias).argmax(axis=1)
         return labels
 
     def gradient(self, centres: Floats, sigma: float, u: Floats, slope: Floats) -> Floats:
-        """dF/dm_v = (2 / sigma^2) sum_i (z_i - m_v) u_iv (L_iv - sum_t u_it L_it); L = dF/du."""
+        """Return the gradient of a score F with respect to the centres, with shape (k, features).
+
+            dF/dm_v = (2 / sigma^2) sum_i (z_i - m_v) u_iv (L_iv - sum_t u_it L_it)
+
+        `u` holds the soft memberships. `slope` holds L = dF/du, and is overwritten.
+        """
         k, features = centres.shape
         sums = aligned_zeros(features, u.shape[1])
         weights = np.zeros(u.shape[1])
         for rows, block in self.matrix.blocks():
             pull_of_rows(block, u[rows], slope[rows], sums, weights)
-        of_z = (sums[:, :k].T - np.outer(weights[:k], self.frame[0])) * self.frame[1]
-        return np.asarray((2 / sigma**2) * (of_z - weights[:k, None] * centres))
+        standardised = (sums[:, :k].T - np.outer(weights[:k], self.frame[0])) * self.frame[1]
+        return np.asarray((2 / sigma**2) * (standardised - weights[:k, None] * centres))
 
 
 def spacing(centres: Floats) -> float:
-    """The median distance from a centre to its nearest other one."""
-    apart = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
-    nearest = np.where(apart > 0, apart, np.inf).min(axis=1)
+    """Return the median distance from a centre to its nearest other one, or 1 if all coincide."""
+    distances = np.array([np.linalg.norm(centres - centre, axis=1) for centre in centres])
+    nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
     return float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
