@@ -2,7 +2,8 @@
 
     d(i,j)^2 = (R_ij - R_ji)^2 + sum_t [(R_it - R_jt)^2 + (R_ti - R_tj)^2],  t other than i and j
 
-Ward's linkage of those distances gives the positions.
+R_ij is the tie from i to j. Ward's linkage of these distances gives the clusters, which network
+analysis calls positions.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from scipy.sparse import hstack
 from narrows.errors import InputError
 from narrows.kernels.arrays import Floats
 from narrows.matrix.kinds import DIRECTED
-from narrows.methods.baselines.distances import CHUNK, linked
+from narrows.methods.baselines.distances import CHUNK, linkage_tree
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, PathFit
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Result
@@ -27,13 +28,13 @@ class Params(Settings):
     binary: bool = Field(False, description="whether every tie that is not 0 counts as 1")
     directed: bool | None = Field(
         None,
-        description="whether a tie from i to j differs from one from j to i; by default, if the "
-        "input has them both ways and they differ",
+        description="whether a tie from i to j differs from one from j to i; by default it does if "
+        "the input gives ties in both directions and they differ",
     )
 
 
 def equivalence(ties: Any) -> Iterator[Floats]:
-    """Consecutive rows of d, from a sparse relation with no diagonal."""
+    """Yield the distance matrix d in chunks of rows, from a sparse relation with no diagonal."""
     sent_and_received, mutual = hstack([ties, ties.T], format="csr"), ties + ties.T
     squares, others = (sent_and_received**2).sum(axis=1), sent_and_received.T.tocsr()
     step = max(1, CHUNK // ties.shape[0])
@@ -44,21 +45,23 @@ def equivalence(ties: Any) -> Iterator[Floats]:
 
 
 def check(problem: Problem[Params]) -> None:
+    """Raise InputError if no tie is given in both directions and `directed` is not set."""
     if problem.params.directed is None and DIRECTED in problem.matrices:
         ties = problem.matrices[DIRECTED].whole()
         if not (ties * ties.T).count_nonzero():
             raise InputError(
                 "Every tie is given one way only, as in a triangle or a list of edges. Give "
-                f"{parameter('blockmodel', 'directed', True)} if they have a direction, and else "
-                f"{parameter('blockmodel', 'directed', False)}."
+                f"{parameter('blockmodel', 'directed', True)} if the ties have a direction, or "
+                f"{parameter('blockmodel', 'directed', False)} if they do not."
             )
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
+    """Build one dendrogram, and return an iterator of each k with the cut at that k."""
     ties = problem.matrices.get(DIRECTED, problem.matrix).whole()
     kept = np.diff(problem.matrix.indptr) > 0
     ties = (ties != 0).astype(float) if problem.params.binary else ties
-    tree = linked(equivalence(ties[kept][:, kept]), kept, "ward")
+    tree = linkage_tree(equivalence(ties[kept][:, kept]), kept, "ward")
     return ((k, tree.result(k)) for k in ks)
 
 
@@ -73,7 +76,7 @@ METHOD = Method(
     inputs=Inputs(
         ("similarities",),
         optional=(DIRECTED,),
-        unused=lambda params: (DIRECTED,) * (params.directed is False),
+        unused=lambda params: (DIRECTED,) if params.directed is False else (),
         check=check,
     ),
     cost=Costs(

@@ -1,4 +1,7 @@
-"""Fuzzy c-means: minimise sum u^m d^2, where u_xc ~ d_xc^(-2/(m-1)). It starts from k-means."""
+"""Fuzzy c-means: minimise sum_xc u_xc^m d_xc^2, with memberships u_xc ~ d_xc^(-2/(m-1)).
+
+d_xc is the Euclidean distance from row x to centre c, and m is the fuzziness.
+"""
 
 from dataclasses import replace
 
@@ -18,14 +21,15 @@ class Params(SpaceParams):
         None,
         gt=1,
         le=100,
-        description="m; by default 2, or 1 + 2/d in d > 2 dimensions, where 2 draws all the "
-        "centres together",
+        description="the exponent m; by default 2, or 1 + 2/d in d > 2 dimensions, where m = 2 "
+        "would draw all the centres together",
     )
-    max_iter: int = Field(200, ge=1, description="the most steps")
-    tol: float = Field(1e-5, ge=0, description="the relative gain of a step at which it stops")
+    max_iter: int = Field(200, ge=1, description="the maximum number of steps")
+    tol: float = Field(1e-5, ge=0, description="the relative gain below which the fit stops")
 
 
 def fit(problem: Problem[Params]) -> Result:
+    """Start from k-means, and alternate memberships and centres until the cost stops falling."""
     params, space = problem.params, Space(problem)
     m = params.fuzziness or min(2, 1 + 2 / space.dimensions)
     centres = space.k_means(problem.k, problem.seed).cluster_centers_

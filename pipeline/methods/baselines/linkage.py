@@ -1,4 +1,4 @@
-"""Single, complete and average linkage, by scipy."""
+"""Agglomerative clustering with single, complete or average linkage, computed by SciPy."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,17 +9,21 @@ from pydantic import Field
 
 from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
-from narrows.methods.baselines.distances import DistanceParams, Distances, linked
+from narrows.methods.baselines.distances import DistanceParams, Distances, linkage_tree
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
 from narrows.methods.baselines.space import labels_of
 from narrows.model.method import Costs, Method, Objective, PathFit
 from narrows.model.problem import Problem
 from narrows.model.result import Result
 
+_REDUCTIONS: dict[str, Any] = {"average": np.add, "complete": np.maximum, "single": np.minimum}
+
 
 class Params(DistanceParams):
     link: Literal["average", "complete", "single"] = Field(
-        "average", description="the distance of two clusters: their rows' mean, largest or least"
+        "average",
+        description="whether two clusters are compared by the mean, the largest or the smallest "
+        "distance between their rows",
     )
     threshold: float | None = Field(
         None, ge=0, description="the distance up to which clusters merge; k is then not used"
@@ -27,28 +31,26 @@ class Params(DistanceParams):
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
+    """Yield each k with one dendrogram cut at that k, or at the threshold if there is one."""
     params, distances = problem.params, Distances(problem)
-    tree = linked(distances.chunks(), distances.kept, params.link)
+    tree = linkage_tree(distances.chunks(), distances.kept, params.link)
     for k in ks:
-        left = (
-            k if params.threshold is None else 1 + int((tree.heights[1:] > params.threshold).sum())
-        )
-        yield k, tree.result(left)
+        if params.threshold is None:
+            yield k, tree.result(k)
+        else:
+            yield k, tree.result(1 + int((tree.heights[1:] > params.threshold).sum()))
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    """Return the cluster that is nearest to each new row, under the linkage of the fit."""
     distances = Distances(problem, new)
     labels = result.labels[result.labels >= 0]
     order = np.argsort(labels, kind="stable")
     sizes = np.bincount(labels)
-    link: Any = {"average": np.add, "complete": np.maximum, "single": np.minimum}[
-        problem.params.link
-    ]
-    apart = (
-        link.reduceat(chunk[:, order], np.cumsum(sizes) - sizes, axis=1)
-        for chunk in distances.chunks()
-    )
-    nearest = [(each / (sizes if link is np.add else 1)).argmin(axis=1) for each in apart]
+    link, nearest = _REDUCTIONS[problem.params.link], []
+    for chunk in distances.chunks():
+        to_clusters = link.reduceat(chunk[:, order], np.cumsum(sizes) - sizes, axis=1)
+        nearest.append((to_clusters / (sizes if link is np.add else 1)).argmin(axis=1))
     return labels_of(distances.kept, np.concatenate([np.zeros(0, int), *nearest]))
 
 

@@ -1,4 +1,4 @@
-"""k-medoids by swaps (PAM): each cluster is the rows nearest to one of them."""
+"""k-medoids by swaps (PAM): k rows are the centres, and every row goes to the nearest of them."""
 
 from dataclasses import replace
 
@@ -19,30 +19,32 @@ from narrows.model.result import ROWS, Partition, Result
 
 class Params(DistanceParams):
     max_iter: int = Field(
-        100, ge=1, description="the most passes, in which each row is tried as a medoid"
+        100, ge=1, description="the maximum number of passes that try every row as a medoid"
     )
 
 
 def fit(problem: Problem[Params]) -> Result:
+    """Start from k random rows, and swap medoids until no swap lowers the mean distance."""
     distances, k = Distances(problem), problem.k
     table, filled = np.empty((distances.count, distances.count), np.float32), 0
     for chunk in distances.chunks():
-        table[filled : (filled := filled + len(chunk))] = chunk
+        table[filled : filled + len(chunk)] = chunk
+        filled += len(chunk)
     medoids = permutation(filled, problem.seed)[:k].copy()
     labels = np.empty(filled, np.int32)
-    two = np.empty((2, filled))
+    nearest_two = np.empty((2, filled))  # each row's distances to its two nearest medoids
     for passes in range(1, problem.params.max_iter + 1):  # noqa: B007
-        if not swap_medoids(table, medoids, labels, two, np.empty(k)):
+        if not swap_medoids(table, medoids, labels, nearest_two, np.empty(k)):
             break
-    labels[medoids] = np.arange(k)  # even if it is a copy of another
+    labels[medoids] = np.arange(k)  # A medoid keeps its own cluster even if it duplicates another.
     partition = Partition(labels_of(distances.kept, labels))
-    kept = {"medoids": medoids[partition.canonical_order(k)]}
-    return Result(
-        float(two[0].mean()), {ROWS: partition.canonical()}, {"passes": passes}, arrays=kept
-    )
+    arrays = {"medoids": medoids[partition.canonical_order(k)]}
+    objective = float(nearest_two[0].mean())
+    return Result(objective, {ROWS: partition.canonical()}, {"passes": passes}, arrays=arrays)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    """Return the nearest medoid of each new row."""
     distances = Distances(problem, new)
     nearest = [chunk.argmin(axis=1) for chunk in distances.chunks(result.arrays["medoids"])]
     return labels_of(distances.kept, np.concatenate([np.zeros(0, int), *nearest]))

@@ -1,4 +1,4 @@
-"""What the records of the classical methods on points have in common."""
+"""The inputs, outputs and memory use that the classical methods on points have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -17,37 +17,46 @@ from narrows.wording import parameter
 
 MEMORY_USE = MemoryUse(row=100, row_cluster=32, column_cluster=48, entry=48)
 DOMINANT = 0.9  # the share of the variance at which one column decides the distances
-TESTED = 2000  # rows of a cluster, in the Duda-Hart test
-Z = 3.09  # the normal quantile of its level, 0.001
+MAX_TESTED_ROWS = 2000  # The Duda-Hart test uses at most this many rows of a cluster.
+Z = 3.09  # the normal quantile for the test's significance level of 0.001
 
 
 def nearest_centre(problem: Problem[Any], result: Result, new: Matrix) -> Labels:
+    """Return the centre that is nearest to each new row in Euclidean distance."""
     space = Space(problem, new)
     return labels_of(space.kept, space.squared_distances(result.arrays["centres"]).argmin(axis=1))
 
 
 def _would_split(cluster: Space) -> bool:
+    """Return whether the Duda-Hart test prefers a 2-means split of the cluster."""
     n, d = cluster.count, cluster.dimensions
-    if n < 3 or not (whole := cluster.scatter()):
+    scatter = cluster.scatter() if n >= 3 else 0.0
+    if not scatter:
         return False
-    bar = 1 - 2 / (np.pi * d) - Z * np.sqrt(2 * (1 - 8 / (np.pi**2 * d)) / (n * d))
-    return bool(cluster.k_means(2, 0).inertia_ / whole < bar)
+    critical_ratio = 1 - 2 / (np.pi * d) - Z * np.sqrt(2 * (1 - 8 / (np.pi**2 * d)) / (n * d))
+    return bool(cluster.k_means(2, 0).inertia_ / scatter < critical_ratio)
 
 
 def duda_hart(problem: Problem[Any], labels: Labels) -> dict[str, Any]:
-    """How many clusters are too wide to be one spherical Gaussian."""
+    """Return the metric that counts the clusters that the Duda-Hart test would split.
+
+    The test's null hypothesis is that a cluster is one spherical Gaussian.
+    """
     if problem.matrix.kind == "similarities":
         return {}
     space = Space(problem)
     labels = labels[space.kept]
-    clusters = (space.among(np.flatnonzero(labels == c)[:TESTED]) for c in np.unique(labels))
-    return {"duda_hart": sum(map(_would_split, clusters))}
+    samples = (np.flatnonzero(labels == c)[:MAX_TESTED_ROWS] for c in np.unique(labels))
+    return {"duda_hart": sum(_would_split(space.among(sample)) for sample in samples)}
 
 
-def handicaps(
+def default_warnings(
     params: Mapping[str, SpaceParams], matrix: Matrix, columns: Sequence[str]
 ) -> Iterator[str]:
-    """Warn of a default that puts these methods at a disadvantage on a dense table."""
+    """Yield a warning if a default parameter puts these methods at a disadvantage.
+
+    The matrix is a dense table. `params` holds the parameters of each method, by its name.
+    """
     setting = "weighting" if matrix.kind == "counts" else "standardise"
     methods = [name for name, own in params.items() if setting not in own.model_fields_set]
     if methods and matrix.kind == "counts":
@@ -66,7 +75,9 @@ def handicaps(
             )
 
 
-POINT_INPUTS: Inputs[Any] = Inputs(("counts", "vectors"), optional=(REDUCED,), warnings=handicaps)
+POINT_INPUTS: Inputs[Any] = Inputs(
+    ("counts", "vectors"), optional=(REDUCED,), warnings=default_warnings
+)
 POINT_OUTPUTS: Outputs[Any] = Outputs(
     (), metrics={"duda_hart": Metric("Duda-Hart splits", 0)}, extra_metrics=duda_hart
 )

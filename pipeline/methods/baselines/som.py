@@ -1,4 +1,7 @@
-"""The batch self-organising map: k-means in which a unit also draws its neighbours' rows."""
+"""The batch self-organising map: k-means with the centres, called units, laid out on a grid.
+
+A unit is the weighted mean of its own rows and of the rows of the units near it on the grid.
+"""
 
 import math
 from dataclasses import replace
@@ -14,46 +17,41 @@ from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import Result
 
-LOCAL = 0.5  # the radius below which the map is in order, and a unit mostly follows its own rows
+LOCAL_RADIUS = 0.5  # Below this radius the map is ordered, and a unit mostly follows its own rows.
 
 
 class Params(SpaceParams):
     width: int | None = Field(
-        None, ge=1, description="the units in a row of the grid; by default it is about square"
+        None, ge=1, description="the number of units across the grid; by default it is about square"
     )
     radius: float = Field(
-        0.3, gt=0, description="the last width of a neighbourhood, in steps of the grid"
+        0.3, gt=0, description="the final radius of a neighbourhood, in steps of the grid"
     )
     epochs: int = Field(
-        30, ge=1, description="the steps in which that shrinks from half of the grid"
+        30, ge=1, description="the number of passes, as the radius shrinks from half of the grid"
     )
 
 
 def fit(problem: Problem[Params]) -> Result:
+    """Train the map from random balanced labels, while the neighbourhood shrinks geometrically."""
     params, k, space = problem.params, problem.k, Space(problem)
     grid = np.column_stack(np.divmod(np.arange(k), params.width or math.isqrt(k - 1) + 1))
-    apart = ((grid[:, None] - grid) ** 2).sum(axis=2)
+    grid_squares = ((grid[:, None] - grid) ** 2).sum(axis=2)
     centres = space.means(one_hot((permutation(space.count, problem.seed) % k).astype(np.int32), k))
-    for radius in np.geomspace(
-        max(params.radius, (grid.max() + 1) / 2), params.radius, params.epochs
-    ):
+    first_radius = max(params.radius, (grid.max() + 1) / 2)
+    for radius in np.geomspace(first_radius, params.radius, params.epochs):
         squares = space.squared_distances(centres)
         nearest = squares.argmin(axis=1)
-        weights = np.exp(-apart / (2 * radius**2))[nearest]
-        if radius < LOCAL:  # A unit that has no row moves to one of those that are fitted worst.
-            idle = np.setdiff1d(np.arange(k), nearest)
-            weights[:, idle] = 0
-            weights[np.argsort(-squares.min(axis=1), kind="stable")[: len(idle)], idle] = 1
+        weights = np.exp(-grid_squares / (2 * radius**2))[nearest]
+        if radius < LOCAL_RADIUS:  # Move each empty unit to one of the worst-fitted rows.
+            empty = np.setdiff1d(np.arange(k), nearest)
+            weights[:, empty] = 0
+            weights[np.argsort(-squares.min(axis=1), kind="stable")[: len(empty)], empty] = 1
         centres = space.means(weights, centres)
     squares = space.squared_distances(centres)
-    places = {"grid_row": grid[:, 0], "grid_column": grid[:, 1]}
-    return space.result(
-        squares.min(axis=1).mean(),
-        squares.argmin(axis=1),
-        {"passes": params.epochs},
-        centres=centres,
-        **places,
-    )
+    error, labels = squares.min(axis=1).mean(), squares.argmin(axis=1)
+    arrays = {"centres": centres, "grid_row": grid[:, 0], "grid_column": grid[:, 1]}
+    return space.result(error, labels, {"passes": params.epochs}, **arrays)
 
 
 METHOD = Method(

@@ -1,4 +1,4 @@
-"""The space in which the classical methods work. It is held in memory."""
+"""The rows as points in memory, weighted and reduced as the classical methods need them."""
 
 import warnings
 from copy import copy
@@ -22,9 +22,11 @@ from narrows.preprocess.reduction import as_points, projected, reduced
 
 
 class SpaceParams(Settings):
+    """The parameters that say how rows become points."""
+
     weighting: Literal["log-tfidf", "counts"] = Field(
         "log-tfidf",
-        description="what counts become: log-tf-idf rows of length 1, or as they are, like vectors",
+        description="whether counts become log-tf-idf rows of length 1 or are used as they are",
     )
     standardise: bool = Field(
         False, description="whether each column is divided by its standard deviation first"
@@ -32,34 +34,39 @@ class SpaceParams(Settings):
 
 
 class Space:
-    """The points of the rows that are not left out: an array, or a sparse one."""
+    """The points of a problem's rows, or of `new` rows transformed in the same way.
+
+    `kept` marks the rows that have a point: every vector, and any other row that is not empty.
+    `points` is a dense or sparse array of shape (count, dimensions).
+    """
 
     def __init__(self, problem: Problem[Any], new: Matrix | None = None) -> None:
         matrix, scores = problem.matrix, problem.matrices.get(REDUCED)
         self.kept = (np.diff((new or matrix).indptr) > 0) | (matrix.kind == "vectors")
         standardise = problem.params.standardise
-        if is_unweighted := matrix.kind == "counts" and problem.params.weighting == "counts":
+        is_unweighted = matrix.kind == "counts" and problem.params.weighting == "counts"
+        if is_unweighted:
             matrix = matrix.view("as vectors", kind="vectors")
             new = new and new.view("as vectors", kind="vectors")
         if scores is None:
             points = as_points(matrix, new, standardise).whole()
         else:
-            if standardise or is_unweighted:  # The stored reduction is by the defaults.
+            if standardise or is_unweighted:  # The stored reduction used the default parameters.
                 scores = reduced(matrix, scores.shape[1], standardise)
-            points = (
-                csr_array(projected(matrix, scores, new, standardise)) if new else scores.whole()
-            )
+            if new:
+                points = csr_array(projected(matrix, scores, new, standardise))
+            else:
+                points = scores.whole()
             points = points[:, column_sums(scores, presence=True) > 0]
-        if scores is not None and matrix.kind == "counts":  # Of length 1 again, as in LSA.
-            points = csr_array(
-                points * np.maximum((points**2).sum(axis=1), 1e-300)[:, None] ** -0.5
-            )
+            if matrix.kind == "counts":  # Scale the rows to length 1 again, as LSA does.
+                squares = np.maximum((points**2).sum(axis=1), 1e-300)
+                points = csr_array(points * squares[:, None] ** -0.5)
         points = points[self.kept]
-        self.points: Any = points.toarray() if is_dense(scores or matrix) else as_32_bit(points)
+        self.points: Any = points.toarray() if is_dense(scores or matrix) else _as_32_bit(points)
         self.count, self.dimensions = points.shape
 
     def among(self, points: Ints) -> "Space":
-        """For arithmetic on some of the points."""
+        """Return a copy that holds only the given points. Its `kept` is not updated."""
         part = copy(self)
         part.points, part.count = self.points[points], len(points)
         return part
@@ -68,22 +75,30 @@ class Space:
         return np.asarray(self.points.toarray() if issparse(self.points) else self.points)
 
     def squared_distances(self, centres: Floats) -> Floats:
-        """(points, k). Dense ones are centred first, or a large offset would cancel every digit."""
+        """Return the squared distance from each point to each centre, with shape (points, k).
+
+        Dense points are centred first, because a large offset would cancel every digit.
+        """
         origin = 0 if issparse(self.points) else centres.mean(axis=0)
         points, centres = self.points - origin, centres - origin
         squares = (points**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1)
         return np.asarray(np.maximum(squares - 2 * (points @ centres.T), 0))
 
     def means(self, weights: Any, before: Floats | None = None) -> Floats:
-        """By weights, (points, k). A centre with none stays where it was `before`."""
+        """Return the k means under `weights`, which has shape (points, k).
+
+        A centre with no weight stays where it was `before`, or is 0 if that is not given.
+        """
         sums, totals = weights.T @ self.points, weights.sum(axis=0)[:, None]
         sums = sums.toarray() if issparse(sums) else sums
-        return np.where(
-            totals > 0, sums / np.maximum(totals, 1e-300), 0 if before is None else before
-        )
+        fallback = 0 if before is None else before
+        return np.where(totals > 0, sums / np.maximum(totals, 1e-300), fallback)
 
     def k_means(self, k: int, seed: int, **settings: Any) -> Any:
-        """scikit-learn's, fitted. Its warning of too few distinct rows is given elsewhere."""
+        """Return scikit-learn's KMeans, fitted to the points from one start.
+
+        Its warning about too few distinct rows is silenced, because that is reported elsewhere.
+        """
         from sklearn.cluster import KMeans  # slow to import
         from sklearn.exceptions import ConvergenceWarning
 
@@ -91,13 +106,17 @@ class Space:
             return KMeans(k, n_init=1, random_state=seed % 2**32, **settings).fit(self.points)
 
     def scatter(self) -> float:
-        """The sum of squared distances from the mean."""
+        """Return the sum of the squared distances from the mean."""
         return float(self.squared_distances(self.means(np.ones((self.count, 1)))).sum())
 
     def result(
         self, objective: float, found: Any, metrics: dict[str, Any], **by_cluster: Any
     ) -> Result:
-        """From labels or memberships, and arrays that have a row for each cluster."""
+        """Return a result with its clusters in canonical order.
+
+        `found` holds the points' labels, or their memberships with shape (points, k). Each array in
+        `by_cluster` has a row for each cluster, and is stored in the same order.
+        """
         if found.ndim == 1:
             partition = Partition(labels_of(self.kept, found))
             order = partition.canonical_order(int(found.max()) + 1)[: len(np.unique(found))]
@@ -118,18 +137,22 @@ def _openmp() -> Any:
 
 
 def one_thread() -> Any:
-    """For scikit-learn's k-means, whose threads add up their sums in the order that they end."""
+    """Return a context manager that limits OpenMP to one thread.
+
+    The threads of scikit-learn's k-means add up their sums in the order in which they finish, so a
+    result from several threads cannot be reproduced.
+    """
     return _openmp().limit(limits=1)
 
 
-def as_32_bit(points: csr_array) -> csr_array:
-    """scikit-learn takes no other indices."""
+def _as_32_bit(points: csr_array) -> csr_array:
+    """Cast the indices to int32 in place, because scikit-learn accepts no others."""
     points.indices, points.indptr = safely_cast_index_arrays(points, np.int32)
     return points
 
 
 def labels_of(kept: NDArray[np.bool_], of_points: Any) -> Labels:
-    """Of all the rows. Those that are not kept get -1."""
+    """Return a label for every row from those of the points. Rows that are not kept get -1."""
     labels = np.full(len(kept), -1, np.int32)
     labels[kept] = of_points
     return labels

@@ -1,7 +1,8 @@
-"""Superparamagnetic clustering (Blatt, Wiseman and Domany): a Potts magnet on the neighbour graph.
+"""Superparamagnetic clustering (Blatt, Wiseman and Domany): a Potts model on the neighbour graph.
 
-As it warms, dense regions stay aligned after the whole has broken up. The clusters are those that
-last over the widest range of temperatures, counting the rows that they hold.
+As the temperature rises, the spins of each dense region stay aligned after the whole has broken up.
+The clusters returned are those that last over the widest range of temperatures, with each
+temperature weighted by the share of the rows that they hold.
 """
 
 from typing import Any, Literal
@@ -23,36 +24,37 @@ from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objec
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 
-SPINS, BURN_IN = 20, 20
-COLDEST, HOTTEST = 0.001, 0.3
-_OF_GRAPHS = GraphOptions.model_fields
+SPINS, BURN_IN = 20, 20  # the states of a spin, and the steps discarded at each temperature
+COLDEST, HOTTEST = 0.001, 0.3  # the ends of the sweep of temperatures
+_GRAPH_FIELDS = GraphOptions.model_fields
 
 
 class Params(GraphOptions):
-    measure: MeasureName = Field("l2", description=_OF_GRAPHS["measure"].description)
+    measure: MeasureName = Field("l2", description=_GRAPH_FIELDS["measure"].description)
     top: int | None = Field(
-        10, ge=1, description="the neighbours of a row, of which the mutual ones are linked"
+        10, ge=1, description="the number of neighbours of a row; mutual neighbours are linked"
     )
     symmetrise: Literal["none"] = Field(
-        "none", description="none, since the method joins the lists itself"
+        "none", description="always none, because the method symmetrises the graph itself"
     )
-    scale: Scale = Field("auto", description=_OF_GRAPHS["scale"].description)
+    scale: Scale = Field("auto", description=_GRAPH_FIELDS["scale"].description)
     temperature: float | None = Field(
-        None, gt=0, description="the one to use; by default a sweep chooses"
+        None, gt=0, description="a fixed temperature; by default one is chosen from a sweep"
     )
     temperatures: int = Field(
-        30, ge=2, le=1000, description="how many the sweep has, from 0.001 to 0.3"
+        30, ge=2, le=1000, description="the number of temperatures in the sweep from 0.001 to 0.3"
     )
-    steps: int = Field(150, ge=1, description="the Swendsen-Wang steps measured at each")
+    steps: int = Field(150, ge=1, description="the Swendsen-Wang steps measured per temperature")
     least_share: float = Field(
         0.01,
         gt=0,
         le=1,
-        description="the share of rows that makes a cluster; smaller pieces join the nearest",
+        description="the least share of rows in a cluster; smaller pieces join the nearest cluster",
     )
 
 
 def graph(params: Params, kind: Kind) -> GraphSpec | None:
+    """Return the neighbour graph to build, or None for an input of similarities."""
     if kind == "similarities":
         params.refuse_changes("superparamagnetic")
         return None
@@ -60,14 +62,19 @@ def graph(params: Params, kind: Kind) -> GraphSpec | None:
 
 
 def _network(problem: Problem[Params]) -> csr_array:
-    """The lengths of the edges between mutual neighbours, and of a spanning forest."""
+    """Return the edges between mutual neighbours, together with a minimum spanning forest.
+
+    The result is upper triangular. An edge's value is its length, which is -ln(similarity) once
+    the similarities are scaled to at most 1.
+    """
     lists = problem.matrices.get(GRAPH, problem.matrix).whole()
     lists = keep_entries(lists, lists.data > 0)
     if not lists.nnz:
         raise InputError("No row is similar to any other. Check the input, or the threshold.")
     lengths = refilled(lists, np.maximum(-logs(lists.data / max(1.0, lists.data.max())), 1e-9))
     forest = csr_array(minimum_spanning_tree(lengths))
-    order = np.lexsort((lengths.data, rows := lengths.tocoo().row))
+    rows = lengths.tocoo().row
+    order = np.lexsort((lengths.data, rows))
     near = keep_entries(lengths, np.argsort(order) - lengths.indptr[rows] < problem.params.top)
     return csr_array(triu(near.minimum(near.T).maximum(forest.maximum(forest.T))))
 
@@ -75,7 +82,11 @@ def _network(problem: Problem[Params]) -> csr_array:
 def correlations(
     ends: Ints, coupling: Floats, spins: Ints, temperature: float, steps: int, seed: int
 ) -> tuple[Floats, float]:
-    """The chance that each edge's spins are equal, and the susceptibility. `spins` move on."""
+    """Return the probability that each edge's spins are equal, and the susceptibility.
+
+    Both are estimated by Swendsen-Wang sampling, which updates `spins` in place. `ends` has shape
+    (edges, 2), and `coupling` gives each edge's strength.
+    """
     rows = len(spins)
     freezing = 1 - exps(-coupling / temperature)
     for phase, count in enumerate((BURN_IN, steps)):
@@ -83,61 +94,58 @@ def correlations(
         scratch = np.zeros(rows, np.int64), np.zeros(SPINS, np.int64)
         swendsen_wang(ends, freezing, spins, derive_seed(seed, phase), *scratch, together, largest)
     magnetisation = (SPINS * largest / rows - 1) / (SPINS - 1)
-    return ((SPINS - 1) * together / steps + 1) / SPINS, float(
-        rows * magnetisation.var() / temperature
-    )
+    susceptibility = float(rows * magnetisation.var() / temperature)
+    return ((SPINS - 1) * together / steps + 1) / SPINS, susceptibility
 
 
-def _grains(ends: Ints, equal: Floats, rows: int, least: float) -> Labels:
-    """The components of the mostly aligned edges, and of each row's best. Small ones are -1."""
+def _core_clusters(ends: Ints, equal: Floats, rows: int, min_size: float) -> Labels:
+    """Label the connected components of the strongly correlated edges.
+
+    An edge is kept if its spins are mostly equal, or if it is a row's best edge and they are equal
+    more than twice as often as by chance. Rows in components below `min_size` get -1.
+    """
     best = np.zeros(rows)
     np.maximum.at(best, ends, equal[:, None])
     kept = ends[(equal > 0.5) | ((equal > 2 / SPINS) & (equal[:, None] == best[ends]).any(axis=1))]
-    component = connected_components(
-        coo_array((np.ones(len(kept)), tuple(kept.T)), (rows, rows)), False
-    )[1]
-    is_large = np.bincount(component) >= least
+    links = coo_array((np.ones(len(kept)), tuple(kept.T)), (rows, rows))
+    component = connected_components(links, directed=False)[1]
+    is_large = np.bincount(component) >= min_size
     return np.asarray(np.where(is_large, np.cumsum(is_large) - 1, -1)[component], np.int32)
 
 
 def fit(problem: Problem[Params]) -> Result:
-    params = problem.params
-    network = _network(problem)
-    rows = problem.matrix.shape[0]
+    """Sweep the temperatures, and return the clusters at the start of the best plateau.
+
+    A plateau is a run of temperatures with the same number of clusters. Rows outside the clusters
+    join the nearest one along the graph.
+    """
+    params, rows, network = problem.params, problem.matrix.shape[0], _network(problem)
     ends = np.column_stack(network.tocoo().coords).astype(np.int64)
     lengths = network.data
     coupling = exps(-((lengths / lengths.mean()) ** 2) / 2) * rows / (2 * len(ends))
-    heats = (
-        COLDEST * exps(np.linspace(0, 1, params.temperatures) * logs(HOTTEST / COLDEST))
-    ).tolist()
+    schedule = COLDEST * exps(np.linspace(0, 1, params.temperatures) * logs(HOTTEST / COLDEST))
+    temperatures = [params.temperature] if params.temperature else schedule.tolist()
     spins, sweep = np.zeros(rows, np.int64), []
-    plateaus: list[list[Any]] = []  # each one's first clusters, its temperature and its worth
-    for number, temperature in enumerate([params.temperature] if params.temperature else heats):
-        equal, susceptibility = correlations(
-            ends, coupling, spins, temperature, params.steps, derive_seed(problem.seed, number)
-        )
-        grains = _grains(ends, equal, rows, max(3, params.least_share * rows))
-        count = int(grains.max()) + 1
-        held = float((grains >= 0).mean())
-        sweep.append(
-            {
-                "temperature": temperature,
-                "susceptibility": susceptibility,
-                "clusters": count,
-                "held": held,
-            }
-        )
+    plateaus: list[list[Any]] = []  # each one's first clusters, first temperature and score
+    for number, temperature in enumerate(temperatures):
+        seed = derive_seed(problem.seed, number)
+        equal, susceptibility = correlations(ends, coupling, spins, temperature, params.steps, seed)
+        clusters = _core_clusters(ends, equal, rows, max(3, params.least_share * rows))
+        count, held = int(clusters.max()) + 1, float((clusters >= 0).mean())
+        point = {"temperature": temperature, "susceptibility": susceptibility}
+        sweep.append(point | {"clusters": count, "held": held})
         if not plateaus or count != plateaus[-1][0].max() + 1:
-            plateaus.append([grains, temperature, 0.0])
-        plateaus[-1][2] += held * (count > 1)
-    grains, temperature, worth = max(plateaus, key=lambda plateau: plateau[2])
-    if not (cores := np.flatnonzero(grains >= 0)).size:
-        grains, cores = np.zeros(rows, np.int32), np.unique(ends)
+            plateaus.append([clusters, temperature, 0.0])
+        if count > 1:
+            plateaus[-1][2] += held
+    clusters, temperature, score = max(plateaus, key=lambda plateau: plateau[2])
+    cores = np.flatnonzero(clusters >= 0)
+    if not cores.size:
+        clusters, cores = np.zeros(rows, np.int32), np.unique(ends)
     source = dijkstra(network, False, cores, return_predecessors=True, min_only=True)[2]
-    labels = np.where(source >= 0, grains[source.clip(min=0)], -1).astype(np.int32)
-    return Result(
-        worth, {ROWS: Partition(labels)}, {"temperature": temperature}, {"temperatures": sweep}
-    )
+    labels = np.where(source >= 0, clusters[source.clip(min=0)], -1).astype(np.int32)
+    metrics = {"temperature": temperature}
+    return Result(score, {ROWS: Partition(labels)}, metrics, {"temperatures": sweep})
 
 
 METHOD = Method(
