@@ -88,10 +88,9 @@ def _flows(summary: Summary, shown: int) -> dict[str, Any]:
     every = summary.levels["k"]
     ks = every[every <= FLOW_CLUSTERS]
     if len(ks) > FLOW_LEVELS:
-        targets = np.geomspace(
-            ks[0], shown if shown in ks[FLOW_LEVELS - 1 :] else ks[-1], FLOW_LEVELS
-        )
-        ks = np.unique([ks[np.abs(ks - aim).argmin()] for aim in targets])
+        last = shown if shown in ks[FLOW_LEVELS - 1 :] else ks[-1]
+        targets = np.geomspace(ks[0], last, FLOW_LEVELS)
+        ks = np.unique([ks[np.abs(ks - target).argmin()] for target in targets])
     links = []
     for low, high in pairwise(ks.tolist()):
         table = contingency(*summary.labels[np.searchsorted(every, [low, high])])
