@@ -1,1 +1,1 @@
-"""Reading users' files and writing exports. `formats` lists every input format."""
+"""Readers of users' files and writers of exports. `formats` explains how to add a format."""

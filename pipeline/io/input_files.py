@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from narrows.errors import InputError
 from narrows.io.annotate.grouping import groups_of
-from narrows.io.formats import FORMATS, PARTICULAR, choose, format_of_file, known_format
+from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, choose_format, format_of_file, known_format
 from narrows.io.locate.files import file_digest, uncompressed
 from narrows.io.locate.locations import Locator, is_archive
 from narrows.io.locate.urls import is_url, without_secrets
@@ -20,17 +20,22 @@ from narrows.model.keys import content_key
 from narrows.model.versions import VERSIONS
 
 
-class Found(NamedTuple):
+class ResolvedInput(NamedTuple):
+    """An input whose files have been located and whose format is known."""
+
     format: str
     paths: list[Path]
     options: ReadOptions
     notes: list[str]
-    groups: dict[Path, str]  # of each path, if files or inputs are the groups
+    groups: dict[Path, str]  # the group of each path, or empty without `group_by`
 
 
-def refuse(source: str, options: ReadOptions, settings: frozenset[str], what: str) -> None:
-    """If any of `settings` was changed, which do not apply to `what` the source is."""
-    # With a file of labels, the label column is that file's.
+def refuse_settings(source: str, options: ReadOptions, settings: frozenset[str], what: str) -> None:
+    """Raise `InputError` if any of `settings` differs from its default.
+
+    `what` describes the kind of input to which they do not apply, such as "a matrix" or "text".
+    """
+    # With `labels`, `label_column` refers to that file, so it is allowed for any input.
     for setting in sorted(options.changed() & settings - {options.labels and "label_column"}):
         if setting == "kind" and not what.startswith("a "):
             raise InputError(f"{source} is {what}, which gives counts, not {options.kind}.")
@@ -38,7 +43,7 @@ def refuse(source: str, options: ReadOptions, settings: frozenset[str], what: st
 
 
 class InputFiles:
-    """Nothing is looked for, downloaded or unpacked until it is asked for."""
+    """The files of one input. They are located, downloaded and unpacked only on first use."""
 
     def __init__(self, address: str, options: ReadOptions, inherited: Mapping[str, Any]) -> None:
         self.name, self.options, self.locator = without_secrets(address), options, Locator()
@@ -47,27 +52,28 @@ class InputFiles:
         self._stamps: dict[Path, tuple[int, int]] = {}
 
     def check(self) -> None:
-        """Look for them now, if that costs nothing."""
+        """Locate the files and check the settings, unless that needs a download or unpacking."""
         names = self._address, *self.options.more_inputs, *self.options.side_files().values()
         if not any(is_url(name) or is_archive(name) for name in names):
-            self.side_files(self.found.paths[0])
+            self.side_files(self.resolved.paths[0])
 
-    def _beside(self, name: str, format: str | None = None) -> dict[str, list[str]]:
+    def _sidecar_names(self, name: str, format: str | None = None) -> dict[str, list[str]]:
         format = format or self._format or format_of_file(PurePath(name))
-        return FORMATS[format].beside(uncompressed(PurePath(name)).name) if format else {}
+        return FORMATS[format].sidecars(uncompressed(PurePath(name)).name) if format else {}
 
     def _find(self, address: str) -> list[Path]:
-        return self.locator.find(address, lambda n: [*chain(*self._beside(n).values())])
+        return self.locator.find(address, lambda name: chain(*self._sidecar_names(name).values()))
 
     @cached_property
-    def found(self) -> Found:
+    def resolved(self) -> ResolvedInput:
+        """Locate the input and `more_inputs`, detect their format and check the settings."""
         notes: list[str] = []
         with self.locator.naming_originals():
-            format, paths = choose(self._find(self._address), self._format, self.name, notes)
+            format, paths = choose_format(self._find(self._address), self._format, self.name, notes)
             inputs = {self.name: paths}
             for other in self.options.more_inputs:
                 shown = without_secrets(other)
-                kind, inputs[shown] = choose(self._find(other), self._format, shown, notes)
+                kind, inputs[shown] = choose_format(self._find(other), self._format, shown, notes)
                 if kind != format:
                     raise InputError(
                         f"{self.name} is {format} input, but {shown} is {kind}. Give all the "
@@ -78,37 +84,42 @@ class InputFiles:
             notes.append("Each line is a document. If each file is one, add `format='files'`.")
         if len(set(paths)) < len(paths):
             raise InputError(f"The inputs {', '.join(inputs)} name one file twice. Name each once.")
-        takes = FORMATS[format].settings
-        refuse(self.name, self.options, PARTICULAR - takes, f"{format} input")
-        own = self.with_inherited(takes)
-        return Found(format, paths, own, notes, groups_of(inputs, own.group_by))
+        accepted = FORMATS[format].settings
+        refuse_settings(self.name, self.options, FORMAT_SPECIFIC - accepted, f"{format} input")
+        options = self.with_inherited(accepted)
+        return ResolvedInput(format, paths, options, notes, groups_of(inputs, options.group_by))
 
-    def with_inherited(self, takes: frozenset[str]) -> ReadOptions:
-        """The options, for a format that `takes` those of the particular settings."""
-        inherited = {k: v for k, v in self._inherited.items() if k in takes or k not in PARTICULAR}
-        given = self.options.model_dump(
-            include=self.options.model_fields_set & ReadOptions.model_fields.keys()
-        )
-        return ReadOptions.parse(
-            inherited | given | ({"label_column": None} if self.options.labels else {})
-        )
+    def with_inherited(self, accepted: frozenset[str]) -> ReadOptions:
+        """Return the options, with inherited values for the settings that were not given.
+
+        A format-specific setting is inherited only if it is in `accepted`.
+        """
+        refused = FORMAT_SPECIFIC - accepted
+        settings = {key: value for key, value in self._inherited.items() if key not in refused}
+        given = self.options.model_fields_set & ReadOptions.model_fields.keys()
+        settings |= self.options.model_dump(include=given)
+        if self.options.labels:
+            settings["label_column"] = None  # It names a column of that file, not of the input.
+        return ReadOptions.parse(settings)
 
     @cached_property
     def named(self) -> dict[str, Path]:
+        """Return the local path of each side file that a setting names, by setting."""
         return {key: self.locator.file(name) for key, name in self.options.side_files().items()}
 
     def side_files(self, path: Path) -> dict[str, Path]:
-        """Those that were named, and else those that lie beside the input."""
-        found = {
+        """Return the side files of `path` by setting. A named file overrides a sidecar."""
+        sidecars = {
             key: file
-            for key, names in self._beside(path.name, self.found.format).items()
+            for key, names in self._sidecar_names(path.name, self.resolved.format).items()
             for name in reversed(names)
             if (file := path.with_name(name)).is_file() and file != path
         }
-        return found | self.named
+        return sidecars | self.named
 
-    def _files(self) -> list[Path]:
-        format, paths, *_ = self.found
+    def _data_files(self) -> list[Path]:
+        """Return the files to hash. A store has none, since its data set has a key."""
+        format, paths, *_ = self.resolved
         if format == "10x":
             return [file for folder in paths for file in tenx_files(folder).values()]
         if format == "zarr":
@@ -116,35 +127,32 @@ class InputFiles:
         return [] if format == "narrows" else paths
 
     def has_changed(self) -> bool:
-        """Since `identity` was called."""
+        """Return whether a file's size or time stamp has changed since `identity` was called."""
         return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
 
     def identity(self) -> dict[str, Any]:
-        """All that the reading depends on: the bytes and the settings."""
-        format, paths, options, _, groups = self.found
+        """Return a digest of the files, the settings and the version of the readers.
+
+        Together they determine what is read. A side file is represented by its digest.
+        """
+        format, paths, options, _, groups = self.resolved
         with self.locator.naming_originals():
-            self._stamps = {file: _stamp(file) for file in self._files()}
-            digests = [*map(file_digest, self._files())]
+            files = self._data_files()
+            self._stamps = {file: _stamp(file) for file in files}
+            digests = [*map(file_digest, files)]
             digests += [stored_dataset(p, options).key for p in paths if format == "narrows"]
-            sides = [
-                self.side_files(path) for path in (paths if FORMATS[format].read_one else paths[:1])
-            ]
+            matrices = paths if FORMATS[format].read_one else paths[:1]
+            sides = [self.side_files(path) for path in matrices]
             settings = self.options.keyed_values(ReadOptions)
             for key in {key for side in sides for key in side}:
                 settings[key] = [file_digest(side[key]) for side in sides if key in side]
-        settings["more_inputs"] = list(groups.values())  # Their bytes are in the digest.
-        if format in ("files", "zarr"):  # Their names matter too.
-            root = len(os.path.commonpath([file.parent for file in self._files()]))
-            digests += [
-                str(file)[root:].encode(errors="backslashreplace").decode()
-                for file in self._files()
-            ]
+        settings["more_inputs"] = list(groups.values())  # The digest already covers their bytes.
+        if format in ("files", "zarr"):  # In these formats the files' names are part of the data.
+            root = len(os.path.commonpath([file.parent for file in files]))
+            digests += [str(f)[root:].encode(errors="backslashreplace").decode() for f in files]
+        settings["format"] = format
         digest = digests[0] if len(digests) == 1 else content_key(digests)
-        return {
-            "sha256": digest,
-            "settings": settings | {"format": format},
-            "readers": VERSIONS["readers"],
-        }
+        return {"sha256": digest, "settings": settings, "readers": VERSIONS["readers"]}
 
 
 def _stamp(file: Path) -> tuple[int, int]:

@@ -13,12 +13,12 @@ from narrows.model.settings import Settings
 MAX_NGRAM = 10
 MAX_WINDOW = 100
 
-# A number of documents or, with a decimal point, a share of them.
+# An int is a number of documents, and a float is a fraction of all documents.
 Documents = Annotated[int, Field(ge=1)] | Annotated[float, Field(ge=0, le=1)]
 
 
 class FileOptions(Settings):
-    """Where things are in a file."""
+    """The settings that say which files to read and where the data is in them."""
 
     format: str | None = Field(
         None, description="the input's format; by default it follows from the file's name"
@@ -40,7 +40,7 @@ class FileOptions(Settings):
     )
     group_column: str | None = Field(None, description="the field that holds each row's group")
     group_by: Literal["input", "file"] | None = Field(
-        None, description="what makes a group if no field does: each input, or each file"
+        None, description="whether each input or each file is a group, if no field gives the groups"
     )
     more_inputs: tuple[str, ...] = Field((), description="further inputs of the same format")
     constraints: str | None = Field(
@@ -77,7 +77,7 @@ class FileOptions(Settings):
     quotes: bool | None = Field(
         None,
         description="whether a table's fields may be quoted; by default they may, unless a TSV "
-        "leaves it in doubt",
+        "is ambiguous",
     )
     header_line: int | None = Field(
         None,
@@ -94,12 +94,10 @@ class FileOptions(Settings):
 
     @field_validator("ignore_columns", mode="before", json_schema_input_type=str | list[str])
     @classmethod
-    def _field_list(cls, value: Any) -> Any:
-        return (
-            [name.strip() for name in value.split(",") if name.strip()]
-            if isinstance(value, str)
-            else value or ()
-        )
+    def _split_names(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",") if name.strip()]
+        return value or ()
 
     @field_validator("encoding")
     @classmethod
@@ -120,7 +118,7 @@ class FileOptions(Settings):
 
 
 class MatrixOptions(Settings):
-    """What to make of a matrix."""
+    """The settings that say how to interpret and transform a matrix."""
 
     kind: InputKind = Field("counts", description="what the numbers of a matrix are")
     distance_scale: Scale = Field(
@@ -148,7 +146,7 @@ class MatrixOptions(Settings):
 
 
 class TextOptions(Settings):
-    """How text becomes counts."""
+    """The settings that say how text is tokenised and counted."""
 
     rows: Literal["documents", "words"] = Field(
         "documents", description="what to cluster: documents by their words, or words by context"
@@ -195,7 +193,7 @@ class TextOptions(Settings):
 
     @field_validator("ngrams", mode="before")
     @classmethod
-    def _lengths(cls, value: Any) -> tuple[int, int]:
+    def _parse_ngram_range(cls, value: Any) -> tuple[int, int]:
         written = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         match = re.fullmatch(r"\s*(?:(\d{1,9})\s*(?:\.\.|-|,)\s*)?(\d{1,9})\s*", written)
         if not match or not 1 <= int(match[1] or 1) <= int(match[2]) <= MAX_NGRAM:
@@ -204,8 +202,8 @@ class TextOptions(Settings):
 
     @field_validator("min_df", "max_df", mode="before")
     @classmethod
-    def _number_or_share(cls, value: Any) -> Any:
-        """1 is one document, and 1.0 all of them."""
+    def _count_or_fraction(cls, value: Any) -> Any:
+        """Parse a string with a decimal point as a float: "1" is one document, "1.0" is all."""
         if isinstance(value, str) and re.fullmatch(r"\d+\.\d*|\.\d+", value.strip()):
             return float(value)
         return value
@@ -223,7 +221,7 @@ class TextOptions(Settings):
         return pattern
 
     @model_validator(mode="after")
-    def _suits_the_rows(self) -> Self:
+    def _settings_fit_rows(self) -> Self:
         if self.rows == "documents" and (self.window, self.contexts) != (1, "apart"):
             raise ValueError("`window` and `contexts` apply only with `rows='words'`")
         if self.rows == "words" and self.ngrams != (1, 1):
@@ -232,6 +230,8 @@ class TextOptions(Settings):
 
 
 class ReadOptions(TextOptions, MatrixOptions, FileOptions):
+    """All the settings for reading an input."""
+
     @model_validator(mode="after")
     def _one_grouping(self) -> Self:
         if self.group_by and (self.group_column or self.transpose):
@@ -239,7 +239,10 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
         return self
 
     def side_files(self) -> dict[str, str]:
-        """The settings that name a file. A reading depends on its content, not on its path."""
+        """Return the path that each file-valued setting names, by setting.
+
+        The identity of an input depends on the content of these files, not on their paths.
+        """
         named = {"row_names": self.row_names, "column_names": self.column_names}
         named |= {"labels": self.labels, "constraints": self.constraints}
         if isinstance(self.stop_words, str) and self.stop_words not in ("english", "none"):
@@ -247,7 +250,7 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
         return {setting: path for setting, path in named.items() if path}
 
     def changed(self) -> set[str]:
-        """The settings that are not at their defaults."""
+        """Return the names of the settings that differ from their defaults."""
         fields = ReadOptions.model_fields
         return {name for name in fields if repr(getattr(self, name)) != repr(fields[name].default)}
 

@@ -1,4 +1,4 @@
-"""Reading an input: the steps that every format shares."""
+"""The steps of reading an input that every format shares."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,8 +10,8 @@ from narrows.io.annotate.annotations import first_repeat
 from narrows.io.annotate.grouping import in_group, in_groups
 from narrows.io.annotate.naming import add_constraints, add_labels, add_names, transposed
 from narrows.io.annotate.second_view import paired, second_settings
-from narrows.io.formats import FORMATS, MATRIX, PARTICULAR, TABLE, TEXT
-from narrows.io.input_files import InputFiles, refuse
+from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, MATRIX, TABLE, TEXT
+from narrows.io.input_files import InputFiles, refuse_settings
 from narrows.io.locate.files import read_names
 from narrows.io.matrices.in_memory import is_anndata, read_in_memory
 from narrows.io.matrices.stacking import stacked
@@ -19,13 +19,15 @@ from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
 from narrows.io.text.corpus import Corpus, Mapper, count_corpus
 from narrows.model.dataset import InputData
+from narrows.wording import counted
 
 
 class Source:
-    """Making one checks all that can be checked with no reading, downloading or unpacking.
+    """An input to read: files at a path, glob or URL, or values from Python.
 
-    `inherited` are settings that hold where the format takes them and `options` does not say.
-    With `values` from Python, the name is only for messages.
+    The constructor checks everything that needs no reading, downloading or unpacking. `inherited`
+    holds fallback settings, which apply if the format accepts them and `options` does not set them.
+    If `values` is given, it is the data, and `name` is used only in messages.
     """
 
     def __init__(
@@ -42,18 +44,20 @@ class Source:
         if values is None:
             self._files.check()
         elif self._is_table:
-            refuse(self.name, options, PARTICULAR - TABLE, "a table in memory")
+            refuse_settings(self.name, options, FORMAT_SPECIFIC - TABLE, "a table in memory")
         elif is_anndata(values):
-            refuse(self.name, options, PARTICULAR - FORMATS["h5ad"].settings, "AnnData")
+            refuse_settings(
+                self.name, options, FORMAT_SPECIFIC - FORMATS["h5ad"].settings, "AnnData"
+            )
         else:
-            refuse(self.name, options, PARTICULAR - MATRIX, "a matrix")
+            refuse_settings(self.name, options, FORMAT_SPECIFIC - MATRIX, "a matrix")
 
     def has_changed(self) -> bool:
-        """Since `identity` was called."""
+        """Return whether a file of either view has changed since `identity` was called."""
         return self._files.has_changed() or bool(self._second and self._second.has_changed())
 
     def identity(self) -> dict[str, Any] | None:
-        """All that the reading depends on. None for values from Python."""
+        """Return everything that determines what is read, or None for values from Python."""
         if self._values is not None:
             return None
         identity = self._files.identity()
@@ -62,17 +66,21 @@ class Source:
         return identity
 
     def read(self, mapper: Mapper = map) -> InputData:
+        """Read the input and attach its labels, constraints and second view.
+
+        `mapper` runs the tokeniser on batches of texts, possibly on other machines.
+        """
         with self._files.locator.naming_originals():
-            options = self._options_in_force()
+            options = self._effective_options()
             reading = self._read(options, mapper)
             reading.kind, reading.scale = options.kind, options.distance_scale
             if options.transpose:
                 reading = transposed(reading)
             if "id" in reading.rows and (twice := first_repeat(reading.rows["id"])):
+                id_file = self._files.named.get("row_names", self.name)
                 raise InputError(
-                    f"{self._files.named.get('row_names', self.name)} gives the id "
-                    f"{reading.rows['id'][twice[0]]!r} to rows {twice[0] + 1:,} and "
-                    f"{twice[1] + 1:,}. Make the ids unique."
+                    f"{id_file} gives the id {reading.rows['id'][twice[0]]!r} to rows "
+                    f"{twice[0] + 1:,} and {twice[1] + 1:,}. Make the ids unique."
                 )
             if file := self._files.named.get("labels"):
                 add_labels(reading, file, self.options)
@@ -85,53 +93,56 @@ class Source:
             reading.second = paired(reading, second, self.name)
         return reading
 
-    def _options_in_force(self) -> ReadOptions:
+    def _effective_options(self) -> ReadOptions:
         if self._values is None:
-            return self._files.found.options
+            return self._files.resolved.options
         return self._files.with_inherited(TABLE) if self._is_table else self.options
 
     def _read(self, options: ReadOptions, mapper: Mapper) -> InputData:
         if self._is_table:
-            return self._counted(read_frame(self._values, self.name, options), options, mapper)
+            return self._to_matrix(read_frame(self._values, self.name, options), options, mapper)
         if self._values is not None:
             reading = read_in_memory(self._values, self.name, options)
             return add_names(reading, self._files.named, self.name, options)
-        format, paths, _, notes, groups = self._files.found
-        known = FORMATS[format]
-        if known.read_all is None:
-            reading = stacked(
-                {path: in_group(self._read_one(path), groups.get(path)) for path in paths}
-            )
+        format, paths, _, notes, groups = self._files.resolved
+        read_all = FORMATS[format].read_all
+        if read_all is None:
+            reading = stacked({p: in_group(self._read_one(p), groups.get(p)) for p in paths})
         else:
-            read_all, found = known.read_all, known.read_all(paths, options)
-            if not isinstance(found, InputData):
-                found = in_groups(found, groups)
-            elif groups:  # Read as one table, they do not say where each row came from.
-                found = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
-            reading = self._counted(found, options, mapper)
-        several = f"Read {len(paths):,} {'folders' if known.is_folder else 'files'}."
-        reading.notes[:0] = [several] * (len(paths) > 1) + notes
+            content = read_all(paths, options)
+            if not isinstance(content, InputData):
+                content = in_groups(content, groups)
+            elif groups:  # One joint table does not record each row's file, so read them singly.
+                content = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
+            reading = self._to_matrix(content, options, mapper)
+        if len(paths) > 1:
+            unit = "folder" if FORMATS[format].is_folder else "file"
+            notes = [f"Read {counted(len(paths), unit)}.", *notes]
+        reading.notes[:0] = notes
         return reading
 
-    def _counted(
-        self, found: Corpus | InputData, options: ReadOptions, mapper: Mapper
+    def _to_matrix(
+        self, data: Corpus | InputData, options: ReadOptions, mapper: Mapper
     ) -> InputData:
-        if isinstance(found, InputData):
-            refuse(self.name, self.options, TEXT | {"text_column"}, "a table of numbers")
-            return add_names(found, self._files.named, self.name, options)
-        refuse(self.name, self.options, MATRIX, "text")
+        """Count the words of a corpus, or attach names to a table of numbers."""
+        if isinstance(data, InputData):
+            refuse_settings(self.name, self.options, TEXT | {"text_column"}, "a table of numbers")
+            return add_names(data, self._files.named, self.name, options)
+        refuse_settings(self.name, self.options, MATRIX, "text")
         if file := self._files.named.get("stop_words"):
             words = tuple(read_names(file, options.encoding))
             options = options.model_copy(update={"stop_words": words})
-        return count_corpus(found, self.name, options, mapper)
+        return count_corpus(data, self.name, options, mapper)
 
     def _read_one(self, path: Path) -> InputData:
-        format, paths, options, *_ = self._files.found
-        known, sides = FORMATS[format], self._files.side_files(path)
+        """Read one matrix file, with the names and labels from its side files."""
+        name, paths, options, *_ = self._files.resolved
+        format, sides = FORMATS[name], self._files.side_files(path)
         if len(paths) > 1 and "row_names" in self._files.named:
             raise InputError("`row_names` applies to one file, not to several.")
-        assert known.read_one
-        reading = add_names(known.read_one(path, options), sides, str(path), options, known.spare)
+        assert format.read_one
+        reading = format.read_one(path, options)
+        add_names(reading, sides, str(path), options, format.surplus)
         if "labels" in sides and "labels" not in self._files.named:
             add_labels(reading, sides["labels"], options)
         return reading

@@ -1,4 +1,4 @@
-"""What is known of each row as it goes by, kept out of memory."""
+"""Collecting the id, label, group and snippet of each row in scratch files."""
 
 from array import array
 from bisect import bisect_right
@@ -14,12 +14,19 @@ from narrows.matrix.scratch import StringColumn
 
 
 def place_of(path: Path, line: int) -> str:
-    """A line from 1, a row of a file that has no lines from -1 down, or 0 for the whole file."""
+    """Describe a position in a file for a message.
+
+    A positive `line` is a line number, and 0 means the whole file. A negative one is a row number,
+    counted from -1 down, in a file that has no lines.
+    """
     return f"{path}, {'line' if line > 0 else 'row'} {abs(line)}" if line else str(path)
 
 
 def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
-    """The rows of the first id that comes twice. Hashes narrow the search, at 8 bytes a row."""
+    """Return the first two rows of the first id that is repeated, or None if all are unique.
+
+    Only ids whose hashes collide are compared as strings. A hash takes 8 bytes a row.
+    """
     hashes = np.fromiter((hash(composed(name)) for name in ids), np.int64, len(ids))
     ordered = np.sort(hashes)
     first: dict[str, int] = {}
@@ -30,6 +37,8 @@ def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
 
 
 class Annotations:
+    """The annotations of the rows read so far, and each row's file and line for messages."""
+
     def __init__(self) -> None:
         self._columns: dict[str, StringColumn] = defaultdict(StringColumn)
         self._lines = array("q")
@@ -40,11 +49,11 @@ class Annotations:
         return len(self._lines)
 
     def add(self, path: Path, line: int, values: Mapping[str, str]) -> None:
+        """Append one row's annotations. Every row must have the same keys."""
         if not self._paths or path is not self._paths[-1]:
             if self._paths and values.keys() != self._columns.keys():
-                raise InputError(
-                    f"Only one of {self._paths[-1]} and {path} has ids. Give both ids."
-                )
+                previous = self._paths[-1]
+                raise InputError(f"Only one of {previous} and {path} has ids. Give both ids.")
             self._starts.append(len(self))
             self._paths.append(path)
         if values.get("id") == "":
@@ -54,6 +63,7 @@ class Annotations:
             self._columns[name].append(value if name == "id" else composed(value))
 
     def finished(self) -> dict[str, Sequence[str]]:
+        """Return the annotations as columns, or raise an error if an id is repeated."""
         if "id" in self._columns and (rows := first_repeat(self._columns["id"])):
             first, again = (self._paths[bisect_right(self._starts, row) - 1] for row in rows)
             before = place_of(first, self._lines[rows[0]]).removeprefix(f"{again}, ")

@@ -1,4 +1,4 @@
-"""Groups of rows that come from where they were read: an input or a file each."""
+"""Grouping rows by the input or the file that they were read from."""
 
 from collections.abc import Mapping
 from pathlib import Path, PurePath
@@ -11,7 +11,7 @@ from narrows.model.dataset import InputData
 
 
 def _names(places: list[str]) -> list[str]:
-    """As short as keeps them apart: old and new, for data/old.jsonl.gz and data/new.jsonl.gz."""
+    """Return short distinct names, such as old and new for data/old.csv.gz and data/new.csv.gz."""
     paths = [PurePath(place) for place in places]
     for names in [uncompressed(path).stem for path in paths], [path.parent.name for path in paths]:
         if len(set(names)) == len(names) and all(names):
@@ -20,16 +20,17 @@ def _names(places: list[str]) -> list[str]:
 
 
 def groups_of(inputs: Mapping[str, list[Path]], by: str | None) -> dict[Path, str]:
-    parts = (
-        inputs
-        if by == "input"
-        else {str(path): [path] for paths in inputs.values() for path in paths}
-    )
-    named = zip(_names(list(parts)), parts.values(), strict=True)
-    return {path: name for name, paths in named for path in paths} if by else {}
+    """Return the group of each file. `by` is "input", "file", or None for no groups."""
+    if not by:
+        return {}
+    if by == "file":
+        inputs = {str(path): [path] for paths in inputs.values() for path in paths}
+    named = zip(_names(list(inputs)), inputs.values(), strict=True)
+    return {path: name for name, paths in named for path in paths}
 
 
 def in_group(reading: Any, group: str | None) -> InputData:
+    """Put every row of a matrix in `group`, if one is given, and return the matrix."""
     assert isinstance(reading, InputData)
     if group:
         reading.rows[GROUP] = [group] * reading.values.shape[0]
@@ -37,9 +38,9 @@ def in_group(reading: Any, group: str | None) -> InputData:
 
 
 def in_groups(corpus: Corpus, groups: Mapping[Path, str]) -> Corpus:
+    """Return the corpus with each document in the group of its file."""
     if not groups:
         return corpus
-    documents = (
-        d._replace(annotations=d.annotations | {GROUP: groups[d.path]}) for d in corpus.documents
-    )
-    return corpus._replace(documents=documents)
+    documents = corpus.documents
+    grouped = (d._replace(annotations=d.annotations | {GROUP: groups[d.path]}) for d in documents)
+    return corpus._replace(documents=grouped)

@@ -1,4 +1,4 @@
-"""True labels from a file of their own: one a line, or a table of ids and labels."""
+"""The reader of a file of true labels: one label a line, or a table of ids and labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,9 +14,8 @@ from narrows.wording import counted
 def read_labels(
     path: Path, ids: Sequence[str], options: ReadOptions, notes: list[str]
 ) -> list[str]:
-    """The label of each row, or "" where it has none."""
-    is_table = ending(path) in (".csv", ".tsv")
-    if not is_table:
+    """Return the label of each row in `ids`, or "" for a row that has none."""
+    if ending(path) not in (".csv", ".tsv"):
         labels = read_names(path, options.encoding)
         if labels and "\t" in labels[0]:
             raise InputError(f"{path} has several columns. End its name in .tsv.")
@@ -26,7 +25,9 @@ def read_labels(
         if len(table.header) > 1:
             return _by_id(table, ids, options.label_column, notes)
         labels = [cell.strip() for batch in table.batches for cell in batch.texts(0)]
-        if len(labels) != len(ids):  # It has no header, so lines like its first are labels too.
+        if len(labels) != len(
+            ids
+        ):  # The first line may be a label, so read it again with no header.
             table = open_delimited(path, plain.model_copy(update={"header_line": 0}), "")
             labels = [cell.strip() for batch in table.batches for cell in batch.texts(0)]
     if len(labels) != len(ids):
@@ -39,17 +40,19 @@ def read_labels(
     return [*map(composed, labels)]
 
 
-def _by_id(table: Table, ids: Sequence[str], wanted: str | None, notes: list[str]) -> list[str]:
+def _by_id(table: Table, ids: Sequence[str], column: str | None, notes: list[str]) -> list[str]:
+    """Match a table's labels to the rows by id. A header that holds a known id is data too."""
     path = table.path
-    known = set(map(composed, ids))
+    input_ids = set(map(composed, ids))
     key = table.find("id") or 0
-    field = table.require(wanted, "`label_column`") if wanted else table.find("label")
-    field = int(key == 0) if field is None else field
-    label_of = {table.header[key]: table.header[field]} if table.header[key] in known else {}
+    field = table.require(column, "`label_column`") if column else table.find("label")
+    if field is None:
+        field = 1 if key == 0 else 0
+    label_of = {table.header[key]: table.header[field]} if table.header[key] in input_ids else {}
     for batch in table.batches:
         for row, pair in enumerate(zip(batch.texts(key), batch.texts(field), strict=True)):
             name, label = (composed(cell.strip()) for cell in pair)
-            if name in known and label_of.setdefault(name, label) != label:
+            if name in input_ids and label_of.setdefault(name, label) != label:
                 raise InputError(f"{batch.place(row)} gives the id {name!r} two labels. Keep one.")
     if not label_of:
         raise InputError(

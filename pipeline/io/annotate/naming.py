@@ -1,4 +1,4 @@
-"""Putting names and labels from other files on a matrix, and turning it round."""
+"""Attaching names, labels and constraints from other files to a matrix, and transposing it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,17 +17,18 @@ from narrows.matrix.kinds import SEED, SQUARE
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
-# What becomes of names past the last column. A format that indexes a vocabulary may have such.
-Spare = Literal["refused", "dropped", "columns"]
+# A vocabulary may have more names than the matrix has columns. The surplus is refused, dropped, or
+# kept as empty columns.
+SurplusNames = Literal["refused", "dropped", "columns"]
 
 
 def _names(
     file: Path, encoding: str, source: str, expected: int, axis: str, or_more: bool
 ) -> list[str]:
-    lines = [
-        (number, line.strip()) for number, line in numbered_lines(file, encoding) if line.strip()
-    ]
-    has_gaps = bool(lines) and lines[-1][0] > len(lines)  # Then spare names may hide a shift.
+    """Read `expected` names from a file, or at least that many if `or_more` is set."""
+    lines = [(n, line.strip()) for n, line in numbered_lines(file, encoding) if line.strip()]
+    # A blank line shifts the names after it, which surplus names would hide.
+    has_gaps = bool(lines) and lines[-1][0] > len(lines)
     if len(lines) < expected or (len(lines) > expected and (has_gaps or not or_more)):
         raise InputError(
             f"{file} holds {counted(len(lines), 'name')}, but {source} has {expected:,} {axis}. "
@@ -41,17 +42,22 @@ def add_names(
     files: dict[str, Path],
     source: str,
     options: ReadOptions,
-    spare: Spare = "refused",
+    surplus: SurplusNames = "refused",
 ) -> InputData:
+    """Set the ids and column names from `files`, in place, and return `reading`.
+
+    `files` may have the keys "row_names" and "column_names". In a square kind of matrix the column
+    names also serve as ids, and the two must agree.
+    """
     height, width = reading.values.shape
     is_square = options.kind in SQUARE
-    row_file = files.get("row_names")
-    column_file = files.get("column_names")
+    row_file, column_file = files.get("row_names"), files.get("column_names")
     if id_file := row_file or (column_file if is_square else None):
         reading.rows["id"] = _names(id_file, options.encoding, source, height, "rows", False)
     if column_file:
-        names = _names(column_file, options.encoding, source, width, "columns", spare != "refused")
-        if spare == "dropped" and names[width:]:
+        or_more = surplus != "refused"
+        names = _names(column_file, options.encoding, source, width, "columns", or_more)
+        if surplus == "dropped" and names[width:]:
             reading.notes.append(
                 f"Left out the names of {column_file.name} past line {width:,}, "
                 f"from {names[width]!r} on."
@@ -70,11 +76,13 @@ def add_names(
 
 
 def add_labels(reading: InputData, file: Path, options: ReadOptions) -> None:
+    """Set the rows' true labels from a file. Rows with no ids are numbered from 0."""
     ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
     reading.rows["label"] = read_labels(file, ids, options, reading.notes)
 
 
 def add_constraints(reading: InputData, file: Path, options: ReadOptions) -> None:
+    """Set the links and seed labels from a file. Rows with no ids are numbered from 0."""
     ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
     reading.links, seeds = read_constraints(file, ids, options.encoding)
     if seeds:
@@ -88,12 +96,18 @@ def add_constraints(reading: InputData, file: Path, options: ReadOptions) -> Non
 
 
 def transposed(reading: InputData) -> InputData:
-    """A name that several columns have, as gene symbols may, gets #2, #3 and so on."""
+    """Return the input with its rows and columns swapped.
+
+    Column names become ids. A repeated name, as gene symbols may be, gets #2, #3 and so on. The
+    other annotations of the old rows are dropped.
+    """
     rows: dict[str, Sequence[str]] = {}
     if reading.columns:
-        rows["id"] = [name + f"#{n + 1}" * bool(n) for name, n in distinct_keys(reading.columns)]
-    ids, notes = reading.rows.get("id"), reading.notes
-    notes += ["Left out the labels, which were those of the rows."] * ("label" in reading.rows)
+        keys = distinct_keys(reading.columns)
+        rows["id"] = [f"{name}#{n + 1}" if n else name for name, n in keys]
+    ids = reading.rows.get("id")
+    if "label" in reading.rows:
+        reading.notes.append("Left out the labels, which were those of the rows.")
     return replace(
         reading,
         values=reading.values.transposed(),

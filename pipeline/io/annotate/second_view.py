@@ -1,4 +1,4 @@
-"""A second input about the same rows."""
+"""The second view, which is another input about the same rows."""
 
 from dataclasses import replace
 from pathlib import PurePath
@@ -13,24 +13,20 @@ from narrows.matrix.alignment import places_among
 from narrows.matrix.kinds import SQUARE
 from narrows.model.dataset import InputData
 
-_OF_FIRST_ALONE = {
-    "labels",
-    "constraints",
-    "group_by",
-    "more_inputs",
-    "label_column",
-    "group_column",
-    "row_names",
-    "column_names",
-    "input_sweep",
-}
+# The second view inherits neither the settings that annotate the first nor those that locate it.
+_ANNOTATIONS = {"labels", "label_column", "constraints", "group_by", "group_column"}
+_FIRST_VIEW_ONLY = _ANNOTATIONS | {"row_names", "column_names", "more_inputs", "input_sweep"}
 
 
 def second_settings(options: ReadOptions) -> dict[str, Any]:
-    """Those of the first input. Its labels and groups are no data in the second either."""
+    """Return the settings that the second view inherits from the first.
+
+    The label and group columns of the first view are ignored in the second, so that they are not
+    read as data.
+    """
     if options.kind in SQUARE:
         raise InputError(f"`second_view` applies to counts and vectors, not to {options.kind}.")
-    settings = options.model_dump(include=options.changed() - _OF_FIRST_ALONE)
+    settings = options.model_dump(include=options.changed() - _FIRST_VIEW_ONLY)
     if format_of_file(PurePath(str(options.second_view))):
         settings.pop("format", None)
     unwanted = *options.ignore_columns, options.label_column, options.group_column
@@ -38,7 +34,10 @@ def second_settings(options: ReadOptions) -> dict[str, Any]:
 
 
 def paired(first: InputData, second: InputData, source: str) -> InputData:
-    """The second view in the first's order: by ids if both have them, and else by position."""
+    """Return the second view with its rows in the order of the first.
+
+    Rows are matched by id if both views have ids, and otherwise by position.
+    """
     rows, others = first.values.shape[0], second.values.shape[0]
     ids, other_ids = first.rows.get("id"), second.rows.get("id")
     if ids is None or other_ids is None:

@@ -1,4 +1,4 @@
-"""A hierarchy as a Newick tree."""
+"""Encoding a cluster hierarchy as a Newick tree."""
 
 from collections import defaultdict
 from typing import Any
@@ -7,21 +7,25 @@ from narrows.model.summary import Columns, as_rows
 
 
 def _label(node: dict[str, Any]) -> str:
-    """Always quoted, so that no bracket, comma or colon in a term is read as structure."""
+    """Return a node's label, quoted so that punctuation in a term is not read as structure."""
     text = " ".join(f"{node['node']} {node['terms']}".split())
     return "'" + "".join(c for c in text if c.isprintable()).replace("'", "''") + "'"
 
 
 def newick(hierarchy: Columns) -> bytes:
-    """Roots and unattached nodes hang under `all`, at k = 1. A branch's length is a step in k."""
-    nodes = as_rows(hierarchy)
-    born = {None: 1} | {node["node"]: node["k"] for node in nodes}
-    below: dict[str | None, list[str]] = defaultdict(list)
+    """Return a hierarchy table as a Newick tree in UTF-8.
 
-    def group(name: str | None) -> str:
-        return f"({','.join(reversed(below.pop(name)))})" if name in below else ""
+    Roots and unattached nodes become children of a node `all` at k = 1. The length of a branch is
+    the difference in k between a node and its parent.
+    """
+    nodes = as_rows(hierarchy)
+    k_of = {None: 1} | {node["node"]: node["k"] for node in nodes}
+    children: dict[str | None, list[str]] = defaultdict(list)
+
+    def pop_children(name: str | None) -> str:
+        return f"({','.join(reversed(children.pop(name)))})" if name in children else ""
 
     for node in reversed(nodes):  # Parents come first in the table.
-        length = node["k"] - born[node["parent"]]
-        below[node["parent"]].append(f"{group(node['node'])}{_label(node)}:{length}")
-    return f"{group(None)}all;\n".encode()
+        length = node["k"] - k_of[node["parent"]]
+        children[node["parent"]].append(f"{pop_children(node['node'])}{_label(node)}:{length}")
+    return f"{pop_children(None)}all;\n".encode()

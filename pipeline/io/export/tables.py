@@ -1,4 +1,4 @@
-"""Tables out, as CSV, JSON Lines or Parquet."""
+"""Encoding tables as CSV, JSON Lines or Parquet, and writing them to files."""
 
 import csv
 import io
@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError
 
-if TYPE_CHECKING:  # The parser lists the encodings, and must not wait for NumPy.
+if TYPE_CHECKING:  # The argument parser imports this module, and must not wait for NumPy.
     from narrows.model.summary import Columns
 
-# A spreadsheet runs a cell that starts like this, unless it is a plain number.
+# A spreadsheet evaluates a cell that starts like this as a formula, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 _OVERWRITE = "Name another file, or add `overwrite=True`"
 
 
 def _plain(columns: "Columns") -> dict[str, list[Any]]:
-    return {
-        name: [None if v != v else v for v in values.tolist()] for name, values in columns.items()
-    }
+    """Return the columns as lists of Python values, with None for NaN."""
+    return {name: [None if v != v else v for v in c.tolist()] for name, c in columns.items()}
 
 
 def _csv(columns: "Columns") -> bytes:
@@ -64,11 +63,12 @@ ENCODERS: dict[str, Callable[["Columns"], bytes]] = {
 
 
 def ending_of(file: str | Path) -> str:
+    """Return a file's suffix in lower case and without the dot, like the keys of `ENCODERS`."""
     return Path(file).suffix.lower().removeprefix(".")
 
 
 def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERWRITE) -> None:
-    """Write a file. One that holds something else is replaced only on request."""
+    """Write a local file. One with different content is replaced only if `overwrite` is set."""
     if re.match(r"\w{2,}:/", str(path)):
         raise InputError("Results are written to local files only. Name one, and upload it.")
     try:

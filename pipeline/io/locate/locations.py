@@ -1,4 +1,4 @@
-"""From what a user names (a path, a glob, a URL or an archive) to files on this machine."""
+"""Resolving a path, a glob, a URL or an archive to files on this machine."""
 
 import glob
 import re
@@ -6,95 +6,96 @@ import shutil
 import tarfile
 import weakref
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 
 import fsspec
 
 from narrows.errors import InputError
-from narrows.io.locate.files import unreadable
+from narrows.io.locate.files import READ_ERRORS, unreadable
 from narrows.io.locate.urls import is_url, without_secrets
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_LITTER = re.compile(r"[._].*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_IGNORED_NAMES = re.compile(r"[._].*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 
-Beside = Callable[[str], Iterable[str]]  # from a file's name to those that may belong to it
+Sidecars = Callable[[str], Iterable[str]]  # maps a file's name to those of its sidecars
 
 
 def is_archive(name: str) -> bool:
     return name.lower().endswith(ARCHIVES)
 
 
-def files_under(folder: Path) -> list[Path]:
-    """Without hidden files and the markers that programs leave, such as _SUCCESS and __MACOSX."""
-    return sorted(file for child in _children(folder) for file in _walk(child))
+def files_under(path: Path) -> list[Path]:
+    """Return the sorted files anywhere below a folder, or just `path` if it is a file.
+
+    Hidden files and the markers that programs leave, such as _SUCCESS and __MACOSX, are skipped.
+    """
+    if not path.is_dir():
+        return [path]
+    return sorted(file for child in _children(path) for file in files_under(child))
 
 
 def _children(folder: Path) -> list[Path]:
     return [
         child
         for child in folder.iterdir()
-        if not _LITTER.fullmatch(child.name) or (child.name[0] == "_" and child.suffix == ".txt")
+        if not _IGNORED_NAMES.fullmatch(child.name)
+        or (child.name[0] == "_" and child.suffix == ".txt")
     ]
 
 
-def _walk(path: Path) -> list[Path]:
-    return files_under(path) if path.is_dir() else [path]
-
-
 class Locator:
-    """What it downloads or unpacks lasts as long as it does."""
+    """A finder of local files. What it downloads or unpacks is deleted along with it."""
 
     def __init__(self) -> None:
         self._aliases: dict[str, str] = {}
 
     def _scratch(self, alias: str) -> Path:
+        """Create a temporary folder that messages will refer to as `alias`."""
         folder = mkdtemp(prefix="narrows-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self._aliases[folder] = self.shown(alias)
         return Path(folder)
 
     def shown(self, message: str) -> str:
+        """Return a message with temporary folders replaced by the names that the user gave."""
         for folder, alias in self._aliases.items():
             message = message.replace(folder, alias)
         return message
 
     @contextmanager
     def naming_originals(self) -> Iterator[None]:
+        """Apply `shown` to the message of any `InputError` that the block raises."""
         try:
             yield
         except InputError as error:
             raise InputError(self.shown(str(error))) from None
 
-    def find(self, name: str, beside: Beside = lambda name: ()) -> list[Path]:
-        """One file, one folder, or the matches of a glob in the order of their names."""
-        found = self._download(name, beside) if is_url(name) else _local(name)
-        return [
-            self._unpack(path) if is_archive(path.name) and path.is_file() else path
-            for path in found
-        ]
+    def find(self, name: str, sidecars: Sidecars = lambda name: ()) -> list[Path]:
+        """Return one file, one folder, or the sorted matches of a glob, as local paths.
+
+        A URL is downloaded along with any of its `sidecars` that exist, and archives are unpacked.
+        """
+        found = self._download(name, sidecars) if is_url(name) else _local(name)
+        return [self._unpack(p) if is_archive(p.name) and p.is_file() else p for p in found]
 
     def file(self, name: str) -> Path:
-        found = self.find(name)
+        """Return the local path for a name that must stand for exactly one file."""
+        found, shown = self.find(name), without_secrets(name)
         if len(found) > 1 or not found[0].is_file():
-            raise InputError(
-                f"{without_secrets(name)} is a folder or several files. Name one file."
-            )
+            raise InputError(f"{shown} is a folder or several files. Name one file.")
         return found[0]
 
-    def _download(self, url: str, beside: Beside) -> list[Path]:
+    def _download(self, url: str, sidecars: Sidecars) -> list[Path]:
         shown = without_secrets(url)
         if shown != url and url.lower().startswith("s3://"):
             raise InputError(f"Name the input as {shown}, and give credentials in the environment.")
         try:
             system, path = fsspec.url_to_fs(url)
-            is_web = path.startswith(
-                ("http://", "https://")
-            )  # It has no folders, and ? is a query.
+            # HTTP has no folders, and a ? in its URL starts a query and is not a wildcard.
+            is_web = path.startswith(("http://", "https://"))
             is_glob = not is_web and glob.has_magic(path) and not system.exists(path)
             matches = sorted(system.glob(path)) if is_glob else [path]
             if not matches:
@@ -104,9 +105,8 @@ class Locator:
 
             def fetch(remote: str) -> Path:
                 inner = PurePosixPath(without_secrets(remote) if is_web else remote)
-                local = folder / (
-                    inner.name if is_web else str(inner).removeprefix(root).lstrip("/")
-                )
+                relative = inner.name if is_web else str(inner).removeprefix(root).lstrip("/")
+                local = folder / relative
                 if ".." in local.parts:
                     raise InputError(f"{shown} holds a name that leads out of it: {remote!r}.")
                 local.parent.mkdir(parents=True, exist_ok=True)
@@ -120,10 +120,9 @@ class Locator:
 
             found = [*map(fetch, matches)]
             for remote, local in zip(matches, found, strict=True):
-                for other in beside(local.name):
-                    if system.exists(
-                        sibling := f"{remote.partition('?')[0].rpartition('/')[0]}/{other}"
-                    ):
+                parent = remote.partition("?")[0].rpartition("/")[0]
+                for other in sidecars(local.name):
+                    if system.exists(sibling := f"{parent}/{other}"):
                         fetch(sibling)
             return found
         except InputError:
@@ -137,6 +136,7 @@ class Locator:
             raise InputError(f"Cannot read {shown}: {reason}.") from None
 
     def _unpack(self, archive: Path) -> Path:
+        """Extract an archive, and return its content without any folders that merely wrap it."""
         found = self._scratch(str(archive))
         try:
             if archive.suffix.lower() == ".zip":
@@ -145,24 +145,19 @@ class Locator:
             else:
                 with tarfile.open(archive) as tarred:
                     tarred.extractall(found, filter="data")
-                    _read_to_the_end(tarred)
-        except (
-            OSError,
-            EOFError,
-            RuntimeError,
-            zipfile.BadZipFile,
-            tarfile.TarError,
-            zlib.error,
-            LZMAError,
-        ) as error:
+                    _check_complete(tarred)
+        except (*READ_ERRORS, RuntimeError, zipfile.BadZipFile, tarfile.TarError) as error:
             raise unreadable(self.shown(str(archive)), error) from None
         while found.is_dir() and len(inside := _children(found)) == 1:
             found = inside[0]
         return found
 
 
-def _read_to_the_end(tarred: tarfile.TarFile) -> None:
-    """tarfile takes a cut between two members for the end, and does not reach gzip's checksum."""
+def _check_complete(tarred: tarfile.TarFile) -> None:
+    """Raise an error if a tar archive is truncated or fails its checksum.
+
+    tarfile mistakes a cut between two members for the end, and stops before gzip's checksum.
+    """
     assert tarred.fileobj
     tarred.fileobj.seek(tarred.offset)
     if tarred.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

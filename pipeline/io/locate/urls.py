@@ -1,8 +1,8 @@
-"""URLs as they may be shown and stored."""
+"""Recognising URLs, and removing their secrets before they are shown or stored."""
 
 import re
 
-# A secret key may hold a slash, so only a port marks a colon as the host's.
+# A secret key may contain a slash, so a colon belongs to the host only if a port follows it.
 _USER = re.compile(r"(?<=://)(?:[^/:]*:(?!\d+/).*@|[^/]*@)")
 
 
@@ -11,7 +11,7 @@ def is_url(name: str) -> bool:
 
 
 def without_secrets(name: str) -> str:
-    """A URL without its user, password and query, where a signature would be."""
+    """Return a URL without its user, password and query, which may hold a signature."""
     if not is_url(name):
         return name
     return re.sub(r"(https?://[^?]*)\?.*?(?=::|$)", r"\1", _USER.sub("", name))

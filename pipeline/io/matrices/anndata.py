@@ -1,4 +1,4 @@
-"""AnnData, as .h5ad or Zarr. The matrix is streamed, and anndata reads the names."""
+"""The readers of AnnData in .h5ad or Zarr. They stream the matrix; anndata reads the names."""
 
 import warnings
 from collections.abc import Collection
@@ -28,51 +28,56 @@ def read_anndata_zarr(path: Path, options: ReadOptions) -> InputData:
 
 def _read(root: Any, path: Path, options: ReadOptions) -> InputData:
     layers = {name: (f"layers/{name}", "var") for name in root.get("layers", ())}
-    known = {"X": ("X", "var"), "raw": ("raw/X", "raw/var")} | layers
+    available = {"X": ("X", "var"), "raw": ("raw/X", "raw/var")} | layers
     if "raw.X" in root:  # before anndata 0.7
-        known["raw"] = "raw.X", "raw.var"
-    known = {name: places for name, places in known.items() if places[0] in root}
-    if not known or "obs" not in root:
+        available["raw"] = "raw.X", "raw.var"
+    available = {name: places for name, places in available.items() if places[0] in root}
+    if not available or "obs" not in root:
         raise InputError(f"{path} is not AnnData with a matrix in it. Check `format`.")
-    layer = chosen_layer(known, path, options)
-    matrix = _matrix(root[known[layer][0]], path, options)
-    cells, genes = (_frame(root, name, path) for name in ("obs", known[layer][1]))
+    layer = chosen_layer(available, path, options)
+    matrix = _matrix(root[available[layer][0]], path, options)
+    cells, genes = (_frame(root, name, path) for name in ("obs", available[layer][1]))
     if matrix.shape != (len(cells), len(genes)):
         raise InputError(f"The matrix of {path} does not fit its obs and var.")
     reading = annotated(matrix, cells, genes, path, options)
-    advise_on_layers(reading, layer, known, options)
+    advise_on_layers(reading, layer, available, options)
     return reading
 
 
-def chosen_layer(known: Collection[str], source: object, options: ReadOptions) -> str:
-    if (layer := options.layer or "X") not in known:
-        raise InputError(f"{source} has no layer {layer!r}. {suggest(layer, known)}")
+def chosen_layer(available: Collection[str], source: object, options: ReadOptions) -> str:
+    """Return the name of the layer to read, by default X, or raise an error if it is absent."""
+    if (layer := options.layer or "X") not in available:
+        raise InputError(f"{source} has no layer {layer!r}. {suggest(layer, available)}")
     return layer
 
 
 def annotated(
     matrix: CooStream, cells: Any, genes: Any, source: object, options: ReadOptions
 ) -> InputData:
-    """`cells` and `genes` are the DataFrames obs and var."""
+    """Attach ids, labels and groups from `cells` (obs) and column names from `genes` (var)."""
     reading = InputData(matrix, rows={"id": _texts(cells.index)}, columns=_texts(genes.index))
     named = {"id": options.id_column, "label": options.label_column, "group": options.group_column}
     for key, name in named.items():
         if (key, name) == ("id", "none"):
             del reading.rows["id"]
         elif name and name not in cells:
-            raise InputError(
-                f"{source} has no column {name!r} in obs. {suggest(name, cells.columns)}"
-            )
+            hint = suggest(name, cells.columns)
+            raise InputError(f"{source} has no column {name!r} in obs. {hint}")
         elif name:
             reading.rows[key] = _texts(cells[name])
     return reading
 
 
 def advise_on_layers(
-    reading: InputData, layer: str, known: Collection[str], options: ReadOptions
+    reading: InputData, layer: str, available: Collection[str], options: ReadOptions
 ) -> None:
-    others = " or ".join(f"`layer={name!r}`" for name in known if name not in (layer, "X"))
-    instead = f" Try {others}." * bool(others)
+    """Point to the other layers in case the chosen one does not hold raw counts.
+
+    This sets the advice shown if the values are refused, and adds a note if the first batch has
+    fractions.
+    """
+    others = " or ".join(f"`layer={name!r}`" for name in available if name not in (layer, "X"))
+    instead = f" Try {others}." if others else ""
     if options.kind == "counts":
         reading.advice = (
             f"{instead} To take them as they are, give `kind='vectors'` and `methods='pairwise'`."
@@ -87,9 +92,8 @@ def _matrix(element: Any, path: Path, options: ReadOptions) -> CooStream:
     metadata = element.attrs
     layout = metadata.get("encoding-type", metadata.get("h5sparse_format"))
     layout = layout.decode() if isinstance(layout, bytes) else layout
-    return read_sparse(
-        element, layout[:3], metadata.get("shape", metadata.get("h5sparse_shape")), path
-    )
+    shape = metadata.get("shape", metadata.get("h5sparse_shape"))
+    return read_sparse(element, layout[:3], shape, path)
 
 
 def _frame(root: Any, name: str, path: Path) -> Any:
@@ -97,7 +101,7 @@ def _frame(root: Any, name: str, path: Path) -> Any:
 
     read = optional("anndata.io", path).read_elem
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that the layout is old
+        warnings.simplefilter("ignore")  # anndata warns about files in an old layout.
         frame = read(root[name])
         if isinstance(frame, pd.DataFrame):
             return frame
@@ -105,15 +109,13 @@ def _frame(root: Any, name: str, path: Path) -> Any:
         frame = pd.DataFrame(frame).set_index(frame.dtype.names[0])
         for column in frame.columns:
             if (place := f"uns/{column}_categories") in root:
-                names = np.array(
-                    [*np.atleast_1d(read(root[place])), None], object
-                )  # for the code -1
+                # The code -1 marks a missing value, and selects the final None.
+                names = np.array([*np.atleast_1d(read(root[place])), None], object)
                 frame[column] = names[frame[column].to_numpy()]
     return frame
 
 
 def _texts(values: Any) -> list[str]:
-    return [
-        "" if is_missing else value.decode() if isinstance(value, bytes) else str(value)
-        for value, is_missing in zip(values.tolist(), values.isna(), strict=True)
-    ]
+    """Return a pandas column or index as strings, with "" for a missing value."""
+    texts = (v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist())
+    return ["" if missing else text for text, missing in zip(texts, values.isna(), strict=True)]

@@ -1,4 +1,4 @@
-"""CLUTO matrices, sparse or dense."""
+"""The reader of CLUTO matrices, sparse or dense."""
 
 from pathlib import Path
 
@@ -12,15 +12,16 @@ from narrows.kernels.arrays import Floats
 from narrows.matrix.coo import CooBuffer
 from narrows.model.dataset import InputData
 
-_BESIDE = {"row_names": ".rlabel", "column_names": ".clabel", "labels": ".rclass"}
+_SIDECARS = {"row_names": ".rlabel", "column_names": ".clabel", "labels": ".rclass"}
 
 
-def beside_cluto(name: str) -> dict[str, list[str]]:
-    """As in re0.mat.rclass or re0.rclass, by the setting that each stands in for."""
-    return {key: [name + end, Path(name).stem + end] for key, end in _BESIDE.items()}
+def cluto_sidecars(name: str) -> dict[str, list[str]]:
+    """Return the possible sidecar names by setting, such as re0.mat.rclass and re0.rclass."""
+    return {key: [name + end, Path(name).stem + end] for key, end in _SIDECARS.items()}
 
 
 def _refuse_matlab(path: Path) -> None:
+    """Raise an error for a MATLAB or Octave file, which has the same suffix .mat."""
     with open_bytes(path) as stream:
         start = stream.read(128)
     # Version 4 has no banner, but starts with four bytes that are mostly zero.
@@ -50,16 +51,16 @@ def read_cluto(path: Path, options: ReadOptions) -> InputData:
             # A blank line is an empty row of a sparse matrix.
             if line.strip() or (is_sparse and buffer.height + len(parsed) < rows):
                 parsed.append(_row(line, f"{path}, line {number}", columns, is_sparse))
-        found += sum(map(len, parsed)) // (1 + is_sparse)
         if parsed and is_sparse:
             pairs = np.concatenate(parsed)
-            owner = np.arange(len(parsed)) + buffer.height
-            buffer.add(
-                np.repeat(owner, [len(row) // 2 for row in parsed]), pairs[::2] - 1, pairs[1::2]
-            )
+            lengths = [len(row) // 2 for row in parsed]
+            row_index = np.repeat(np.arange(len(parsed)) + buffer.height, lengths)
+            buffer.add(row_index, pairs[::2] - 1, pairs[1::2])
             buffer.height += len(parsed)
+            found += sum(lengths)
         elif parsed:
             buffer.add_rows(np.array(parsed))
+            found += len(parsed) * columns
     if (buffer.height, found) != (rows, entries):
         raise InputError(
             f"{path} holds {buffer.height:,} rows and {found:,} entries, but its header says "
@@ -70,6 +71,7 @@ def read_cluto(path: Path, options: ReadOptions) -> InputData:
 
 
 def _row(line: str, place: str, columns: int, is_sparse: bool) -> Floats:
+    """Parse one line: a value for each column or, if sparse, pairs of a column and a value."""
     try:
         values = np.array(line.split(), dtype=float)
     except ValueError as error:

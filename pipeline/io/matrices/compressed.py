@@ -1,4 +1,4 @@
-"""CSR, CSC and dense arrays that are read a slice at a time: from HDF5, Zarr or a zip file."""
+"""Reading sparse and dense arrays a slice at a time, from HDF5, Zarr or NumPy files."""
 
 from typing import Any
 
@@ -11,22 +11,23 @@ from narrows.matrix.coo import BATCH, CooBuffer, CooStream
 
 def _real(values: Any, source: object) -> Any:
     if values.dtype.kind not in "biuf":
-        raise InputError(
-            f"{source} holds values of type {values.dtype}; it must hold real numbers."
-        )
+        raise InputError(f"{source} holds values of type {values.dtype}, not real numbers.")
     return values
 
 
 def _indices(values: Any, limit: int, source: object) -> Any:
-    if values.dtype.kind not in "iu" or (
-        values.size and not 0 <= values.min() <= values.max() < limit
-    ):
+    is_integer = values.dtype.kind in "iu"
+    if not is_integer or (values.size and not 0 <= values.min() <= values.max() < limit):
         raise InputError(f"{source} is not a valid sparse matrix: an index is outside its shape.")
     return values
 
 
 def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> CooStream:
-    """`arrays` has data with indices and indptr or, for the layout coo, with row and col."""
+    """Validate and read a sparse matrix whose `layout` is "csr", "csc" or "coo".
+
+    `arrays` maps "data", "indices" and "indptr" to arrays that can be sliced. For "coo" it has
+    "data", "row" and "col".
+    """
     if len(shape) != 2:
         raise InputError(f"{source} has {len(shape)} dimensions, but a matrix has 2.")
     height, width = map(int, shape[::-1] if layout == "csc" else shape)
@@ -55,6 +56,7 @@ def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> CooStream:
 
 
 def read_dense(array: Any, source: Any, keep_zeros: bool) -> CooStream:
+    """Read a two-dimensional array in slices of rows. `keep_zeros` stores zeros as entries."""
     if len(array.shape) != 2:
         raise InputError(f"{source} has {len(array.shape)} dimensions, but a matrix has 2.")
     height, width = array.shape

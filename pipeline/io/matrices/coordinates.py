@@ -1,7 +1,7 @@
-"""Lines of numbers under a header that declares the shape, as in Matrix Market and UCI files."""
+"""Parsing lines of numbers below a header that gives the shape, as in Matrix Market and UCI."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,10 @@ Batches = Iterator[tuple[int, list[str]]]  # as `line_batches` gives them
 
 
 def next_line(batches: Batches, comment: str = "\0") -> tuple[int, str, Batches]:
-    """The next line that holds something, with its number and the rest. At the end it is ""."""
+    """Return (number, line, remaining batches) for the next line that is not blank or a comment.
+
+    At the end of the file the line is "".
+    """
     number = 1
     for first, lines in batches:
         for number, line in enumerate(lines, first):
@@ -28,16 +31,14 @@ def next_line(batches: Batches, comment: str = "\0") -> tuple[int, str, Batches]
 
 
 def whole_numbers(line: str) -> list[int]:
-    """Nothing unless the line is all such."""
+    """Return the non-negative integers of a line, or an empty list if it holds anything else."""
     fields = line.split()
-    return (
-        [*map(int, fields)]
-        if all(f.isascii() and f.isdecimal() and len(f) < 99 for f in fields)
-        else []
-    )
+    is_valid = all(f.isascii() and f.isdecimal() and len(f) < 99 for f in fields)
+    return [*map(int, fields)] if is_valid else []
 
 
 def check_declared(path: Path, rows: int, columns: int, entries: int) -> None:
+    """Raise an error if a declared shape is empty, or it or the entries exceed the limits."""
     check_shape((rows, columns), str(path))
     if entries > MAX_ENTRIES:
         raise InputError(
@@ -47,8 +48,8 @@ def check_declared(path: Path, rows: int, columns: int, entries: int) -> None:
 
 def _parsed(lines: list[str], fields: Any) -> NDArray[Any] | None:
     with warnings.catch_warnings():
-        warnings.simplefilter("error", DeprecationWarning)  # or older NumPy reads 1.5 as the int 1
-        warnings.simplefilter("ignore", UserWarning)  # that no line holds anything
+        warnings.simplefilter("error", DeprecationWarning)  # Old NumPy would read 1.5 as the int 1.
+        warnings.simplefilter("ignore", UserWarning)  # NumPy warns if all the lines are blank.
         try:
             return np.loadtxt(lines, fields, comments=None, ndmin=1)
         except (ValueError, DeprecationWarning):
@@ -56,15 +57,19 @@ def _parsed(lines: list[str], fields: Any) -> NDArray[Any] | None:
 
 
 def read_records(
-    path: Path,
-    batches: Iterable[tuple[int, list[str]]],
-    value: type | None,
-    shape: tuple[int, ...],
-    declared: int,
+    path: Path, batches: Batches, value: type | None, shape: tuple[int, ...], declared: int
 ) -> Iterator[NDArray[Any]]:
-    """Records of an index from 1 along each axis of `shape`, then of any `value`."""
+    """Yield the lines as structured arrays, and check that there are `declared` in all.
+
+    Each line holds an index from 1 for each axis of `shape`, in the fields "row" and "column".
+    Unless `value` is None, a number of that type follows, in the field "value".
+    """
     axes = dict(zip(("row", "column"), shape, strict=False))
-    fields = [(axis, np.int64) for axis in axes] + [("value", value)] * (value is not None)
+    fields: list[tuple[str, type]] = [(axis, np.int64) for axis in axes]
+    expected = [f"a {axis} from 1 to {length:,}" for axis, length in axes.items()]
+    if value is not None:
+        fields.append(("value", value))
+        expected.append("a whole number" if value is int else "a number with a decimal point")
 
     def valid(lines: list[str]) -> NDArray[Any] | None:
         records = _parsed(lines, fields)
@@ -76,15 +81,10 @@ def read_records(
     found = 0
     for first, lines in batches:
         if (records := valid(lines)) is None:
-            number, line = next(
-                (n, line) for n, line in enumerate(lines, first) if valid([line]) is None
-            )
-            parts = [f"a {axis} from 1 to {length:,}" for axis, length in axes.items()]
-            number_kind = "a whole number" if value is int else "a number with a decimal point"
-            parts += [number_kind] * (value is not None)
+            bad = next(i for i, line in enumerate(lines) if valid([line]) is None)
             raise InputError(
-                f"{path}, line {number}: {line[:60]!r} is not what the header declares: "
-                f"{', '.join(parts)}."
+                f"{path}, line {first + bad}: {lines[bad][:60]!r} is not what the header "
+                f"declares: {', '.join(expected)}."
             )
         found += len(records)
         if found <= declared:

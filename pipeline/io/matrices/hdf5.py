@@ -11,6 +11,7 @@ from narrows.io.locate.files import seekable, unreadable
 
 
 def optional(module: str, path: Path) -> Any:
+    """Import a module of the extra `cells`, or raise an error that says how to install it."""
     try:
         return import_module(module)
     except ImportError:
@@ -22,7 +23,7 @@ def optional(module: str, path: Path) -> Any:
 
 @contextmanager
 def as_input_errors(path: Path) -> Iterator[None]:
-    """These libraries report a damaged or foreign file by any of many errors."""
+    """Turn any error into `InputError`, since h5py and Zarr raise many kinds for a bad file."""
     try:
         yield
     except InputError:
@@ -34,9 +35,5 @@ def as_input_errors(path: Path) -> Iterator[None]:
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
     h5py = optional("h5py", path)
-    with (
-        seekable(path) as plain,
-        as_input_errors(path),
-        h5py.File(plain, "r", locking=False) as file,
-    ):
-        yield file
+    with seekable(path) as plain, as_input_errors(path), h5py.File(plain, "r", locking=False) as f:
+        yield f

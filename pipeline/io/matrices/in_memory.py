@@ -1,4 +1,4 @@
-"""A matrix from Python as the input of a sweep."""
+"""Reading a matrix or an AnnData object that is passed from Python."""
 
 from typing import Any
 
@@ -15,32 +15,36 @@ def is_anndata(values: Any) -> bool:
 
 
 def _read_anndata(cells: Any, name: str, options: ReadOptions) -> InputData:
-    known = {"X": (cells.X, cells.var)} | {key: (m, cells.var) for key, m in cells.layers.items()}
+    available = {"X": (cells.X, cells.var)} | {
+        key: (m, cells.var) for key, m in cells.layers.items()
+    }
     if cells.raw is not None:
-        known["raw"] = cells.raw.X, cells.raw.var
-    layer = chosen_layer(known, name, options)
-    matrix, genes = known[layer]
+        available["raw"] = cells.raw.X, cells.raw.var
+    layer = chosen_layer(available, name, options)
+    matrix, genes = available[layer]
     entries = read_in_memory(matrix, name, options).values
     reading = annotated(entries, cells.obs, genes, name, options)
-    advise_on_layers(reading, layer, known, options)
+    advise_on_layers(reading, layer, available, options)
     return reading
 
 
 def read_in_memory(values: Any, name: str, options: ReadOptions) -> InputData:
-    """A Dask array is computed one row of chunks at a time. A DataFrame gives its names."""
+    """Read an array, a sparse matrix, a numeric DataFrame or an AnnData object.
+
+    A Dask array is computed one row of chunks at a time. A DataFrame's index and columns give the
+    ids and column names.
+    """
     if is_anndata(values):
         return _read_anndata(values.to_memory(), name, options)
-    buffer, shape = CooBuffer(), None
-    is_lazy = hasattr(values, "numblocks")
-    if is_lazy:
+    buffer, parts = CooBuffer(), iter([values])
+    if hasattr(values, "numblocks"):
         check_shape(values.shape, name)
-    for part in (values.blocks[i] for i in range(values.numblocks[0])) if is_lazy else [values]:
-        if not is_lazy or part.shape[0]:
-            rows = real_matrix(as_matrix(part), name, options.kind == "distances")
-            buffer.add_rows(rows)
-            shape = buffer.height, rows.shape[1]
-    assert shape
-    reading = InputData(buffer.entries(*shape))
+        blocks = (values.blocks[i] for i in range(values.numblocks[0]))
+        parts = (block for block in blocks if block.shape[0])
+    for part in parts:
+        rows = real_matrix(as_matrix(part), name, options.kind == "distances")
+        buffer.add_rows(rows)
+    reading = InputData(buffer.entries(buffer.height, rows.shape[1]))
     if hasattr(values, "iloc"):
         reading.rows["id"] = [*map(str, values.index)]
         reading.columns = [composed(str(column)) for column in values.columns]

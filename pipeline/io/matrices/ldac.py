@@ -1,4 +1,8 @@
-"""LDA-C: for each document, its number of words, and then word:count with words from 0."""
+"""The reader of LDA-C files.
+
+Each line is a document: its number of distinct words, and then word:count pairs. Words are numbered
+from 0.
+"""
 
 import re
 from pathlib import Path
@@ -17,15 +21,10 @@ _DOCUMENT = re.compile(
 )
 
 
-def beside_ldac(name: str) -> dict[str, list[str]]:
-    return {
-        "column_names": [
-            f"{name}.vocab",
-            f"{Path(name).stem}.vocab",
-            f"{Path(name).stem}.tokens",
-            "vocab.txt",
-        ]
-    }
+def ldac_sidecars(name: str) -> dict[str, list[str]]:
+    """Return the possible names of the vocabulary file that accompanies an LDA-C file."""
+    stem = Path(name).stem
+    return {"column_names": [f"{name}.vocab", f"{stem}.vocab", f"{stem}.tokens", "vocab.txt"]}
 
 
 def read_ldac(path: Path, options: ReadOptions) -> InputData:
@@ -50,8 +49,7 @@ def read_ldac(path: Path, options: ReadOptions) -> InputData:
         pairs = np.array("".join(bodies).replace(":", " ").split(), float)
         width = max(width, int(pairs[::2].max(initial=-1)) + 1)
         check_shape((1, max(width, 1)), str(path))
-        buffer.add(
-            np.repeat(np.arange(len(lengths)), lengths) + buffer.height, pairs[::2], pairs[1::2]
-        )
+        rows = np.repeat(np.arange(len(lengths)), lengths) + buffer.height
+        buffer.add(rows, pairs[::2], pairs[1::2])
         buffer.height += len(lengths)
     return InputData(buffer.entries(buffer.height, width), columns=[str(j) for j in range(width)])

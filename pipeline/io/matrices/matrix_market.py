@@ -1,4 +1,7 @@
-"""Matrix Market files. scipy's reader holds the whole matrix, and reads 1,5 as 1."""
+"""The reader of Matrix Market files.
+
+scipy's reader is not used, because it holds the whole matrix in memory and reads 1,5 as 1.
+"""
 
 from pathlib import Path
 
@@ -17,6 +20,7 @@ _MIRRORS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 
 def read_matrix_market(path: Path, options: ReadOptions) -> InputData:
+    """Read a real matrix, sparse or dense. A symmetric or skew-symmetric one is filled in."""
     number, banner, batches = next_line(line_batches(path, options.encoding))
     *start, layout, field, symmetry = ["", "", "", *banner.lower().split()]
     if (
@@ -32,37 +36,43 @@ def read_matrix_market(path: Path, options: ReadOptions) -> InputData:
         )
     is_dense, mirror = layout == "array", _MIRRORS[symmetry]
     number, line, batches = next_line(batches, comment="%")
-    if len(sizes := whole_numbers(line)) != 3 - is_dense or (mirror and sizes[0] != sizes[1]):
+    sizes = whole_numbers(line)
+    expected = ["rows", "columns"] if is_dense else ["rows", "columns", "entries"]
+    if len(sizes) != len(expected) or (mirror and sizes[0] != sizes[1]):
         raise InputError(
-            f"{path}, line {number} must give the rows, columns{', entries' * (not is_dense)} "
-            f"of a {symmetry} matrix. The file may be cut short."
+            f"{path}, line {number} must give the {', '.join(expected)} of a {symmetry} matrix. "
+            "The file may be cut short."
         )
     height, width, declared = [*sizes, sizes[0] * sizes[1]][:3]
     if is_dense and mirror:
         declared = height * (height + mirror) // 2
     check_declared(path, height, width, declared)
     buffer, done = CooBuffer(), 0
-    for records in read_records(
-        path, batches, _VALUES[field], () if is_dense else (height, width), declared
-    ):
+    indexed_shape = () if is_dense else (height, width)
+    for records in read_records(path, batches, _VALUES[field], indexed_shape, declared):
         values = np.ones(len(records)) if field == "pattern" else records["value"]
         if is_dense:
-            rows, columns = _cells(np.arange(done, done := done + len(records)), height, mirror)
+            rows, columns = _cells(np.arange(done, done + len(records)), height, mirror)
+            done += len(records)
             kept = (values != 0) | (options.kind == "distances")
             rows, columns, values = rows[kept], columns[kept], values[kept]
         else:
             rows, columns = records["row"] - 1, records["column"] - 1
         buffer.add(rows, columns, values)
         if mirror:
-            off = rows != columns
-            buffer.add(columns[off], rows[off], mirror * values[off])
+            off_diagonal = rows != columns
+            buffer.add(columns[off_diagonal], rows[off_diagonal], mirror * values[off_diagonal])
     return InputData(buffer.entries(height, width))
 
 
-def _cells(places: Ints, height: int, mirror: int) -> tuple[Ints, Ints]:
-    """An array is listed column by column. With a mirror, only below the diagonal or from it."""
+def _cells(positions: Ints, height: int, mirror: int) -> tuple[Ints, Ints]:
+    """Return the rows and columns of the values at given positions in a dense file.
+
+    Values are listed column by column. A symmetric matrix (`mirror` 1) lists only its lower
+    triangle, and a skew-symmetric one (`mirror` -1) also omits the diagonal.
+    """
     if not mirror:
-        return places % height, places // height
+        return positions % height, positions // height
     ends = np.cumsum(np.arange(height, 0, -1) - (mirror < 0))
-    columns = np.searchsorted(ends, places, side="right")
-    return height - (ends[columns] - places), columns
+    columns = np.searchsorted(ends, positions, side="right")
+    return height - (ends[columns] - positions), columns

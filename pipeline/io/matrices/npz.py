@@ -1,7 +1,6 @@
-"""NumPy's files: a sparse matrix from `scipy.sparse.save_npz`, or a dense .npy. No pickle."""
+"""The readers of `scipy.sparse.save_npz` and `numpy.save` files. They never unpickle."""
 
 import zipfile
-import zlib
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
@@ -11,26 +10,15 @@ from numpy.lib import format as npy
 from scipy.sparse import load_npz
 
 from narrows.errors import InputError
-from narrows.io.locate.files import seekable
+from narrows.io.locate.files import READ_ERRORS, seekable
 from narrows.io.matrices.compressed import read_dense, read_sparse
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer, CooStream
 from narrows.matrix.validation import check_matrix, check_shape
 from narrows.model.dataset import InputData
 
-_FAULTS = (
-    ValueError,
-    KeyError,
-    TypeError,
-    EOFError,
-    MemoryError,
-    NotImplementedError,
-    OSError,
-    zipfile.BadZipFile,
-    zlib.error,
-    SyntaxError,
-    TokenError,
-)
+_PARSE_ERRORS = ValueError, KeyError, TypeError, SyntaxError, TokenError, zipfile.BadZipFile
+_LOAD_ERRORS = *READ_ERRORS, *_PARSE_ERRORS, MemoryError, NotImplementedError
 
 
 class _Member:
@@ -68,7 +56,7 @@ def read_npz(path: Path, options: ReadOptions) -> InputData:
             return InputData(_read_zipped(plain, path))
         except InputError:
             raise
-        except _FAULTS:
+        except _LOAD_ERRORS:
             raise InputError(
                 f"{path} is not a whole sparse matrix in scipy's format. "
                 "Write it with scipy.sparse.save_npz(path, scipy.sparse.csr_array(matrix))."
@@ -79,7 +67,7 @@ def read_npy(path: Path, options: ReadOptions) -> InputData:
     with seekable(path) as plain:
         try:
             array = npy.open_memmap(plain, mode="r")
-        except _FAULTS:
+        except _LOAD_ERRORS:
             raise InputError(
                 f"{path} is not a whole array of numbers. Write it with numpy.save."
             ) from None

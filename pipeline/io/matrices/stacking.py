@@ -1,4 +1,4 @@
-"""The matrices of several files, one below the other."""
+"""Stacking the matrices of several files vertically."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,48 +14,44 @@ from narrows.model.dataset import InputData
 
 
 def stacked(parts: dict[Path, InputData]) -> InputData:
-    """Columns are matched by name, or else by position."""
+    """Return the matrices one below the other, with columns matched by name or else by position.
+
+    If ids are repeated, every id is prefixed with the number of its file.
+    """
     (first_path, first), *others = parts.items()
     if not others:
         return first
     for path, part in others:
-        if (part.columns is None) != (
-            first.columns is None
-        ) or part.rows.keys() != first.rows.keys():
+        both_or_neither_named = (part.columns is None) == (first.columns is None)
+        if not both_or_neither_named or part.rows.keys() != first.rows.keys():
             raise InputError(f"Only one of {first_path} and {path} has names or labels. Give both.")
         if part.columns is None and part.values.shape[1] != first.values.shape[1]:
             raise InputError(f"{first_path} and {path} differ in their numbers of columns.")
-    known: dict[tuple[str, int], int] = {}
-    places = [
-        np.array(
-            [known.setdefault(key, len(known)) for key in distinct_keys(part.columns or [])], int
-        )
-        for part in parts.values()
-    ]
-    width = len(known) or first.values.shape[1]
+    readings = list(parts.values())
+    column_of: dict[tuple[str, int], int] = {}
+    places = []
+    for part in readings:
+        keys = distinct_keys(part.columns or [])
+        places.append(np.array([column_of.setdefault(key, len(column_of)) for key in keys], int))
+    height = sum(part.values.shape[0] for part in readings)
+    width = len(column_of) or first.values.shape[1]
 
     def batches() -> Iterator[CooBatch]:
         above = 0
-        for part, own in zip(parts.values(), places, strict=True):
-            for batch in (part.values.with_columns(own, width) if known else part.values).batches():
+        for part, columns in zip(readings, places, strict=True):
+            aligned = part.values.with_columns(columns, width) if column_of else part.values
+            for batch in aligned.batches():
                 yield batch._replace(rows=batch.rows + above)
             above += part.values.shape[0]
 
-    whole = InputData(
-        CooStream((sum(part.values.shape[0] for part in parts.values()), width), batches)
-    )
-    whole.columns = [name for name, _ in known] or None
-    whole.advice = first.advice
-    whole.notes = list(dict.fromkeys(note for part in parts.values() for note in part.notes))
-    whole.rows = {
-        key: StringColumn(v for part in parts.values() for v in part.rows[key])
-        for key in first.rows
-    }
+    whole = InputData(CooStream((height, width), batches), advice=first.advice)
+    whole.columns = [name for name, _ in column_of] or None
+    whole.notes = list(dict.fromkeys(note for part in readings for note in part.notes))
+    for key in first.rows:
+        whole.rows[key] = StringColumn(value for part in readings for value in part.rows[key])
     if "id" in whole.rows and first_repeat(whole.rows["id"]):
-        numbered = enumerate(parts.values())
-        whole.rows["id"] = StringColumn(
-            f"{n}/{name}" for n, part in numbered for name in part.rows["id"]
-        )
+        ids = (f"{n}/{name}" for n, part in enumerate(readings) for name in part.rows["id"])
+        whole.rows["id"] = StringColumn(ids)
         whole.notes.append(
             "The files share ids, so each id now starts with its file's number, from 0."
         )

@@ -1,4 +1,4 @@
-"""The data set of another narrows store."""
+"""The reader that takes the data set of another narrows store as an input."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,11 +17,13 @@ from narrows.store.sweeps import open_sweep
 
 
 def stored_dataset(path: Path, options: ReadOptions) -> StoredDataset:
+    """Open the data set of the sweep that `input_sweep` selects in a store."""
     store = Store(path)
     return open_dataset(store, open_sweep(store, options.input_sweep).sweep.dataset)
 
 
 def read_stored(path: Path, options: ReadOptions) -> InputData:
+    """Read a stored data set, with its rows back in their input order."""
     dataset = stored_dataset(path, options)
     matrix = dataset.matrix(DIRECTED if DIRECTED in dataset.digests else MAIN)
     position = dataset.position
@@ -31,18 +33,12 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
 
     def batches() -> Iterator[CooBatch]:
         for b in range(len(matrix.bounds) - 1):
-            block = matrix.read(b)  # past the cache, since each is read once
+            block = matrix.read(b)  # This bypasses the cache, since each block is read once.
             columns = position[block.indices] if is_square else block.indices.view(np.int32)
             yield CooBatch(each_entry(block, position[matrix.span(b)]), columns, block.data)
 
     found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
     rows = {name: values.tolist() for name, values in found.items() if values is not None}
     names = None if is_square else dataset.columns.tolist()
-    return InputData(
-        CooStream(matrix.shape, batches),
-        options.kind,
-        rows,
-        names,
-        dataset.tokeniser,
-        dataset.classes,
-    )
+    entries = CooStream(matrix.shape, batches)
+    return InputData(entries, options.kind, rows, names, dataset.tokeniser, dataset.classes)

@@ -1,4 +1,4 @@
-"""svmlight and LIBSVM files, through scikit-learn, a batch of lines at a time."""
+"""The reader of svmlight and LIBSVM files. scikit-learn parses a batch of lines at a time."""
 
 import io
 from pathlib import Path
@@ -16,7 +16,7 @@ from narrows.model.dataset import InputData
 
 
 def _parsed(lines: list[str]) -> Any:
-    """The rows, or else the error."""
+    """Return the lines as a sparse matrix, or return the exception if they cannot be parsed."""
     from sklearn.datasets import load_svmlight_file
 
     try:
@@ -27,40 +27,33 @@ def _parsed(lines: list[str]) -> Any:
 
 
 def read_svmlight(path: Path, options: ReadOptions) -> InputData:
-    """Columns count from 1, unless the file has a column 0."""
+    """Read the matrix and labels. Columns are numbered from 1, unless the file has a column 0."""
     buffer = CooBuffer()
     labels = StringColumn()
     width = 0
     has_zero = False
-    all_count = True
+    looks_like_ldac = True
     for first, lines in line_batches(path, options.encoding):
         if isinstance(rows := _parsed(lines), Exception):
-            number, error = next(
-                (n, e)
-                for n, line in enumerate(lines, first)
-                if isinstance(e := _parsed([line]), Exception)
-            )
+            results = enumerate((_parsed([line]) for line in lines), first)
+            number, error = next((n, e) for n, e in results if isinstance(e, Exception))
             raise InputError(
                 f"{path}, line {number}: {str(error)[:150].rstrip('.')}. A line is a label, then "
                 f"column:value pairs, with columns rising up to {MAX_COLUMNS:,}. Check `format`."
             )
         for fields in filter(None, (line.partition("#")[0].split() for line in lines)):
             labels.append("" if ":" in fields[0] else fields[0])
-            all_count &= fields[0] == str(len(fields) - 1)
+            looks_like_ldac &= fields[0] == str(len(fields) - 1)
         if rows.nnz:
             width = max(width, rows.shape[1])
             has_zero = has_zero or rows.indices.min() == 0
             check_shape((1, width), str(path))
         buffer.add_rows(rows)
     entries = buffer.entries(buffer.height, width)
-    notes = ["Each label is the number of pairs in its line, as in `format='ldac'`."] * (
-        all_count and len(labels) > 9
-    )
+    first_column = 0 if has_zero else 1
     if width and not has_zero:
         entries = entries.with_columns(np.arange(width) - 1, width - 1)
-    return InputData(
-        entries,
-        rows={"label": labels},
-        columns=[str(j) for j in range(not has_zero, width)],
-        notes=notes,
-    )
+    names, notes = [str(j) for j in range(first_column, width)], []
+    if looks_like_ldac and len(labels) > 9:
+        notes.append("Each label is the number of pairs in its line, as in `format='ldac'`.")
+    return InputData(entries, rows={"label": labels}, columns=names, notes=notes)

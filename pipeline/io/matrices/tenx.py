@@ -1,4 +1,4 @@
-"""10x Genomics' genes x cells matrices, as a folder or in HDF5. Cells become rows."""
+"""The readers of 10x Genomics' genes x cells matrices, in a folder or HDF5. Cells become rows."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,11 @@ _NAMES = {
 
 
 def tenx_files(folder: Path) -> dict[str, Path]:
-    """A name may have a prefix, as at GEO. A file's compressed copy beside it is passed over."""
+    """Return the matrix, barcodes and features files of a 10x folder, by those keys.
+
+    A name may have a prefix, as in downloads from GEO. If a file is there both plain and
+    compressed, the plain one is used.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is a file. Name the folder that holds matrix.mtx.")
     visible = [file for file in sorted(folder.iterdir(), reverse=True) if file.name[0] != "."]
@@ -43,16 +47,16 @@ def tenx_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _fields(lines: list[str]) -> list[list[str]]:
-    """R quotes each of them."""
+def _read_tsv(path: Path, encoding: str) -> list[list[str]]:
+    """Return the fields of each line, without the quotes that R puts around them."""
+    lines = read_names(path, encoding)
     return [[field.strip().strip('"') for field in line.split("\t")] for line in lines]
 
 
 def read_tenx(folder: Path, options: ReadOptions) -> InputData:
     files = tenx_files(folder)
-    barcodes, features = (
-        _fields(read_names(files[role], options.encoding)) for role in ("barcodes", "features")
-    )
+    barcodes = _read_tsv(files["barcodes"], options.encoding)
+    features = _read_tsv(files["features"], options.encoding)
     matrix = read_matrix_market(files["matrix"], options).values
     if features and len(features[0]) == 1 and re.search("[,;]", features[0][0]):
         raise InputError(f"{files['features']} has commas or semicolons for tabs. Save it as TSV.")
@@ -62,7 +66,10 @@ def read_tenx(folder: Path, options: ReadOptions) -> InputData:
 
 
 def read_tenx_hdf5(path: Path, options: ReadOptions) -> InputData:
-    """Cell Ranger 3 and later write the group `matrix`. Version 2 wrote one for each genome."""
+    """Read Cell Ranger's HDF5 file, which must hold exactly one matrix.
+
+    Versions 3 and later write it in the group `matrix`. Version 2 writes a group for each genome.
+    """
     with open_hdf5(path) as file:
         groups = [name for name in file if f"{name}/barcodes" in file]
         if len(groups) != 1:
@@ -73,9 +80,8 @@ def read_tenx_hdf5(path: Path, options: ReadOptions) -> InputData:
         group = file[groups[0]]
 
         def texts(*names: str) -> list[str]:
-            return next(
-                (group[name].asstr("utf-8")[:].tolist() for name in names if name in group), []
-            )
+            present = [name for name in names if name in group]
+            return group[present[0]].asstr("utf-8")[:].tolist() if present else []
 
         matrix = read_sparse(group, "csc", group["shape"][:].tolist(), path)
         names = texts("features/name", "gene_names")
@@ -86,6 +92,7 @@ def read_tenx_hdf5(path: Path, options: ReadOptions) -> InputData:
 def _cells(
     path: Path, matrix: CooStream, barcodes: list[str], names: list[str], types: Sequence[str]
 ) -> InputData:
+    """Return the matrix as cells x genes, without features of other types such as antibodies."""
     if matrix.shape == (len(names), len(barcodes)):
         matrix = matrix.transposed()
     elif matrix.shape != (len(barcodes), len(names)):
@@ -94,10 +101,8 @@ def _cells(
             f"{len(names):,} features and {len(barcodes):,} barcodes. All must be of one sample, "
             "and the two lists have no header."
         )
-    notes, is_gene = (
-        [],
-        np.array([kind.lower().split() == GENES.lower().split() for kind in types], bool),
-    )
+    notes = []
+    is_gene = np.array([kind.lower().split() == GENES.lower().split() for kind in types], bool)
     if is_gene.any() and not is_gene.all():  # Antibody counts would swamp the genes'.
         notes.append(f"Left out {counted((~is_gene).sum(), 'feature')} other than {GENES}.")
         names = [name for name, kept in zip(names, is_gene, strict=True) if kept]

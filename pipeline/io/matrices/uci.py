@@ -1,4 +1,8 @@
-"""UCI bags of words: the numbers of documents, words and entries, then (document, word, count)."""
+"""The reader of UCI bag-of-words files.
+
+Three lines give the numbers of documents, words and entries. Each further line is a (document,
+word, count), with indices from 1.
+"""
 
 from pathlib import Path
 
@@ -10,8 +14,8 @@ from narrows.matrix.coo import CooBuffer
 from narrows.model.dataset import InputData
 
 
-def beside_uci(name: str) -> dict[str, list[str]]:
-    """docword.kos.txt.gz comes with vocab.kos.txt."""
+def uci_sidecars(name: str) -> dict[str, list[str]]:
+    """Return the possible names of the vocabulary, such as vocab.kos.txt for docword.kos.txt."""
     own = name.replace("docword", "vocab") if "docword" in name else f"{name}.vocab"
     return {"column_names": [own, f"{own}.gz", "vocab.txt"]}
 
@@ -21,9 +25,8 @@ def read_uci(path: Path, options: ReadOptions) -> InputData:
     for what in "documents", "words", "entries":
         number, line, batches = next_line(batches)
         if len(found := whole_numbers(line)) != 1:
-            raise InputError(
-                f"{path}, line {number} must hold the number of {what}. Check `format`."
-            )
+            place = f"{path}, line {number}"
+            raise InputError(f"{place} must hold the number of {what}. Check `format`.")
         sizes += found
     rows, columns, declared = sizes
     check_declared(path, rows, columns, declared)

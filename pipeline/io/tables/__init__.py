@@ -1,1 +1,1 @@
-"""Tables with a header, as delimited text or Parquet, and what their lines can stand for."""
+"""Readers of tables with a header, in the text, long and wide layouts."""

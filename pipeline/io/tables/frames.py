@@ -1,4 +1,4 @@
-"""Texts, or a DataFrame that holds more than a matrix, from Python."""
+"""Reading a sequence of texts, or a DataFrame with more than numbers, as a table."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 from narrows.io.locate.files import composed
 from narrows.io.options import ReadOptions
 from narrows.io.tables.layouts import read_table
-from narrows.io.tables.numbers import Numbers
+from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
 from narrows.io.text.corpus import Corpus
 from narrows.model.dataset import InputData
@@ -19,6 +19,7 @@ def _are_texts(values: Any) -> bool:
 
 
 def is_table(values: Any, options: ReadOptions) -> bool:
+    """Return whether values from Python must be read as a table rather than as a matrix."""
     if not hasattr(values, "iloc") or values.ndim != 2:
         return _are_texts(values)
     named = {"id_column", "label_column", "group_column", "ignore_columns", "layout"}
@@ -26,7 +27,7 @@ def is_table(values: Any, options: ReadOptions) -> bool:
 
 
 def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputData:
-    """The index gives the ids, unless a column does."""
+    """Read texts or a DataFrame. The index gives the ids, unless a column does."""
     import pandas as pd
 
     frame: Any = pd.Series(values).to_frame(options.text_column) if _are_texts(values) else values
@@ -49,5 +50,7 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
             cells[pd.isna(cells)] = None
             yield Batch(Path(name), range(-done - 1, -done - 1 - len(cells), -1), cells)
 
-    table = Table(Path(name), header, batches(), Numbers(options.decimal, presume_point=True), [])
+    table = Table(
+        Path(name), header, batches(), NumberParser(options.decimal, presume_point=True), []
+    )
     return read_table(lambda *_: table, [Path(name)], options)

@@ -1,4 +1,4 @@
-"""What a table's lines stand for: texts, (row, column, count), or whole rows."""
+"""Choosing a table's layout: a line is a text, a (row, column, count), or a whole row."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,12 +12,13 @@ from narrows.io.tables.wide import read_wide
 from narrows.io.text.corpus import Corpus, Document
 from narrows.model.dataset import InputData
 
-FEW = 8  # fields. In a wider table, "word" and "count" are just two of the words.
+MAX_LONG_FIELDS = 8  # In a wider table, "word" and "count" are taken for two of the counted words.
 
 Opener = Callable[[Path, ReadOptions, str], Table]
 
 
 def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpus | InputData:
+    """Read files that share a header as one table, and return its documents or its matrix."""
     first, *others = paths
     rest = (opener(path, options, options.text_column) for path in others)
     table = chained(opener(first, options, options.text_column), rest)
@@ -32,6 +33,7 @@ def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpu
 
 
 def _layout(table: Table, options: ReadOptions) -> str:
+    """Infer "text", "long" or "wide" from the header and first line, or raise if ambiguous."""
     if options.feature_column or options.count_column:
         return "long"
     header, line = table.header, table.first_line()
@@ -47,9 +49,8 @@ def _layout(table: Table, options: ReadOptions) -> str:
             )
         return "text"
     has_count = table.usual("count") is not None and options.kind != "vectors"
-    if has_count and (
-        len(header) == 3 or (len(header) <= FEW and table.usual("feature") is not None)
-    ):
+    has_feature = len(header) <= MAX_LONG_FIELDS and table.usual("feature") is not None
+    if has_count and (len(header) == 3 or has_feature):
         return "long"
     if len(header) != 3 or options.label_column or options.group_column or not numeric[2]:
         return "wide"
@@ -67,8 +68,7 @@ def _documents(table: Table, options: ReadOptions) -> Iterator[Document]:
     text = table.require(options.text_column, "`text_column`")
     fields = table.annotation_fields(options)
     for batch in table.batches:
-        known = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}
+        columns = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}
         for row, body in enumerate(batch.texts(text)):
-            yield Document(
-                batch.path, batch.lines[row], body, {n: v[row] for n, v in known.items()}
-            )
+            annotations = {name: cells[row] for name, cells in columns.items()}
+            yield Document(batch.path, batch.lines[row], body, annotations)

@@ -1,4 +1,4 @@
-"""A table of (row, column, count). Repeated pairs add up."""
+"""The long layout, in which each line is a (row, column, count). Repeated pairs add up."""
 
 import re
 from itertools import filterfalse
@@ -18,41 +18,50 @@ from narrows.model.dataset import InputData
 _REMEDY = "If the table holds texts, name their column with `text_column`."
 
 
-class _Names:
-    """Numbers names as they come. Spaces around one, and the form of its accents, do not count."""
+class _NameIndex:
+    """A numbering of the names in one field, in the order of their first appearance.
+
+    Names that differ only in surrounding spaces or in Unicode form get the same number.
+    """
 
     def __init__(self, field: int) -> None:
-        self.field, self.spelt = field, list[str]()
+        self.field, self.names = field, list[str]()
         self._number: dict[str, int] = {}
 
-    def of(self, batch: Batch) -> Ints:
+    def encode(self, batch: Batch) -> Ints:
+        """Return the number of the name in each line, adding the names that are new."""
         cells, number = batch.texts(self.field), self._number
         for cell in filterfalse(number.__contains__, cells):
             if not (name := cell.strip()):
-                raise InputError(
-                    f"{batch.place(cells.index(cell))} lacks a row's or column's name."
-                )
-            number[cell] = number.setdefault(composed(name), len(self.spelt))
-            self.spelt += [name] * (number[cell] == len(self.spelt))
+                place = batch.place(cells.index(cell))
+                raise InputError(f"{place} lacks a row's or column's name.")
+            number[cell] = number.setdefault(composed(name), len(self.names))
+            if number[cell] == len(self.names):
+                self.names.append(name)
         return np.fromiter(map(number.__getitem__, cells), int, len(cells))
 
 
-def _natural(name: str) -> list[tuple[int, str]]:
-    """A sort key under which w2 comes before w10."""
+def _natural_key(name: str) -> list[tuple[int, str]]:
+    """Return a key for natural sorting, under which w2 comes before w10."""
     parts = re.split(r"([0-9]+)", name)
     return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)]
 
 
 def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[str, int]]:
-    """Those of the id, feature and count, and those of the label and group."""
-    known = table.annotation_fields(options)
+    """Return the positions of the id, feature and count, and those of the label and group.
+
+    A role goes to the field that a setting names, else to one with a usual name, else to the next
+    free one.
+    """
+    annotations = table.annotation_fields(options)
     named = {"feature": options.feature_column, "count": options.count_column}
     roles = {role: table.require(name, f"`{role}_column`") for role, name in named.items() if name}
-    roles |= {"id": known.pop("id")} if "id" in known else {}
+    if "id" in annotations:
+        roles["id"] = annotations.pop("id")
     for role in USUAL_NAMES.keys() - roles.keys():
         if (field := table.usual(role)) is not None and field not in roles.values():
             roles[role] = field
-    free = [j for j in range(len(table.header)) if j not in {*roles.values(), *known.values()}]
+    free = [j for j in range(len(table.header)) if j not in (roles | annotations).values()]
     open_roles = [role for role in ("id", "feature", "count") if role not in roles]
     if (open_roles and len(free) > len(open_roles)) or len(roles) + len(free) < 2:
         raise InputError(
@@ -62,16 +71,19 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
     roles |= dict(zip(open_roles, free, strict=False))
     if options.header_line is None and is_number(table.header[roles.get("count", roles["id"])]):
         raise InputError(f"{table.path} starts with data, not a header. Give `header_line=0`.")
-    return roles, known
+    return roles, annotations
 
 
 def read_long(table: Table, options: ReadOptions) -> InputData:
-    """Rows come in the order of their first lines, and columns in that of their names."""
+    """Read a table in the long layout.
+
+    Rows are in the order of their first appearance, and columns in the natural order of their
+    names. For a square kind of matrix, the columns are the same as the rows.
+    """
     roles, fields = _fields(table, options)
-    rows = _Names(roles["id"])
-    columns = _Names(roles["feature"])
+    rows, columns = _NameIndex(roles["id"]), _NameIndex(roles["feature"])
     buffer = CooBuffer()
-    known: dict[str, dict[int, str]] = {name: {} for name in fields}
+    by_row: dict[str, dict[int, str]] = {name: {} for name in fields}
     lines = 0
     for batch in table.batches:
         lines += len(batch.lines)
@@ -80,39 +92,31 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
             counts = table.read_numbers(batch, [roles["count"]], _REMEDY)[:, 0]
         if (blank := np.isnan(counts)).any():
             raise InputError(f"{batch.place(int(blank.argmax()))} has no count. Give one, or 0.")
-        buffer.add(numbers := rows.of(batch), columns.of(batch), counts)
+        numbers = rows.encode(batch)
+        buffer.add(numbers, columns.encode(batch), counts)
         for name, field in fields.items():
-            for line, (row, cell) in enumerate(
-                zip(numbers.tolist(), batch.texts(field), strict=True)
-            ):
-                if (value := composed(cell.strip())) and known[name].setdefault(
-                    row, value
-                ) != value:
-                    raise InputError(
-                        f"{batch.place(line)} gives {rows.spelt[row]!r} a second {name}."
-                    )
-    if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.spelt) > 2:
+            for i, (row, cell) in enumerate(zip(numbers.tolist(), batch.texts(field), strict=True)):
+                value = composed(cell.strip())
+                if value and by_row[name].setdefault(row, value) != value:
+                    raise InputError(f"{batch.place(i)} gives {rows.names[row]!r} a second {name}.")
+    if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.names) > 2:
         raise InputError(
             f"{table.path} has one line for each id, unlike a table of (row, column, count). "
             f"{_REMEDY} If it is such a table, give `layout='long'`."
         )
-    names = [*map(composed, columns.spelt)]
-    entries = buffer.entries(len(rows.spelt), len(names))
-    if options.kind in SQUARE:  # one set of names for both
-        number = {composed(name): i for i, name in enumerate(rows.spelt)}
+    names = [*map(composed, columns.names)]
+    entries = buffer.entries(len(rows.names), len(names))
+    if options.kind in SQUARE:  # Rows and columns share one set of names.
+        number = {composed(name): i for i, name in enumerate(rows.names)}
         places = np.array([number.setdefault(name, len(number)) for name in names], int)
-        rows.spelt += list(number)[len(rows.spelt) :]
-        names, entries = rows.spelt, buffer.entries(len(number), len(names))
+        rows.names += list(number)[len(rows.names) :]
+        names, entries = rows.names, buffer.entries(len(number), len(names))
     else:
-        order = sorted(range(len(names)), key=lambda j: (_natural(names[j]), names[j]))
+        order = sorted(range(len(names)), key=lambda j: (_natural_key(names[j]), names[j]))
         names, places = [names[j] for j in order], np.argsort(order)
-    annotations = {n: [of.get(i, "") for i in range(len(rows.spelt))] for n, of in known.items()}
+    annotations = {n: [v.get(i, "") for i in range(len(rows.names))] for n, v in by_row.items()}
     read_as = {"id": "row", "feature": "column", "count": "count"}
     parts = [f"{table.header[roles[r]]!r} as the {read_as[r]}" for r in read_as if r in roles]
     notes = [*table.notes, f"Took {', '.join(parts)}."]
-    return InputData(
-        entries.with_columns(places, len(names)),
-        rows={"id": rows.spelt, **annotations},
-        columns=names,
-        notes=notes,
-    )
+    entries = entries.with_columns(places, len(names))
+    return InputData(entries, rows={"id": rows.names, **annotations}, columns=names, notes=notes)

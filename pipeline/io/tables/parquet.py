@@ -1,4 +1,4 @@
-"""Parquet, a batch at a time."""
+"""The reader of Parquet files, which holds one batch of rows in memory at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,27 +10,27 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.locate.files import composed, seekable, unreadable
 from narrows.io.options import ReadOptions
-from narrows.io.tables.numbers import Numbers
+from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    import pyarrow
-    import pyarrow.parquet
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetFile
 
     try:
-        with (
-            seekable(path) as plain,
-            pyarrow.parquet.ParquetFile(plain, buffer_size=2**20, pre_buffer=False) as file,
-        ):
-            yield file
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        with seekable(path) as plain, ParquetFile(plain, buffer_size=2**20, pre_buffer=False) as f:
+            yield f
+    except (ArrowException, OSError, UnicodeError) as error:
         raise unreadable(path, error) from None
 
 
-def open_parquet(path: Path, options: ReadOptions, known: str) -> Table:
-    """An index that pandas saved comes first, where it would be in CSV."""
+def open_parquet(path: Path, options: ReadOptions, expected_name: str) -> Table:
+    """Open a Parquet file. An index that pandas saved comes first, as it would in CSV.
+
+    `expected_name` is unused, because the header of a Parquet file need not be searched for.
+    """
     with _opened(path) as file:
         names, saved = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
     if not names:
@@ -50,4 +50,4 @@ def open_parquet(path: Path, options: ReadOptions, known: str) -> Table:
                     yield Batch(path, range(-done - 1, -done - 1 - len(batch), -1), cells)
                 done += len(batch)
 
-    return Table(path, header, batches(), Numbers(options.decimal, presume_point=True), [])
+    return Table(path, header, batches(), NumberParser(options.decimal, presume_point=True), [])

@@ -1,4 +1,4 @@
-"""A table, whatever file it came from."""
+"""The interface that CSV files, Parquet files and DataFrames share once they are open."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from narrows.errors import InputError
 from narrows.io.annotate.annotations import place_of
 from narrows.io.options import ReadOptions
-from narrows.io.tables.numbers import Numbers
+from narrows.io.tables.numbers import NumberParser
 from narrows.kernels.arrays import Floats
 
-# The names by which people head the parts of a table of counts.
+# These are the usual header names for each role in a table of counts.
 USUAL_NAMES = {
     "id": {"id", "doc", "document", "doc_id", "docid", "row", "cell", "barcode"},
     "feature": {"word", "term", "token", "feature", "column", "col", "gene", "word_id", "wordid"},
@@ -23,19 +23,22 @@ USUAL_NAMES = {
 
 
 def batch_lines(fields: int) -> int:
-    """Few enough that long texts take little memory."""
+    """Return the number of lines in a batch, few enough that long texts take little memory."""
     return max(1, min(2048, 2**17 // fields))
 
 
 class Batch(NamedTuple):
+    """Consecutive lines of a table."""
+
     path: Path
-    lines: Sequence[int]  # as `place_of` takes them
+    lines: Sequence[int]  # line numbers, or negative row numbers: see `place_of`
     cells: NDArray[Any]  # objects, (lines, fields)
 
     def place(self, row: int) -> str:
         return place_of(self.path, self.lines[row])
 
     def texts(self, field: int) -> list[str]:
+        """Return one field of every line as text, with "" for a missing value."""
         values = self.cells[:, field].tolist()
         if set(map(type, values)) == {str}:
             return list(values)
@@ -43,57 +46,64 @@ class Batch(NamedTuple):
 
     def _as_text(self, value: object, row: int) -> str:
         if isinstance(value, list | dict | bytes):
-            raise InputError(
-                f"{self.place(row)} holds {type(value).__name__} where text is needed."
-            )
-        if isinstance(value, float) and (value != value or value.is_integer()):
-            return (
-                "" if value != value else str(int(value))
-            )  # as pandas keeps whole numbers with gaps
-        return "" if value is None else str(value)
+            kind = type(value).__name__
+            raise InputError(f"{self.place(row)} holds {kind} where text is needed.")
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))  # pandas stores integers as floats if some are missing.
+        is_missing = value is None or (isinstance(value, float) and value != value)
+        return "" if is_missing else str(value)
 
 
 def same_name(first: str, second: str) -> bool:
+    """Return whether two column names are equal apart from case and surrounding spaces."""
     return first.strip().casefold() == second.strip().casefold()
 
 
 @dataclass
 class Table:
+    """An open table: its header, and its lines as a stream that can be read once."""
+
     path: Path
     header: list[str]
     batches: Iterator[Batch]  # none of them empty
-    numbers: Numbers
+    numbers: NumberParser
     notes: list[str]
 
     def find(self, name: str) -> int | None:
-        """A field, in whatever letter case its name is written. `last` may mean the last."""
+        """Return the position of a column, or None if there is none with that name.
+
+        An exact match is preferred to one that ignores case. "last" means the last column, unless a
+        column has that name.
+        """
         exact = [j for j, field in enumerate(self.header) if field == name]
         found = exact or [j for j, field in enumerate(self.header) if same_name(field, name)]
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename one.")
-        return found[0] if found else len(self.header) - 1 if name == "last" else None
+        if not found and name == "last":
+            return len(self.header) - 1
+        return found[0] if found else None
 
     def usual(self, role: str) -> int | None:
-        """The one field that has a usual name for its role."""
+        """Return the position of the column with a usual name for a role, if just one has."""
         found = [j for j, name in enumerate(self.header) if name.lower() in USUAL_NAMES[role]]
         return found[0] if len(found) == 1 else None
 
-    def require(self, name: str, flag: str) -> int:
+    def require(self, name: str, setting: str) -> int:
+        """Return the position of a column, or raise an error that points to `setting`."""
         if (field := self.find(name)) is None:
             present = ", ".join(repr(name[:40]) for name in self.header[:20])
             raise InputError(
-                f"{self.path} has no column {name!r}; it has {present}. Name one with {flag}, or "
-                "check `delimiter` and `header_line`."
+                f"{self.path} has no column {name!r}; it has {present}. Name one with {setting}, "
+                "or check `delimiter` and `header_line`."
             )
         return field
 
     def annotation_fields(self, options: ReadOptions) -> dict[str, int]:
-        """Those of id, label and group that are there or were asked for."""
-        named = {
-            "id": options.id_column,
-            "label": options.label_column,
-            "group": options.group_column,
-        }
+        """Return the positions of the id, label and group columns, by those keys.
+
+        A column that a setting names must exist. A column called id is used without being named.
+        """
+        named = {key: getattr(options, f"{key}_column") for key in ("id", "label", "group")}
         if options.id_column == "none" and self.find("none") is None:
             del named["id"]
         fields = {key: self.require(name, f"`{key}_column`") for key, name in named.items() if name}
@@ -102,12 +112,15 @@ class Table:
         return fields
 
     def first_line(self) -> list[Any]:
+        """Return the cells of the first line below the header, without consuming it."""
         if (first := next(self.batches, None)) is None:
             raise InputError(f"{self.path} has nothing below its header. Check `header_line`.")
         self.batches = chain([first], self.batches)
         return list(first.cells[0])
 
     def read_numbers(self, batch: Batch, fields: list[int], remedy: str) -> Floats:
+        """Return some fields of a batch as floats, (lines, fields), with NaN for a blank."""
+
         def place(row: int, j: int) -> str:
             return f"{batch.place(row)}, column {self.header[fields[j]]!r}"
 
@@ -115,14 +128,16 @@ class Table:
 
 
 def chained(first: Table, others: Iterator[Table]) -> Table:
-    """Several files with one header, each opened when its turn comes."""
+    """Extend the first table with the others, which must have the same header.
+
+    Each of the others is opened only when the one before it has been read.
+    """
 
     def batches(own: Iterator[Batch]) -> Iterator[Batch]:
         yield from own
         for other in others:
-            if len(other.header) != len(first.header) or not all(
-                map(same_name, first.header, other.header)
-            ):
+            same_width = len(other.header) == len(first.header)
+            if not same_width or not all(map(same_name, first.header, other.header)):
                 raise InputError(f"{other.path} and {first.path} have different headers.")
             yield from other.batches
             first.notes += other.notes

@@ -1,4 +1,4 @@
-"""A table with a line for each row and a field for each column."""
+"""The wide layout, in which a table has a line for each row and a field for each column."""
 
 import re
 from array import array
@@ -21,7 +21,10 @@ _TOTALS = ("total", "totals", "grand total", "sum", "all")
 
 
 class _Margins:
-    """A pivot table's last line and last column may be the sums of the others."""
+    """Running sums that show whether the last line or column totals the others.
+
+    A pivot table often has such margins, and they must not be clustered.
+    """
 
     def __init__(self, width: int) -> None:
         self._sums = np.zeros(width)
@@ -40,20 +43,20 @@ class _Margins:
 
 
 def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[int]]:
+    """Return the positions of the id, label and group by name, and those of the data columns."""
     fields = table.annotation_fields(options)
     header = table.header
     line = table.first_line()
     # A column to leave out may be in only one of two views, or of the old and the new rows.
     ignored = {j for name in options.ignore_columns if (j := table.find(name)) is not None}
-    table.notes += [
-        f"Left out the column {header[j]!r}." for j in sorted(ignored - {*fields.values()})
-    ]
+    for j in sorted(ignored - {*fields.values()}):
+        table.notes.append(f"Left out the column {header[j]!r}.")
     absent = [name for name in options.ignore_columns if table.find(name) is None]
     table.notes += [f"There is no column {name!r} to leave out." for name in absent]
     taken = {*fields.values(), *ignored}
-    has_first = 0 in taken or "id" in fields or options.id_column
+    is_id_decided = 0 in taken or "id" in fields or options.id_column
     is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))
-    if not has_first and (header[0].lower() in {"", *USUAL_NAMES["id"]} or not is_data):
+    if not is_id_decided and (header[0].lower() in {"", *USUAL_NAMES["id"]} or not is_data):
         fields["id"] = 0
         taken.add(0)
     data = [j for j in range(len(header)) if j not in taken]
@@ -69,6 +72,7 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
 
 
 def _remedy(table: Table, data: list[int]) -> str:
+    """Return the advice to give if a data cell turns out not to be a number."""
     line = table.first_line()
     if any(is_number(line[j]) for j in data):
         return (
@@ -80,11 +84,12 @@ def _remedy(table: Table, data: list[int]) -> str:
 
 
 def read_wide(table: Table, options: ReadOptions) -> InputData:
+    """Read a table in the wide layout. A blank cell counts as 0, but is refused in vectors."""
     fields, data = _fields(table, options)
     buffer = CooBuffer(options.kind == "distances")
     rows = Annotations()
     margins = _Margins(len(data))
-    first, blanks = array("d"), 0
+    first_column, blanks = array("d"), 0
     remedy = _remedy(table, data)
     for batch in table.batches if data else ():
         values = table.read_numbers(batch, data, remedy)
@@ -94,30 +99,36 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
                 f"{batch.place(row)} has no value for {table.header[data[j]]!r}. Fill it in, or "
                 "leave out the line, or the column (`ignore_columns`)."
             )
-        blanks, values[is_blank] = blanks + int(is_blank.sum()), 0
+        blanks += int(is_blank.sum())
+        values[is_blank] = 0
         buffer.add_rows(values)
         margins.add(values)
-        first.extend(values[:, 0])
-        known = {name: batch.texts(j) for name, j in fields.items()}
+        first_column.extend(values[:, 0])
+        annotations = {name: batch.texts(j) for name, j in fields.items()}
         for row, line in enumerate(batch.lines):
-            rows.add(batch.path, line, {name: cells[row].strip() for name, cells in known.items()})
-    if (
-        data[:1] == [0]
-        and "id" not in fields
-        and not options.id_column
-        and options.header_line != 0
-    ):
-        _refuse_numbered_rows(table, np.array(first), options)
+            rows.add(
+                batch.path, line, {name: cells[row].strip() for name, cells in annotations.items()}
+            )
+    has_ids = "id" in fields or options.id_column
+    if data[:1] == [0] and not has_ids and options.header_line != 0:
+        _refuse_numbered_rows(table, np.array(first_column), options)
     names = None if options.header_line == 0 else [table.header[j] for j in data]
     reading = InputData(buffer.entries(len(rows), len(data)), rows=rows.finished(), columns=names)
-    reading.notes = table.notes + [f"Read {counted(blanks, 'blank cell')} as 0."] * bool(blanks)
+    reading.notes += table.notes
+    if blanks:
+        reading.notes.append(f"Read {counted(blanks, 'blank cell')} as 0.")
     _drop_margins(reading, margins)
     return reading
 
 
-def _refuse_numbered_rows(table: Table, first: Floats, options: ReadOptions) -> None:
-    is_square = options.kind in SQUARE and len(first) == len(table.header)
-    if not is_square and len(np.unique(first)) == len(first) and (first % 1 == 0).all():
+def _refuse_numbered_rows(table: Table, first_column: Floats, options: ReadOptions) -> None:
+    """Raise an error if the first column holds distinct integers, which may well be ids."""
+    is_square = options.kind in SQUARE and len(first_column) == len(table.header)
+    if (
+        not is_square
+        and len(np.unique(first_column)) == len(first_column)
+        and (first_column % 1 == 0).all()
+    ):
         raise InputError(
             f"The first column of {table.path} holds a different whole number in each line. Give "
             f"`id_column={table.header[0]!r}` if those are ids, or else `id_column='none'`."
@@ -125,9 +136,9 @@ def _refuse_numbered_rows(table: Table, first: Floats, options: ReadOptions) -> 
 
 
 def _drop_margins(reading: InputData, margins: _Margins) -> None:
+    """Drop the last row or column if it is named like a total and is the sum of the others."""
     height, width = reading.values.shape
-    ids = reading.rows.get("id")
-    names = reading.columns
+    ids, names = reading.rows.get("id"), reading.columns
     if ids and ids[height - 1].lower() in _TOTALS and margins.last_line:
         reading.notes.append(f"Left out the line {ids[height - 1]!r}, the sum of the others.")
         reading.values = reading.values.with_rows(np.append(np.arange(height - 1), -1), height - 1)

@@ -1,7 +1,8 @@
-"""From documents, whatever file they came from, to counts of words or of words' contexts."""
+"""Turning documents from any format into counts of words or of words' contexts."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from narrows.io.annotate.annotations import Annotations
 from narrows.io.locate.files import composed
 from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.text.contexts import Contexts
-from narrows.io.text.tokens import Counted, Tokeniser
+from narrows.io.text.tokens import BatchCounts, Tokeniser
 from narrows.io.text.vocabulary import Vocabulary, english_stop_words
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import GROUP
@@ -24,14 +25,16 @@ BATCH_CHARACTERS = 2**20
 SNIPPET_CHARACTERS = 200
 BLANK_LINE = re.compile(r"\r?\n\s*\n")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}")
-# What must be the same for other text to have the same columns.
+# These settings are stored, since new text must be tokenised with them to get the same columns.
 _SAME_COLUMNS = {"rows", "paragraphs", "token_pattern", "lowercase", "ngrams", "window", "contexts"}
 
-# Like the built-in `map`, and in order; the flows pass one that runs Dask tasks.
-Mapper = Callable[[Callable[[list[str]], Counted], Iterable[list[str]]], Iterable[Counted]]
+# A mapper works like the built-in `map` and keeps the order. The flows pass one that uses Dask.
+Mapper = Callable[[Callable[[list[str]], BatchCounts], Iterable[list[str]]], Iterable[BatchCounts]]
 
 
 class Document(NamedTuple):
+    """One text, with the file and line that it came from. The line is 0 for a whole file."""
+
     path: Path
     line: int
     text: str
@@ -39,17 +42,20 @@ class Document(NamedTuple):
 
 
 class Corpus(NamedTuple):
+    """A stream of documents that can be read once, with the reader's notes for the user."""
+
     documents: Iterator[Document]
-    notes: list[str]  # which may grow as the documents are read
+    notes: list[str]  # The list may grow as the documents are read.
 
 
 def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapper) -> InputData:
-    """`options.stop_words` names no file."""
+    """Return the counts of documents by words or, with `rows='words'`, of words by contexts.
+
+    If `options.stop_words` named a file, the caller must have replaced it with that file's words.
+    """
     tokeniser, by_word = _tokeniser(options), options.rows == "words"
     documents = _paragraphs(corpus.documents) if options.paragraphs else corpus.documents
-    vocabulary = Vocabulary()
-    rows = Annotations()
-    notes = corpus.notes
+    vocabulary, rows, notes = Vocabulary(), Annotations(), corpus.notes
     texts = _annotate(documents, rows, options.snippets and not (by_word or options.transpose))
     buffer, contexts = CooBuffer(), Contexts()
     if by_word:
@@ -65,11 +71,9 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
         raise InputError(f"{source} holds no documents. Check that it is the right file.")
 
     words = vocabulary.within_limits(options, len(rows), notes)
-    columns = vocabulary.commonest(
-        words, 0 if options.word_classes else options.max_features, notes
-    )
+    limit = 0 if options.word_classes else options.max_features
+    columns = vocabulary.commonest(words, limit, notes)
     names = vocabulary.names(columns)
-    places = vocabulary.places(columns)
     if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
         notes.append(
             "Much of this text has no spaces between words. To count characters and pairs, add: "
@@ -77,41 +81,41 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, mapper: Mapp
         )
     settings: dict[str, Any] = options.model_dump(mode="json", include=_SAME_COLUMNS)
     settings["stop_words"] = sorted(tokeniser.stop_words)
-    if not by_word:
-        entries = buffer.entries(len(rows), len(vocabulary)).with_columns(places, len(names))
-        return InputData(
-            entries, rows=rows.finished(), columns=names, tokeniser=settings, notes=notes
-        )
-    notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
-    entries, known = contexts.matrix(vocabulary, words, columns, options, notes)
-    if options.contexts == "apart":
-        names = [f"{name} _" for name in names] + [f"_ {name}" for name in names]
-    return InputData(entries, rows=known, columns=names, tokeniser=settings, notes=notes)
+    if by_word:
+        notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
+        reading = contexts.matrix(vocabulary, words, columns, options)
+        if options.contexts == "apart":
+            names = [f"{name} _" for name in names] + [f"_ {name}" for name in names]
+    else:
+        entries, places = buffer.entries(len(rows), len(vocabulary)), vocabulary.places(columns)
+        reading = InputData(entries.with_columns(places, len(names)), rows=rows.finished())
+    return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
 
 
 def _tokeniser(options: TextOptions) -> Tokeniser:
-    by_word, named = options.rows == "words", options.stop_words
-    named = ("none" if by_word else "english") if named is None else named
-    words = english_stop_words() if named == "english" else () if named == "none" else named
+    shortest, default = (1, "none") if options.rows == "words" else (2, "english")
+    words: Iterable[str] = default if options.stop_words is None else options.stop_words
+    if words in ("english", "none"):
+        words = english_stop_words() if words == "english" else ()
     stop_words = frozenset(composed(word).lower() for word in words)
-    return Tokeniser(
-        options.token_pattern, 2 - by_word, options.lowercase, stop_words, options.ngrams
-    )
+    return Tokeniser(options.token_pattern, shortest, options.lowercase, stop_words, options.ngrams)
 
 
 def _paragraphs(documents: Iterable[Document]) -> Iterator[Document]:
+    """Yield each paragraph as a document, with /0, /1 and so on appended to any id."""
     for document in documents:
         parts = [part for part in BLANK_LINE.split(document.text) if part.strip()]
         for number, text in enumerate(parts or [""]):
-            known = document.annotations
-            renamed = {"id": f"{known['id']}/{number}"} if known.get("id") else {}
-            yield document._replace(text=text, annotations=known | renamed)
+            annotations = dict(document.annotations)
+            if annotations.get("id"):
+                annotations["id"] += f"/{number}"
+            yield document._replace(text=text, annotations=annotations)
 
 
 def _annotate(
     documents: Iterable[Document], rows: Annotations, snippets: bool
 ) -> Iterator[tuple[str | None, str]]:
-    """Pass each group and text on, and keep the rest in `rows`."""
+    """Yield the (group, text) of each document, and record its annotations in `rows`."""
     for path, line, text, annotations in documents:
         if snippets:
             start = " ".join(composed(text[: 4 * SNIPPET_CHARACTERS]).split())
@@ -125,7 +129,7 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     size = 0
     for text in texts:
         batch.append(text)
-        size += len(text) + 20  # What a text costs however short it is.
+        size += len(text) + 20  # The 20 stands for the fixed cost of a text, however short.
         if size >= BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0

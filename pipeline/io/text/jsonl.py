@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line, with a text field."""
+"""The reader of JSON Lines files, in which each line is an object with a text field."""
 
 import json
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ _DECODER = json.JSONDecoder(
 
 
 def read_jsonl(paths: list[Path], options: ReadOptions) -> Corpus:
+    """Return the documents of JSON Lines files, which are read as they are consumed."""
     return Corpus((found for path in paths for found in _documents(path, options)), [])
 
 
@@ -33,9 +34,7 @@ def _documents(path: Path, options: ReadOptions) -> Iterator[Document]:
         is_first, record = record is None, _parse(line, place)
         if id_field is None and _find(record, "id") is not _ABSENT:
             if not is_first:
-                raise InputError(
-                    f"{place} has an id, but earlier lines do not. Give every one an id."
-                )
+                raise InputError(f"{place} has an id, but earlier lines do not. Give each an id.")
             id_field = "id"
         text = _required(record, options.text_column, place, "`text_column`")
         annotations = {}
@@ -48,10 +47,9 @@ def _documents(path: Path, options: ReadOptions) -> Iterator[Document]:
             annotations[name] = _as_text(value, field, place).strip()
         yield Document(path, number, text, annotations)
     if record is not None:
+        place = f"{path}: the last line, like every other,"
         for name, field in never_seen.items():
-            _required(
-                record, field, f"{path}: the last line, like every other,", f"`{name}_column`"
-            )
+            _required(record, field, place, f"`{name}_column`")
 
 
 def _parse(line: str, place: str) -> dict[str, Any]:
@@ -69,7 +67,7 @@ def _parse(line: str, place: str) -> dict[str, Any]:
 
 
 def _find(record: dict[str, Any], field: str) -> Any:
-    """A field's value, in whatever letter case its name is written."""
+    """Return a field's value or `_ABSENT`. Case is ignored if no key matches exactly."""
     if field in record:
         return record[field]
     matches = [value for key, value in record.items() if key.strip().lower() == field.lower()]

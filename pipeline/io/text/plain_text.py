@@ -1,4 +1,4 @@
-"""Plain text: a document in each line, or in each file."""
+"""The readers of plain text, in which each line or each file is a document."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,10 @@ from narrows.wording import counted
 
 
 def read_lines(paths: list[Path], options: ReadOptions) -> Corpus:
-    """A blank line is no document. Under `paragraphs` it ends one."""
+    """Return a document for each line that is not blank.
+
+    With `paragraphs`, each run of lines between blank lines is one document.
+    """
     notes: list[str] = []
 
     def documents() -> Iterator[Document]:
@@ -38,7 +41,11 @@ def read_lines(paths: list[Path], options: ReadOptions) -> Corpus:
 
 
 def read_files(paths: list[Path], options: ReadOptions) -> Corpus:
-    """The id is a file's path below the folder that holds them all, and the label its folder."""
+    """Return a document for each file.
+
+    Its id is its path below the folder that holds all the files. If there are subfolders, its label
+    is the folder part of that path.
+    """
     root = Path(os.path.commonpath([path.parent for path in paths]))
     has_labels = any(path.parent != root for path in paths)
 

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from narrows.io.options import TextOptions
-from narrows.io.text.tokens import Counted
+from narrows.io.text.tokens import BatchCounts
 from narrows.kernels.arrays import Ints
 from narrows.wording import counted
 
@@ -21,15 +21,17 @@ def english_stop_words() -> frozenset[str]:
 
 
 class Vocabulary:
+    """The words of a corpus, indexed in order of first appearance, with their frequencies."""
+
     def __init__(self) -> None:
         self._number: dict[str, int] = defaultdict(count().__next__)
-        self._sums = np.zeros((2, 1024), np.int64)  # each word's total, and its documents
+        self._sums = np.zeros((2, 1024), np.int64)  # each word's count and document frequency
 
     def __len__(self) -> int:
         return len(self._number)
 
-    def add(self, batch: Counted) -> Ints:
-        """Returns the number of each of the batch's words."""
+    def add(self, batch: BatchCounts) -> Ints:
+        """Add a batch's frequencies, and return the index of each of its words."""
         numbers = np.fromiter(map(self._number.__getitem__, batch.words), int, len(batch.words))
         if len(self) > self._sums.shape[1]:
             self._sums = np.pad(self._sums, ((0, 0), (0, len(self))))
@@ -37,11 +39,13 @@ class Vocabulary:
         return numbers
 
     def within_limits(self, options: TextOptions, documents: int, notes: list[str]) -> Ints:
-        """The words that are neither too rare nor too common, in alphabetical order."""
+        """Return the indices of the words within `min_count`, `min_df` and `max_df`.
+
+        They are in the alphabetical order of the words. What is dropped is reported in `notes`.
+        """
         totals, document_frequency = self._sums[:, : len(self)]
-        fewest, most = (
-            n if isinstance(n, int) else n * documents for n in (options.min_df, options.max_df)
-        )
+        limits = options.min_df, options.max_df
+        fewest, most = (n if isinstance(n, int) else n * documents for n in limits)
         least = options.min_count or MIN_COUNT[options.rows]
         kept = np.ones(len(self), bool)
         for fails, reason in (
@@ -52,12 +56,14 @@ class Vocabulary:
             if dropped := np.count_nonzero(kept & fails):
                 notes.append(f"Left out {counted(dropped, 'word')} {reason}.")
             kept &= ~fails
-        return np.array(
-            sorted(np.flatnonzero(kept).tolist(), key=list(self._number).__getitem__), int
-        )
+        alphabetical = sorted(np.flatnonzero(kept).tolist(), key=list(self._number).__getitem__)
+        return np.array(alphabetical, int)
 
     def commonest(self, words: Ints, most: int, notes: list[str]) -> Ints:
-        """`most` of them, or all if that is 0. Their order stays, and breaks ties."""
+        """Return the `most` most frequent of `words`, or all of them if `most` is 0.
+
+        They keep their order, and a tie goes to the earlier word.
+        """
         if not 0 < most < len(words):
             return words
         notes.append(
@@ -66,11 +72,12 @@ class Vocabulary:
         return words[np.sort(np.argsort(-self._sums[0, words], kind="stable")[:most])]
 
     def names(self, words: Ints) -> list[str]:
+        """Return the words that have the given indices."""
         every = list(self._number)
         return [every[j] for j in words.tolist()]
 
     def places(self, words: Ints) -> Ints:
-        """Where each word of the corpus is among these, or -1."""
+        """Return the position in `words` of each word of the vocabulary, or -1 if it is absent."""
         places = np.full(len(self), -1)
         places[words] = np.arange(len(words))
         return places
