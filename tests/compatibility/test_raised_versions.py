@@ -56,6 +56,7 @@ def sweep_again(narrows_cli, format_1, tmp_path):
         added = set(format_1.glob("*/*-*")) - before
         return {describe(artifact) for artifact in added} - {"sources"}  # The file is new.
 
+    assert run() == {"reports"}  # The archive leaves out the report, which is large.
     return run
 
 
@@ -68,10 +69,6 @@ def check_intact(narrows_cli, store, sweep, labels):
 
 def test_every_stage_is_covered_here():
     assert RECOMPUTED.keys() == VERSIONS.keys()
-
-
-def test_with_no_version_raised_nothing_is_computed(sweep_again):
-    assert sweep_again() == set()
 
 
 @pytest.mark.parametrize("stage", [*RECOMPUTED, "sib"])

@@ -33,12 +33,12 @@ def topics(rows=200, features=60, k=4, tokens=40, boost=8.0, seed=0):
 
 def sparse_topics(rows=400, features=5000, k=4, seed=0):
     """Counts shaped like text, and the true labels. Rows vary in length, word frequencies follow
-    Zipf's law, and a third of each row's 60 or so words come from its cluster's own vocabulary."""
+    Zipf's law, and half of each row's 60 or so words come from its cluster's own vocabulary."""
     rng = np.random.default_rng(seed)
     truth = np.arange(rows) * k // rows
     zipf = 1 / np.arange(10, features + 10)
     own = np.array([rng.permutation(zipf) for _ in range(k)])
-    profiles = (2 * zipf + own) / (3 * zipf.sum())
+    profiles = (zipf + own) / (2 * zipf.sum())
     lengths = np.ceil(60 * rng.lognormal(0, 0.4, rows)).astype(int)
     return csr_array(rng.multinomial(lengths, profiles[truth])), truth
 

@@ -1,13 +1,18 @@
 """Reading inputs in tests, and writing one matrix in every format."""
 
 import gzip
+import re
 import warnings
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.io import mmwrite
 from scipy.sparse import csc_array, csr_array, save_npz
 
+from narrows import InputError
+from narrows.flows.cli.flags import as_flags
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.model.dataset import build_dataset
@@ -21,6 +26,14 @@ def read(path, content=None, **options):
 
 def dataset(path, content=None, **options):
     return build_dataset(read(path, content, **options), str(path))
+
+
+@contextmanager
+def refused(pattern):
+    """Expect an input error whose message, as the command line shows it, matches a pattern."""
+    with pytest.raises(InputError) as caught:
+        yield
+    assert re.search(pattern, as_flags(str(caught.value)))
 
 
 def dense(reading):

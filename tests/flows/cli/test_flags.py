@@ -32,10 +32,11 @@ def test_one_mistake_is_explained_to_each_caller_in_its_own_terms(narrows_cli, f
 
 
 def test_only_the_command_line_spells_a_flag():
-    """The executors are left out, since they write the commands of Dask and of job queues."""
+    """A whole command in backquotes is allowed, and so are Dask's own flags in the executors."""
     flag = re.compile(r"(?<![\w-])--[a-z]")
     files = [*(ROOT / "pipeline").rglob("*.py"), *(ROOT / "flows").rglob("*.py")]
-    spelling = {f.parent for f in files if flag.search(f.read_text(encoding="utf-8"))}
+    texts = {f: re.sub(r"`narrows [^`]*`", "", f.read_text(encoding="utf-8")) for f in files}
+    spelling = {f.parent for f in files if flag.search(texts[f])}
     assert spelling <= {ROOT / "flows" / name for name in ("cli", "cli/commands", "executors")}
 
 

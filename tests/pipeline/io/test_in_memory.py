@@ -47,7 +47,7 @@ def test_a_column_of_labels_is_no_feature():
 def test_normalised_cells_are_pointed_out():
     cells = AnnData(np.log1p(X), layers={"counts": X})
     (note,) = Source("it", ReadOptions(), values=cells).read().notes
-    assert note == "X holds fractions, so it may not be raw counts. Try --layer counts."
+    assert note == "X holds fractions, so it may not be raw counts. Try `layer='counts'`."
     assert not Source("it", ReadOptions(layer="counts"), values=cells).read().notes
 
 

@@ -11,7 +11,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import noise, topics
-from reading import WRITERS, annotations, dataset, dense, names, read, write_anndata, write_tenx
+from reading import (
+    WRITERS,
+    annotations,
+    dataset,
+    dense,
+    names,
+    read,
+    refused,
+    write_anndata,
+    write_tenx,
+)
 from scipy.io import mmwrite, savemat
 from scipy.sparse import csr_array
 
@@ -145,14 +155,14 @@ SPARSE = "4 3 3\n1 1 3 2.5\n\n2 3\n\n"
     ids=lambda value: value[-20:],
 )
 def test_a_broken_file_is_refused_with_the_place(tmp_path, name, content, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         dataset(tmp_path / name, content)
 
 
 @pytest.mark.parametrize("version", ["4", "5"])
 def test_a_matlab_file_is_named_as_such(tmp_path, version):
     savemat(tmp_path / "m.mat", {"X": X}, format=version)
-    with pytest.raises(InputError, match="MATLAB"):
+    with refused("MATLAB"):
         read(tmp_path / "m.mat")
 
 
@@ -165,7 +175,7 @@ def test_nothing_is_unpickled(tmp_path):
     metadata |= {"fill_value": 0, "filters": None, "compressor": {"id": "pickle"}}
     (tmp_path / "m.zarr/X/.zarray").write_text(json.dumps(metadata))
     for name, message in {"m.npz": "save_npz", "m.npy": "numpy.save", "m.zarr": "pickled"}.items():
-        with pytest.raises(InputError, match=message):
+        with refused(message):
             read(tmp_path / name)
 
 
@@ -181,10 +191,10 @@ def test_the_files_beside_a_matrix_are_read_and_are_part_of_its_identity(tmp_pat
         [*"uvw"],
     )
     assert Source(str(path), ReadOptions()).identity() != before
-    with pytest.raises(InputError, match=r"3 names, but .* has 4 rows"):
+    with refused(r"3 names, but .* has 4 rows"):
         read(path, row_names=str(tmp_path / "x.clabel"))
     (tmp_path / "x.rlabel").write_text("\n".join("abca"))
-    with pytest.raises(InputError, match="the id 'a' to rows 1 and 4"):
+    with refused("the id 'a' to rows 1 and 4"):
         read(path)
 
 
@@ -194,7 +204,7 @@ def test_a_vocabulary_may_be_longer_than_its_matrix_but_not_shifted(tmp_path):
     reading = read(tmp_path)
     assert (reading.columns, "'spare'" in reading.notes[0]) == ([*"abc"], True)
     (tmp_path / "vocab.m.txt").write_text("a\n\nb\nc\nspare")
-    with pytest.raises(InputError, match="4 names"):
+    with refused("4 names"):
         read(tmp_path)
 
 
@@ -227,11 +237,11 @@ def test_only_genes_are_kept_and_a_folder_must_add_up(tmp_path):
     (tmp_path / "features.tsv").write_text(as_r_writes)
     assert read(tmp_path).columns == reading.columns
     (tmp_path / "features.tsv").write_text(as_r_writes.replace("\t", ","))
-    with pytest.raises(InputError, match="Save it as TSV"):
+    with refused("Save it as TSV"):
         read(tmp_path)
     (tmp_path / "features.tsv").write_text(as_r_writes)
     (tmp_path / "barcodes.tsv").write_text("a\nb\n")
-    with pytest.raises(InputError, match="3 features and 2 barcodes"):
+    with refused("3 features and 2 barcodes"):
         read(tmp_path)
 
 
@@ -240,17 +250,17 @@ def test_anndata_offers_its_layers(tmp_path, name):
     write_anndata(
         path := tmp_path / name, X - 1, layers={"counts": X}, obs={"type": ["b", "t", None, "b"]}
     )
-    with pytest.raises(InputError, match=r"not scaled or centred ones\. Try --layer counts"):
+    with refused(r"not scaled or centred ones\. Try --layer counts"):
         dataset(path)
     reading = read(path, layer="counts", label_column="type")
     assert (dense(reading).tolist(), reading.rows["label"]) == (X.tolist(), ["b", "t", "", "b"])
-    with pytest.raises(InputError, match="Did you mean 'counts'"):
+    with refused("Did you mean 'counts'"):
         read(path, layer="count")
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(InputError, match="pip install h5py"):
+    with refused("pip install h5py"):
         read(tmp_path / "m.h5", "")
 
 

@@ -3,9 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reading import annotations, dataset, dense, read
-
-from narrows import InputError
+from reading import annotations, dataset, dense, read, refused
 
 WIDE = "id,é,b,c\n007,1.5,0,1200\nNA,0,2,3\nz,4,0,0\n"
 SAVED = {
@@ -84,7 +82,7 @@ def test_a_list_of_edges_is_square(tmp_path):
         ("id;a\nx;1.234\n", "may be a fraction.*--decimal", {"decimal": "point"}, (1, 1)),
         ("id;a\nx;1.200\ny;2,5\n", "'1.200' may be.*--decimal", {"decimal": "comma"}, (2, 1)),
         ("i,j,x\n1,1,5\n2,3,1\n", "three columns.*--layout long", {"layout": "long"}, (2, 2)),
-        ("nr,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column 'nr'", {"id_column": "nr"}, (2, 3)),
+        ("nr,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column nr", {"id_column": "nr"}, (2, 3)),
         ("nr,a,b,c\n1,0,1,0\n2,3,1,0\n", "--id-column none", {"id_column": "none"}, (2, 4)),
         ("x,3,0,2\ny,1,1,0\n", "--header-line 0", {"header_line": 0}, (2, 3)),
         ("a,x,3\nb,y,1\n", "--header-line 0", {"header_line": 0}, (2, 2)),
@@ -101,7 +99,7 @@ def test_a_list_of_edges_is_square(tmp_path):
 def test_what_is_ambiguous_names_the_flag_that_settles_it(
     tmp_path, content, message, settled, shape
 ):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         read(tmp_path / "m.csv", content)
     assert read(tmp_path / "m.csv", **settled).values.shape == shape
 
@@ -125,7 +123,7 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(
     ids=lambda value: value[-20:],
 )
 def test_a_broken_table_is_refused_with_the_place(tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         dataset(tmp_path / "m.csv", content)
 
 
@@ -162,5 +160,5 @@ def test_labels_by_place_or_by_id(tmp_path, name, text, column, expected):
     ],
 )
 def test_labels_that_do_not_fit_are_refused(tmp_path, name, text, column, phrase):
-    with pytest.raises(InputError, match=phrase):
+    with refused(phrase):
         labelled(tmp_path, name, text, column)

@@ -13,10 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import as_jsonl, documents
-from reading import annotations, dataset, dense, read
+from reading import annotations, dataset, dense, read, refused
 from sklearn.feature_extraction.text import CountVectorizer
 
-from narrows import InputError
 from narrows.io.locate import files
 from narrows.io.text import corpus
 
@@ -95,7 +94,7 @@ def test_the_commonest_words_are_kept_and_what_is_dropped_is_said(counted, tmp_p
     (tmp_path / "stop.txt").write_text("ZZ\r\n\r\naa\r\n")
     assert counted(texts, stop_words=str(tmp_path / "stop.txt")).columns == ["bb", "cc", "the"]
     assert counted(texts, min_count=2).notes == [
-        "Left out 3 words with a count under 2 (--min-count)."
+        "Left out 3 words with a count under 2 (`min_count`)."
     ]
     assert counted(texts, max_df=1).columns == ["aa", "bb", "cc"]
 
@@ -103,7 +102,7 @@ def test_the_commonest_words_are_kept_and_what_is_dropped_is_said(counted, tmp_p
 def test_other_scripts(counted):
     assert counted(["हिन्दी भाषा, ภาษาไทย; ok\ufe0f"]).columns == ["ok", "भाषा", "हिन्दी", "ภาษาไทย"]
     [hint] = counted(["我们今天去公园散步"]).notes
-    pattern = hint.partition("--token-pattern '")[2].partition("'")[0]
+    pattern = hint.partition("`token_pattern=r'")[2].partition("'")[0]
     assert "公 园" in counted(["我们今天去公园散步"], token_pattern=pattern, ngrams=2).columns
 
 
@@ -213,7 +212,7 @@ def test_a_folder_has_a_document_in_each_file_and_labels_in_its_subfolders(tmp_p
     ids=lambda value: value[-25:] if isinstance(value, str) else "",
 )
 def test_a_bad_corpus_is_refused_with_the_place(tmp_path, name, content, options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(message):
         dataset(tmp_path / name, content, **options)
 
 
@@ -243,7 +242,7 @@ def test_a_doubt_about_quotes_is_settled_either_way(tmp_path):
 
 def test_a_single_column_loses_no_line_to_its_commas(tmp_path):
     content = "text\nred, fox\nowl\nold, grey, cat\n"
-    with pytest.raises(InputError, match="line 2 has 2 fields"):
+    with refused("line 2 has 2 fields"):
         read(tmp_path / "c.csv", content)
     reading = read(tmp_path / "c.tsv", content)
     assert list(reading.rows["snippet"]) == ["red, fox", "owl", "old, grey, cat"]
@@ -251,5 +250,5 @@ def test_a_single_column_loses_no_line_to_its_commas(tmp_path):
 
 def test_an_overlong_line_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_LINE", 1000)
-    with pytest.raises(InputError, match="line 15 is longer than the limit"):
+    with refused("line 15 is longer than the limit"):
         read(tmp_path / "c.jsonl", CLEAN + "x" * 5000)

@@ -123,7 +123,9 @@ def test_side_information_uncovers_the_weaker_structure(params, side):
 
 @given(seeds, st.sampled_from([0.0, 1.0, 3.0]))
 def test_side_passes_recompute_and_soft_steps_never_lose(seed, gamma):
-    joints = side_ib.pose(pose("side-ib", noise(20, 7, seed), 3, second=noise(20, 5, seed + 1)))
+    joints = side_ib.build_objective(
+        pose("side-ib", noise(20, 7, seed), 3, second=noise(20, 5, seed + 1))
+    )
     both = np.hstack([joint.matrix.whole().toarray() * joint.scale[:, None] for joint in joints])
 
     def score(table):
@@ -151,7 +153,7 @@ def test_no_constraint_is_ever_broken(name, seed, k):
     links = csr_array((links + links.T).sign())
     links.eliminate_zeros()
     seeded = rng.random(60) < 0.1 * (seed % 2)
-    labels = best(name, X, k, 1, links=links, seeded=np.where(seeded, hidden.astype(str), ""))[1]
+    labels = best(name, X, k, 1, links=links, seeds=np.where(seeded, hidden.astype(str), ""))[1]
     assert ((labels[a] == labels[b]) == (hidden[a] == hidden[b])).all()
     assert (labels[seeded] >= 0).all()
     assert adjusted_rand_score(hidden[seeded], labels[seeded]) == 1

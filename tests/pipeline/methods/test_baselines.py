@@ -205,7 +205,7 @@ def test_columns_are_standardised_before_they_are_reduced(largest):
 def test_a_lone_sparse_seed_does_not_keep_its_cluster_to_itself():
     X, truth = topics(features=2000, tokens=30, boost=40)
     seeded = ["a"] + [""] * 198 + ["b"]
-    assert adjusted_rand_score(truth, best("kmeans", X, 4, 10, seeded=seeded)[1]) > 0.9
+    assert adjusted_rand_score(truth, best("kmeans", X, 4, 10, seeds=seeded)[1]) > 0.9
 
 
 def test_the_duda_hart_test_counts_the_clusters_that_hide_two():

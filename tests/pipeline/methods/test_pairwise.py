@@ -168,7 +168,7 @@ def test_isolated_rows_are_left_out(options):
     assert np.flatnonzero(cluster(X, **options).labels_ < 0).tolist() == [60, 61]
 
 
-def test_a_swollen_cluster_comes_with_advice():
+def test_a_dominant_cluster_comes_with_advice():
     S = np.full((100, 100), 0.01)
     for first in range(0, 8, 2):
         S[first, first + 1] = S[first + 1, first] = 1
@@ -185,7 +185,7 @@ def test_a_swollen_cluster_comes_with_advice():
         (-np.ones((3, 3)), {"measure": "precomputed_distance"}, "not distances"),
         (np.eye(3), {"measure": "cosine"}, "Only 0 rows"),
         (np.ones((3, 3)), {"top": 2}, "holds them already"),
-        (np.ones((3, 3)), {"measure": "js", "absent": "missing"}, "matrix of your own"),
+        (np.ones((3, 3)), {"measure": "js", "absent": "missing"}, "some pairs were not measured"),
         (np.ones((3, 3)), {"measure": "cosine", "search": "spectral"}, "needs a graph"),
     ],
 )

@@ -13,7 +13,8 @@ from narrows.metrics.label_scores import label_scores
 
 @given(st.integers(0, 10**6), st.integers(1, 12), st.integers(2, 60))
 def test_adjusted_rand_is_scikit_learns(seed, k, rows):
-    first, second = map(partition, np.random.default_rng(seed).integers(k, size=(2, rows)))
+    drawn = np.random.default_rng(seed).integers(k, size=(2, rows))
+    first, second = (np.unique(row, return_inverse=True)[1].astype(np.int32) for row in drawn)
     expected = adjusted_rand_score(first, second)
     assert adjusted_rand(contingency(first, second)) == pytest.approx(expected, abs=1e-12)
 

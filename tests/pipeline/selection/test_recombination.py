@@ -43,7 +43,7 @@ def test_merging_by_information_takes_the_best_pair_each_time(seed, uniform, inv
 
 
 @given(SEEDS, st.sampled_from(["vectors", "zero", "missing"]), st.sampled_from(list(FORMS)))
-def test_merging_by_worth_takes_the_best_pair_each_time(seed, source, cost):
+def test_merging_by_objective_takes_the_best_pair_each_time(seed, source, cost):
     X, start = noise(30, 8, seed, density=0.6), np.arange(30, dtype=np.int32) % 6
     S = X @ X.T * (1 - np.eye(30))
     pairs = graph_pairs(in_memory(csr_array(S), "similarities"), source == "missing", False)
@@ -55,9 +55,7 @@ def test_merging_by_worth_takes_the_best_pair_each_time(seed, source, cost):
 
 
 @given(SEEDS, st.floats(0.05, 0.5), st.sampled_from([1e-4, 1, 10]))
-def test_the_temperature_leaves_the_asked_share_in_doubt_at_any_scale(
-    seed, conditional_entropy, scale
-):
+def test_the_temperature_gives_the_asked_miss_rate_at_any_scale(seed, conditional_entropy, scale):
     scores = np.random.default_rng(seed).normal(0, scale, (200, 8))
     gaps = scores - scores.max(axis=1, keepdims=True)
     sure = softmax(beta_for_miss_rate(gaps, conditional_entropy) * gaps, axis=1).max(axis=1)
@@ -65,7 +63,7 @@ def test_the_temperature_leaves_the_asked_share_in_doubt_at_any_scale(
 
 
 @pytest.mark.parametrize("uniform", [True, False])
-def test_a_gibbs_pass_unsettles_about_the_asked_share(uniform):
+def test_a_gibbs_pass_moves_about_the_asked_share(uniform):
     X, truth = topics(2000, boost=1.5)
     joint = joint_of(in_memory(csr_array(X, dtype=float), "counts"), uniform)
     clusters = HardClusters(joint, truth.astype(np.int32), 4, INFORMATION)

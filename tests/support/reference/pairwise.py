@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def worth(S, seen, labels, cost):
+def objective(S, seen, labels, cost):
     seen = seen & ~np.eye(len(S), dtype=bool)
     degree = (S * seen).sum(axis=1) / seen.sum(axis=1) * (len(S) - 1)
     total = 0.0
@@ -24,7 +24,7 @@ def greedy_pass(S, seen, labels, k, cost):
     for i in range(len(labels)):
         if np.count_nonzero(labels == labels[i]) > 1:
             trials = [np.where(np.arange(len(labels)) == i, c, labels) for c in range(k)]
-            values = np.array([worth(S, seen, trial, cost) for trial in trials])
+            values = np.array([objective(S, seen, trial, cost) for trial in trials])
             best = values >= values.max() - 1e-9
             labels[i] = labels[i] if best[labels[i]] else best.argmax()
     return labels
