@@ -1,4 +1,4 @@
-"""What takes tasks, and the plainest such thing: threads of this process."""
+"""The interface of an executor's back end, and the back end that uses threads of this process."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -12,32 +12,43 @@ from threadpoolctl import threadpool_limits
 
 
 class Capacity(NamedTuple):
+    """The number of workers and the size of each."""
+
     workers: int
-    threads: int  # of each
-    memory: int | None  # bytes of each
+    threads: int  # per worker
+    memory: int | None  # bytes per worker, or None if there is no limit
 
 
 class Backend(Protocol):
-    def submit(
-        self, function: Callable[..., Any], arguments: Any, priority: float = 0, home: str = ""
-    ) -> Any:
-        """A future. `home` is the worker that should run it."""
+    """Something that runs function calls and returns futures."""
 
-    def result(self, future: Any) -> Any: ...
+    def submit(
+        self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
+    ) -> Any:
+        """Schedule a call and return its future. `worker` is the preferred worker's address."""
+
+    def result(self, future: Any) -> Any:
+        """Return the result of a finished call, or raise its error."""
 
     def slots(self) -> list[str]:
-        """The present workers, once for each thread."""
+        """Return the address of each connected worker, once for each of its threads."""
 
     def check(self, error: BaseException | None = None) -> None:
-        """Raise if the workers cannot be used. Called in a long wait, and with a task's error."""
+        """Raise if the workers cannot be used.
+
+        The executor calls this during a long wait, and with the error of a task that failed.
+        """
 
 
 class ThreadBackend:
-    """Kernels release the GIL. Unlike a pool's threads, these do not keep Ctrl-C waiting."""
+    """Runs tasks on threads of this process, which work in parallel as kernels release the GIL.
+
+    They are daemon threads, so Ctrl-C does not wait for them as it would for a thread pool.
+    """
 
     def __init__(self, threads: int) -> None:
         self._waiting: PriorityQueue[tuple[float, int, Any]] = PriorityQueue()
-        self._turn, self._threads = count(), threads
+        self._sequence, self._threads = count(), threads
         for _ in range(threads):
             Thread(target=self._work, daemon=True).start()
 
@@ -51,13 +62,13 @@ class ThreadBackend:
 
     def close(self) -> None:
         for _ in range(self._threads):
-            self._waiting.put((-float("inf"), next(self._turn), None))
+            self._waiting.put((-float("inf"), next(self._sequence), None))
 
     def submit(
-        self, function: Callable[..., Any], arguments: Any, priority: float = 0, home: str = ""
+        self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
     ) -> Any:
         future: Future[Any] = Future()
-        self._waiting.put((-priority, next(self._turn), (future, function, arguments)))
+        self._waiting.put((-priority, next(self._sequence), (future, function, arguments)))
         return future
 
     def result(self, future: Any) -> Any:
@@ -72,5 +83,6 @@ class ThreadBackend:
 
 @contextmanager
 def in_process(threads: int) -> Iterator[Backend]:
+    """Yield a thread back end, with BLAS and OpenMP limited to one thread for each task."""
     with threadpool_limits(1), closing(ThreadBackend(threads)) as backend:
         yield backend

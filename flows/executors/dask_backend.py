@@ -1,4 +1,4 @@
-"""Tasks on a Dask cluster, whose every member must have this version of narrows."""
+"""The back end for any Dask cluster. Its scheduler and workers must have this narrows version."""
 
 import logging
 import pkgutil
@@ -20,53 +20,59 @@ from narrows.flows.executors.backend import Capacity
 
 log = logging.getLogger(__name__)
 
-REMIND_EVERY = 300  # seconds without a worker
-LISTED = 5
+REMIND_EVERY = 300  # seconds between reminders that there is no worker
+MAX_LISTED = 5  # the most version mismatches that an error names
 
 
 class _Opaque:
-    """Keeps Dask from walking a long list in search of futures, or of strings that are keys."""
+    """A wrapper that keeps Dask from searching a long list for futures or for task keys."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
 def _call(version: str, function: Callable[..., Any], arguments: _Opaque) -> _Opaque | None:
-    if version != narrows.__version__:  # It has joined since the others were asked.
-        raise ExecutorError(_refusal(version, {f"worker {get_worker().name}": narrows.__version__}))
+    """Run a task on a worker, which may have joined since the versions were checked."""
+    if version != narrows.__version__:
+        raise _version_error(version, {f"worker {get_worker().name}": narrows.__version__})
     value = function(*arguments.value)
     return None if value is None else _Opaque(value)
 
 
-def _refusal(version: str, others: dict[str, Any]) -> str:
+def _version_error(version: str, others: dict[str, Any]) -> ExecutorError:
+    """Return the error that names the processes with another version of narrows, or with none."""
     named = [
-        f"{name} has {f'narrows {found}' if isinstance(found, str) else 'no narrows'}"
+        f"{name} has narrows {found}" if isinstance(found, str) else f"{name} has no narrows"
         for name, found in others.items()
     ]
-    rest = f"; and {len(named) - LISTED} more" * (len(named) > LISTED)
-    return (
-        f"This is narrows {version}, but {'; '.join(named[:LISTED])}{rest}. "
-        "Install the same version everywhere."
-    )
+    if len(named) > MAX_LISTED:
+        named[MAX_LISTED:] = [f"and {len(named) - MAX_LISTED} more"]
+    remedy = "Install the same version everywhere."
+    return ExecutorError(f"This is narrows {version}, but {'; '.join(named)}. {remedy}")
 
 
 class DaskBackend:
-    """`watch` is called during long waits, and may raise. `hint` says where missing workers are."""
+    """Runs tasks through a Dask client.
+
+    `watch` is called during long waits, and may raise. `hint` is added to the message that there is
+    no worker yet.
+    """
 
     def __init__(
         self, client: Any, watch: Callable[[], None] = lambda: None, hint: str = ""
     ) -> None:
         self._client, self._watch, self._hint = client, watch, hint
         self._address, self._reminded = client.scheduler.address, -float("inf")
-        warnings.filterwarnings("ignore", "Sending large graph")  # A split fit's tables must go.
+        warnings.filterwarnings("ignore", "Sending large graph")  # Split fits send large tables.
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
+        """Turn an error that is caused by losing the scheduler into an ExecutorError."""
         try:
             yield
         except Exception as error:
-            is_cut = isinstance(error, CancelledError | CommClosedError)
-            if self._client.status == "running" and not is_cut:
+            is_disconnected = isinstance(error, CancelledError | CommClosedError)
+            if self._client.status == "running" and not is_disconnected:
                 raise
             # Closing cancels the client's attempts to reconnect, which it logs with a traceback.
             logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
@@ -76,9 +82,9 @@ class DaskBackend:
             ) from None
 
     def submit(
-        self, function: Callable[..., Any], arguments: Any, priority: float = 0, home: str = ""
+        self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
     ) -> Any:
-        place = {"workers": [home], "allow_other_workers": True} if home else {}
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
         call = narrows.__version__, function, _Opaque(arguments)
         key = f"{getattr(function, '__name__', 'task')}-{uuid4().hex}"
         with self._connected():
@@ -101,7 +107,7 @@ class DaskBackend:
         return [address for address in sorted(threads) for _ in range(threads[address])]
 
     def capacity(self) -> Capacity:
-        """By the worker with the least memory for a thread."""
+        """Return the number of workers, and the size of the one with least memory per thread."""
         workers = self._workers().values()
         sizes = [(w["nthreads"], w["memory_limit"] or None) for w in workers] or [(1, None)]
         return Capacity(len(sizes), *min(sizes, key=lambda s: (s[1] or float("inf")) / s[0]))
@@ -117,18 +123,20 @@ class DaskBackend:
             self._reminded = time.monotonic()
 
     def check_versions(self) -> None:
-        """By a function of the standard library, which any member can unpickle."""
-        ask = pkgutil.resolve_name, "narrows:__version__"
+        """Raise ExecutorError if the scheduler or a worker lacks this version of narrows.
+
+        The query is a function of the standard library, so that any process can unpickle it.
+        """
+        query = pkgutil.resolve_name, "narrows:__version__"
         with self._connected():
-            answers = self._client.run(*ask, on_error="return")
+            answers = self._client.run(*query, on_error="return")
             try:
-                found = {"the scheduler": self._client.run_on_scheduler(*ask)}
+                found = {"the scheduler": self._client.run_on_scheduler(*query)}
             except ImportError as error:
                 found = {"the scheduler": error}
         for address, worker in self._workers().items():
             if isinstance(answer := answers.get(address), str | ImportError):
-                found[
-                    f"worker {worker['name']}" + f" at {address}" * (worker["name"] != address)
-                ] = answer
+                where = "" if worker["name"] == address else f" at {address}"
+                found[f"worker {worker['name']}{where}"] = answer
         if others := {name: v for name, v in found.items() if v != narrows.__version__}:
-            raise ExecutorError(_refusal(narrows.__version__, others))
+            raise _version_error(narrows.__version__, others)

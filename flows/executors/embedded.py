@@ -1,4 +1,4 @@
-"""A Dask cluster of this machine's processes, on loopback."""
+"""The embedded Dask cluster, whose workers are local processes that listen only on loopback."""
 
 import logging
 from collections.abc import Iterator
@@ -18,9 +18,9 @@ WORKER_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.system-monitor.disk": False,
-    # Likewise the check for a stalled event loop, every 20 ms. It reports only stalls of 3 s.
+    # So does checking for a stalled event loop every 20 ms, which reports only stalls of 3 s.
     "distributed.admin.tick.interval": "500ms",
-    # Dask manages none of a worker's memory here, so one that paused would never go on.
+    # Dask manages none of a worker's memory here, so one that paused would never resume.
     "distributed.worker.memory.pause": False,
     "distributed.worker.memory.spill": False,
 }
@@ -28,11 +28,14 @@ WORKER_SETTINGS = {
 
 @contextmanager
 def quiet_dask() -> Iterator[None]:
-    """`silence_logs` quiets only Dask's own handler, and it adds none where the root logger has
-    one, as under Prefect."""
+    """Suppress Dask's informational log messages.
+
+    `silence_logs` is not enough. It quiets only Dask's own handler, and Dask adds none if the root
+    logger has one, as it does under Prefect.
+    """
     logger = logging.getLogger("distributed")
     level = logger.level
-    if level == logging.INFO:  # Dask's default. Any other is the user's choice.
+    if level == logging.INFO:  # This is Dask's default. Any other level is the user's choice.
         logger.setLevel(logging.WARNING)
     try:
         yield
@@ -42,12 +45,12 @@ def quiet_dask() -> Iterator[None]:
 
 @contextmanager
 def embedded(capacity: Capacity) -> Iterator[Backend]:
+    """Start an embedded cluster and yield its back end."""
     start_fork_server()
+    settings = WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": START_METHOD}
     with (
         quiet_dask(),
-        dask.config.set(
-            WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": START_METHOD}
-        ),
+        dask.config.set(settings),
         LocalCluster(
             n_workers=capacity.workers,
             threads_per_worker=capacity.threads,

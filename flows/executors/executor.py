@@ -1,8 +1,8 @@
-"""The cluster of a sweep, whatever its kind, and the ways to give it work."""
+"""The executor, which runs a sweep's tasks on whichever back end the settings choose."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -26,74 +26,78 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 MIN_MEMORY = 400 * 10**6  # A worker's imports alone take about half of this.
-IN_FLIGHT = 8192  # tasks that the scheduler knows of
-PATIENCE = 10  # seconds with no result, after which the workers are looked at
-# Faults of the store or the cluster, which every other task would meet too.
+MAX_PENDING = 8192  # the most tasks that are submitted and unfinished at one time
+CHECK_AFTER = 10  # seconds without a result, after which the workers are checked
+# These faults of the store or the executor end a stage, because every task would meet them.
 FATAL = (OSError, DamageError, ExecutorError, StoreAccessError)
 
 
 class Job(NamedTuple):
+    """A function call to run on a worker."""
+
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-    cost: float  # its time, relative to the others'
-    items: int = 1  # what it counts for in the progress report
+    cost: float  # the estimated time, relative to the other jobs
+    items: int = 1  # the number of items that the progress report counts for this job
 
 
 class Executor:
-    """Starts or connects on first use, so that a sweep with nothing left to do needs neither.
+    """Runs tasks in this process, on a Dask cluster, or on workers that are batch jobs.
 
-    With `keep_all`, jobs are not scaled to the number of tasks.
+    The back end starts or connects on first use, so a sweep with nothing left to do needs none.
+    With `fixed_size`, the number of batch jobs is not scaled to the number of tasks.
     """
 
-    def __init__(self, options: ExecutorOptions, keep_all: bool = False) -> None:
-        self._options, self._keep_all = options, keep_all
+    def __init__(self, options: ExecutorOptions, fixed_size: bool = False) -> None:
+        self._options, self._fixed_size = options, fixed_size
         self._memory = _parse_memory(options.memory_limit) if options.memory_limit else None
-        self._open = ExitStack()
+        self._stack = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._open.close()
+        self._stack.close()
 
     @property
     def capacity(self) -> Capacity:
+        """The number and size of the workers. Only an existing scheduler has to be asked."""
         options = self._options
         if options.scheduler:
             assert isinstance(self.backend, DaskBackend)
             return self.backend.capacity()
         threads = options.threads or 1
-        workers = (
-            1 if options.backend == "none" else options.workers or max(1, CPU_COUNT // threads)
-        )
+        default_workers = 1 if options.backend == "none" else max(1, CPU_COUNT // threads)
+        workers = options.workers or default_workers
         return Capacity(workers, threads, self._memory or MEMORY_LIMIT // workers)
 
     @cached_property
     def backend(self) -> Backend:
-        return self._open.enter_context(self._opener())
-
-    def _opener(self) -> AbstractContextManager[Backend]:
+        """The back end, which is started or connected on first access."""
+        enter = self._stack.enter_context
         match self._options.backend:
             case "scheduler":
-                return existing(self._options)
+                return enter(existing(self._options))
             case "none":
-                return in_process(self.capacity.threads)
+                return enter(in_process(self.capacity.threads))
             case "local":
-                return embedded(self.capacity)
-        return jobs(self._options, self.capacity, self._keep_all)
+                return enter(embedded(self.capacity))
+        return enter(jobs(self._options, self.capacity, self._fixed_size))
 
-    def _next(self, ended: SimpleQueue[Any]) -> Any:
+    def _wait(self, ended: SimpleQueue[Any]) -> Any:
+        """Return the next item of a queue, checking the workers from time to time meanwhile."""
         while True:
             try:
-                return ended.get(timeout=PATIENCE)
+                return ended.get(timeout=CHECK_AFTER)
             except Empty:
                 self.backend.check()
 
     def result(self, future: Any) -> Any:
+        """Wait for a future, and return its result or raise its error."""
         if not future.done():
             ended: SimpleQueue[Any] = SimpleQueue()
             future.add_done_callback(ended.put)
-            self._next(ended)
+            self._wait(ended)
         try:
             return self.backend.result(future)
         except Exception as error:
@@ -101,26 +105,29 @@ class Executor:
             raise
 
     def perform(self, title: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        """Yield each job's number and its result or error as it ends, and show the progress."""
+        """Yield each job's index with its result or error as it ends, and show the progress.
+
+        An error in `FATAL` is raised instead.
+        """
         if not jobs:
             return
         # The longest go first, so that the stage does not end with one worker busy.
         order = iter(sorted(range(len(jobs)), key=lambda number: -jobs[number].cost))
         ended: SimpleQueue[int] = SimpleQueue()
-        flying = {}
+        pending = {}
 
-        def submit(most: int) -> None:
-            for number in islice(order, most):
-                flying[number] = self.backend.submit(*jobs[number][:3])
-                flying[number].add_done_callback(lambda _, number=number: ended.put(number))
+        def submit(count: int) -> None:
+            for number in islice(order, count):
+                pending[number] = self.backend.submit(*jobs[number][:3])
+                pending[number].add_done_callback(lambda _, number=number: ended.put(number))
 
         costs = [job.cost / job.items for job in jobs for _ in range(job.items)]
-        submit(IN_FLIGHT)
+        submit(MAX_PENDING)
         with progress(title, costs) as advance:
-            while flying:
-                number = self._next(ended)
+            while pending:
+                number = self._wait(ended)
                 try:
-                    outcome = self.result(flying.pop(number))
+                    outcome = self.result(pending.pop(number))
                 except FATAL:
                     raise
                 except Exception as error:
@@ -130,16 +137,16 @@ class Executor:
                 submit(1)
 
     def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-        """Like the built-in `map`, as tasks, with a bounded number of items in flight."""
-        flying: deque[Any] = deque()
+        """Yield `function(item)` for each item in order, with a bounded number of tasks pending."""
+        pending: deque[Any] = deque()
         limit = 0
         for item in items:
             limit = limit or 4 * max(1, len(self.backend.slots()))
-            flying.append(self.backend.submit(function, (item,)))
-            if len(flying) > limit:
-                yield self.result(flying.popleft())
-        while flying:
-            yield self.result(flying.popleft())
+            pending.append(self.backend.submit(function, (item,)))
+            if len(pending) > limit:
+                yield self.result(pending.popleft())
+        while pending:
+            yield self.result(pending.popleft())
 
 
 def _parse_memory(text: str) -> int:
@@ -153,6 +160,7 @@ def _parse_memory(text: str) -> int:
 
 
 def failure_reason(error: Exception) -> str:
+    """Describe a task's error for the user."""
     if isinstance(error, KilledWorker):
         return "each worker that tried it died, perhaps for lack of memory (`memory_limit`)"
     return f"{type(error).__name__}: {error}"

@@ -1,4 +1,4 @@
-"""A Dask scheduler that the user runs."""
+"""The back end for an existing Dask scheduler, which the user runs."""
 
 import os
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ TIMEOUT = 10  # seconds
 
 
 def _security(options: ExecutorOptions) -> Any:
-    """What is not given comes from Dask's own config."""
+    """Return the TLS settings. Files that are not given come from Dask's own config."""
     files = {
         "tls_ca_file": options.tls_ca,
         "tls_client_cert": options.tls_cert,
@@ -26,17 +26,15 @@ def _security(options: ExecutorOptions) -> Any:
         if not os.access(file, os.R_OK):
             raise InputError(f"Cannot read the TLS file {file}.")
     security: Any = Security(**given)
-    if str(options.scheduler).startswith("tls://") and not (
-        security.tls_ca_file and security.tls_client_cert
-    ):
-        raise InputError(
-            f"{options.scheduler} needs `tls_ca` and `tls_cert`, and perhaps `tls_key`."
-        )
+    address = str(options.scheduler)
+    if address.startswith("tls://") and not (security.tls_ca_file and security.tls_client_cert):
+        raise InputError(f"{address} needs `tls_ca` and `tls_cert`, and perhaps `tls_key`.")
     return security
 
 
 @contextmanager
 def existing(options: ExecutorOptions) -> Iterator[DaskBackend]:
+    """Connect to the scheduler, check the versions of narrows there, and yield its back end."""
     address, security = options.scheduler, _security(options)
     try:
         client = Client(address, timeout=TIMEOUT, security=security, set_as_default=False)

@@ -1,6 +1,6 @@
 """The process from which the embedded cluster's workers are forked.
 
-It imports their code once for all of them, and can do so while the command imports its own.
+It imports the workers' code once for all of them, while the main process imports its own.
 """
 
 import multiprocessing
@@ -9,20 +9,20 @@ import os
 START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 
 ENVIRONMENT = {
-    "PYTHONSAFEPATH": "1",  # A user's own copy.py or token.py must not stand in for the real one.
-    # A task is one thread.
+    "PYTHONSAFEPATH": "1",  # A user's own copy.py or token.py must not shadow the standard one.
+    # Each task uses one thread.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    # Fits free and take tables of a few MB at every step. Handed back to the system each time,
-    # as under Dask's own setting, they cost a page fault for every 4 kB.
+    # Fits allocate and free tables of a few MB at every step. Under Dask's own setting, malloc
+    # returns them to the system each time, which costs a page fault for every 4 kB.
     "MALLOC_TRIM_THRESHOLD_": str(2**26),
     "MALLOC_MMAP_THRESHOLD_": str(2**24),
 }
 
 
 def start_fork_server() -> None:
-    """Returns at once, and does nothing if it is running. It ends with this process."""
+    """Start the fork server, unless it is running, without waiting. It ends with this process."""
     if START_METHOD != "forkserver":
         return
     from multiprocessing import forkserver

@@ -1,4 +1,7 @@
-"""Workers as batch jobs, through dask-jobqueue: as many as there is work for, and each short."""
+"""The back end whose workers are batch jobs, submitted through dask-jobqueue.
+
+The number of jobs follows the amount of work, and each worker retires before its job's time limit.
+"""
 
 import logging
 import shlex
@@ -26,17 +29,17 @@ log = logging.getLogger(__name__)
 _CLASSES = {"moab": "MoabCluster", "htcondor": "HTCondorCluster"}  # The others are in capitals.
 _WITH_PROJECTS = ("sge", "lsf", "oar")
 _LISTS = {"job_script_prologue", "job_extra_directives", "job_directives_skip", "worker_extra_args"}
-MARGIN = 300  # seconds from a worker's retirement to its job's end, at most
-IDLE = 60  # seconds after which a worker with nothing to do is let go
-FALSE_STARTS = 3  # jobs in a row that end before their worker connects
+MARGIN = 300  # the most seconds between a worker's retirement and its job's time limit
+IDLE = 60  # seconds after which an idle worker is released
+MAX_FAILED_STARTS = 3  # the limit on consecutive jobs that end before their worker connects
 _SCHEDULER_SETTINGS = {
     "distributed.scheduler.allowed-failures": 20,  # Each pre-emption counts against a long fit.
-    "distributed.deploy.lost-worker-timeout": "2s",  # No nanny would bring it back.
+    "distributed.deploy.lost-worker-timeout": "2s",  # No nanny restarts a lost worker.
 }
 
 
 def _worker_command() -> str:
-    """With its environment, so that `job_script_prologue` stays the user's."""
+    """Return the prefix that sets a worker's environment, leaving the prologue to the user."""
     settings = {
         f"DASK_{key.replace('.', '__').replace('-', '_').upper()}": value
         for key, value in WORKER_SETTINGS.items()
@@ -45,23 +48,27 @@ def _worker_command() -> str:
 
 
 def job_arguments(options: ExecutorOptions, capacity: Capacity, folder: Path) -> dict[str, Any]:
-    """Those of dask-jobqueue's cluster. `job_options` win, and Dask's config fills the gaps."""
+    """Return the arguments for dask-jobqueue's cluster class.
+
+    `job_options` take precedence, and Dask's config supplies whatever is not set here.
+    """
     kind, seconds = options.cluster, options.walltime_seconds
-    own = {key.replace("-", "_"): value for key, value in options.job_options.items()}
+    overrides = {key.replace("-", "_"): value for key, value in options.job_options.items()}
 
-    def theirs(name: str) -> Any:
-        return own.pop(name, None) or dask.config.get(f"jobqueue.{kind}.{name}", None)
+    def configured(name: str) -> Any:
+        """Take out the user's value of an argument that has to be merged with ours."""
+        return overrides.pop(name, None) or dask.config.get(f"jobqueue.{kind}.{name}", None)
 
-    for name in own.keys() & _LISTS:
-        if isinstance(own[name], str):  # dask-jobqueue would take it letter by letter.
-            own[name] = [own[name]]
+    for name in overrides.keys() & _LISTS:
+        if isinstance(overrides[name], str):  # dask-jobqueue would iterate over its characters.
+            overrides[name] = [overrides[name]]
 
     margin = min(MARGIN, seconds // 4)
     walltime = f"{seconds // 3600:02}:{seconds // 60 % 60:02}"
     flags = ["--lifetime", f"{seconds - margin}s", "--lifetime-stagger", f"{margin // 4}s"]
     flags += ["--no-dashboard", "--dashboard-address", LOOPBACK]
     flags += ["--preload", "narrows.flows.executors.job_worker"]
-    python = theirs("python") or shlex.quote(sys.executable)
+    python = configured("python") or shlex.quote(sys.executable)
     arguments = {
         "cores": capacity.threads,
         "processes": 1,
@@ -75,37 +82,44 @@ def job_arguments(options: ExecutorOptions, capacity: Capacity, folder: Path) ->
         "log_directory": str(folder),
         "silence_logs": logging.CRITICAL,
         "python": f"{_worker_command()} {python}",
-        "worker_extra_args": flags + list(theirs("worker_extra_args") or ()),
+        "worker_extra_args": flags + list(configured("worker_extra_args") or ()),
         "scheduler_options": {"dashboard": False, "dashboard_address": LOOPBACK}
-        | dict(theirs("scheduler_options") or {}),
+        | dict(configured("scheduler_options") or {}),
     }
-    return {name: value for name, value in arguments.items() if value is not None} | own
+    return {name: value for name, value in arguments.items() if value is not None} | overrides
 
 
-class _Watch:
-    """dask-jobqueue waits for ever for a job that ended before its worker connected."""
+class _SlurmWatchdog:
+    """Finds Slurm jobs that ended before their worker connected.
+
+    dask-jobqueue would wait for ever for such a job. A call removes these jobs so that they are
+    replaced, and raises ExecutorError if too many in a row have failed.
+    """
 
     def __init__(self, cluster: Any, folder: Path) -> None:
         self._cluster, self._folder = cluster, folder
         self._absent: set[str] = set()
-        self._false_starts = 0
+        self._failed_starts = 0
 
     def __call__(self) -> None:
         cluster = self._cluster
         if connected := cluster.observed:
-            self._false_starts = 0
+            self._failed_starts = 0
         jobs = {n: job.job_id for n, job in list(cluster.workers.items()) if n not in connected}
         if not jobs:
             return
-        asked = ["squeue", "--noheader", "--me", "--format=%i"]
-        queue = subprocess.run(asked, capture_output=True, text=True, check=False)
+        command = ["squeue", "--noheader", "--me", "--format=%i"]
+        queue = subprocess.run(command, capture_output=True, text=True, check=False)
         absent = {n for n, job in jobs.items() if job not in queue.stdout.split()}
-        # Twice running, since a worker that has just retired is absent too.
-        dead, self._absent = (set(), set()) if queue.returncode else (absent & self._absent, absent)
-        self._false_starts += len(dead) * (not connected)
-        if self._false_starts >= FALSE_STARTS:
+        if queue.returncode:
+            absent = set()
+        # A job must be absent twice in a row, since a worker that has just retired is absent too.
+        dead, self._absent = absent & self._absent, absent
+        if not connected:
+            self._failed_starts += len(dead)
+        if self._failed_starts >= MAX_FAILED_STARTS:
             raise ExecutorError(
-                f"{self._false_starts} jobs ended before their workers connected. Their logs are "
+                f"{self._failed_starts} jobs ended before their workers connected. Their logs are "
                 f"in {self._folder}. The nodes must see that folder and {sys.executable}, and "
                 f"reach {cluster.scheduler_address}; `interface` chooses another network."
             )
@@ -118,16 +132,18 @@ def _cluster_class(kind: str) -> Any:
     try:
         import dask_jobqueue
     except ImportError:
-        raise InputError(
-            f"`cluster={kind!r}` needs dask-jobqueue: pip install dask-jobqueue"
-        ) from None
+        remedy = "pip install dask-jobqueue"
+        raise InputError(f"`cluster={kind!r}` needs dask-jobqueue: {remedy}") from None
     if signal.getsignal(signal.SIGINT) != on_interrupt:  # The import makes Ctrl-C exit with 0.
         signal.signal(signal.SIGINT, on_interrupt)
     return getattr(dask_jobqueue, _CLASSES.get(kind, f"{kind.upper()}Cluster"))
 
 
 async def _submit_first(cluster: Any) -> None:
-    """The cluster only logs a queue's refusal, so a refused job is submitted again to hear it."""
+    """Submit one job, and raise if the queue refuses it.
+
+    The cluster only logs a refusal, so a refused job is submitted again to get the exception.
+    """
     cluster.scale(1)
     await cluster
     for job in cluster.workers.values():
@@ -136,31 +152,33 @@ async def _submit_first(cluster: Any) -> None:
 
 
 def _new_keys(folder: Path) -> Any:
-    """One certificate is the authority and every member."""
-    made: Any = Security.temporary()
+    """Write a self-signed certificate that the authority, client, scheduler and workers share."""
+    temporary: Any = Security.temporary()
     cert, key = folder / "cert.pem", folder / "key.pem"
-    cert.write_text(made.tls_ca_file)
+    cert.write_text(temporary.tls_ca_file)
     key.touch(0o600)
-    key.write_text(made.tls_worker_key)
+    key.write_text(temporary.tls_worker_key)
     roles = ("client", "scheduler", "worker")
     files = {f"tls_{r}_{kind}": str(f) for r in roles for kind, f in (("cert", cert), ("key", key))}
     return Security(require_encryption=True, tls_ca_file=str(cert), **files)
 
 
 def _close(cluster: Any) -> None:
-    with suppress(AssertionError):  # of a job that the queue refused, once all else is closed
+    """Close a cluster. A job that the queue refused fails an assertion once all else is closed."""
+    with suppress(AssertionError):
         cluster.close()
 
 
 @contextmanager
-def jobs(options: ExecutorOptions, capacity: Capacity, keep_all: bool) -> Iterator[Backend]:
+def jobs(options: ExecutorOptions, capacity: Capacity, fixed_size: bool) -> Iterator[Backend]:
+    """Start a scheduler whose workers are batch jobs, and yield its back end."""
     kind = options.cluster
     folder = Path(options.job_folder).expanduser().absolute()
     if shlex.quote(str(folder)) != str(folder):
         raise InputError(
-            f"A job's script cannot name {folder}. Give a `job_folder` with no spaces or signs."
+            f"A job's script cannot name {folder}. Give a `job_folder` with no spaces or symbols."
         )
-    make = _cluster_class(kind)
+    cluster_class = _cluster_class(kind)
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(quiet_dask())
@@ -168,20 +186,21 @@ def jobs(options: ExecutorOptions, capacity: Capacity, keep_all: bool) -> Iterat
         keys = stack.enter_context(TemporaryDirectory(prefix=".keys-", dir=folder))
         try:
             security = _new_keys(Path(keys)) if options.tls else None
-            cluster = make(**{"security": security} | job_arguments(options, capacity, folder))
+            arguments = {"security": security} | job_arguments(options, capacity, folder)
+            cluster = cluster_class(**arguments)
             stack.callback(_close, cluster)
             cluster.sync(_submit_first, cluster)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             reason = str(error).rpartition("stderr:")[2].partition(". Very likely")[0]
             raise InputError(f"Cannot submit a {kind} job: {' '.join(reason.split())}") from None
         cluster.adapt(
-            minimum=capacity.workers * keep_all,
+            minimum=capacity.workers if fixed_size else 0,
             maximum=capacity.workers,
-            target_duration="100ms",  # so a worker for each task, however short Dask takes it to be
+            target_duration="100ms",  # This asks for a worker per task, however short the task.
             interval="1s",
             wait_count=IDLE,
         )
         log.info("Up to %d %s jobs; their logs are in %s.", capacity.workers, kind, folder)
         client = stack.enter_context(Client(cluster, set_as_default=False))
-        watch = _Watch(cluster, folder) if kind == "slurm" else lambda: None
+        watch = _SlurmWatchdog(cluster, folder) if kind == "slurm" else lambda: None
         yield DaskBackend(client, watch, " The jobs may be queued.")

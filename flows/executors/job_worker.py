@@ -1,9 +1,12 @@
-"""Preloaded by each worker that runs as a job."""
+"""The preload script of each worker that runs as a batch job."""
 
 import signal
 
 
 def dask_setup(worker: object) -> None:
-    # Dask's own shutdown can hang, holding a job that was cancelled. Nothing needs saving: what
-    # is done is in the store.
+    """Let SIGTERM end the worker at once.
+
+    Dask's own shutdown can hang and keep a cancelled job alive. Nothing needs saving, because
+    finished work is in the store.
+    """
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

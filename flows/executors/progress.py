@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 log = logging.getLogger(__name__)
 
 LOG_EVERY = 10.0  # seconds
-# Who else is told, and as seldom as a log: a title, and the share that is done.
+# The listener is called with a title and the fraction done, at the same intervals as the log.
 LISTENER: ContextVar[Callable[[str, float], None]] = ContextVar(
     "listener", default=lambda title, share: None
 )
@@ -22,7 +22,11 @@ LISTENER: ContextVar[Callable[[str, float], None]] = ContextVar(
 
 @contextmanager
 def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
-    """Yields the function to call when items end, with their cost and, if not 1, their number."""
+    """Show the progress of items with the given relative costs, and estimate the time left.
+
+    This yields a function to call when items end. It takes their total cost and, if it is not 1,
+    their number.
+    """
     total, started = sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
     first: tuple[float, float] | None = None  # when the first task ended, and its cost
@@ -40,7 +44,7 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     def advance(cost: float, items: int = 1) -> None:
         nonlocal done, spent, logged, first
         done, spent, now = done + items, spent + cost, time.monotonic()
-        # The rate counts from the first task's end, which includes starting up and compiling.
+        # The rate leaves out the first task, whose time includes starting up and compiling.
         first = first or (now, cost)
         state = f"{done}/{len(costs)}"
         if spent > first[1]:
@@ -53,10 +57,7 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
             LISTENER.get()(title, spent / total)
             logged = now
 
-    if bar.disable:
+    with nullcontext() if bar.disable else bar:
         yield advance
-    else:
-        with bar:
-            yield advance
     LISTENER.get()(title, 1.0)
     log.info("%s %d/%d, in %.1f s.", title, done, len(costs), time.monotonic() - started)

@@ -1,11 +1,11 @@
-"""What the fork server loads, so that no worker has to."""
+"""The imports that the fork server makes once, so that no worker has to."""
 
 import gc
 import signal
 
-# A terminal sends Ctrl-C to every process of the command, which closes the others itself.
+# A terminal sends Ctrl-C to every process of the command. The main process closes the others.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
-gc.disable()  # Imports make no garbage, but set off many searches for it.
+gc.disable()  # Imports create no garbage, but trigger many collections.
 
 import narrows.flows.stages.fit
 import narrows.flows.stages.select

@@ -1,4 +1,4 @@
-"""All the workers of a cluster, for one fit that the command itself leads."""
+"""The worker pool of a split fit, which the main process leads and all the workers compute."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -10,25 +10,30 @@ from narrows.matrix.kinds import MAIN
 
 
 class ExecutorPool:
+    """A `WorkerPool` that consists of all the threads of an executor's workers."""
+
     def __init__(self, executor: Executor, context: TaskContext) -> None:
-        self._executor, self._site, self._slots = executor, context, [""]
+        self._executor, self._context, self._slots = executor, context, [""]
 
     def size(self) -> int:
-        """Workers come and go, so each pass asks anew."""
+        """Count the threads. Workers come and go, so this asks the back end on every call."""
         self._slots = self._executor.backend.slots() or [""]
         return len(self._slots)
 
     def run(
         self, function: Callable[..., Any], calls: Mapping[int, tuple[Any, ...]], parts: int
     ) -> list[Any]:
-        # One task for each thread: Dask would let an idle worker steal from a queue of several.
+        """Return `function(matrix, *arguments)` for each of `calls`, in the order of their parts.
+
+        Each thread gets a single task with consecutive parts. If it had a queue of several, Dask
+        would let an idle worker steal from it.
+        """
         shares: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
         for part in sorted(calls):
             shares[part * len(self._slots) // parts].append(calls[part])
+        submit = self._executor.backend.submit
         futures = [
-            self._executor.backend.submit(
-                with_matrix, (self._site, function, share), home=self._slots[slot]
-            )
+            submit(with_matrix, (self._context, function, share), worker=self._slots[slot])
             for slot, share in shares.items()
         ]
         return [result for future in futures for result in self._executor.result(future)]
@@ -37,5 +42,6 @@ class ExecutorPool:
 def with_matrix(
     context: TaskContext, function: Callable[..., Any], calls: list[tuple[Any, ...]]
 ) -> list[Any]:
+    """On a worker, open the main matrix and call `function` on it with each tuple of arguments."""
     matrix = open_matrices(context)[1][MAIN]
     return [function(matrix, *arguments) for arguments in calls]
