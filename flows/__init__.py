@@ -1,4 +1,4 @@
-"""Running sweeps: the config, the stages on Dask, the Prefect flows and the command line."""
+"""The code that runs sweeps: the config, the stages, the Prefect flows and the command line."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,8 @@ __all__ = ["rerun", "scheduled_rerun", "scheduled_sweep", "sweep"]
 
 
 def __getattr__(name: str) -> Any:
+    """Import a flow on first use, because importing Prefect takes seconds."""
     if name not in __all__:
         raise AttributeError(f"module 'narrows.flows' has no attribute {name!r}")
     module = "deployments" if name.startswith("scheduled") else "flows"
-    return getattr(import_module(f"narrows.flows.prefect.{module}"), name)  # It takes seconds.
+    return getattr(import_module(f"narrows.flows.prefect.{module}"), name)

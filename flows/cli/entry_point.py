@@ -1,4 +1,4 @@
-"""The command line. It imports little, so that `--help` and mistakes answer at once."""
+"""The command's entry point. It imports little, so that `--help` and usage errors are quick."""
 
 import argparse
 import gc
@@ -18,13 +18,13 @@ from narrows.flows.executors.fork_server import start_fork_server
 log = logging.getLogger(__name__)
 
 
-def _load(arguments: argparse.Namespace) -> Any:
-    given = {} if arguments.command == "serve" else vars(arguments)
-    if "scheduler" in given and not any(
-        map(given.get, ("scheduler", "cluster", "shard", "dry_run"))
-    ):
+def _load_command(arguments: argparse.Namespace) -> Any:
+    """Import a command's module. If it may use an embedded cluster, start the fork server first."""
+    given = vars(arguments)
+    computes = "scheduler" in given and arguments.command != "serve"
+    if computes and not any(map(given.get, ("scheduler", "cluster", "shard", "dry_run"))):
         start_fork_server()
-    gc.disable()  # Imports make no garbage, but set off many searches for it.
+    gc.disable()  # Imports create no garbage, but trigger many collections.
     try:
         return import_module(f"narrows.flows.cli.commands.{arguments.command}")
     finally:
@@ -32,10 +32,11 @@ def _load(arguments: argparse.Namespace) -> Any:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code. Expected errors are logged without a traceback."""
     arguments = parse_arguments(argv)
     send_messages_to_stderr()
     try:
-        code = _load(arguments).execute(arguments)
+        code = _load_command(arguments).execute(arguments)
         sys.stdout.flush()
         return int(code or 0)
     except DamageError as error:
@@ -56,9 +57,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def console() -> int:
-    # As for Ctrl-C, so that a queue's or a container's stop also cancels the workers' jobs.
+    """Run `main` as the `narrows` program.
+
+    SIGTERM and SIGHUP act like Ctrl-C, so that the workers' jobs are also cancelled when a queue
+    or a container stops the command.
+    """
     for stop in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(stop) == signal.SIG_DFL:  # not under nohup
+        if signal.getsignal(stop) == signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             signal.signal(stop, signal.default_int_handler)
     code = main()
     gc.freeze()  # Python would spend a second collecting what the system is about to take back.

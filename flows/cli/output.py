@@ -1,4 +1,4 @@
-"""Writing a command's result: to a file, or else to standard output."""
+"""The output of a command's result, to a file or else to standard output."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,7 @@ from narrows.flows.cli.terminal import show
 from narrows.io.export.tables import ENCODERS, ending_of, write_file
 from narrows.model.summary import Columns
 
-# Endings under which CSV would pass for something else.
+# A CSV file with one of these endings would be mistaken for another format.
 _MISLEADING = ("gz", "bz2", "xz", "zst", "zip", "tsv", "json", "xlsx", "xls", "html", "nwk", "npz")
 
 
@@ -17,6 +17,7 @@ def _is_terminal(file: str | None) -> bool:
 
 
 def write_result(content: bytes, file: str | None, overwrite: bool) -> None:
+    """Write bytes to a file, or to standard output if `file` is empty or "-"."""
     if _is_terminal(file):
         show(content.decode().removesuffix("\n").split("\n"))
     elif file and file != "-":
@@ -26,6 +27,7 @@ def write_result(content: bytes, file: str | None, overwrite: bool) -> None:
 
 
 def write_table(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
+    """Write a table in `encoding`, or else in the format of the file's ending, or else as CSV."""
     ending = ending_of(file or "")
     if not encoding and ending in _MISLEADING:
         raise InputError(

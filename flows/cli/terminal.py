@@ -1,4 +1,4 @@
-"""Writing to a terminal, where users' text must not act as control codes."""
+"""Terminal output, escaped so that text from the data cannot act as control codes."""
 
 import logging
 import sys
@@ -9,12 +9,13 @@ from narrows.wording import harmless
 
 
 def show(lines: Iterable[str]) -> None:
+    """Print lines to standard output, replacing any character that it cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         print(harmless(line).encode(encoding, "replace").decode(encoding))
 
 
-class _Messages(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # sys.stderr is looked up each time, because a progress bar replaces it while it runs.
         for line in as_flags(record.getMessage()).split("\n"):
@@ -22,7 +23,8 @@ class _Messages(logging.Handler):
 
 
 def send_messages_to_stderr() -> None:
+    """Print the log of narrows to standard error, with settings spelt as flags."""
     logger = logging.getLogger("narrows")
-    logger.handlers = [_Messages()]
+    logger.handlers = [_StderrHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -1,4 +1,4 @@
-"""Warnings that a dense table of numbers may not be read as its owner means it."""
+"""Warnings that a dense table of numbers may be interpreted differently than the user intends."""
 
 import logging
 from collections.abc import Iterator
@@ -16,12 +16,12 @@ def _warnings(config: Config, data: AnyDataset) -> Iterator[str]:
     matrix, methods = data.matrix(MAIN), [find_method(name) for name in config.methods]
     if matrix.kind == "counts" and "kind" not in config.model_fields_set:
         # A table of measurements passes for counts if none of them is negative.
-        weighing = [method.name for method in methods if "vectors" in method.inputs.kinds]
-        if len(weighing) == len(methods) or not has_whole_counts(matrix):
-            how = f", which {weighing[0]} reweighs and scales" if weighing else ""
+        reweighting = [method.name for method in methods if "vectors" in method.inputs.kinds]
+        if len(reweighting) == len(methods) or not has_whole_counts(matrix):
+            how = f", which {reweighting[0]} reweighs and scales" if reweighting else ""
             yield (
                 f"the numbers are taken for counts{how}. If they are measurements, give "
-                "`kind='vectors'`, and else `kind='counts'`."
+                "`kind='vectors'`. Otherwise, give `kind='counts'`."
             )
             return
     for warn in filter(None, dict.fromkeys(method.inputs.warnings for method in methods)):

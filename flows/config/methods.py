@@ -1,4 +1,4 @@
-"""What a config asks of its methods, as far as that can be checked without the data."""
+"""The methods that a config asks for, and the checks on them that need no data."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, get_args
@@ -25,47 +25,47 @@ def method_configs(config: Config) -> tuple[MethodConfig, ...]:
             )
     for method in methods:
         if (kind := stored_kind(config.kind)) not in method.inputs.kinds:
-            able = methods_that(lambda other: kind in other.inputs.kinds)
+            suitable = methods_that(lambda other: kind in other.inputs.kinds)
             raise InputError(
                 f"{method.name} takes {' or '.join(method.inputs.kinds)}, not {config.kind}. "
-                f"Give that `kind` if the input holds them, or else `methods` one of: {able}."
+                f"Give that `kind` if the input holds them, or give `methods` one of: {suitable}."
             )
     _check_use("`split_fits`", config.split_fits, methods, lambda m: m.cost.splits)
-    _check_use(
-        "`k_columns`", config.k_columns, methods, lambda m: issubclass(m.params, KColumnsParams)
-    )
+    _check_use("`k_columns`", config.k_columns, methods, _takes_k_columns)
     _check_use("`reduce`", config.reduce, methods, lambda m: REDUCED in m.inputs.optional)
-    for method in methods:  # A result that ignored them would pass for one that kept them.
-        _check_use(
-            "`constraints`", config.constraints, [method], lambda m: LINKS in m.inputs.optional
-        )
-    made = tuple(
-        method_config for method in methods for method_config in _method_configs(method, config)
-    )
-    runs = len(made) * len(config.k or DEFAULT_K) * config.restarts
+    # Every method must take constraints: a result that ignored them would seem to satisfy them.
+    for one in methods:
+        _check_use("`constraints`", config.constraints, [one], lambda m: LINKS in m.inputs.optional)
+    configs = tuple(variant for method in methods for variant in _variants(method, config))
+    runs = len(configs) * len(config.k or DEFAULT_K) * config.restarts
     if runs > MAX_RUNS:
         raise InputError(
             f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Lower `restarts` or `k`."
         )
-    return made
+    return configs
+
+
+def _takes_k_columns(method: Method[Any]) -> bool:
+    return issubclass(method.params, KColumnsParams)
 
 
 def _check_use(
-    flag: str, given: object, methods: list[Method[Any]], takes: Callable[[Method[Any]], bool]
+    name: str, given: object, methods: list[Method[Any]], takes: Callable[[Method[Any]], bool]
 ) -> None:
+    """Raise InputError if a setting is given and none of `methods` takes it."""
     if given and not any(map(takes, methods)):
-        raise InputError(f"{flag} applies only to {methods_that(takes)}, not to {methods[0].name}.")
+        raise InputError(f"{name} applies only to {methods_that(takes)}, not to {methods[0].name}.")
 
 
-def _method_configs(method: Method[Any], config: Config) -> Iterator[MethodConfig]:
-    """One for each `k_columns`, if the method takes it."""
+def _variants(method: Method[Any], config: Config) -> Iterator[MethodConfig]:
+    """Yield a method's config, or one config for each value of `k_columns` if it takes that."""
     given = config.params.get(method.name, {})
     if config.rows == "words" and issubclass(method.params, RowWeightParams):
         given = RowWeightParams.for_words | given
-    counts = (issubclass(method.params, KColumnsParams) and config.k_columns) or ()
-    for second in [{K_COLUMNS: count} for count in counts] or [{}]:
-        params = method.params.parse(given | second, f"{method.name}.")
-        variant = str(second[K_COLUMNS]) if len(counts) > 1 else ""
+    counts = (_takes_k_columns(method) and config.k_columns) or ()
+    for override in [{K_COLUMNS: count} for count in counts] or [{}]:
+        params = method.params.parse(given | override, f"{method.name}.")
+        variant = str(override[K_COLUMNS]) if len(counts) > 1 else ""
         yield MethodConfig(
             method.name,
             method.version,
@@ -77,27 +77,21 @@ def _method_configs(method: Method[Any], config: Config) -> Iterator[MethodConfi
         )
 
 
-def completed(config: Config) -> Config:
-    """What the methods imply, unless it is said: the kind, and that each input is a group."""
+def with_implied_settings(config: Config) -> Config:
+    """Fill in `kind` and `group_by` where the user left them unset and the methods imply them."""
     methods, implied = [find_method(name) for name in config.methods], {}
     shared = [kind for kind in get_args(Kind) if all(kind in m.inputs.kinds for m in methods)]
     if "kind" not in config.model_fields_set and shared and "counts" not in shared:
         implied["kind"] = shared[0]
-    if (
-        config.more_inputs
-        and not (config.group_column or config.group_by)
-        and any(GROUP in m.inputs.required for m in methods)
-    ):
+    needs_groups = any(GROUP in method.inputs.required for method in methods)
+    if needs_groups and config.more_inputs and not (config.group_column or config.group_by):
         implied["group_by"] = "input"
     return config.model_copy(update=implied)
 
 
 def wanted_graphs(config: Config) -> dict[str, GraphSpec]:
-    """The graph of each method that needs one."""
-    methods = (
-        (find_method(method_config.method), method_config.params)
-        for method_config in method_configs(config)
-    )
+    """Return the specification of each neighbour graph that is needed, by method name."""
+    methods = [(find_method(each.method), each.params) for each in method_configs(config)]
     kind = stored_kind(config.kind)
     specs = {m.name: m.inputs.graph(m.params.parse(params), kind) for m, params in methods}
     return {name: spec for name, spec in specs.items() if spec}

@@ -5,23 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from narrows.errors import InputError
-from narrows.flows.config.sweep import Config
+from narrows.flows.config.sweep import SIDE_FILES, Config
 from narrows.io.locate.files import file_digest
 from narrows.io.options import FileOptions, ReadOptions
 from narrows.methods.registry import find_method
 from narrows.query.reader import SweepReader
 
-_OF_OLD_INPUT = (
-    "format",
-    "labels",
-    "second_view",
-    "constraints",
-    "row_names",
-    "column_names",
-    "header_line",
-    "delimiter",
-    "input_sweep",
-)
+# These settings describe one particular input, so they are not carried over to another.
+_INPUT_SPECIFIC = ("format", *SIDE_FILES, "header_line", "delimiter", "input_sweep")
 
 
 class StoredInput(NamedTuple):
@@ -29,51 +20,47 @@ class StoredInput(NamedTuple):
 
     store: str
     dataset: str
-    identity: dict[str, Any]  # of the input that it was read from
+    identity: dict[str, Any]  # the digest and read settings of the original input
 
 
-class Repeat(NamedTuple):
+class Rerun(NamedTuple):
+    """The config with which to run a stored sweep again, and warnings for the user."""
+
     config: Config
     stored: StoredInput | None  # the data to copy, if no input was named
     notes: list[str]
 
 
-def repeat(store: str, sweep: str | None, given: Mapping[str, Any]) -> Repeat:
-    """`given` has the output and may have an input, how to read it, and where to compute."""
+def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Rerun:
+    """Merge a stored sweep's config with the settings in `given`.
+
+    `given` holds the output. It may also hold a new input, how to read it, and where to compute.
+    """
     reader, notes = SweepReader(store, sweep), []
     old, identity = reader.provenance["config"], reader.provenance["input"]
-    # Every parameter is spelt out, in case a default has changed since.
-    exact = old | {
-        "params": {
-            method_config.method: method_config.params for method_config in reader.sweep.configs
-        }
-    }
-    for method_config in reader.sweep.configs:
-        if (version := find_method(method_config.method).version) != method_config.version:
-            notes.append(
-                f"{method_config.method} was at version {method_config.version} and is now at {version}, so its "
-                "labels may differ."
-            )
+    # Every parameter is spelt out, in case a default has changed since the sweep was stored.
+    exact = old | {"params": {stored.method: stored.params for stored in reader.sweep.configs}}
+    for stored in reader.sweep.configs:
+        if (version := find_method(stored.method).version) != stored.version:
+            change = f"was at version {stored.version} and is now at {version}"
+            notes.append(f"{stored.method} {change}, so its labels may differ.")
     if given.get("input") is None:
         if flags := sorted(given.keys() & ReadOptions.model_fields.keys()):
             raise InputError(f"`{flags[0]}` applies only to an INPUT. Name one.")
         if (file := Path(old["input"])).is_file() and file_digest(file) != identity["sha256"]:
-            notes.append(
-                f"{file} has changed. This uses the stored data; name the file to read it."
-            )
+            advice = "This uses the stored data; name the file to read it."
+            notes.append(f"{file} has changed. {advice}")
         config = Config.parse(exact | {k: v for k, v in given.items() if v is not None})
-        return Repeat(config, StoredInput(reader.store.url, reader.sweep.dataset, identity), notes)
+        return Rerun(config, StoredInput(reader.store.url, reader.sweep.dataset, identity), notes)
 
     if reader.dataset.tokeniser and identity.get("settings", {}).get("format") != "narrows":
-        # The file, or scikit-learn's list, may have changed.
+        # Use the stored stop words, because their file or scikit-learn's list may have changed.
         exact["stop_words"] = reader.dataset.tokeniser["stop_words"]
     if Path(given["input"]).expanduser().resolve() != Path(old["input"]).resolve():
-        left = [key for key in _OF_OLD_INPUT if old.get(key) is not None and key not in given]
-        notes += [f"Left out `{key}` {old[key]}, which was for the old input." for key in left]
-        exact |= (
-            {"more_inputs": ()}
-            | dict.fromkeys(_OF_OLD_INPUT)
-            | ({"label_column": None} if old["labels"] else {})
-        )
+        dropped = [key for key in _INPUT_SPECIFIC if old.get(key) is not None and key not in given]
+        notes += [f"Left out `{key}` {old[key]}, which was for the old input." for key in dropped]
+        exact |= {"more_inputs": ()} | dict.fromkeys(_INPUT_SPECIFIC)
+        if old["labels"]:
+            exact["label_column"] = None
     cleared = {key: None for key in FileOptions.model_fields if given.get(key) == ""}
-    return Repeat(Config.parse(exact | dict(given) | cleared), None, notes)
+    return Rerun(Config.parse(exact | dict(given) | cleared), None, notes)

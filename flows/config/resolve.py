@@ -1,4 +1,4 @@
-"""Resolving a config and a data set into a sweep."""
+"""The resolution of a config and a data set into a sweep."""
 
 import logging
 from dataclasses import replace
@@ -16,7 +16,7 @@ from narrows.model.versions import raised_versions
 
 log = logging.getLogger(__name__)
 
-_HOW = {
+_HINTS = {
     LABEL: "a label for each row (`label_column` or `labels`)",
     GROUP: "a group for each row (`group_column`, or one input for each group)",
     SECOND: "a second view of the rows (`second_view`)",
@@ -24,12 +24,12 @@ _HOW = {
 
 
 def _with_inputs(config: MethodConfig, data: AnyDataset, ks: tuple[int, ...]) -> MethodConfig:
-    """Add the further inputs that a method takes, and let the method refuse them."""
+    """Add the digests of a method's further inputs, after the method has validated them."""
     method = find_method(config.method)
     params, inputs = method.params.parse(config.params), method.inputs
     names = [name for name in inputs.required if name in data.digests][:1]
     if inputs.required and not names:
-        raise InputError(f"{method.name} needs {' or '.join(_HOW[n] for n in inputs.required)}.")
+        raise InputError(f"{method.name} needs {' or '.join(_HINTS[n] for n in inputs.required)}.")
     names += [n for n in inputs.optional if n in data.digests and n not in inputs.unused(params)]
     matrices = {name: data.matrix(name) for name in (MAIN, *names)}
     for k in {ks[0], ks[-1]}:
@@ -48,7 +48,7 @@ def _with_versions(config: MethodConfig, has_graph: bool, held_out: bool) -> Met
 
 
 def sweep_of(config: Config, data: AnyDataset) -> Sweep:
-    """Fill in what depends on the data, and refuse what the data rules out."""
+    """Fill in the defaults that depend on the data. Raise InputError if the data does not suit."""
     rows = rows_to_cluster(data.matrix(MAIN))
     ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
     check_k(ks[-1], rows)

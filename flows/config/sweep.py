@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from narrows.errors import InputError
-from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
+from narrows.flows.config.compute import TLS_FILES, ComputeOptions, ExecutorOptions
 from narrows.io.locate.urls import without_secrets
 from narrows.io.options import ReadOptions
 from narrows.model.graph import GraphOptions
@@ -21,25 +21,15 @@ from narrows.model.sweep import RECOMBINE
 DEFAULT_K = range(2, 21)
 MAX_K = 100_000
 _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
-IN_MEMORY = "data from Python"  # in place of the input's path
-_PATH_KEYS = (
-    "input",
-    "output",
-    "row_names",
-    "column_names",
-    "labels",
-    "second_view",
-    "constraints",
-    "stop_words",
-    "word_classes",
-    "tls_ca",
-    "tls_cert",
-    "tls_key",
-    "job_folder",
-)
+IN_MEMORY = "data from Python"  # This stands in for the path of an input that is in memory.
+# These settings name files that describe the rows or columns of one particular input.
+SIDE_FILES = ("labels", "second_view", "constraints", "row_names", "column_names")
+_PATHS = ("input", "output", "stop_words", "word_classes", "job_folder", *SIDE_FILES, *TLS_FILES)
 
 
 class Places(Settings):
+    """The input to read and the store to write."""
+
     input: str = Field(min_length=1, description="the file, folder, archive, glob or URL to read")
     output: str = Field(min_length=1, description="the store, a new folder or an existing store")
 
@@ -50,6 +40,8 @@ class Places(Settings):
 
 
 class SweepOptions(Places):
+    """The settings that say which runs a sweep consists of."""
+
     methods: tuple[str, ...] = Field(
         ("sib",), min_length=1, description="the methods to run, as `narrows methods` lists them"
     )
@@ -68,10 +60,10 @@ class SweepOptions(Places):
     )
     held_out: bool | None = Field(
         None,
-        description="whether to refit each k without some rows and score it on them, which a "
-        "recommended k rests on; by default, if there are several k",
+        description="whether to refit each k without some rows and score it on them "
+        "(cross-validation), which is needed to recommend a k; by default, if there are several k",
     )
-    seed: int = Field(0, description="the seed from which every run's own is derived")
+    seed: int = Field(0, description="the seed from which each run's seed is derived")
     params: dict[str, dict[str, Any]] = Field({}, description="the methods' own parameters")
 
     @field_validator("methods", mode="before", json_schema_input_type=str | list[str])
@@ -91,14 +83,14 @@ class SweepOptions(Places):
 
 
 class Config(ComputeOptions, ReadOptions, SweepOptions):
+    """All the settings of a sweep: what to read, what to fit and where to compute."""
+
     def recorded(self) -> dict[str, Any]:
-        """What the store keeps of the config."""
+        """Return the settings that the store records, with absolute paths and no credentials."""
         values = self.model_dump(mode="json", exclude={"output", *ComputeOptions.model_fields})
-        values |= {
-            key: without_secrets(values[key])
-            for key in _PATH_KEYS
-            if isinstance(values.get(key), str)
-        }
+        for key in _PATHS:
+            if isinstance(values.get(key), str):
+                values[key] = without_secrets(values[key])
         values["more_inputs"] = [*map(without_secrets, self.more_inputs)]
         return _resolve_paths(values, Path.cwd())
 
@@ -108,13 +100,10 @@ class SimilarityConfig(ExecutorOptions, ReadOptions, GraphOptions, Places):
 
 
 def parse_k(value: Any) -> tuple[int, ...]:
-    """20, "2..20", "5,10,20", "2..5,10" or a list of such, as sorted distinct numbers."""
-    if isinstance(value, str):
-        parts: Iterable[Any] = value.split(",")
-    else:
-        parts = value if isinstance(value, Iterable) else [value]
+    """Parse 20, "2..20", "5,10,20", "2..5,10" or a list of these into sorted, distinct numbers."""
+    parts = value.split(",") if isinstance(value, str) else value
     ks: set[int] = set()
-    for part in parts:
+    for part in parts if isinstance(parts, Iterable) else [parts]:
         written = str(part) if isinstance(part, str | Integral) else ""
         match = re.fullmatch(r"\s*(\d{1,9})\s*(?:(?:\.\.|-)\s*(\d{1,9})\s*)?", written)
         if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]) <= MAX_K:
@@ -126,12 +115,11 @@ def parse_k(value: Any) -> tuple[int, ...]:
 
 
 def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Return a copy of the settings in which relative paths are resolved against `folder`."""
     resolved = dict(values)
     if isinstance(more := values.get("more_inputs"), list | tuple):
-        resolved["more_inputs"] = [
-            _resolve_paths({"input": name}, folder)["input"] for name in more
-        ]
-    for key in _PATH_KEYS:
+        resolved["more_inputs"] = [_resolve_paths({"input": p}, folder)["input"] for p in more]
+    for key in _PATHS:
         value = values.get(key)
         is_keyword = value == IN_MEMORY or (key == "stop_words" and value in ("english", "none"))
         if value and isinstance(value, str) and "://" not in value and not is_keyword:
@@ -140,7 +128,7 @@ def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """The keys of a TOML file. Its paths are relative to it, so that it runs from any folder."""
+    """Read a TOML config. Its paths are relative to the file, so that it works from any folder."""
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -148,8 +136,7 @@ def read_config(path: Path) -> dict[str, Any]:
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Text needs quotes, as in k = "2..20".'
-        ) from None
+        hint = 'Text needs quotes, as in k = "2..20".'
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from None
     values = {key.replace("-", "_"): value for key, value in values.items()}
     return _resolve_paths(values, path.absolute().parent)

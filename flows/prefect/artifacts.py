@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from prefect.artifacts import (
-    create_markdown_artifact,
-    create_progress_artifact,
-    update_progress_artifact,
-)
+from prefect import artifacts
 from prefect.logging.handlers import APILogHandler
 
 from narrows.flows.executors.progress import LISTENER
@@ -21,25 +17,27 @@ from narrows.wording import harmless
 log = logging.getLogger(__name__)
 
 SUMMARY_KEY = "narrows-summary"
-MOST_LINES = 1000
+MAX_LINES = 1000
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
+    """Send the log and the progress of narrows to the current flow run."""
     bars: dict[str, Any] = {}
 
     def show(title: str, share: float) -> None:
+        percent = min(100.0, 100 * share)
         try:
             if title in bars:
-                update_progress_artifact(bars[title], min(100.0, 100 * share), title)
+                artifacts.update_progress_artifact(bars[title], percent, title)
             else:
-                bars[title] = create_progress_artifact(min(100.0, 100 * share), description=title)
-        except Exception as error:  # A sweep is worth more than its progress bar.
+                bars[title] = artifacts.create_progress_artifact(percent, description=title)
+        except Exception as error:  # A failed progress update must not stop the sweep.
             log.debug("No progress reached Prefect: %s", error)
 
     logger = logging.getLogger("narrows")
     handler = APILogHandler()
-    level, listening = logger.level, LISTENER.set(show)
+    level, token = logger.level, LISTENER.set(show)
     logger.setLevel(level or logging.INFO)
     logger.addHandler(handler)
     try:
@@ -47,17 +45,19 @@ def reporting() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
-        LISTENER.reset(listening)
+        LISTENER.reset(token)
 
 
 def publish_summary(store: str, sweep: str) -> None:
+    """Attach the text overview of a sweep to the current flow run, as a Markdown artifact."""
     reader = SweepReader(store, sweep)
-    report = find_report(reader.store, reader.sweep)
     lines = [f"Input: {reader.provenance['config']['input']}"]
-    lines += [f"Report: {report_path(report)}"] if report else []
+    if report := find_report(reader.store, reader.sweep):
+        lines.append(f"Report: {report_path(report)}")
     lines += ["", *overview(reader)]
-    if len(lines) > MOST_LINES:
-        lines[MOST_LINES // 2 : -MOST_LINES // 2] = ["(The report has the rest.)"]
-    # An indented block, in which the users' terms are not Markdown.
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES // 2 : -MAX_LINES // 2] = ["(The report has the rest.)"]
+    # Indenting makes a code block, so that terms from the data are not rendered as Markdown.
     block = "\n".join(f"    {harmless(line)}" for line in lines)
-    create_markdown_artifact(f"# Sweep {sweep}\n\n{block}\n", SUMMARY_KEY, f"Sweep {sweep}")
+    title = f"Sweep {sweep}"
+    artifacts.create_markdown_artifact(f"# {title}\n\n{block}\n", SUMMARY_KEY, title)

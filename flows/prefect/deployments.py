@@ -12,9 +12,9 @@ import os
 from prefect import flow
 
 from narrows.flows.config.compute import ComputeOptions
-from narrows.flows.config.methods import completed
+from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.sweep import Config
-from narrows.flows.prefect.flows import repeat_stages, run_stages
+from narrows.flows.prefect.flows import rerun_stages, run_stages
 from narrows.io.options import FileOptions
 
 _RETRIES = int(os.environ.get("PREFECT_FLOW_DEFAULT_RETRIES", 3))
@@ -28,7 +28,7 @@ def scheduled_sweep(config: Config) -> str:
     Args:
         config: The keys of a narrows config file.
     """
-    return run_stages(completed(config))
+    return run_stages(with_implied_settings(config))
 
 
 @flow(name="narrows-scheduled-rerun", retries=_RETRIES, retry_delay_seconds=_DELAY)
@@ -50,8 +50,8 @@ def scheduled_rerun(
         reading: How to read the input, only where that differs from the stored sweep.
         compute: Where the work runs.
     """
-    # Not a model: a form would fill in its defaults, and those would override the stored settings.
+    # `reading` is a plain dict, since a form fills in a model's defaults over the stored settings.
     given = FileOptions.parse(reading or {}).model_dump(exclude_unset=True)
     given |= compute.model_dump(exclude_defaults=True) if compute else {}
     given |= {"input": input, "output": output}
-    return repeat_stages(store, sweep, given)
+    return rerun_stages(store, sweep, given)

@@ -1,4 +1,4 @@
-"""What must be settled before Prefect is imported."""
+"""The environment to set before Prefect is imported, and checks that avoid importing it."""
 
 import os
 from pathlib import Path
@@ -8,13 +8,13 @@ _DEFAULTS = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-    # Its own 20 s is too short for the database migration on a fresh home.
+    # Prefect's default of 20 s is too short for the database migration on a fresh home.
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
 }
 
 
 def default_environment() -> None:
-    """No reports home, and a temporary server where no API is set, unless the user says so."""
+    """Turn telemetry off and allow a temporary server, unless the user has set those variables."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
 
@@ -24,14 +24,17 @@ def prefect_home() -> Path:
 
 
 def api_is_configured() -> bool:
+    """Return whether Prefect has the URL of an API.
+
+    Importing Prefect takes seconds, so it is asked only if one of its files may hold a URL.
+    """
     if os.environ.get("PREFECT_API_URL"):
         return True
-    # Importing Prefect takes seconds, so it is asked only if one of its files may hold a URL.
     profiles = os.environ.get("PREFECT_PROFILES_PATH", prefect_home() / "profiles.toml")
-    clues = {profiles: b"PREFECT_API_URL", ".env": b"PREFECT_API_URL"}
-    clues |= {"prefect.toml": b"url", "pyproject.toml": b"tool.prefect"}
-    if not any(os.access(f, os.R_OK) and Path(f).is_file() and clue in Path(f).read_bytes()
-               for f, clue in clues.items()):  # fmt: skip
+    markers = {profiles: b"PREFECT_API_URL", ".env": b"PREFECT_API_URL"}
+    markers |= {"prefect.toml": b"url", "pyproject.toml": b"tool.prefect"}
+    readable = (file for file in markers if os.access(file, os.R_OK) and Path(file).is_file())
+    if not any(markers[file] in Path(file).read_bytes() for file in readable):
         return False
     default_environment()
     from prefect.settings import get_current_settings

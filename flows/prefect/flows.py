@@ -21,8 +21,8 @@ from prefect.settings import get_current_settings
 from pydantic import SecretStr
 
 from narrows.errors import InputError
-from narrows.flows.config.methods import completed
-from narrows.flows.config.rerun import StoredInput, repeat
+from narrows.flows.config.methods import with_implied_settings
+from narrows.flows.config.rerun import StoredInput, prepare_rerun
 from narrows.flows.config.sweep import IN_MEMORY, Config
 from narrows.flows.prefect.artifacts import publish_summary, reporting
 from narrows.flows.stages.order import run_sweep
@@ -40,7 +40,7 @@ def _as_task(stage: Callable[..., Any]) -> Any:
 
 
 def run_stages(config: Config, source: Source | StoredInput | None = None) -> str:
-    """Inside a flow."""
+    """Run a sweep's stages as tasks of the current flow, and return the sweep's id."""
     with reporting():
         name = run_sweep(Workspace(config, source), _as_task)
     if not config.is_partial:
@@ -48,35 +48,41 @@ def run_stages(config: Config, source: Source | StoredInput | None = None) -> st
     return name
 
 
-def repeat_stages(store: str, sweep: str | None, given: dict[str, Any]) -> str:
-    config, stored, notes = repeat(store, sweep, given)
+def rerun_stages(store: str, sweep: str | None, given: dict[str, Any]) -> str:
+    """Run a stored sweep again within the current flow, and return the new sweep's id."""
+    config, stored, notes = prepare_rerun(store, sweep, given)
     with reporting():
         for note in notes:
             log.warning(note)
     return run_stages(config, stored)
 
 
-def _revealed(value: Any) -> Any:
+def _reveal(value: Any) -> Any:
+    """Replace each `SecretStr` in nested dicts and lists with its text."""
     if isinstance(value, dict):
-        return {key: _revealed(inner) for key, inner in value.items()}
+        return {key: _reveal(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [*map(_revealed, value)]
+        return [*map(_reveal, value)]
     return value.get_secret_value() if isinstance(value, SecretStr) else value
 
 
-def _is_named(input: Any) -> bool:
+def _is_location(input: Any) -> bool:
+    """Return whether an input is a path or URL, as opposed to data in memory."""
     return isinstance(input, str | PathLike | SecretStr)
 
 
 class _SweepFlow(Flow[..., str]):
-    """Prefect would send every cell of a list or a DataFrame to its API, as a parameter."""
+    """A flow that keeps in-memory input out of its recorded parameters.
+
+    Prefect would otherwise send every cell of a list or a DataFrame to its API.
+    """
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        hidden = {} if _is_named(parameters.get("input", "")) else {"input": IN_MEMORY}
+        hidden = {} if _is_location(parameters.get("input", "")) else {"input": IN_MEMORY}
         return super().serialize_parameters(parameters | hidden)
 
     def with_options(self, **options: Any) -> Flow[..., str]:
-        changed = super().with_options(**options)  # always of the base class
+        changed = super().with_options(**options)  # This always returns a plain Flow.
         changed.__class__ = _SweepFlow
         return changed
 
@@ -98,18 +104,13 @@ def sweep(
     `settings` are the other keys of the config, such as `label_column` or `scheduler`.
     Prefect records a flow's parameters, so give a URL with a password as a `pydantic.SecretStr`.
     """
-    is_named = _is_named(input)
-    given: dict[str, Any] = {
-        "input": input if is_named else IN_MEMORY,
-        "output": output,
-        "k": k,
-        "restarts": restarts,
-        "seed": seed,
-    }
+    is_location = _is_location(input)
+    given: dict[str, Any] = {"input": input if is_location else IN_MEMORY, "output": output}
+    given |= {"k": k, "restarts": restarts, "seed": seed}
     if methods is not None:
         given["methods"] = methods
-    config = completed(Config.parse(_revealed(given | settings)))
-    return run_stages(config, None if is_named else Source(IN_MEMORY, config, values=input))
+    config = with_implied_settings(Config.parse(_reveal(given | settings)))
+    return run_stages(config, None if is_location else Source(IN_MEMORY, config, values=input))
 
 
 @flow(name="narrows-rerun", validate_parameters=False)
@@ -120,18 +121,19 @@ def rerun(
 
     `settings` say how to read the input, or where to compute. Returns the new sweep's id.
     """
-    return repeat_stages(store, sweep, _revealed({"input": input, "output": output, **settings}))
+    return rerun_stages(store, sweep, _reveal({"input": input, "output": output, **settings}))
 
 
 def holds_secret(value: object) -> bool:
+    """Return whether a value is, or contains, a URL with credentials."""
     if isinstance(value, list | tuple):
         return any(map(holds_secret, value))
     return isinstance(value, str) and without_secrets(value) != value
 
 
 def reach_api(remedy: str) -> None:
-    api = get_current_settings().api.url
-    if api is None:
+    """Connect to Prefect's API or start its temporary server. Raise InputError on failure."""
+    if get_current_settings().api.url is None:
         log.info("Starting Prefect's temporary server.")
     prefect_home().mkdir(parents=True, exist_ok=True)
     # Two temporary servers that start at once on a fresh home race to migrate its database.
@@ -140,12 +142,14 @@ def reach_api(remedy: str) -> None:
             raise InputError(f"Cannot reach the Prefect API: {error}. {remedy}")
 
 
-def _hidden(value: Any) -> Any:
+def _conceal(value: Any) -> Any:
+    """Wrap each URL that has credentials in a `SecretStr`, so that Prefect does not record it."""
     if isinstance(value, list):
-        return [*map(_hidden, value)]
+        return [*map(_conceal, value)]
     return SecretStr(value) if holds_secret(value) else value
 
 
-def run_as_flow(which: Callable[..., str], parameters: dict[str, Any]) -> str:
+def run_as_flow(sweep_flow: Callable[..., str], parameters: dict[str, Any]) -> str:
+    """Call a flow for the command line, with credentials concealed, and return the sweep's id."""
     reach_api("Check PREFECT_API_URL, or add `prefect=False`.")
-    return which(**{k: _hidden(v) for k, v in parameters.items()})
+    return sweep_flow(**{k: _conceal(v) for k, v in parameters.items()})

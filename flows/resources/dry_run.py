@@ -1,4 +1,4 @@
-"""What a sweep would do, with nothing written and no worker started."""
+"""The dry run, which estimates a sweep's tasks, time and memory and writes nothing."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,8 +8,8 @@ from narrows.flows.config.resolve import sweep_of
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
-from narrows.flows.resources.memory import check_fit, command_memory, dense_needs, memory_for
-from narrows.flows.resources.tasks import fit_cost, seconds, share_of, task_cost, tasks_of
+from narrows.flows.resources.memory import check_memory, command_memory, dense_notes, memory_for
+from narrows.flows.resources.tasks import fit_cost, seconds, shard_runs, task_cost, tasks_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
@@ -21,42 +21,40 @@ from narrows.store.runs import scan_runs
 from narrows.store.summaries import find_summaries
 from narrows.wording import counted, duration, extent, size, text_table
 
-STEP_COST = 0.6  # of a restart, for a step of recombination
-PAIR_COST = 0.025  # of each row, for a graph
+STEP_COST = 0.6  # the cost of a recombination step, as a share of the cost of a restart
+PAIR_COST = 0.025  # the cost of finding the neighbours of one row
 
-Work = tuple[str, int, list[float]]  # a title, the tasks planned, and the cost of each that is left
+Work = tuple[str, int, list[float]]  # a title, the number of tasks, and each remaining task's cost
 
 
-def _work(
-    store: Store, config: Config, sweep: Sweep, rows: int, digests: Mapping[str, str]
-) -> Iterator[Work]:
+def _work(store: Store, config: Config, sweep: Sweep, data: AnyDataset) -> Iterator[Work]:
+    """Yield the work of each graph, and of each method's restarts, refits and recombination."""
+    rows = data.matrix(MAIN).shape[0]
     for spec in dict.fromkeys(wanted_graphs(config).values()):
-        is_done = store.collection("graphs").find(spec.key(digests), verify=False)
+        is_done = store.collection("graphs").find(spec.key(data.digests), verify=False)
         costs = [PAIR_COST * len(part) for part in parts(rows)]
         yield "neighbours", len(costs), [] if is_done else costs
-    wanted = share_of(sweep, rows, config)
-    planned = tasks_of(wanted)
-    missing = tasks_of(scan_runs(store, wanted).missing)
-    for method_config in sweep.configs:
-        method = method_config.name
-        for title, refits in ("restarts", False), ("held-out refits", True):
-            every, left = (
-                [t for t in tasks if (t[0].config.name, t[0].is_refit) == (method, refits)]
-                for tasks in (planned, missing)
-            )
-            if every:
-                yield f"{method} {title}", len(every), [task_cost(task, rows) for task in left]
-        if find_method(method_config.method).recombines(method_config.inputs) and not config.shard:
-            each = max(1, min(sweep.restarts, sweep.recombine))
-            each += 2 * (sweep.recombine > 0 and len(sweep.ks) > 1)
-            costs = [STEP_COST * fit_cost(method_config.method, k) for k in sweep.ks] * each
-            left_over = [] if find_summaries(store, sweep) else costs
-            yield f"{method} recombination, at most", len(costs), left_over
+    wanted = shard_runs(sweep, rows, config)
+    missing = scan_runs(store, wanted).missing
+    for method in sweep.configs:
+        for title, is_refit in ("restarts", False), ("held-out refits", True):
+            group = method.name, is_refit
+            if planned := tasks_of(r for r in wanted if (r.config.name, r.is_refit) == group):
+                left = tasks_of(r for r in missing if (r.config.name, r.is_refit) == group)
+                yield f"{method.name} {title}", len(planned), [task_cost(t, rows) for t in left]
+        if find_method(method.method).recombines(method.inputs) and not config.shard:
+            steps_per_k = max(1, min(sweep.restarts, sweep.recombine))
+            if sweep.recombine > 0 and len(sweep.ks) > 1:
+                steps_per_k += 2  # Each k is also recombined with the k on either side.
+            costs = [STEP_COST * fit_cost(method.method, k) for k in sweep.ks] * steps_per_k
+            remaining = [] if find_summaries(store, sweep) else costs
+            yield f"{method.name} recombination, at most", len(costs), remaining
 
 
 def _times(
     work: list[Work], metadata: Mapping[str, Any], capacity: Capacity, split: bool
 ) -> Iterator[str]:
+    """Yield the table of tasks and CPU times, and then the estimated wall-clock time."""
     rows = [
         [title, f"{planned:,}", f"{len(costs):,}"]
         + [duration(seconds(cost, metadata)) for cost in (max(costs, default=0), sum(costs))]
@@ -71,7 +69,7 @@ def _times(
 
 
 def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) -> Iterator[str]:
-    """Ends in the refusal that the run would meet, if any."""
+    """Yield the lines of the estimate, and then raise InputError if the sweep would not fit."""
     metadata = matrix_metadata(data.matrix(MAIN))
     sweep = sweep_of(config, data)
     with executor:
@@ -80,17 +78,15 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
     rows, columns = metadata["shape"]
     yield f"Sweep {sweep.id}: {extent(rows, columns, metadata['nonzeros'])}."
     yield ""
-    yield from _times(
-        list(_work(store, config, sweep, rows, data.digests)), metadata, capacity, config.split_fits
-    )
-    where = (
-        "stays in memory" if memory.cache(capacity) else "is streamed, through the temporary folder"
-    )
+    work = list(_work(store, config, sweep, data))
+    yield from _times(work, metadata, capacity, config.split_fits)
     limit = f" of {size(capacity.memory)}" if capacity.memory else ""
     yield (
         f"Memory: about {size(memory.peak(capacity))}{limit} in each worker, and "
         f"{size(command_memory(metadata, sweep, config.split_fits))} in this command."
     )
+    is_cached = memory.cache(capacity)
+    where = "stays in memory" if is_cached else "is streamed, through the temporary folder"
     yield f"The matrix ({size(memory.matrix)}) {where}."
-    yield from dense_needs(sweep)
-    check_fit(memory, capacity, sweep)
+    yield from dense_notes(sweep)
+    check_memory(memory, capacity, sweep)

@@ -9,12 +9,12 @@ from narrows.methods.registry import find_method
 from narrows.model.sweep import Run, Sweep
 from narrows.selection.folds import folds
 
-Task = list[Run]  # that one fit yields, in ascending k
-# Of a cost of 1, for each entry, on the machine of docs/speed.md. A row counts as 10 entries.
-SECONDS = 3e-9
+Task = list[Run]  # the runs that one fit yields, in ascending k
+SECONDS_PER_NONZERO = 3e-9  # for one unit of cost, on the machine of docs/speed.md
 
 
 def tasks_of(runs: Iterable[Run]) -> list[Task]:
+    """Group runs by the fit that yields them."""
     grouped: dict[str, Task] = defaultdict(list)
     for run in runs:
         grouped[run.task].append(run)
@@ -22,25 +22,30 @@ def tasks_of(runs: Iterable[Run]) -> list[Task]:
 
 
 def fit_cost(method: str, k: int) -> float:
-    """Relative time: a pass has a part per row and a part per cluster."""
+    """Return a fit's relative time. Each row has a fixed cost, and a cost for each cluster."""
     return find_method(method).cost.effort * (16 + k)
 
 
 def task_cost(task: Task, rows: int) -> float:
+    """Return a task's relative time, in the units of `fit_cost`."""
     last = task[-1]
     fits = max(1, last.k) if last.config.path else 1
-    cost = fit_cost(last.config.method, last.k) * fits
     method = find_method(last.config.method)
+    cost = fit_cost(last.config.method, last.k) * fits
     cost += method.cost.pair_effort(method.params.parse(last.config.params), rows)
     return cost * (len(folds(rows)) * (1 + last.config.seeded) if last.is_refit else 1)
 
 
 def seconds(cost: float, metadata: Mapping[str, Any]) -> float:
-    return float(SECONDS * cost * (metadata["nonzeros"] + 10 * metadata["shape"][0]))
+    """Convert a relative cost to seconds on a matrix. A row takes as long as 10 nonzeros."""
+    return float(SECONDS_PER_NONZERO * cost * (metadata["nonzeros"] + 10 * metadata["shape"][0]))
 
 
-def share_of(sweep: Sweep, rows: int, options: ComputeOptions) -> list[Run]:
-    """A shard's runs. They follow from the sweep alone, so shards agree whenever they start."""
+def shard_runs(sweep: Sweep, rows: int, options: ComputeOptions) -> list[Run]:
+    """Return the runs of this shard, or all the runs if there is no shard.
+
+    The split ignores what is already stored, so shards agree on it whenever they start.
+    """
     if not options.shard:
         return sweep.planned
     by_cost = sorted(tasks_of(sweep.planned), key=lambda task: -task_cost(task, rows))

@@ -1,1 +1,1 @@
-"""The stages of a sweep, one to a file. `order` says in which order they run."""
+"""The stages of a sweep, one in each module. The module `order` runs them in sequence."""

@@ -1,4 +1,4 @@
-"""The aggregate stage: the kept runs of a sweep become its stored summary."""
+"""The aggregate stage, which summarises the kept runs of a sweep and stores the summary."""
 
 from narrows.flows.stages.workspace import Workspace
 from narrows.store.summaries import save_summaries, summary_keys

@@ -1,4 +1,4 @@
-"""How a task opens its data on a worker. It carries a URL and a description, never a matrix."""
+"""How a task opens its data on a worker. A task carries a URL and paths, never a matrix."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -30,11 +30,11 @@ class TaskContext(NamedTuple):
     """What the tasks of a sweep have in common."""
 
     url: str
-    dataset: str  # the path of its entry
-    graphs: dict[str, str]  # the same, for each method that asked for one
+    dataset: str  # the path of the data set's artifact
+    graphs: dict[str, str]  # the path of the graph's artifact, for each method that needs one
     memory: Memory
     checkpoint_seconds: float = 0
-    own: Capacity | None = None  # of the process, where there is no Dask worker
+    capacity: Capacity | None = None  # set if tasks run in the main process and not on Dask
 
 
 @lru_cache(maxsize=2)
@@ -51,10 +51,11 @@ def _open_graph(url: str, path: str) -> Matrix:
 
 
 def _capacity(context: TaskContext) -> Capacity | None:
+    """Return the threads and memory of the process that runs this task, if they are known."""
     try:
         worker = get_worker()
     except ValueError:
-        return context.own
+        return context.capacity
     return Capacity(1, worker.state.nthreads, worker.memory_manager.memory_limit)
 
 
@@ -81,6 +82,7 @@ def open_problem(
     seed: int,
     pool: WorkerPool | None = None,
 ) -> Iterator[tuple[Store, Method[Any], Problem[Any]]]:
+    """Yield the store, method and problem of one fit. Discard its checkpoints if it succeeds."""
     store, matrices = open_matrices(context, config.inputs, context.graphs.get(config.method))
     method = find_method(config.method)
     if method.version != config.version:
@@ -89,9 +91,6 @@ def open_problem(
             "Install the same narrows everywhere."
         )
     checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds)
-    yield (
-        store,
-        method,
-        Problem(matrices, method.params.parse(config.params), k, seed, checkpoints, pool),
-    )
+    params = method.params.parse(config.params)
+    yield store, method, Problem(matrices, params, k, seed, checkpoints, pool)
     checkpoints.discard()

@@ -1,4 +1,4 @@
-"""The ingest stage: an input becomes a stored data set, unless it already has."""
+"""The ingest stage, which reads an input and stores it as a data set unless the store has it."""
 
 import logging
 from typing import Any
@@ -21,8 +21,12 @@ from narrows.wording import extent
 log = logging.getLogger(__name__)
 
 
-class Intake:
-    """An input, as the store knows it or else as it is read."""
+class InputLoader:
+    """Loads an input, either from the data set that the store has for it or by reading it.
+
+    `identity` holds the input's digest and read settings, and is None for data in memory. `record`
+    is what the store recorded when it last read an input with that identity, if it has.
+    """
 
     def __init__(self, store: Store, source: Source) -> None:
         self._store, self._source = store, source
@@ -35,6 +39,7 @@ class Intake:
         self.record = known.record if known else None
 
     def stored(self) -> StoredDataset | None:
+        """Return the data set that was stored for this input, or None if no intact one exists."""
         datasets = self._store.collection("datasets")
         if self.record and (artifact := datasets.find(self.record["dataset"])):
             return StoredDataset(artifact)
@@ -43,7 +48,7 @@ class Intake:
         return None
 
     def read(self, mapper: Mapper) -> tuple[Dataset, list[str]]:
-        """Also the reader's notes."""
+        """Read the input, and return the data set with the reader's notes for the user."""
         name, reading = self._source.name, self._source.read(mapper)
         if self._classes:
             reading = with_word_classes(reading, self._classes, name)
@@ -56,19 +61,19 @@ class Intake:
 
 
 def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, dict[str, Any]]:
-    """Store an input unless the store has it. Return the data set's key and the input's identity."""
-    intake = Intake(store, source)
-    if intake.record and (stored := intake.stored()):
+    """Store an input unless it is stored. Return the data set's key and the input's identity."""
+    loader = InputLoader(store, source)
+    if loader.record and (stored := loader.stored()):
         store.create()
-        _announce(f"Already stored {source.name}", stored, intake.record["notes"])
-        return stored.key, intake.record["identity"]
-    dataset, notes = intake.read(executor.map)
+        _announce(f"Already stored {source.name}", stored, loader.record["notes"])
+        return stored.key, loader.record["identity"]
+    dataset, notes = loader.read(executor.map)
     store.create()
     stored = save_dataset(store, dataset)
-    identity = intake.identity or {"sha256": None}
+    identity = loader.identity or {"sha256": None}
     record = {"identity": identity, "dataset": dataset.key, "notes": notes}
-    if intake.identity and intake.record != record:
-        store.draft("sources", intake.key).commit(record)
+    if loader.identity and loader.record != record:
+        store.draft("sources", loader.key).commit(record)
     _announce(f"Read {source.name}", stored, notes)
     return stored.key, identity
 
@@ -80,7 +85,7 @@ def ingest(workspace: Workspace) -> tuple[str, dict[str, Any]]:
 
 
 def copy(workspace: Workspace) -> tuple[str, dict[str, Any]]:
-    """Take the place of `ingest` in a sweep that is repeated on the data of another store."""
+    """Copy the data set of another store. This replaces `ingest` in a rerun on stored data."""
     assert isinstance(workspace.source, StoredInput)
     url, key, identity = workspace.source
     original = open_dataset(Store(url), key)
@@ -89,11 +94,12 @@ def copy(workspace: Workspace) -> tuple[str, dict[str, Any]]:
     return key, identity
 
 
-def _announce(lead: str, dataset: StoredDataset, notes: list[str]) -> None:
+def _announce(action: str, dataset: StoredDataset, notes: list[str]) -> None:
+    """Log the size of a data set, the reader's notes and the number of empty rows."""
     metadata = dataset.metadata
     rows, columns = metadata["shape"]
     kind = "" if metadata["kind"] == "counts" else f", as {metadata['kind']}"
-    log.info(f"{lead}: {extent(rows, columns, metadata['nonzeros'])}{kind}.")
+    log.info(f"{action}: {extent(rows, columns, metadata['nonzeros'])}{kind}.")
     for note in notes:
         log.info(note)
     if rows > metadata["filled_rows"] and metadata["kind"] != "vectors":

@@ -21,6 +21,8 @@ Stage = TypeVar("Stage", bound=Callable[..., Any])
 
 
 class Wrapper(Protocol):
+    """A decorator for stages, which keeps their signatures."""
+
     def __call__(self, stage: Stage, /) -> Stage: ...
 
 

@@ -1,4 +1,4 @@
-"""The report stage: a sweep's summary becomes its stored HTML page."""
+"""The report stage, which renders a sweep's summary as an HTML page and stores it."""
 
 from narrows.flows.stages.workspace import Workspace
 from narrows.report.page import render_report
@@ -6,7 +6,7 @@ from narrows.store.summaries import report_keys, save_report
 
 
 def report(workspace: Workspace, sweep: str) -> str:
-    """Render the report, and return its key."""
+    """Render and store the report unless the store has it, and return its key."""
     store, reader = workspace.store, workspace.reader(sweep)
     key = report_keys(reader.sweep)[0]
     if not store.collection("reports").find(key):

@@ -1,4 +1,7 @@
-"""The select stage: which run is kept at each k. Recombination makes a task of each derived run."""
+"""The select stage, which recombines the restarts and chooses the run to keep at each k.
+
+Each run that recombination derives from others is a task of its own.
+"""
 
 import logging
 import time
@@ -33,7 +36,7 @@ def recombine(
 def _derive(
     workspace: Workspace, context: TaskContext, config: MethodConfig, steps: list[Step]
 ) -> list[float]:
-    """Make one round of derived runs, unless the store has them, and return their objectives."""
+    """Compute the derived runs of one round that the store lacks. Return every step's objective."""
     collections, missing, jobs = RunCollections(workspace.store), [], []
     outcomes: dict[Step, Any] = {}
     for step in steps:
@@ -57,7 +60,10 @@ def _derive(
 
 
 def derive_run(context: TaskContext, config: MethodConfig, step: Step, parents: list[str]) -> float:
-    """Take one step of recombination, from the entries of its parents. Returns its objective."""
+    """Take one step of recombination on a worker, store the run and return its objective.
+
+    `parents` holds the paths of the parents' artifacts.
+    """
     with open_problem(context, step.key, config, step.k, step.seed) as (store, method, problem):
         labels = [StoredResult(open_artifact(store.objects, path)).labels() for path in parents]
         started = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The similarity stage: every graph that the store lacks, as one Dask task per part of the rows."""
+"""The similarity stage, which computes missing neighbour graphs, with a task per range of rows."""
 
 import logging
 from dataclasses import asdict
@@ -40,10 +40,11 @@ def list_neighbours(context: TaskContext, spec: NeighbourSpec, part: range, key:
 def store_graph(
     store: Store, dataset: StoredDataset, spec: GraphSpec, executor: Executor
 ) -> Artifact:
+    """Return the artifact of a neighbour graph, computing it first if the store lacks it."""
     key = spec.key(dataset.digests)
     collection = store.collection("graphs")
     if artifact := collection.find(key):
-        lead = "Already stored the graph"
+        action = "Already stored the graph"
     else:
         for fault in collection.damage.values():
             log.warning("%s; computing it again.", fault)
@@ -52,9 +53,9 @@ def store_graph(
         if advice := underflow_advice(graph, spec):
             log.warning(advice)
         artifact = save_square(store, "graphs", key, graph, asdict(spec))
-        lead = "Stored the graph"
+        action = "Stored the graph"
     metadata = artifact.record["matrix"]
-    log.info(f"{lead} ({spec}): {metadata['nonzeros']:,} entries.")
+    log.info(f"{action} ({spec}): {metadata['nonzeros']:,} entries.")
     if (isolated := dataset.metadata["filled_rows"] - metadata["filled_rows"]) > 0:
         log.info(f"Rows with no neighbour: {isolated:,}.")
     return artifact
@@ -63,6 +64,7 @@ def store_graph(
 def _neighbours(
     store: Store, dataset: StoredDataset, spec: NeighbourSpec, executor: Executor
 ) -> list[Artifact]:
+    """Return the neighbour lists of each range of rows, computing those that the store lacks."""
     key = spec.key(dataset.digests)
     keys = {part: part_key(key, part) for part in parts(dataset.metadata["shape"][0])}
     collection = store.collection("neighbours")
@@ -71,22 +73,16 @@ def _neighbours(
         log.warning("%s; computing it again.", fault)
     log.info("Neighbours: %s, %d to do.", counted(len(keys), "part"), len(missing))
     if missing:
-        task = (
-            TaskContext(store.url, dataset.artifact.path, {}, graph_memory(dataset.metadata)),
-            spec,
-        )
-        jobs = [Job(list_neighbours, (*task, part, keys[part]), len(part)) for part in missing]
+        context = TaskContext(store.url, dataset.artifact.path, {}, graph_memory(dataset.metadata))
+        jobs = [Job(list_neighbours, (context, spec, p, keys[p]), len(p)) for p in missing]
         for _, error in executor.perform("Neighbours", jobs):
             if isinstance(error, InputError):
                 raise error
             if error:
-                raise FailedRunsError(
-                    f"Listing neighbours failed: {failure_reason(error)}"
-                ) from error
+                reason = failure_reason(error)
+                raise FailedRunsError(f"Listing neighbours failed: {reason}") from error
         collection = store.collection("neighbours")
-    artifacts = [
-        artifact for name in keys.values() if (artifact := collection.find(name, verify=False))
-    ]
+    artifacts = [found for name in keys.values() if (found := collection.find(name, verify=False))]
     if len(artifacts) < len(keys):
         raise DamageError(f"Neighbours were listed, but {store.url} does not hold them")
     return artifacts

@@ -1,4 +1,4 @@
-"""The live things that the stages of one sweep share. All else passes between them as keys."""
+"""The objects that the stages of one sweep share. Everything else passes between them as keys."""
 
 from collections.abc import Mapping
 
@@ -16,8 +16,9 @@ from narrows.store.root import Store
 class Workspace:
     """A config with its store, input and executor.
 
-    Making one finds every mistake that needs no reading. It starts nothing and writes nothing.
-    `source` replaces the config's input by data in memory or in another store.
+    The constructor raises for every mistake that can be found without reading the input. It starts
+    nothing and writes nothing. `source` replaces the config's input with data in memory or in
+    another store.
     """
 
     def __init__(self, config: Config, source: Source | StoredInput | None = None) -> None:
@@ -34,7 +35,7 @@ class Workspace:
         return self._readers[sweep]
 
     def task_context(self, sweep: str, graphs: Mapping[str, str]) -> TaskContext:
-        """Describe a sweep to its tasks. `graphs` has the key of each method's graph."""
+        """Return the context for a sweep's tasks. `graphs` maps methods to their graphs' keys."""
         reader, config = self.reader(sweep), self.config
         return TaskContext(
             self.store.url,

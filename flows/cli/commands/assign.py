@@ -1,4 +1,4 @@
-"""`narrows assign`."""
+"""`narrows assign`: label new rows with a sweep's clusters."""
 
 import logging
 import shlex
@@ -23,23 +23,19 @@ def execute(arguments: Namespace) -> None:
     source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions))
     k = announce_k(reader, arguments.method, arguments.k)
     reading = source.read()
-    placed = assign(reader, arguments.method, k, reading, source.name)
-    for note in placed.notes:
+    assigned = assign(reader, arguments.method, k, reading, source.name)
+    for note in assigned.notes:
         log.info(note)
-    if lost := np.count_nonzero(placed.labels < 0):
-        log.info(f"Rows with nothing to go on: {lost:,}. They get cluster -1.")
-    if "label" in reading.rows and lost < len(placed.labels):
-        scores = label_scores(coded(reading.rows["label"])[0], placed.labels)
+    if unassigned := np.count_nonzero(assigned.labels < 0):
+        log.info(f"Rows with nothing to go on: {unassigned:,}. They get cluster -1.")
+    if "label" in reading.rows and unassigned < len(assigned.labels):
+        scores = label_scores(coded(reading.rows["label"])[0], assigned.labels)
         log.info("AMI {ami:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}.".format(**scores))
     elif "label" not in reading.rows and (column := reader.provenance["config"]["label_column"]):
-        log.info(
-            "If these rows have true labels too, %s scores them.",
-            shlex.join(["--label-column", column]),
-        )
-    columns = {
-        "id": np.array([*placed.ids], dtype=object),
-        "cluster": placed.labels,
-    } | placed.others
+        flag = shlex.join(["--label-column", column])
+        log.info("If these rows have true labels too, %s scores them.", flag)
+    ids = np.array([*assigned.ids], dtype=object)
+    columns = {"id": ids, "cluster": assigned.labels} | assigned.others
     if arguments.unseen:
-        columns["unseen"] = placed.unseen
+        columns["unseen"] = assigned.unseen
     write_table(columns, arguments.output, arguments.export_format, arguments.overwrite)

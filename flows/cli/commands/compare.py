@@ -1,4 +1,4 @@
-"""`narrows compare`."""
+"""`narrows compare`: list the clusters that are kept, split, merged, new and gone."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -19,16 +19,18 @@ from narrows.wording import counted
 
 
 def _cluster(row: dict[str, Any], side: str) -> str:
+    """Describe the "old" or the "new" cluster of a row of the comparison."""
     terms = first_terms(row[f"{side}_terms"], SHOWN_TERMS)
-    size = row[f"{side}_size"]
-    return f"{side} #{row[f'{side}_cluster']} {terms}  [{counted(size, 'row')}]"
+    size = counted(row[f"{side}_size"], "row")
+    return f"{side} #{row[f'{side}_cluster']} {terms}  [{size}]"
 
 
 def _lines(rows: list[dict[str, Any]]) -> Iterator[str]:
+    """Yield a section for each kind of change, with each cluster followed by its matches."""
     for change in CHANGES:
         head, tail = ("new", "old") if change in ("merged", "new") else ("old", "new")
-        some = [row for row in rows if row["change"] == change]
-        groups = [list(group) for _, group in groupby(some, itemgetter(f"{head}_cluster"))]
+        changed = [row for row in rows if row["change"] == change]
+        groups = [list(group) for _, group in groupby(changed, itemgetter(f"{head}_cluster"))]
         yield f"{change.capitalize()}: {len(groups)}"
         for group in groups:
             yield f"  {_cluster(group[0], head)}"
@@ -48,12 +50,8 @@ def _side(store: str, sweep: str | None, method: str | None, k: int | None) -> S
 def execute(arguments: Namespace) -> None:
     method, k = arguments.method, arguments.k
     old = _side(arguments.store, arguments.sweep, method, k)
-    new = _side(
-        arguments.new_store,
-        arguments.new_sweep,
-        arguments.new_method or method,
-        k if arguments.new_k is None else arguments.new_k,
-    )
+    new_k = k if arguments.new_k is None else arguments.new_k
+    new = _side(arguments.new_store, arguments.new_sweep, arguments.new_method or method, new_k)
     changes = compare(old, new)
     if arguments.format or arguments.output:
         write_table(changes, arguments.output, arguments.format, arguments.overwrite)

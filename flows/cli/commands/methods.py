@@ -1,4 +1,4 @@
-"""`narrows methods`."""
+"""`narrows methods`: list the methods and their parameters."""
 
 import json
 from argparse import Namespace
@@ -12,6 +12,7 @@ from narrows.model.method import Method
 
 
 def describe(method: Method[Any]) -> dict[str, Any]:
+    """Return a method's record, as `narrows methods --json` prints it."""
     return {
         "name": method.name,
         "summary": method.summary,
@@ -33,6 +34,7 @@ def describe(method: Method[Any]) -> dict[str, Any]:
 
 
 def also_needed(record: dict[str, Any]) -> str:
+    """Return a phrase for a method's required inputs, such as ", with a label", or "" if none."""
     names = [{"second": "second view"}.get(name, name) for name in record["also_needs_one_of"]]
     return f", with a {' or a '.join(names)}" if names else ""
 

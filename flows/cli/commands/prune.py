@@ -1,4 +1,4 @@
-"""`narrows prune`."""
+"""`narrows prune`: remove sweeps, and whatever only they use."""
 
 import sys
 from argparse import Namespace
@@ -16,6 +16,7 @@ from narrows.wording import counted, size, text_table
 
 
 def _listing(store: Store, paths: list[str]) -> Iterator[str]:
+    """Return a table of the number and size of the artifacts at `paths`, by collection."""
     sizes = defaultdict(list)
     for path in paths:
         sizes[path.partition("/")[0]].append(store.objects.size(path))
@@ -45,9 +46,8 @@ def execute(arguments: Namespace) -> None:
         return
     sys.stdout.flush()
     if store.attributes("sweeps").get("latest") in names:
-        set_latest(
-            store, next((s.sweep.id for s in usage.sweeps[::-1] if s.sweep.id not in names), None)
-        )
+        kept = [stored.sweep.id for stored in usage.sweeps if stored.sweep.id not in names]
+        set_latest(store, kept[-1] if kept else None)
     for path in paths:
         remove_artifact(store.objects, path)
     show([f"Removed {counted(len(paths), 'entry', 'entries')}."])

@@ -1,4 +1,4 @@
-"""`narrows report`."""
+"""`narrows report`: write a sweep's HTML report, and print its path."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -19,7 +19,7 @@ def execute(arguments: Namespace) -> None:
         show([report_path(stored)])
         return
     page = render_report(reader)
-    if file is None:  # A reader writes nothing into a store.
+    if file is None:  # Use the current folder, since reading must not write into a store.
         done = f"-unfinished-{len(reader.run_status.done)}" if reader.gaps else ""
         file = f"narrows-{reader.sweep.id}{done}.html"
     write_result(page, file, arguments.overwrite)

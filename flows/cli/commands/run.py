@@ -1,4 +1,4 @@
-"""`narrows run`."""
+"""`narrows run`: cluster an input into a store, doing only what the store lacks."""
 
 import logging
 import os
@@ -11,11 +11,11 @@ from narrows.flows.cli.flags import as_flags
 from narrows.flows.cli.settings import settings_of
 from narrows.flows.cli.terminal import show
 from narrows.flows.config.input_warnings import warn_about_input
-from narrows.flows.config.methods import completed
+from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.sweep import Config
 from narrows.flows.prefect.environment import api_is_configured
 from narrows.flows.resources.dry_run import dry_run
-from narrows.flows.stages.ingest import Intake
+from narrows.flows.stages.ingest import InputLoader
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.source import Source
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def build_config(arguments: Namespace) -> Config:
+    """Combine the config file, the flags and the `--set` parameters into a config."""
     values = settings_of(arguments)
     for key, usage in ("input", "narrows run INPUT -o STORE"), ("output", "-o STORE"):
         if key not in values and not values.keys() - Config.model_fields.keys():
@@ -40,16 +41,21 @@ def build_config(arguments: Namespace) -> Config:
         if not (equals and dot):
             raise InputError(f"--set {assignment}: write METHOD.PARAM=VALUE, as in sib.tol=0.01.")
         params.setdefault(method, {})[name] = value.strip()
-    return completed(Config.parse(values | {"params": params}))
+    return with_implied_settings(Config.parse(values | {"params": params}))
 
 
 def uses_prefect(config: Config) -> bool:
-    # Prefect would print a traceback for a mistake that the command explains. Its API gets all.
+    """Return whether to run as a Prefect flow, and silence Prefect's console log.
+
+    Prefect would print a traceback for a mistake that the command explains. Its API still receives
+    the whole log.
+    """
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     return api_is_configured() if config.prefect is None else config.prefect
 
 
 def run_and_show(config: Config) -> None:
+    """Run a sweep, as a Prefect flow if the config calls for one, and print its results."""
     workspace = Workspace(config)  # This finds mistakes before Prefect's slow start.
     if uses_prefect(config):
         from narrows.flows.prefect.flows import run_as_flow, sweep
@@ -61,23 +67,24 @@ def run_and_show(config: Config) -> None:
 
 
 def show_results(config: Config, sweep: str) -> None:
+    """Print a sweep's overview, its diagnostics, and what the user can do next."""
     if config.is_partial:
-        shards = "the shards, and then " if config.prepare_only else "the other shards, and then "
-        log.info("To finish sweep %s, run %sthe same command as a whole.", sweep, shards)
+        shards = "the shards" if config.prepare_only else "the other shards"
+        log.info("To finish sweep %s, run %s, and then the same command as a whole.", sweep, shards)
         return
-    store = config.output
-    reader = SweepReader(store, sweep)
+    reader = SweepReader(config.output, sweep)
     show(overview(reader, as_flags))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
-    warn_about_input(config, reader.dataset)  # again, since it has scrolled away
+    warn_about_input(config, reader.dataset)  # The first warning has scrolled away by now.
     for method, summary in reader.summaries.items():
-        for caution in sweep_diagnostics(reader.sweep.config_of(method), summary):
-            log.warning("Warning: %s", caution)
+        for diagnostic in sweep_diagnostics(reader.sweep.config_of(method), summary):
+            log.warning("Warning: %s", diagnostic)
     if report := find_report(reader.store, reader.sweep):
         log.info("The report: %s", report_path(report))
     first, *others = reader.sweep.methods
     k = reader.summaries[first].leaf_k
-    export = ["narrows", "export", store, *["-m", first] * bool(others), "-k", str(k)]
+    choice = ["-m", first] if others else []
+    export = ["narrows", "export", config.output, *choice, "-k", str(k)]
     log.info("For each row's cluster: %s", shlex.join(export))
 
 
@@ -85,8 +92,8 @@ def execute(arguments: Namespace) -> None:
     if arguments.dry_run:
         workspace = Workspace(build_config(arguments))
         assert isinstance(workspace.source, Source)
-        intake = Intake(workspace.store, workspace.source)
-        data = intake.stored() or intake.read(map)[0]
+        loader = InputLoader(workspace.store, workspace.source)
+        data = loader.stored() or loader.read(map)[0]
         show(dry_run(workspace.store, workspace.config, data, workspace.executor))
     else:
         run_and_show(build_config(arguments))

@@ -1,4 +1,4 @@
-"""`narrows serve`: one deployment, whose runs this process starts."""
+"""`narrows serve`: serve a config as a Prefect deployment, whose runs this process starts."""
 
 from narrows.flows.prefect.environment import api_is_configured, default_environment
 
@@ -17,8 +17,8 @@ from prefect.types.entrypoint import EntrypointType
 from narrows.errors import InputError
 from narrows.flows.cli.settings import settings_of
 from narrows.flows.config.compute import ComputeOptions
-from narrows.flows.config.methods import completed, wanted_graphs
-from narrows.flows.config.rerun import repeat
+from narrows.flows.config.methods import wanted_graphs, with_implied_settings
+from narrows.flows.config.rerun import prepare_rerun
 from narrows.flows.config.sweep import Config, Places
 from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep
 from narrows.flows.prefect.flows import holds_secret, reach_api
@@ -32,23 +32,24 @@ log = logging.getLogger(__name__)
 _START_A_SERVER = "Start one with `prefect server start`, and set PREFECT_API_URL to its address."
 
 
-def _sweep(values: dict[str, Any]) -> dict[str, Any]:
-    config = completed(Config.parse(values))
-    wanted_graphs(config)
+def _sweep_parameters(values: dict[str, Any]) -> dict[str, Any]:
+    """Validate the settings, and return them as the parameters of `scheduled_sweep`."""
+    config = with_implied_settings(Config.parse(values))
+    wanted_graphs(config)  # This validates the methods and their parameters.
     return {"config": config.model_dump(mode="json", exclude_unset=True)}
 
 
-def _rerun(values: dict[str, Any], store: Store, sweep: str | None) -> dict[str, Any]:
+def _rerun_parameters(values: dict[str, Any], store: Store, sweep: str | None) -> dict[str, Any]:
+    """Validate the settings, and return them as the parameters of `scheduled_rerun`."""
     groups: dict[str, type[Settings]] = {"reading": FileOptions, "compute": ComputeOptions}
     known = {*Places.model_fields, *FileOptions.model_fields, *ComputeOptions.model_fields}
     if others := sorted(values.keys() & Config.model_fields.keys() - known):
-        raise InputError(
-            f"With --rerun, {others[0]} comes from the store. Take it out of the config."
-        )
+        remedy = "Take it out of the config."
+        raise InputError(f"With --rerun, {others[0]} comes from the store. {remedy}")
     places = Places.parse({key: values[key] for key in Places.model_fields if key in values})
-    # By its id, since the default changes if the new sweeps go into the same store.
+    # Pin the sweep by its id, since the default changes if the new sweeps go into the same store.
     name = open_sweep(store, sweep).sweep.id
-    config = repeat(store.url, name, values).config.model_dump(mode="json")
+    config = prepare_rerun(store.url, name, values).config.model_dump(mode="json")
     parts = {
         part: {key: config[key] for key in group.model_fields if key in values}
         for part, group in groups.items()
@@ -62,9 +63,8 @@ def _schedule(cron: str | None, timezone: str) -> Any:
     try:
         ZoneInfo(timezone)
     except (KeyError, ValueError, OSError):
-        raise InputError(
-            f"--timezone {timezone!r} is unknown. Give one such as Europe/Helsinki."
-        ) from None
+        remedy = "Give one such as Europe/Helsinki."
+        raise InputError(f"--timezone {timezone!r} is unknown. {remedy}") from None
     try:
         CronSchedule(cron=cron)
     except ValueError:
@@ -85,12 +85,11 @@ def execute(arguments: Namespace) -> None:
     if arguments.sweep and not arguments.rerun:
         raise InputError("--sweep names a sweep of the store that --rerun names. Give that too.")
     flow: Any = scheduled_rerun if arguments.rerun else scheduled_sweep
-    parameters = (
-        _rerun(values, Store(arguments.rerun), arguments.sweep)
-        if arguments.rerun
-        else _sweep(values)
-    )
-    Store(values["output"])
+    if arguments.rerun:
+        parameters = _rerun_parameters(values, Store(arguments.rerun), arguments.sweep)
+    else:
+        parameters = _sweep_parameters(values)
+    Store(values["output"])  # This refuses an unusable output before anything is scheduled.
     schedule = _schedule(arguments.cron, arguments.timezone)
     name = arguments.name or Path(arguments.config).stem
     if set(name) & set("/%&><"):

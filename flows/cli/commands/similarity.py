@@ -1,4 +1,4 @@
-"""`narrows similarity`: a neighbour graph alone."""
+"""`narrows similarity`: compute and export a neighbour graph, without clustering."""
 
 import io
 from argparse import Namespace
@@ -30,9 +30,8 @@ ENDINGS = [*ENCODERS, *MATRIX_WRITERS]
 def execute(arguments: Namespace) -> None:
     config = SimilarityConfig.parse(given_settings(arguments, SimilarityConfig))
     if ending_of(config.output) in ENDINGS:
-        raise InputError(
-            f"-o names the store, a folder. To write a file, add --export {config.output}."
-        )
+        remedy = f"To write a file, add --export {config.output}."
+        raise InputError(f"-o names the store, a folder. {remedy}")
     ending = ending_of(arguments.export) if arguments.export else "csv"
     if ending not in ENDINGS:
         raise InputError(f"--export {arguments.export}: end it in one of .{', .'.join(ENDINGS)}.")
@@ -52,6 +51,5 @@ def execute(arguments: Namespace) -> None:
     edges = graph.tocoo()
     order = np.lexsort((-edges.data, edges.row))
     columns = {"id": dataset.ids[edges.row[order]], "neighbour": dataset.ids[edges.col[order]]}
-    write_table(
-        columns | {"similarity": edges.data[order]}, arguments.export, ending, arguments.overwrite
-    )
+    columns["similarity"] = edges.data[order]
+    write_table(columns, arguments.export, ending, arguments.overwrite)

@@ -1,4 +1,4 @@
-"""`narrows status`."""
+"""`narrows status`: say what a store holds and what is missing."""
 
 import json
 from argparse import Namespace
@@ -12,33 +12,28 @@ from narrows.model.summary import Recommendation
 from narrows.query.reader import SweepReader
 from narrows.report.text import verdict
 from narrows.selection.choice_of_k import UNFINISHED
+from narrows.store import summaries
 from narrows.store.artifacts import IncompleteError
 from narrows.store.selections import has_derived_runs
-from narrows.store.summaries import (
-    find_report,
-    read_recommendations,
-    report_keys,
-    report_path,
-    summary_keys,
-)
 from narrows.store.sweeps import StoredSweep, list_sweeps
 from narrows.wording import k_ranges
 
-LISTED = 20
+MAX_LISTED = 20  # the most missing runs that the text names
 
 
 def _damaged_outputs(reader: SweepReader) -> Iterator[str]:
     """Yield the faults of the summary, the report and the derived runs."""
     store, sweep, summary = reader.store, reader.sweep, reader.saved_summaries
-    for name, keys in ("summaries", summary_keys(sweep)), ("reports", report_keys(sweep)):
+    for name, keys_of in ("summaries", summaries.summary_keys), ("reports", summaries.report_keys):
         collection = store.collection(name)
-        collection.newest(keys)
+        collection.newest(keys_of(sweep))
         yield from map(str, collection.faults())
     if summary and not reader.run_status.missing and not has_derived_runs(store, sweep, summary):
         yield f"{store.url}/derived lacks a run of this sweep"
 
 
 def status(reader: SweepReader) -> dict[str, Any]:
+    """Return the state of a sweep and of its store, as `narrows status --json` prints it."""
     sweep, run_status = reader.sweep, reader.run_status
     damage = [str(f) for f in run_status.damaged.values() if not isinstance(f, IncompleteError)]
     dataset = None
@@ -58,9 +53,9 @@ def status(reader: SweepReader) -> dict[str, Any]:
     damage += _damaged_outputs(reader)
     advice = dict.fromkeys(sweep.methods, Recommendation(None, UNFINISHED))
     if reader.saved_summaries:
-        advice = read_recommendations(reader.saved_summaries)
+        advice = summaries.read_recommendations(reader.saved_summaries)
     refits = sweep.planned[len(sweep.runs) :]
-    report = find_report(reader.store, sweep)
+    report = summaries.find_report(reader.store, sweep)
     return {
         "sweep": sweep.id,
         "runs": {
@@ -80,7 +75,7 @@ def status(reader: SweepReader) -> dict[str, Any]:
         "damage": damage,
         "dataset": dataset,
         "summary": reader.saved_summaries.url if reader.saved_summaries else None,
-        "report": report_path(report) if report else None,
+        "report": summaries.report_path(report) if report else None,
         "provenance": reader.provenance,
         "sweeps": [
             {
@@ -101,20 +96,18 @@ def status(reader: SweepReader) -> dict[str, Any]:
 def _lines(report: dict[str, Any], sweeps: list[StoredSweep]) -> Iterator[str]:
     yield f"Sweep {report['sweep']} of {report['provenance']['config']['input']}"
     if report["dataset"]:
-        template = (
-            "Data: {rows:,} rows ({empty_rows:,} empty), {columns:,} columns, {nonzeros:,} nonzeros"
-        )
-        yield template.format(**report["dataset"])
+        size = "{rows:,} rows ({empty_rows:,} empty), {columns:,} columns, {nonzeros:,} nonzeros"
+        yield "Data: " + size.format(**report["dataset"])
     yield "Runs: {done} of {planned} done, {failed} failed".format(**report["runs"])
     if report["held_out_refits"]["planned"]:
         yield "Held-out refits: {done} of {planned} done".format(**report["held_out_refits"])
     missing = sorted(report["missing"], key=lambda run: not run["error"])
-    for run in missing[:LISTED]:
+    for run in missing[:MAX_LISTED]:
         state = f"failed: {as_flags(run['error'])}" if run["error"] else "to do"
         which = "held-out refit" if run["restart"] is None else f"restart {run['restart']}"
         yield f"  {run['method']} k={run['k']} {which}: {state}"
-    if len(missing) > LISTED:
-        yield f"  and {len(missing) - LISTED} more, which --json lists"
+    if len(missing) > MAX_LISTED:
+        yield f"  and {len(missing) - MAX_LISTED} more, which --json lists"
     for fault in report["damage"]:
         yield f"Damage: {fault}"
     for method, k in report["recommended_k"].items():
@@ -140,6 +133,7 @@ def execute(arguments: Namespace) -> int:
 
 
 def sweep_line(stored: StoredSweep) -> str:
+    """Describe a stored sweep in one line: its id, its date, its main flags and its input."""
     sweep = stored.sweep
     created = stored.provenance["created"][:16].replace("T", " ")
     return (

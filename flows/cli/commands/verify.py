@@ -1,4 +1,4 @@
-"""`narrows verify`."""
+"""`narrows verify`: check every checksum and record of a store."""
 
 import json
 import shlex
@@ -17,12 +17,12 @@ def execute(arguments: Namespace) -> int:
         return int(bool(found.damage))
     show(f"Note: {note}." for note in found.notes)
     show(f"Damage: {fault}." for fault in found.damage)
-    verdict = "No damage."
+    advice = "No damage."
     if found.damage:
-        again = ["narrows", "rerun", arguments.store, "-o", arguments.store]
-        verdict = (
-            f"To compute the rest again: {shlex.join(again)}\nIf the data set is damaged, repeat "
-            "the `narrows run` command instead. What is still listed then, that sweep does not use."
+        command = ["narrows", "rerun", arguments.store, "-o", arguments.store]
+        advice = (
+            f"To compute the rest again: {shlex.join(command)}\nIf the data set is damaged, repeat "
+            "the `narrows run` command instead. That sweep uses nothing that stays damaged."
         )
-    show(f"{found.entries:,} entries of {found.files:,} files are intact. {verdict}".split("\n"))
+    show(f"{found.entries:,} entries of {found.files:,} files are intact. {advice}".split("\n"))
     return int(bool(found.damage))
