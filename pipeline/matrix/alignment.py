@@ -1,4 +1,4 @@
-"""Lining up the columns of two matrices by name."""
+"""Alignment of the columns of two matrices by name."""
 
 import unicodedata
 from collections import Counter
@@ -12,7 +12,10 @@ from narrows.matrix.square import keep_entries
 
 
 def distinct_keys(names: Iterable[str]) -> list[tuple[str, int]]:
-    """A name may be repeated, as gene symbols are. Its copies then pair off in order."""
+    """Return a unique key for each name: its NFC form, and how often it has occurred before.
+
+    Names may repeat, as gene symbols do. The repeats in two lists are then matched in order.
+    """
     seen: Counter[str] = Counter()
     keys = []
     for name in names:
@@ -23,13 +26,13 @@ def distinct_keys(names: Iterable[str]) -> list[tuple[str, int]]:
 
 
 def places_among(names: Iterable[str], known: Iterable[str]) -> Ints:
-    """Where each name is among the known ones, or -1."""
+    """Return the index of each name among the `known` names, or -1 if it is not there."""
     place = {key: j for j, key in enumerate(distinct_keys(known))}
     return np.array([place.get(key, -1) for key in distinct_keys(names)], np.int64)
 
 
 def aligned(rows: csr_array, places: Ints, width: int) -> csr_array:
-    """The rows with each column moved to its place. Those with none are dropped."""
+    """Return the rows with column j moved to `places[j]`, or dropped if that is -1."""
     kept = keep_entries(rows, places[rows.indices] >= 0)
     arrays = kept.data, places[kept.indices].astype(np.int32), kept.indptr
     moved = csr_array(arrays, shape=(rows.shape[0], width))

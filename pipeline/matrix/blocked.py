@@ -1,4 +1,4 @@
-"""A matrix as methods see it: shuffled rows, one block at a time, from memory or a store."""
+"""The matrix that methods receive: shuffled rows, read a block at a time from memory or a store."""
 
 import inspect
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -17,6 +17,7 @@ from narrows.matrix.kinds import Kind
 
 T = TypeVar("T")
 A = ParamSpec("A")
+MatrixFunction = Callable[Concatenate["Matrix", A], T]
 
 BLOCK_ENTRIES = 2**21
 BLOCK_ROWS = 2**16
@@ -24,18 +25,21 @@ BLOCK_ROWS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
+    """A CSR matrix in blocks of consecutive rows. `read(b)` loads block b on a cache miss."""
+
     kind: Kind
     shape: tuple[int, int]
-    indptr: Ints  # of the whole matrix
+    indptr: Ints  # the CSR row pointers of the whole matrix
     bounds: Ints  # block b is rows bounds[b] to bounds[b + 1]
     read: Callable[[int], Block]
-    name: str = ""  # in the cache
+    name: str = ""  # the key of its blocks in the cache
     cache: BlockCache = field(default_factory=lambda: BlockCache(np.inf))
     column_names: Sequence[str] = ()  # Only a matrix of classes has them, for messages.
     _views: dict[str, "Matrix"] = field(default_factory=dict, init=False, repr=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
+        """Yield each block, preceded by the slice of rows that it covers."""
         for b in range(len(self.bounds) - 1):
             yield self.span(b), self.block(b)
 
@@ -43,24 +47,24 @@ class Matrix:
         return self.cache.get(self.name, b, self.read, int(self.indptr[-1]))
 
     def span(self, b: int) -> slice:
+        """Return the slice of rows that block b covers."""
         return slice(int(self.bounds[b]), int(self.bounds[b + 1]))
 
     def take(self, start: int, stop: int) -> csr_array:
-        """A copy of some consecutive rows."""
+        """Return a copy of rows `start` to `stop`."""
         first, last = np.searchsorted(self.bounds, [start, stop - 1], side="right") - 1
-        parts = [
-            as_csr(self.block(b), self.shape[1])[
-                max(0, start - self.bounds[b]) : stop - self.bounds[b]
-            ]
-            for b in range(first, last + 1)
-        ]
+        parts = []
+        for b in range(first, last + 1):
+            rows = as_csr(self.block(b), self.shape[1])
+            parts.append(rows[max(0, start - self.bounds[b]) : stop - self.bounds[b]])
         return vstack(parts, format="csr")
 
     def whole(self) -> csr_array:
+        """Return a copy of the whole matrix in memory."""
         return self.take(0, self.shape[0])
 
     def with_values(self, name: str, values: Callable[[slice, Block], Floats]) -> "Matrix":
-        """The same entries with other values, which are computed as each block is read."""
+        """Return a view with the same sparsity pattern and values computed block by block."""
 
         def read(b: int) -> Block:
             block = self.read(b)
@@ -69,7 +73,7 @@ class Matrix:
         return self.view(name, read=read)
 
     def cut_like(self, other: "Matrix") -> "Matrix":
-        """The same rows in the blocks of another matrix, so that a pass can read both."""
+        """Return a view with another matrix's block bounds, so that one pass can read both."""
 
         def read(b: int) -> Block:
             return as_block(self.take(other.span(b).start, other.span(b).stop))
@@ -77,11 +81,12 @@ class Matrix:
         return self.view(f"cut at {hash(other.bounds.tobytes())}", bounds=other.bounds, read=read)
 
     def filled_rows(self) -> Ints:
-        """The rows that have an entry. The others get the label -1."""
+        """Return the indices of the rows that are not empty. Empty rows get the label -1."""
         return np.flatnonzero(np.diff(self.indptr))
 
     @cached_property
     def is_signed(self) -> bool:
+        """Say whether any value is negative."""
         return any((block.data < 0).any() for _, block in self.blocks())
 
     def view(self, name: str, **changes: Any) -> "Matrix":
@@ -95,9 +100,7 @@ class Matrix:
         return self._views[name]
 
 
-def per_matrix(
-    function: Callable[Concatenate[Matrix, A], T],
-) -> Callable[Concatenate[Matrix, A], T]:
+def per_matrix(function: MatrixFunction[A, T]) -> MatrixFunction[A, T]:
     """Cache a pure function of a matrix and some hashable settings, for the life of the matrix.
 
     All the runs on one worker then share the result. It is outside the block cache's budget, so
@@ -118,9 +121,10 @@ def per_matrix(
 
 
 def stored_order(rows: int) -> Ints:
-    """The input position of each stored row.
+    """Return the input position of each stored row, which is a fixed random permutation.
 
-    Sequential methods visit rows as they are stored, so input sorted by topic must be mixed.
+    Sequential methods visit rows in stored order, so input that is sorted by topic must be
+    shuffled.
     """
     return permutation(rows, seed=0)
 
@@ -133,6 +137,7 @@ def to_input_order(values: Any, position: Ints) -> Any:
 
 
 def block_bounds(indptr: Ints) -> Ints:
+    """Return the row numbers that cut a matrix into blocks of bounded rows and nonzeros."""
     bounds, rows = [0], len(indptr) - 1
     while (start := bounds[-1]) < rows:
         full = int(np.searchsorted(indptr, indptr[start] + BLOCK_ENTRIES, side="right")) - 1
@@ -141,7 +146,7 @@ def block_bounds(indptr: Ints) -> Ints:
 
 
 def in_memory(matrix: csr_array, kind: Kind) -> Matrix:
-    """Cut a matrix that has passed the gate into blocks, which are views of it."""
+    """Cut a matrix that has passed `check_matrix` into blocks, which share its arrays."""
     indptr, indices, _ = as_block(matrix)
     bounds = block_bounds(indptr)
     blocks = []
@@ -158,12 +163,12 @@ def as_block(matrix: csr_array) -> Block:
 
 
 def each_entry(block: Block, of_rows: Any) -> Any:
-    """Repeat each row's value for each of its entries."""
+    """Repeat each row's value in `of_rows` once for each of that row's nonzeros."""
     return np.repeat(of_rows, np.diff(block.indptr))
 
 
 def row_sums(block: Block, values: Floats | None = None) -> Floats:
-    """The sum over each row of its entries, or of `values` in their place."""
+    """Return the sum of each row's nonzeros, or of the `values` that replace them."""
     sums = np.empty(len(block.indptr) - 1)
     sum_counts(block if values is None else block._replace(data=values), sums)
     return sums

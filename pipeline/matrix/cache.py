@@ -1,22 +1,24 @@
-"""The blocks that a process keeps in memory."""
+"""The bounded cache of blocks that a process keeps in memory."""
 
 import threading
 from collections.abc import Callable
 
 from narrows.kernels.arrays import Block
 
-BYTES_PER_NONZERO = 12  # bytes
+BYTES_PER_NONZERO = 12  # a float64 value and a uint32 column
 
 
 class BlockCache:
-    """Passes go round the blocks in a cycle, where dropping the oldest would miss every time.
+    """A thread-safe cache of the blocks of several matrices, within a budget in bytes.
 
-    So only another matrix evicts a matrix's blocks, and one that could never fit keeps none.
+    Passes read the blocks in a cycle, so evicting the least recently used would miss every time.
+    Instead, a matrix's blocks are evicted only for another matrix, and a matrix that could never
+    fit is not cached at all.
     """
 
     def __init__(self, budget: float) -> None:
         self.budget = budget  # bytes
-        self._lock = threading.RLock()  # A block may be cut from another.
+        self._lock = threading.RLock()  # Loading a view's block may load another block.
         self._blocks: dict[tuple[str, int], Block] = {}
         self._used = 0
 
@@ -24,15 +26,17 @@ class BlockCache:
         return BlockCache, (self.budget,)
 
     def resize(self, budget: float) -> None:
+        """Set the budget, and empty the cache if it holds more than that."""
         with self._lock:
             self.budget = budget
             if self._used > budget:
                 self._blocks, self._used = {}, 0
 
     def get(self, matrix: str, number: int, load: Callable[[int], Block], entries: int) -> Block:
+        """Return a block, loading it on a miss. `entries` counts the whole matrix's nonzeros."""
         if entries * BYTES_PER_NONZERO >= self.budget:
             return load(number)
-        with self._lock:  # Held while loading, so that threads do not each load a copy.
+        with self._lock:  # It is held while loading, so that threads do not each load a copy.
             if (matrix, number) in self._blocks:
                 return self._blocks[matrix, number]
             block = load(number)
@@ -47,4 +51,5 @@ class BlockCache:
 
 
 def size_of(block: Block) -> int:
+    """Return the size of a block in bytes."""
     return sum(array.nbytes for array in block)

@@ -1,4 +1,4 @@
-"""A class for each row, as a matrix with one entry a row. Methods get labels and groups so."""
+"""A class for each row, as a one-hot matrix. Methods receive labels and groups in this form."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,19 +12,26 @@ from narrows.matrix.blocked import Matrix, in_memory, per_matrix
 
 
 def coded(names: Iterable[str]) -> tuple[Labels, list[str]]:
-    """Each row's class, or -1 if it has none, and the classes' names in order of appearance."""
+    """Return each row's class number and the class names, in order of first appearance.
+
+    A row whose name is empty has no class, and gets -1.
+    """
     codes = {"": -1}
     classes = np.array([codes.setdefault(name, len(codes) - 1) for name in names], np.int32)
     return classes, list(codes)[1:]
 
 
 def one_hot(labels: Labels, k: int) -> csr_array:
+    """Return the (rows, k) indicator matrix of some labels. A row labelled -1 is empty."""
     members = np.flatnonzero(labels >= 0)
     return csr_array((np.ones(len(members)), (members, labels[members])), shape=(len(labels), k))
 
 
 def contingency(first: Labels, second: Labels, among: NDArray[np.bool_] | bool = True) -> coo_array:
-    """Rows in each pair of classes, leaving out the rows that either does not assign."""
+    """Return the contingency table of two labellings, with a row for each class of `first`.
+
+    It counts only the rows that both labellings assign and that the mask `among` selects.
+    """
     both = (first >= 0) & (second >= 0) & among
     shape = int(first.max()) + 1, int(second.max()) + 1
     if shape[0] * shape[1] > len(first):

@@ -1,4 +1,4 @@
-"""A matrix as a stream of (row, column, value), in any order. Repeated pairs add up."""
+"""A matrix as a COO stream of (row, column, value), in any order. Repeated positions add up."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,35 +11,40 @@ from scipy.sparse import coo_array, issparse
 from narrows.kernels.arrays import Ints
 from narrows.matrix.scratch import ScratchFile, Slot
 
-BATCH = 2**19  # entries
+BATCH = 2**19  # nonzeros
 
 
 class CooBatch(NamedTuple):
+    """Some nonzeros of a matrix, as three arrays of equal length."""
+
     rows: NDArray[Any]
     columns: NDArray[Any]
     values: NDArray[Any]
 
     def only(self, chosen: Any) -> "CooBatch":
+        """Return the nonzeros that a mask, a slice or an index array selects."""
         return CooBatch(*(array[chosen] for array in self))
 
 
 def joined(parts: Iterable[CooBatch]) -> CooBatch:
+    """Concatenate any number of batches into one."""
     empty = CooBatch(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.uint16))
     return CooBatch(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
 @dataclass(frozen=True)
 class CooStream:
+    """A matrix whose nonzeros are read in batches. Each call of `batches` starts a new pass."""
+
     shape: tuple[int, int]
     batches: Callable[[], Iterator[CooBatch]]
 
     def transposed(self) -> "CooStream":
-        return CooStream(
-            self.shape[::-1], lambda: (CooBatch(c, r, v) for r, c, v in self.batches())
-        )
+        shape = self.shape[::-1]
+        return CooStream(shape, lambda: (CooBatch(c, r, v) for r, c, v in self.batches()))
 
     def with_columns(self, places: Ints, width: int) -> "CooStream":
-        """Column j becomes `places[j]`, or is dropped if that is -1."""
+        """Return a stream in which column j moves to `places[j]`, or is dropped if that is -1."""
         narrow = places.astype(np.int32)
 
         def batches() -> Iterator[CooBatch]:
@@ -50,15 +55,17 @@ class CooStream:
         return CooStream((self.shape[0], width), batches)
 
     def with_rows(self, places: Ints, height: int) -> "CooStream":
+        """Return a stream in which row i moves to `places[i]`, or is dropped if that is -1."""
         return self.transposed().with_columns(places, height).transposed()
 
     def whole(self) -> coo_array:
+        """Read the whole stream into memory."""
         rows, columns, values = joined(self.batches())
         return coo_array((values.astype(np.float64), (rows, columns)), shape=self.shape)
 
 
 def compact(values: NDArray[Any]) -> NDArray[Any]:
-    """Most counts fit in two bytes."""
+    """Return the values as uint16 if that loses nothing, as for most counts, or else as float64."""
     if values.dtype != np.uint16 and values.size and 0 <= values.min() <= values.max() < 2**16:
         small = values.astype(np.uint16)
         return small if (small == values).all() else values.astype(np.float64, copy=False)
@@ -66,26 +73,27 @@ def compact(values: NDArray[Any]) -> NDArray[Any]:
 
 
 class CooBuffer:
-    """Where a reader puts entries while it does not yet know the shape, or has more to read."""
+    """A disk-backed buffer in which a reader collects nonzeros until it knows the shape."""
 
     def __init__(self, keep_zeros: bool = False) -> None:
-        self.height = 0  # of what `add_rows` was given
-        self._keep_zeros = keep_zeros  # of dense rows
+        self.height = 0  # the number of rows that `add_rows` has appended
+        self._keep_zeros = keep_zeros  # whether the zeros of dense rows are stored
         self._scratch = ScratchFile()
         self._slots: list[list[Slot]] = []
         self._pending: list[CooBatch] = []
-        self._waiting = 0
+        self._pending_nonzeros = 0
 
     def add(self, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any]) -> None:
+        """Append nonzeros, given as three arrays of equal length."""
         for start in range(0, len(rows), BATCH):
             r, c, v = CooBatch(rows, columns, values).only(slice(start, start + BATCH))
             self._pending.append(CooBatch(r.astype(np.int32), c.astype(np.int32), compact(v)))
-            self._waiting += len(r)
-            if self._waiting >= BATCH:
+            self._pending_nonzeros += len(r)
+            if self._pending_nonzeros >= BATCH:
                 self._flush()
 
     def add_rows(self, matrix: Any) -> None:
-        """A sparse or dense matrix, below those that came before."""
+        """Append a sparse or dense matrix below the rows that this method appended before."""
         if issparse(matrix):
             cells = matrix.tocoo()
             rows, columns, values = cells.row, cells.col, cells.data
@@ -97,9 +105,10 @@ class CooBuffer:
 
     def _flush(self) -> None:
         self._slots.append([self._scratch.put(array) for array in joined(self._pending)])
-        self._pending, self._waiting = [], 0
+        self._pending, self._pending_nonzeros = [], 0
 
     def entries(self, rows: int, columns: int) -> CooStream:
+        """Return all that was added, as a stream of shape (rows, columns)."""
         self._flush()
         shape = int(rows), int(columns)
         return CooStream(shape, lambda: (CooBatch(*map(self._scratch.get, s)) for s in self._slots))

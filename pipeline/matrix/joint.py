@@ -14,12 +14,13 @@ from narrows.matrix.statistics import row_totals
 
 
 class Prior(NamedTuple):
-    """How counts become probabilities. It is fixed by the fitted rows, and applies to new ones."""
+    """The rule that turns counts into probabilities, fixed by the fitted rows for new ones too."""
 
     uniform: bool
     unit: float  # the mass of a row under the uniform prior, else of one count
 
     def scale(self, matrix: Matrix) -> Floats:
+        """Return the factor by which each row's counts are multiplied."""
         totals = row_totals(matrix)
         if not self.uniform:
             return np.full(len(totals), self.unit)
@@ -28,15 +29,18 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True)
 class Joint:
-    """p(x, y) is proportional to `count * scale[x]`, whose total lies between 1/2 and 1."""
+    """A joint distribution p(x, y), proportional to the weights `count[x, y] * scale[x]`.
+
+    As `joint_of` scales them, the weights have a total between 1/2 and 1.
+    """
 
     matrix: Matrix
     prior: Prior
     scale: Floats
-    mass: Floats  # each row's total
+    mass: Floats  # each row's total weight
 
     def table(self, labels: Labels, k: int) -> Floats:
-        """The sums of a hard partition, of shape (k, features)."""
+        """Return the sum of the weights in each cluster and column, with shape (k, columns)."""
         table = np.zeros((k, self.matrix.shape[1]))
         for rows, block in self.matrix.blocks():
             add_to_table(block, self.scale[rows], labels[rows], table)
@@ -44,6 +48,7 @@ class Joint:
 
 
 def weighed(matrix: Matrix, prior: Prior, scale: Floats) -> Joint:
+    """Return the joint distribution in which each row's counts are multiplied by its `scale`."""
     mass = np.empty(len(scale))
     for rows, block in matrix.blocks():
         sum_weights(block, scale[rows], mass[rows])
@@ -52,31 +57,33 @@ def weighed(matrix: Matrix, prior: Prior, scale: Floats) -> Joint:
 
 @per_matrix
 def joint_of(matrix: Matrix, uniform_prior: bool) -> Joint:
+    """Return a matrix's joint distribution. Under a uniform prior, all rows have equal mass."""
     totals = row_totals(matrix)
     whole = np.count_nonzero(totals) if uniform_prior else math.fsum(totals)
-    # A power of two, so that whole counts stay exact and ties stay ties.
+    # The unit is a power of two, so that whole counts stay exact and ties stay ties.
     prior = Prior(uniform_prior, math.ldexp(1.0, -math.frexp(whole)[1]))
     return weighed(matrix, prior, prior.scale(matrix))
 
 
 def bits(weights: Floats) -> float:
-    """The entropy in bits of unnormalised weights."""
+    """Return the entropy in bits of unnormalised weights."""
     return entropy(weights) / LN2
 
 
 def information(table: Floats) -> float:
-    """I(T;Y) in bits, from a table of shape (k, features)."""
+    """Return the mutual information I(T;Y) in bits, from weights of shape (k, columns)."""
     return max(0.0, bits(table.sum(axis=1)) + bits(table.sum(axis=0)) - bits(table))
 
 
 def cluster_sums(matrix: Matrix, labels: Labels, k: int) -> Floats:
-    """(k, columns). Rows of counts are scaled to one total first."""
+    """Return the sum of each cluster's rows, (k, columns). Counts are first scaled to one total."""
     if matrix.kind == "counts":
         return joint_of(matrix, uniform_prior=True).table(labels, k)
     return plain_sums(matrix, labels, k)
 
 
 def plain_sums(matrix: Matrix, labels: Labels, k: int) -> Floats:
+    """Return the sum of each cluster's unscaled rows, with shape (k, columns)."""
     table = np.zeros((k, matrix.shape[1]))
     for rows, block in matrix.blocks():
         add_entries(block, labels[rows], table)

@@ -1,4 +1,4 @@
-"""Scratch space for what must not stay in memory. It moves to the temporary folder as it grows."""
+"""Scratch space for data that must not stay in memory. It moves to a temporary file as it grows."""
 
 import weakref
 from array import array
@@ -13,21 +13,23 @@ IN_MEMORY = 2**22  # bytes
 
 
 class Slot(NamedTuple):
+    """The place of a one-dimensional array in a scratch file. The offset is in bytes."""
+
     offset: int
     dtype: np.dtype[Any]
     length: int
 
 
 class ScratchFile:
-    """Written at its end, and read anywhere. Its file has no name, so a kill leaves nothing."""
+    """An append-only file with random reads. It has no name, so a killed process leaves nothing."""
 
     def __init__(self) -> None:
-        self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  It lives as long as this.
+        self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  The finalizer closes it.
         self._end = 0
         weakref.finalize(self, self._file.close)
 
     def write(self, content: Any) -> int:
-        """Returns where it starts."""
+        """Append some bytes, and return the offset at which they start."""
         start = self._file.seek(self._end)
         self._end += self._file.write(content)
         return start
@@ -37,10 +39,12 @@ class ScratchFile:
         return self._file.read(size)
 
     def put(self, values: NDArray[Any]) -> Slot:
+        """Append a one-dimensional array, and return the slot from which `get` reads it."""
         content = np.ascontiguousarray(values).view(np.uint8).data
         return Slot(self.write(content), values.dtype, len(values))
 
     def get(self, slot: Slot, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        """Read elements `start` to `stop` of the array in a slot."""
         values = np.empty((slot.length if stop is None else stop) - start, slot.dtype)
         self._file.seek(slot.offset + int(start) * slot.dtype.itemsize)
         self._file.readinto(values.view(np.uint8).data)
@@ -48,7 +52,7 @@ class ScratchFile:
 
 
 class StringColumn(Sequence[str]):
-    """A string for each row, at 8 bytes of memory each."""
+    """A sequence of strings in a scratch file. Each string takes only 8 bytes of memory."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._scratch = ScratchFile()

@@ -1,4 +1,4 @@
-"""From a stream of entries to blocks of shuffled rows, by an external sort.
+"""An external sort that turns a COO stream into blocks of shuffled rows.
 
 Memory holds one batch or one bucket of rows at a time, and a few numbers for each row.
 """
@@ -6,7 +6,7 @@ Memory holds one batch or one bucket of rows at a time, and a few numbers for ea
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from narrows.kernels.arrays import Block, Ints
 from narrows.matrix.blocked import Matrix, block_bounds
@@ -16,14 +16,14 @@ from narrows.matrix.kinds import Kind
 from narrows.matrix.scratch import ScratchFile, Slot
 from narrows.matrix.validation import check_matrix
 
-GROUPS = 4096  # of consecutive stored rows, by which each batch is sorted
-BUCKET = 2**20  # entries of the groups that are put together at once
+GROUPS = 4096  # Each batch is sorted into this many groups of consecutive stored rows.
+BUCKET = 2**20  # Groups are gathered into buckets of about this many nonzeros.
 
 
 def _buckets(
     batches: Iterable[CooBatch], shape: tuple[int, int], position: Ints
 ) -> Iterator[coo_array]:
-    """Consecutive stored rows, with all their entries."""
+    """Yield the matrix in stored order, one bucket of consecutive rows at a time."""
     place, span = np.empty(shape[0], np.int32), -(-shape[0] // GROUPS)
     place[position] = np.arange(shape[0], dtype=np.int32)
     scratch, before = ScratchFile(), np.zeros(GROUPS + 1, np.int64)
@@ -50,15 +50,17 @@ def _buckets(
 def shuffled(
     batches: Iterable[CooBatch], shape: tuple[int, int], position: Ints, kind: Kind, source: str
 ) -> Matrix:
-    """The same matrix as `in_memory(admit(whole)[position])`, on a tape."""
+    """Return the matrix with its rows in the order of `position`, backed by a scratch file.
+
+    It equals `in_memory(check_matrix(whole)[position])`, but the whole is never in memory.
+    """
     scratch, lengths = ScratchFile(), [np.zeros(1, np.int32)]
-    parts: list[tuple[int, Slot, Slot]] = []  # the first entry, the columns and the values
+    parts: list[tuple[int, Slot, Slot]] = []  # each bucket's first nonzero, columns and values
     for bucket in _buckets(batches, shape, position):
-        rows: csr_array = check_matrix(bucket, source, kind=kind)
+        rows = check_matrix(bucket, source, kind=kind)
         first = parts[-1][0] + parts[-1][1].length if parts else 0
-        parts.append(
-            (first, scratch.put(rows.indices.astype(np.uint32)), scratch.put(compact(rows.data)))
-        )
+        columns = scratch.put(rows.indices.astype(np.uint32))
+        parts.append((first, columns, scratch.put(compact(rows.data))))
         lengths.append(np.diff(rows.indptr).astype(np.int32))
     indptr = np.cumsum(np.concatenate(lengths), dtype=np.int64)
     bounds = block_bounds(indptr)

@@ -1,7 +1,7 @@
-"""Blocks that do not fit in memory, kept ready on the local disk.
+"""A copy on the local disk of the decoded blocks that do not fit in memory.
 
-Every pass would otherwise fetch, check and decompress each of them again. They are mapped, not
-read, so what the system can cache of the file costs no copy, and is given up when memory is short.
+Without it, every pass would fetch, verify and decompress each block again. The blocks are
+memory-mapped, so those in the page cache cost no copy and are released when memory is short.
 """
 
 import mmap
@@ -20,15 +20,19 @@ _GRAIN = mmap.ALLOCATIONGRANULARITY
 
 
 class Spill:
-    """Its file has no name, so a kill leaves nothing. It takes at most half of the free space."""
+    """A temporary file of blocks, which takes at most half of the free disk space.
+
+    The file has no name, so a killed process leaves nothing behind.
+    """
 
     def __init__(self) -> None:
-        self._file = TemporaryFile(buffering=0)  # noqa: SIM115  It lives as long as this.
+        self._file = TemporaryFile(buffering=0)  # noqa: SIM115  The finalizer closes it.
         self._end = 0
         self._places: dict[int, list[tuple[int, np.dtype[Any], int]]] = {}
         weakref.finalize(self, self._file.close)
 
     def put(self, number: int, block: Block) -> None:
+        """Write a block if there is room. If it is not written, it is read from the store again."""
         if not len(block.data) or shutil.disk_usage(gettempdir()).free < self._end + size_of(block):
             return
         places = []
@@ -37,17 +41,18 @@ class Spill:
             try:
                 if self._file.write(array.data) != array.nbytes:
                     return
-            except OSError:  # The store still has it.
+            except OSError:
                 return
             self._end += -(-array.nbytes // _GRAIN) * _GRAIN
         self._places[number] = places
 
     def get(self, number: int) -> Block | None:
+        """Return a memory-mapped block, or None if it was never written."""
         if number not in self._places:
             return None
         return Block(*(self._mapped(*place) for place in self._places[number]))
 
     def _mapped(self, offset: int, dtype: np.dtype[Any], length: int) -> Any:
-        # Writable, since numba would compile each kernel again for read-only arrays.
+        # The map is writable, since numba would compile each kernel again for read-only arrays.
         pages = mmap.mmap(self._file.fileno(), length * dtype.itemsize, _FLAGS, offset=offset)
         return np.frombuffer(pages, dtype)

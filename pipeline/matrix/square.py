@@ -1,6 +1,6 @@
-"""Matrices with a row and a column for each element, on their way to symmetric similarities.
+"""Square matrices of pairs, and their conversion to symmetric similarities.
 
-Stored zeros are kept throughout: a distance of 0 is not an absent one.
+Stored zeros are kept throughout, since a distance of 0 differs from a missing distance.
 """
 
 import math
@@ -13,17 +13,16 @@ from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.elementary import exps
 from narrows.matrix.kinds import InputKind, Scale
 
-NEAREST = 10
-SYMMETRISED = (
-    "A pair given both ways gets the mean of the two, and one given one way keeps its value."
-)
+NEAREST = 10  # the number of neighbours whose mean distance is the automatic scale
 
 
 def refilled(matrix: csr_array, values: Floats) -> csr_array:
+    """Return a matrix with the same sparsity pattern and other values."""
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def keep_entries(matrix: csr_array, wanted: np.ndarray) -> csr_array:
+    """Return a matrix with only the stored values that the mask `wanted` selects."""
     indptr = np.concatenate([[0], np.cumsum(wanted)])[matrix.indptr]
     return csr_array((matrix.data[wanted], matrix.indices[wanted], indptr), shape=matrix.shape)
 
@@ -33,11 +32,15 @@ def off_diagonal(matrix: csr_array) -> csr_array:
 
 
 def reordered(matrix: csr_array, order: Ints) -> csr_array:
+    """Permute both the rows and the columns of a square matrix."""
     return matrix[order][:, order].sorted_indices()
 
 
 def in_input_order(matrix: csr_array, position: Ints) -> csr_array:
-    """With 32-bit indices where they fit, since scikit-learn takes no others."""
+    """Undo the shuffle of a square matrix.
+
+    The result has 32-bit indices where they fit, since scikit-learn accepts no others.
+    """
     result = reordered(matrix, np.argsort(position))
     if result.nnz < 2**31:
         result.indices, result.indptr = safely_cast_index_arrays(result, np.int32)
@@ -45,14 +48,14 @@ def in_input_order(matrix: csr_array, position: Ints) -> csr_array:
 
 
 def is_symmetric(matrix: csr_array) -> bool:
-    """To within the rounding of float32."""
+    """Say whether a matrix is symmetric to within the rounding error of float32."""
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
 
 
 def symmetrised(matrix: csr_array, mutual: bool = False) -> csr_array:
-    """The union of the entries with their mirror images or, if `mutual`, the intersection.
+    """Return the union of a graph with its transpose or, if `mutual`, their intersection.
 
-    A pair that is there both ways gets the mean of the two.
+    A pair that is stored in both directions gets the mean of its two values.
     """
     entries = matrix.tocoo()
     places = np.concatenate(entries.coords), np.concatenate(entries.coords[::-1])
@@ -63,23 +66,24 @@ def symmetrised(matrix: csr_array, mutual: bool = False) -> csr_array:
 
 
 def decayed(distances: csr_array, scale: Scale) -> csr_array:
-    """exp(-d / scale) for each stored distance. It never falls to 0."""
+    """Turn each stored distance d into the similarity exp(-d / scale), which never falls to 0."""
     if scale == "auto":
         rows = (distances.data[start:stop] for start, stop in pairwise(distances.indptr))
         nearest = np.concatenate([np.sort(row)[:NEAREST] for row in rows])
-        # Where every row has many copies, only the other distances can set a scale.
+        # If every row has many duplicates, the nearest distances are all 0 and cannot set a scale.
         sample = nearest if nearest.any() else distances.data
         scale = math.fsum(sample) / len(sample) if sample.any() else 1.0
     return refilled(distances, exps(-distances.data / scale))
 
 
 def as_similarities(matrix: csr_array, kind: InputKind, scale: Scale) -> csr_array:
-    """A user's matrix as symmetric similarities with no diagonal."""
-    if kind == "confusion":  # Entry [x, x'] counts x' being taken for x.
+    """Convert a user's square matrix to symmetric similarities with no diagonal."""
+    if kind == "confusion":  # Element [x, x'] counts how often x' is taken for x.
         matrix = refilled(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])
         matrix = (matrix + matrix.T) / 2
     matrix = off_diagonal(matrix)
-    if kind == "distances" and not matrix.data.all():  # as in the blank half of a dense triangle
+    if kind == "distances" and not matrix.data.all():
+        # A zero opposite a positive distance is a blank, as in a dense triangular matrix.
         mirrored = matrix[matrix.indices, matrix.tocoo().row]
         matrix = keep_entries(matrix, (matrix.data > 0) | (mirrored == 0))
     return symmetrised(decayed(matrix, scale) if kind == "distances" else matrix)

@@ -1,4 +1,4 @@
-"""The centre and the scale of each column."""
+"""Sums, means and scales of a matrix's rows and columns, most of them cached per matrix."""
 
 from typing import Any
 
@@ -7,8 +7,8 @@ import numpy as np
 from narrows.kernels.arrays import Floats
 from narrows.matrix.blocked import Matrix, per_matrix, row_sums
 
-DENSE = 0.25  # the share of nonzeros above which a matrix is a plain table
-MOST_COUNTS = 2**51  # in all; their sums are then exact
+DENSE = 0.25  # the share of nonzeros above which a matrix counts as a dense table
+MAX_TOTAL_COUNT = 2**51  # Sums of whole counts are exact up to this total.
 
 
 def is_dense(matrix: Matrix) -> bool:
@@ -16,9 +16,10 @@ def is_dense(matrix: Matrix) -> bool:
 
 
 def variance_caps(matrix: Matrix) -> Floats:
-    """Factors under which no column of a table of vectors varies more than the median one.
+    """Return a factor for each column that caps its standard deviation at the median column's.
 
-    Such columns have units of their own. A smaller one is left, since it may be mostly noise.
+    The columns of a dense table of vectors may have different units. A column that varies less than
+    the median is not scaled up, since it may be mostly noise. For other matrices every factor is 1.
     """
     scale = column_scaling(matrix)[1]
     if not (matrix.kind == "vectors" and is_dense(matrix) and scale.any()):
@@ -28,8 +29,10 @@ def variance_caps(matrix: Matrix) -> Floats:
 
 @per_matrix
 def column_scaling(matrix: Matrix, standardise: bool = True) -> Floats:
-    """Each column's mean and reciprocal deviation, or 0 if it is constant: (2, features)."""
+    """Return each column's mean and scale, with shape (2, columns).
 
+    The scale is 1 / standard deviation, or 1 without `standardise`. It is 0 for a constant column.
+    """
     rows, columns = matrix.shape
     mean: Any = sum(np.bincount(b.indices, b.data, columns) for _, b in matrix.blocks()) / rows
     squares, absent = np.zeros(columns), np.full(columns, rows)
@@ -37,14 +40,13 @@ def column_scaling(matrix: Matrix, standardise: bool = True) -> Floats:
         squares += np.bincount(block.indices, (block.data - mean[block.indices]) ** 2, columns)
         absent -= np.bincount(block.indices, minlength=columns)
     deviation = np.sqrt((squares + absent * mean**2) / rows)
-    varies = deviation > 1e-12 * np.abs(mean)  # Less is the rounding of the mean.
+    varies = deviation > 1e-12 * np.abs(mean)  # Anything less is rounding error in the mean.
     return np.array([mean, varies / np.where(varies, deviation if standardise else 1, 1)])
 
 
 @per_matrix
 def column_sums(matrix: Matrix, presence: bool) -> Floats:
-    """Each column's total, or the number of rows that have it."""
-
+    """Return each column's total or, with `presence`, its document frequency."""
     sums = np.zeros(matrix.shape[1])
     for _, block in matrix.blocks():
         sums += np.bincount(block.indices, None if presence else block.data, len(sums))
@@ -58,10 +60,11 @@ def row_totals(matrix: Matrix) -> Floats:
 
 @per_matrix
 def has_whole_counts(matrix: Matrix) -> bool:
+    """Say whether all values are integers whose sums are exact in floating point."""
     is_whole = all((block.data == np.floor(block.data)).all() for _, block in matrix.blocks())
-    return is_whole and bool(row_totals(matrix).sum() <= MOST_COUNTS)
+    return is_whole and bool(row_totals(matrix).sum() <= MAX_TOTAL_COUNT)
 
 
 def is_counted(matrix: Matrix) -> bool:
-    """Can its rows be read as distributions?"""
+    """Say whether the rows can be normalised to probability distributions."""
     return matrix.kind == "counts" or (matrix.kind == "similarities" and not matrix.is_signed)

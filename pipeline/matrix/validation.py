@@ -1,8 +1,8 @@
-"""The one gate that every matrix passes, from a file or from Python.
+"""The validation that every matrix passes, whether it comes from a file or from Python.
 
-Whatever the encoding, the same values come out as the same arrays: float64 CSR with sorted
-columns, no duplicates and, among counts and vectors, no stored zeros. Kernels check no bounds, and
-rely on this.
+Whatever the encoding, the same values come out as the same arrays: float64 CSR with sorted columns,
+no duplicates and, among counts and vectors, no stored zeros. The kernels rely on this, since they
+check no bounds.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +26,7 @@ Names = Sequence[str] | None
 class _Rules(NamedTuple):
     noun: str
     negative: str | None  # the remedy for a negative value, if it is refused
-    keeps_zeros: bool = False  # Does a stored zero say more than an absent entry?
+    keeps_zeros: bool = False  # whether a stored zero differs from an absent value
 
 
 _RULES = {
@@ -34,11 +34,12 @@ _RULES = {
     "vectors": _Rules("vectors", None),
     "similarities": _Rules("similarities", None, keeps_zeros=True),
     "distances": _Rules("distances", "check that they are not similarities", keeps_zeros=True),
-    "confusion": _Rules("confusions", "give how often each element is taken for each other"),
+    "confusion": _Rules("confusions", "give how often each element is taken for another"),
 }
 
 
 def check_shape(shape: tuple[int, ...], source: str) -> None:
+    """Raise an InputError if a shape is not two-dimensional, is empty or is too large."""
     if len(shape) != 2:
         raise InputError(
             f"{source} has shape {shape}, but a matrix of rows x features is needed. "
@@ -56,7 +57,7 @@ def check_shape(shape: tuple[int, ...], source: str) -> None:
 def check_matrix(
     values: Any, source: str, rows: Names = None, columns: Names = None, kind: InputKind = "counts"
 ) -> sparse.csr_array:
-    """The canonical form of a scipy, pydata `sparse`, pandas, Dask or dense matrix.
+    """Validate a scipy, pydata `sparse`, pandas, Dask or dense matrix, and return it as CSR.
 
     `source`, `rows` and `columns` are names for messages. `values` is never changed, and the result
     may share its arrays.
@@ -84,7 +85,7 @@ def check_matrix(
 
 
 def as_matrix(values: Any) -> Any:
-    """A Dask array computed, or a sparse DataFrame as scipy's. Anything else is left as it is."""
+    """Compute a Dask array or convert a numeric DataFrame. Return anything else as it is."""
     if hasattr(values, "__dask_graph__"):
         values = values.compute()
     if hasattr(values, "iloc") and values.ndim == 2:
@@ -96,6 +97,10 @@ def as_matrix(values: Any) -> Any:
 
 
 def real_matrix(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array:
+    """Convert a matrix of real numbers to float64 CSR, checking its structure but not its values.
+
+    With `dense_zeros`, the zeros of a dense matrix are stored.
+    """
     if hasattr(values, "to_scipy_sparse"):  # pydata sparse
         check_shape(values.shape, source)
         if values.fill_value != 0:
@@ -105,9 +110,7 @@ def real_matrix(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array
         values = np.asarray(values)
     check_shape(values.shape, source)
     if values.dtype.kind not in "biuf":
-        raise InputError(
-            f"{source} holds values of type {values.dtype}; it must hold real numbers."
-        )
+        raise InputError(f"{source} holds values of type {values.dtype}, not real numbers.")
     if not sparse.issparse(values):
         if not dense_zeros:
             return sparse.csr_array(values.astype(np.float64, copy=False))
@@ -131,7 +134,10 @@ def real_matrix(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array
 def check_values(
     batches: Iterable[CooBatch], source: str, rows: Names, columns: Names, kind: InputKind
 ) -> Iterator[CooBatch]:
-    """Pass entries on. Any that the kind forbids are counted to the end, and then refused."""
+    """Yield the batches, and raise an InputError if they hold a value that the kind forbids.
+
+    The error is raised at the end of the stream, so that it can say how many such values there are.
+    """
     rules, first, count = _RULES[kind], None, 0
     least = 0 if rules.negative else -LARGEST
     for batch in batches:
@@ -139,27 +145,18 @@ def check_values(
         if values.size and not (float(values.min()) >= least and float(values.max()) <= LARGEST):
             wrong = np.flatnonzero(~((values >= least) & (values <= LARGEST)))
             first = first or batch.only(wrong[0])
-            count = count + len(wrong)
+            count += len(wrong)
         if first is None:
             yield batch
     if first is not None:
-        raise InputError(_describe(first, count, source, rows, columns, rules))
+        row, column, value = first
+        shown = "NaN" if np.isnan(value) else f"{value:g}"
+        place = f"row {_name(row, rows)}, column {_name(column, columns)}"
+        rule = f"{rules.noun.capitalize()} must be finite and at most {LARGEST:g}: replace these"
+        if value < 0 and rules.negative:
+            rule = f"Negative values in data are not {rules.noun}: {rules.negative}"
+        raise InputError(f"{source} holds {shown} at {place} ({count:,} such in all). {rule}.")
 
 
-def _describe(
-    first: Any, count: int, source: str, rows: Names, columns: Names, rules: _Rules
-) -> str:
-    def place(index: int, names: Names) -> str:
-        return repr(names[int(index)]) if names else f"{index} (counting from 0)"
-
-    row, column, value = first
-    shown = "NaN" if np.isnan(value) else f"{value:g}"
-    rule = (
-        f"Negative values in data are not {rules.noun}: {rules.negative}"
-        if value < 0 and rules.negative
-        else f"{rules.noun.capitalize()} must be finite and at most {LARGEST:g}: replace these"
-    )
-    return (
-        f"{source} holds {shown} at row {place(row, rows)}, column "
-        f"{place(column, columns)} ({count:,} such in all). {rule}."
-    )
+def _name(index: Any, names: Names) -> str:
+    return repr(names[int(index)]) if names else f"{index} (counting from 0)"
