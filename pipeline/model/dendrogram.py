@@ -1,4 +1,4 @@
-"""A whole tree of merges, over leaves that are rows or groups of rows."""
+"""The tree of an agglomerative clustering, whose leaves are rows or groups of rows."""
 
 from typing import Any, NamedTuple
 
@@ -11,11 +11,14 @@ from narrows.model.result import ROWS, Partition, Result
 
 
 class Dendrogram(NamedTuple):
-    leaf: Labels  # of each row; -1 for one that is left out
+    """The merges of an agglomerative clustering, in the order in which they were made."""
+
+    leaf: Labels  # each row's leaf, or -1 for a row that is left out
     pairs: Any  # (merges, 2): a leaf of each of the two clusters
-    heights: Floats  # (merges + 1,): that of the leaves, and then of each merge
+    heights: Floats  # (merges + 1,): the height of the leaves, and then of each merge
 
     def cut(self, k: int) -> Labels:
+        """Return each row's cluster when the tree is cut into k clusters."""
         leaves = len(self.pairs) + 1
         made = self.pairs[: max(0, leaves - k)]
         links = coo_array((np.ones(len(made)), tuple(made.T)), shape=(leaves, leaves))
@@ -23,12 +26,15 @@ class Dendrogram(NamedTuple):
         return np.append(cluster, -1).astype(np.int32)[self.leaf]
 
     def result(self, k: int) -> Result:
-        """Its objective is the height of the last merge made."""
+        """Return the cut at k as a result, whose objective is the height of the last merge made."""
         height = float(self.heights[max(0, len(self.heights) - k)])
         return Result(height, {ROWS: Partition(self.cut(k))}, arrays=self._asdict())
 
     def linkage(self) -> Floats:
-        """scipy's, over all the rows. Those that are left out join the first leaf at height 0."""
+        """Return scipy's linkage matrix over all the rows, with shape (rows - 1, 4).
+
+        Rows that are left out join the first leaf at height 0.
+        """
         from scipy.cluster.hierarchy import DisjointSet  # slow to import
 
         rows, leaf = len(self.leaf), np.maximum(self.leaf, 0)
@@ -36,9 +42,8 @@ class Dendrogram(NamedTuple):
         np.minimum.at(first, self.leaf[self.leaf >= 0], np.flatnonzero(self.leaf >= 0))
         joining = np.flatnonzero(first[leaf] != np.arange(rows))
         joining = joining[np.argsort(self.leaf[joining] >= 0, kind="stable")]
-        steps = [
-            (first[leaf[row]], row, self.heights[0] * (self.leaf[row] >= 0)) for row in joining
-        ]
+        heights = self.heights[0] * (self.leaf >= 0)
+        steps = [(first[leaf[row]], row, heights[row]) for row in joining]
         steps += [(*first[pair], h) for pair, h in zip(self.pairs, self.heights[1:], strict=True)]
         groups = DisjointSet(range(rows))
         table = np.empty((rows - 1, 4))

@@ -1,4 +1,4 @@
-"""What describes a neighbour graph. Whoever gives the same description gets the same graph."""
+"""The settings and specifications of neighbour graphs. Equal specifications share one graph."""
 
 import math
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _OF_PMI = ("lin", "dmm")
 
 @dataclass(frozen=True)
 class MeasureSpec:
-    """How close two rows are."""
+    """A similarity or distance between rows, with the weighting that is applied to them first."""
 
     measure: MeasureName
     weighting: Weighting
@@ -39,12 +39,15 @@ class MeasureSpec:
 
 @dataclass(frozen=True)
 class NeighbourSpec:
-    """The costly part of a graph: each row's `top` closest rows or, if 0, all within `bound`."""
+    """The specification of the neighbour search, which is the costly part of a graph.
+
+    It finds each row's `top` nearest rows or, if `top` is 0, all rows within `bound`.
+    """
 
     proximity: MeasureSpec
     top: int
     bound: float | None  # a similarity or a distance
-    between: bool = False  # Are a row's neighbours all in the other of two groups?
+    between: bool = False  # whether a row's neighbours must be in the other of two groups
 
     def key(self, digests: Mapping[str, str]) -> str:
         return neighbours_key(digests, asdict(self), VERSIONS["graph"])
@@ -52,6 +55,8 @@ class NeighbourSpec:
 
 @dataclass(frozen=True)
 class GraphSpec:
+    """A neighbour search, and the steps that turn its lists into a graph of similarities."""
+
     neighbours: NeighbourSpec
     scale: Scale | None
     threshold: float | None
@@ -61,10 +66,12 @@ class GraphSpec:
         return graph_key(digests, asdict(self), VERSIONS["graph"])
 
     def __str__(self) -> str:
-        proximity, top = self.neighbours.proximity, self.neighbours.top
-        limits = [f"top {top}"] * bool(top) + [f"at least {self.threshold}"] * bool(self.threshold)
-        limits += ["between the groups"] * self.neighbours.between
-        return ", ".join([f"{proximity.measure} of {proximity.weighting}", *limits])
+        text = f"{self.neighbours.proximity.measure} of {self.neighbours.proximity.weighting}"
+        if self.neighbours.top:
+            text += f", top {self.neighbours.top}"
+        if self.threshold:
+            text += f", at least {self.threshold}"
+        return f"{text}, between the groups" if self.neighbours.between else text
 
 
 def neighbours_key(digests: Mapping[str, str], spec: Mapping[str, Any], version: int) -> str:
@@ -78,16 +85,18 @@ def graph_key(digests: Mapping[str, str], spec: Mapping[str, Any], version: int)
 
 
 def default_weighting(measure: str) -> Weighting:
-    """What the measure is defined on."""
+    """Return the weighting on which a measure is defined."""
     return "ppmi" if measure in _OF_PMI else "counts"
 
 
 class GraphOptions(Settings):
+    """The settings from which a user builds a neighbour graph."""
+
     measure: MeasureName = Field("cosine", description="the measure of how close two rows are")
     weighting: Literal["auto", Weighting] = Field(
         "auto",
-        description="what the counts become first; auto is log-tfidf for cosine, l1 and l2, ppmi "
-        "for lin and dmm, and else counts, which leaves them as they are",
+        description="the weighting of the counts; auto is log-tfidf for cosine, l1 and l2, ppmi "
+        "for lin and dmm, and otherwise counts, which leaves them as they are",
     )
     normalise: bool | None = Field(
         None, description="whether l1 and l2 compare rows of length 1; by default, under tf-idf"
@@ -95,11 +104,11 @@ class GraphOptions(Settings):
     top: int | None = Field(
         None,
         ge=0,
-        description="the most neighbours of a row, or 0 for no limit; by default 30, or no limit "
-        "if there is a threshold",
+        description="the maximum number of neighbours of a row, or 0 for no limit; by default 30, "
+        "or no limit if there is a threshold",
     )
     threshold: float | None = Field(
-        None, gt=0, le=1, description="the least similarity of a neighbour"
+        None, gt=0, le=1, description="the minimum similarity of a neighbour"
     )
     symmetrise: Symmetry = Field(
         "none", description="whether a pair stays if either row lists the other, or only if both do"
@@ -118,11 +127,11 @@ class GraphOptions(Settings):
 
     @property
     def takes_vectors(self) -> bool:
-        """Whether the settings themselves say that the values need not be counts."""
+        """Say whether these settings accept values that are not counts, such as negative ones."""
         return self.measure in _GEOMETRIC and self.weighting == "counts"
 
     def refuse_changes(self, method: str) -> None:
-        """For an input that holds similarities."""
+        """Raise an InputError if any graph setting was changed, for an input of similarities."""
         for name in GraphOptions.model_fields:
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise InputError(
@@ -131,6 +140,7 @@ class GraphOptions(Settings):
                 )
 
     def proximity(self, kind: Kind) -> MeasureSpec:
+        """Resolve the measure and the weighting for an input of some kind."""
         geometric, weighting = self.measure in _GEOMETRIC, self.weighting
         if weighting == "auto":
             is_text = geometric and kind == "counts"
@@ -148,8 +158,10 @@ class GraphOptions(Settings):
         return MeasureSpec(self.measure, weighting, normalise, constant)
 
     def graph(self, kind: Kind) -> GraphSpec:
+        """Resolve all the settings into the specification of a graph."""
         proximity = self.proximity(kind)
-        top = (0 if self.threshold else DEFAULT_TOP) if self.top is None else self.top
+        default_top = 0 if self.threshold else DEFAULT_TOP
+        top = default_top if self.top is None else self.top
         bound: Any = None if top else self.threshold
         if bound and proximity.is_distance:
             if self.scale == "auto":
@@ -159,6 +171,5 @@ class GraphOptions(Settings):
                 )
             bound = round(-self.scale * math.log(bound), 9) + 1e-9
         scale = self.scale if proximity.is_distance else None
-        return GraphSpec(
-            NeighbourSpec(proximity, top, bound), scale, self.threshold, self.symmetrise
-        )
+        neighbours = NeighbourSpec(proximity, top, bound)
+        return GraphSpec(neighbours, scale, self.threshold, self.symmetrise)

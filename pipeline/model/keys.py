@@ -5,11 +5,11 @@ import json
 
 
 def content_key(*parts: object) -> str:
-    """96 bits of the SHA-256 of JSON values."""
+    """Return the first 96 bits of the SHA-256 of some JSON values, in hexadecimal."""
     text = json.dumps(parts, sort_keys=True, allow_nan=False, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def derive_seed(*parts: object) -> int:
-    """A 52-bit seed, so that any JSON reader holds it exactly."""
+    """Hash some JSON values to a seed. It has 52 bits, so that any JSON reader holds it exactly."""
     return int(content_key(*parts)[:13], 16)

@@ -17,15 +17,19 @@ from narrows.model.settings import Settings
 
 
 class Objective(NamedTuple):
-    """The quantity by which a method's restarts are ranked."""
+    """The quantity by which a method's restarts are ranked.
+
+    `special_name(params)` returns another name if the objective takes another form under those
+    parameters.
+    """
 
     name: str
     unit: str
     maximise: bool
-    # Gives another name for parameters under which the objective takes another form.
     special_name: Callable[[Any], str | None] = lambda params: None
 
     def describe(self, params: Settings) -> str:
+        """Return the objective's name and unit in words."""
         name = self.special_name(params) or self.name
         return f"{name}, in {self.unit}" if self.unit else name
 
@@ -35,30 +39,36 @@ class Objective(NamedTuple):
 
 
 class MemoryUse(NamedTuple):
-    """The bytes that a fit holds at its peak, besides the matrix's blocks."""
+    """The bytes that a fit holds at its peak, besides the matrix's blocks.
+
+    Each field is a number of bytes per unit: `row_cluster` is multiplied by rows x k, and so on.
+    """
 
     row: int
     row_cluster: int
     column_cluster: int
     column: int = 0
     group_column_cluster: int = 0
-    entry: int = 0  # of the matrix, if it is held whole
-    cell: int = 0  # of rows x columns
-    pair: int = 0  # of rows x rows
+    entry: int = 0  # per nonzero, if the matrix is held whole
+    cell: int = 0  # per element of a dense rows x columns array
+    pair: int = 0  # per element of a dense rows x rows array
 
 
 class Metric(NamedTuple):
-    """How a column of the table of k is shown, and what else it may be used for."""
+    """How a column of the table of k is shown, and what else it is used for.
+
+    A metric with either `role` ranks the numbers of column clusters. One that is evidence, in bits,
+    also recommends a k.
+    """
 
     title: str
     decimals: int
-    # Either role ranks the numbers of column clusters. Evidence, in bits, also recommends a k.
     role: Literal["evidence", "validation score"] | None = None
 
 
 @dataclass(frozen=True)
 class PathFit(Generic[P]):
-    """A fit of which one run yields a result at each of some ascending values of k."""
+    """A fit that yields a result at each of several ascending values of k in a single run."""
 
     at_each: Callable[[Problem[P], Sequence[int]], Iterator[tuple[int, Result]]]
 
@@ -68,44 +78,65 @@ class PathFit(Generic[P]):
 
 @dataclass(frozen=True)
 class Inputs(Generic[P]):
-    """What a method takes. Further inputs are named as in `narrows.matrix.kinds`."""
+    """The inputs that a method takes. Further inputs are named as in `narrows.matrix.kinds`.
+
+    Attributes
+    ----------
+    kinds
+        The kinds of main matrix that the method accepts.
+    required
+        The method needs one of these inputs, and receives the first that exists.
+    optional, unused
+        It receives each optional input that exists, unless `unused(params)` lists it.
+    graph
+        Returns the neighbour graph that it needs, if any. It may refuse settings that cannot apply.
+    check
+        Raises an InputError for unsuitable input, before any run starts.
+    warnings
+        Yields warnings about a dense table, once for all methods of a sweep that share it.
+    """
 
     kinds: tuple[Kind, ...]
-    required: tuple[str, ...] = ()  # It needs one of these, and gets the first that exists.
-    optional: tuple[str, ...] = ()  # It gets each of these that exists,
-    unused: Callable[[P], tuple[str, ...]] = lambda params: ()  # unless its parameters rule it out.
-    # Gives the neighbour graph that it needs, if any, and may refuse settings that cannot apply.
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    unused: Callable[[P], tuple[str, ...]] = lambda params: ()
     graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
-    check: Callable[[Problem[P]], None] = lambda problem: None  # Refuses input before any run.
-    # Gives warnings about a dense table, for all the methods of a sweep that share this function.
+    check: Callable[[Problem[P]], None] = lambda problem: None
     warnings: Callable[[Mapping[str, P], Matrix, Sequence[str]], Iterable[str]] | None = None
 
 
 @dataclass(frozen=True)
 class Costs(Generic[P]):
-    """What a fit costs, for scheduling and for the dry run."""
+    """The time and memory that a fit takes, for scheduling and for the dry run.
 
-    effort: float  # the time of a fit, or of a path for each of its k, in greedy sib restarts
+    `effort` is the time of one fit, or of a path per value of k, in units of one greedy sib
+    restart. `pair_effort(params, rows)` is the further time to compare every pair of rows, in units
+    of one pass over the data for one cluster.
+    """
+
+    effort: float
     memory: MemoryUse | Callable[[P], MemoryUse]
-    # The further time of comparing every pair of some number of rows, in passes for one cluster.
     pair_effort: Callable[[P, int], float] = lambda params, rows: 0
     splits: bool = False  # whether one fit can be split over a pool of workers
 
 
 @dataclass(frozen=True)
 class Outputs(Generic[P]):
-    """What a result holds besides its labels, and what to tell the user if it is degenerate."""
+    """What a result holds besides its labels, and what to tell the user if it is degenerate.
+
+    `extra_metrics` computes the metrics that are too slow for every restart, from the labels that
+    are kept. `held_out` replaces the usual held-out score: given a refit, the whole matrices and a
+    mask of the fitted rows, it returns the bits gained on each row that was not fitted.
+    """
 
     if_dominant: tuple[str, ...]  # what to try if one cluster takes most of the rows
     if_too_few: str = "k too large"  # the likely cause of fewer clusters than were asked for
     metrics: Mapping[str, Metric] = field(default_factory=dict)  # the columns of the table of k
-    # Computes the metrics that are too slow for every restart, from the labels that are kept.
     extra_metrics: Callable[[Problem[P], Labels], dict[str, Any]] = lambda problem, labels: {}
-    # Replaces the usual held-out score by the bits gained on each row that was not fitted.
     held_out: Callable[[Result, Mapping[str, Matrix], NDArray[np.bool_]], Floats] | None = None
     tables: tuple[str, ...] = ()  # the result's tables that can be exported
     cluster_columns: tuple[str, ...] = ()  # the result's arrays that have a value for each cluster
-    margin: str | None = None  # the partition or annotation that the clusters are tabled against
+    margin: str | None = None  # the partition or annotation to cross-tabulate the clusters with
     several_partitions: bool = False  # whether it partitions the rows in more than one way
     finds_k: Callable[[P], bool] = lambda params: False  # If so, it is run once, with k = 0.
 
@@ -120,7 +151,11 @@ class Refine(Generic[P]):
 
 @dataclass(frozen=True, kw_only=True)
 class Method(Generic[P]):
-    """All that planning, validation, the docs and the contract tests know of a method."""
+    """All that planning, validation, the docs and the contract tests know of a method.
+
+    `assign` labels new rows. It returns shape (rows,), or (rows, partitions) if the method makes
+    several partitions.
+    """
 
     name: str
     summary: str
@@ -134,7 +169,6 @@ class Method(Generic[P]):
     portable: bool = False  # whether the labels are the same on every type of CPU
     seeded: bool = True  # A method that uses no seed gets only one restart.
     refine: Refine[P] | None = None
-    # Labels new rows, with shape (rows,), or (rows, partitions) if there are several partitions.
     assign: Callable[[Problem[P], Result, Matrix], Labels] | None = None
 
     @property
@@ -142,7 +176,7 @@ class Method(Generic[P]):
         return isinstance(self.fit, PathFit)
 
     def recombines(self, inputs: Collection[str]) -> bool:
-        """Say whether restarts are recombined. Under constraints they are not: it breaks them."""
+        """Say whether restarts are recombined. They are not if that could break constraints."""
         return self.refine is not None and not any(name in inputs for name in CONSTRAINTS)
 
     def fit_each(self, problem: Problem[P], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:

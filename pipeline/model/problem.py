@@ -14,23 +14,25 @@ from narrows.model.settings import Settings
 
 P = TypeVar("P", bound=Settings)
 
-
 K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
 
 
 class RowWeightParams(Settings):
-    """The parameters of a method that reads counts as a joint distribution."""
+    """The parameters of a method that reads counts as a joint distribution.
 
-    # The contexts of a rare word are mostly noise, so rows that are words weigh by their counts.
+    `for_words` holds the defaults for rows that are words. The contexts of a rare word are mostly
+    noise, so such rows are weighted by their counts.
+    """
+
     for_words: ClassVar[dict[str, Any]] = {"uniform_prior": False}
 
     uniform_prior: bool = Field(
-        True, description="whether every row weighs the same; if false, by its total count"
+        True, description="whether every row has the same weight, rather than its total count"
     )
 
 
 class KColumnsParams(Settings):
-    """The parameters of a method that `k_columns` sweeps."""
+    """The parameters of a method that also clusters the columns or a second view."""
 
     k_columns: int | None = Field(
         None,
@@ -47,18 +49,24 @@ class WorkerPool(Protocol):
     def run(
         self, function: Callable[..., Any], calls: Mapping[int, tuple[Any, ...]], parts: int
     ) -> list[Any]:
-        """`function(matrix, *arguments)` for some of the parts, each where it last ran."""
+        """Call `function(matrix, *arguments)` for some parts, and return the results.
+
+        `calls` maps the numbers of those parts, of `parts` in all, to their arguments. Each part
+        runs on the worker where it last ran.
+        """
 
 
 @dataclass(frozen=True)
 class Problem(Generic[P]):
-    """All that a method is given. True labels are in it only if the method needs them."""
+    """All that a method is given. True labels are included only if the method needs them.
+
+    Neither `checkpoints` nor `pool` changes a result.
+    """
 
     matrices: Mapping[str, Matrix]
     params: P
     k: int
     seed: int
-    # Neither changes a result.
     checkpoints: CheckpointStore | None = None
     pool: WorkerPool | None = None
 
@@ -67,20 +75,22 @@ class Problem(Generic[P]):
         return self.matrices[MAIN]
 
     def checkpoint(self, *name: object) -> Checkpoint:
+        """Return the checkpoint of the loop that `name` identifies, under this problem's seed."""
         return Checkpoint(self.checkpoints, (self.seed, *name))
 
 
 def overcluster_k(k: int) -> int:
-    """The number of clusters from which to merge down to k."""
+    """Return the number of clusters to fit when over-clustering, before merging down to k."""
     return k + min(max(k // 2, 4), 64)
 
 
 def rows_to_cluster(matrix: Matrix) -> int:
-    """A vector of zeros is a point like any other."""
+    """Count the rows that get a cluster. Empty rows count only as vectors, which may be zero."""
     return matrix.shape[0] if matrix.kind == "vectors" else len(matrix.filled_rows())
 
 
 def check_k(k: int, filled_rows: int) -> None:
+    """Raise an InputError if there are fewer rows to cluster than k."""
     if k > filled_rows:
         raise InputError(
             f"k = {k} is more than the {filled_rows:,} rows that are not empty "

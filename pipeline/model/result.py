@@ -1,4 +1,4 @@
-"""What a fit returns."""
+"""The result that a fit returns, and the partitions in it."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,12 +13,14 @@ NOTE = "note"  # the metric in which any method may leave a sentence for the use
 
 @dataclass(frozen=True)
 class Partition:
+    """A hard or soft clustering of the rows or the columns."""
+
     labels: Labels  # in stored order; -1 is unassigned
     memberships: Float32Array | None = None  # (elements, clusters), if the partition is soft
     axis: str = ROWS
 
     def canonical_order(self, k: int) -> Ints:
-        """The k clusters from the largest down; equal sizes go by their first element."""
+        """Return the k clusters from the largest down. Ties are ordered by their first element."""
         assigned = np.flatnonzero(self.labels >= 0)
         sizes = np.bincount(self.labels[assigned], minlength=k)
         first = np.full(k, len(self.labels))
@@ -26,6 +28,7 @@ class Partition:
         return np.lexsort((first, -sizes))
 
     def canonical(self) -> "Partition":
+        """Return the partition with its clusters renumbered in canonical order."""
         k = self.labels.max() + 1 if self.memberships is None else self.memberships.shape[1]
         order = self.canonical_order(k)
         number = np.append(np.argsort(order), -1).astype(np.int32)  # label -1 indexes the end
@@ -35,11 +38,16 @@ class Partition:
 
 @dataclass(frozen=True)
 class Result:
+    """The objective, partitions and other outputs of one fit.
+
+    `arrays` holds whatever else is needed to use the fit. Those that are indexed by cluster must
+    already be in canonical order, since `canonical` does not reorder them.
+    """
+
     objective: float
     partitions: dict[str, Partition]
     metrics: dict[str, Any] = field(default_factory=dict)  # JSON values that describe the fit
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # as lists of JSON rows
-    # What else it takes to use the fit. Any that go by cluster are in the canonical order already.
     arrays: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -47,4 +55,5 @@ class Result:
         return self.partitions[ROWS].labels
 
     def canonical(self) -> "Result":
+        """Return the result with the clusters of every partition numbered from the largest down."""
         return replace(self, partitions={n: p.canonical() for n, p in self.partitions.items()})

@@ -12,11 +12,16 @@ ADDED = "added after release 1"
 
 
 class Settings(BaseModel):
+    """An immutable group of typed settings that refuses unknown names."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:
-        """Check `values`. `where` goes before each key in a message, as in "sib."."""
+        """Validate `values`, or raise an InputError that explains every problem.
+
+        `where` is put before each setting's name in a message, as in "sib.".
+        """
         try:
             return cls.model_validate(values)
         except ValidationError as error:
@@ -37,12 +42,13 @@ class Settings(BaseModel):
 
     @classmethod
     def choices(cls, name: str) -> tuple[str, ...]:
-        """The words that a setting may be, if it is one of a few."""
+        """Return the values that a `Literal` setting allows, or () for any other setting."""
         annotation = cls.model_fields[name].annotation
         return get_args(annotation) if get_origin(annotation) is Literal else ()
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any], where: str) -> str:
+        """Turn one of pydantic's errors into a sentence that says what the setting means."""
         key = str(problem["loc"][0]) if problem["loc"] else ""
         reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
         if not key:

@@ -1,4 +1,4 @@
-"""What aggregation makes of one method's runs. docs/store.md describes each column."""
+"""The summary of one method's runs, as tables of columns. docs/store.md describes each column."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,29 +13,33 @@ Columns = dict[str, NDArray[Any]]
 
 
 class Recommendation(NamedTuple):
+    """The recommended k, or None if there is none, and the reason in words."""
+
     k: int | None
     reason: str
 
 
 @dataclass(frozen=True)
 class Summary:
+    """One method's kept partition at each k, with its metrics, clusters and hierarchy."""
+
     labels: Labels  # (levels, rows) in input order: the best run at each k
     confidence: Float32Array  # the same shape
-    levels: Columns  # one entry per k
-    clusters: Columns  # one entry per cluster of each k
-    nodes: Columns  # one entry per node of the hierarchy, parents first
+    levels: Columns  # one row per k
+    clusters: Columns  # one row per cluster of each k
+    nodes: Columns  # one row per node of the hierarchy, parents first
     recommendation: Recommendation
     objective: str  # in words, with its unit
     held_out_unit: str
 
     @property
     def leaf_k(self) -> int:
-        """The k whose clusters are the leaves of the main tree."""
+        """Return the k whose clusters are the leaves of the main tree."""
         return self.recommendation.k or int(self.levels["k"][-1])
 
 
 def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
-    """Text, and any column with a None, becomes an array of objects."""
+    """Convert a table from rows to columns. A column with text or a None has dtype object."""
     lists = {name: [row[name] for row in rows] for name in rows[0]}
     return {
         name: np.array(values, object if any(isinstance(v, str | None) for v in values) else None)
@@ -44,14 +48,11 @@ def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
 
 
 def only(columns: Columns, rows: Any) -> Columns:
+    """Return the rows of a table that a mask, a slice or an index array selects."""
     return {name: values[rows] for name, values in columns.items()}
 
 
-def as_values(column: NDArray[Any]) -> list[Any]:
-    """Python values, with None for NaN."""
-    return [None if value != value else value for value in column.tolist()]
-
-
 def as_rows(columns: Columns) -> list[dict[str, Any]]:
-    lists = map(as_values, columns.values())
+    """Convert a table from columns to rows of Python values, with None in place of NaN."""
+    lists = ([None if v != v else v for v in column.tolist()] for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]

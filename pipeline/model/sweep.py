@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 from narrows.model.keys import content_key, derive_seed
 
-RECOMBINE = 8  # the default number of restarts that are crossed
+RECOMBINE = 8  # the default number of restarts that are recombined
 REFIT = -1  # the restart number of a held-out refit
 
 
 @dataclass(frozen=True)
 class MethodConfig:
-    """A method with its settings, complete enough to key a run without the method's code."""
+    """A method with its settings, complete enough to key a run without the method's code.
+
+    `stage_versions` holds the raised versions of the other stages that its results depend on.
+    """
 
     method: str
     version: int
@@ -27,7 +30,6 @@ class MethodConfig:
     inputs: dict[str, str] = field(default_factory=dict)  # the digest of each further input
     finds_k: bool = False
     variant: str = ""  # what sets it apart from other configs of its method in the sweep
-    # The raised versions of the other stages that this method's results depend on.
     stage_versions: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -36,9 +38,8 @@ class MethodConfig:
 
     def identity(self, restarts_only: bool = False) -> list[Any]:
         """Return what goes into a key. Of the other stages, a restart depends only on the graph."""
-        versions = {
-            s: v for s, v in self.stage_versions.items() if s == "graph" or not restarts_only
-        }
+        stages = self.stage_versions.items()
+        versions = {stage: v for stage, v in stages if stage == "graph" or not restarts_only}
         later = [self.inputs, versions] if versions else filter(None, [self.inputs])
         return [self.method, self.version, self.params, *later]
 
@@ -63,7 +64,7 @@ class Run:
 
     @cached_property
     def task(self) -> str:
-        """The key of the fit that yields this run. Runs that differ only in k may share it."""
+        """Return the key of the fit that yields this run, which runs at other k may share."""
         return self._key()
 
     def _key(self, *k: int) -> str:
@@ -106,12 +107,12 @@ class Sweep:
 
     @cached_property
     def runs(self) -> list[Run]:
-        """The restarts of every method at every k."""
+        """Return the restarts of every method at every k."""
         return list(self._runs(range(self.restarts)))
 
     @cached_property
     def planned(self) -> list[Run]:
-        """The restarts, followed by the held-out refits."""
+        """Return the restarts, followed by the held-out refits."""
         return [*self.runs, *self._runs([REFIT])] if self.held_out else self.runs
 
     def _runs(self, restarts: Sequence[int]) -> Iterator[Run]:
@@ -127,12 +128,12 @@ class Sweep:
 
     @property
     def methods(self) -> list[str]:
-        """The names of the method configs, such as `sib` or `two-way@20`."""
+        """Return the names of the method configs, such as `sib` or `two-way@20`."""
         return [config.name for config in self.configs]
 
 
 class Selection(NamedTuple):
-    """What a sweep keeps of its restarts, as keys."""
+    """The keys of the runs that a sweep keeps, and of those that recombination made."""
 
     kept: dict[str, dict[int, str]]  # the key of the kept run, by method and k
     steps: list[str]  # the keys of all the derived runs that were made on the way

@@ -1,13 +1,13 @@
-"""The version of each stage's code, which the keys of its results and of later stages cover.
+"""The version of each stage's code. It goes into the keys of that stage and of later stages.
 
-Raise a version when the same input would give another result. The next sweep then computes that
-stage and those that depend on it again, and stored sweeps stay readable as they are. Each method
-has a version of its own, in its record.
+Raise a version when the same input would give another result. The next sweep then recomputes that
+stage and those that depend on it, and stored sweeps stay readable as they are. Each method has a
+version of its own, in its record.
 """
 
 from collections.abc import Iterable
 
-RELEASED = 1  # A version that still has this value stays out of new keys, so old ones hold.
+RELEASED = 1  # A version that still has this value is left out of keys, so stored keys match.
 
 VERSIONS = {
     "readers": 1,  # io/ and the stored reduction. Later stages follow only if the data differs.
@@ -20,5 +20,5 @@ VERSIONS = {
 
 
 def raised_versions(stages: Iterable[str]) -> dict[str, int]:
-    """Return the versions of those of some stages that are no longer at their released value."""
+    """Return the version of each of `stages` that has been raised above `RELEASED`."""
     return {stage: VERSIONS[stage] for stage in stages if VERSIONS[stage] != RELEASED}
