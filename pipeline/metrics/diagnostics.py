@@ -22,14 +22,19 @@ def has_dominant_cluster(sizes: Ints, k: int) -> bool:
     return k > 1 and bool(sizes.max() > sizes.sum() * min(0.95, max(0.3, 3 / k)))
 
 
-def _dominant(method: Method[Any], ks: Iterable[int], share: float, in_force: list[str]) -> str:
+def _dominant_warning(method: Method[Any], shares: dict[int, float], in_use: list[str]) -> str:
+    """Describe a dominant cluster, given its share of the rows at each k that has one.
+
+    A remedy is left out if it starts with one of the settings that are already `in_use`.
+    """
+    share = min(shares.values())
     part = "all" if share == 1 else f"{int(100 * share)}% or more of"
-    found = f"{method.name} put {part} the rows in one cluster at k={k_ranges(ks)}"
-    remedies = [r for r in method.outputs.if_dominant if not r.startswith(tuple(in_force))]
+    found = f"{method.name} put {part} the rows in one cluster at k={k_ranges(shares)}"
+    remedies = [r for r in method.outputs.if_dominant if not r.startswith(tuple(in_use))]
     return f"{found}. Try {', or '.join(remedies)}."
 
 
-def _too_few(method: Method[Any], ks: Iterable[int]) -> str:
+def _too_few_warning(method: Method[Any], ks: Iterable[int]) -> str:
     return (
         f"{method.name} found fewer clusters than were asked for at k={k_ranges(ks)}. Rows may be "
         f"copies of each other, or {method.outputs.if_too_few}."
@@ -39,16 +44,16 @@ def _too_few(method: Method[Any], ks: Iterable[int]) -> str:
 def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
     """Yield the warnings about one method of a sweep, each once for all the k that it concerns."""
     clusters, method = summary.clusters, find_method(config.method)
-    in_force = [f"{name}={value}" for name, value in config.params.items()]
+    in_use = [f"{name}={value}" for name, value in config.params.items()]
     if REDUCED in config.inputs:
-        in_force.append("`reduce`")
+        in_use.append("`reduce`")
     yield from filter(None, dict.fromkeys(summary.levels.get(NOTE, ())))
     sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
     several = {k: s for k, s in sizes.items() if len(s) > 1}  # One cluster counts as too few.
     if shares := {k: s.max() / s.sum() for k, s in several.items() if has_dominant_cluster(s, k)}:
-        yield _dominant(method, shares, min(shares.values()), in_force)
+        yield _dominant_warning(method, shares, in_use)
     if short := [k for k in sizes if len(sizes[k]) < k]:
-        yield _too_few(method, short)
+        yield _too_few_warning(method, short)
     if np.median(clusters["support"][clusters["k"] == summary.leaf_k]) < LOW_SUPPORT:
         yield (
             f"Few restarts of {method.name} find any one of its clusters at k={summary.leaf_k}, so "
@@ -59,6 +64,6 @@ def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
 def partition_diagnostics(method: Method[Any], k: int, sizes: Ints) -> Iterator[str]:
     """Yield the warnings about the clusters of an estimator, given their sizes."""
     if has_dominant_cluster(sizes, k):
-        yield _dominant(method, [k], sizes.max() / sizes.sum(), ["`reduce`"])
+        yield _dominant_warning(method, {k: sizes.max() / sizes.sum()}, ["`reduce`"])
     if len(sizes) < k:
-        yield _too_few(method, [k])
+        yield _too_few_warning(method, [k])

@@ -10,8 +10,11 @@ SCORES = ("ami", "ari", "accuracy")
 
 
 def label_scores(truth: Labels, labels: Labels) -> dict[str, float]:
-    """Over the rows that have both. Accuracy is under the best one-to-one matching."""
-    # Slow to import, and often not needed.
+    """Return the AMI, the ARI and the accuracy, over the rows that have a label and a cluster.
+
+    Accuracy is measured under the best one-to-one matching of clusters to classes.
+    """
+    # These are slow to import, and often not needed.
     from scipy.optimize import linear_sum_assignment
     from sklearn.metrics import adjusted_mutual_info_score
 

@@ -1,6 +1,6 @@
-"""Clusters as predictors: from some of a row's columns to its cluster, and on to the other columns.
+"""Clusters as predictors: some of a row's columns suggest its cluster, which predicts the others.
 
-They are made from the labels alone, so they treat every method alike.
+A predictor is built from the labels alone, so it treats every method alike.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,30 +19,41 @@ from narrows.matrix.joint import cluster_sums, plain_sums
 from narrows.matrix.square import keep_entries, refilled
 from narrows.matrix.statistics import column_scaling, is_counted, row_totals, variance_caps
 
-Mask = NDArray[np.bool_]  # of columns
+Mask = NDArray[np.bool_]  # selects columns or rows
 
 
 class Predictor(Protocol):
+    """A model of each cluster's rows, which the held-out score evaluates."""
+
     def evidence(self, rows: csr_array, shown: Mask) -> Floats:
-        """The shown columns' log-likelihood, (rows, k), up to a factor and a row's constant."""
+        """Return the log-likelihood of the shown columns in each cluster, with shape (rows, k).
 
-    def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
-        """How much better than one cluster each p(cluster | row) predicts each row.
+        It is defined only up to a common factor and an additive constant for each row.
+        """
 
-        The beliefs come in stacks, (some, rows, k), and the gains likewise, (some, rows).
+    def gains(self, rows: csr_array, hidden: Mask, stacks: Iterable[Floats]) -> Iterator[Floats]:
+        """Yield how much better than a single cluster each posterior predicts the hidden columns.
+
+        The posteriors p(cluster | row) come in stacks of shape (n, rows, k). The gains for each
+        stack have shape (n, rows).
         """
 
 
 def predictor(matrix: Matrix, labels: Labels) -> Predictor:
-    """Rows with the label -1 play no part. Every cluster up to the largest label has a row."""
+    """Build the predictor that suits the matrix. Rows with the label -1 are ignored.
+
+    Every cluster up to the largest label must have at least one row.
+    """
     return Distributions(matrix, labels) if is_counted(matrix) else Means(matrix, labels)
 
 
 def _ratio(top: Floats, bottom: Floats | float) -> Floats:
+    """Divide, treating a denominator of 0 as 1."""
     return np.asarray(top / np.where(bottom > 0, bottom, 1))
 
 
 def _repeated(block: Block, times: int) -> Block:
+    """Stack several copies of a block's rows."""
     if times == 1:
         return block
     indptr = np.cumsum(np.append(0, np.tile(np.diff(block.indptr), times)))
@@ -50,9 +61,10 @@ def _repeated(block: Block, times: int) -> Block:
 
 
 def _tempered(matrix: Matrix) -> Matrix:
-    """Each row over the sum of its total and the mean total.
+    """Return a view in which each row is divided by the sum of its total and the mean total.
 
-    Short rows are noisy, so they weigh by their length. Long ones are bursty, so they do not.
+    Short rows are noisy, so their weight grows with their length. Long rows are bursty, so their
+    weight levels off.
     """
     totals = row_totals(matrix)
     scale = 1 / (totals + totals.mean())
@@ -61,8 +73,7 @@ def _tempered(matrix: Matrix) -> Matrix:
 
 @per_matrix
 def _typical_entries(matrix: Matrix) -> tuple[Floats, float]:
-    """sum(x^2) / sum(x): of each column, and of all."""
-
+    """Return the typical value sum(x^2) / sum(x) of each column, and that of the whole matrix."""
     sums = np.zeros((2, matrix.shape[1]))
     for _, block in matrix.blocks():
         sums += [np.bincount(block.indices, block.data**p, matrix.shape[1]) for p in (1, 2)]
@@ -70,10 +81,13 @@ def _typical_entries(matrix: Matrix) -> tuple[Floats, float]:
 
 
 class Distributions:
-    """Q_c(y) = P(y) (n_cy + a_y) / (e_cy + a_y), where e_cy is what independence would give.
+    """The predictor for counts, which models each cluster c as a distribution over the columns y.
 
-    a_y is the weight of one typical entry of the column, so a rare feature says little, whatever
-    the scale of the data. A gain is in bits for each count.
+        Q_c(y) = P(y) (n_cy + a_y) / (e_cy + a_y)
+
+    P is the overall distribution, n_cy the cluster's weight in the column, and e_cy the weight
+    expected under independence. The pseudocount a_y is one typical value of the column, so a rare
+    feature says little, whatever the scale of the data. Gains are in bits per count.
     """
 
     def __init__(self, matrix: Matrix, labels: Labels) -> None:
@@ -93,7 +107,7 @@ class Distributions:
         self._log_lift = logs(self._lift[:, : self._k].copy())
 
     def _within(self, rows: csr_array, columns: Mask) -> tuple[csr_array, Floats]:
-        """The entries in some columns, and Q_c / P of those columns together."""
+        """Return the rows' nonzeros in some columns, and the lift Q_c / P of those columns."""
         weights = self._overall * columns
         lift = (self._lift * weights[:, None]).sum(axis=0) / (weights.sum() or 1)
         return keep_entries(rows, (columns & self._known)[rows.indices]), np.where(lift, lift, 1)
@@ -103,18 +117,16 @@ class Distributions:
         totals = row_sums(as_block(entries))[:, None]
         return np.asarray((entries @ self._log_lift - totals * logs(lift[: self._k])) / self._unit)
 
-    def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
-        # Weighed as the fitted rows are, so that no constant prediction beats P.
+    def gains(self, rows: csr_array, hidden: Mask, stacks: Iterable[Floats]) -> Iterator[Floats]:
+        """Yield the gains, weighting rows as in the fit so that no constant prediction beats P."""
         whole = as_block(rows)
         scale = 1 / ((row_sums(whole) + self._mean_total) * self._mean_weight)
         entries, lift = self._within(refilled(rows, rows.data * each_entry(whole, scale)), hidden)
         once = as_block(entries)
-        for stack in beliefs:
+        for stack in stacks:
             block = _repeated(once, len(stack))
-            wide, predicted = (
-                np.zeros((len(block.indptr) - 1, len(lift))),
-                np.empty(len(block.data)),
-            )
+            wide = np.zeros((len(block.indptr) - 1, len(lift)))
+            predicted = np.empty(len(block.data))
             wide[:, : self._k] = stack.reshape(-1, self._k)
             wide /= (wide * lift).sum(axis=1, keepdims=True)
             products_at_entries(block, wide, self._lift, predicted)
@@ -122,34 +134,37 @@ class Distributions:
 
 
 class Means:
-    """Each cluster's mean. A gain is the fall in squared error, over a row's mean squared error."""
+    """The predictor for real values, which models each cluster by its mean.
+
+    A gain is the reduction in squared error, as a share of the total variance.
+    """
 
     def __init__(self, matrix: Matrix, labels: Labels) -> None:
         sizes = np.bincount(labels[labels >= 0])
         table = cluster_sums(matrix, labels, len(sizes))
         self._centre = table.sum(axis=0) / sizes.sum()
-        self._factors = variance_caps(matrix)[:, None]
+        caps = variance_caps(matrix)
+        self._factors = caps[:, None]
         self._offsets = (table / sizes[:, None] - self._centre).T.copy() * self._factors
-        self._variance = _total_variance(matrix) or 1.0
+        scale = column_scaling(matrix)[1]
+        self._variance = float(((caps[scale > 0] / scale[scale > 0]) ** 2).sum()) or 1.0
 
     def _along(self, rows: csr_array, columns: Mask) -> tuple[Floats, Floats]:
-        """The clusters' offsets in some columns, and each centred row's product with them."""
+        """Return the clusters' offsets from the overall mean, and the centred rows' dot products.
+
+        The offsets are 0 outside `columns`. The shapes are (columns, k) and (rows, k).
+        """
         offsets = self._offsets * columns[:, None]
-        pull = offsets * self._factors
-        return offsets, rows @ pull - (pull * self._centre[:, None]).sum(axis=0)
+        weights = offsets * self._factors
+        return offsets, rows @ weights - (weights * self._centre[:, None]).sum(axis=0)
 
     def evidence(self, rows: csr_array, shown: Mask) -> Floats:
         offsets, products = self._along(rows, shown)
         closeness = products - (offsets**2).sum(axis=0) / 2
         return np.asarray(closeness * (len(offsets) / self._variance))
 
-    def gains(self, rows: csr_array, hidden: Mask, beliefs: Iterable[Floats]) -> Iterator[Floats]:
+    def gains(self, rows: csr_array, hidden: Mask, stacks: Iterable[Floats]) -> Iterator[Floats]:
         offsets, products = self._along(rows, hidden)
         gram = offsets.T @ offsets
-        for stack in beliefs:
+        for stack in stacks:
             yield (stack * (2 * products - stack @ gram)).sum(axis=2) / self._variance
-
-
-def _total_variance(matrix: Matrix) -> float:
-    scale = column_scaling(matrix)[1]
-    return float(((variance_caps(matrix)[scale > 0] / scale[scale > 0]) ** 2).sum())

@@ -1,4 +1,4 @@
-"""How far independent restarts agree. That tests the optimiser, and says nothing of the data."""
+"""The agreement between independent restarts. It tests the optimiser, not the data."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -10,11 +10,11 @@ from narrows.kernels.arrays import Float32Array, Floats, Labels
 from narrows.matrix.classes import contingency
 from narrows.metrics.agreement import SAME_CLUSTER, adjusted_rand, best_jaccard, stays
 
-PARTNERS = 9  # earlier restarts that each is compared with: all pairs of 10, and linear beyond
+PARTNERS = 9  # Each restart is compared with this many earlier ones, so 10 restarts give all pairs.
 
 
 class Stability(NamedTuple):
-    """All are NaN if there is only one restart."""
+    """How well the restarts reproduce a partition. Every value is NaN if there is only one."""
 
     agreement: float  # the mean ARI between restarts
     support: Floats  # for each cluster, the share of restarts that find it
@@ -22,6 +22,7 @@ class Stability(NamedTuple):
 
 
 def stability(labels: Labels, restarts: Iterable[Labels]) -> Stability:
+    """Compare a partition with each restart, and the restarts with each other, in linear time."""
     found = np.zeros(labels.max() + 1)
     kept = np.zeros(len(labels), np.float32)
     count = 0

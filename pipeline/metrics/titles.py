@@ -1,4 +1,4 @@
-"""The words for results that the terminal and the report share."""
+"""The column titles that the terminal and the report share."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,13 +19,11 @@ AGREEMENTS = {
 
 
 def filled(metrics: Mapping[str, Metric], columns: Columns) -> dict[str, Metric]:
-    """Those that have something to show."""
-    return {
-        name: figure
-        for name, figure in metrics.items()
-        if name in columns and not np.isnan(columns[name]).all()
-    }
+    """Return the metrics whose column exists and is not all NaN."""
+    present = (name for name in metrics if name in columns)
+    return {name: metrics[name] for name in present if not np.isnan(columns[name]).all()}
 
 
 def level_titles(method: Method[Any], summary: Summary) -> dict[str, Metric]:
+    """Return the metrics to show in a method's table of k, in order."""
     return filled({**_FIT, **method.outputs.metrics, **AGREEMENTS}, summary.levels)

@@ -1,4 +1,4 @@
-"""Rows as points for the geometric methods, and their reduction to a few dimensions."""
+"""Rows as points for the geometric methods, and their reduction by truncated SVD or PCA."""
 
 from typing import Any
 
@@ -19,7 +19,10 @@ _TEXT = MeasureSpec("cosine", "log-tfidf", True, None)
 
 
 def as_points(matrix: Matrix, new: Matrix | None = None, standardise: bool = False) -> Matrix:
-    """Counts as log-tf-idf rows of length 1, and vectors as they are. `new` rows go likewise."""
+    """Return counts as log-tf-idf rows of length 1, and vectors as they are.
+
+    With `new`, return those rows instead, transformed with the weights and scales of `matrix`.
+    """
     points = weighted(matrix, _TEXT, new) if matrix.kind == "counts" else new or matrix
     if not standardise:
         return points
@@ -28,7 +31,10 @@ def as_points(matrix: Matrix, new: Matrix | None = None, standardise: bool = Fal
 
 
 def _centred(matrix: Matrix, standardise: bool, new: Matrix | None = None) -> LinearOperator:
-    """Vectors less the fitted mean, which makes the SVD a PCA. Counts stay sparse."""
+    """Return the points as a linear operator, less the fitted mean if they are vectors.
+
+    Centring makes the SVD of vectors a PCA. Counts are not centred.
+    """
     rows, features = as_points(matrix, new, standardise), matrix.shape[1]
     mean = np.zeros(features)
     if matrix.kind == "vectors":
@@ -47,7 +53,10 @@ def _centred(matrix: Matrix, standardise: bool, new: Matrix | None = None) -> Li
 
 @per_matrix
 def reduced(matrix: Matrix, rank: int, standardise: bool = False) -> Matrix:
-    """U S of the truncated SVD, with each component's largest loading positive."""
+    """Return U S of the truncated SVD, with shape (rows, rank).
+
+    Each component's sign is chosen so that its largest loading is positive.
+    """
     if matrix.kind == "similarities":
         raise InputError("`reduce` applies to counts and vectors, not to a square matrix of pairs.")
     if rank == 1 and matrix.kind == "counts":
@@ -63,13 +72,13 @@ def reduced(matrix: Matrix, rank: int, standardise: bool = False) -> Matrix:
     with threadpool_limits(1):
         _, lengths, axes = svds(rows, rank, v0=uniforms(min(matrix.shape), 0) - 0.5)
         axes = axes[np.argsort(-lengths)]
-        axes[np.count_nonzero(lengths > 1e-7 * lengths.max()) :] = 0  # They are only rounding.
+        axes[np.count_nonzero(lengths > 1e-7 * lengths.max()) :] = 0  # These are rounding error.
         axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
         return in_memory(csr_array(rows @ axes.T), "vectors")
 
 
 def projected(matrix: Matrix, scores: Matrix, new: Matrix, standardise: bool = False) -> Floats:
-    """New rows in the space of `scores`, whose axes are V = X^T (U S) / S^2."""
+    """Project new rows into the space of `scores` = U S, whose axes are V = X^T (U S) / S^2."""
     fitted = scores.whole().toarray()
     axes = _centred(matrix, standardise).T @ fitted / np.maximum((fitted**2).sum(axis=0), 1e-300)
     return np.asarray(_centred(matrix, standardise, new) @ axes)

@@ -1,4 +1,4 @@
-"""From counts to the weights that a measure compares."""
+"""The weighting (tf-idf or PPMI) and normalisation of rows, before a measure compares them."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from narrows.matrix.blocked import Matrix, each_entry, in_memory, per_matrix, ro
 from narrows.matrix.statistics import column_sums
 from narrows.model.graph import MeasureSpec
 
-# Without it a feature that every row has would weigh nothing, and so would a dense table.
+# This is added to every idf. Otherwise a feature of every row, as in a dense table, would weigh 0.
 IDF_FLOOR = 0.1
 
 
@@ -22,6 +22,7 @@ def scaled(block: Block, values: Floats, lengths: Floats) -> Floats:
 
 
 def _weigher(matrix: Matrix, weighting: str) -> Callable[[Block], Floats]:
+    """Return a function that weights a block's counts by the column statistics of `matrix`."""
     if weighting == "counts":
         return lambda block: block.data
     if weighting == "ppmi":
@@ -30,7 +31,7 @@ def _weigher(matrix: Matrix, weighting: str) -> Callable[[Block], Floats]:
 
         def ppmi(block: Block) -> Floats:
             pmi = logs(scaled(block, block.data, row_sums(block)) / chance[block.indices])
-            return np.where(pmi > 1e-12, pmi, 0.0)  # Rounding must not make a shared feature.
+            return np.where(pmi > 1e-12, pmi, 0.0)  # Rounding error must not count as a feature.
 
         return ppmi
     document_frequency = np.maximum(column_sums(matrix, presence=True), 1)
@@ -42,13 +43,13 @@ def _weigher(matrix: Matrix, weighting: str) -> Callable[[Block], Floats]:
 
 
 def are_points(matrix: Matrix, proximity: MeasureSpec) -> bool:
-    """Then an empty row is the origin, and no less a row than any other."""
+    """Say whether the rows are points in space, so that an empty row is simply the origin."""
     return matrix.kind == "vectors" and not proximity.normalise
 
 
 @per_matrix
 def _offsets(matrix: Matrix) -> Floats:
-    """The least value of each column that every row has."""
+    """Return the minimum of each column that has a value in every row, and 0 for the others."""
     least = np.full(matrix.shape[1], np.inf)
     for _, block in matrix.blocks():
         np.minimum.at(least, block.indices, block.data)
@@ -56,16 +57,21 @@ def _offsets(matrix: Matrix) -> Floats:
 
 
 def weighted(matrix: Matrix, proximity: MeasureSpec, new: Matrix | None = None) -> Matrix:
-    """Its rows, or else new ones under its weights, as the measure sees them. Entries may be 0."""
+    """Return the rows weighted and normalised as a measure needs them. Stored values may be 0.
+
+    With `new`, return those rows instead, weighted by the statistics of `matrix`. Points are only
+    shifted towards the origin: that changes no distance, whereas a large offset would cancel every
+    digit of |u|^2 - 2 u v.
+    """
     if are_points(matrix, proximity):
-        # A shift changes no distance, and a large one would cancel every digit of |u|^2 - 2 u v.
         offsets = _offsets(matrix)
-        if new:  # They may lack an entry that every fitted row has.
+        if new:  # A new row may lack a column that every fitted row has.
             shift = csr_array(np.ones((new.shape[0], 1))) @ csr_array(offsets[None])
             return in_memory((new.whole() - shift).sorted_indices(), new.kind)
         return matrix.with_values("shifted", lambda _, block: block.data - offsets[block.indices])
     weigh = _weigher(matrix, proximity.weighting)
-    power = 0 if not proximity.normalise else 1 if proximity.measure == "l1" else 2
+    norm = 1 if proximity.measure == "l1" else 2
+    power = norm if proximity.normalise else 0
 
     def values(_: slice, block: Block) -> Floats:
         weights = weigh(block)
