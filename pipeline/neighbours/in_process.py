@@ -1,4 +1,4 @@
-"""`narrows.similarity`: the similarity stage on threads, with no store."""
+"""`narrows.similarity`, which builds a neighbour graph on threads, without a store."""
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +19,7 @@ from narrows.neighbours.search import assemble, find_neighbours, parts, underflo
 
 
 def build_graph(matrix: Matrix, spec: GraphSpec, n_jobs: int | None) -> csr_array:
+    """Build the neighbour graph of a matrix on `n_jobs` threads, in stored order."""
     with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
         lists = pool.map(partial(find_neighbours, matrix, spec.neighbours), parts(matrix.shape[0]))
         return assemble(lists, spec)
@@ -38,52 +39,53 @@ def similarity(
     alpha: float = 0.01,
     smoothing: float = 0.01,
 ) -> csr_array:
-    """Each row's similarity to its closest rows, as a sparse (n, n) array with no diagonal.
+    """Return each row's similarity to its nearest rows, as a sparse (n, n) array with no diagonal.
 
     Parameters
     ----------
-    X : scipy, pydata sparse or dense matrix
-        It is never changed. Unweighted cosine, l1 and l2 take negative values too.
+    X : scipy, pydata sparse or dense matrix of shape (n, n_features)
+        The rows to compare. X is never changed. It must hold counts, except that unweighted
+        cosine, l1 and l2 accept negative values too.
     measure : {"cosine", "l1", "l2", "kl", "js", "js-prior", "skew", "lin", "dmm"}
+        The similarity or distance between two rows.
     top : int or None
-        The most neighbours of a row; None is no limit. Ties go to the lowest row.
+        The maximum number of neighbours of a row, or None for no limit. Ties go to the first row.
     n_jobs : int or None
-        Threads; -1 is one per CPU. It never changes the result.
+        The number of threads, or -1 for one per CPU. It never changes the result.
     weighting : {"counts", "tfidf", "log-tfidf", "ppmi"} or None
-        None takes X as it is, except for lin and dmm, which are defined on ppmi.
+        The weighting of the counts. None takes X as it is, except for lin and dmm, which are
+        defined on ppmi.
     normalise : bool or None
-        Whether l1 and l2 compare rows of length 1. None does so under tf-idf.
+        Whether l1 and l2 compare rows of length 1. With None, they do so under tf-idf.
     threshold : float or None
-        The least similarity of a neighbour. `top` applies too.
+        The minimum similarity of a neighbour. `top` applies too.
     symmetrise : {"none", "union", "intersection"}
+        "union" keeps a pair if either row lists the other, and "intersection" only if both do.
     scale : float or "auto"
-        A distance d becomes exp(-d / scale). "auto" is the mean distance to the 10 nearest.
+        A distance d becomes exp(-d / scale). "auto" is the mean distance to the 10 nearest rows.
     alpha : float
-        skew is KL(p || (1 - alpha) q + alpha p).
+        The weight in the skew divergence, KL(p || (1 - alpha) q + alpha p).
     smoothing : float
-        What kl adds to each count of its second row.
+        The pseudocount that kl adds to each count of its second row.
     """
-    options = GraphOptions.parse(
-        {
-            "measure": measure,
-            "weighting": weighting or default_weighting(measure),
-            "normalise": normalise,
-            "top": top or 0,
-            "threshold": threshold,
-            "symmetrise": symmetrise,
-            "scale": scale,
-            "alpha": alpha,
-            "smoothing": smoothing,
-        }
-    )
+    settings = {
+        "measure": measure,
+        "weighting": weighting or default_weighting(measure),
+        "normalise": normalise,
+        "top": top or 0,
+        "threshold": threshold,
+        "symmetrise": symmetrise,
+        "scale": scale,
+        "alpha": alpha,
+        "smoothing": smoothing,
+    }
+    options = GraphOptions.parse(settings)
     kind: Kind = "vectors" if options.takes_vectors else "counts"
     spec = options.graph(kind)
     matrix, position = arrange(check_matrix(X, "X", kind=kind), kind)
     graph = build_graph(matrix, spec, n_jobs)
     if threshold and top and np.diff(graph.indptr).max() >= top:
-        message = (
-            f"Some rows were cut at top={top}. Give top=None for all that reach the threshold."
-        )
+        message = f"Some rows were cut at top={top}. Give top=None to use the threshold alone."
         warnings.warn(message, stacklevel=2)
     if advice := underflow_advice(graph, spec):
         warnings.warn(advice, stacklevel=2)

@@ -1,4 +1,4 @@
-"""Each measure as a sum over shared features, and one number for each row.
+"""Each measure, written as a sum over the features that two rows share and a constant for each row.
 
 Rows are u and v, or p and q when they sum to 1. S is the set of features that both have,
 f(t) = t ln t and g(a, b) = f(a + b) - f(a) - f(b). A distance's score is its negative.
@@ -27,19 +27,21 @@ from narrows.matrix.blocked import row_sums
 from narrows.model.graph import MeasureSpec
 from narrows.preprocess.weighting import scaled
 
-# From weighted rows to the values that enter the terms, and each row's own number.
+# A side maps a block of weighted rows to the values that enter the sum, and each row's constant.
 Side = Callable[[Block], tuple[Floats, Floats | float]]
 
 
 class Measure(NamedTuple):
-    term: int
-    form: int
-    asking: Side  # for the row whose neighbours are sought
-    offered: Side
-    squared: bool = False  # Is the score minus the square of the distance?
+    """A measure in the form that the neighbour kernel evaluates."""
+
+    term: int  # what is summed over the shared features
+    form: int  # how that sum and the two rows' constants make a score
+    query: Side  # for the row whose neighbours are sought
+    candidate: Side  # for its possible neighbours
+    squared: bool = False  # whether the score is minus the square of the distance
 
 
-def _shares(block: Block) -> Floats:
+def _probabilities(block: Block) -> Floats:
     return scaled(block, block.data, row_sums(block))
 
 
@@ -47,51 +49,49 @@ def _with_total(block: Block) -> tuple[Floats, Floats]:
     return block.data, row_sums(block)
 
 
-def _alike(term: int, form: int, side: Side) -> Measure:
+def _symmetric(term: int, form: int, side: Side) -> Measure:
     return Measure(term, form, side, side)
 
 
-def _l2() -> Measure:
-    def side(factor: int) -> Side:
-        return lambda block: (factor * block.data, row_sums(block, block.data**2))
-
-    return Measure(PRODUCT, DIFFERENCE, side(2), side(1), squared=True)
+def _l2_side(factor: int) -> Side:
+    return lambda block: (factor * block.data, row_sums(block, block.data**2))
 
 
 def _kl(smoothing: float, features: int) -> Measure:
-    def asking(block: Block) -> tuple[Floats, Floats]:
-        p = _shares(block)
+    def query(block: Block) -> tuple[Floats, Floats]:
+        p = _probabilities(block)
         return p, row_sums(block, p * logs(p))
 
-    def offered(block: Block) -> tuple[Floats, Floats]:
+    def candidate(block: Block) -> tuple[Floats, Floats]:
         return logs(1 + block.data / smoothing), logs(row_sums(block) / smoothing + features)
 
-    return Measure(PRODUCT, DIFFERENCE, asking, offered)
+    return Measure(PRODUCT, DIFFERENCE, query, candidate)
 
 
 def _skew(alpha: float) -> Measure:
     return Measure(
         SKEW,
         DIFFERENCE,
-        lambda block: (_shares(block), -float(logs(alpha))),
-        lambda block: (_shares(block) * ((1 - alpha) / alpha), 0.0),
+        lambda block: (_probabilities(block), -float(logs(alpha))),
+        lambda block: (_probabilities(block) * ((1 - alpha) / alpha), 0.0),
     )
 
 
-_PLAIN = {
-    "cosine": _alike(PRODUCT, DIFFERENCE, lambda block: (block.data, 0.0)),
-    "l1": _alike(OVERLAP, DIFFERENCE, lambda b: (2 * b.data, row_sums(b, np.abs(b.data)))),
-    "l2": _l2(),
-    "js": _alike(MIXING, DIFFERENCE, lambda block: (_shares(block) / 2, LN2 / 2)),
-    "js-prior": _alike(MIXING, MIXTURE, _with_total),
-    "lin": _alike(BOTH, DICE, _with_total),
-    "dmm": _alike(OVERLAP, JACCARD, _with_total),
+_PARAMETER_FREE = {
+    "cosine": _symmetric(PRODUCT, DIFFERENCE, lambda block: (block.data, 0.0)),
+    "l1": _symmetric(OVERLAP, DIFFERENCE, lambda b: (2 * b.data, row_sums(b, np.abs(b.data)))),
+    "l2": Measure(PRODUCT, DIFFERENCE, _l2_side(2), _l2_side(1), squared=True),
+    "js": _symmetric(MIXING, DIFFERENCE, lambda block: (_probabilities(block) / 2, LN2 / 2)),
+    "js-prior": _symmetric(MIXING, MIXTURE, _with_total),
+    "lin": _symmetric(BOTH, DICE, _with_total),
+    "dmm": _symmetric(OVERLAP, JACCARD, _with_total),
 }
 
 
 def measure_of(proximity: MeasureSpec, features: int) -> Measure:
+    """Return the kernel's form of a measure, for a matrix with `features` columns."""
     if proximity.constant is None:
-        return _PLAIN[proximity.measure]
+        return _PARAMETER_FREE[proximity.measure]
     if proximity.measure == "kl":
         return _kl(proximity.constant, features)
     return _skew(proximity.constant)

@@ -1,4 +1,4 @@
-"""Neighbour lists, for one part of the rows at a time, and the graph that they make."""
+"""Exact nearest-neighbour search, one part of the rows at a time, and the graph that it yields."""
 
 from collections.abc import Iterable, Iterator
 
@@ -28,28 +28,34 @@ def _spans(rows: int, length: int) -> list[range]:
 
 
 def parts(rows: int) -> list[range]:
+    """Split the rows into the ranges whose neighbours are found by one task each."""
     return _spans(rows, PART_ROWS)
 
 
 def _prepare(
     matrix: Matrix, span: range, side: Side, common: NDArray[np.bool_], points: bool
 ) -> tuple[csr_array, csr_array, Floats]:
-    """Rows as one side of a measure: their common features, their rare ones and their own numbers.
+    """Return some rows as one side of a measure: common features, rare features and row constants.
 
-    Unless rows are `points`, an empty one's number is NaN: it has no neighbour, and is nobody's.
+    Unless the rows are `points`, an empty row's constant is NaN, so that it neither has neighbours
+    nor is one.
     """
     rows = matrix.take(span.start, span.stop)
     rows.eliminate_zeros()
-    rows.data, own = side(as_block(rows))
-    own = np.where((np.diff(rows.indptr) > 0) | points, own, np.nan)
-    return rows[:, common], keep_entries(rows, ~common[rows.indices]), own
+    rows.data, constants = side(as_block(rows))
+    constants = np.where((np.diff(rows.indptr) > 0) | points, constants, np.nan)
+    return rows[:, common], keep_entries(rows, ~common[rows.indices]), constants
 
 
 def _tiles(
     matrix: Matrix, side: Side, common: NDArray[np.bool_], points: bool
 ) -> Iterator[tuple[Tile, Floats]]:
+    """Yield the candidate rows in tiles, each with its rows' constants, padded with NaN.
+
+    A tile holds the common features as dense strips, and the rare ones as an inverted index.
+    """
     for span in _spans(matrix.shape[0], TILE_ROWS):
-        frequent, rare, own = _prepare(matrix, span, side, common, points)
+        frequent, rare, constants = _prepare(matrix, span, side, common, points)
         strips, inverted = -(-len(span) // STRIP), rare.tocsc()
         dense = aligned_zeros(strips * frequent.shape[1], STRIP)
         dense = dense.reshape(strips, frequent.shape[1], STRIP)
@@ -57,7 +63,7 @@ def _tiles(
         dense[row // STRIP, column, row % STRIP] = frequent.data
         lists = inverted.indptr.astype(np.int64), inverted.indices.astype(np.uint16)
         tile = Tile(span.start, dense, *lists, np.pad(inverted.data, (0, LANES)))
-        yield tile, np.pad(own, (0, strips * STRIP - len(own)), constant_values=np.nan)
+        yield tile, np.pad(constants, (0, strips * STRIP - len(constants)), constant_values=np.nan)
 
 
 @per_matrix
@@ -68,9 +74,11 @@ def _row_order(matrix: Matrix) -> tuple[Ints, Ints]:
 
 
 def _floor(spec: NeighbourSpec, measure: Measure) -> float:
+    """Return the lowest score that a neighbour may have."""
     if not spec.proximity.is_distance:
         return spec.bound or float(np.finfo(float).tiny)
-    return -np.inf if spec.bound is None else -(spec.bound ** (2 if measure.squared else 1))
+    power = 2 if measure.squared else 1
+    return -np.inf if spec.bound is None else -(spec.bound**power)
 
 
 def find_neighbours(
@@ -80,33 +88,32 @@ def find_neighbours(
     new: Matrix | None = None,
     sets: Labels | None = None,
 ) -> csr_array:
-    """The similarities or distances from some rows to their neighbours: (len(part), rows).
+    """Return the similarities or distances from some rows to their neighbours: (len(part), rows).
 
-    Of rows that are equally close, those that came first in the input win. With `new`, the part is
-    of its rows, and their neighbours are in `matrix`. With `sets`, which is 0, 1 or -1 for each
-    row, they are in the other set.
+    Ties go to the row that came first in the input. With `new`, `part` selects rows of `new`, and
+    their neighbours are found in `matrix`. `sets` assigns each row to set 0, set 1 or neither (-1),
+    and a row's neighbours then come from the other set.
+
+    Whether a feature is common is decided on the whole matrix, so that a pair's terms are added in
+    the same order wherever the pair is met.
     """
     rows = matrix.shape[0]
     weights = weighted(matrix, spec.proximity)
     measure = measure_of(spec.proximity, matrix.shape[1])
-    # Common in the whole matrix, so that a pair's terms are added in one order wherever it is met.
     common = column_sums(matrix, presence=True) > dense_share(measure.term) * rows
     points = are_points(matrix, spec.proximity)
-    askers = weighted(matrix, spec.proximity, new) if new else weights
-    frequent, rare, own = _prepare(askers, part, measure.asking, common, points)
+    queries = weighted(matrix, spec.proximity, new) if new else weights
+    frequent, rare, constants = _prepare(queries, part, measure.query, common, points)
     first = rows + STRIP if new else part.start  # A row is not its own neighbour.
     asking = Asking(first, as_block(frequent), as_block(rare))
     scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
     position, place = _row_order(matrix)
+    side = np.zeros(len(part), np.int32)  # the row of `by_side` that each query row uses
+    if sets is not None:
+        side = sets[part.start : part.stop] + np.int32(1)
 
-    side = (
-        np.zeros(len(part), np.int32)
-        if sets is None
-        else sets[part.start : part.stop] + np.int32(1)
-    )
-
-    def search(room: Ints) -> Heaps:
-        indptr = np.concatenate([[0], np.cumsum(room)])
+    def search(capacity: Ints) -> Heaps:
+        indptr = np.concatenate([[0], np.cumsum(capacity)])
         if indptr[-1] > MAX_PART_PAIRS:
             raise InputError(
                 f"{len(part):,} rows would have {indptr[-1]:,} neighbours in all; the limit is "
@@ -115,21 +122,21 @@ def find_neighbours(
         scores = np.full(indptr[-1], scoring.floor)
         names = np.full(indptr[-1], NOBODY)
         heaps = Heaps(indptr, scores, names, np.zeros(len(part), np.int64))
-        for tile, others in _tiles(weights, measure.offered, common, points):
-            sums = aligned_zeros(QUERY_GROUP, len(others))
-            scratch = np.zeros(len(others))
-            offered = position[tile.first : tile.first + len(others)]
-            by_side = others[None]
+        for tile, tile_constants in _tiles(weights, measure.candidate, common, points):
+            width = len(tile_constants)
+            sums, scratch = aligned_zeros(QUERY_GROUP, width), np.zeros(width)
+            ids = position[tile.first : tile.first + width]
+            by_side = tile_constants[None]
             if sets is not None:
-                theirs = np.resize(sets[tile.first : tile.first + len(others)], len(others))
-                by_side = np.where(theirs == np.array([[2], [1], [0]]), others, np.nan)
-            offer_tile(asking, own, side, tile, by_side, offered, scoring, heaps, sums, scratch)
+                tile_sets = np.resize(sets[tile.first : tile.first + width], width)
+                by_side = np.where(tile_sets == np.array([[2], [1], [0]]), tile_constants, np.nan)
+            offer_tile(asking, constants, side, tile, by_side, ids, scoring, heaps, sums, scratch)
         return heaps
 
-    room = np.full(len(part), min(spec.top or rows, rows - (new is None)))
-    if spec.bound is not None:  # A first search with no room counts the neighbours.
-        room = search(0 * room).offered
-    heaps = search(room)
+    capacity = np.full(len(part), min(spec.top or rows, rows - (new is None)))
+    if spec.bound is not None:  # A first search with empty heaps counts the neighbours.
+        capacity = search(0 * capacity).offered
+    heaps = search(capacity)
 
     found = heaps.names != NOBODY
     values = heaps.scores[found]
@@ -141,7 +148,7 @@ def find_neighbours(
 
 
 def assemble(lists: Iterable[csr_array], spec: GraphSpec) -> csr_array:
-    """The graph of similarities, from the neighbour lists of every part in order."""
+    """Build the graph of similarities from the neighbour lists of every part, given in order."""
     graph = vstack(list(lists), format="csr")
     if spec.scale is not None:
         graph = decayed(graph, spec.scale)
@@ -153,6 +160,7 @@ def assemble(lists: Iterable[csr_array], spec: GraphSpec) -> csr_array:
 
 
 def underflow_advice(graph: csr_array, spec: GraphSpec) -> str | None:
+    """Return a warning if a fixed scale made some similarities underflow, or else None."""
     if spec.scale in (None, "auto") or not graph.nnz or graph.data.min() > 1e-300:
         return None
     return (
