@@ -1,4 +1,4 @@
-"""The recommended k, from the held-out scores."""
+"""The choice of k, from the cross-validation scores or from the Bayesian evidence."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,21 +10,26 @@ from narrows.model.summary import Recommendation
 
 # The best of many k is tested, and folds share their rows, so two standard errors would not do.
 SIGNIFICANT = 4.0
-NEGLIGIBLE = 0.01  # of an average cluster's part of the best score
+NEGLIGIBLE = 0.01  # A loss below this share of (best score / k) is ignored.
 UNFINISHED = "the sweep is unfinished"
 ONE_K = "only one k was tried"
 
 
 def standard_error(batches: Floats) -> float:
+    """Return the standard error of the mean of some batch means."""
     return float(batches.std(ddof=1)) / math.sqrt(len(batches))
 
 
 def beats_one_cluster(score: float, error: float) -> bool:
+    """Say whether a held-out score is significantly above 0, given its standard error."""
     return score > SIGNIFICANT * error + 1e-9
 
 
 def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
-    """The smallest k that predicts as well as the best. `scores` are batch means, as k rises."""
+    """Recommend the smallest k that predicts as well as the best, by the one-standard-error rule.
+
+    `scores` holds the batch means of the held-out score at each k, in ascending order of k.
+    """
     batches = {k: np.array(values) for k, values in scores.items() if len(values) > 1}
     if list(scores) == [1]:
         return Recommendation(None, ONE_K)
@@ -33,9 +38,8 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     best = max(batches.keys() - {1}, key=lambda k: (batches[k].mean(), -k))
     top = float(batches[best].mean())
     if not beats_one_cluster(top, standard_error(batches[best])):
-        return Recommendation(
-            None, "no structure found: no k predicts held-out rows clearly better than one cluster"
-        )
+        reason = "no structure found: no k predicts held-out rows clearly better than one cluster"
+        return Recommendation(None, reason)
     if len(scores) == 1:
         return Recommendation(None, ONE_K)
 
@@ -57,18 +61,23 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
 
 
 def by_evidence(evidence: Mapping[int, float]) -> Recommendation:
-    """`evidence` is in bits, for the clusters of each k against one cluster."""
+    """Recommend the k with the highest evidence, which is given in bits against one cluster."""
     best = max(evidence, key=lambda k: (evidence[k], -k))
     if best == 1 or evidence[best] <= 0:
         return Recommendation(None, "no structure found: the evidence favours one cluster")
-    rising = f"; it may go on rising, so try k above {best}" * (best == max(evidence))
+    rising = f"; it may go on rising, so try k above {best}" if best == max(evidence) else ""
     return Recommendation(best, f"its evidence is the highest{rising}")
 
 
 def with_evidence(advice: Recommendation, evidence: Mapping[int, float]) -> Recommendation:
-    """The evidence takes every count as independent, so where rows are bursty it wants more k."""
+    """Add to a recommendation's reason which k the evidence favours.
+
+    The evidence does not decide, since it treats every count as independent and so favours too many
+    clusters where rows are bursty.
+    """
     if len(evidence) < 2:
         return advice
     best = by_evidence(evidence).k
-    other = "agrees" if best == advice.k else f"favours {f'k={best}' if best else 'one cluster'}"
+    favoured = f"k={best}" if best else "one cluster"
+    other = "agrees" if best == advice.k else f"favours {favoured}"
     return advice._replace(reason=f"{advice.reason}; the evidence {other}")

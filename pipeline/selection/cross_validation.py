@@ -1,9 +1,9 @@
-"""The held-out score: do clusters that were fitted without a row help to predict it?
+"""The held-out score, which cross-validates how well clusters predict rows that the fit never saw.
 
-The method is refitted without a fold of the rows. The columns of each held-out row are cut into
-two random halves. One half says which cluster the row is in, and the cluster predicts the other.
+The method is refitted without one fold of the rows. The columns of each held-out row are split into
+two random halves. One half gives a posterior over the clusters, which then predicts the other half.
 No cell helps to predict itself, so independent columns gain nothing, however bursty their counts.
-Splitting each count between two copies of its cell would take that burstiness for structure.
+Splitting each count between two copies of its cell would mistake that burstiness for structure.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,52 +31,53 @@ from narrows.preprocess.reduction import reduced
 from narrows.selection.folds import folds, held_out, without_fold
 from narrows.selection.recombination import Step, take_step
 
-HALVINGS = 8  # ways to cut the columns, which the rows take in turn
-MOST_ROWS = 20_000  # that are scored in a fold
-BATCHES = 100
-AT_ONCE = 2**12  # beliefs
-# Factors of the evidence. Features are not independent, so the likelihood is too sure of itself.
-SHARPNESS = 2.0 ** np.arange(-7, 9)
+HALVINGS = 8  # the number of random splits of the columns, which the rows use in turn
+MAX_SCORED_ROWS = 20_000  # per fold
+BATCHES = 100  # the number of batch means from which a standard error is estimated
+AT_ONCE = 2**12  # the number of posterior probabilities that are computed together
+# Features are not independent, so the likelihood is overconfident. These powers of it are tried.
+BETAS = 2.0 ** np.arange(-7, 9)
 
 
 def unit(method: Method[Any], matrices: Mapping[str, Matrix]) -> str:
+    """Return the unit of a method's held-out score, in words."""
     if method.outputs.held_out:
         return "bits per row"
-    return (
-        "bits per count"
-        if is_counted(matrices.get(DIRECTED, matrices[MAIN]))
-        else "share of variance"
-    )
+    scored = matrices.get(DIRECTED, matrices[MAIN])
+    return "bits per count" if is_counted(scored) else "share of variance"
 
 
 @per_matrix
 def column_halvings(matrix: Matrix) -> list[Mask]:
+    """Return `HALVINGS` masks, each of which selects a random half of the columns."""
     return [permutation(matrix.shape[1], s) % 2 == 0 for s in range(HALVINGS)]
 
 
-def _both_ways(ties: Matrix) -> tuple[Matrix, list[Mask]]:
-    """Return the ties that each row sends beside those that it receives, and their halvings."""
-    sent = ties.whole()
-    both = in_memory(hstack([sent, sent.T], format="csr").sorted_indices(), ties.kind)
-    # A pair's two ties fall in one half, or reciprocity alone would pass for structure.
-    return both, [np.tile(half, 2) for half in column_halvings(ties)]
+def _both_directions(graph: Matrix) -> tuple[Matrix, list[Mask]]:
+    """Return each row's outgoing edges beside its incoming ones, and halvings of those columns.
+
+    The two edges of a pair fall in the same half, or reciprocity alone would pass for structure.
+    """
+    outgoing = graph.whole()
+    both = in_memory(hstack([outgoing, outgoing.T], format="csr").sorted_indices(), graph.kind)
+    return both, [np.tile(half, 2) for half in column_halvings(graph)]
 
 
-def _beliefs(evidence: Floats, log_shares: Floats) -> Iterator[Floats]:
-    """(sharpnesses, rows, k), with as many sharpnesses at once as stay in the CPU's cache."""
+def _posteriors(evidence: Floats, log_shares: Floats) -> Iterator[Floats]:
+    """Yield p(cluster | row) at each beta, in stacks (betas, rows, k) that fit the CPU's cache."""
     step = max(1, AT_ONCE // evidence.size)
-    for first in range(0, len(SHARPNESS), step):
-        scores = SHARPNESS[first : first + step, None, None] * evidence + log_shares
+    for first in range(0, len(BETAS), step):
+        scores = BETAS[first : first + step, None, None] * evidence + log_shares
         weights = exps(scores - scores.max(axis=2, keepdims=True))
         yield weights / weights.sum(axis=2, keepdims=True)
 
 
 def row_gains(matrix: Matrix, labels: Labels, scored: Mask, halvings: list[Mask]) -> Floats:
-    """The gain of each scored row at each sharpness: (len(SHARPNESS), scored rows)."""
+    """Return the gain of each scored row at each beta, with shape (len(BETAS), scored rows)."""
     clusters = predictor(matrix, labels)
     log_shares = logs(np.bincount(labels[labels >= 0]) * 1.0)
     place = np.cumsum(scored) - 1
-    gains = np.zeros((len(SHARPNESS), place[-1] + 1))
+    gains = np.zeros((len(BETAS), place[-1] + 1))
     for span, block in matrix.blocks():
         for turn, half in enumerate(halvings):
             chosen = scored[span] & (place[span] % HALVINGS == turn)
@@ -84,16 +85,21 @@ def row_gains(matrix: Matrix, labels: Labels, scored: Mask, halvings: list[Mask]
                 continue
             rows = as_csr(block, matrix.shape[1])[chosen]
             for shown in half, ~half:
-                beliefs = _beliefs(clusters.evidence(rows, shown), log_shares)
-                gains[:, place[span][chosen]] += np.vstack([*clusters.gains(rows, ~shown, beliefs)])
+                stacks = _posteriors(clusters.evidence(rows, shown), log_shares)
+                gains[:, place[span][chosen]] += np.vstack([*clusters.gains(rows, ~shown, stacks)])
         if place[span][-1] == place[-1]:
             break
     return gains
 
 
-def _without(matrices: Mapping[str, Matrix], fold: int) -> dict[str, Matrix]:
+def _training_matrices(matrices: Mapping[str, Matrix], fold: int) -> dict[str, Matrix]:
+    """Return the matrices without a fold's rows.
+
+    A reduction is computed again, since axes fitted to the held-out rows would find structure in
+    noise.
+    """
     rest = {name: without_fold(whole, fold) for name, whole in matrices.items()}
-    if REDUCED in rest:  # Axes that had seen the held-out rows would find structure in noise.
+    if REDUCED in rest:
         rank = min(rest[REDUCED].shape[1], max(2, rest[MAIN].shape[0] - 1))
         rest[REDUCED] = reduced(rest[MAIN], rank)
     return rest
@@ -102,30 +108,31 @@ def _without(matrices: Mapping[str, Matrix], fold: int) -> dict[str, Matrix]:
 def held_out_scores(
     method: Method[Any], problem: Problem[Any], ks: Sequence[int]
 ) -> dict[int, list[float]]:
-    """For each k, the mean gain of each of some batches of rows, which are the same at every k.
+    """Return, for each k, the mean gain in each batch of held-out rows.
 
-    A k has none if the data is too small to be fitted or scored without a fold.
+    The batches are the same at every k. The list is empty for a k at which the data is too small to
+    be fitted or scored without a fold. Counts need two columns in each half, since the distribution
+    over a single column is always the same.
     """
     matrix, rows = problem.matrix, problem.matrix.shape[0]
     halvings = column_halvings(matrix)
     if DIRECTED in problem.matrices:
-        matrix, halvings = _both_ways(problem.matrices[DIRECTED])
+        matrix, halvings = _both_directions(problem.matrices[DIRECTED])
     gains: dict[int, list[Floats]] = {k: [] for k in ks}
-    # One count alone is all of its half, and so says nothing.
     has_halves = method.outputs.held_out or matrix.shape[1] >= (4 if is_counted(matrix) else 2)
     for fold in folds(rows) if has_halves and rows > 1 else ():
         out = held_out(rows, fold)
         scored = out & ((np.diff(matrix.indptr) > 0) | (matrix.kind == "vectors"))
-        scored &= np.cumsum(scored) <= MOST_ROWS
+        scored &= np.cumsum(scored) <= MAX_SCORED_ROWS
         try:
-            rest = _without(problem.matrices, fold)
+            rest = _training_matrices(problem.matrices, fold)
         except InputError:  # Too few rows are left to be reduced.
             break
         refit = replace(problem, matrices=rest, seed=derive_seed(problem.seed, fold))
         possible = [k for k in ks if k <= len(refit.matrix.filled_rows())]
         while possible and (saved := refit.checkpoint("gains", possible[0]).load()):
             gains[possible.pop(0)].append(saved["gains"])
-        with suppress(InputError):  # as when too few of the other rows are similar to any
+        with suppress(InputError):  # For example, too few training rows may have a neighbour.
             for k, result in _refits(method, refit, possible) if possible else ():
                 if method.outputs.held_out:
                     gains[k].append(method.outputs.held_out(result, problem.matrices, ~out)[None])
@@ -133,9 +140,8 @@ def held_out_scores(
                     labels = np.full(rows, -1, np.int32)
                     labels[~out] = result.canonical().labels
                     gains[k].append(row_gains(matrix, labels, scored, halvings))
-                refit.checkpoint("gains", k).save_if_due(
-                    partial(dict, gains=gains[k][-1]), is_end=True
-                )
+                checkpoint = refit.checkpoint("gains", k)
+                checkpoint.save_if_due(partial(dict, gains=gains[k][-1]), is_end=True)
     return {
         k: _batch_means(np.hstack(parts)) if len(parts) == len(folds(rows)) else []
         for k, parts in gains.items()
@@ -145,7 +151,10 @@ def held_out_scores(
 def _refits(
     method: Method[Any], problem: Problem[Any], ks: Sequence[int]
 ) -> Iterator[tuple[int, Result]]:
-    """The best of two tries and their crossing: a poor optimum at the true k favours the next."""
+    """Yield, at each k, the best of two restarts and their crossover.
+
+    One restart is not enough, since a poor local optimum at the true k would favour the next k.
+    """
     if not method.seeded:
         yield from method.fit_each(problem, ks)
         return
@@ -159,5 +168,6 @@ def _refits(
 
 
 def _batch_means(gains: Floats) -> list[float]:
+    """Return the mean gain in each batch of rows, at the beta with the highest total gain."""
     best = gains[gains.sum(axis=1).argmax()]
     return [float(batch.mean()) for batch in np.array_split(best, BATCHES) if len(batch)]

@@ -1,4 +1,4 @@
-"""Holding rows out of a fit. They are stored in a random order, so every fifth will do."""
+"""The folds of cross-validation. Rows are stored in random order, so a fold is every fifth row."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,14 +7,16 @@ from narrows.kernels.arrays import Block
 from narrows.matrix.blocked import Matrix, as_block, as_csr, per_matrix
 
 FOLDS = 5
-ENOUGH = 2_000  # held-out rows, past which no further fold is fitted
+ENOUGH = 2_000  # Once this many rows have been held out, no further fold is fitted.
 
 
 def folds(rows: int) -> range:
+    """Return the numbers of the folds to fit. A larger matrix needs fewer of them."""
     return range(min(FOLDS, rows, -(-ENOUGH * FOLDS // rows)))
 
 
 def held_out(rows: int, fold: int) -> NDArray[np.bool_]:
+    """Return a mask of the rows in a fold."""
     return np.asarray(np.arange(rows) % FOLDS == fold)
 
 

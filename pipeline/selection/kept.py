@@ -1,4 +1,4 @@
-"""The run that a sweep keeps for each method and k. Every way to select among restarts is here."""
+"""The selection of the run that a sweep keeps for each method and k."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ from narrows.model.sweep import MethodConfig, Selection, Sweep
 from narrows.selection.recombination import Candidate, Step, recombine
 from narrows.store.runs import StoredRun, by_method_and_k
 
-# Makes some derived runs of a method, or finds them in the store, and returns their objectives.
+# A function that makes some derived runs, or finds them in the store, and returns their objectives.
 Derive = Callable[[MethodConfig, list[Step]], list[float]]
 
 
@@ -31,8 +31,7 @@ def select(sweep: Sweep, restarts: list[StoredRun], derive: Derive | None) -> Se
         if derive and method.recombines(config.inputs):
             best = recombine(pools, method.objective, sweep.recombine, partial(perform, config))
         else:
-            best = {
-                k: min(pools[k], key=lambda c: method.objective.rank(c.objective)) for k in pools
-            }
+            rank = method.objective.rank
+            best = {k: min(pools[k], key=lambda c: rank(c.objective)) for k in pools}
         selection.kept[name] = {k: candidate.key for k, candidate in best.items()}
     return selection

@@ -1,8 +1,8 @@
-"""Better partitions from finished restarts, for any method that can polish one.
+"""Recombination of finished restarts into better partitions, for any method that can polish one.
 
-Restarts go wrong in different places. The cells that two of them agree on are nearly pure, and
-merging those can get both places right. This file says which steps to take, and how to take one;
-where they run is the caller's business.
+Restarts go wrong in different places. The intersections of two restarts' clusters are nearly pure,
+and merging them down to k can correct both. This module decides which steps to take and how to take
+one. The caller decides where they run.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +22,8 @@ from narrows.model.versions import VERSIONS
 
 
 class Candidate(NamedTuple):
+    """A restart or a derived run that competes to be kept."""
+
     key: str
     seed: int
     objective: float
@@ -29,7 +31,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """A run that is derived from others. Their keys stand for the data and the settings."""
+    """A run that is derived from parent runs, whose keys stand for the data and the settings."""
 
     operation: Literal["cross", "merge", "split", "polish"]
     k: int
@@ -45,17 +47,26 @@ class Step:
         return derive_seed(self.operation, self.k, [parent.seed for parent in self.parents])
 
 
-# Takes independent steps, and returns the objective that each reached.
+# A function that takes some independent steps, and returns the objective that each reached.
 Perform = Callable[[list[Step]], list[float]]
 
 
 def recombine(
     restarts: Mapping[int, Sequence[Candidate]], objective: Objective, most: int, perform: Perform
 ) -> dict[int, Candidate]:
-    """The polished winner at each k. It is never worse than that k's best restart."""
+    """Return the polished winner at each k, which is never worse than that k's best restart.
+
+    The `most` best restarts at each k enter a knockout tournament. In each round the best is
+    crossed with the worst, and so on inwards, and each child advances unless its better parent is
+    at least as good. The middle candidate of an odd pool advances as it is. The winners at
+    neighbouring k are then merged and crossed, and all are polished.
+
+    Finally, if some k scores worse than a smaller one, the smaller one's clusters are split. That
+    usually repairs the order, and for I(T;Y) it always does. Each repair may call for the next.
+    """
 
     def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
-        # Two that are equal to the last bit are one partition, or as good as.
+        """Sort the best first. Exactly equal objectives are taken to be one partition."""
         distinct = {candidate.objective: candidate for candidate in reversed(candidates)}
         return sorted(distinct.values(), key=lambda candidate: objective.rank(candidate.objective))
 
@@ -63,14 +74,13 @@ def recombine(
         reached = zip(steps, perform(steps) if steps else [], strict=True)
         return [(step, Candidate(step.key, step.seed, value)) for step, value in reached]
 
-    # A knockout: the best meets the worst, and their child goes on unless the best is better.
     pools = {k: ranked(restarts[k])[: max(most, 1)] for k in sorted(restarts)}
     while steps := [
         Step("cross", k, (pool[i], pool[-1 - i]))
         for k, pool in pools.items()
         for i in range(len(pool) // 2)
     ]:
-        pools = {k: [pool[len(pool) // 2]] * (len(pool) % 2) for k, pool in pools.items()}
+        pools = {k: [pool[len(pool) // 2]] if len(pool) % 2 else [] for k, pool in pools.items()}
         for step, child in offspring(steps):
             pools[step.k].append(ranked([step.parents[0], child])[0])
         pools = {k: ranked(pool) for k, pool in pools.items()}
@@ -83,8 +93,6 @@ def recombine(
         best[step.k] = ranked([best[step.k], child])[0]
 
     best = {s.k: child for s, child in offspring([Step("polish", k, (best[k],)) for k in best])}
-    # Where more clusters did worse than fewer, splitting the fewer usually mends that, and for
-    # I(T;Y) always does. Each repair can call for the next.
     for low, high in pairwise(sorted(best)):
         if objective.rank(best[low].objective) < objective.rank(best[high].objective):
             [(_, child)] = offspring([Step("split", high, (best[low],))])
@@ -95,7 +103,7 @@ def recombine(
 def take_step(
     method: Method[Any], problem: Problem[Any], step: Step, parents: Sequence[Labels]
 ) -> Result:
-    """`problem` has the step's k and seed."""
+    """Make a derived run from its parents' labels. `problem` must have the step's k and seed."""
     assert method.refine
     start = parents[0]
     if step.operation == "cross":
@@ -107,9 +115,9 @@ def take_step(
 
 
 def common_cells(first: Labels, second: Labels, most: int) -> Labels:
-    """The largest intersections of two partitions' clusters.
+    """Label the rows by the `most` largest cells, or intersections, of two partitions' clusters.
 
-    Each cluster of `first` keeps its largest cell, which takes in those of its cells that go.
+    Each cluster of `first` keeps at least its largest cell, which absorbs its dropped cells.
     """
     assigned, width = first >= 0, int(second.max()) + 2
     codes = first[assigned].astype(np.int64) * width + second[assigned] + 1
@@ -125,7 +133,10 @@ def common_cells(first: Labels, second: Labels, most: int) -> Labels:
 
 
 def halve_largest(labels: Labels, k: int) -> Labels:
-    """Rows are stored in a random order, so every other member is a random half."""
+    """Split the largest cluster in two, repeatedly, until there are k clusters.
+
+    Rows are stored in random order, so every other member makes a random half.
+    """
     labels = labels.copy()
     for new in range(int(labels.max()) + 1, k):
         labels[np.flatnonzero(labels == np.bincount(labels + 1)[1:].argmax())[::2]] = new
