@@ -1,8 +1,9 @@
-"""Which nodes make the main tree.
+"""The choice of the nodes that form the main tree.
 
-A sweep over many k yields rival groupings of the same themes, and groupings that exist only
+A sweep over many k yields conflicting groupings of the same themes, and groupings that exist only
 because k had to grow by one. The main tree has the clusters of one k as its leaves. Above them it
-has the best attested groupings that agree with each other and are closer inside than outside.
+has the best supported groupings that are compatible with each other and whose parts are closer to
+each other than to their siblings.
 """
 
 from collections import defaultdict
@@ -16,15 +17,13 @@ from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.elementary import logs
 from narrows.model.summary import Columns
 
-# The distance between a node's parts, over that to its siblings, above which it is no theme.
-# Of three clusters that are equally far apart, sampling alone can bring two to 0.85.
-LOOSE = 0.8
+MAX_LOOSENESS = 0.8  # Among three equidistant clusters, sampling noise alone can give a pair 0.85.
 
-Leaves = frozenset[int]  # as places in the list of leaves
+Leaves = frozenset[int]  # indices into the list of leaves
 
 
 def separation(means: csr_array, are_counts: bool) -> Floats:
-    """Between each two rows: Bhattacharyya's distance for counts, else the squared distance."""
+    """Return the distances between all rows: Bhattacharyya for counts, else squared Euclidean."""
     if are_counts:
         roots = csr_array(means / means.sum(axis=1)[:, None]).sqrt()
         return -logs(np.maximum((roots @ roots.T).toarray(), 1e-9))
@@ -35,19 +34,24 @@ def separation(means: csr_array, are_counts: bool) -> Floats:
 def main_nodes(
     nodes: Sequence[Node], leaves: Sequence[int], weights: Floats, distances: Floats
 ) -> set[int]:
-    """`weights` say how well each node is attested. `distances` are between the leaves."""
-    groups = _agreeing(nodes, leaves, weights)
+    """Return the nodes of the main tree: the leaves, and the compatible groups that are not loose.
+
+    `weights` gives each node's support, and `distances` has shape (leaves, leaves). A group's
+    looseness is the distance between its parts over that to its siblings. The loosest group is
+    dropped until none exceeds `MAX_LOOSENESS`.
+    """
+    groups = _consensus(nodes, leaves, weights)
     while groups:
         looseness = _looseness(groups, distances)
         loosest = max(groups, key=looseness.__getitem__)
-        if looseness[loosest] <= LOOSE:
+        if looseness[loosest] <= MAX_LOOSENESS:
             break
         del groups[loosest]
     return {*leaves, *groups}
 
 
-def _agreeing(nodes: Sequence[Node], leaves: Sequence[int], weights: Floats) -> dict[int, Leaves]:
-    """Greedily, as in a consensus tree: any two are apart, or one holds the other."""
+def _consensus(nodes: Sequence[Node], leaves: Sequence[int], weights: Floats) -> dict[int, Leaves]:
+    """Return the leaves of each node in a greedy consensus tree: any two are disjoint or nested."""
     held: dict[int, Leaves] = defaultdict(frozenset)
     for place, leaf in enumerate(leaves):
         for ancestor in nodes[leaf].ancestors.keys() - leaves:
@@ -58,14 +62,14 @@ def _agreeing(nodes: Sequence[Node], leaves: Sequence[int], weights: Floats) -> 
 
     groups: dict[int, Leaves] = {}
     for node in sorted(held, key=lambda node: (-weights[node], node)):
-        rivals = (other for other in groups if held[node] & held[other])
-        if len(held[node]) > 1 and all(is_within(node, o) or is_within(o, node) for o in rivals):
+        overlaps = (other for other in groups if held[node] & held[other])
+        if len(held[node]) > 1 and all(is_within(node, o) or is_within(o, node) for o in overlaps):
             groups[node] = held[node]
     return groups
 
 
 def _looseness(groups: dict[int, Leaves], distances: Floats) -> dict[int, float]:
-    """For each group, the mean distance between its parts over that to the rest of its parent."""
+    """Return, for each group, the mean distance between its parts over that to its siblings."""
     path: list[list[int]] = [[-1] for _ in distances]  # each leaf's groups, from the top down
     for node in sorted(groups, key=lambda node: -len(groups[node])):
         for leaf in groups[node]:
@@ -83,7 +87,10 @@ def _looseness(groups: dict[int, Leaves], distances: Floats) -> dict[int, float]
 
 
 def parents(nodes: Sequence[Node], main: set[int]) -> Ints:
-    """The smallest main node that holds each, else the smallest of any, else -1."""
+    """Return each node's parent, or -1 if it has no ancestor.
+
+    The parent is the smallest ancestor in the main tree or, failing that, the smallest of all.
+    """
     return np.array([
         min(node.ancestors, key=lambda n: (n not in main, nodes[n].size), default=-1)
         for node in nodes
@@ -91,7 +98,10 @@ def parents(nodes: Sequence[Node], main: set[int]) -> Ints:
 
 
 def main_tree(nodes: Columns) -> dict[int, list[int]]:
-    """The same among the main nodes. One whose parent is not main has no main node above it."""
+    """Return the children of each node of the main tree, with the roots listed under -1.
+
+    A main node whose parent is not main has no main ancestor, and so is a root.
+    """
     main, parent = nodes["main"], nodes["parent"]
     children = children_of(np.where(main, np.where(main[parent], parent, -1), -2))
     children.pop(-2, None)

@@ -1,4 +1,4 @@
-"""Aggregation: from a sweep's runs to a summary for each method."""
+"""The aggregation of a sweep's runs into a summary for each method."""
 
 from collections.abc import Mapping
 from itertools import permutations
@@ -17,29 +17,19 @@ from narrows.model.problem import Problem
 from narrows.model.result import NOTE
 from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep
-from narrows.selection.choice_of_k import (
-    ONE_K,
-    UNFINISHED,
-    by_evidence,
-    recommend,
-    standard_error,
-    with_evidence,
-)
+from narrows.selection import choice_of_k
 from narrows.selection.cross_validation import unit
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunsByK, RunStatus, StoredResult, by_method_and_k
 from narrows.summary.clusters import ClusterDescriber
 
-Scores = dict[int, list[float]]  # held out: the batches' means, by k
+Scores = dict[int, list[float]]  # the batch means of the held-out score, by k
+KeptKeys = Mapping[str, Mapping[int, str]]  # the key of the kept run, by method and k
 
 
 def summarise(
-    store: Store,
-    dataset: StoredDataset,
-    sweep: Sweep,
-    run_status: RunStatus,
-    kept_keys: Mapping[str, Mapping[int, str]],
+    store: Store, dataset: StoredDataset, sweep: Sweep, run_status: RunStatus, kept_keys: KeptKeys
 ) -> dict[str, Summary]:
     """Summarise each method that has a finished restart."""
     collections = RunCollections(store)
@@ -48,34 +38,35 @@ def summarise(
     for method, by_k in by_method_and_k(run_status.done).items():
         kept = {k: StoredResult(collections.artifact(key)) for k, key in kept_keys[method].items()}
         scores = {k: refit.batches for k, [refit] in refits[method].items()}
-        advice = _advise(sweep, run_status, method, scores, kept)
-        summaries[method] = _summarise_method(
-            dataset, sweep.config_of(method), by_k, kept, scores, advice
-        )
+        advice = _recommend_k(sweep, run_status, method, scores, kept)
+        config = sweep.config_of(method)
+        summaries[method] = _summarise_method(dataset, config, by_k, kept, scores, advice)
     for (_, summary), (name, other) in permutations(summaries.items(), 2):
-        theirs = dict(zip(other.levels["k"], other.labels, strict=True))
+        others = dict(zip(other.levels["k"], other.labels, strict=True))
         summary.levels[f"ari_with_{name}"] = np.array([
-            adjusted_rand(contingency(labels, theirs[k])) if k in theirs else np.nan
+            adjusted_rand(contingency(labels, others[k])) if k in others else np.nan
             for k, labels in zip(summary.levels["k"], summary.labels, strict=True)
         ])  # fmt: skip
     return summaries
 
 
-def _advise(
+def _recommend_k(
     sweep: Sweep, run_status: RunStatus, method: str, scores: Scores, kept: dict[int, StoredResult]
 ) -> Recommendation:
+    """Recommend a k by the held-out scores or, without them, by the method's evidence."""
     if any(run.config.name == method for run in run_status.missing):
-        return Recommendation(None, UNFINISHED)
+        return Recommendation(None, choice_of_k.UNFINISHED)
     if 0 in kept:
         return Recommendation(int(kept[0].labels().max()) + 1, "the method finds k itself")
     declared = find_method(sweep.config_of(method).method).outputs.metrics
     names = [name for name, metric in declared.items() if metric.role == "evidence"]
     evidence = {k: run.metrics[n] for n in names for k, run in kept.items() if n in run.metrics}
     if sweep.held_out:
-        return with_evidence(recommend(scores), evidence)
+        return choice_of_k.with_evidence(choice_of_k.recommend(scores), evidence)
     if len(evidence) > 1:
-        return by_evidence(evidence)
-    return Recommendation(None, ONE_K if len(sweep.ks) == 1 else "held-out scores were turned off")
+        return choice_of_k.by_evidence(evidence)
+    reason = choice_of_k.ONE_K if len(sweep.ks) == 1 else "held-out scores were turned off"
+    return Recommendation(None, reason)
 
 
 def _summarise_method(
@@ -105,39 +96,29 @@ def _summarise_method(
         labels, batches = best.labels(), np.array(scores.get(k, []))
         problem = Problem(matrices, params, k, 0)
         k = k or int(labels.max()) + 1
-        steady = stability(labels, (restart.labels() for restart in restarts))
-        describer.add_level(
-            k,
-            labels,
-            steady.support,
-            {name: best.artifact.read(name) for name in method.outputs.cluster_columns},
-        )
+        stable = stability(labels, (restart.labels() for restart in restarts))
+        per_cluster = {name: best.artifact.read(name) for name in method.outputs.cluster_columns}
+        describer.add_level(k, labels, stable.support, per_cluster)
         chosen[level] = to_input_order(labels, position)
-        confidence[level] = to_input_order(steady.confidence, position)
-        levels.append(
-            {
-                "k": k,
-                "objective": best.objective,
-                "best_restart_objective": min(
-                    (restart.objective for restart in restarts), key=objective.rank
-                ),
-                "restarts": len(restarts),
-                "agreement": steady.agreement,
-                "held_out": batches.mean() if len(batches) > 1 else np.nan,
-                "held_out_error": standard_error(batches) if len(batches) > 1 else np.nan,
-                **{
-                    name: best.metrics[name]
-                    for name in method.outputs.metrics
-                    if name in best.metrics
-                },
-                **({NOTE: best.metrics.get(NOTE, "")} if has_notes else {}),
-                **({} if truth is None else label_scores(truth, labels)),
-                **({} if groups is None else {"group_ami": label_scores(groups, labels)["ami"]}),
-                **method.outputs.extra_metrics(problem, labels),
-                "run": best.artifact.key,
-            }
-        )
+        confidence[level] = to_input_order(stable.confidence, position)
+        row: dict[str, Any] = {
+            "k": k,
+            "objective": best.objective,
+            "best_restart_objective": min((r.objective for r in restarts), key=objective.rank),
+            "restarts": len(restarts),
+            "agreement": stable.agreement,
+            "held_out": batches.mean() if len(batches) > 1 else np.nan,
+            "held_out_error": choice_of_k.standard_error(batches) if len(batches) > 1 else np.nan,
+        }
+        row |= {name: best.metrics[name] for name in method.outputs.metrics if name in best.metrics}
+        if has_notes:
+            row[NOTE] = best.metrics.get(NOTE, "")
+        if truth is not None:
+            row |= label_scores(truth, labels)
+        if groups is not None:
+            row["group_ami"] = label_scores(groups, labels)["ami"]
+        row |= method.outputs.extra_metrics(problem, labels)
+        levels.append(row | {"run": best.artifact.key})
     tables = as_columns(levels), describer.clusters(), describer.nodes(advice.k or levels[-1]["k"])
-    return Summary(
-        chosen, confidence, *tables, advice, objective.describe(params), unit(method, matrices)
-    )
+    held_out_unit = unit(method, matrices)
+    return Summary(chosen, confidence, *tables, advice, objective.describe(params), held_out_unit)

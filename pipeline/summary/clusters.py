@@ -1,4 +1,4 @@
-"""The clusters of each k in words, and the hierarchy that they make."""
+"""The tables that describe the clusters of each k and the hierarchy that they form."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,25 +15,27 @@ from narrows.matrix.statistics import is_counted, row_totals
 from narrows.model.summary import Columns, as_columns
 from narrows.summary.terms import marker_scores, marker_terms, top_terms, typical_rows
 
-WORDS = 20  # that stand for a class
+WORDS = 20  # the number of members that are listed for a cluster of words
 
 
 class ClusterDescriber:
-    """Give it the partitions in ascending k.
+    """A builder of the tables of clusters and nodes, from partitions added in ascending k.
 
-    If the rows are `words`, a cluster's terms are its commonest members, not its columns.
+    `names` are the column names. If the rows are `words`, a cluster's terms are its most frequent
+    members, and its marker columns are listed as its contexts.
     """
 
     def __init__(
         self, matrix: Matrix, names: Sequence[str], position: Ints, words: Sequence[str] = ()
     ) -> None:
         self._matrix, self._names, self._words = matrix, names, words
-        self._position = np.append(position, -1)  # No row, -1, indexes the end.
+        self._position = np.append(position, -1)  # The index -1, for no row, maps to -1.
         self._lineage = Lineage(matrix.shape[0])
         self._clusters: list[dict[str, Any]] = []
         self._node_sums: list[csr_array] = []
 
     def add_level(self, k: int, labels: Labels, support: Floats, more: Columns) -> None:
+        """Describe the clusters at the next k. `more` holds extra columns of the cluster table."""
         sizes = np.bincount(labels[labels >= 0])
         sums = cluster_sums(self._matrix, labels, len(sizes))
         means, overall = sums / sizes[:, None], sums.sum(axis=0) / sizes.sum()
@@ -43,22 +45,22 @@ class ClusterDescriber:
         known = len(self._lineage.nodes)
         node_of = self._lineage.add_level(k, labels)
         self._node_sums.append(csr_array(sums[node_of >= known]))
-        self._clusters += [
-            {"k": k, "cluster": c, "size": size}
-            | {"terms": marker_terms(self._matrix, scores[c], self._names)}
-            | {"support": support[c], "typical": typical[c], "node": node_of[c]}
-            | {name: values[c] for name, values in more.items()}
-            for c, size in enumerate(sizes)
-        ]
-        for c, cluster in enumerate(self._clusters[-len(sizes) :] if self._words else ()):
-            members = top_terms(row_totals(self._matrix) * (labels == c), self._words, WORDS)
-            cluster |= {"terms": members, "contexts": cluster["terms"]}
+        for c, size in enumerate(sizes):
+            terms = marker_terms(self._matrix, scores[c], self._names)
+            cluster = {"k": k, "cluster": c, "size": size, "terms": terms}
+            cluster |= {"support": support[c], "typical": typical[c], "node": node_of[c]}
+            cluster |= {name: values[c] for name, values in more.items()}
+            if self._words:
+                members = top_terms(row_totals(self._matrix) * (labels == c), self._words, WORDS)
+                cluster |= {"terms": members, "contexts": cluster["terms"]}
+            self._clusters.append(cluster)
 
     def clusters(self) -> Columns:
+        """Return the table with a row for each cluster of each k."""
         return as_columns(self._clusters)
 
     def nodes(self, leaf_k: int) -> Columns:
-        """The hierarchy, whose main tree ends in the clusters of `leaf_k`."""
+        """Return the table of nodes, whose main tree has the clusters of `leaf_k` as leaves."""
         nodes, sums = self._lineage.nodes, vstack(self._node_sums, format="csr")
         appearances: list[list[dict[str, Any]]] = [[] for _ in nodes]
         for cluster in self._clusters:
@@ -68,20 +70,22 @@ class ClusterDescriber:
         distances = separation(means, is_counted(self._matrix))
         main = main_nodes(nodes, leaves, np.array([*map(_weight, appearances)]), distances)
         parent = parents(nodes, main)
-        apart = {} if self._words else self._terms_among_siblings(sums, parent, main)
+        markers = {} if self._words else self._sibling_markers(sums, parent, main)
         return as_columns([
             {"k": node.k, "cluster": node.cluster, "size": node.size, "last_k": seen[-1]["k"]}
             | {"parent": parent[n], "share": node.ancestors.get(parent[n], np.nan)}
             | {"main": n in main, "support": _support(seen, leaf_k)}
-            | {"terms": apart.get(n) or seen[0]["terms"], "sources": node.sources}
+            | {"terms": markers.get(n) or seen[0]["terms"], "sources": node.sources}
             | {"typical": seen[0]["typical"]}
             for n, (node, seen) in enumerate(zip(nodes, appearances, strict=True))
         ])  # fmt: skip
 
-    def _terms_among_siblings(
-        self, sums: csr_array, parent: Ints, main: set[int]
-    ) -> dict[int, str]:
-        """Within the main tree. Another node is set against its parent, and a root is left out."""
+    def _sibling_markers(self, sums: csr_array, parent: Ints, main: set[int]) -> dict[int, str]:
+        """Return the marker terms that distinguish each node from its siblings in the main tree.
+
+        An only child, or a node outside the main tree, is compared with its parent instead. Roots,
+        including those of the main tree, are left out.
+        """
 
         def mean(group: list[int]) -> Floats:
             rows = sum(self._lineage.nodes[n].size for n in group)
@@ -100,11 +104,18 @@ class ClusterDescriber:
 
 
 def _support(appearances: list[dict[str, Any]], leaf_k: int) -> float:
-    """Past the leaves, restarts must cut good clusters at random, which is no fault of those."""
+    """Return a node's mean support over its appearances up to `leaf_k`, or else over all of them.
+
+    Above `leaf_k`, restarts must split good clusters at random, which should not count against
+    those clusters.
+    """
     counted = [seen for seen in appearances if seen["k"] <= leaf_k] or appearances
     return float(np.mean([seen["support"] for seen in counted]))
 
 
 def _weight(appearances: list[dict[str, Any]]) -> float:
-    """Support, summed over the k at which a node appears. A step in k means less as k grows."""
+    """Return the sum of support / k over a node's appearances.
+
+    Dividing by k reflects that one more cluster means less as k grows.
+    """
     return sum(float(np.nan_to_num(seen["support"], nan=1)) / seen["k"] for seen in appearances)

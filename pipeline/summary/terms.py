@@ -1,4 +1,4 @@
-"""What a cluster is about: the features that set it apart, and its most typical rows."""
+"""The description of a cluster by its marker terms and its most typical rows."""
 
 from collections.abc import Sequence
 
@@ -10,16 +10,17 @@ from narrows.matrix.blocked import Matrix, each_entry, row_sums
 from narrows.matrix.kinds import Kind
 from narrows.matrix.statistics import column_scaling, row_totals
 
-TERMS = 10
-TYPICAL = 3  # rows
+TERMS = 10  # the number of marker terms of a cluster
+TYPICAL = 3  # the number of typical rows of a cluster
 SEPARATOR = ", "
 
 
 def marker_scores(kind: Kind, own: Floats, around: Floats | None) -> Floats:
-    """How much each column sets a mean row apart from the mean of a group that includes it.
+    """Score how much each column distinguishes a cluster's mean row from that of a wider group.
 
-    For counts these are the terms of KL(own || around), which favour what is both common inside
-    and rare outside. Otherwise it is the excess of the mean. With no group, it is the mean itself.
+    For counts, the scores are the terms of KL(own || around), which favour columns that are both
+    common inside and rare outside. Otherwise they are own - around. Without a group, they are the
+    mean row itself.
     """
     if around is None:
         return own
@@ -29,30 +30,36 @@ def marker_scores(kind: Kind, own: Floats, around: Floats | None) -> Floats:
 
 
 def top_terms(scores: Floats, names: Sequence[str], most: int = TERMS) -> str:
+    """Join the names that have the `most` highest positive scores, the highest first."""
     above = np.flatnonzero(scores > 0)
     top = above[np.argsort(-scores[above], kind="stable")[:most]]
     return SEPARATOR.join(names[column] for column in top)
 
 
 def marker_terms(matrix: Matrix, scores: Floats, names: Sequence[str]) -> str:
-    """From the scores of `marker_scores`. A vector's columns go by standard deviations."""
+    """Join the names of the top columns, given the result of `marker_scores`.
+
+    Columns of vectors are ranked by their distance from the mean in standard deviations, and those
+    below the mean are prefixed with "low".
+    """
     if matrix.kind != "vectors":
         return top_terms(scores, names)
     departure = np.abs(scores) * column_scaling(matrix)[1]
     top = np.argsort(-departure, kind="stable")[: min(TERMS, np.count_nonzero(departure))]
-    return SEPARATOR.join("low " * int(scores[column] < 0) + names[column] for column in top)
+    return SEPARATOR.join(f"low {names[j]}" if scores[j] < 0 else names[j] for j in top)
 
 
 def first_terms(terms: str, most: int) -> str:
+    """Shorten a joined list of terms to its first `most`."""
     return SEPARATOR.join(terms.split(SEPARATOR)[:most]) or "(no terms)"
 
 
 def typical_rows(matrix: Matrix, labels: Labels, means: Floats, scores: Floats) -> Ints:
-    """Each cluster's most typical rows, (k, TYPICAL), filled up with -1.
+    """Return each cluster's most typical rows, with shape (k, TYPICAL), padded with -1.
 
-    Among counts they have the largest sum of sqrt(p(y|x)) times the `scores` of distinction: under
-    the root, many telling words beat one. Vectors lie nearest the mean, and similarities follow it
-    most closely.
+    For counts, they have the largest sum of sqrt(p(y|x)) times the positive marker `scores`. The
+    square root makes many marker terms count for more than one repeated term. For vectors they are
+    nearest to the cluster's mean, and for similarities they have the largest dot product with it.
     """
     is_counts = matrix.kind == "counts"
     weights = np.maximum(scores, 0) if is_counts else means
