@@ -1,8 +1,8 @@
-"""What the estimators share: the gate, seeds and parallel restarts."""
+"""The base class of the estimators, with input validation, seeding and parallel restarts."""
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from narrows.errors import InputError
 from narrows.matrix.blocked import Matrix, in_memory
-from narrows.matrix.kinds import MAIN, InputKind
+from narrows.matrix.kinds import MAIN, InputKind, Kind
 from narrows.matrix.validation import as_matrix, check_matrix
 from narrows.metrics.diagnostics import partition_diagnostics
 from narrows.model.method import Method
@@ -31,15 +31,20 @@ def _check_whole(name: str, value: Any, least: int) -> None:
         raise InputError(f"{name} = {value!r}: it must be a whole number, {least} or more.")
 
 
+@dataclass(eq=False, repr=False)
 class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """Runs a method's restarts on threads. They are the restarts that a sweep would run."""
+    """An estimator that runs a method's restarts on threads, with the seeds that a sweep uses.
+
+    Its fields are the first four parameters of every estimator. Each subclass declares `verbose` as
+    a field itself, since its position among the parameters varies.
+    """
 
     _method: ClassVar[Method[Any]]
-    n_clusters: int
-    random_state: Any
-    n_jobs: int | None
-    n_init: int
-    verbose: bool
+    n_clusters: int = 8
+    random_state: Any = None
+    n_jobs: int | None = -1
+    n_init: int = 10
+    verbose = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -48,6 +53,7 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _check_matrix(self, X: Any, reset: bool, kind: InputKind = "counts") -> sparse.csr_array:
+        """Validate X, and record its features if `reset` or else compare them with the fit's."""
         values = as_matrix(X)
         if not sparse.issparse(values) and not hasattr(values, "to_scipy_sparse"):
             values = check_array(values, accept_sparse=True, ensure_all_finite=False)
@@ -55,22 +61,23 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         validate_data(self, X, reset=reset, skip_check_array=True)
         return matrix
 
-    def _new_rows(self, X: Any) -> Matrix:
+    def _new_rows(self, X: Any, kind: Kind = "counts") -> Matrix:
+        """Validate the rows to predict, and return them without shuffling."""
         check_is_fitted(self)
-        return in_memory(self._check_matrix(X, reset=False), "counts")
+        return in_memory(self._check_matrix(X, reset=False, kind=kind), kind)
 
     def _method_params(self, **replaced: Any) -> Any:
-        """The estimator's parameters that the method declares, checked by the method's rules."""
+        """Return the method's validated parameters, from `replaced` or else from the estimator."""
         for name in ("n_clusters", "n_init"):
             _check_whole(name, getattr(self, name), least=1)
-        declared = self._method.params
-        return declared.parse(
-            {name: getattr(self, name) for name in declared.model_fields.keys() - replaced.keys()}
-            | replaced
-        )
+        names = self._method.params.model_fields.keys() - replaced.keys()
+        return self._method.params.parse({name: getattr(self, name) for name in names} | replaced)
 
     def _search(self, matrices: dict[str, Matrix], params: Any, crossed: int | None) -> Result:
-        """The best restart or, unless `crossed` is None, the winner of recombining that many."""
+        """Run the restarts, and return the result of recombining the `crossed` best of them.
+
+        If `crossed` is None, the best restart is returned as it is.
+        """
         if crossed is not None:
             _check_whole("recombine", crossed, least=0)
         method, k = self._method, int(self.n_clusters)
@@ -104,9 +111,7 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             each: Any = map if threads == 1 else pool.map
             restarts = each(restart, range(self.n_init))
             if crossed is None:
-                best: Result = min(
-                    restarts, key=lambda found: method.objective.rank(found.objective)
-                )
+                best: Result = min(restarts, key=lambda fit: method.objective.rank(fit.objective))
             else:
                 results.update(zip(map(str, seeds), restarts, strict=True))
                 pools = {k: [Candidate(str(s), s, results[str(s)].objective) for s in seeds]}

@@ -1,4 +1,4 @@
-"""`narrows.InformationBottleneck`."""
+"""`narrows.InformationBottleneck`, the estimator of the soft information bottleneck."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -20,55 +20,57 @@ from narrows.model.result import ROWS, Partition
 
 @dataclass(eq=False, repr=False)
 class InformationBottleneck(RestartedClusterer):
-    """The soft information bottleneck of the rows of a count matrix, by annealing.
+    """Soft information bottleneck clustering of the rows of a count matrix, by annealing.
+
+    In the formulas, X stands for the rows, Y for the columns and T for the clusters.
 
     Parameters
     ----------
     n_clusters : int
-        The most clusters. At a low fixed `beta` there are fewer.
+        The maximum number of clusters. At a low fixed `beta` there are fewer.
     random_state : int, RandomState or None
         With an int, the restarts are those of `narrows run -m ib --seed` on the same matrix.
     n_jobs : int or None
-        Threads for the restarts; -1 is one per CPU. It never changes the result.
+        The number of threads for the restarts, or -1 for one per CPU. It never changes the result.
     n_init : int
-        Restarts. The best is kept.
+        The number of restarts, of which the best is kept.
     beta : float or None
-        Where annealing ends. With None it goes on until the clusters are nearly hard.
+        The inverse temperature at which annealing ends. With None, annealing continues until the
+        clusters are nearly hard.
     schedule : {"auto", "coarse", "fine"}
-        "coarse" makes the most informative split next. "fine" makes each split as it becomes
-        unstable, which traces the information curve. "auto" is fine for a small dense table.
+        "coarse" makes the most informative split next. "fine" splits each cluster as it becomes
+        unstable, which traces the information curve. "auto" is "fine" for a small dense table.
     uniform_prior : bool
-        Every row weighs the same. If false, a row weighs its total count.
-    max_iter, tol : int, float
-        At a fixed beta, stop after this many steps, or when a step moves this share of the mass.
+        Whether every row has the same weight. If false, a row's weight is its total count.
+    max_iter : int
+        The maximum number of steps at a fixed beta.
+    tol : float
+        The steps at a fixed beta stop when one moves no more than this share of the mass.
     verbose : bool
-        Print each restart's objective.
+        Whether to print each restart's objective.
 
     Attributes
     ----------
-    labels_ : (n_samples,) array
-        The likeliest cluster, numbered from the largest down. An empty row gets -1.
-    memberships_ : (n_samples, clusters) array
-        p(t|x) at `beta_`; zeros for an empty row.
-    cluster_centers_ : (clusters, n_features) array
-        p(y|t).
+    labels_ : array of shape (n_samples,)
+        Each row's most probable cluster, numbered from the largest down. An empty row gets -1.
+    memberships_ : array of shape (n_samples, clusters)
+        The probabilities p(t|x) at `beta_`. An empty row gets zeros.
+    cluster_centers_ : array of shape (clusters, n_features)
+        Each cluster's distribution over the columns, p(y|t).
     score_ : float
-        In bits: I(T;Y) - I(T;X)/beta or, with no fixed beta, I(T;Y) of `labels_`.
+        The objective in bits: I(T;Y) - I(T;X)/beta or, without a fixed beta, I(T;Y) of `labels_`.
     beta_, itx_, ity_ : float
         The last beta, and I(T;X) and I(T;Y) of `memberships_` in bits.
     curve_ : DataFrame
-        `beta`, `clusters`, `itx` and `ity` at each level of the annealing.
+        The information curve: `beta`, `clusters`, `itx` and `ity` at each level of the annealing.
     splits_ : DataFrame
         The tree of splits, as `narrows export --what splits` writes it.
     n_iter_ : int
-        Steps made by the best restart.
+        The number of steps that the best restart made.
     """
 
     _method = ib.METHOD
 
-    n_clusters: int = 8
-    random_state: Any = None
-    n_jobs: int | None = -1
     n_init: int = 4
     _: KW_ONLY
     beta: float | None = None
@@ -86,9 +88,8 @@ class InformationBottleneck(RestartedClusterer):
         fitted = fitted_clusters(Problem({MAIN: matrix}, params, 0, 0), result, use_shares=True)
         self._profiles = Profiles.of(fitted)
         self.labels_: Labels = to_input_order(result.labels, position)
-        self.memberships_: Float32Array = to_input_order(
-            result.partitions[ROWS].memberships, position
-        )
+        memberships = result.partitions[ROWS].memberships
+        self.memberships_: Float32Array = to_input_order(memberships, position)
         table = fitted.table[:, : fitted.k].T
         self.cluster_centers_ = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)
         self.score_, self.n_iter_ = result.objective, result.metrics["passes"]
@@ -98,11 +99,11 @@ class InformationBottleneck(RestartedClusterer):
         return self
 
     def predict(self, X: Any) -> Labels:
-        """The likeliest cluster of each row, or -1 for an empty row."""
+        """Return the most probable cluster of each row, or -1 for an empty row."""
         return self._place(X).labels
 
     def predict_proba(self, X: Any) -> Float32Array:
-        """p(t|x) of each row, with every cluster smoothed by a tenth of an average row."""
+        """Return p(t|x) for each row, with every cluster smoothed by a tenth of an average row."""
         memberships = self._place(X).memberships
         assert memberships is not None
         return memberships

@@ -1,4 +1,4 @@
-"""`narrows.PairwiseClustering`."""
+"""`narrows.PairwiseClustering`, the estimator that clusters by pairwise similarities."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -23,54 +23,56 @@ GIVEN: dict[str, InputKind] = {
 
 @dataclass(eq=False, repr=False)
 class PairwiseClustering(RestartedClusterer):
-    """Clusters of high similarity within, found by annealing.
+    """Clustering that maximises the similarity within clusters, by annealing.
 
     Parameters
     ----------
     n_clusters : int
+        The number of clusters.
     random_state : int, RandomState or None
         With an int, the restarts are those of `narrows run -m pairwise --seed` on the same matrix.
     n_jobs : int or None
-        Threads for the graph and the restarts; -1 is one per CPU. It never changes the result.
+        The number of threads for the graph and the restarts, or -1 for one per CPU. It never
+        changes the result.
     n_init : int
-        Restarts. The best is kept.
+        The number of restarts.
     measure : str
-        A measure of `narrows.similarity`. With "precomputed", X is a square matrix of
-        similarities; "precomputed_distance" and "precomputed_confusion" are the other two kinds.
+        A measure of `narrows.similarity`. With "precomputed", "precomputed_distance" or
+        "precomputed_confusion", X is a square matrix of similarities, distances or confusions.
     weighting, normalise, top, threshold, symmetrise, scale, alpha, smoothing
-        How similarities are computed. By default, all cosines of log-tf-idf rows count, and no
-        matrix of them is built. For rows that are not counts, give `weighting=None`, which
-        takes them as they are. `scale` also applies to precomputed distances.
+        These say how similarities are computed, as in `narrows.similarity`. By default, the cosines
+        of all pairs of log-tf-idf rows are used, without building a matrix of them. For rows that
+        are not counts, give `weighting=None`, which takes them as they are. `scale` also applies
+        to precomputed distances.
     cost : {"auto", "sqrt", "normalised", "compact"}
-        "auto" is sqrt, or compact if values are negative or missing.
+        The objective of one cluster. "auto" is sqrt, or compact if values are negative or missing.
     absent : {"zero", "missing"}
-        What a pair with no entry in a precomputed matrix is: not similar, or not measured.
+        Whether a pair that a precomputed matrix does not store is dissimilar or unmeasured.
     discount_hubs : bool or None
-        Divide a graph's edge by its two rows' degrees. None does so under sqrt.
+        Whether each edge of a graph is divided by its two rows' degrees. With None, that is done
+        under the sqrt cost if `absent` is "zero".
     search : {"auto", "gibbs", "metropolis", "mean-field", "spectral", "greedy"}
-        "auto" is spectral on a graph, and gibbs with none or with negative or missing values.
+        The search that precedes the final greedy passes. "auto" is spectral on a graph, and gibbs
+        without a graph or with negative or missing values.
     cooling : float
-        The factor of the temperature from one pass to the next.
+        The factor by which the temperature is multiplied after each pass.
     recombine : int
-        How many of the best restarts are crossed with each other.
+        The number of best restarts that are crossed with each other.
     verbose : bool
-        Print each restart's objective.
+        Whether to print each restart's objective.
 
     Attributes
     ----------
-    labels_ : (n_samples,) array
-        Clusters are numbered from the largest down. A row that is similar to none gets -1.
+    labels_ : array of shape (n_samples,)
+        Each row's cluster, numbered from the largest down. A row that is similar to none gets -1.
     score_ : float
-        The clusters' total worth. Higher is better.
+        The objective, summed over the clusters. Higher is better.
     n_iter_ : int
-        Passes made on the way to `labels_`.
+        The number of passes that led to `labels_`.
     """
 
     _method = pairwise.METHOD
 
-    n_clusters: int = 8
-    random_state: Any = None
-    n_jobs: int | None = -1
     n_init: int = 4
     _: KW_ONLY
     measure: str = "cosine"
@@ -111,8 +113,8 @@ class PairwiseClustering(RestartedClusterer):
         try:
             values = self._check_matrix(X, reset=True, kind=kind)
         except InputError as error:
-            advice = " For values that are no counts, give weighting=None." * (kind == "counts")
-            raise InputError(f"{error}{advice}") from None
+            advice = " For values that are not counts, give weighting=None."
+            raise InputError(f"{error}{advice if kind == 'counts' else ''}") from None
         matrix, position = arrange(values, kind, scale)
         matrices = {MAIN: matrix}
         if spec := self._method.inputs.graph(params, matrix.kind):

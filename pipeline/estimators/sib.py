@@ -1,4 +1,4 @@
-"""`narrows.SIB`."""
+"""`narrows.SIB`, the estimator of the sequential information bottleneck."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
-from narrows.matrix.blocked import Matrix, to_input_order
+from narrows.matrix.blocked import Matrix, each_entry, to_input_order
 from narrows.matrix.joint import bits, joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.sequential import sib
@@ -24,58 +24,57 @@ from narrows.model.sweep import RECOMBINE
 class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer):  # type: ignore[misc]
     """Sequential information bottleneck clustering of the rows of a count matrix.
 
+    In the formulas, X stands for the rows, Y for the columns and T for the clusters.
+
     Parameters
     ----------
     n_clusters : int
+        The number of clusters.
     random_state : int, RandomState or None
         With an int, the restarts are those of `narrows run --seed` on the same matrix.
     n_jobs : int or None
-        Threads for the restarts; -1 is one per CPU. It never changes the result.
+        The number of threads for the restarts, or -1 for one per CPU. It never changes the result.
     n_init : int
-        Restarts.
+        The number of restarts.
     max_iter : int
-        The most greedy passes of a restart over the rows.
+        The maximum number of greedy passes over the rows in one restart.
     tol : float
-        Stop when a pass moves at most this share of the rows.
+        A restart stops when a pass moves at most this share of the rows.
     verbose : bool
-        Print each restart's objective.
+        Whether to print each restart's objective.
     inv_beta : float
-        The objective is I(T;Y) - inv_beta H(T).
+        The weight of the clusters' entropy in the objective, I(T;Y) - inv_beta H(T).
     uniform_prior : bool
-        Every row weighs the same. If false, a row weighs its total count.
+        Whether every row has the same weight. If false, a row's weight is its total count.
     optimizer_type, fast_log
-        Accepted for programs written for `sib-clustering`, and ignored.
+        These are ignored. They are accepted so that programs written for `sib-clustering` run.
     search : {"anneal", "greedy"}
-        "anneal" fits extra clusters with random moves and merges them. "greedy" is the classical
-        algorithm.
+        "anneal" fits extra clusters with random moves and then merges them. "greedy" is the
+        classical algorithm.
     exact : bool
-        Score every cluster exactly, not only the best few of a fast screen.
+        Whether to score every cluster exactly, rather than only the best few of a fast screen.
     recombine : int or None
-        How many of the best restarts are crossed, before the winner is polished until no move
-        gains. None is 8 under "anneal", and under "greedy" keeps the best restart as it is.
+        The number of best restarts that are crossed, before the winner is polished until no move
+        improves it. None means 8 under "anneal", and under "greedy" keeps the best restart as is.
 
     Attributes
     ----------
-    labels_ : (n_samples,) array
-        Clusters are numbered from the largest down. An empty row gets -1.
-    cluster_centers_ : (n_clusters, n_features) array
-        p(y|t).
+    labels_ : array of shape (n_samples,)
+        Each row's cluster, numbered from the largest down. An empty row gets -1.
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        Each cluster's distribution over the columns, p(y|t).
     score_, inertia_ : float
         The objective of `labels_` in bits, and its negative.
     n_iter_ : int
-        Passes made on the way to `labels_`.
-    costs_ : (n_samples, n_clusters) array
-        `transform` of the fitted rows, computed when asked for.
+        The number of passes that led to `labels_`.
+    costs_ : array of shape (n_samples, n_clusters)
+        The result of `transform` for the fitted rows, computed on first use.
     ixy, hx, hy : float
-        I(X;Y), H(X) and H(Y) in bits.
+        The mutual information I(X;Y) and the entropies H(X) and H(Y), in bits.
     """
 
     _method = sib.METHOD
 
-    n_clusters: int = 8
-    random_state: Any = None
-    n_jobs: int | None = -1
-    n_init: int = 10
     max_iter: int = 15
     tol: float = 0.02
     verbose: bool = False
@@ -103,8 +102,7 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         self._n_features_out = len(self._table)
         self.labels_: Labels = to_input_order(result.labels, position)
         self.cluster_centers_ = self._table / self._table.sum(axis=1, keepdims=True)
-        self.score_ = result.objective
-        self.inertia_ = -result.objective
+        self.score_, self.inertia_ = result.objective, -result.objective
         self.n_iter_ = result.metrics["passes"]
         return self
 
@@ -117,16 +115,19 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         return self.fit(X).costs_.copy()
 
     def transform(self, X: Any) -> Floats:
-        """The bits of objective lost by merging each row into each cluster."""
+        """Return the bits of objective lost by merging each row into each cluster.
+
+        The result has shape (n_samples, n_clusters).
+        """
         return self._merge_costs(self._new_rows(X))
 
     def predict(self, X: Any) -> Labels:
-        """The cheapest cluster for each row, or -1 for an empty row."""
+        """Return the cluster with the lowest merge cost for each row, or -1 for an empty row."""
         matrix = self._new_rows(X)
         return cheapest(matrix, self._merge_costs(matrix))
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Minus the total cost of the rows in their cheapest clusters: higher is better."""
+        """Return minus the sum of each row's lowest merge cost, in bits. Higher is better."""
         return -float(self._merge_costs(self._new_rows(X)).min(axis=1).sum())
 
     def is_fitted(self) -> bool:
@@ -134,7 +135,11 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
 
     @property
     def costs_(self) -> Floats:
-        # It takes as long as a restart and n x k memory, and most callers never read it.
+        """Return the merge costs of the fitted rows, with shape (n_samples, n_clusters).
+
+        They are computed on first use, since they take as long as a restart and n x k memory, and
+        most callers never read them.
+        """
         check_is_fitted(self)
         if not self._costs:
             costs = self._merge_costs(self._joint.matrix)
@@ -143,23 +148,23 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
 
     @property
     def hx(self) -> float:
+        """Return the entropy of the rows, H(X), in bits."""
         check_is_fitted(self)
         return bits(self._joint.mass)
 
     @property
     def hy(self) -> float:
+        """Return the entropy of the columns, H(Y), in bits."""
         check_is_fitted(self)
         return bits(self._table.sum(axis=0))
 
     @property
     def ixy(self) -> float:
+        """Return the mutual information between rows and columns, I(X;Y), in bits."""
         check_is_fitted(self)
-        joint = self._joint
-        scale = joint.scale / joint.mass.sum()
-        nats = sum(
-            entr(block.data * np.repeat(scale[rows], np.diff(block.indptr))).sum()
-            for rows, block in joint.matrix.blocks()
-        )
+        scale = self._joint.scale / self._joint.mass.sum()
+        blocks = self._joint.matrix.blocks()
+        nats = sum(entr(b.data * each_entry(b, scale[rows])).sum() for rows, b in blocks)
         return self.hx + self.hy - float(nats / np.log(2))
 
     def _merge_costs(self, matrix: Matrix) -> Floats:
