@@ -1,4 +1,4 @@
-"""The arrays that the kernels share."""
+"""The array types that the kernels share."""
 
 from typing import Any, NamedTuple
 
@@ -26,12 +26,12 @@ class Block(NamedTuple):
 
 @inline
 def label_at(labels: Labels, i: int) -> int:
-    """Widened, so that every cluster number has one type."""
+    """Return row i's label as an int64, so that numba gives every cluster number the same type."""
     return np.int64(labels[i])  # type: ignore[return-value]
 
 
 def aligned_zeros(rows: int, width: int, dtype: Any = np.float64) -> NDArray[Any]:
-    """A table that starts on a cache line, so that no vector straddles two."""
+    """Return a table of zeros that starts on a cache line, so that no vector straddles two."""
     size = np.dtype(dtype).itemsize
     spare = np.zeros(rows * width + 64 // size, dtype)
     start = -spare.ctypes.data % 64 // size

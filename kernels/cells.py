@@ -1,4 +1,9 @@
-"""Softened Voronoi cells: u_iv = softmax_v(-|z_i - m_v|^2 / sigma^2), for standardised rows z."""
+"""Soft Voronoi cells.
+
+A standardised row z_i belongs to the cell with centre m_v with the membership
+
+    u_iv = softmax_v(-|z_i - m_v|^2 / sigma^2)
+"""
 
 from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.draws import uniform
@@ -8,13 +13,13 @@ from narrows.kernels.products import add_outer, row_times
 from narrows.kernels.simd import LANES, load, store, total, zeros
 from narrows.kernels.softmax import NEVER, draw, softmax
 
-MEMORY = 0.02  # the weight of the newest row in the on-line estimate of p(w|v)
-DOUBT = 0.01  # what each label gets besides the row's own
+UPDATE_RATE = 0.02  # the weight of the newest row in the moving average that estimates p(w|v)
+LABEL_SMOOTHING = 0.01  # the pseudo-count that is added to every class of a row's one-hot label
 
 
 @kernel
 def soft_cells(block: Block, slopes: Floats, bias: Floats, out: Floats) -> None:
-    """out = softmax(block @ slopes + bias), row by row."""
+    """Set `out`, of shape (rows, width), to the row-wise softmax of block @ slopes + bias."""
     for i in range(len(out)):
         row_times(block, i, 1.0, slopes, out[i])
         for v in range(0, len(bias), LANES):
@@ -24,9 +29,13 @@ def soft_cells(block: Block, slopes: Floats, bias: Floats, out: Floats) -> None:
 
 @kernel
 def pull_of_rows(block: Block, u: Floats, slope: Floats, sums: Floats, weights: Floats) -> None:
-    """With L = dF/du in `slope`, which is used up, and c_iv = u_iv (L_iv - sum_t u_it L_it):
+    """Backpropagate the gradient of a score F through the softmax of `soft_cells`.
 
-    adds block^T c to `sums`, (features, width), and the column sums of c to `weights`.
+    `slope` holds L = dF/du, of shape (rows, width), and is overwritten with
+
+        c_iv = u_iv (L_iv - sum_t u_it L_it)
+
+    Then block^T c is added to `sums`, (features, width), and the column sums of c to `weights`.
     """
     width = len(weights)
     for i in range(len(u)):
@@ -54,12 +63,15 @@ def online_pass(
     block: Block, frame: Floats, classes: Labels, centres: Floats, odds: Floats, sigma: float,
     rate: float, seed: int, z: Floats, u: Floats,
 ) -> None:  # fmt: skip
-    """For each row with a class w, draw two cells; the one with the higher p(w|v) moves to it.
+    """Make one pass of stochastic gradient updates to the centres of discriminative clustering.
 
-    `frame` is the means and the reciprocal deviations, (2, features). `centres` is (k, features)
-    and `odds`, p(w|v), is (k, classes). `z` and `u` are scratch.
+    For each row that has a class w, two cells are drawn from its memberships. The centre of the one
+    with the higher p(w|v) moves towards the row, and the other moves away.
+
+    `frame` holds the means and the reciprocal standard deviations, (2, features). `centres` is (k,
+    features), and `odds` holds p(w|v), (k, classes). `z` and `u` are scratch space.
     """
-    k, kinds = odds.shape
+    k, n_classes = odds.shape
     for i in range(len(classes)):
         w = classes[i]
         if w < 0:
@@ -79,6 +91,6 @@ def online_pass(
             for y in range(len(z)):
                 centres[first, y] += step * (z[y] - centres[first, y])
                 centres[second, y] -= step * (z[y] - centres[second, y])
-        for other in range(kinds):
-            seen = ((other == w) + DOUBT) / (1 + kinds * DOUBT)
-            odds[first, other] += MEMORY * (seen - odds[first, other])
+        for other in range(n_classes):
+            smoothed = ((other == w) + LABEL_SMOOTHING) / (1 + n_classes * LABEL_SMOOTHING)
+            odds[first, other] += UPDATE_RATE * (smoothed - odds[first, other])

@@ -1,4 +1,4 @@
-"""The loops of the classical methods that no well-kept library has."""
+"""The inner loops of the classical methods that no well-maintained library provides."""
 
 import numpy as np
 
@@ -9,7 +9,11 @@ from narrows.kernels.jit import inline, kernel
 
 @kernel
 def add_l1_excess(block: Block, centres: Floats, out: Floats) -> None:
-    """out[i, c] += sum |x - m| - |m| over the row's entries. `centres` is (features, k)."""
+    """Add to out[i, c] the sum of |x - m| - |m| over the entries x of row i.
+
+    Here m is centre c's value in the entry's column, and `centres` is (features, k). The sum is the
+    row's L1 distance from the centre, less the centre's L1 norm.
+    """
     for i in range(len(out)):
         for j in range(block.indptr[i], block.indptr[i + 1]):
             centre, x = centres[block.indices[j]], block.data[j]
@@ -18,51 +22,56 @@ def add_l1_excess(block: Block, centres: Floats, out: Floats) -> None:
 
 
 @inline
-def _rank_medoids(distances: Float32Array, medoids: Ints, labels: Labels, two: Floats) -> None:
+def _find_nearest_medoids(
+    distances: Float32Array, medoids: Ints, labels: Labels, nearest: Floats
+) -> None:
     for i in range(len(labels)):
-        labels[i], two[0, i], two[1, i] = 0, 1e300, 1e300
+        labels[i], nearest[0, i], nearest[1, i] = 0, 1e300, 1e300
     for c in range(len(medoids)):
         for i in range(len(labels)):
             distance = distances[medoids[c], i]
-            if distance < two[0, i]:
-                labels[i], two[0, i], two[1, i] = c, distance, two[0, i]
-            elif distance < two[1, i]:
-                two[1, i] = distance
+            if distance < nearest[0, i]:
+                labels[i], nearest[0, i], nearest[1, i] = c, distance, nearest[0, i]
+            elif distance < nearest[1, i]:
+                nearest[1, i] = distance
 
 
 @kernel
 def swap_medoids(
-    distances: Float32Array, medoids: Ints, labels: Labels, two: Floats, change: Floats
+    distances: Float32Array, medoids: Ints, labels: Labels, nearest: Floats, change: Floats
 ) -> int:
-    """Try each row in place of the medoid that it replaces best. Returns the swaps made.
+    """Make one pass of k-medoids swaps, and return the number of swaps.
 
-    `two`, (2, rows), ends as the distances to the nearest medoid and the next. `change` is (k,).
+    Each row in turn replaces the medoid that lowers the total distance most, if any does. On
+    return, `nearest`, (2, rows), holds each row's distances to its nearest and second-nearest
+    medoids. `change`, (k,), is scratch space.
     """
     swaps = 0
-    _rank_medoids(distances, medoids, labels, two)
+    _find_nearest_medoids(distances, medoids, labels, nearest)
     for candidate in range(len(labels)):
-        shared, whole = 0.0, 0.0
+        shared, total_cost = 0.0, 0.0
         for c in range(len(change)):
             change[c] = 0.0
         for i in range(len(labels)):
             distance = distances[candidate, i]
-            whole += two[0, i]
-            if distance < two[0, i]:  # It gains whichever medoid goes.
-                shared += distance - two[0, i]
+            total_cost += nearest[0, i]
+            if distance < nearest[0, i]:  # This row gains whichever medoid is replaced.
+                shared += distance - nearest[0, i]
             else:
-                change[labels[i]] += min(distance, two[1, i]) - two[0, i]
+                change[labels[i]] += min(distance, nearest[1, i]) - nearest[0, i]
         best = 0
         for c in range(len(change)):
             best = c if change[c] < change[best] else best
-        if shared + change[best] < -1e-12 * whole:
+        if shared + change[best] < -1e-12 * total_cost:
             medoids[best] = candidate
-            _rank_medoids(distances, medoids, labels, two)
+            _find_nearest_medoids(distances, medoids, labels, nearest)
             swaps += 1
     return swaps
 
 
 @inline
 def _root(parent: Ints, i: int) -> int:
+    """Return the root of i in a union-find forest, halving the path on the way."""
     while parent[i] != i:
         parent[i] = parent[parent[i]]
         i = parent[i]
@@ -74,10 +83,13 @@ def swendsen_wang(
     ends: Ints, freezing: Floats, spins: Ints, seed: int, parent: Ints, counts: Ints,
     together: Floats, largest: Floats,
 ) -> None:  # fmt: skip
-    """A step of the Potts model for each entry of `largest`, which gets the commonest spin's count.
+    """Sample a Potts model by `len(largest)` steps of the Swendsen-Wang algorithm.
 
-    `ends` is (edges, 2). An edge with equal spins freezes with its chance in `freezing`, and each
-    frozen component takes one of len(counts) spins. `together` counts its steps in one component.
+    `ends` is (edges, 2). In each step, an edge whose ends have equal spins freezes with its
+    probability in `freezing`, and each frozen component draws one of `len(counts)` spins.
+
+    `largest` receives each step's count of the commonest spin. `together` counts, for each edge,
+    the steps in which its ends were in one component. `parent` and `counts` are scratch space.
     """
     rows, edges = len(spins), len(ends)
     for step in range(len(largest)):

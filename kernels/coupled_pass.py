@@ -1,5 +1,7 @@
-"""One pass of coupled clustering. A cluster has a rows of one set and b of the other, with the
-total similarity W between them, and is worth
+"""One pass of coupled clustering, which clusters two sets of rows together.
+
+A cluster has a rows of one set and b of the other, with the total similarity W between them. Its
+term in the objective has one of three forms:
 
     SUM      W / (a + b - 1)       H1 of Marx, Dagan, Buhmann and Shamir
     MEAN     (a + b) W / (a b)     H2
@@ -25,6 +27,7 @@ def _objective(form: int, a: float, b: float, between: float) -> float:
 
 @kernel
 def fill_objectives(form: int, sizes: Floats, between: Floats, out: Floats) -> None:
+    """Set `out` to each cluster's term in the objective. `sizes` is (2, k), and `between` is W."""
     for c in range(len(out)):
         out[c] = _objective(form, sizes[0, c], sizes[1, c], between[c])
 
@@ -32,12 +35,15 @@ def fill_objectives(form: int, sizes: Floats, between: Floats, out: Floats) -> N
 @kernel
 def coupled_pass(
     block: Block, first: int, sets: Labels, labels: Labels, sizes: Floats, between: Floats,
-    form: int, temperature: float, least: float, seed: int, scratch: Floats,
+    form: int, temperature: float, min_gain: float, seed: int, scratch: Floats,
 ) -> int:  # fmt: skip
-    """Draw each row's cluster or, at temperature 0, move it where it gains more than `least`.
+    """Draw each row's cluster by Gibbs sampling, and return the number of rows that moved.
 
-    The block holds rows `first` on of the graph, whose edges all join the two sets. `sizes` is
-    (2, k), and no part is ever emptied. `scratch` is (2, width). Returns the number of moves.
+    At temperature 0, a row instead moves to its best cluster if that gains more than `min_gain`.
+    The last row of a set in a cluster never leaves it.
+
+    The block holds the graph's rows from `first` on, and every edge joins the two sets. `sizes` is
+    (2, k) and `scratch` is (2, width).
     """
     k, moved, links, gains = len(between), 0, scratch[0], scratch[1]
     for row in range(len(block.indptr) - 1):
@@ -62,7 +68,7 @@ def coupled_pass(
             best = draw(gains, k, uniform(seed, first + row))
         else:
             for c in range(k):
-                best = c if gains[c] > gains[best] + least else best
+                best = c if gains[c] > gains[best] + min_gain else best
         sizes[side, best] += 1
         between[best] += links[best]
         labels[first + row] = best

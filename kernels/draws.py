@@ -12,7 +12,7 @@ from narrows.kernels.jit import inline, kernel
 
 @inline
 def _random_bits(seed: int, i: int) -> np.uint64:
-    """Output `i` of the SplitMix64 generator."""
+    """Return output `i` of the SplitMix64 generator."""
     z = np.uint64(seed) + np.uint64(i + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -21,7 +21,7 @@ def _random_bits(seed: int, i: int) -> np.uint64:
 
 @inline
 def uniform(seed: int, i: int) -> float:
-    """A number in [0, 1)."""
+    """Return draw `i` of the stream `seed`, which is uniform on [0, 1)."""
     return float(_random_bits(seed, i) >> np.uint64(11)) * 2.0**-53
 
 
@@ -39,14 +39,14 @@ def _fill_uniform(out: Floats, seed: int) -> None:
 
 
 def uniforms(shape: int | tuple[int, ...], seed: int) -> Floats:
-    """The first draws of a stream."""
+    """Return an array of the first draws of the stream `seed`, which are uniform on [0, 1)."""
     out = np.empty(shape)
     _fill_uniform(out.reshape(-1), seed)
     return out
 
 
 def permutation(n: int, seed: int) -> Ints:
-    """0..n-1 in a random order."""
+    """Return the numbers 0 to n - 1 in a random order, by a Fisher-Yates shuffle."""
     values = np.arange(n, dtype=np.int64)
     _shuffle(values, seed)
     return values

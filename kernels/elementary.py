@@ -14,7 +14,7 @@ from narrows.kernels.jit import inline, kernel
 from narrows.kernels.simd import LANES, larger, load, power_of_two, split_exponent, total, zeros
 
 LN2 = 0.6931471805599453
-_LN2_HEAD = 0.693145751953125  # so few bits that its multiples are exact
+_LN2_HEAD = 0.693145751953125  # It has so few bits that its multiples are exact.
 _LN2_TAIL = 1.4286068203094173e-06
 _HALF_LN_2PI = 0.9189385332046728
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased whole number in the lowest bits.
@@ -22,10 +22,10 @@ _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves a biased whole number in the
 
 @inline
 def log(x: Any) -> Any:
-    """ln x to about 1e-15, for a float64 scalar or vector. `log(0)` is finite, about -709.
+    """Return ln x to about 1e-15, for a float64 scalar or vector. `log(0)` is about -709.
 
     With x = m 2^e and s = (m - 1) / (m + 1), ln m = 2 (s + s^3/3 + s^5/5 + ...) and |s| < 0.172.
-    The terms are grouped in pairs so that they do not wait for each other.
+    The terms are grouped in pairs (Estrin's scheme) so that the CPU can evaluate them in parallel.
     """
     mantissa, exponent = split_exponent(x)
     s = (mantissa - 1.0) / (mantissa + 1.0)
@@ -38,9 +38,10 @@ def log(x: Any) -> Any:
 
 @inline
 def exp(x: Any) -> Any:
-    """e^x to about 1e-15, for a float64 scalar or vector below 709. It never falls under e^-708.
+    """Return e^x to about 1e-15, for a float64 scalar or vector below 709.
 
-    With x = n ln 2 + r and |r| < 0.35, it is 2^n times the Taylor series of e^r.
+    With x = n ln 2 + r and |r| < 0.35, the result is 2^n times the Taylor series of e^r. It is
+    never less than e^-708.
     """
     x = larger(x, -708.0)
     biased = x * (1 / LN2) + _ROUNDER
@@ -56,15 +57,16 @@ def exp(x: Any) -> Any:
 
 @inline
 def xlogx(x: Any) -> Any:
-    """f(x) = x ln x, with f(0) = 0."""
+    """Return x ln x, which is 0 at x = 0."""
     return x * log(x)
 
 
 @inline
 def log_gamma(x: Any) -> Any:
-    """ln Gamma(x) to about 1e-13 or 15 digits, for a float64 scalar or vector from 1e-30 to 1e30.
+    """Return ln Gamma(x), for a float64 scalar or vector from 1e-30 to 1e30.
 
-    Stirling's series at x + 8, less ln(x (x + 1) ... (x + 7)).
+    This is Stirling's series at x + 8, less ln(x (x + 1) ... (x + 7)). It is accurate to about
+    1e-13, or to 15 digits for large values.
     """
     z, pair = x + 8.0, x * (x + 7.0)
     r = 1.0 / z
@@ -93,30 +95,30 @@ def _fill_exp(values: Floats, out: Floats) -> None:
         out[i] = exp(values[i])
 
 
-def _each(fill: Callable[[Floats, Floats], None], values: Any) -> Floats:
+def _elementwise(fill: Callable[[Floats, Floats], None], values: Any) -> Floats:
     out = np.empty(np.shape(values))
     fill(np.ascontiguousarray(values, np.float64).ravel(), out.reshape(-1))
     return out
 
 
 def logs(values: Any) -> Floats:
-    """`log` of each element, for Python callers."""
-    return _each(_fill_log, values)
+    """Return the `log` of each element, for callers in Python."""
+    return _elementwise(_fill_log, values)
 
 
 def log_gammas(values: Any) -> Floats:
-    """`log_gamma` of each element, for Python callers."""
-    return _each(_fill_log_gamma, values)
+    """Return the `log_gamma` of each element, for callers in Python."""
+    return _elementwise(_fill_log_gamma, values)
 
 
 def exps(values: Any) -> Floats:
-    """`exp` of each element, for Python callers."""
-    return _each(_fill_exp, values)
+    """Return the `exp` of each element, for callers in Python."""
+    return _elementwise(_fill_exp, values)
 
 
 @kernel
 def sum_xlogx(values: Floats) -> float:
-    """The sum of x ln x over a contiguous one-dimensional array."""
+    """Return the sum of x ln x over a contiguous one-dimensional array."""
     whole = len(values) - len(values) % LANES
     sums = zeros(values, LANES)
     for i in range(0, whole, LANES):

@@ -18,17 +18,18 @@ _STEPS = 2.0**52
 
 @inline
 def weight(count: float, scale: float) -> float:
+    """Return an entry's weight: count * scale, rounded up to a multiple of 2^-52."""
     return float(np.ceil(count * scale * _STEPS)) * (1 / _STEPS)
 
 
 def weights_of(counts: Floats, scales: Floats) -> Floats:
-    """`weight` of each pair, for Python callers."""
+    """Return the `weight` of each count. Unlike `weight`, this can be called from Python."""
     return np.ceil(counts * scales * _STEPS) * (1 / _STEPS)
 
 
 @kernel
 def sum_counts(block: Block, out: Floats) -> None:
-    """Each row's total count."""
+    """Set `out` to each row's total count."""
     for i in range(len(out)):
         total = 0.0
         for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
@@ -38,9 +39,9 @@ def sum_counts(block: Block, out: Floats) -> None:
 
 @kernel
 def sum_weights(block: Block, scale: Floats, out: Floats) -> None:
-    """Each row's total weight."""
+    """Set `out` to each row's total weight."""
     for i in range(len(out)):
-        steps = 0  # An integer sum, because the compiler may vectorise those.
+        steps = 0  # The sum is of integers, because the compiler may vectorise such a sum.
         for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
             steps += int(weight(block.data[j], scale[i]) * _STEPS)
         out[i] = steps * (1 / _STEPS)
@@ -58,7 +59,10 @@ def add_to_table(block: Block, scale: Floats, labels: Labels, table: Floats) -> 
 
 @kernel
 def add_entries(block: Block, labels: Labels, table: Floats) -> None:
-    """The same for values of any sign and size, whose sums are not exact."""
+    """Add each row's raw values to `table[label]`, of shape (k, features). Label -1 is skipped.
+
+    The values may have any sign and size, so the sums are not exact as those of `add_to_table` are.
+    """
     for i in range(len(labels)):
         if labels[i] >= 0:
             for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
@@ -66,7 +70,10 @@ def add_entries(block: Block, labels: Labels, table: Floats) -> None:
 
 
 def entropy(weights: Floats) -> float:
-    """The entropy in nats of weights (k,) or (k, features). The order of clusters is immaterial."""
+    """Return the entropy in nats of unnormalised weights, of shape (k,) or (k, features).
+
+    The order of the clusters does not affect the result.
+    """
     weights = np.ascontiguousarray(weights)
     mass = np.array([weights.sum()])
     terms = [sum_xlogx(row) for row in (weights if weights.ndim == 2 else [np.sort(weights)])]

@@ -1,7 +1,7 @@
-"""Each row's best neighbours among the rows of a tile.
+"""The search for each row's nearest neighbours among the rows of one tile.
 
-A pair's score comes from its sum s over shared features, and from one number for each of its
-rows, a and b. Higher is closer. A score of NaN is never a neighbour's.
+A pair's score is computed from a sum s over the features that the two rows share, and from one
+number for each row, a and b. A higher score is closer. A pair that scores NaN is never kept.
 """
 
 from typing import Any, NamedTuple
@@ -14,21 +14,23 @@ from narrows.kernels.shared_features import Asking, Tile, mixing, sum_shared
 from narrows.kernels.simd import LANES, any_reaches, load, store
 
 DIFFERENCE, DICE, JACCARD, MIXTURE = range(4)
-NOBODY = 2**62
+NOBODY = 2**62  # marks a place in a heap that no neighbour has taken
 
 
 class Scoring(NamedTuple):
-    term: int
-    form: int
+    """How a pair of rows is scored."""
+
+    term: int  # which term of `shared_features.py` is summed
+    form: int  # DIFFERENCE, DICE, JACCARD or MIXTURE
     floor: float  # the lowest score that a neighbour may have
 
 
 class Heaps(NamedTuple):
-    """A heap for each row, with its worst neighbour on top. It starts full of (floor, NOBODY)."""
+    """A min-heap of neighbours for each query row. Each starts full of (floor, NOBODY)."""
 
     indptr: Ints
     scores: Floats
-    names: Ints  # of the neighbours; of two with one score, the lower name is the better
+    names: Ints  # the neighbours' positions in the input; the lower one wins a tie
     offered: Ints  # (rows,): for a heap with no room, how many rows reached the floor
 
 
@@ -50,6 +52,7 @@ def _worse(score: float, name: int, other_score: float, other_name: int) -> bool
 
 @inline
 def _replace_worst(scores: Floats, names: Ints, score: float, name: int) -> None:
+    """Replace the top of a heap, which is its worst neighbour, and sift the new one down."""
     place, child = 0, 1
     while child < len(scores):
         right = min(child + 1, len(scores) - 1)
@@ -63,24 +66,25 @@ def _replace_worst(scores: Floats, names: Ints, score: float, name: int) -> None
 
 
 @inline
-def _offer(
+def _update_heap(
     i: int, sums: Floats, a: float, b: Floats, names: Ints, scoring: Scoring, heaps: Heaps,
     scratch: Floats,
 ) -> None:  # fmt: skip
-    kept = heaps.scores[heaps.indptr[i] : heaps.indptr[i + 1]]
-    kept_names = heaps.names[heaps.indptr[i] : heaps.indptr[i + 1]]
-    bar = kept[0] if len(kept) else scoring.floor
+    """Score the tile's rows against query row i, and keep the best in its heap."""
+    heap = heaps.scores[heaps.indptr[i] : heaps.indptr[i + 1]]
+    heap_names = heaps.names[heaps.indptr[i] : heaps.indptr[i + 1]]
+    threshold = heap[0] if len(heap) else scoring.floor
     for r in range(0, len(sums), LANES):
         scores = _score(scoring.form, load(sums, r, LANES), a, load(b, r, LANES))
-        if not any_reaches(scores, bar):
+        if not any_reaches(scores, threshold):
             continue
         store(scratch, 0, scores)
         for lane in range(LANES):
-            if len(kept) == 0:
-                heaps.offered[i] += scratch[lane] >= bar
-            elif _worse(bar, kept_names[0], scratch[lane], names[r + lane]):
-                _replace_worst(kept, kept_names, scratch[lane], names[r + lane])
-                bar = kept[0]
+            if len(heap) == 0:
+                heaps.offered[i] += scratch[lane] >= threshold
+            elif _worse(threshold, heap_names[0], scratch[lane], names[r + lane]):
+                _replace_worst(heap, heap_names, scratch[lane], names[r + lane])
+                threshold = heap[0]
 
 
 @kernel
@@ -88,10 +92,10 @@ def offer_tile(
     asking: Asking, a: Floats, side: Labels, tile: Tile, b: Floats, names: Ints, scoring: Scoring,
     heaps: Heaps, sums: Floats, scratch: Floats,
 ) -> None:  # fmt: skip
-    """Offer every row of the tile to every asking row.
+    """Update the heap of every query row with the rows of the tile.
 
-    `names` and `scratch` have the tile's length. `sums` is scratch of GROUP such rows, and `b` has
-    one for each `side` that an asking row may be on.
+    `names` and `scratch` have the tile's length. `sums` is scratch space of shape (QUERY_GROUP,
+    length). `b` has one row of that length for each `side` that a query row may be on.
     """
     for first in range(0, len(a), len(sums)):
         count = min(len(sums), len(a) - first)
@@ -100,4 +104,4 @@ def offer_tile(
             itself = asking.first + i - tile.first
             if 0 <= itself < len(names):
                 sums[i - first, itself] = np.nan
-            _offer(i, sums[i - first], a[i], b[side[i]], names, scoring, heaps, scratch)
+            _update_heap(i, sums[i - first], a[i], b[side[i]], names, scoring, heaps, scratch)

@@ -1,8 +1,8 @@
 """Passes of pairwise clustering over a block of rows.
 
-A block holds either the rows' edges or, for an inner-product similarity, their vectors. Then a
-row's similarity to a cluster is its product with the sum of the cluster's vectors, so all
-n x n pairs count and none is stored.
+A block holds either the rows' edges or, for an inner-product similarity, their vectors. With
+vectors, a row's similarity to a cluster is its product with the sum of the cluster's vectors, so
+all n x n pairs count and none is stored.
 """
 
 from typing import NamedTuple
@@ -18,25 +18,28 @@ from narrows.kernels.products import add_outer, row_times
 from narrows.kernels.softmax import NEVER, draw, softmax
 
 GREEDY, GIBBS, METROPOLIS = range(3)
-_NOISE = 0.01  # Equal memberships are a fixed point of mean field, at any temperature.
+# Equal memberships are a fixed point of mean field at any temperature, so noise breaks the tie.
+_NOISE = 0.01
 
 
 class Source(NamedTuple):
-    """Where a row's links come from."""
+    """What is needed, besides a block, to compute its rows' similarities to the clusters."""
 
     first: int  # the block's first row
-    vectors: bool
-    sums: Floats  # (features, width): the clusters' vectors, if the block holds vectors
+    vectors: bool  # whether the block holds vectors, as opposed to edges
+    sums: Floats  # (features, width): each cluster's sum of vectors, if the block holds vectors
 
 
 class MoveRule(NamedTuple):
-    rule: int
+    """How a row's next cluster is chosen from its gains."""
+
+    rule: int  # GREEDY, GIBBS or METROPOLIS
     temperature: float
-    seed: int  # of this pass
+    seed: int  # the random stream of this pass
 
 
 @inline
-def _square(block: Block, i: int) -> float:
+def _squared_norm(block: Block, i: int) -> float:
     total = 0.0
     for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
         total += block.data[j] * block.data[j]
@@ -44,7 +47,7 @@ def _square(block: Block, i: int) -> float:
 
 
 @inline
-def _add_edges(block: Block, i: int, labels: Labels, missing: bool, links: Links) -> None:
+def _sum_edges(block: Block, i: int, labels: Labels, missing: bool, links: Links) -> None:
     for c in range(len(links.gain)):
         links.similarity[c] = links.seen[c] = 0.0
     for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
@@ -69,7 +72,7 @@ def _choose(gain: Floats, k: int, own: int, move_rule: MoveRule, row: int) -> in
         softmax(gain)
         return draw(gain, k, uniform(move_rule.seed, row))
     if move_rule.rule == METROPOLIS:
-        for turn in range(k - 1):  # The gains are at hand, so make as many offers as Gibbs does.
+        for turn in range(k - 1):  # All gains are known, so try as many moves as Gibbs weighs.
             draws = 2 * (row * k + turn)
             other = (own + 1 + int(uniform(move_rule.seed, draws) * (k - 1))) % k
             odds = exp(min((gain[other] - gain[own]) / move_rule.temperature, 0.0))
@@ -87,9 +90,10 @@ def hard_pass(
     block: Block, source: Source, degree: Floats, labels: Labels, totals: Totals, k: int,
     cost: Cost, move_rule: MoveRule, links: Links,
 ) -> int:  # fmt: skip
-    """Offer each row in turn a move, and count the moves. A row that is alone stays.
+    """Reassign each row in turn, and return the number of rows that moved.
 
-    Under GREEDY, the temperature is the least gain that counts as one.
+    A row that is alone in its cluster stays. Under GREEDY, a move must gain more than the rule's
+    temperature.
     """
     moved = 0
     for i in range(len(block.indptr) - 1):
@@ -99,9 +103,9 @@ def hard_pass(
             continue
         if source.vectors:
             row_times(block, i, 1.0, source.sums, links.similarity)
-            links.similarity[own] -= _square(block, i)
+            links.similarity[own] -= _squared_norm(block, i)
         else:
-            _add_edges(block, i, labels, cost.missing, links)
+            _sum_edges(block, i, labels, cost.missing, links)
         join(cost, degree[row], links, totals, own, -1.0)
         fill_gains(cost, degree[row], links, totals, k)
         target = _choose(links.gain, k, own, move_rule, row)
@@ -120,7 +124,7 @@ def enter(
     block: Block, source: Source, degree: Floats, wanted: Labels, labels: Labels, totals: Totals,
     cost: Cost, links: Links,
 ) -> None:  # fmt: skip
-    """Put each row, so far in no cluster, into the one that `wanted` names."""
+    """Put each row, which must not be in a cluster yet, into the cluster that `wanted` names."""
     for i in range(len(block.indptr) - 1):
         row = source.first + i
         c = label_at(wanted, row)
@@ -133,7 +137,7 @@ def enter(
             links.similarity[c] = product
             _add_vector(block, i, 1.0, source.sums, c)
         else:
-            _add_edges(block, i, labels, cost.missing, links)
+            _sum_edges(block, i, labels, cost.missing, links)
         join(cost, degree[row], links, totals, c, 1.0)
         labels[row] = c
 
@@ -145,10 +149,12 @@ def mean_field_pass(
 ) -> float:  # fmt: skip
     """Set each row's memberships in turn to softmax(gain / temperature + a little noise).
 
-    `memberships` is (rows, width), and starts at 0. `pattern` is the block with 1 for its values.
-    `labels` only says which rows are left out. Returns the number that Gibbs would move.
+    `memberships` is (rows, width), and is all 0 before the first pass. `pattern` is the block with
+    every value set to 1. `labels` only marks, with -1, the rows that are left out.
+
+    Return the expected number of rows that a Gibbs sweep would move.
     """
-    unsure = 0.0
+    expected_moves = 0.0
     gain, width = links.gain, len(links.gain)
     for i in range(len(block.indptr) - 1):
         row = source.first + i
@@ -158,9 +164,9 @@ def mean_field_pass(
         row_times(block, i, 1.0, source.sums if source.vectors else memberships, links.similarity)
         if cost.missing:
             row_times(pattern, i, 1.0, memberships, links.seen)
-        itself = _square(block, i) if source.vectors else 0.0
+        own_product = _squared_norm(block, i) if source.vectors else 0.0
         for c in range(k):
-            links.similarity[c] -= q[c] * itself
+            links.similarity[c] -= q[c] * own_product
             join(cost, degree[row], links, totals, c, -q[c])
         fill_gains(cost, degree[row], links, totals, k)
         for c in range(width):
@@ -169,8 +175,8 @@ def mean_field_pass(
         softmax(gain)
         for c in range(k):
             join(cost, degree[row], links, totals, c, gain[c])
-            unsure += gain[c] * (1 - gain[c])
+            expected_moves += gain[c] * (1 - gain[c])
             q[c], gain[c] = gain[c], gain[c] - q[c]
         if source.vectors:
             add_outer(block, i, 1.0, source.sums, gain)
-    return unsure
+    return expected_moves

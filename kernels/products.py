@@ -1,4 +1,4 @@
-"""Sparse rows against a dense table of shape (features, width), where width is whole vectors.
+"""Products of sparse rows with a dense table of shape (features, width).
 
 The columns are taken a tile at a time, so that a tile's sums stay in registers.
 """
@@ -12,9 +12,9 @@ from narrows.kernels.arrays import Block, Floats
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.simd import LANES, load, prefetch, store, total, zeros
 
-_LOOKAHEAD = 12  # entries
+_LOOKAHEAD = 12  # how many entries ahead the table is prefetched
 
-# (block, row, scale, table, first column, a vector of length width)
+# Its arguments are (block, row, scale, table, first column, a vector of length width).
 Tile = Callable[[Block, int, float, Any, int, Any], None]
 
 
@@ -26,6 +26,8 @@ def _fetch_ahead(block: Block, j: int, table: Any, first: int, span: int) -> Non
 
 
 def _gather(lanes: int, extra: int) -> Tile:
+    """Build the step of `row_times` for a tile of `lanes + extra` columns."""
+
     def tile(block: Block, i: int, scale: float, table: Any, first: int, out: Any) -> None:
         sums = zeros(table, lanes)
         if extra:
@@ -44,6 +46,8 @@ def _gather(lanes: int, extra: int) -> Tile:
 
 
 def _scatter(lanes: int, extra: int) -> Tile:
+    """Build the step of `add_outer` for a tile of `lanes + extra` columns."""
+
     def tile(block: Block, i: int, scale: float, table: Any, first: int, shares: Any) -> None:
         share = load(shares, first, lanes) * scale
         if extra:
@@ -59,7 +63,8 @@ def _scatter(lanes: int, extra: int) -> Tile:
 
 
 def _over_tiles(make: Callable[[int, int], Tile]) -> Callable[[Block, int, float, Any, Any], None]:
-    # 24 is two vectors, because LLVM scalarises one whose length is not a power of two.
+    """Build a function that covers all the columns of a table with the tiles that `make` builds."""
+    # 24 columns take two vectors, because LLVM scalarises a length that is not a power of two.
     tile8, tile16, tile24, tile32 = make(8, 0), make(16, 0), make(16, 8), make(32, 0)
 
     def whole(block: Block, i: int, scale: float, table: Any, vector: Any) -> None:
@@ -84,21 +89,21 @@ row_times, add_outer = _over_tiles(_gather), _over_tiles(_scatter)
 
 @kernel
 def multiply(block: Block, table: Floats, out: Floats) -> None:
-    """out = block @ table."""
+    """Set `out` to block @ table."""
     for i in range(len(out)):
         row_times(block, i, 1.0, table, out[i])
 
 
 @kernel
 def add_transposed_product(block: Block, right: Floats, table: Floats) -> None:
-    """table += block.T @ right."""
+    """Add block.T @ right to `table`."""
     for i in range(len(right)):
         add_outer(block, i, 1.0, table, right[i])
 
 
 @kernel
 def products_at_entries(block: Block, left: Floats, table: Floats, out: Floats) -> None:
-    """left @ table.T, only where the block has an entry. `left` is (rows, width)."""
+    """Set `out` to left @ table.T at the block's entries only. `left` is (rows, width)."""
     width = table.shape[1]
     for i in range(len(left)):
         for j in range(block.indptr[i], block.indptr[i + 1]):
@@ -110,7 +115,10 @@ def products_at_entries(block: Block, left: Floats, table: Floats, out: Floats) 
 
 @kernel
 def orthonormalise(vectors: Floats) -> None:
-    """Modified Gram-Schmidt, in order, on rows whose length is whole vectors."""
+    """Orthonormalise the rows in place and in order, by modified Gram-Schmidt.
+
+    The length of a row must be a multiple of LANES.
+    """
     length = vectors.shape[1]
     for a in range(len(vectors)):
         for b in range(a + 1):

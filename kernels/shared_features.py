@@ -1,8 +1,8 @@
-"""The sum of a term over the features that one row shares with each row of a tile.
+"""The sum of a term over the features that a query row shares with each row of a tile.
 
-The tile is inverted, so a row touches only the rows that have its features. The few common
-features, which would be most of that work, are dense columns that are added a vector at a time.
-Every term is 0 where v is 0.
+The tile is an inverted index, so a query touches only the rows that have its features. The few
+common features, which would be most of that work, are dense columns that are added a vector at a
+time. A term is a function of the query's value u and the tile's value v, and is 0 where v is 0.
 """
 
 from collections.abc import Callable
@@ -17,26 +17,26 @@ from narrows.kernels.jit import inline
 from narrows.kernels.simd import LANES, larger, load, prefetch, smaller, store, zeros
 
 PRODUCT, OVERLAP, BOTH, MIXING, SKEW = range(5)
-STRIP = 32  # rows whose sums stay in registers
-QUERY_GROUP = 8  # asking rows that use a strip while it is in the fastest cache
+STRIP = 32  # the number of a tile's rows whose sums stay in registers
+QUERY_GROUP = 8  # the number of query rows that use a strip while it is in the L1 cache
 
 
 class Asking(NamedTuple):
-    """The rows whose neighbours are sought."""
+    """The query rows, whose neighbours are sought, split into their common and rare features."""
 
     first: int
-    common: Block  # its columns count the common features alone
+    common: Block  # Its columns are numbered among the common features only.
     rare: Block
 
 
 class Tile(NamedTuple):
-    """Consecutive rows, by feature. Its length is rounded up to whole strips."""
+    """Consecutive rows, indexed by feature. Their number is rounded up to a multiple of STRIP."""
 
     first: int
     dense: Floats  # (strips, common features, STRIP)
-    indptr: Ints  # (features + 1,): the lists of the rare features
+    indptr: Ints  # (features + 1,): where each rare feature's list starts in the next two arrays
     rows: NDArray[np.uint16]
-    values: Floats  # with a vector to spare at the end
+    values: Floats  # padded at the end by one SIMD vector
 
 
 @inline
@@ -46,19 +46,19 @@ def _product(u: float, v: Any) -> Any:
 
 @inline
 def _overlap(u: float, v: Any) -> Any:
-    """min(|u|, |v|) if the signs agree, else 0."""
+    """Return min(|u|, |v|) if the signs agree, and 0 otherwise."""
     return larger(smaller(v * (1.0 if u > 0 else -1.0), abs(u)), 0.0)
 
 
 @inline
 def _both(u: float, v: Any) -> Any:
-    """u + v, or 0 if v is. Values lie between 1e-150 and 1e150."""
+    """Return u + v, or 0 if v is 0. Other values must lie between 1e-150 and 1e150."""
     return smaller(v * 1e300, u) + v
 
 
 @inline
 def mixing(u: Any, v: Any) -> Any:
-    """g(u, v) = f(u + v) - f(u) - f(v), with f(t) = t ln t."""
+    """Return f(u + v) - f(u) - f(v), where f(t) = t ln t."""
     return xlogx(v + u) - (xlogx(v) + xlogx(u))
 
 
@@ -68,6 +68,8 @@ def _skew(u: float, v: Any) -> Any:
 
 
 def _summing(term: Callable[[float, Any], Any], costly: bool) -> Any:
+    """Build `sum_shared` for one term. A `costly` term is vectorised for the rare features too."""
+
     @inline
     def set_common(block: Block, first: int, count: int, tile: Tile, sums: Floats) -> None:
         for strip in range(len(tile.dense)):
@@ -113,7 +115,7 @@ _mixings, _skews = _summing(mixing, costly=True), _summing(_skew, costly=True)
 
 
 def dense_share(term: int) -> float:
-    """The share of the rows from which a feature is faster as a dense column."""
+    """Return the share of rows above which a feature is faster to handle as a dense column."""
     return 0.7 if term in (MIXING, SKEW) else 0.15
 
 
@@ -121,7 +123,7 @@ def dense_share(term: int) -> float:
 def sum_shared(
     term: int, asking: Asking, first: int, count: int, tile: Tile, sums: Floats, terms: Floats
 ) -> None:
-    """Fill `sums`, (count, length), for the asking rows from `first` on. `terms` is scratch."""
+    """Fill `sums`, (count, tile length), for the query rows from `first` on. `terms` is scratch."""
     if term == PRODUCT:
         _products(asking, first, count, tile, sums, terms)
     elif term == OVERLAP:

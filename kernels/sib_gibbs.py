@@ -1,7 +1,7 @@
-"""Gibbs passes of sequential IB, on the screen's scores alone.
+"""Gibbs sweeps of sequential IB, which use only the approximate scores of the screen.
 
-A random move needs no exact score. So these passes keep only the float32 sketch up to date, and
-the exact table must be summed again after them.
+A random move needs no exact score. So these sweeps keep only the float32 sketch up to date, and the
+exact table must be summed again after them. `sib_scores.py` describes the screen.
 """
 
 import numpy as np
@@ -39,8 +39,11 @@ def gibbs_pass(
     block: Block, rows: Rows, clusters: Clusters, criterion: Criterion, beta: float, seed: int,
     first: int, s: Scratch,
 ) -> None:  # fmt: skip
-    """Draw each row's cluster with odds exp(beta score / the row's mass). A row alone stays."""
-    sketch, least = clusters.sketch, np.float32(sketch_offset(criterion))
+    """Draw each row's cluster with a probability proportional to exp(beta score / row mass).
+
+    A row that is alone in its cluster stays. `first` is the number of the block's first row.
+    """
+    sketch, empty_cell = clusters.sketch, np.float32(sketch_offset(criterion))
     for i in range(len(rows.labels)):
         own = label_at(rows.labels, i)
         if own < 0 or rows.mass[i] == 0 or clusters.size[own] == 1:
@@ -53,7 +56,7 @@ def gibbs_pass(
         old, new = np.uint64(own), np.uint64(target)
         for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
             y, x = block.indices[j], np.float32(block.data[j] * rows.scale[i])
-            sketch[y, old] = max(sketch[y, old] - x, least)
+            sketch[y, old] = max(sketch[y, old] - x, empty_cell)
             sketch[y, new] += x
         move_mass(rows.mass[i], own, target, clusters, criterion)
         rows.labels[i] = target
@@ -63,9 +66,9 @@ def gibbs_pass(
 def sample_gaps(
     block: Block, rows: Rows, clusters: Clusters, criterion: Criterion, s: Scratch, gaps: Floats
 ) -> int:
-    """For the first rows, each cluster's score per unit of mass less the best one's.
+    """Record how far each cluster's score per unit of mass is below the best, for the first rows.
 
-    Fills the first rows of `gaps`, of shape (sample, width), and returns their number.
+    Fill `gaps`, of shape (sample, width), from the top, and return the number of rows filled.
     """
     filled = 0
     for i in range(len(rows.labels)):
@@ -82,16 +85,16 @@ def sample_gaps(
 
 @kernel
 def beta_for_miss_rate(gaps: Floats, miss_rate: float) -> float:
-    """The beta at which the share `miss_rate` of the rows would not draw their best cluster."""
-    low, high = -5.0, 25.0  # ln beta
+    """Return the beta at which the share `miss_rate` of rows would not draw their best cluster."""
+    low, high = -5.0, 25.0  # These bound ln beta, which is found by bisection.
     for _ in range(11):
-        beta, sure = exp((low + high) / 2), 0.0
+        beta, hits = exp((low + high) / 2), 0.0
         for i in range(len(gaps)):
             sums = zeros(gaps, LANES)
             for c in range(0, gaps.shape[1], LANES):
                 sums = sums + exp(load(gaps[i], c, LANES) * beta)
-            sure += 1 / total(sums)
-        if 1 - sure / len(gaps) > miss_rate:
+            hits += 1 / total(sums)
+        if 1 - hits / len(gaps) > miss_rate:
             low = (low + high) / 2
         else:
             high = (low + high) / 2

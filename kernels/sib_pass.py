@@ -1,4 +1,4 @@
-"""One pass of sequential IB over a block of rows: screen every cluster, score a few exactly."""
+"""One greedy pass of sequential IB, which screens every cluster and scores a few exactly."""
 
 from typing import NamedTuple
 
@@ -25,13 +25,13 @@ MIN_GAIN = 1e-12
 
 
 class Rows(NamedTuple):
-    """What a pass knows of each row of a block."""
+    """The arrays that a pass needs for the rows of one block."""
 
-    scale: Floats  # from counts to weights
+    scale: Floats  # the factor that turns the row's counts into weights
     mass: Floats
     labels: Labels  # updated in place; -1 is skipped
-    active: NDArray[np.bool_]  # updated in place: had it a rival cluster when last screened?
-    cannot_link: Block  # the rows of this block that each may not be with; it may have no rows
+    active: NDArray[np.bool_]  # updated in place; whether another cluster was on its last shortlist
+    cannot_link: Block  # each row's cannot-links within this block, or NO_CANNOT_LINKS
 
 
 NO_CANNOT_LINKS = Block(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
@@ -39,6 +39,7 @@ NO_CANNOT_LINKS = Block(np.zeros(1, np.int64), np.zeros(0, np.uint32), np.zeros(
 
 @inline
 def exclude_cannot_links(i: int, rows: Rows, scores: Floats) -> None:
+    """Set to NEVER the score of each cluster that holds a row that row i must stay apart from."""
     cannot_link = rows.cannot_link
     if len(cannot_link.indices):
         for j in range(cannot_link.indptr[i], cannot_link.indptr[i + 1]):
@@ -46,16 +47,16 @@ def exclude_cannot_links(i: int, rows: Rows, scores: Floats) -> None:
 
 
 class Shortlist(NamedTuple):
-    """Which clusters are scored exactly. Whatever it says, every move is a true gain."""
+    """The rule for which clusters are scored exactly. Under any rule, every move is a true gain."""
 
-    window: float  # those this close to the best screened score, in units of the screen's error
-    most: int  # but only about this many of the best
-    only_active: bool = False  # Are the other rows passed over?
+    window: float  # the greatest gap to the best screened score, in units of the screen's error
+    most: int  # the greatest length of the list, which only ties may exceed
+    only_active: bool = False  # whether to skip the rows that are not in the active set
 
 
 @inline
 def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, int, int]:
-    """The lowest screened score on the shortlist, the list's length and its best cluster."""
+    """Return the lowest screened score on the shortlist, the list's length and its best cluster."""
     best, top = 0, scores[0]
     for c in range(1, k):
         if scores[c] > top:
@@ -78,6 +79,7 @@ def _cutoff(scores: Floats, k: int, window: float, most: int) -> tuple[float, in
 def move_mass(
     mass: float, source: int, target: int, clusters: Clusters, criterion: Criterion
 ) -> None:
+    """Update the sizes and masses of two clusters for a row that moves between them."""
     for c, sign in (source, -1), (target, 1):
         clusters.size[c] += sign
         clusters.mass[c] += sign * mass
@@ -89,6 +91,7 @@ def move_row(
     block: Block, i: int, mass: float, source: int, target: int, clusters: Clusters,
     criterion: Criterion, row: Floats,
 ) -> None:  # fmt: skip
+    """Update all the sums of two clusters for the move of row i, whose weights are in `row`."""
     start = np.uint64(block.indptr[i])
     old, new = np.uint64(source), np.uint64(target)
     table, sketch, offset = clusters.table, clusters.sketch, sketch_offset(criterion)
@@ -105,12 +108,12 @@ def greedy_pass(
     block: Block, rows: Rows, clusters: Clusters, criterion: Criterion, shortlist: Shortlist,
     fewest: int, s: Scratch,
 ) -> int:  # fmt: skip
-    """Move each row in turn to its best cluster, and count the moves.
+    """Move each row in turn to its best cluster, and return the number of rows that moved.
 
-    No cluster shrinks below `fewest` rows. A tie keeps the row where it is, or else goes to the
-    lowest index.
+    No cluster shrinks below `fewest` rows. In a tie, a row stays where it is if its own cluster is
+    among the best, and otherwise goes to the lowest-numbered one.
     """
-    k, roughness = len(clusters.size), screen_error(criterion)
+    k, error_per_mass = len(clusters.size), screen_error(criterion)
     moved = 0
     for i in range(len(rows.labels)):
         own, mass = label_at(rows.labels, i), rows.mass[i]
@@ -121,7 +124,7 @@ def greedy_pass(
         screen(block, i, rows.scale[i], mass, own, clusters, criterion, s)
         exclude_cannot_links(i, rows, s.scores)
         length = block.indptr[i + 1] - block.indptr[i]
-        error = mass * (roughness + ROUNDING_ERROR * length) + MIN_GAIN
+        error = mass * (error_per_mass + ROUNDING_ERROR * length) + MIN_GAIN
         cutoff, count, best = _cutoff(s.scores, k, shortlist.window * error, shortlist.most)
         rows.active[i] = count > 1 or best != own
         if not rows.active[i]:

@@ -1,4 +1,4 @@
-"""How much a row gains by joining a cluster, in sequential IB: exactly, and roughly but fast.
+"""The gain from adding a row to a cluster in sequential IB, both exactly and by a fast screen.
 
 With f(t) = t ln t, row weights x_y of mass x, and the cluster's weights t_y of mass t (without
 the row), the objective I(T;Y) - H(T)/beta is, up to a term that is the same for every cluster,
@@ -30,42 +30,50 @@ THETA = 0.41
 # Per unit of row mass, fixing theta errs by -0.050 to +0.109 nats and the rough logarithm by
 # -0.060 to 0. A difference of two scores errs by at most the sum of both ranges.
 SCREEN_ERROR = 0.22
-# What one float32 addition can lose, in the same unit: 2^-24 of up to 89 nats, for two scores.
+# In the same unit, one float32 addition can lose 2^-24 of up to 89 nats in each of two scores.
 ROUNDING_ERROR = 1.1e-5
-_LOOKAHEAD = 16  # entries
+_LOOKAHEAD = 16  # how many entries ahead the sketch is prefetched
 
 
 class Clusters(NamedTuple):
-    """The sums of a hard partition. `width` is k rounded up to whole vectors."""
+    """The sums of a hard partition."""
 
     table: Floats  # (k, features): p(t, y)
     sketch: Float32Array  # (features, width): the table transposed, plus `sketch_offset`
     mass: Floats  # (width,): p(t)
     mass_terms: Floats  # (width,): f(p(t))
-    size: Ints  # (k,): rows
+    size: Ints  # (k,): the number of rows
 
 
 class Scratch(NamedTuple):
+    """The working arrays for scoring one row."""
+
     row: Floats  # the current row's weights, padded with zeros
     gathered: Floats  # one cluster's weights at the row's features
-    shift: Float32Array  # (width,): theta, less 1 in the row's own cluster, which takes the row out
-    sums: Float32Array  # (width,)
+    shift: Float32Array  # (width,): theta, or theta - 1 to take the row out of its own cluster
+    sums: Float32Array  # (width,): the first term of the screened score, before scaling
     size_cost: Floats  # (width,): the second term of the score
     scores: Floats  # (width,): screened scores
 
 
 @register_jitable(forceinline=True)  # Python calls it too.
 def sketch_offset(criterion: Criterion) -> float:
+    """Return the shift that adapts the screen to the Bayes factor. It is 0 for information."""
     return (criterion.cell - THETA) * criterion.unit
 
 
 @inline
 def screen_error(criterion: Criterion) -> float:
-    """A prior below 1 makes the first count of a cell cost far more than the next."""
+    """Return the bound on the screen's error, in nats per unit of row mass.
+
+    A prior below 1 widens the bound, because a cell's first count then costs far more than its
+    next.
+    """
     return SCREEN_ERROR - (0.5 * log(criterion.cell) if 0 < criterion.cell < 1 else 0.0)
 
 
 def new_clusters(table: Floats, size: Ints, criterion: Criterion) -> Clusters:
+    """Build a partition's sums from its table, (k, features), and its cluster sizes, (k,)."""
     k, features = table.shape
     width = padded(k)
     sketch = aligned_zeros(features, width, np.float32)
@@ -91,9 +99,10 @@ def new_scratch(k: int, features: int) -> Scratch:
 def _screen_tile(
     lanes: int, extra: int
 ) -> Callable[[Block, int, float, Float32Array, int, Scratch], int]:
-    """The screen's sums for the `lanes + extra` clusters from `first` on, kept in registers.
+    """Build the function that sums the screen for `lanes + extra` clusters from `first` on.
 
-    There are two vectors because LLVM scalarises one whose length is not a power of two.
+    The sums stay in registers. There are two vectors because LLVM scalarises one whose length is
+    not a power of two.
     """
     span = lanes + extra
 
@@ -130,9 +139,9 @@ def screen(
     block: Block, i: int, scale: float, mass: float, own: int, clusters: Clusters,
     criterion: Criterion, s: Scratch,
 ) -> None:  # fmt: skip
-    """Fill `s.size_cost` exactly and `s.scores` roughly, for row `i` taken out of `own`.
+    """Fill `s.size_cost` exactly and `s.scores` approximately, for row `i` taken out of `own`.
 
-    All the scores are off by one constant.
+    All the scores are offset by the same constant.
     """
     width, keep = len(s.scores), 1 - criterion.inv_beta
     s.shift[own] = THETA - 1
@@ -161,6 +170,7 @@ def screen(
 
 @inline
 def load_row(block: Block, i: int, scale: float, row: Floats) -> None:
+    """Copy the weights of row i into `row`, followed by a vector of zeros."""
     start = np.uint64(block.indptr[i])
     length = np.uint64(block.indptr[i + 1]) - start
     for j in range(length):
@@ -172,7 +182,7 @@ def load_row(block: Block, i: int, scale: float, row: Floats) -> None:
 def exact_score(
     block: Block, i: int, c: int, own: int, table: Floats, criterion: Criterion, s: Scratch
 ) -> float:
-    """The score of cluster `c`, after `screen` and `load_row`."""
+    """Return the exact score of cluster `c` for row i. Call `screen` and `load_row` first."""
     start = np.uint64(block.indptr[i])
     length = np.uint64(block.indptr[i + 1]) - start
     for j in range(length):
@@ -182,6 +192,6 @@ def exact_score(
     # Past the row's end x is 0, so whatever is left in `gathered` cancels.
     for j in range(0, np.int64(length), LANES):
         x = load(s.row, j, LANES)
-        held = load(s.gathered, j, LANES) - x * inside
-        sums = sums + (cell_term(held + x, criterion) - cell_term(held, criterion))
+        current = load(s.gathered, j, LANES) - x * inside
+        sums = sums + (cell_term(current + x, criterion) - cell_term(current, criterion))
     return float(total(sums) - s.size_cost[c])

@@ -1,4 +1,4 @@
-"""One pass of sequential IB with side information: it raises I(C;Y+) - gamma I(C;Y-)."""
+"""One pass of sequential IB with side information, which maximises I(C;Y+) - gamma I(C;Y-)."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from narrows.kernels.joint import weight
 from narrows.kernels.simd import LANES, load, store
 from narrows.kernels.softmax import NEVER, draw, softmax
 
-MIN_GAIN = 1e-12  # nats; less is a tie
+MIN_GAIN = 1e-12  # A gain below this many nats is a tie.
 
 
 class Side(NamedTuple):
@@ -22,9 +22,9 @@ class Side(NamedTuple):
     scale: Floats
     row_mass: Floats
     table: Floats  # (features, width)
-    worth: Floats  # t ln t of the table
+    terms: Floats  # t ln t for each cell t of the table
     mass: Floats  # (width,)
-    factor: float  # 1, or -gamma
+    factor: float  # 1 for the wanted matrix, and -gamma for the unwanted one
 
 
 @inline
@@ -33,25 +33,28 @@ def _add_row(side: Side, i: int, c: int, sign: float) -> None:
     for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
         y = block.indices[j]
         side.table[y, c] += sign * weight(block.data[j], side.scale[i])
-        side.worth[y, c] = xlogx(side.table[y, c])
+        side.terms[y, c] = xlogx(side.table[y, c])
     side.mass[c] += sign * side.row_mass[i]
 
 
 @inline
 def _add_scores(side: Side, i: int, own: int, scores: Floats) -> None:
-    """What the row, taken out of `own`, gains by each cluster."""
+    """Add to `scores` each cluster's gain from taking row i, once the row is out of `own`.
+
+    The second half of `scores` is scratch space that is all 0 before and after the call.
+    """
     block, width = side.block, len(scores) // 2
     inside = scores[width:]
     inside[own] = 1.0
     for c in range(0, width, LANES):
-        # Out of its own cluster, a row's gain is f(t) - f(t - x): the same with both signs turned.
+        # For the row's own cluster the gain is f(t) - f(t - x), which flips both signs.
         sign = 1.0 - 2.0 * load(inside, c, LANES)
-        held = load(side.mass, c, LANES)
-        gain = xlogx(held) - xlogx(held + sign * side.row_mass[i])
+        current = load(side.mass, c, LANES)
+        gain = xlogx(current) - xlogx(current + sign * side.row_mass[i])
         for j in range(np.uint64(block.indptr[i]), np.uint64(block.indptr[i + 1])):
             at, x = block.indices[j] * width + c, weight(block.data[j], side.scale[i])
             gain = gain + (
-                xlogx(load(side.table, at, LANES) + sign * x) - load(side.worth, at, LANES)
+                xlogx(load(side.table, at, LANES) + sign * x) - load(side.terms, at, LANES)
             )
         store(scores, c, load(scores, c, LANES) + gain * sign * side.factor)
     inside[own] = 0.0
@@ -62,10 +65,13 @@ def side_pass(
     wanted: Side, unwanted: Side, labels: Labels, sizes: Floats, beta: float, seed: int,
     scratch: Floats, gaps: Floats,
 ) -> int:  # fmt: skip
-    """Draw each row's cluster with odds exp(beta gain / its mass) or, if beta is 0, take the best.
+    """Reassign each row in turn, and return the number of rows that moved.
 
-    A row alone stays. `scratch` is 2 width zeros. The first rows leave their gains per unit of
-    mass, less the best, in `gaps`. Returns the number of moves.
+    A cluster is drawn with a probability proportional to exp(beta gain / row mass). If beta is 0,
+    the best cluster is taken instead. A row that is alone in its cluster stays.
+
+    `scratch` holds 2 * width zeros. For the first rows, `gaps` receives each cluster's gain per
+    unit of mass, less that of the best cluster.
     """
     k, moved, scores = len(sizes), 0, scratch[: len(scratch) // 2]
     for i in range(len(labels)):

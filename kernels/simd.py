@@ -22,11 +22,13 @@ _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 def padded(length: int) -> int:
-    """The next whole number of vectors, in elements."""
+    """Round a length up to a multiple of LANES."""
     return -(-length // LANES) * LANES
 
 
 class Vector(types.Type):  # type: ignore[misc]
+    """The numba type of a vector of `lanes` elements."""
+
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         super().__init__(f"Vector({dtype}, {lanes})")
@@ -50,6 +52,8 @@ def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vect
 
 
 def _define(operation: Any, instruction: str) -> None:
+    """Make a binary operator on vectors compile to an LLVM instruction."""
+
     def result(left: Any, right: Any) -> Vector | None:
         vectors = {side for side in (left, right) if isinstance(side, Vector)}
         return vectors.pop() if len(vectors) == 1 else None
@@ -80,7 +84,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector: Ve
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    """`array.flat[offset : offset + lanes]`, for a C-contiguous array and a constant `lanes`."""
+    """Return `array.flat[offset : offset + lanes]` of a C-contiguous array. `lanes` is constant."""
     vector = Vector(array.dtype, lanes.literal_value)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -91,7 +95,7 @@ def load(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """`array.flat[offset : offset + lanes] = vector`."""
+    """Write a vector to `array.flat[offset : offset + lanes]`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values, vector), align=1)
@@ -101,14 +105,14 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def zeros(typing: Any, like: Any, lanes: Any) -> Any:
-    """A vector of zeros with the element type of the array `like`."""
+    """Return a vector of zeros with the element type of the array `like`."""
     vector = Vector(like.dtype, lanes.literal_value)
     return vector(like, lanes), lambda context, *_: context.get_value_type(vector)(None)
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
-    """The sum of the lanes, in a fixed order."""
+    """Return the sum of the lanes, which are added in a fixed order."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         terms = [builder.extract_element(values[0], _I32(i)) for i in range(vector.lanes)]
@@ -121,10 +125,10 @@ def total(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def bit_pattern(typing: Any, vector: Any) -> Any:
-    """Each float32 lane's bits, read as an integer and converted back to float32.
+    """Return each float32 lane's bits, read as an integer and converted back to float32.
 
-    For x > 0 this is 2^23 (127 + log2 x), with the logarithm interpolated linearly between
-    powers of two: a rough logarithm in one instruction.
+    For x > 0 this is 2^23 (127 + log2 x), with the logarithm interpolated linearly between powers
+    of two. So it gives a rough logarithm in one instruction.
     """
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -136,7 +140,7 @@ def bit_pattern(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def split_exponent(typing: Any, x: Any) -> Any:
-    """(m, e) with x = m 2^e and sqrt(1/2) <= m < sqrt(2), for float64 scalars or vectors."""
+    """Return (m, e) with x = m 2^e and sqrt(1/2) <= m < sqrt(2), for a float64 scalar or vector."""
 
     def shaped(element: Any) -> Any:
         return ir.VectorType(element, x.lanes) if isinstance(x, Vector) else element
@@ -146,7 +150,7 @@ def split_exponent(typing: Any, x: Any) -> Any:
         bits = builder.bitcast(values[0], long)
         exponent = builder.ashr(builder.sub(bits, long(_SQRT_HALF_BITS)), long(52))
         mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, long(52))), real)
-        # Through int32, because only AVX-512 converts a vector of int64.
+        # The conversion goes through int32, because only AVX-512 converts a vector of int64.
         as_real = builder.sitofp(builder.trunc(exponent, shaped(_I32)), real)
         return context.make_tuple(builder, signature.return_type, [mantissa, as_real])
 
@@ -155,7 +159,7 @@ def split_exponent(typing: Any, x: Any) -> Any:
 
 @intrinsic
 def power_of_two(typing: Any, x: Any) -> Any:
-    """2^e, for float64 scalars or vectors whose lowest 11 bits hold e + 1023."""
+    """Return 2^e, for a float64 scalar or vector whose lowest 11 bits hold e + 1023."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         long = ir.VectorType(_I64, x.lanes) if isinstance(x, Vector) else _I64
@@ -178,21 +182,21 @@ def _chooser(comparison: str) -> Any:
     return intrinsic(choose)
 
 
-# Lane by lane. The second argument may be a scalar, or both may.
+# These return the maximum and minimum lane by lane. The second argument, or both, may be scalars.
 larger, smaller = _chooser(">"), _chooser("<")
 
 
 @intrinsic
-def any_reaches(typing: Any, vector: Any, bar: Any) -> Any:
-    """Whether any lane is at least the scalar `bar`."""
+def any_reaches(typing: Any, vector: Any, bound: Any) -> Any:
+    """Return whether any lane is at least the scalar `bound`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bars = _broadcast(context, builder, values[1], bar, vector)
+        bounds = _broadcast(context, builder, values[1], bound, vector)
         mask = ir.IntType(vector.lanes)
-        reached = builder.bitcast(builder.fcmp_ordered(">=", values[0], bars), mask)
+        reached = builder.bitcast(builder.fcmp_ordered(">=", values[0], bounds), mask)
         return builder.icmp_unsigned("!=", reached, mask(0))
 
-    return types.boolean(vector, bar), lower
+    return types.boolean(vector, bound), lower
 
 
 @intrinsic

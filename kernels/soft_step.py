@@ -15,34 +15,35 @@ from narrows.kernels.softmax import softmax
 
 
 class SoftRows(NamedTuple):
-    """What a step knows of each row of a block."""
+    """The arrays that a step needs for the rows of one block."""
 
     sharpness: Floats  # the exponent per count, before beta
-    scale: Floats  # from counts to weights
+    scale: Floats  # the factor that turns the row's counts into weights
     mass: Floats  # the row's weight in the clusters' shares; 0 for an empty row
     memberships: Float32Array  # (rows, width), updated in place
 
 
 class Sums(NamedTuple):
-    """What a step adds up. Each row counts by its mass."""
+    """The sums that a step accumulates, in which each row is weighted by its mass."""
 
-    table: Floats
-    shares: Floats  # (width,): q
-    totals: Floats  # (3,): q ln q, ln Z, and the absolute change of q
+    table: Floats  # (features, width): the clusters' weights
+    shares: Floats  # (width,): the sums of the memberships q
+    totals: Floats  # (3,): the sums of q ln q, of ln Z, and of the absolute change of q
 
 
 @kernel
 def log_profiles(table: Floats, added: float, mass: Floats, out: Floats) -> None:
-    """ln Q = ln((table + added) / mass), where `mass` has one entry per column."""
+    """Set `out` to ln Q = ln((table + added) / mass), where `mass` has one entry per column."""
     width = len(mass)
     for c in range(0, width, LANES):
-        whole = log(load(mass, c, LANES))
+        log_mass = log(load(mass, c, LANES))
         for y in range(len(table)):
-            store(out, y * width + c, log(load(table, y * width + c, LANES) + added) - whole)
+            store(out, y * width + c, log(load(table, y * width + c, LANES) + added) - log_mass)
 
 
 @inline
-def _remember(q: Floats, memberships: Float32Array) -> float:
+def _store_memberships(q: Floats, memberships: Float32Array) -> float:
+    """Copy `q` into a row's memberships, and return the L1 norm of the change."""
     change = 0.0
     for c in range(len(q)):
         before = memberships[c]
@@ -56,9 +57,11 @@ def soft_step(
     block: Block, rows: SoftRows, log_profile: Floats, bias: Floats, beta: float, sums: Sums,
     q: Floats,
 ) -> None:  # fmt: skip
-    """q(c|x) ~ exp(bias_c + beta sharpness_x sum_y n_xy ln Q_c(y)), and its sums.
+    """Update each row's memberships, and add them to `sums`.
 
-    `q` is scratch of length width.
+        q(c|x) ~ exp(bias_c + beta sharpness_x sum_y n_xy ln Q_c(y))
+
+    `q` is scratch space of shape (width,).
     """
     for i in range(len(rows.mass)):
         mass = rows.mass[i]
@@ -69,12 +72,12 @@ def soft_step(
             store(q, c, load(q, c, LANES) + load(bias, c, LANES))
         sums.totals[1] += mass * softmax(q)
         add_outer(block, i, rows.scale[i], sums.table, q)
-        certainty = zeros(q, LANES)
+        negentropy = zeros(q, LANES)
         for c in range(0, len(q), LANES):
             store(sums.shares, c, load(sums.shares, c, LANES) + load(q, c, LANES) * mass)
-            certainty = certainty + xlogx(load(q, c, LANES))
-        sums.totals[0] += mass * total(certainty)
-        sums.totals[2] += mass * _remember(q, rows.memberships[i])
+            negentropy = negentropy + xlogx(load(q, c, LANES))
+        sums.totals[0] += mass * total(negentropy)
+        sums.totals[2] += mass * _store_memberships(q, rows.memberships[i])
 
 
 @kernel
@@ -82,17 +85,18 @@ def spread_modes(
     block: Block, rows: SoftRows, modes: Floats, limit: float, table: Floats, energy: Floats,
     e: Floats,
 ) -> None:  # fmt: skip
-    """The step's response to a small change of each cluster's ln Q by its column of `modes`.
+    """Accumulate a step's linear response to a change of each cluster's ln Q along its mode.
 
-    With e_xc = sum_y P_x(y) modes_yc, cut to within +-`limit`, it adds p(x, y) q(c|x) e_xc to
-    `table` and p(x) q(c|x) e_xc^2 to `energy`. `e` is scratch of length width.
+    `modes` has one column for each cluster. With e_xc = sum_y P_x(y) modes_yc, clipped to
+    +-`limit`, this adds p(x, y) q(c|x) e_xc to `table` and p(x) q(c|x) e_xc^2 to `energy`. `e` is
+    scratch space of shape (width,).
     """
     for i in range(len(rows.mass)):
         if rows.mass[i] == 0:
             continue
         row_times(block, i, rows.sharpness[i], modes, e)
         for c in range(len(e)):
-            side = larger(smaller(e[c], limit), -limit)
-            e[c] = rows.memberships[i, c] * side
-            energy[c] += rows.mass[i] * e[c] * side
+            clipped = larger(smaller(e[c], limit), -limit)
+            e[c] = rows.memberships[i, c] * clipped
+            energy[c] += rows.mass[i] * e[c] * clipped
         add_outer(block, i, rows.scale[i], table, e)

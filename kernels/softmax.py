@@ -1,4 +1,4 @@
-"""From scores to probabilities, and a draw from them."""
+"""The softmax function, and sampling from the probabilities that it gives."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from narrows.kernels.elementary import exp, log
 from narrows.kernels.jit import inline
 from narrows.kernels.simd import LANES, larger, load, store, total, zeros
 
-# No probability falls below about e^FLOOR, so that no product with one is subnormal, and slow.
+# No probability falls below about e^FLOOR, because products that are subnormal would be slow.
 FLOOR = -300.0
-NEVER = -1e300  # the score of padding, and of what is barred
-IMPOSSIBLE = 1e-100  # Their probability is below this. Only rounding can draw one.
+NEVER = -1e300  # the score of a padding column or a forbidden cluster
+IMPOSSIBLE = 1e-100  # A score of NEVER gets a probability below this. Only rounding can draw it.
 
 
 @inline
@@ -23,24 +23,24 @@ def highest(scores: Floats) -> float:
 
 @inline
 def softmax(scores: Floats) -> float:
-    """Replace scores, in whole vectors, by exp(score) / Z. Returns ln Z."""
+    """Replace scores, of shape (width,), by exp(score) / Z, and return ln Z."""
     top = highest(scores)
     sums = zeros(scores, LANES)
     for c in range(0, len(scores), LANES):
         odds = exp(larger(load(scores, c, LANES) - top, FLOOR))
         store(scores, c, odds)
         sums = sums + odds
-    whole = total(sums)
+    normaliser = total(sums)
     for c in range(0, len(scores), LANES):
-        store(scores, c, load(scores, c, LANES) * (1 / whole))
-    return float(top + log(whole))
+        store(scores, c, load(scores, c, LANES) * (1 / normaliser))
+    return float(top + log(normaliser))
 
 
 @inline
 def draw(probabilities: Floats, k: int, chance: float) -> int:
-    """The first of k outcomes at which the running sum passes `chance`, a number in [0, 1)."""
-    chosen, passed = np.int64(0), 0.0
+    """Return the first of k outcomes whose cumulative probability exceeds `chance`, in [0, 1)."""
+    chosen, cumulative = np.int64(0), 0.0
     for c in range(k - 1):
-        passed += probabilities[c]
-        chosen += passed <= chance
+        cumulative += probabilities[c]
+        chosen += cumulative <= chance
     return chosen  # type: ignore[return-value]
