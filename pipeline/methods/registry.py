@@ -1,4 +1,4 @@
-"""Every method, by name. A new method is one file and one line here."""
+"""The table of all methods by name. To add a method, write its module and list it here."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -7,7 +7,7 @@ from typing import Any
 from narrows.errors import InputError, suggest
 from narrows.model.method import Method
 
-_FILES = (
+_MODULES = (
     "sequential.sib",
     "annealed.ib",
     "annealed.distortion",
@@ -36,16 +36,17 @@ _FILES = (
 )
 METHODS: dict[str, Method[Any]] = {
     method.name: method
-    for method in (import_module(f"narrows.methods.{file}").METHOD for file in _FILES)
+    for method in (import_module(f"narrows.methods.{module}").METHOD for module in _MODULES)
 }
 
 
 def find_method(name: str) -> Method[Any]:
+    """Return the method with this name, or raise an InputError that suggests similar names."""
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. {suggest(name, METHODS)}")
     return METHODS[name]
 
 
 def methods_that(condition: Callable[[Method[Any]], object]) -> str:
-    """Their names, for a message."""
+    """Return the names of the methods that meet a condition, joined by commas for a message."""
     return ", ".join(name for name, method in METHODS.items() if condition(method))

@@ -1,4 +1,7 @@
-"""Bayes factors of tables of counts, in nats. Rows and columns that are all 0 do not count."""
+"""Bayes factors for tables of counts, under Dirichlet priors.
+
+Logarithms are in nats unless a function says bits. Rows and columns that are all 0 are ignored.
+"""
 
 import math
 from typing import Any, Literal
@@ -21,18 +24,21 @@ EVIDENCE = {"evidence": Metric("evidence", 0, role="evidence")}
 
 
 class PriorParams(Settings):
+    """The Dirichlet priors of the Bayes factor."""
+
     prior: float = Field(
         1.0, ge=1e-3, le=1e6, description="the Bayes factor's prior count in each cell"
     )
     margin_prior: float = Field(
-        1.0, ge=1e-3, le=1e12, description="its prior count in each row and column total"
+        1.0, ge=1e-3, le=1e12, description="the Bayes factor's prior count in each marginal total"
     )
 
 
 class ObjectiveParams(RowWeightParams, PriorParams):
+    """The parameters of a method that can maximise either information or the Bayes factor."""
+
     objective: Literal["information", "bayes"] = Field(
-        "information",
-        description="what is maximised: information, or the raw counts' Bayes factor",
+        "information", description="what is maximised: information, or the raw counts' Bayes factor"
     )
 
 
@@ -42,9 +48,12 @@ def name_if_bayes(params: Any) -> str | None:
 
 
 def check_counts(problem: Problem[Any]) -> None:
-    if getattr(problem.params, "objective", "bayes") == "bayes" and not has_whole_counts(
-        problem.matrix
-    ):
+    """Raise an InputError if the Bayes factor is asked of values that are not whole counts.
+
+    A method with no `objective` parameter is taken to use the Bayes factor.
+    """
+    is_bayes = getattr(problem.params, "objective", "bayes") == "bayes"
+    if is_bayes and not has_whole_counts(problem.matrix):
         raise InputError(
             "The Bayes factor weighs the evidence of raw counts, but the input holds fractions or "
             "numbers too large to be counts. Normalising or tf-idf loses the sample size that it "
@@ -53,18 +62,20 @@ def check_counts(problem: Problem[Any]) -> None:
 
 
 def bayes_objective(matrix: Matrix, params: PriorParams) -> tuple[Joint, Criterion]:
+    """Return the joint distribution and the criterion for maximising the Bayes factor."""
     joint = joint_of(matrix, uniform_prior=False)
     return joint, Criterion(0.0, joint.prior.unit, params.prior, params.margin_prior)
 
 
 def chosen_objective(matrix: Matrix, params: ObjectiveParams) -> tuple[Joint, Criterion]:
+    """Return the joint distribution and the criterion that the `objective` parameter selects."""
     if params.objective == "bayes":
         return bayes_objective(matrix, params)
     return joint_of(matrix, params.uniform_prior), INFORMATION
 
 
 def log_evidence(counts: Any, prior: float) -> float:
-    """M(m; a): ln p of a sequence with these counts, under a symmetric Dirichlet prior."""
+    """Return ln p of a sequence with these counts, under a symmetric Dirichlet prior."""
     seen, whole = np.sort(counts[counts > 0]), counts.size * prior
     gains = log_gammas(np.append(seen, 0) + prior)
     before, after = log_gammas([whole, whole + seen.sum()])
@@ -76,33 +87,47 @@ def _occupied(table: Floats) -> Floats:
 
 
 def log_bayes_factor(table: Floats, cell: float, row: float, column: float) -> float:
-    """Of dependent against independent margins, with the priors of cells and of each margin."""
+    """Return the log Bayes factor for dependence against independence of rows and columns.
+
+    `cell`, `row` and `column` are the prior counts of a cell, a row total and a column total.
+    """
     table = _occupied(table)
     margins = log_evidence(table.sum(axis=1), row) + log_evidence(table.sum(axis=0), column)
     return log_evidence(table, cell) - margins
 
 
 def bits_per_count(table: Floats, criterion: Criterion) -> float:
-    """The Bayes factor of a table of weights, on the scale of mutual information."""
+    """Return the log Bayes factor of a table of weights in bits per count, like information."""
     counts = table / criterion.unit
     factor = log_bayes_factor(counts, criterion.cell, criterion.margin, criterion.margin)
     return factor / (LN2 * float(counts.sum()))
 
 
 def _log_prior(labels: Labels) -> float:
-    """Of a partition. It pays for having fitted the assignment, or noise would show structure."""
+    """Return the log prior probability of a partition.
+
+    This is the penalty for having fitted the labels. Without it, pure noise would show structure.
+    """
     sizes = np.bincount(labels[labels >= 0])
     return log_evidence(sizes[sizes > 0], 1.0) + float(log_gammas(np.count_nonzero(sizes) + 1))
 
 
 def one_way_evidence(counts: Floats, labels: Labels) -> float:
-    """In bits, for these clusters against one. Unlike the Bayes factor, it compares across k."""
+    """Return the log posterior odds, in bits, of these clusters against a single cluster.
+
+    `counts` is (k, features). Unlike the Bayes factor, the result can be compared across k.
+    """
     counts = _occupied(counts)
-    apart = math.fsum(log_evidence(cluster, 1.0) for cluster in counts)
-    return (apart - log_evidence(counts.sum(axis=0), 1.0) + _log_prior(labels)) / LN2
+    of_clusters = math.fsum(log_evidence(cluster, 1.0) for cluster in counts)
+    return (of_clusters - log_evidence(counts.sum(axis=0), 1.0) + _log_prior(labels)) / LN2
 
 
 def two_way_evidence(counts: Floats, rows: Labels, columns: Labels) -> float:
-    """The same for a block table, whose margins get the priors that its cells imply."""
-    k, others = _occupied(counts).shape
-    return (log_bayes_factor(counts, 1.0, others, k) + _log_prior(rows) + _log_prior(columns)) / LN2
+    """Return the log posterior odds, in bits, of these row and column clusters against none.
+
+    `counts` is (row clusters, column clusters). Its margins get the priors that a prior count of 1
+    in each cell implies.
+    """
+    k, k_columns = _occupied(counts).shape
+    factor = log_bayes_factor(counts, 1.0, k_columns, k)
+    return (factor + _log_prior(rows) + _log_prior(columns)) / LN2

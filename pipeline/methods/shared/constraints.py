@@ -1,9 +1,11 @@
-"""Constraints as units: rows that must be together move as one, and some units must stay apart.
+"""Must-link, cannot-link and seed constraints, reduced to must-link components.
 
-A search starts from a partition that keeps every constraint and makes only moves that do.
+The rows of a component move as one, and some pairs of components must stay apart. A search starts
+from a partition that keeps every constraint, and makes only moves that keep them too.
 """
 
 import heapq
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,83 +20,93 @@ from narrows.kernels.draws import uniforms
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import classes_of, one_hot
 from narrows.matrix.kinds import CONSTRAINTS, LINKS, SEED
+from narrows.methods.shared.groups import quoted_names
 from narrows.model.keys import derive_seed
 from narrows.model.problem import Problem
 
-TRIES = 10  # orders in which to place the units
+TRIES = 10  # the number of random orders in which to try placing the components
 
 
 def is_constrained(problem: Problem[Any]) -> bool:
-    """A held-out fold may have taken them all."""
-    return any(
-        problem.matrices[name].indptr[-1] for name in CONSTRAINTS if name in problem.matrices
-    )
+    """Return whether the problem has any constraint. A held-out fold may have taken them all."""
+    matrices = problem.matrices
+    return any(matrices[name].indptr[-1] for name in CONSTRAINTS if name in matrices)
 
 
 @dataclass(frozen=True)
 class Components:
-    of_row: Labels  # -1 for a free row. The units that hold seeds come first.
-    apart: csr_array  # (units, units), symmetric
-    seeded: int
+    """The sets of rows that must stay together, and the cannot-links between those sets."""
+
+    of_row: Labels  # each row's component, or -1 for a free row, which has no constraint
+    apart: csr_array  # (components, components): the cannot-links, which are symmetric
+    seeded: int  # the number of components that hold seeds; these come first
 
     @property
     def count(self) -> int:
         return int(self.apart.shape[0])
 
-    def cannot_links(self, unit: int) -> Any:
-        return self.apart.indices[self.apart.indptr[unit] : self.apart.indptr[unit + 1]]
+    def cannot_links(self, component: int) -> Any:
+        """Return the components that must stay apart from this one."""
+        return self.apart.indices[self.apart.indptr[component] : self.apart.indptr[component + 1]]
 
     def labels(self, free: Labels, of_component: Labels) -> Labels:
-        return np.where(self.of_row >= 0, np.append(of_component, -1)[self.of_row], free).astype(
-            np.int32
-        )
+        """Return each row's label: its component's if it has one, and else its label in `free`."""
+        inherited = np.append(of_component, -1)[self.of_row]
+        return np.where(self.of_row >= 0, inherited, free).astype(np.int32)
 
-    def _placed(self, k: int, seed: int) -> Labels | None:
-        """Next is always the unit to which the fewest clusters are open."""
+    def _colour(self, k: int, seed: int) -> Labels | None:
+        """Colour the cannot-link graph greedily with k labels, or return None at a dead end.
+
+        The seeded components go first. After them, the next is always the one to which the fewest
+        clusters are open, as in the DSatur heuristic.
+        """
         labels = np.full(self.count, -1, np.int32)
-        turns, picks = uniforms((2, self.count), seed)
+        ties, picks = uniforms((2, self.count), seed)
         closed: list[set[int]] = [set() for _ in labels]
-        waiting = [
-            (-(unit < self.seeded) * self.count, turn, unit) for unit, turn in enumerate(turns)
-        ]
+        waiting = [(-self.count if i < self.seeded else 0, tie, i) for i, tie in enumerate(ties)]
         heapq.heapify(waiting)
         while waiting:
-            if labels[unit := heapq.heappop(waiting)[2]] >= 0:
+            if labels[i := heapq.heappop(waiting)[2]] >= 0:
                 continue
-            if not (choices := [c for c in range(k) if c not in closed[unit]]):
+            if not (choices := [c for c in range(k) if c not in closed[i]]):
                 return None
-            labels[unit] = unit if unit < self.seeded else choices[int(picks[unit] * len(choices))]
-            for other in self.cannot_links(unit).tolist():
-                closed[other].add(int(labels[unit]))
-                heapq.heappush(waiting, (-len(closed[other]), turns[other], other))
+            labels[i] = i if i < self.seeded else choices[int(picks[i] * len(choices))]
+            for other in self.cannot_links(i).tolist():
+                closed[other].add(int(labels[i]))
+                heapq.heappush(waiting, (-len(closed[other]), ties[other], other))
         return labels
 
     def start(self, k: int, seed: int) -> Labels:
-        """Of the units. Seed label number c is in cluster c."""
-        for attempt in range(2 * TRIES):  # The later ones are the same for every seed.
-            labels = self._placed(k, derive_seed(seed * (attempt < TRIES), attempt % TRIES))
-            if labels is not None:
+        """Return random labels for the components that keep every cannot-link.
+
+        The component with seed label number c is put in cluster c. If this seed's attempts fail,
+        those of seed 0 follow, so every seed succeeds once `check_constraints` has passed.
+        """
+        for stream, attempt in itertools.product((seed, 0), range(TRIES)):
+            if (labels := self._colour(k, derive_seed(stream, attempt))) is not None:
                 return labels
         raise InputError(
             f"No way was found to keep all the cannot-link pairs apart with k = {k}, though one "
-            "may exist. Raise the least k, or drop some pairs."
+            "may exist. Raise the smallest `k`, or drop some pairs."
         )
 
 
 def must_link_components(matrices: Mapping[str, Matrix]) -> Components:
+    """Find the connected components of the must-links.
+
+    Rows with the same seed label are must-linked, and rows with different ones are cannot-linked.
+    """
     rows = next(iter(matrices.values())).shape[0]
     links = matrices[LINKS].whole() if LINKS in matrices else csr_array((rows, rows))
     seeds = classes_of(matrices[SEED]) if SEED in matrices else np.full(rows, -1, np.int32)
     seeded = np.flatnonzero(seeds >= 0)
-    _, first, kind = np.unique(seeds[seeded], return_index=True, return_inverse=True)
+    _, first, seed_of_row = np.unique(seeds[seeded], return_index=True, return_inverse=True)
     leaders = seeded[first]
-    together = (links > 0) + csr_array(
-        (np.ones(len(seeded), bool), (seeded, leaders[kind])), shape=links.shape
-    )
+    seed_pairs = np.ones(len(seeded), bool), (seeded, leaders[seed_of_row])
+    together = (links > 0) + csr_array(seed_pairs, shape=links.shape)
     component = connected_components(together, directed=False)[1]
-    order = np.concatenate(
-        [component[leaders], np.setdiff1d(component[np.diff(links.indptr) > 0], component[leaders])]
-    )
+    unseeded = np.setdiff1d(component[np.diff(links.indptr) > 0], component[leaders])
+    order = np.concatenate([component[leaders], unseeded])
     number = np.full(rows, -1, np.int32)
     number[order] = np.arange(len(order))
     members = one_hot(number[component], len(order))
@@ -105,14 +117,15 @@ def must_link_components(matrices: Mapping[str, Matrix]) -> Components:
 
 
 def check_constraints(problem: Problem[Any]) -> None:
+    """Raise an InputError unless k clusters can be found that keep the constraints."""
     if not is_constrained(problem):
         return
     components, k, matrix = must_link_components(problem.matrices), problem.k, problem.matrix
     if components.seeded > k:
-        names = ", ".join(map(repr, problem.matrices[SEED].column_names[:5]))
+        names = quoted_names(problem.matrices[SEED].column_names)
         raise InputError(
-            f"The seeds have {components.seeded} labels ({names}{', ...' * (components.seeded > 5)}), which "
-            f"must stay apart, but k = {k}. Give `k={components.seeded}` or more."
+            f"The seeds have {components.seeded} labels ({names}), which must stay apart, but "
+            f"k = {k}. Give `k={components.seeded}` or more."
         )
     free = components.of_row < 0
     free = free if matrix.kind == "vectors" else free[matrix.filled_rows()]

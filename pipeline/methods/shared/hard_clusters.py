@@ -1,4 +1,4 @@
-"""Moving rows one at a time between hard clusters, to raise a `Criterion`."""
+"""Hard clusters whose rows are moved one at a time to maximise a `Criterion`."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -22,17 +22,17 @@ from narrows.model.result import ROWS, Partition, Result
 
 # The screen's errors mostly cancel over a row's entries, so a tenth of its worst case is ample.
 QUICK = Shortlist(window=0.1, most=3)
-# Every cluster that the screen cannot rule out: the moves of exact scoring, in far less time.
+# This lists all that the screen cannot rule out, so it makes the same moves as EVERY, but faster.
 CERTAIN = Shortlist(window=1.0, most=2**31)
 EVERY = Shortlist(window=np.inf, most=2**31)
-_SAMPLE = 256  # rows
+_SAMPLE = 256  # the number of rows from which a Gibbs sweep's temperature is set
 
 
 class HardClusters:
-    """A partition and its sums. Unless `may_empty`, a row that is alone stays.
+    """A hard partition and its sums.
 
-    Each call of `gibbs_sweeps`, `merge` or `descend` is a phase. If the checkpoint holds a state, the calls
-    that led to it do nothing, and the next goes on from there.
+    Each call of `gibbs_sweeps`, `merge` or `descend` is one phase of a search. If the checkpoint
+    holds a state, the phases that led to it do nothing, and the search resumes from that state.
     """
 
     def __init__(
@@ -45,21 +45,23 @@ class HardClusters:
         checkpoint: Checkpoint = NO_CHECKPOINT,
         cannot_link: Block = NO_CANNOT_LINKS,
     ) -> None:
-        """`cannot_link` are the rows of the last block that each of its rows may not be with."""
+        """Start from a copy of `labels`, or from the checkpoint's state if it has one.
+
+        Unless `may_empty` is set, a row that is alone in its cluster stays. `cannot_link` applies
+        to the last block only: for each of its rows, it lists the others that must stay apart from
+        it.
+        """
         self._cannot_link = cannot_link
         self.joint, self.criterion = joint, criterion
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
-        self._checkpoint, self._phase, self._resumed = checkpoint, 0, (0, 0)
+        self._checkpoint, self._phase, self._resume_at = checkpoint, 0, (0, 0)
         self._start(labels.copy(), k)
         if state := checkpoint.load():
             self._start(state["labels"], len(state["size"]))
             self._clusters = Clusters(*(state[name] for name in Clusters._fields))
-            self._active, self.passes, self._resumed = (
-                state["active"],
-                state["passes"],
-                state["place"],
-            )
+            self._active, self.passes = state["active"], state["passes"]
+            self._resume_at = state["place"]
 
     def _start(self, labels: Labels, k: int) -> None:
         self.labels, self.k, self._active = labels, k, np.ones(len(labels), bool)
@@ -69,20 +71,19 @@ class HardClusters:
     def _forget_sums(self) -> None:
         vars(self).pop("_clusters", None)
 
-    def _state(self, turn: int) -> State:
+    def _state(self, number: int) -> State:
         rows = {"labels": self.labels, "active": self._active}
-        return (
-            rows | self._clusters._asdict() | {"passes": self.passes, "place": (self._phase, turn)}
-        )
+        progress = {"passes": self.passes, "place": (self._phase, number)}
+        return rows | self._clusters._asdict() | progress
 
-    def _turns(self, count: int) -> Iterator[int]:
-        """Those of a new phase that are still to be taken."""
+    def _remaining_passes(self, count: int) -> Iterator[int]:
+        """Yield the passes of the next phase, skipping those that a checkpoint already covers."""
         self._phase += 1
-        phase, first = self._resumed
+        phase, first = self._resume_at
         if self._phase >= phase:
-            for turn in range(first if self._phase == phase else 0, count):
-                self._checkpoint.save_if_due(partial(self._state, turn))
-                yield turn
+            for number in range(first if self._phase == phase else 0, count):
+                self._checkpoint.save_if_due(partial(self._state, number))
+                yield number
 
     @cached_property
     def _clusters(self) -> Clusters:
@@ -96,11 +97,13 @@ class HardClusters:
             yield block, Rows(scale, mass, self.labels[span], self._active[span], cannot_link)
 
     def gibbs_sweeps(self, miss_rates: Sequence[float], seed: int) -> None:
-        """A Gibbs pass for each of `miss_rates`: the share of rows that miss their best cluster.
+        """Make one sweep of Gibbs sampling for each of `miss_rates`.
 
-        That share sets the temperature, from a sample of rows, whatever the scale of the data.
+        A miss rate is the share of rows that do not draw their best cluster, relative to the share
+        1 - 1/k for uniform draws. It sets the temperature from a sample of rows, so that one
+        schedule suits data of any scale.
         """
-        for turn in self._turns(len(miss_rates)):
+        for number in self._remaining_passes(len(miss_rates)):
             clusters, criterion, scratch = self._clusters, self.criterion, self._scratch
             gaps, filled = np.empty((_SAMPLE, len(clusters.mass))), 0
             self.passes += 1
@@ -108,47 +111,47 @@ class HardClusters:
                 filled += sample_gaps(block, rows, clusters, criterion, scratch, gaps[filled:])
                 if filled == _SAMPLE:
                     break
-            beta = beta_for_miss_rate(gaps[:filled], miss_rates[turn] * (1 - 1 / self.k))
+            beta = beta_for_miss_rate(gaps[:filled], miss_rates[number] * (1 - 1 / self.k))
             stream, first = derive_seed(seed, self.passes), 0
             for block, rows in self._blocks():
                 gibbs_pass(block, rows, clusters, criterion, beta, stream, first, scratch)
                 first += len(rows.labels)
-            if turn == len(miss_rates) - 1:
+            if number == len(miss_rates) - 1:
                 self._forget_sums()  # Only their sketch was kept up to date.
 
     def merge(self, k: int) -> None:
-        for _ in self._turns(1):
-            self._start(
-                merge_by_information(self.labels, self._clusters.table, k, self.criterion), k
-            )
+        """Merge down to k clusters by agglomerative IB."""
+        for _ in self._remaining_passes(1):
+            self._start(merge_by_information(self.labels, self.table, k, self.criterion), k)
 
-    def _pass(self, shortlist: Shortlist) -> int:
+    def _greedy_pass(self, shortlist: Shortlist) -> int:
         state = self._clusters, self.criterion, shortlist, self._fewest, self._scratch
         return sum(greedy_pass(block, rows, *state) for block, rows in self._blocks())
 
     def descend(self, shortlist: Shortlist, max_iter: int, tol: float, focus: bool = False) -> None:
-        """Make greedy passes until one moves at most the share `tol` of the rows.
+        """Make up to `max_iter` greedy passes, until one moves at most the share `tol` of rows.
 
-        Late moves come in long chains among a few torn rows. With `focus`, those are followed to
-        their end after each pass, which costs far less than passes over all the rows.
+        Late moves come in long chains among a few rows that have more than one good cluster. With
+        `focus`, that active set is iterated to convergence after each pass, which costs far less
+        than passes over all the rows.
         """
-        for _ in self._turns(max_iter):
-            moved = self._pass(shortlist)
+        for _ in self._remaining_passes(max_iter):
+            moved = self._greedy_pass(shortlist)
             self.passes += 1
             self.converged = bool(moved <= tol * self._clusters.size.sum())
             if self.converged:
                 break
-            while focus and self._pass(QUICK._replace(only_active=True)):
+            while focus and self._greedy_pass(QUICK._replace(only_active=True)):
                 pass
 
     @property
     def table(self) -> Floats:
-        """The weights of each cluster: (k, features)."""
+        """Return the weights of each cluster, of shape (k, features)."""
         return self._clusters.table
 
     def result(self) -> Result:
-        table = self._clusters.table
-        relevance = information(table)
+        """Return the partition with its objective I(T;Y) - H(T)/beta, in bits."""
+        relevance = information(self.table)
         compression = bits(self._clusters.mass[: self.k])
         metrics = {"ity": relevance, "ht": compression}
         return Result(
@@ -159,9 +162,9 @@ class HardClusters:
 
 
 def merge_costs(new: Matrix, table: Floats, prior: Prior, criterion: Criterion) -> Floats:
-    """The bits of objective lost by merging each new row into each cluster: (rows, k).
+    """Return the bits of objective lost by merging each new row into each cluster, (rows, k).
 
-    A row is weighed as a fitted row would be, so its costs do not depend on the other new rows.
+    A row is weighted as a fitted row would be, so its costs do not depend on the other new rows.
     """
     k = len(table)
     by_feature = np.zeros((table.shape[1], padded(k)))
@@ -174,9 +177,11 @@ def merge_costs(new: Matrix, table: Floats, prior: Prior, criterion: Criterion) 
 
 
 def cheapest(new: Matrix, costs: Floats) -> Labels:
+    """Label each new row with its cheapest cluster, or with -1 if the row is empty."""
     return np.where(np.diff(new.indptr) > 0, costs.argmin(axis=1), -1).astype(np.int32)
 
 
 def assign_rows(joint: Joint, labels: Labels, criterion: Criterion, new: Matrix) -> Labels:
+    """Label each new row with the fitted cluster that it costs least to merge with."""
     table = joint.table(labels, int(labels.max()) + 1)
     return cheapest(new, merge_costs(new, table, joint.prior, criterion))

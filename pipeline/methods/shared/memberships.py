@@ -1,4 +1,4 @@
-"""The rows' side of a soft clustering: their memberships, and the passes that sum over them."""
+"""The memberships of a soft clustering, and the passes over the rows that update them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,13 +14,15 @@ Arrays = tuple[Floats, ...]
 
 
 class RowWeights(NamedTuple):
+    """The constants of each row. `narrows.kernels.soft_step.SoftRows` describes them."""
+
     sharpness: Floats
     scale: Floats
-    mass: Floats  # in the clusters' shares
+    mass: Floats
 
 
 class EStepParams(NamedTuple):
-    """All that the memberships after a step depend on."""
+    """The parameters of an E-step, which alone determine the memberships that it gives."""
 
     log_profile: Floats  # (features, width)
     bias: Floats  # (width,)
@@ -28,24 +30,27 @@ class EStepParams(NamedTuple):
 
 
 class Members(Protocol):
+    """The memberships of all the rows, held either in this process or by workers."""
+
     def step(self, e_step: EStepParams) -> Arrays:
-        """Update the memberships. Returns their `Sums`."""
+        """Update the memberships, and return the three arrays of their `Sums`."""
 
     def spread(self, modes: Floats, limit: float) -> Arrays:
-        """The table and the energy of `spread_modes`."""
+        """Return the table and the energy that `spread_modes` accumulates over the rows."""
 
     def widen(self, width: int) -> None: ...
 
     def copy(self) -> Self: ...
 
     def array(self) -> Float32Array:
-        """(rows, width)"""
+        """Return the memberships, of shape (rows, width)."""
 
 
 def tree_sum(terms: Iterable[Arrays]) -> Arrays:
-    """Add neighbours in pairs, and those in pairs again.
+    """Add tuples of arrays by pairwise summation: neighbours in pairs, then those sums in pairs.
 
-    So any 2^j terms from a multiple of 2^j on can be added elsewhere first, to the same last bit.
+    Any run of 2^j terms that starts at a multiple of 2^j can therefore be summed elsewhere first,
+    without changing a bit of the result.
     """
     partial: list[Arrays] = []
     for count, sums in enumerate(terms, 1):
@@ -59,7 +64,7 @@ def tree_sum(terms: Iterable[Arrays]) -> Arrays:
 
 @dataclass
 class LocalMembers:
-    """The rows of some consecutive blocks, in this process."""
+    """An implementation of `Members` for the rows of some consecutive blocks, in this process."""
 
     matrix: Matrix
     blocks: range

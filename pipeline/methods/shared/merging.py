@@ -1,4 +1,4 @@
-"""Merging clusters, the cheapest pair first."""
+"""Agglomerative merging of a few clusters, from a full table of their pairwise costs."""
 
 from collections.abc import Callable
 
@@ -13,9 +13,10 @@ from narrows.matrix.blocked import as_block
 
 
 def merge_down(labels: Labels, costs: Floats, k: int, join: Callable[[int, int], Floats]) -> Labels:
-    """Merge until k clusters are left.
+    """Merge the cheapest pair of clusters until k are left, and return the new labels.
 
-    `costs` holds every pair's. `join(a, b)` adds b to a, and returns a's new costs.
+    `costs` holds the cost of merging each pair, (clusters, clusters). `join(a, b)` must add cluster
+    b to cluster a, and return the new costs of merging a with every cluster.
     """
     costs, target = costs.copy(), np.arange(len(costs))
     np.fill_diagonal(costs, np.inf)
@@ -29,7 +30,7 @@ def merge_down(labels: Labels, costs: Floats, k: int, join: Callable[[int, int],
 
 
 def merge_by_information(labels: Labels, table: Floats, k: int, criterion: Criterion) -> Labels:
-    """Agglomerative IB, from the clusters' sums: (clusters, features)."""
+    """Merge down to k clusters by agglomerative IB, given their weights, (clusters, features)."""
     count = len(table)
     columns = np.zeros((table.shape[1], padded(count)))
     columns[:, :count] = table.T

@@ -28,26 +28,30 @@ from narrows.model.problem import WorkerPool
 from narrows.model.result import Partition
 
 MEMORY_USE = MemoryUse(row=60, row_cluster=19, column_cluster=120)
-LOW_BETA = "a fixed beta too low"  # the usual cause of too few soft clusters
-_PSEUDO_ROWS = 0.1
+LOW_BETA = "a fixed beta too low"  # Messages give this as the usual cause of too few soft clusters.
+_PSEUDO_ROWS = 0.1  # how much of the average row is added to a cluster before new rows are placed
 _SAVED = ("k", "table", "shares", "conditional_entropy", "log_z", "steps")
 MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
 
 
 class Rule(NamedTuple):
-    sharpness: Floats
-    scale: Floats
-    mass: Floats  # each row's weight in the shares
-    use_shares: bool = True
+    """The constants of the update equations in this module's docstring."""
+
+    sharpness: Floats  # (rows,)
+    scale: Floats  # (rows,)
+    mass: Floats  # (rows,): each row's weight in the shares
+    use_shares: bool = True  # If false, share_c is left out of q(c|x).
     smoothing: float = 0.0
 
 
 def bottleneck_rule(joint: Joint, use_shares: bool) -> Rule:
+    """Return the rule of the information bottleneck for a joint distribution."""
     totals = row_totals(joint.matrix)
     return Rule(1 / np.where(totals > 0, totals, 1), joint.scale, joint.mass, use_shares)
 
 
 def mixture_rule(matrix: Matrix, smoothing: float) -> Rule:
+    """Return the rule of EM for a mixture of multinomials."""
     ones = np.ones(matrix.shape[0])
     filled = row_totals(matrix) > 0
     return Rule(ones, ones, filled.astype(float), smoothing=smoothing)
@@ -64,7 +68,10 @@ def _members(
 
 @dataclass
 class SoftClusters:
-    """Arrays have `width` columns, of which the first k are clusters."""
+    """A soft clustering and its sums.
+
+    Its arrays have `width` columns, of which the first k are clusters and the rest are padding.
+    """
 
     matrix: Matrix
     rule: Rule
@@ -86,7 +93,7 @@ class SoftClusters:
         width: int,
         pool: WorkerPool | None = None,
     ) -> "SoftClusters":
-        """The clusters that some memberships, of shape (rows, k), describe."""
+        """Build the clusters from their memberships, of shape (rows, k)."""
         k = memberships.shape[1]
         memberships = np.pad(memberships, ((0, 0), (0, width - k)))
         table = aligned_zeros(matrix.shape[1], width)
@@ -97,7 +104,7 @@ class SoftClusters:
 
     @property
     def memberships(self) -> Float32Array:
-        """(rows, width)"""
+        """Return q(c|x), of shape (rows, width)."""
         return self.members.array()
 
     def copy(self) -> "SoftClusters":
@@ -112,20 +119,22 @@ class SoftClusters:
         self.members = _members(self.matrix, self.rule, state["memberships"], self.pool)
 
     def step(self, beta: float) -> float:
-        """Update the memberships and then the sums. Returns the share of mass that moved."""
+        """Update the memberships and then the sums, and return the share of mass that moved."""
         features, width = self.table.shape
         log_profile, added = aligned_zeros(features, width), self.rule.smoothing
         log_profiles(self.table, added, self.table.sum(axis=0) + added * features, log_profile)
         bias = np.full(width, NEVER)
-        bias[: self.k] = logs(self.shares[: self.k] / self.shares.sum()) * self.rule.use_shares
+        log_shares = logs(self.shares[: self.k] / self.shares.sum())
+        bias[: self.k] = log_shares if self.rule.use_shares else 0.0
         self.table, self.shares, totals = self.members.step(EStepParams(log_profile, bias, beta))
-        certainty, self.log_z, change = (totals / self.shares.sum()).tolist()
-        self.conditional_entropy, self.steps = max(0.0, -certainty), self.steps + 1
+        negentropy, self.log_z, change = (totals / self.shares.sum()).tolist()
+        self.conditional_entropy, self.steps = max(0.0, -negentropy), self.steps + 1
         return float(change / 2)
 
     def converge(
         self, beta: float, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT
     ) -> bool:
+        """Take up to `max_iter` steps, and return whether one moved at most `tol` of the mass."""
         last = self.steps + max_iter
         if state := checkpoint.load():
             self.restore(state)
@@ -136,13 +145,13 @@ class SoftClusters:
         return False
 
     def split(self, c: int, half: Floats) -> None:
-        """Make two clusters of one. `half` is one side's part of its column of the table."""
+        """Split cluster c in two. `half`, (features,), is one part of its column of the table."""
         if self.k == len(self.shares):
             wider = (0, 0), (0, LANES)
             self.table = np.pad(self.table, wider)
             self.shares = np.pad(self.shares, wider[1])
             self.members.widen(len(self.shares))
-        # Not quite the hard halves, so that neither is barred from any of the cluster's rows.
+        # The halves are softened, so that every row of the old cluster can still join either.
         whole, both = self.table[:, c].copy(), [c, self.k]
         self.table[:, c] = 0.9 * half + 0.05 * whole
         self.table[:, self.k] = whole - self.table[:, c]
@@ -150,24 +159,25 @@ class SoftClusters:
         self.k += 1
 
     def relevance(self) -> float:
-        """I(T;Y) in bits."""
+        """Return I(T;Y) in bits."""
         return information(np.ascontiguousarray(self.table[:, : self.k].T))
 
     def complexity(self) -> float:
-        """I(T;X) in bits, after a step."""
+        """Return I(T;X) in bits. It is valid only after a step."""
         return max(0.0, bits(self.shares[: self.k]) - self.conditional_entropy / LN2)
 
     def labels(self) -> Labels:
         return self.partition().labels
 
     def partition(self) -> Partition:
+        """Return the memberships, with each row labelled by its largest, or -1 if it is empty."""
         memberships = self.memberships[:, : self.k].copy()
         labels = np.where(self.rule.mass > 0, memberships.argmax(axis=1), -1)
         return Partition(labels.astype(np.int32), memberships)
 
 
 class Profiles(NamedTuple):
-    """What it takes to place rows that were not fitted."""
+    """The part of a fitted soft clustering that is needed to place new rows."""
 
     k: int
     table: Floats
@@ -177,8 +187,8 @@ class Profiles(NamedTuple):
     def of(cls, fitted: SoftClusters) -> "Profiles":
         table = fitted.table
         if not fitted.rule.smoothing:
-            # Unsmoothed, one feature that a cluster happens to lack would rule it out. So each
-            # cluster gets a little of the average row. A feature that none has says nothing.
+            # Without smoothing, one feature that a cluster lacks would rule it out, so each gets a
+            # little of the average row. A feature that no cluster has is made equally rare in all.
             average = table.sum(axis=1, keepdims=True) / table.sum()
             rows = np.maximum(fitted.memberships.sum(axis=0, dtype=float), 1)
             table = table + average * (_PSEUDO_ROWS * table.sum(axis=0) / rows)
@@ -186,7 +196,7 @@ class Profiles(NamedTuple):
         return cls(fitted.k, table, fitted.shares)
 
     def place(self, new: Matrix, rule: Rule, beta: float) -> Partition:
-        """The memberships of new rows, each on its own. `rule` is for those rows."""
+        """Return the memberships of new rows, each placed independently. `rule` is for `new`."""
         blank = np.zeros((new.shape[0], len(self.shares)), np.float32)
         placed = SoftClusters(new, rule, *self, _members(new, rule, blank))
         if rule.mass.any():
@@ -195,4 +205,5 @@ class Profiles(NamedTuple):
 
 
 def place(profiles: Profiles, beta: float, new: Matrix, use_shares: bool) -> Partition:
+    """Return the memberships of new rows under the information bottleneck's rule."""
     return profiles.place(new, bottleneck_rule(joint_of(new, True), use_shares), beta)

@@ -1,20 +1,29 @@
-"""Random partitions from which a search can start."""
+"""The labels and memberships from which a search can start."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import permutation
 from narrows.matrix.blocked import Matrix
+from narrows.matrix.classes import one_hot
+
+SOFTENING = 0.1  # the share of a hard label that `softened` spreads over all the clusters
 
 
 def random_balanced_labels(included: NDArray[np.bool_], k: int, seed: int) -> Labels:
-    """Deal some rows into k clusters of equal size. The others get -1."""
+    """Assign the included rows at random to k clusters of equal size. The others get -1."""
     labels = np.full(len(included), -1, np.int32)
     labels[included] = permutation(int(included.sum()), seed) % k
     return labels
 
 
 def random_partition(matrix: Matrix, k: int, seed: int) -> Labels:
-    """Of the rows that are not empty."""
+    """Return random balanced labels for the rows that are not empty, and -1 for the others."""
     return random_balanced_labels(np.diff(matrix.indptr) > 0, k, seed)
+
+
+def softened(labels: Labels, k: int) -> Floats:
+    """Return smoothed one-hot memberships, (rows, k). A row with the label -1 gets all zeros."""
+    hard = one_hot(labels, k).toarray()
+    return np.asarray((1 - SOFTENING) * hard + SOFTENING * hard.mean(axis=1, keepdims=True))
