@@ -1,8 +1,8 @@
-"""Merging sparse clusters, the cheapest pair first, with no table of all the pairs.
+"""Agglomerative merging of sparse clusters, the cheapest pair first, with no table of all pairs.
 
-A pair is looked after by the younger of the two, which lies later in the pool. Each cluster keeps a
-few of its cheapest elders as partners, and a floor under the costs of the rest. Only when its
-partners are gone and that floor is the lowest cost of all, does it look at the rest again.
+Each pair is tracked by the newer of its two clusters, which is stored later in the pool. A cluster
+remembers its few cheapest older partners, and a lower bound, its floor, on the costs of the rest.
+It rescans the older clusters only when that floor is below every remembered cost.
 """
 
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ from narrows.kernels.elementary import sum_xlogx
 from narrows.kernels.merge_costs import Pool, fill_cell_terms, pool_merge_costs
 from narrows.kernels.simd import LANES
 
-PARTNERS = 16
+PARTNERS = 16  # the number of cheapest merges that each cluster remembers
 
 
 class _Clusters:
-    """Rows of weights, of which none is empty."""
+    """The current clusters as sparse rows of weights. None of the leaves may be empty."""
 
     def __init__(self, leaves: csr_array, criterion: Criterion) -> None:
         count, features = leaves.shape
@@ -46,18 +46,19 @@ class _Clusters:
         return self._pool.indices[run].copy(), self._pool.weights[run].copy()
 
     def costs(self, a: int) -> Floats:
+        """Return the cost of merging `a` with each older cluster, and infinity for the others."""
         out = np.empty(len(self._pool.mass))
         pool_merge_costs(self._pool, a, self._criterion, *self._scratch, out)
         return out
 
     def join(self, a: int, b: int) -> float:
-        """b goes into a. Returns the information lost, in nats times weight."""
+        """Merge cluster b into a, and return the information lost, in nats times weight."""
         mass = self._pool.mass
         indices, weights = map(np.concatenate, zip(self._get(a), self._get(b), strict=True))
         features, place = np.unique(indices, return_inverse=True)
         sums, both = np.bincount(place, weights).astype(float), mass[[a, b]]
-        of_margin = sum_xlogx(both.sum(keepdims=True)) - sum_xlogx(both)
-        lost = of_margin - (sum_xlogx(sums) - sum_xlogx(weights))
+        margin_cost = sum_xlogx(both.sum(keepdims=True)) - sum_xlogx(both)
+        lost = margin_cost - (sum_xlogx(sums) - sum_xlogx(weights))
         mass[[a, b]] = 0
         if self._end + len(features) > len(self._pool.weights):
             kept = [(c, self._get(c)) for c in np.argsort(self._pool.start).tolist() if mass[c]]
@@ -70,25 +71,29 @@ class _Clusters:
 
 
 def merges(leaves: csr_array, criterion: Criterion) -> Iterator[tuple[int, int, float]]:
-    """Each merge's two clusters, of which the first takes both, and the information lost."""
+    """Yield (a, b, information lost) for each merge in order. The merged cluster is numbered a.
+
+    `leaves` holds the weights of the first clusters, (leaves, features). The loss is in nats times
+    weight.
+    """
     clusters, count = _Clusters(leaves, criterion), leaves.shape[0]
     most = min(PARTNERS, count - 1)
     partners = np.zeros((count, most), np.int64)
     costs = np.full((count, most), np.inf)
     floor = np.full(count, np.inf)
 
-    def look_at_elders(a: int) -> None:
+    def rescan(a: int) -> None:
         found = clusters.costs(a)
         order = np.argsort(found, kind="stable")
         partners[a], costs[a], floor[a] = order[:most], found[order[:most]], found[order[most]]
 
     for a in range(count):
-        look_at_elders(a)
+        rescan(a)
     for _ in range(count - 1):
         while floor.min() < costs.min():
-            look_at_elders(int(floor.argmin()))
+            rescan(int(floor.argmin()))
         first, place = divmod(int(costs.argmin()), most)
         a, b = sorted((first, int(partners[first, place])))
         yield a, b, clusters.join(a, b)
         costs[(partners == a) | (partners == b)] = costs[b] = floor[b] = np.inf
-        look_at_elders(a)
+        rescan(a)

@@ -1,4 +1,4 @@
-"""Agglomerative IB: from single rows to one cluster, always by the merge that loses least."""
+"""Agglomerative IB, which merges rows into one cluster, always by the merge that loses least."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,15 +15,7 @@ from narrows.matrix.blocked import Matrix, each_entry
 from narrows.matrix.joint import Joint, bits, information
 from narrows.methods.sequential.agglomeration import merges
 from narrows.methods.sequential.search import from_scratch
-from narrows.methods.shared.bayes_factor import (
-    EVIDENCE,
-    ObjectiveParams,
-    bits_per_count,
-    check_counts,
-    chosen_objective,
-    name_if_bayes,
-    one_way_evidence,
-)
+from narrows.methods.shared import bayes_factor
 from narrows.methods.shared.hard_clusters import assign_rows
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, PathFit
@@ -31,17 +23,17 @@ from narrows.model.problem import Problem
 from narrows.model.result import NOTE, ROWS, Partition, Result
 
 
-class Params(ObjectiveParams):
+class Params(bayes_factor.ObjectiveParams):
     max_rows: int = Field(
         5000, ge=1, le=100_000, description="the most rows that start as clusters of their own"
     )
     leaves: int = Field(
-        300, ge=1, le=10_000, description="the number of sib clusters that more rows start from"
+        300, ge=1, le=10_000, description="the number of sib clusters to start from above max_rows"
     )
 
 
 def check(problem: Problem[Params]) -> None:
-    check_counts(problem)
+    bayes_factor.check_counts(problem)
     params = problem.params
     if len(problem.matrix.filled_rows()) > params.max_rows and problem.k > params.leaves:
         raise InputError(
@@ -51,7 +43,7 @@ def check(problem: Problem[Params]) -> None:
 
 
 def _row_information(joint: Joint) -> float:
-    """I(X;Y) in bits."""
+    """Return I(X;Y) in bits."""
     cells = sum(
         sum_xlogx(b.data * each_entry(b, joint.scale[rows])) for rows, b in joint.matrix.blocks()
     )
@@ -62,15 +54,16 @@ def _row_information(joint: Joint) -> float:
 
 
 def _tree(problem: Problem[Params], joint: Joint, criterion: Criterion) -> Dendrogram:
-    """A height is the bits of information lost so far."""
+    """Build the dendrogram, in which a height is the bits of information lost so far.
+
+    The leaves are the rows themselves or, if there are too many rows, clusters found by sib.
+    """
     params, filled, lost = problem.params, joint.mass > 0, 0.0
-    if (rows := int(filled.sum())) <= max(params.max_rows, params.leaves):
+    if filled.sum() <= max(params.max_rows, params.leaves):
         leaf = np.where(filled, np.cumsum(filled) - 1, -1).astype(np.int32)
         leaves = csr_array(joint.matrix.whole().multiply(joint.scale[:, None]))[filled]
     else:
-        start = from_scratch(
-            joint, criterion, min(rows, params.leaves), 0, checkpoint=problem.checkpoint()
-        )
+        start = from_scratch(joint, criterion, params.leaves, 0, checkpoint=problem.checkpoint())
         leaf, leaves = start.labels, csr_array(start.table)
         lost = max(0.0, _row_information(joint) - information(start.table))
     steps: Floats = np.array(list(merges(leaves, criterion))).reshape(-1, 3)
@@ -79,10 +72,12 @@ def _tree(problem: Problem[Params], joint: Joint, criterion: Criterion) -> Dendr
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-    joint, criterion = chosen_objective(problem.matrix, problem.params)
+    """Build one dendrogram, and yield (k, result) for its cut at each k."""
+    joint, criterion = bayes_factor.chosen_objective(problem.matrix, problem.params)
     tree = _tree(problem, joint, criterion)
-    start: dict[str, Any] = {"leaves": (leaves := len(tree.heights))}
-    if leaves < (rows := len(problem.matrix.filled_rows())):
+    leaves, rows = len(tree.heights), len(problem.matrix.filled_rows())
+    start: dict[str, Any] = {"leaves": leaves}
+    if leaves < rows:
         start[NOTE] = (
             f"aib started from {leaves:,} sib clusters, since {rows:,} rows are more than "
             "aib.max_rows."
@@ -90,15 +85,16 @@ def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int,
     for k in ks:
         labels = tree.cut(k)
         table = joint.table(labels, int(labels.max()) + 1)
-        metrics = start | {"ity": (objective := information(table))}
+        objective = information(table)
+        metrics = start | {"ity": objective}
         if criterion.unit:
-            metrics["evidence"] = one_way_evidence(table / criterion.unit, labels)
-            objective = bits_per_count(table, criterion)
+            metrics["evidence"] = bayes_factor.one_way_evidence(table / criterion.unit, labels)
+            objective = bayes_factor.bits_per_count(table, criterion)
         yield k, Result(objective, {ROWS: Partition(labels)}, metrics, arrays=tree._asdict())
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
-    joint, criterion = chosen_objective(problem.matrix, problem.params)
+    joint, criterion = bayes_factor.chosen_objective(problem.matrix, problem.params)
     return assign_rows(joint, result.labels, criterion, new)
 
 
@@ -107,7 +103,7 @@ METHOD = Method(
     summary="Agglomerative IB: the whole tree of merges in one run, which needs no seed.",
     version=1,
     params=Params,
-    objective=Objective("I(T;Y)", "bits", maximise=True, special_name=name_if_bayes),
+    objective=Objective("I(T;Y)", "bits", maximise=True, special_name=bayes_factor.name_if_bayes),
     fit=PathFit(fit_path),
     inputs=Inputs(("counts",), check=check),
     cost=Costs(
@@ -115,7 +111,7 @@ METHOD = Method(
         MemoryUse(row=80, row_cluster=0, column_cluster=60, column=300 * 40),
         pair_effort=lambda params, rows: 3 * (rows if rows <= params.max_rows else params.leaves),
     ),
-    outputs=Outputs(if_dominant=("a larger k", "sib"), metrics=EVIDENCE),
+    outputs=Outputs(if_dominant=("a larger k", "sib"), metrics=bayes_factor.EVIDENCE),
     portable=True,
     seeded=False,
     assign=assign,

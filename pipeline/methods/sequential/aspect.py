@@ -1,6 +1,6 @@
-"""The aspect model (pLSA): each row mixes k aspects, and each count is drawn from one of them.
+"""The aspect model (pLSA), in which each row mixes k aspects and each count is drawn from one.
 
-EM from a random start ends in poor optima, so it starts from sib's clusters.
+EM from a random start ends in poor optima, so it starts from the clusters that sib finds.
 """
 
 from functools import partial
@@ -22,8 +22,8 @@ from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
 
-SOFTENING = 0.3  # the share of the start that is even, since EM never leaves a zero
-PLACING_STEPS = 50
+SOFTENING = 0.3  # The first profiles get this share of the mean one, since EM never leaves a zero.
+PLACING_STEPS = 50  # the number of EM steps that fit the mixtures of new rows
 LEAST = 1e-30
 
 
@@ -35,12 +35,14 @@ class Params(Settings):
 
 
 def em_step(matrix: Matrix, mixes: Float32Array, profiles: Floats) -> tuple[Floats, float]:
-    """With R = n / (A B) at the entries: A ~ A (R B^T), and B ~ B (A^T R).
+    """Take one EM step. Return the new profiles, and the log-likelihood in nats before the step.
 
-    `mixes` is A, (rows, width), and is updated. `profiles` is B^T. Returns the next B^T, and
-    sum n ln (A B) before the step.
+    `mixes` is A, (rows, width), and is updated in place. `profiles` is B^T, (features, width). With
+    R = n / (A B) at the entries n of the matrix, and * for the elementwise product,
+
+        A ~ A * (R B^T)        B ~ B * (A^T R)        log-likelihood = sum n ln (A B)
     """
-    pull, likelihood = aligned_zeros(*profiles.shape), 0.0
+    expected, likelihood = aligned_zeros(*profiles.shape), 0.0
     for rows, block in matrix.blocks():
         own = mixes[rows].astype(float)
         predicted = np.empty(len(block.data))
@@ -48,19 +50,23 @@ def em_step(matrix: Matrix, mixes: Float32Array, profiles: Floats) -> tuple[Floa
         counts = block.data * (predicted > 0)  # A new row may have a feature that no aspect has.
         likelihood += float((counts * logs(predicted)).sum())
         ratios = block._replace(data=counts / np.maximum(predicted, 1e-300))
-        add_transposed_product(ratios, own, pull)
-        multiply(ratios, profiles, drawn := np.empty_like(own))
+        add_transposed_product(ratios, own, expected)
+        drawn = np.empty_like(own)
+        multiply(ratios, profiles, drawn)
         mixes[rows] = _normalised((own * drawn).T).T
-    return _normalised(pull * profiles), likelihood
+    return _normalised(expected * profiles), likelihood
 
 
 def _normalised(table: Floats) -> Floats:
-    """By columns. What is not 0 stays above LEAST, so that no product is subnormal, and slow."""
+    """Scale each column to sum to 1.
+
+    Values that are not 0 are kept at LEAST or above, because subnormal products would be slow.
+    """
     sums = table.sum(axis=0)
     return np.asarray(np.maximum(table / np.where(sums > 0, sums, 1), LEAST * (table > 0)))
 
 
-def _even(matrix: Matrix, k: int) -> Float32Array:
+def _uniform_mixes(matrix: Matrix, k: int) -> Float32Array:
     mixes = np.zeros((matrix.shape[0], padded(k)), np.float32)
     mixes[matrix.filled_rows(), :k] = 1 / k
     return mixes
@@ -75,40 +81,34 @@ def fit(problem: Problem[Params]) -> Result:
     checkpoint = problem.checkpoint(k)
     per_count = 1 / (LN2 * float(row_totals(matrix).sum()))
     if state := checkpoint.load():
-        mixes = state["mixes"]
-        profiles = state["profiles"]
-        steps, reached = state["place"]
+        mixes, profiles = state["mixes"], state["profiles"]
+        steps, previous = state["place"]
     else:
-        start = from_scratch(
-            joint_of(matrix, True),
-            INFORMATION,
-            k,
-            problem.seed,
-            checkpoint=checkpoint.within("start"),
-        )
+        joint, nested = joint_of(matrix, uniform_prior=True), checkpoint.within("start")
+        start = from_scratch(joint, INFORMATION, k, problem.seed, checkpoint=nested)
         table = (1 - SOFTENING) * start.table + SOFTENING * start.table.mean(axis=0)
         profiles = _normalised(np.pad(table.T, ((0, 0), (0, padded(k) - k)))).copy(order="C")
-        mixes = _even(matrix, k)
-        steps, reached = 0, -1e300
+        mixes = _uniform_mixes(matrix, k)
+        steps, previous = 0, -1e300
     converged = False
     while steps < params.max_iter and not converged:
-        checkpoint.save_if_due(
-            partial(dict, mixes=mixes, profiles=profiles, place=(steps, reached))
-        )
+        place = steps, previous
+        checkpoint.save_if_due(partial(dict, mixes=mixes, profiles=profiles, place=place))
         profiles, likelihood = em_step(matrix, mixes, profiles)
-        converged, reached = likelihood * per_count - reached <= params.tol, likelihood * per_count
-        steps += 1
+        converged = likelihood * per_count - previous <= params.tol
+        steps, previous = steps + 1, likelihood * per_count
     objective = em_step(matrix, mixes.copy(), profiles)[1] * per_count
     partition = _partition(mixes[:, :k])
-    kept = {"profiles": profiles[:, partition.canonical_order(k)].astype(np.float32)}
+    arrays = {"profiles": profiles[:, partition.canonical_order(k)].astype(np.float32)}
     metrics = {"passes": steps, "converged": converged}
-    return Result(objective, {ROWS: partition.canonical()}, metrics, arrays=kept)
+    return Result(objective, {ROWS: partition.canonical()}, metrics, arrays=arrays)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
+    """Fit each new row's mixture to the fixed profiles, and label it by its largest aspect."""
     features, k = result.arrays["profiles"].shape
     profiles = aligned_zeros(features, padded(k))
-    mixes = _even(new, k)
+    mixes = _uniform_mixes(new, k)
     profiles[:, :k] = result.arrays["profiles"]
     for _ in range(PLACING_STEPS):
         em_step(new, mixes, profiles)

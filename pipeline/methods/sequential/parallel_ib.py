@@ -1,8 +1,9 @@
-"""Parallel IB: several hard partitions of the same rows that together say most of the features.
+"""Parallel IB, which finds several hard partitions that jointly say most about the features.
 
-Where the other partitions are fixed, the rows of each of their cells are a sib problem of their
-own. So the objective cannot tell which cluster in one cell goes with which in the next. They are
-matched by what sets each apart within its cell, which makes every partition mean one thing.
+A cell is a set of rows that have the same label in each of some partitions. With all but one
+partition fixed, each of their cells is a separate sib problem, so the objective cannot tell which
+cluster in one cell corresponds to which in another. The clusters are matched by how each differs
+from the rest of its cell, so that a label means the same thing in every cell.
 """
 
 from collections.abc import Iterator
@@ -29,9 +30,7 @@ MOST_CELLS = 10_000
 
 class Params(RowWeightParams):
     partitions: int = Field(2, ge=2, le=13, description="the number of partitions, each into k")
-    max_iter: int = Field(
-        10, ge=1, description="the most rounds, in which each partition has a turn"
-    )
+    max_iter: int = Field(10, ge=1, description="the most rounds of refining each partition")
 
 
 def check(problem: Problem[Params]) -> None:
@@ -43,47 +42,44 @@ def check(problem: Problem[Params]) -> None:
 
 
 def _cells(partitions: Labels) -> Iterator[NDArray[np.bool_]]:
-    """The rows of each cell that has any, of some partitions: (partitions, rows)."""
-    codes = np.ravel_multi_index(
-        tuple(partitions + 1), (int(partitions.max()) + 2,) * len(partitions)
-    )
+    """Yield a mask of the rows in each occupied cell. `partitions` is (partitions, rows)."""
+    shape = (int(partitions.max()) + 2,) * len(partitions)
+    codes = np.ravel_multi_index(tuple(partitions + 1), shape)
     return (codes == code for code in np.unique(codes[codes > 0]))
 
 
 def _contrasts(table: Floats) -> Floats:
-    """Each cluster's departure from its cell, in units of the features' standard deviations."""
+    """Return the Pearson residuals of a cell's table: how each cluster departs from the cell."""
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     return np.asarray((table - expected) / np.sqrt(np.where(expected > 0, expected, 1)))
 
 
 def _next_partition(joint: Joint, earlier: Labels, k: int, seed: int) -> Labels:
+    """Cluster each cell of the earlier partitions, and match the clusters across the cells."""
     from scipy.optimize import linear_sum_assignment  # slow to import
 
     labels = np.full(earlier.shape[1], -1, np.int32)
-    meaning = np.zeros((k, joint.matrix.shape[1]))
+    prototypes = np.zeros((k, joint.matrix.shape[1]))
     for number, cell in enumerate(_cells(earlier)):
-        found = from_scratch(
-            joint, INFORMATION, min(k, int(cell.sum())), derive_seed(seed, number), among=cell
-        )
+        cell_k = min(k, int(cell.sum()))
+        found = from_scratch(joint, INFORMATION, cell_k, derive_seed(seed, number), among=cell)
         contrasts = _contrasts(found.table)
-        likeness = np.array([(meaning * contrast).sum(axis=1) for contrast in contrasts])
-        match = linear_sum_assignment(likeness, maximize=True)[1]
+        similarity = np.array([(prototypes * contrast).sum(axis=1) for contrast in contrasts])
+        match = linear_sum_assignment(similarity, maximize=True)[1]
         labels[cell] = match[found.labels[cell]]
-        meaning[match] += contrasts
+        prototypes[match] += contrasts
     return labels
 
 
 def _tables(joint: Joint, partitions: Labels, k: int) -> Iterator[tuple[Labels, Floats]]:
-    """For each cell of all but the last partition: its labels, and the last one's table in it."""
+    """Yield the labels of each cell of all but the last partition, and the last's table in it."""
     for cell in _cells(partitions[:-1]):
-        yield (
-            partitions[:-1, cell.argmax()],
-            joint.table(np.where(cell, partitions[-1], -1).astype(np.int32), k),
-        )
+        within = np.where(cell, partitions[-1], -1).astype(np.int32)
+        yield partitions[:-1, cell.argmax()], joint.table(within, k)
 
 
 def _information(joint: Joint, partitions: Labels, k: int) -> float:
-    """I(C_1 .. C_m; Y) in bits, with no table of all the cells."""
+    """Return I(C_1, ..., C_m; Y) in bits, without building a table of all the cells."""
     whole, of_features = 0.0, np.zeros(joint.matrix.shape[1])
     for _, table in _tables(joint, partitions, k):
         whole += sum_xlogx(table.ravel()) - sum_xlogx(table.sum(axis=1))
@@ -97,31 +93,31 @@ def fit(problem: Problem[Params]) -> Result:
     first = from_scratch(joint, INFORMATION, k, seed, checkpoint=problem.checkpoint(k))
     partitions = first.labels[None]
     for j in range(1, params.partitions):
-        partitions = np.vstack(
-            [partitions, _next_partition(joint, partitions, k, derive_seed(seed, j))]
-        )
+        added = _next_partition(joint, partitions, k, derive_seed(seed, j))
+        partitions = np.vstack([partitions, added])
     for rounds in range(1, params.max_iter + 1):  # noqa: B007
         before = partitions.copy()
         for j, labels in enumerate(partitions):
             for cell in _cells(np.delete(partitions, j, axis=0)):
-                clusters = HardClusters(
-                    joint, np.where(cell, labels, -1).astype(np.int32), k, INFORMATION
-                )
+                within = np.where(cell, labels, -1).astype(np.int32)
+                clusters = HardClusters(joint, within, k, INFORMATION)
                 clusters.descend(CERTAIN, max_iter=2, tol=0)
                 labels[cell] = clusters.labels[cell]
         if (before == partitions).all():
             break
     alone = [information(joint.table(labels, k)) for labels in partitions]
     order = np.argsort(-np.array(alone), kind="stable")
-    named = {
-        f"cluster{n + 1}" if n else ROWS: Partition(partitions[j]) for n, j in enumerate(order)
-    }
+    names = [ROWS, *(f"cluster{n + 1}" for n in range(1, len(order)))]
+    named = {name: Partition(partitions[j]) for name, j in zip(names, order, strict=True)}
     metrics = {f"ity{n + 1}": alone[j] for n, j in enumerate(order)} | {"rounds": rounds}
     return Result(_information(joint, partitions, k), named, metrics)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
-    """Each row joins the cell of all the partitions that it costs least to merge with."""
+    """Give each new row the labels of the cell that it costs least to merge with.
+
+    The result has the shape (rows, partitions).
+    """
     joint = joint_of(problem.matrix, problem.params.uniform_prior)
     partitions = np.array([partition.labels for partition in result.partitions.values()])
     least = np.full(new.shape[0], np.inf)

@@ -1,4 +1,4 @@
-"""The schedules of the hard methods: from a random start, from too many clusters, to the end."""
+"""The search strategies that the hard sequential methods share, with their annealing schedules."""
 
 from collections.abc import Callable
 from typing import Generic, Literal, TypeVar
@@ -19,15 +19,17 @@ from narrows.model.problem import Problem, overcluster_k
 from narrows.model.result import Result
 from narrows.model.settings import Settings
 
-# The share of rows that miss their best cluster, in each Gibbs pass.
+# An annealing schedule lists the miss rate of each sweep. See `HardClusters.gibbs_sweeps`.
 HOT_SCHEDULE = (0.6, 0.56, 0.52, 0.48, 0.44, 0.4, 0.36, 0.32, 0.28)
 COOLING_SCHEDULE = (0.35, 0.28, 0.21, 0.14, 0.07)
 REPAIR_SCHEDULE = (0.2, 0.12, 0.05)
-MAX_POLISH = 10_000  # passes. Every move gains, so they end long before.
+MAX_POLISH = 10_000  # Every move gains, so polishing ends long before this many passes.
 MEMORY_USE = MemoryUse(row=80, row_cluster=0, column_cluster=60)
 
 
 class SearchParams(Settings):
+    """The parameters of a search from a random start."""
+
     search: Literal["anneal", "greedy"] = Field(
         "anneal",
         description="anneal fits extra clusters with random moves and merges them; greedy is the "
@@ -55,7 +57,12 @@ def from_scratch(
     checkpoint: Checkpoint = NO_CHECKPOINT,
     among: NDArray[np.bool_] | None = None,
 ) -> HardClusters:
-    """Of the rows `among`, by default those that are not empty. There are at least k of them."""
+    """Search for k hard clusters from a random start.
+
+    An annealed search over-clusters with hot Gibbs sweeps, merges down to k and cools. Either kind
+    of search ends with greedy passes. It covers the rows that `among` marks, by default all that
+    are not empty, and there must be at least k of them.
+    """
     among = joint.mass > 0 if among is None else among
     anneals = params.search == "anneal" and k > 1
     first_k = min(overcluster_k(k), int(among.sum())) if anneals else k
@@ -70,7 +77,10 @@ def from_scratch(
 
 
 class HardSearch(Generic[S]):
-    """The functions of a method's record, given what it maximises and what it reports."""
+    """The functions that a hard sequential method puts in its `Method` record.
+
+    `build_objective` says what the method maximises, and `report` turns its clusters into a result.
+    """
 
     def __init__(
         self,
@@ -79,21 +89,20 @@ class HardSearch(Generic[S]):
     ) -> None:
         self._build_objective, self._report = build_objective, report
 
-    def _from(self, problem: Problem[S], start: Labels, name: str) -> HardClusters:
+    def _start_from(self, problem: Problem[S], start: Labels, name: str) -> HardClusters:
         joint, criterion = self._build_objective(problem)
         checkpoint = problem.checkpoint(name, problem.k)
         return HardClusters(joint, start, int(start.max()) + 1, criterion, checkpoint=checkpoint)
 
     def fit(self, problem: Problem[S]) -> Result:
         k, checkpoint = problem.k, problem.checkpoint("fit", problem.k)
-        return self._report(
-            from_scratch(
-                *self._build_objective(problem), k, problem.seed, problem.params, checkpoint
-            )
-        )
+        joint, criterion = self._build_objective(problem)
+        clusters = from_scratch(joint, criterion, k, problem.seed, problem.params, checkpoint)
+        return self._report(clusters)
 
     def merge_to_k(self, problem: Problem[S], start: Labels) -> Result:
-        clusters = self._from(problem, start, "condense")
+        """Merge the clusters of `start` down to k, with Gibbs sweeps before and after the merge."""
+        clusters = self._start_from(problem, start, "condense")
         clusters.gibbs_sweeps(REPAIR_SCHEDULE, problem.seed)
         clusters.merge(problem.k)
         clusters.gibbs_sweeps(REPAIR_SCHEDULE, problem.seed)
@@ -101,7 +110,8 @@ class HardSearch(Generic[S]):
         return self._report(clusters)
 
     def polish(self, problem: Problem[S], start: Labels) -> Result:
-        clusters = self._from(problem, start, "polish")
+        """Move rows greedily from `start` until no single move gains."""
+        clusters = self._start_from(problem, start, "polish")
         clusters.descend(QUICK, MAX_POLISH, tol=0.001, focus=True)
         clusters.descend(CERTAIN, MAX_POLISH, tol=0, focus=True)
         return self._report(clusters)

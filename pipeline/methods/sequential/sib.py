@@ -1,4 +1,4 @@
-"""Sequential information bottleneck: maximise I(T;Y) - H(T)/beta over hard partitions."""
+"""The sequential information bottleneck, which maximises I(T;Y) - H(T)/beta over hard clusters."""
 
 from pydantic import Field
 
@@ -28,11 +28,9 @@ _search = HardSearch(_build_objective)
 
 
 def fit(problem: Problem[Params]) -> Result:
-    return (
-        constrained_fit(problem, *_build_objective(problem))
-        if is_constrained(problem)
-        else _search.fit(problem)
-    )
+    if is_constrained(problem):
+        return constrained_fit(problem, *_build_objective(problem))
+    return _search.fit(problem)
 
 
 METHOD = Method(

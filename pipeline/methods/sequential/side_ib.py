@@ -1,7 +1,7 @@
-"""IB with side information: clusters that tell of the features Y+, and not of the unwanted Y-.
+"""IB with side information, whose clusters predict the features Y+ but not the unwanted Y-.
 
-The hard form maximises I(C;Y+) - gamma I(C;Y-). The soft form, which starts from it, takes off
-I(C;X)/beta too. Its update does not always gain, so a step is halved until it does.
+The hard form maximises I(C;Y+) - gamma I(C;Y-). The soft form starts from the hard one, and also
+subtracts I(C;X)/beta. Its update does not always gain, so a step is halved until it does.
 """
 
 from functools import partial
@@ -14,7 +14,6 @@ from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import INFORMATION
 from narrows.kernels.sib_gibbs import beta_for_miss_rate
 from narrows.matrix.blocked import Matrix
-from narrows.matrix.classes import one_hot
 from narrows.matrix.joint import Joint, information, joint_of, weighed
 from narrows.matrix.kinds import GROUP, SECOND
 from narrows.matrix.statistics import row_totals
@@ -23,7 +22,7 @@ from narrows.methods.sequential.side_information import HardSides, SoftSides
 from narrows.methods.shared.groups import check_several
 from narrows.methods.shared.hard_clusters import assign_rows
 from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA
-from narrows.methods.shared.starts import random_balanced_labels
+from narrows.methods.shared.starts import random_balanced_labels, softened
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
 from narrows.model.problem import Problem, RowWeightParams
@@ -36,7 +35,7 @@ class Params(RowWeightParams):
         None, gt=0, le=MAX_BETA, description="the beta of the soft form; by default it is hard"
     )
     max_iter: int = Field(50, ge=1, description="the most greedy passes, and the most soft steps")
-    tol: float = Field(1e-3, ge=0, le=1, description="the share of rows moved at which those stop")
+    tol: float = Field(1e-3, ge=0, le=1, description="the share of rows moved at which it stops")
 
 
 def check(problem: Problem[Params]) -> None:
@@ -47,32 +46,34 @@ def check(problem: Problem[Params]) -> None:
 
 
 def build_objective(problem: Problem[Params]) -> tuple[Joint, Joint]:
-    """Each row weighs the same in both, unless it has no side information."""
+    """Return the joint distributions of the rows with the wanted and with the unwanted features.
+
+    A row has the same mass in both, unless it has no side information.
+    """
     wanted = joint_of(problem.matrix, problem.params.uniform_prior)
-    side = problem.matrices[SECOND if SECOND in problem.matrices else GROUP].cut_like(
-        problem.matrix
-    )
+    name = SECOND if SECOND in problem.matrices else GROUP
+    side = problem.matrices[name].cut_like(problem.matrix)
     totals = row_totals(side)
     return wanted, weighed(side, wanted.prior, wanted.mass / np.where(totals > 0, totals, 1))
 
 
-def _hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels, int]:
-    """The first pass is random, and each sets the temperature of the next."""
-    params = problem.params
-    k = problem.k
-    seed = problem.seed
-    checkpoint = problem.checkpoint(problem.k)
-    state = checkpoint.load() or {
-        "labels": random_balanced_labels(joints[0].mass > 0, k, seed),
-        "passes": 0,
-    }
+def _fit_hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels, int]:
+    """Anneal and then descend greedily. Return the labels and the number of passes.
+
+    The first pass is uniformly random. Each pass records the gaps between scores from which the
+    temperature of the next is set.
+    """
+    params, k, seed = problem.params, problem.k, problem.seed
+    checkpoint = problem.checkpoint(k)
+    state = checkpoint.load()
+    if not state:
+        state = {"labels": random_balanced_labels(joints[0].mass > 0, k, seed), "passes": 0}
     clusters = HardSides(joints, state["labels"], k, params.gamma)
     miss_rates = (1.0, *np.repeat(HOT_SCHEDULE[:-2] + COOLING_SCHEDULE, 2))
     clusters.gaps = state.get("gaps", clusters.gaps)
     for number in range(state["passes"], len(miss_rates) + params.max_iter):
-        checkpoint.save_if_due(
-            partial(dict, labels=clusters.labels, gaps=clusters.gaps, passes=number)
-        )
+        arrays = {"labels": clusters.labels, "gaps": clusters.gaps}
+        checkpoint.save_if_due(partial(dict, arrays, passes=number))
         gaps = clusters.gaps[clusters.gaps.any(axis=1)]
         beta = 0.0
         if number < len(miss_rates):
@@ -85,15 +86,12 @@ def _hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels
 
 def fit(problem: Problem[Params]) -> Result:
     params, joints = problem.params, build_objective(problem)
-    labels, passes = _hard(problem, joints)
+    labels, passes = _fit_hard(problem, joints)
     if params.beta is None:
         wanted, unwanted = (information(joint.table(labels, problem.k)) for joint in joints)
         metrics = {"ity": wanted, "unwanted": unwanted, "passes": passes}
         return Result(wanted - params.gamma * unwanted, {ROWS: Partition(labels)}, metrics)
-    hard = one_hot(labels, problem.k).toarray()
-    soft = SoftSides(
-        joints, 0.9 * hard + 0.1 * hard.mean(axis=1, keepdims=True), params.beta, params.gamma
-    )
+    soft = SoftSides(joints, softened(labels, problem.k), params.beta, params.gamma)
     for _ in range(params.max_iter):
         before, soft, passes = soft.q, soft.step(), passes + 1
         if np.abs(soft.q - before).sum() / 2 <= params.tol * len(labels):
@@ -104,7 +102,7 @@ def fit(problem: Problem[Params]) -> Result:
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
-    """By the wanted features alone."""
+    """Label new rows by the wanted features alone."""
     return assign_rows(build_objective(problem)[0], result.labels, INFORMATION, new)
 
 

@@ -1,4 +1,8 @@
-"""Hard and soft clusters under I(C;Y+) - gamma I(C;Y-), from the joints of Y+ and of Y-."""
+"""Hard and soft clusters that maximise I(C;Y+) - gamma I(C;Y-).
+
+Both take a pair of joint distributions: of the rows with the wanted features Y+, and with the
+unwanted features Y-.
+"""
 
 from typing import Any
 
@@ -12,12 +16,14 @@ from narrows.matrix.blocked import as_csr
 from narrows.matrix.joint import Joint, bits, information
 from narrows.model.keys import derive_seed
 
-SAMPLE = 256  # rows from which a pass's temperature is set
-HALVINGS = 12
-FLOOR = 1e-12  # of a profile, since an infinite divergence from the unwanted would attract
+SAMPLE = 256  # the number of rows from which a pass's temperature is set
+HALVINGS = 12  # the most step lengths that the line search tries
+FLOOR = 1e-12  # Profiles get this added, or an infinite divergence in Y- would attract a row.
 
 
 class HardSides:
+    """A hard partition and its sums over both matrices. It updates `labels` in place."""
+
     def __init__(self, joints: tuple[Joint, Joint], labels: Labels, k: int, gamma: float) -> None:
         self._joints, self.labels, self._k = joints, labels, k
         self._sizes = np.bincount(labels[labels >= 0], minlength=k).astype(float)
@@ -27,6 +33,7 @@ class HardSides:
         self.gaps = np.zeros((min(SAMPLE, len(labels)), padded(k)))
 
     def offer_moves(self, beta: float, seed: int) -> int:
+        """Make one Gibbs sweep, or a greedy pass if beta is 0, and return the number of moves."""
         moved, scratch = 0, np.zeros(2 * padded(self._k))
         for b in range(len(self._joints[0].matrix.bounds) - 1):
             rows = self._joints[0].matrix.span(b)
@@ -35,21 +42,13 @@ class HardSides:
                 for joint, sums, factor in zip(self._joints, self._sums, self._factors, strict=True)
             )
             gaps = self.gaps[: 0 if b else SAMPLE]
-            moved += side_pass(
-                wanted,
-                unwanted,
-                self.labels[rows],
-                self._sizes,
-                beta,
-                derive_seed(seed, b),
-                scratch,
-                gaps,
-            )
+            labels, stream = self.labels[rows], derive_seed(seed, b)
+            moved += side_pass(wanted, unwanted, labels, self._sizes, beta, stream, scratch, gaps)
         return moved
 
 
 class SoftSides:
-    """Memberships, (rows, k), and all that follows from them."""
+    """Memberships q, of shape (rows, k), with their sums and their objective in bits."""
 
     def __init__(self, joints: tuple[Joint, Joint], q: Floats, beta: float, gamma: float) -> None:
         self._joints, self.q, self._beta, self._gamma = joints, q, beta, gamma
@@ -64,12 +63,14 @@ class SoftSides:
         self._shares = (q * mass[:, None]).sum(axis=0)
         self.wanted, self.unwanted = (information(table.T) for table in self._tables)
         conditional_entropy = -float(((q * logs(q)).sum(axis=1) * mass).sum() / (LN2 * mass.sum()))
-        self.objective = (
-            self.wanted - gamma * self.unwanted - (bits(self._shares) - conditional_entropy) / beta
-        )
+        complexity = bits(self._shares) - conditional_entropy
+        self.objective = self.wanted - gamma * self.unwanted - complexity / beta
 
     def target(self) -> Floats:
-        """t(c|x) ~ p(c) exp(-beta [KL(P+_x || Q+_c) - gamma KL(P-_x || Q-_c)])"""
+        """Return the memberships that the fixed-point update gives.
+
+        t(c|x) ~ p(c) exp(-beta [KL(P+_x || Q+_c) - gamma KL(P-_x || Q-_c)])
+        """
         scores = np.tile(logs(self._shares), (len(self.q), 1))
         mass = self._joints[0].mass
         for joint, table, factor in zip(self._joints, self._tables, (1, -self._gamma), strict=True):
@@ -81,7 +82,7 @@ class SoftSides:
         return np.asarray(odds / odds.sum(axis=1, keepdims=True) * (mass > 0)[:, None])
 
     def step(self) -> "SoftSides":
-        """Itself, if no step gains."""
+        """Step towards `target` by backtracking line search. Return self if every step loses."""
         change = self.target() - self.q
         for halving in range(HALVINGS):
             trial = SoftSides(self._joints, self.q + change / 2**halving, self._beta, self._gamma)
