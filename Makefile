@@ -3,8 +3,9 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact --all-extras --python $(PYTHON)
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: install demo test test-services lint docs benchmark
+.PHONY: install demo test test-slow test-services test-real-data lint docs benchmark
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "narrows needs Python 3.11 or later: make PYTHON=python3.11 ...")'
@@ -18,13 +19,20 @@ install: $(UV)
 demo: install
 	$(BIN)/narrows demo --prefect
 
-# In their own order, the slow tests of whole commands come first, and no worker ends alone.
+# The files keep their order, which starts with the longest, so that no worker ends alone.
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --no-loadscope-reorder $(ARGS)
+
+test-slow: install
+	$(PYTEST) --no-loadscope-reorder tests/faults tests/end_to_end $(ARGS)
 
 test-services: install
 	tests/install-services
-	$(BIN)/pytest -m services -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/services $(ARGS)
+
+# NARROWS_DATA=folder make test-real-data
+test-real-data: install
+	$(PYTEST) tests/real_data $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

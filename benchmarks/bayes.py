@@ -16,7 +16,7 @@ from narrows.methods.shared.hard_clusters import QUICK, HardClusters
 from narrows.methods.shared.starts import random_partition
 from narrows.model.dataset import InputData, build_dataset
 
-RIVALS = [("sib", {}), ("sib", {"uniform_prior": False}), ("bayes-sib", {})]
+CONTENDERS = [("sib", {}), ("sib", {"uniform_prior": False}), ("bayes-sib", {})]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -57,7 +57,8 @@ def measure(arguments: Namespace) -> None:
             )
             sample = X[rows][:, X[rows].getnnz(axis=0) > 0]
             fits = (
-                best_fit(name, sample, k, arguments.restarts, draw, **own) for name, own in RIVALS
+                best_fit(name, sample, k, arguments.restarts, draw, **own)
+                for name, own in CONTENDERS
             )
             scores.append([adjusted_mutual_info_score(groups[rows], fit.labels) for fit in fits])
         lead = np.array(scores) @ [-1, 0, 1]

@@ -40,7 +40,7 @@ def measure(arguments: Namespace) -> None:
     for seed in range(arguments.seeds):
         with TemporaryDirectory() as store:
             seconds = _run(*ours, "-o", store, "--seed", seed)
-            summary = narrows.open_store(store)._tables.summary(None)
+            summary = narrows.open_store(store)._reader.summary(None)
             ami = adjusted_mutual_info_score(truth, summary.labels[0]) if truth else np.nan
             metrics.append((seconds, summary.levels["objective"][0], ami))
     seconds, bits, ami = np.median(metrics, axis=0)

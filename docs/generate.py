@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.flows.cli.commands.methods import also_needed, describe
+from narrows.flows.cli.commands.methods import describe, required_inputs_phrase
 from narrows.flows.cli.flags import flags_of
 from narrows.flows.config.compute import ComputeOptions
 from narrows.flows.config.sweep import SweepOptions
@@ -46,7 +46,7 @@ def methods_page() -> Iterator[str]:
     for record in map(describe, METHODS.values()):
         objective = record["objective"]
         yield f"\n## {record['name']}\n\n{record['summary']}\n"
-        yield f"- Input: {' or '.join(record['input'])}{also_needed(record)}"
+        yield f"- Input: {' or '.join(record['input'])}{required_inputs_phrase(record)}"
         yield (
             f"- {'Maximises' if objective['maximise'] else 'Minimises'}: {objective['name']}"
             f"{', in ' + objective['unit'] if objective['unit'] else ''}"

@@ -28,7 +28,9 @@ def soft_cells(block: Block, slopes: Floats, bias: Floats, out: Floats) -> None:
 
 
 @kernel
-def pull_of_rows(block: Block, u: Floats, slope: Floats, sums: Floats, weights: Floats) -> None:
+def backpropagate_softmax(
+    block: Block, u: Floats, slope: Floats, sums: Floats, weights: Floats
+) -> None:
     """Backpropagate the gradient of a score F through the softmax of `soft_cells`.
 
     `slope` holds L = dF/du, of shape (rows, width), and is overwritten with

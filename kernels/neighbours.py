@@ -10,11 +10,11 @@ import numpy as np
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.jit import inline, kernel
-from narrows.kernels.shared_features import Asking, Tile, mixing, sum_shared
+from narrows.kernels.shared_features import Queries, Tile, mixing, sum_shared
 from narrows.kernels.simd import LANES, any_reaches, load, store
 
 DIFFERENCE, DICE, JACCARD, MIXTURE = range(4)
-NOBODY = 2**62  # marks a place in a heap that no neighbour has taken
+NO_NEIGHBOUR = 2**62  # marks a place in a heap that no neighbour has taken
 
 
 class Scoring(NamedTuple):
@@ -26,7 +26,7 @@ class Scoring(NamedTuple):
 
 
 class Heaps(NamedTuple):
-    """A min-heap of neighbours for each query row. Each starts full of (floor, NOBODY)."""
+    """A min-heap of neighbours for each query row. Each starts full of (floor, NO_NEIGHBOUR)."""
 
     indptr: Ints
     scores: Floats
@@ -88,8 +88,8 @@ def _update_heap(
 
 
 @kernel
-def offer_tile(
-    asking: Asking, a: Floats, side: Labels, tile: Tile, b: Floats, names: Ints, scoring: Scoring,
+def search_tile(
+    asking: Queries, a: Floats, side: Labels, tile: Tile, b: Floats, names: Ints, scoring: Scoring,
     heaps: Heaps, sums: Floats, scratch: Floats,
 ) -> None:  # fmt: skip
     """Update the heap of every query row with the rows of the tile.

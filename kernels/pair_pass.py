@@ -120,7 +120,7 @@ def hard_pass(
 
 
 @kernel
-def enter(
+def insert_rows(
     block: Block, source: Source, degree: Floats, wanted: Labels, labels: Labels, totals: Totals,
     cost: Cost, links: Links,
 ) -> None:  # fmt: skip

@@ -21,7 +21,7 @@ STRIP = 32  # the number of a tile's rows whose sums stay in registers
 QUERY_GROUP = 8  # the number of query rows that use a strip while it is in the L1 cache
 
 
-class Asking(NamedTuple):
+class Queries(NamedTuple):
     """The query rows, whose neighbours are sought, split into their common and rare features."""
 
     first: int
@@ -100,7 +100,7 @@ def _summing(term: Callable[[float, Any], Any], costly: bool) -> Any:
                 sums[rows[start + t]] += terms[t] if costly else term(u, values[start + t])
 
     def add(
-        asking: Asking, first: int, count: int, tile: Tile, sums: Floats, terms: Floats
+        asking: Queries, first: int, count: int, tile: Tile, sums: Floats, terms: Floats
     ) -> None:
         set_common(asking.common, first, count, tile, sums)
         for g in range(count):
@@ -121,7 +121,7 @@ def dense_share(term: int) -> float:
 
 @inline
 def sum_shared(
-    term: int, asking: Asking, first: int, count: int, tile: Tile, sums: Floats, terms: Floats
+    term: int, asking: Queries, first: int, count: int, tile: Tile, sums: Floats, terms: Floats
 ) -> None:
     """Fill `sums`, (count, tile length), for the query rows from `first` on. `terms` is scratch."""
     if term == PRODUCT:

@@ -13,7 +13,7 @@ def counted(number: SupportsInt, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def extent(rows: int, columns: int, nonzeros: int) -> str:
+def matrix_size(rows: int, columns: int, nonzeros: int) -> str:
     """Describe the size of a matrix, such as "3 rows, 4 columns, 7 nonzeros"."""
     return f"{counted(rows, 'row')}, {counted(columns, 'column')}, {counted(nonzeros, 'nonzero')}"
 
@@ -57,6 +57,6 @@ def text_table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
 
 
-def harmless(line: str) -> str:
+def escape_controls(line: str) -> str:
     """Escape control and bidirectional characters, so that a terminal does not obey them."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), line)

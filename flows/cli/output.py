@@ -5,7 +5,7 @@ from pathlib import Path
 
 from narrows.errors import InputError
 from narrows.flows.cli.terminal import show
-from narrows.io.export.tables import ENCODERS, ending_of, write_file
+from narrows.io.export.tables import ENCODERS, suffix_of, write_file
 from narrows.model.summary import Columns
 
 # A CSV file with one of these endings would be mistaken for another format.
@@ -28,7 +28,7 @@ def write_result(content: bytes, file: str | None, overwrite: bool) -> None:
 
 def write_table(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
     """Write a table in `encoding`, or else in the format of the file's ending, or else as CSV."""
-    ending = ending_of(file or "")
+    ending = suffix_of(file or "")
     if not encoding and ending in _MISLEADING:
         raise InputError(
             f"Cannot write a table as .{ending}. End the name in one of .{', .'.join(ENCODERS)}."

@@ -5,21 +5,21 @@ import sys
 from collections.abc import Iterable
 
 from narrows.flows.cli.flags import as_flags
-from narrows.wording import harmless
+from narrows.wording import escape_controls
 
 
 def show(lines: Iterable[str]) -> None:
     """Print lines to standard output, replacing any character that it cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        print(harmless(line).encode(encoding, "replace").decode(encoding))
+        print(escape_controls(line).encode(encoding, "replace").decode(encoding))
 
 
 class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # sys.stderr is looked up each time, because a progress bar replaces it while it runs.
         for line in as_flags(record.getMessage()).split("\n"):
-            print(harmless(line), file=sys.stderr, flush=True)
+            print(escape_controls(line), file=sys.stderr, flush=True)
 
 
 def send_messages_to_stderr() -> None:

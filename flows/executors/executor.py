@@ -32,13 +32,13 @@ CHECK_AFTER = 10  # seconds without a result, after which the workers are checke
 FATAL = (OSError, DamageError, ExecutorError, StoreAccessError)
 
 
-class Job(NamedTuple):
+class Call(NamedTuple):
     """A function call to run on a worker."""
 
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-    cost: float  # the estimated time, relative to the other jobs
-    items: int = 1  # the number of items that the progress report counts for this job
+    cost: float  # the estimated time, relative to the other calls
+    items: int = 1  # the number of items that the progress report counts for this call
 
 
 class Executor:
@@ -104,24 +104,24 @@ class Executor:
             self.backend.check(error)
             raise
 
-    def perform(self, title: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        """Yield each job's index with its result or error as it ends, and show the progress.
+    def perform(self, title: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+        """Yield each call's index with its result or error as it ends, and show the progress.
 
         An error in `FATAL` is raised instead.
         """
-        if not jobs:
+        if not calls:
             return
         # The longest go first, so that the stage does not end with one worker busy.
-        order = iter(sorted(range(len(jobs)), key=lambda number: -jobs[number].cost))
+        order = iter(sorted(range(len(calls)), key=lambda number: -calls[number].cost))
         ended: SimpleQueue[int] = SimpleQueue()
         pending = {}
 
         def submit(count: int) -> None:
             for number in islice(order, count):
-                pending[number] = self.backend.submit(*jobs[number][:3])
+                pending[number] = self.backend.submit(*calls[number][:3])
                 pending[number].add_done_callback(lambda _, number=number: ended.put(number))
 
-        costs = [job.cost / job.items for job in jobs for _ in range(job.items)]
+        costs = [call.cost / call.items for call in calls for _ in range(call.items)]
         submit(MAX_PENDING)
         with progress(title, costs) as advance:
             while pending:
@@ -133,7 +133,7 @@ class Executor:
                 except Exception as error:
                     outcome = error
                 yield number, outcome
-                advance(jobs[number].cost, jobs[number].items)
+                advance(calls[number].cost, calls[number].items)
                 submit(1)
 
     def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:

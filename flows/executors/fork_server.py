@@ -30,7 +30,7 @@ def start_fork_server() -> None:
     added = {name: value for name, value in ENVIRONMENT.items() if name not in os.environ}
     os.environ.update(added)
     try:
-        forkserver.set_forkserver_preload(["narrows.flows.executors.worker_imports"])
+        forkserver.set_forkserver_preload(["narrows.flows.stages.worker_imports"])
         forkserver.ensure_running()
     finally:
         for name in added:

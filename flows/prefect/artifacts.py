@@ -12,7 +12,7 @@ from narrows.flows.executors.progress import LISTENER
 from narrows.query.reader import SweepReader
 from narrows.report.text import overview
 from narrows.store.summaries import find_report, report_path
-from narrows.wording import harmless
+from narrows.wording import escape_controls
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +58,6 @@ def publish_summary(store: str, sweep: str) -> None:
     if len(lines) > MAX_LINES:
         lines[MAX_LINES // 2 : -MAX_LINES // 2] = ["(The report has the rest.)"]
     # Indenting makes a code block, so that terms from the data are not rendered as Markdown.
-    block = "\n".join(f"    {harmless(line)}" for line in lines)
+    block = "\n".join(f"    {escape_controls(line)}" for line in lines)
     title = f"Sweep {sweep}"
     artifacts.create_markdown_artifact(f"# {title}\n\n{block}\n", SUMMARY_KEY, title)

@@ -19,7 +19,7 @@ from narrows.store.matrices import matrix_metadata
 from narrows.store.root import Store
 from narrows.store.runs import scan_runs
 from narrows.store.summaries import find_summaries
-from narrows.wording import counted, duration, extent, size, text_table
+from narrows.wording import counted, duration, matrix_size, size, text_table
 
 STEP_COST = 0.6  # the cost of a recombination step, as a share of the cost of a restart
 PAIR_COST = 0.025  # the cost of finding the neighbours of one row
@@ -76,7 +76,7 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
         capacity = executor.capacity
         memory = memory_for(config, data, sweep, executor)
     rows, columns = metadata["shape"]
-    yield f"Sweep {sweep.id}: {extent(rows, columns, metadata['nonzeros'])}."
+    yield f"Sweep {sweep.id}: {matrix_size(rows, columns, metadata['nonzeros'])}."
     yield ""
     work = list(_work(store, config, sweep, data))
     yield from _times(work, metadata, capacity, config.split_fits)

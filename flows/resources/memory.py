@@ -11,7 +11,7 @@ from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import BLOCK_ENTRIES
+from narrows.matrix.blocked import BLOCK_NONZEROS
 from narrows.matrix.cache import BYTES_PER_NONZERO
 from narrows.matrix.kinds import GROUP, MAIN, REDUCED
 from narrows.methods.registry import find_method
@@ -65,10 +65,10 @@ def _task_memory(data: AnyDataset, method: MethodConfig, k: int, threads: int) -
     matrix = data.matrix(REDUCED if REDUCED in method.inputs else MAIN)
     rows, columns = matrix.shape
     groups = data.matrix(GROUP).shape[1] if GROUP in method.inputs else 0
-    block = BYTES_PER_NONZERO * min(data.matrix(MAIN).indptr[-1], BLOCK_ENTRIES)
+    block = BYTES_PER_NONZERO * min(data.matrix(MAIN).indptr[-1], BLOCK_NONZEROS)
     row_bytes = rows * (use.row + use.row_cluster * width) // threads
     per_column = use.column + (use.column_cluster + use.group_column_cluster * groups) * width
-    whole = use.entry * int(matrix.indptr[-1]) + rows * (use.cell * columns + use.pair * rows)
+    whole = use.nonzero * int(matrix.indptr[-1]) + rows * (use.cell * columns + use.pair * rows)
     return row_bytes + columns * per_column + whole + int(BLOCKS_PER_THREAD * block)
 
 
@@ -111,7 +111,7 @@ def command_memory(metadata: Mapping[str, Any], sweep: Sweep, split_fits: bool) 
 def graph_memory(metadata: Mapping[str, Any]) -> Memory:
     """Estimate a worker's memory for the nearest-neighbour search."""
     matrix = BYTES_PER_NONZERO * metadata["nonzeros"]
-    return Memory(BLOCKS_PER_THREAD * BYTES_PER_NONZERO * BLOCK_ENTRIES, matrix, 2 * matrix)
+    return Memory(BLOCKS_PER_THREAD * BYTES_PER_NONZERO * BLOCK_NONZEROS, matrix, 2 * matrix)
 
 
 def check_memory(memory: Memory, capacity: Capacity, sweep: Sweep) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from narrows.errors import DamageError, FailedRunsError, InputError
 from narrows.flows.config.compute import ComputeOptions
-from narrows.flows.executors.executor import FATAL, Executor, Job, failure_reason
+from narrows.flows.executors.executor import FATAL, Call, Executor, failure_reason
 from narrows.flows.executors.progress import progress
 from narrows.flows.resources.tasks import Task, shard_runs, task_cost, tasks_of
 from narrows.flows.stages.context import TaskContext, open_problem
@@ -62,12 +62,12 @@ def _run_tasks(
         method = find_method(task[0].config.method)
         return options.split_fits and method.cost.splits and not task[0].is_refit
 
-    whole, jobs = [task for task in tasks if not is_split(task)], []
+    whole, calls = [task for task in tasks if not is_split(task)], []
     for task in whole:
         function = refit_runs if task[0].is_refit else fit_runs
-        jobs.append(Job(function, (context, task), task_cost(task, rows), len(task)))
+        calls.append(Call(function, (context, task), task_cost(task, rows), len(task)))
     title = "Runs and held-out refits" if any(task[0].is_refit for task in whole) else "Runs"
-    for number, error in executor.perform(title, jobs):
+    for number, error in executor.perform(title, calls):
         if error:
             yield whole[number], error
     if split := list(filter(is_split, tasks)):

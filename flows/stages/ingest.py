@@ -16,7 +16,7 @@ from narrows.preprocess.reduction import reduced
 from narrows.query.word_classes import load_word_classes, with_word_classes
 from narrows.store.datasets import StoredDataset, copy_dataset, open_dataset, save_dataset
 from narrows.store.root import Store
-from narrows.wording import extent
+from narrows.wording import matrix_size
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def _announce(action: str, dataset: StoredDataset, notes: list[str]) -> None:
     metadata = dataset.metadata
     rows, columns = metadata["shape"]
     kind = "" if metadata["kind"] == "counts" else f", as {metadata['kind']}"
-    log.info(f"{action}: {extent(rows, columns, metadata['nonzeros'])}{kind}.")
+    log.info(f"{action}: {matrix_size(rows, columns, metadata['nonzeros'])}{kind}.")
     for note in notes:
         log.info(note)
     if rows > metadata["filled_rows"] and metadata["kind"] != "vectors":

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from narrows.errors import FailedRunsError
-from narrows.flows.executors.executor import Job, failure_reason
+from narrows.flows.executors.executor import Call, failure_reason
 from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.workspace import Workspace
 from narrows.model.sweep import MethodConfig
@@ -37,7 +37,7 @@ def _derive(
     workspace: Workspace, context: TaskContext, config: MethodConfig, steps: list[Step]
 ) -> list[float]:
     """Compute the derived runs of one round that the store lacks. Return every step's objective."""
-    collections, missing, jobs = RunCollections(workspace.store), [], []
+    collections, missing, calls = RunCollections(workspace.store), [], []
     outcomes: dict[Step, Any] = {}
     for step in steps:
         if artifact := collections.derived.find(step.key):
@@ -47,9 +47,9 @@ def _derive(
             log.warning("%s; computing it again.", fault)
         parents = [collections.artifact(parent.key).path for parent in step.parents]
         missing.append(step)
-        jobs.append(Job(derive_run, (context, config, step, parents), cost=16 + step.k))
+        calls.append(Call(derive_run, (context, config, step, parents), cost=16 + step.k))
     title = f"{config.name}: {' and '.join(dict.fromkeys(step.operation for step in steps))}"
-    outcomes |= {missing[n]: outcome for n, outcome in workspace.executor.perform(title, jobs)}
+    outcomes |= {missing[n]: outcome for n, outcome in workspace.executor.perform(title, calls)}
     for step, outcome in outcomes.items():
         if isinstance(outcome, Exception):
             raise FailedRunsError(

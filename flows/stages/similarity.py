@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict
 
 from narrows.errors import DamageError, FailedRunsError, InputError
-from narrows.flows.executors.executor import Executor, Job, failure_reason
+from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.resources.memory import graph_memory
 from narrows.flows.stages.context import TaskContext, open_matrices
 from narrows.flows.stages.workspace import Workspace
@@ -74,8 +74,8 @@ def _neighbours(
     log.info("Neighbours: %s, %d to do.", counted(len(keys), "part"), len(missing))
     if missing:
         context = TaskContext(store.url, dataset.artifact.path, {}, graph_memory(dataset.metadata))
-        jobs = [Job(list_neighbours, (context, spec, p, keys[p]), len(p)) for p in missing]
-        for _, error in executor.perform("Neighbours", jobs):
+        calls = [Call(list_neighbours, (context, spec, p, keys[p]), len(p)) for p in missing]
+        for _, error in executor.perform("Neighbours", calls):
             if isinstance(error, InputError):
                 raise error
             if error:

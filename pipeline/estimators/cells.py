@@ -11,12 +11,12 @@ from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix, in_memory, to_input_order
-from narrows.matrix.classes import class_matrix, coded
+from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.joint import information
 from narrows.matrix.kinds import LABEL, MAIN, SECOND
 from narrows.matrix.validation import as_matrix, check_matrix
 from narrows.methods.voronoi import associative, discriminative
-from narrows.methods.voronoi.dependence import table_of
+from narrows.methods.voronoi.dependence import dense_contingency
 from narrows.model.dataset import arrange
 
 
@@ -131,7 +131,11 @@ class DiscriminativeClustering(_Cells):
         params = self._method_params()
         matrix, position = arrange(self._check_matrix(X, reset=True, kind="vectors"), "vectors")
         check_consistent_length(position, names := _label_names(y))
-        self._fit({MAIN: matrix, LABEL: class_matrix(coded(names[position])[0])}, position, params)
+        self._fit(
+            {MAIN: matrix, LABEL: class_matrix(encode_classes(names[position])[0])},
+            position,
+            params,
+        )
         return self
 
     def fit_predict(self, X: Any, y: Any) -> Labels:
@@ -146,7 +150,7 @@ class DiscriminativeClustering(_Cells):
         """Return the mutual information in bits between these rows' cells and their labels."""
         cells, names = self._cells(X), _label_names(y)
         check_consistent_length(cells, names)
-        return information(table_of(cells, coded(names)[0]))
+        return information(dense_contingency(cells, encode_classes(names)[0]))
 
 
 @dataclass(eq=False, repr=False)
@@ -232,4 +236,4 @@ class AssociativeClustering(_Cells):
         The second view is called `y` here, because scikit-learn passes it by that name.
         """
         self._require(y)
-        return information(table_of(*self.predict(X, y)))
+        return information(dense_contingency(*self.predict(X, y)))

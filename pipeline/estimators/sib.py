@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
-from narrows.matrix.blocked import Matrix, each_entry, to_input_order
+from narrows.matrix.blocked import Matrix, repeat_per_nonzero, to_input_order
 from narrows.matrix.joint import bits, joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.sequential import sib
@@ -164,7 +164,7 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         check_is_fitted(self)
         scale = self._joint.scale / self._joint.mass.sum()
         blocks = self._joint.matrix.blocks()
-        nats = sum(entr(b.data * each_entry(b, scale[rows])).sum() for rows, b in blocks)
+        nats = sum(entr(b.data * repeat_per_nonzero(b, scale[rows])).sum() for rows, b in blocks)
         return self.hx + self.hy - float(nats / np.log(2))
 
     def _merge_costs(self, matrix: Matrix) -> Floats:

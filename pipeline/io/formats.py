@@ -45,10 +45,9 @@ from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from narrows.errors import InputError, suggest
-from narrows.io.annotate.naming import SurplusNames
 from narrows.io.locate.files import ending, uncompressed
 from narrows.io.locate.locations import files_under
 from narrows.io.matrices.anndata import read_anndata_zarr, read_h5ad
@@ -78,6 +77,10 @@ _RECORDS = TEXT | _FIELDS | {"text_column"}
 _LAYOUT = frozenset({"layout", "feature_column", "count_column", "decimal", "ignore_columns"})
 TABLE = _RECORDS | MATRIX | _LAYOUT
 _DELIMITED = TABLE | {"delimiter", "header_line", "quotes"}
+
+# A vocabulary may have more names than the matrix has columns. The surplus is refused, dropped, or
+# kept as empty columns.
+SurplusNames = Literal["refused", "dropped", "columns"]
 
 
 class Format(NamedTuple):

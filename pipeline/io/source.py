@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from narrows.errors import InputError
-from narrows.io.annotate.annotations import first_repeat
 from narrows.io.annotate.grouping import in_group, in_groups
 from narrows.io.annotate.naming import add_constraints, add_labels, add_names, transposed
 from narrows.io.annotate.second_view import paired, second_settings
+from narrows.io.annotations import first_repeat
 from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, MATRIX, TABLE, TEXT
 from narrows.io.input_files import InputFiles, refuse_settings
 from narrows.io.locate.files import read_names

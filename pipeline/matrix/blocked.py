@@ -19,7 +19,7 @@ T = TypeVar("T")
 A = ParamSpec("A")
 MatrixFunction = Callable[Concatenate["Matrix", A], T]
 
-BLOCK_ENTRIES = 2**21
+BLOCK_NONZEROS = 2**21
 BLOCK_ROWS = 2**16
 
 
@@ -72,7 +72,7 @@ class Matrix:
 
         return self.view(name, read=read)
 
-    def cut_like(self, other: "Matrix") -> "Matrix":
+    def reblocked_like(self, other: "Matrix") -> "Matrix":
         """Return a view with another matrix's block bounds, so that one pass can read both."""
 
         def read(b: int) -> Block:
@@ -140,7 +140,7 @@ def block_bounds(indptr: Ints) -> Ints:
     """Return the row numbers that cut a matrix into blocks of bounded rows and nonzeros."""
     bounds, rows = [0], len(indptr) - 1
     while (start := bounds[-1]) < rows:
-        full = int(np.searchsorted(indptr, indptr[start] + BLOCK_ENTRIES, side="right")) - 1
+        full = int(np.searchsorted(indptr, indptr[start] + BLOCK_NONZEROS, side="right")) - 1
         bounds.append(max(start + 1, min(full, start + BLOCK_ROWS)))
     return np.array(bounds, dtype=np.int64)
 
@@ -162,7 +162,7 @@ def as_block(matrix: csr_array) -> Block:
     return Block(matrix.indptr.astype(np.int64), indices, matrix.data)
 
 
-def each_entry(block: Block, of_rows: Any) -> Any:
+def repeat_per_nonzero(block: Block, of_rows: Any) -> Any:
     """Repeat each row's value in `of_rows` once for each of that row's nonzeros."""
     return np.repeat(of_rows, np.diff(block.indptr))
 

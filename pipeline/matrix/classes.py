@@ -11,7 +11,7 @@ from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix, in_memory, per_matrix
 
 
-def coded(names: Iterable[str]) -> tuple[Labels, list[str]]:
+def encode_classes(names: Iterable[str]) -> tuple[Labels, list[str]]:
     """Return each row's class number and the class names, in order of first appearance.
 
     A row whose name is empty has no class, and gets -1.

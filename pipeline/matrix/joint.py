@@ -47,7 +47,7 @@ class Joint:
         return table
 
 
-def weighed(matrix: Matrix, prior: Prior, scale: Floats) -> Joint:
+def scaled_joint(matrix: Matrix, prior: Prior, scale: Floats) -> Joint:
     """Return the joint distribution in which each row's counts are multiplied by its `scale`."""
     mass = np.empty(len(scale))
     for rows, block in matrix.blocks():
@@ -62,7 +62,7 @@ def joint_of(matrix: Matrix, uniform_prior: bool) -> Joint:
     whole = np.count_nonzero(totals) if uniform_prior else math.fsum(totals)
     # The unit is a power of two, so that whole counts stay exact and ties stay ties.
     prior = Prior(uniform_prior, math.ldexp(1.0, -math.frexp(whole)[1]))
-    return weighed(matrix, prior, prior.scale(matrix))
+    return scaled_joint(matrix, prior, prior.scale(matrix))
 
 
 def bits(weights: Floats) -> float:

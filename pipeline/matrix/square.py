@@ -16,7 +16,7 @@ from narrows.matrix.kinds import InputKind, Scale
 NEAREST = 10  # the number of neighbours whose mean distance is the automatic scale
 
 
-def refilled(matrix: csr_array, values: Floats) -> csr_array:
+def with_data(matrix: csr_array, values: Floats) -> csr_array:
     """Return a matrix with the same sparsity pattern and other values."""
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
@@ -61,7 +61,7 @@ def symmetrised(matrix: csr_array, mutual: bool = False) -> csr_array:
     places = np.concatenate(entries.coords), np.concatenate(entries.coords[::-1])
     # The imaginary part counts the directions, and keeps a stored zero from being dropped.
     both = coo_array((np.tile(entries.data + 1j, 2), places), shape=matrix.shape).tocsr()
-    union = refilled(both, both.data.real / both.data.imag)
+    union = with_data(both, both.data.real / both.data.imag)
     return keep_entries(union, both.data.imag == 2) if mutual else union
 
 
@@ -73,13 +73,13 @@ def decayed(distances: csr_array, scale: Scale) -> csr_array:
         # If every row has many duplicates, the nearest distances are all 0 and cannot set a scale.
         sample = nearest if nearest.any() else distances.data
         scale = math.fsum(sample) / len(sample) if sample.any() else 1.0
-    return refilled(distances, exps(-distances.data / scale))
+    return with_data(distances, exps(-distances.data / scale))
 
 
 def as_similarities(matrix: csr_array, kind: InputKind, scale: Scale) -> csr_array:
     """Convert a user's square matrix to symmetric similarities with no diagonal."""
     if kind == "confusion":  # Element [x, x'] counts how often x' is taken for x.
-        matrix = refilled(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])
+        matrix = with_data(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])
         matrix = (matrix + matrix.T) / 2
     matrix = off_diagonal(matrix)
     if kind == "distances" and not matrix.data.all():

@@ -65,6 +65,6 @@ def has_whole_counts(matrix: Matrix) -> bool:
     return is_whole and bool(row_totals(matrix).sum() <= MAX_TOTAL_COUNT)
 
 
-def is_counted(matrix: Matrix) -> bool:
+def has_distribution_rows(matrix: Matrix) -> bool:
     """Say whether the rows can be normalised to probability distributions."""
     return matrix.kind == "counts" or (matrix.kind == "similarities" and not matrix.is_signed)

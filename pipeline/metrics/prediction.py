@@ -14,10 +14,15 @@ from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.products import products_at_entries
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import Matrix, as_block, each_entry, per_matrix, row_sums
+from narrows.matrix.blocked import Matrix, as_block, per_matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.joint import cluster_sums, plain_sums
-from narrows.matrix.square import keep_entries, refilled
-from narrows.matrix.statistics import column_scaling, is_counted, row_totals, variance_caps
+from narrows.matrix.square import keep_entries, with_data
+from narrows.matrix.statistics import (
+    column_scaling,
+    has_distribution_rows,
+    row_totals,
+    variance_caps,
+)
 
 Mask = NDArray[np.bool_]  # selects columns or rows
 
@@ -44,7 +49,7 @@ def predictor(matrix: Matrix, labels: Labels) -> Predictor:
 
     Every cluster up to the largest label must have at least one row.
     """
-    return Distributions(matrix, labels) if is_counted(matrix) else Means(matrix, labels)
+    return Distributions(matrix, labels) if has_distribution_rows(matrix) else Means(matrix, labels)
 
 
 def _ratio(top: Floats, bottom: Floats | float) -> Floats:
@@ -68,7 +73,9 @@ def _tempered(matrix: Matrix) -> Matrix:
     """
     totals = row_totals(matrix)
     scale = 1 / (totals + totals.mean())
-    return matrix.with_values("tempered", lambda rows, b: b.data * each_entry(b, scale[rows]))
+    return matrix.with_values(
+        "tempered", lambda rows, b: b.data * repeat_per_nonzero(b, scale[rows])
+    )
 
 
 @per_matrix
@@ -121,7 +128,9 @@ class Distributions:
         """Yield the gains, weighting rows as in the fit so that no constant prediction beats P."""
         whole = as_block(rows)
         scale = 1 / ((row_sums(whole) + self._mean_total) * self._mean_weight)
-        entries, lift = self._within(refilled(rows, rows.data * each_entry(whole, scale)), hidden)
+        entries, lift = self._within(
+            with_data(rows, rows.data * repeat_per_nonzero(whole, scale)), hidden
+        )
         once = as_block(entries)
         for stack in stacks:
             block = _repeated(once, len(stack))

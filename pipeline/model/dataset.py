@@ -14,7 +14,7 @@ from narrows.errors import InputError
 from narrows.kernels.arrays import Ints
 from narrows.matrix import kinds, square
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
-from narrows.matrix.classes import class_matrix, coded
+from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, Scale, stored_kind
 from narrows.matrix.shuffle import shuffled
@@ -88,7 +88,7 @@ class Dataset:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
         if name in self.matrices:
             return self.matrices[name]
-        return class_matrix(*coded(chain.from_iterable(self.annotation(name))))
+        return class_matrix(*encode_classes(chain.from_iterable(self.annotation(name))))
 
     @cached_property
     def digests(self) -> dict[str, str]:

@@ -49,7 +49,7 @@ class MemoryUse(NamedTuple):
     column_cluster: int
     column: int = 0
     group_column_cluster: int = 0
-    entry: int = 0  # per nonzero, if the matrix is held whole
+    nonzero: int = 0  # if the matrix is held whole
     cell: int = 0  # per element of a dense rows x columns array
     pair: int = 0  # per element of a dense rows x rows array
 

@@ -15,7 +15,7 @@ VERSIONS = {
     "recombination": 1,  # selection/recombination.py, which held-out refits use too
     "held_out": 1,  # selection/cross_validation.py and metrics/prediction.py
     "summary": 1,  # summary/, hierarchy/ and the choice of k
-    "report": 1,  # report/
+    "report": 2,  # report/
 }
 
 

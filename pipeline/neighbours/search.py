@@ -8,8 +8,8 @@ from scipy.sparse import csr_array, vstack
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Ints, Labels, aligned_zeros
-from narrows.kernels.neighbours import NOBODY, Heaps, Scoring, offer_tile
-from narrows.kernels.shared_features import QUERY_GROUP, STRIP, Asking, Tile, dense_share
+from narrows.kernels.neighbours import NO_NEIGHBOUR, Heaps, Scoring, search_tile
+from narrows.kernels.shared_features import QUERY_GROUP, STRIP, Queries, Tile, dense_share
 from narrows.kernels.simd import LANES
 from narrows.matrix.blocked import Matrix, as_block, per_matrix, stored_order
 from narrows.matrix.square import decayed, keep_entries, symmetrised
@@ -105,7 +105,7 @@ def find_neighbours(
     queries = weighted(matrix, spec.proximity, new) if new else weights
     frequent, rare, constants = _prepare(queries, part, measure.query, common, points)
     first = rows + STRIP if new else part.start  # A row is not its own neighbour.
-    asking = Asking(first, as_block(frequent), as_block(rare))
+    asking = Queries(first, as_block(frequent), as_block(rare))
     scoring = Scoring(measure.term, measure.form, _floor(spec, measure))
     position, place = _row_order(matrix)
     side = np.zeros(len(part), np.int32)  # the row of `by_side` that each query row uses
@@ -120,7 +120,7 @@ def find_neighbours(
                 f"{MAX_PART_PAIRS:,}. Set a lower top or a higher threshold."
             )
         scores = np.full(indptr[-1], scoring.floor)
-        names = np.full(indptr[-1], NOBODY)
+        names = np.full(indptr[-1], NO_NEIGHBOUR)
         heaps = Heaps(indptr, scores, names, np.zeros(len(part), np.int64))
         for tile, tile_constants in _tiles(weights, measure.candidate, common, points):
             width = len(tile_constants)
@@ -130,7 +130,7 @@ def find_neighbours(
             if sets is not None:
                 tile_sets = np.resize(sets[tile.first : tile.first + width], width)
                 by_side = np.where(tile_sets == np.array([[2], [1], [0]]), tile_constants, np.nan)
-            offer_tile(asking, constants, side, tile, by_side, ids, scoring, heaps, sums, scratch)
+            search_tile(asking, constants, side, tile, by_side, ids, scoring, heaps, sums, scratch)
         return heaps
 
     capacity = np.full(len(part), min(spec.top or rows, rows - (new is None)))
@@ -138,7 +138,7 @@ def find_neighbours(
         capacity = search(0 * capacity).offered
     heaps = search(capacity)
 
-    found = heaps.names != NOBODY
+    found = heaps.names != NO_NEIGHBOUR
     values = heaps.scores[found]
     if spec.proximity.is_distance:
         values = np.sqrt(np.maximum(-values, 0)) if measure.squared else np.maximum(-values, 0)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block, Floats
 from narrows.kernels.elementary import logs
-from narrows.matrix.blocked import Matrix, each_entry, in_memory, per_matrix, row_sums
+from narrows.matrix.blocked import Matrix, in_memory, per_matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.statistics import column_sums
 from narrows.model.graph import MeasureSpec
 
@@ -18,7 +18,7 @@ IDF_FLOOR = 0.1
 
 def scaled(block: Block, values: Floats, lengths: Floats) -> Floats:
     """Divide each row by its length, unless that is 0."""
-    return np.asarray(values / each_entry(block, np.where(lengths > 0, lengths, 1.0)))
+    return np.asarray(values / repeat_per_nonzero(block, np.where(lengths > 0, lengths, 1.0)))
 
 
 def _weigher(matrix: Matrix, weighting: str) -> Callable[[Block], Floats]:

@@ -15,7 +15,7 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import cluster_sums
 from narrows.matrix.kinds import GROUP, MAIN
-from narrows.matrix.statistics import is_counted, row_totals
+from narrows.matrix.statistics import has_distribution_rows, row_totals
 from narrows.model.summary import Columns, as_columns
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
@@ -59,7 +59,7 @@ def _mean_cosine(matrix: Matrix, parts: Floats, groups: Floats) -> float:
     if len(parts) < 2:
         return 0.0
     departures = parts - groups
-    if is_counted(matrix):  # Measure the departures in Poisson standard deviations.
+    if has_distribution_rows(matrix):  # Measure the departures in Poisson standard deviations.
         departures /= np.sqrt(np.where(groups.any(axis=0), groups.mean(axis=0), 1))
     unit = departures / np.maximum(np.linalg.norm(departures, axis=1, keepdims=True), 1e-300)
     return float(np.mean([(a * b).sum() for a, b in combinations(unit, 2)]))
@@ -75,7 +75,7 @@ def analogies(reader: SweepReader, method: str | None, k: int | None) -> list[An
         raise InputError(f"Analogies need rows in 2 to {MOST_GROUPS} groups. {remedy}")
     dataset, labels = reader.dataset, reader.kept_run(method, k).labels()
     matrix = dataset.matrix(MAIN)
-    groups, names = dataset.coded(GROUP)
+    groups, names = dataset.encode_classes(GROUP)
     columns = dataset.columns.tolist()
     shape = int(labels.max()) + 1, len(names)
     cells = np.where((labels >= 0) & (groups >= 0), labels * shape[1] + groups, -1).astype(np.int32)
@@ -116,7 +116,7 @@ def analogies(reader: SweepReader, method: str | None, k: int | None) -> list[An
 
 def _commonest_words(dataset: StoredDataset, cells: Labels, count: int) -> Iterator[Members]:
     """Yield the commonest words in each of `count` parts, without the prefix of their group."""
-    totals, names = row_totals(dataset.matrix(MAIN)), dataset.coded(GROUP)[1]
+    totals, names = row_totals(dataset.matrix(MAIN)), dataset.encode_classes(GROUP)[1]
     words = dataset.ids[dataset.position]
     for cell in range(count):
         rows = np.flatnonzero(cells == cell)

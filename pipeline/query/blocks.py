@@ -57,7 +57,7 @@ def block_table(reader: SweepReader, method: str | None, k: int | None) -> Table
             f"{methods_that(lambda other: other.outputs.margin)}."
         )
     if margin == LABEL:
-        classes, names = reader.dataset.coded(LABEL)
+        classes, names = reader.dataset.encode_classes(LABEL)
         order = np.argsort(names)
         return contingency(run.labels(), classes).toarray()[:, order], sorted(names)
     if margin == ROWS:

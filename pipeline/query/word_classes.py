@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions
 from narrows.model.dataset import InputData
 from narrows.query.reader import SweepReader
@@ -37,7 +37,7 @@ def load_word_classes(options: ReadOptions) -> WordClasses | None:
         raise InputError(f"`word_classes`: {error}") from None
     pairs = zip(reader.dataset.ids.tolist(), labels.tolist(), strict=True)
     names = ["/".join(words.split(SEPARATOR)[:3]) for words in terms]
-    return WordClasses(names, {composed(word): c for word, c in pairs if c >= 0})
+    return WordClasses(names, {to_nfc(word): c for word, c in pairs if c >= 0})
 
 
 def with_word_classes(reading: InputData, classes: WordClasses, source: str) -> InputData:

@@ -123,4 +123,4 @@ function showMethod(number) {
 
 tabs.forEach((tab, number) => tab.addEventListener("click", () => showMethod(number)));
 showMethod(0);
-if (methods.length > 1) drawStandings(document.querySelector(".standings"), methods);
+if (methods.length > 1) drawComparison(document.querySelector(".comparison"), methods);

@@ -129,7 +129,7 @@ function drawChart(box, traces, xaxis, yTitle, marked) {
   }, CONFIG);
 }
 
-function drawStandings(section, methods) {
+function drawComparison(section, methods) {
   const shared = methods.filter((method) => !method.has_own_score);
   const scores = [["held_out", `held-out, ${shared[0]?.unit}`, shared], ["ami", AGREEMENTS.ami, methods]];
   for (const [score, title, able] of scores) {

@@ -158,13 +158,13 @@ def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator
         yield ""
     for method, summary in summaries.items():
         yield from group_agreement(method, summary)
-        yield verdict(method, summary.recommendation)
+        yield recommendation_sentence(method, summary.recommendation)
     yield from map(spell, best_pairs(reader))
     if compared := compare_methods(reader):
         yield from map(spell, comparison_table(compared))
 
 
-def verdict(method: str, recommendation: Recommendation) -> str:
+def recommendation_sentence(method: str, recommendation: Recommendation) -> str:
     """Return a sentence that gives a method's recommended k, or the reason why there is none."""
     if recommendation.k is None:
         return f"No k is recommended for {method}: {recommendation.reason}."

@@ -21,7 +21,7 @@ from narrows.kernels.draws import permutation
 from narrows.kernels.elementary import exps, logs
 from narrows.matrix.blocked import Matrix, as_csr, in_memory, per_matrix
 from narrows.matrix.kinds import DIRECTED, MAIN, REDUCED
-from narrows.matrix.statistics import is_counted
+from narrows.matrix.statistics import has_distribution_rows
 from narrows.metrics.prediction import Mask, predictor
 from narrows.model.keys import derive_seed
 from narrows.model.method import Method
@@ -44,7 +44,7 @@ def unit(method: Method[Any], matrices: Mapping[str, Matrix]) -> str:
     if method.outputs.held_out:
         return "bits per row"
     scored = matrices.get(DIRECTED, matrices[MAIN])
-    return "bits per count" if is_counted(scored) else "share of variance"
+    return "bits per count" if has_distribution_rows(scored) else "share of variance"
 
 
 @per_matrix
@@ -119,7 +119,9 @@ def held_out_scores(
     if DIRECTED in problem.matrices:
         matrix, halvings = _both_directions(problem.matrices[DIRECTED])
     gains: dict[int, list[Floats]] = {k: [] for k in ks}
-    has_halves = method.outputs.held_out or matrix.shape[1] >= (4 if is_counted(matrix) else 2)
+    has_halves = method.outputs.held_out or matrix.shape[1] >= (
+        4 if has_distribution_rows(matrix) else 2
+    )
     for fold in folds(rows) if has_halves and rows > 1 else ():
         out = held_out(rows, fold)
         scored = out & ((np.diff(matrix.indptr) > 0) | (matrix.kind == "vectors"))

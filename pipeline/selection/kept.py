@@ -1,4 +1,8 @@
-"""The selection of the run that a sweep keeps for each method and k."""
+"""The selection of the run that a sweep keeps for each method and k.
+
+`select` is the only place that decides this. The select stage stores its answer, and every reader
+follows the stored keys. docs/development.md lists the steps for adding a way to select.
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.blocked import Matrix, to_input_order
-from narrows.matrix.classes import class_matrix, coded
+from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.kinds import DIRECTED, LINKS, MAIN, SECOND
 from narrows.model.dataset import Dataset
 from narrows.store.artifacts import Artifact, Draft
@@ -81,12 +81,12 @@ class StoredDataset:
     def matrix(self, name: str) -> Matrix:
         """Return a stored matrix, or else the one-hot matrix of the row annotation of that name."""
         if name not in self.matrices:
-            self.matrices[name] = class_matrix(*self.coded(name))
+            self.matrices[name] = class_matrix(*self.encode_classes(name))
         return self.matrices[name]
 
-    def coded(self, annotation: str) -> tuple[Labels, list[str]]:
+    def encode_classes(self, annotation: str) -> tuple[Labels, list[str]]:
         """Return each stored row's class number in an annotation, and the names of the classes."""
-        return coded(self.artifact.read(f"obs/{annotation}"))
+        return encode_classes(self.artifact.read(f"obs/{annotation}"))
 
     @cached_property
     def second_columns(self) -> NDArray[Any]:

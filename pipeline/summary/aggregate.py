@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from narrows.matrix.blocked import to_input_order
-from narrows.matrix.classes import coded, contingency
+from narrows.matrix.classes import contingency, encode_classes
 from narrows.matrix.kinds import GROUP, MAIN
 from narrows.methods.registry import find_method
 from narrows.metrics.agreement import adjusted_rand
@@ -81,8 +81,8 @@ def _summarise_method(
     method = find_method(config.method)
     names = dataset.annotation("label")
     objective = method.objective
-    truth = None if names is None else coded(names[position])[0]
-    groups = dataset.coded(GROUP)[0] if GROUP in dataset.digests else None
+    truth = None if names is None else encode_classes(names[position])[0]
+    groups = dataset.encode_classes(GROUP)[0] if GROUP in dataset.digests else None
     matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
     params = method.params.parse(config.params)
     has_notes = any(NOTE in run.metrics for run in kept.values())

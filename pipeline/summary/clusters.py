@@ -11,7 +11,7 @@ from narrows.hierarchy.main_tree import main_nodes, parents, separation
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import cluster_sums
-from narrows.matrix.statistics import is_counted, row_totals
+from narrows.matrix.statistics import has_distribution_rows, row_totals
 from narrows.model.summary import Columns, as_columns
 from narrows.summary.terms import marker_scores, marker_terms, top_terms, typical_rows
 
@@ -67,7 +67,7 @@ class ClusterDescriber:
             appearances[cluster["node"]].append(cluster)
         leaves = [cluster["node"] for cluster in self._clusters if cluster["k"] == leaf_k]
         means = csr_array(sums[leaves] / np.array([[nodes[leaf].size] for leaf in leaves]))
-        distances = separation(means, is_counted(self._matrix))
+        distances = separation(means, has_distribution_rows(self._matrix))
         main = main_nodes(nodes, leaves, np.array([*map(_weight, appearances)]), distances)
         parent = parents(nodes, main)
         markers = {} if self._words else self._sibling_markers(sums, parent, main)

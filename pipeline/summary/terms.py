@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.matrix.blocked import Matrix, each_entry, row_sums
+from narrows.matrix.blocked import Matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.kinds import Kind
 from narrows.matrix.statistics import column_scaling, row_totals
 
@@ -65,7 +65,7 @@ def typical_rows(matrix: Matrix, labels: Labels, means: Floats, scores: Floats) 
     weights = np.maximum(scores, 0) if is_counts else means
     fit = np.empty(len(labels))
     for rows, block in matrix.blocks():
-        own = weights[each_entry(block, labels[rows]), block.indices]
+        own = weights[repeat_per_nonzero(block, labels[rows]), block.indices]
         if matrix.kind == "vectors":
             own = 2 * own - block.data
         fit[rows] = row_sums(block, own * (np.sqrt(block.data) if is_counts else block.data))

@@ -30,7 +30,7 @@ def test_three_shards_and_one_call_that_finishes(narrows_cli, clean, tmp_path, f
 def test_a_split_fit_equals_a_whole_one_even_as_workers_come_and_go(
     narrows_cli, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(matrix, "BLOCK_ENTRIES", 700)
+    monkeypatch.setattr(matrix, "BLOCK_NONZEROS", 700)
     save_npz(tmp_path / "m.npz", topics(600, 80, 5, boost=2)[0])
     flags = (
         "run",

@@ -17,7 +17,7 @@ X = topics(boost=2)[0]
 
 @pytest.fixture
 def store(narrows_cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 400)
+    monkeypatch.setattr(blocks, "BLOCK_NONZEROS", 400)
     sp.save_npz(tmp_path / "m.npz", X)
     out = tmp_path / "out"
     narrows_cli(

@@ -28,6 +28,15 @@ LAYERS = {
         model
         matrix
         errors wording""",
+    "pipeline/io": """
+        source export
+        input_files
+        annotate
+        formats
+        tables matrices
+        text
+        annotations options
+        locate""",
     "pipeline/methods": """
         registry
         sequential annealed pairwise voronoi baselines

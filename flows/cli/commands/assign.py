@@ -10,7 +10,7 @@ from narrows.flows.cli.commands.export import announce_k
 from narrows.flows.cli.output import write_table
 from narrows.flows.cli.settings import given_settings
 from narrows.io.options import ReadOptions
-from narrows.matrix.classes import coded
+from narrows.matrix.classes import encode_classes
 from narrows.metrics.label_scores import label_scores
 from narrows.query.assign import assign, new_source
 from narrows.query.reader import SweepReader
@@ -29,7 +29,7 @@ def execute(arguments: Namespace) -> None:
     if unassigned := np.count_nonzero(assigned.labels < 0):
         log.info(f"Rows with nothing to go on: {unassigned:,}. They get cluster -1.")
     if "label" in reading.rows and unassigned < len(assigned.labels):
-        scores = label_scores(coded(reading.rows["label"])[0], assigned.labels)
+        scores = label_scores(encode_classes(reading.rows["label"])[0], assigned.labels)
         log.info("AMI {ami:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}.".format(**scores))
     elif "label" not in reading.rows and (column := reader.provenance["config"]["label_column"]):
         flag = shlex.join(["--label-column", column])

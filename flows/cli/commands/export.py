@@ -6,7 +6,7 @@ from argparse import Namespace
 from narrows.errors import InputError
 from narrows.flows.cli.output import write_result, write_table
 from narrows.io.export.newick import newick
-from narrows.io.export.tables import ending_of
+from narrows.io.export.tables import suffix_of
 from narrows.query.exports import EXPORTS
 from narrows.query.reader import SweepReader
 
@@ -25,7 +25,7 @@ def announce_k(reader: SweepReader, method: str | None, k: int | None) -> int:
 
 def execute(arguments: Namespace) -> None:
     file, encoding, method, k = arguments.output, arguments.format, arguments.method, arguments.k
-    is_newick = encoding == "newick" or (not encoding and ending_of(file or "") in NEWICK_ENDINGS)
+    is_newick = encoding == "newick" or (not encoding and suffix_of(file or "") in NEWICK_ENDINGS)
     what = arguments.what or ("hierarchy" if is_newick else "labels")
     if is_newick and what not in ("hierarchy", "tree"):
         raise InputError(f"Newick holds a tree, not {what}. Give --what hierarchy or --what tree.")

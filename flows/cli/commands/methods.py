@@ -33,7 +33,7 @@ def describe(method: Method[Any]) -> dict[str, Any]:
     }
 
 
-def also_needed(record: dict[str, Any]) -> str:
+def required_inputs_phrase(record: dict[str, Any]) -> str:
     """Return a phrase for a method's required inputs, such as ", with a label", or "" if none."""
     names = [{"second": "second view"}.get(name, name) for name in record["also_needs_one_of"]]
     return f", with a {' or a '.join(names)}" if names else ""
@@ -43,7 +43,7 @@ def _lines(record: dict[str, Any]) -> Iterator[str]:
     objective = record["objective"]
     yield f"{record['name']}: {record['summary']}"
     yield (
-        f"  Takes {' or '.join(record['input'])}{also_needed(record)}. "
+        f"  Takes {' or '.join(record['input'])}{required_inputs_phrase(record)}. "
         f"{'Maximises' if objective['maximise'] else 'Minimises'} {objective['name']}"
         f"{', in ' + objective['unit'] if objective['unit'] else ''}."
     )

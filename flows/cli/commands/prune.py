@@ -23,7 +23,7 @@ def _listing(store: Store, paths: list[str]) -> Iterator[str]:
     groups = {collection: sizes[collection] for collection in COLLECTIONS if collection in sizes}
     groups["in all"] = [count for counts in groups.values() for count in counts]
     rows = [[name, f"{len(counts):,}", size(sum(counts))] for name, counts in groups.items()]
-    return text_table([["", "entries", "size"], *rows])
+    return text_table([["", "artifacts", "size"], *rows])
 
 
 def execute(arguments: Namespace) -> None:
@@ -50,4 +50,4 @@ def execute(arguments: Namespace) -> None:
         set_latest(store, kept[-1] if kept else None)
     for path in paths:
         remove_artifact(store.objects, path)
-    show([f"Removed {counted(len(paths), 'entry', 'entries')}."])
+    show([f"Removed {counted(len(paths), 'artifact')}."])

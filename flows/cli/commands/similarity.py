@@ -15,7 +15,7 @@ from narrows.flows.config.sweep import SimilarityConfig
 from narrows.flows.executors.executor import Executor
 from narrows.flows.stages.ingest import store_input
 from narrows.flows.stages.similarity import store_graph
-from narrows.io.export.tables import ENCODERS, ending_of, write_file
+from narrows.io.export.tables import ENCODERS, suffix_of, write_file
 from narrows.io.source import Source
 from narrows.matrix.kinds import stored_kind
 from narrows.matrix.square import in_input_order
@@ -29,10 +29,10 @@ ENDINGS = [*ENCODERS, *MATRIX_WRITERS]
 
 def execute(arguments: Namespace) -> None:
     config = SimilarityConfig.parse(given_settings(arguments, SimilarityConfig))
-    if ending_of(config.output) in ENDINGS:
+    if suffix_of(config.output) in ENDINGS:
         remedy = f"To write a file, add --export {config.output}."
         raise InputError(f"-o names the store, a folder. {remedy}")
-    ending = ending_of(arguments.export) if arguments.export else "csv"
+    ending = suffix_of(arguments.export) if arguments.export else "csv"
     if ending not in ENDINGS:
         raise InputError(f"--export {arguments.export}: end it in one of .{', .'.join(ENDINGS)}.")
     spec = config.graph(stored_kind(config.kind))

@@ -24,5 +24,5 @@ def execute(arguments: Namespace) -> int:
             f"To compute the rest again: {shlex.join(command)}\nIf the data set is damaged, repeat "
             "the `narrows run` command instead. That sweep uses nothing that stays damaged."
         )
-    show(f"{found.entries:,} entries of {found.files:,} files are intact. {advice}".split("\n"))
+    show(f"{found.entries:,} artifacts in {found.files:,} files are intact. {advice}".split("\n"))
     return int(bool(found.damage))

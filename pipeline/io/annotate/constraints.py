@@ -12,7 +12,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.delimited import open_delimited
 
@@ -31,11 +31,11 @@ def _lines(path: Path, encoding: str, ids: Container[str]) -> Iterator[Line]:
     """Yield the constraints of a file. Its header is optional, and any column may hold the kind."""
     table = open_delimited(path, ReadOptions.parse({"encoding": encoding}), "id")
     rows = [
-        (b.place(r), [composed(c.strip()) for c in cells])
+        (b.place(r), [to_nfc(c.strip()) for c in cells])
         for b in table.batches
         for r, cells in enumerate(b.cells.tolist())
     ]
-    header = [*map(composed, table.header)]
+    header = [*map(to_nfc, table.header)]
     if len(header) == 2 and header[1].lower() in _SEED_HEADERS:
         yield from ((place, "seed", name, label) for place, (name, label) in rows if label)
         return
@@ -63,7 +63,7 @@ def read_constraints(
     The links are a symmetric (rows, rows) matrix with 1 for a must-link and -1 for a cannot-link.
     A row that is not a seed has the label "".
     """
-    row_of = {composed(name): row for row, name in enumerate(ids)}
+    row_of = {to_nfc(name): row for row, name in enumerate(ids)}
     lines = list(_lines(path, encoding, row_of))
     if not lines:
         raise InputError(f"{path} holds no constraint. {_FORM}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed, ending, read_names
+from narrows.io.locate.files import ending, read_names, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.delimited import open_delimited
 from narrows.io.tables.table import Table
@@ -37,13 +37,13 @@ def read_labels(
         )
     if len(ids) > 1 and set(labels) == set(ids):
         raise InputError(f"{path} holds only the rows' ids. Add a column of labels.")
-    return [*map(composed, labels)]
+    return [*map(to_nfc, labels)]
 
 
 def _by_id(table: Table, ids: Sequence[str], column: str | None, notes: list[str]) -> list[str]:
     """Match a table's labels to the rows by id. A header that holds a known id is data too."""
     path = table.path
-    input_ids = set(map(composed, ids))
+    input_ids = set(map(to_nfc, ids))
     key = table.find("id") or 0
     field = table.require(column, "`label_column`") if column else table.find("label")
     if field is None:
@@ -51,7 +51,7 @@ def _by_id(table: Table, ids: Sequence[str], column: str | None, notes: list[str
     label_of = {table.header[key]: table.header[field]} if table.header[key] in input_ids else {}
     for batch in table.batches:
         for row, pair in enumerate(zip(batch.texts(key), batch.texts(field), strict=True)):
-            name, label = (composed(cell.strip()) for cell in pair)
+            name, label = (to_nfc(cell.strip()) for cell in pair)
             if name in input_ids and label_of.setdefault(name, label) != label:
                 raise InputError(f"{batch.place(row)} gives the id {name!r} two labels. Keep one.")
     if not label_of:
@@ -61,4 +61,4 @@ def _by_id(table: Table, ids: Sequence[str], column: str | None, notes: list[str
         )
     if len(label_of) < len(ids):
         notes.append(f"{path.name} has no label for {counted(len(ids) - len(label_of), 'row')}.")
-    return [label_of.get(composed(name), "") for name in ids]
+    return [label_of.get(to_nfc(name), "") for name in ids]

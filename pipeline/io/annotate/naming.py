@@ -3,23 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.annotate.constraints import read_constraints
 from narrows.io.annotate.labels import read_labels
-from narrows.io.locate.files import composed, numbered_lines
+from narrows.io.formats import SurplusNames
+from narrows.io.locate.files import numbered_lines, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.kinds import SEED, SQUARE
 from narrows.model.dataset import InputData
 from narrows.wording import counted
-
-# A vocabulary may have more names than the matrix has columns. The surplus is refused, dropped, or
-# kept as empty columns.
-SurplusNames = Literal["refused", "dropped", "columns"]
 
 
 def _names(
@@ -63,11 +59,11 @@ def add_names(
                 f"from {names[width]!r} on."
             )
             del names[width:]
-        reading.columns = [*map(composed, names)]
+        reading.columns = [*map(to_nfc, names)]
         reading.values = replace(reading.values, shape=(height, len(names)))
     if is_square and height == width and reading.columns:
         ids = reading.rows.setdefault("id", reading.columns)
-        if [*map(composed, ids)] != [*map(composed, reading.columns)]:
+        if [*map(to_nfc, ids)] != [*map(to_nfc, reading.columns)]:
             raise InputError(
                 f"The names of the rows and of the columns of {source} differ, but a matrix of "
                 f"{options.kind} has the same elements in the same order on both sides."
@@ -112,7 +108,7 @@ def transposed(reading: InputData) -> InputData:
         reading,
         values=reading.values.transposed(),
         rows=rows,
-        columns=None if ids is None else [*map(composed, ids)],
+        columns=None if ids is None else [*map(to_nfc, ids)],
         tokeniser=reading.tokeniser and reading.tokeniser | {"transpose": True},
         classes=None,
     )

@@ -62,7 +62,7 @@ ENCODERS: dict[str, Callable[["Columns"], bytes]] = {
 }
 
 
-def ending_of(file: str | Path) -> str:
+def suffix_of(file: str | Path) -> str:
     """Return a file's suffix in lower case and without the dot, like the keys of `ENCODERS`."""
     return Path(file).suffix.lower().removeprefix(".")
 

@@ -41,7 +41,7 @@ def ending(path: PurePath) -> str:
     return uncompressed(path).suffix.lower()
 
 
-def composed(name: str) -> str:
+def to_nfc(name: str) -> str:
     """Return the name in Unicode's NFC form, so that an accent has only one encoding."""
     return unicodedata.normalize("NFC", name)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.io.matrices.anndata import advise_on_layers, annotated, chosen_layer
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer
@@ -47,5 +47,5 @@ def read_in_memory(values: Any, name: str, options: ReadOptions) -> InputData:
     reading = InputData(buffer.entries(buffer.height, rows.shape[1]))
     if hasattr(values, "iloc"):
         reading.rows["id"] = [*map(str, values.index)]
-        reading.columns = [composed(str(column)) for column in values.columns]
+        reading.columns = [to_nfc(str(column)) for column in values.columns]
     return reading

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.annotate.annotations import first_repeat
+from narrows.io.annotations import first_repeat
 from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.coo import CooBatch, CooStream
 from narrows.matrix.scratch import StringColumn

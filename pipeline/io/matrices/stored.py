@@ -7,7 +7,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
-from narrows.matrix.blocked import each_entry
+from narrows.matrix.blocked import repeat_per_nonzero
 from narrows.matrix.coo import CooBatch, CooStream
 from narrows.matrix.kinds import DIRECTED, MAIN
 from narrows.model.dataset import InputData
@@ -35,7 +35,7 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
         for b in range(len(matrix.bounds) - 1):
             block = matrix.read(b)  # This bypasses the cache, since each block is read once.
             columns = position[block.indices] if is_square else block.indices.view(np.int32)
-            yield CooBatch(each_entry(block, position[matrix.span(b)]), columns, block.data)
+            yield CooBatch(repeat_per_nonzero(block, position[matrix.span(b)]), columns, block.data)
 
     found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
     rows = {name: values.tolist() for name, values in found.items() if values is not None}

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import MAX_LINE, composed, ending, line_batches
+from narrows.io.locate.files import MAX_LINE, ending, line_batches, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser, is_number
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
@@ -143,7 +143,7 @@ def open_delimited(path: Path, options: ReadOptions, expected_name: str) -> Tabl
         at = 0 if options.header_line else _header_index(head, expected_name)
         line, fields = head[at]
         titles, head = head[:at], head[at + 1 :]
-        header = [composed(name.strip()) for name in fields[: _filled_width(fields)]]
+        header = [to_nfc(name.strip()) for name in fields[: _filled_width(fields)]]
         if titles:
             shown = delimiter.join(titles[0][1]).strip(delimiter)[:50]
             notes.append(f"Took line {line} of {path.name} as the header, below {shown!r}.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.numbers import NumberParser
@@ -32,7 +32,7 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
 
     frame: Any = pd.Series(values).to_frame(options.text_column) if _are_texts(values) else values
     frame = frame.compute() if hasattr(frame, "compute") else frame
-    header = [composed(str(column)) for column in frame.columns]
+    header = [to_nfc(str(column)) for column in frame.columns]
     if options.layout == "auto":
         texts = [j for j, field in enumerate(header) if same_name(field, options.text_column)]
         has_text = any(frame.dtypes.iloc[j].kind not in "biuf" for j in texts)

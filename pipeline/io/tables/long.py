@@ -6,7 +6,7 @@ from itertools import filterfalse
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import USUAL_NAMES, Batch, Table
@@ -35,7 +35,7 @@ class _NameIndex:
             if not (name := cell.strip()):
                 place = batch.place(cells.index(cell))
                 raise InputError(f"{place} lacks a row's or column's name.")
-            number[cell] = number.setdefault(composed(name), len(self.names))
+            number[cell] = number.setdefault(to_nfc(name), len(self.names))
             if number[cell] == len(self.names):
                 self.names.append(name)
         return np.fromiter(map(number.__getitem__, cells), int, len(cells))
@@ -96,7 +96,7 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
         buffer.add(numbers, columns.encode(batch), counts)
         for name, field in fields.items():
             for i, (row, cell) in enumerate(zip(numbers.tolist(), batch.texts(field), strict=True)):
-                value = composed(cell.strip())
+                value = to_nfc(cell.strip())
                 if value and by_row[name].setdefault(row, value) != value:
                     raise InputError(f"{batch.place(i)} gives {rows.names[row]!r} a second {name}.")
     if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.names) > 2:
@@ -104,10 +104,10 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
             f"{table.path} has one line for each id, unlike a table of (row, column, count). "
             f"{_REMEDY} If it is such a table, give `layout='long'`."
         )
-    names = [*map(composed, columns.names)]
+    names = [*map(to_nfc, columns.names)]
     entries = buffer.entries(len(rows.names), len(names))
     if options.kind in SQUARE:  # Rows and columns share one set of names.
-        number = {composed(name): i for i, name in enumerate(rows.names)}
+        number = {to_nfc(name): i for i, name in enumerate(rows.names)}
         places = np.array([number.setdefault(name, len(number)) for name in names], int)
         rows.names += list(number)[len(rows.names) :]
         names, entries = rows.names, buffer.entries(len(number), len(names))

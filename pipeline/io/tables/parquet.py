@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed, seekable, unreadable
+from narrows.io.locate.files import seekable, to_nfc, unreadable
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines
@@ -36,7 +36,7 @@ def open_parquet(path: Path, options: ReadOptions, expected_name: str) -> Table:
     if not names:
         raise InputError(f"{path} has no columns. Check that it is the right file.")
     order = sorted(range(len(names)), key=lambda j: names[j] not in saved.get("index_columns", ()))
-    header = ["" if names[j].startswith("__index_level_") else composed(names[j]) for j in order]
+    header = ["" if names[j].startswith("__index_level_") else to_nfc(names[j]) for j in order]
 
     def batches() -> Iterator[Batch]:
         done = 0

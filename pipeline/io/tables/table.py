@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from narrows.errors import InputError
-from narrows.io.annotate.annotations import place_of
+from narrows.io.annotations import place_of
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
 from narrows.kernels.arrays import Floats

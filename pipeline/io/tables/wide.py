@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.annotate.annotations import Annotations
+from narrows.io.annotations import Annotations
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import USUAL_NAMES, Table

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.io.options import TextOptions
 from narrows.io.text.tokens import BatchCounts
 from narrows.io.text.vocabulary import MIN_COUNT, Vocabulary
@@ -38,7 +38,7 @@ class Contexts:
         pending: dict[str | None, list[str]] = defaultdict(list)
         sizes: dict[str | None, int] = defaultdict(int)
         for name, text in texts:
-            if (group := name and composed(name)) == "":
+            if (group := name and to_nfc(name)) == "":
                 self._ungrouped += 1
                 continue
             pending[group].append(text)

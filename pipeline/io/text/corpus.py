@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import regex
 
 from narrows.errors import InputError
-from narrows.io.annotate.annotations import Annotations
-from narrows.io.locate.files import composed
+from narrows.io.annotations import Annotations
+from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.text.contexts import Contexts
 from narrows.io.text.tokens import BatchCounts, Tokeniser
@@ -97,7 +97,7 @@ def _tokeniser(options: TextOptions) -> Tokeniser:
     words: Iterable[str] = default if options.stop_words is None else options.stop_words
     if words in ("english", "none"):
         words = english_stop_words() if words == "english" else ()
-    stop_words = frozenset(composed(word).lower() for word in words)
+    stop_words = frozenset(to_nfc(word).lower() for word in words)
     return Tokeniser(options.token_pattern, shortest, options.lowercase, stop_words, options.ngrams)
 
 
@@ -118,7 +118,7 @@ def _annotate(
     """Yield the (group, text) of each document, and record its annotations in `rows`."""
     for path, line, text, annotations in documents:
         if snippets:
-            start = " ".join(composed(text[: 4 * SNIPPET_CHARACTERS]).split())
+            start = " ".join(to_nfc(text[: 4 * SNIPPET_CHARACTERS]).split())
             annotations = annotations | {"snippet": start[:SNIPPET_CHARACTERS]}
         rows.add(path, line, annotations)
         yield annotations.get(GROUP), text

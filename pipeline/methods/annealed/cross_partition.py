@@ -57,7 +57,7 @@ class Params(RowWeightParams):
     )
 
 
-class Crossing:
+class SharedCentroids:
     """The steps that turn each group's cluster sums into centroids that all groups share.
 
     In `joint`, each group has its own copy of the columns, so one pass sums every group apart.
@@ -105,7 +105,7 @@ class Crossing:
 def fit(problem: Problem[Params]) -> Result:
     """Anneal k clusters from random balanced labels, until they are hard or beta is reached."""
     params, k, seed = problem.params, problem.k, problem.seed
-    crossing = Crossing(problem)
+    crossing = SharedCentroids(problem)
     matrix, checkpoint = crossing.joint.matrix, problem.checkpoint(k)
     filled, max_beta = crossing.joint.mass > 0, params.beta or TOP_BETA / params.eta
     blocks, shape = range(len(matrix.bounds) - 1), (len(filled), padded(k))

@@ -81,7 +81,7 @@ METHOD = Method(
     ),
     cost=Costs(
         1,
-        MemoryUse(row=100, row_cluster=0, column_cluster=24, entry=120, pair=8),
+        MemoryUse(row=100, row_cluster=0, column_cluster=24, nonzero=120, pair=8),
         pair_effort=lambda params, rows: rows,
     ),
     outputs=Outputs(if_dominant=("a larger k, unless that cluster is the periphery",), margin=ROWS),

@@ -15,7 +15,7 @@ from narrows.model.problem import Problem
 from narrows.model.result import Result
 from narrows.wording import parameter
 
-MEMORY_USE = MemoryUse(row=100, row_cluster=32, column_cluster=48, entry=48)
+MEMORY_USE = MemoryUse(row=100, row_cluster=32, column_cluster=48, nonzero=48)
 DOMINANT = 0.9  # the share of the variance at which one column decides the distances
 MAX_TESTED_ROWS = 2000  # The Duda-Hart test uses at most this many rows of a cluster.
 Z = 3.09  # the normal quantile for the test's significance level of 0.001

@@ -17,7 +17,7 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.classical import swendsen_wang
 from narrows.kernels.elementary import exps, logs
 from narrows.matrix.kinds import GRAPH, Kind, Scale
-from narrows.matrix.square import keep_entries, refilled
+from narrows.matrix.square import keep_entries, with_data
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
@@ -71,7 +71,7 @@ def _network(problem: Problem[Params]) -> csr_array:
     lists = keep_entries(lists, lists.data > 0)
     if not lists.nnz:
         raise InputError("No row is similar to any other. Check the input, or the threshold.")
-    lengths = refilled(lists, np.maximum(-logs(lists.data / max(1.0, lists.data.max())), 1e-9))
+    lengths = with_data(lists, np.maximum(-logs(lists.data / max(1.0, lists.data.max())), 1e-9))
     forest = csr_array(minimum_spanning_tree(lengths))
     rows = lengths.tocoo().row
     order = np.lexsort((lengths.data, rows))
@@ -153,7 +153,9 @@ METHOD = Method(
     summary="Superparamagnetic clustering: dense regions of any shape. It finds k itself.",
     version=1,
     params=Params,
-    objective=Objective("temperatures that the clusters last", "", maximise=True),
+    objective=Objective(
+        "the number of temperatures at which the clusters persist", "", maximise=True
+    ),
     fit=fit,
     inputs=Inputs(("counts", "vectors", "similarities"), graph=graph),
     cost=Costs(40, MemoryUse(row=1500, row_cluster=0, column_cluster=0)),

@@ -43,7 +43,7 @@ class PairClusters:
             wanted = np.where(pairs.active, labels, -1).astype(np.int32)
             for span, block in pairs.matrix.blocks():
                 state = self.labels, self.totals, self.cost, self.links
-                pair_pass.enter(block, self.source(span), pairs.degree, wanted, *state)
+                pair_pass.insert_rows(block, self.source(span), pairs.degree, wanted, *state)
 
     def arrays(self) -> dict[str, Any]:
         """Return every array that a pass changes, by its name in a checkpoint."""
@@ -53,7 +53,7 @@ class PairClusters:
         """Return what a kernel needs to find the similarities of the block at `span`."""
         return Source(span.start, self.pairs.vectors, self._sums)
 
-    def offer_moves(self, move_rule: MoveRule) -> int:
+    def move_rows(self, move_rule: MoveRule) -> int:
         """Make one pass over the rows under `move_rule`, and return how many moved."""
         self.passes += 1
         state = self.pairs.degree, self.labels, self.totals, self.k, self.cost
@@ -65,7 +65,7 @@ class PairClusters:
     def descend(self, max_iter: int = MAX_GREEDY_PASSES) -> bool:
         """Make greedy passes until no row moves. Return False if `max_iter` ran out first."""
         min_gain = 1e-12 * float(np.abs(self.totals.objective).max())
-        return any(not self.offer_moves(MoveRule(GREEDY, min_gain, 0)) for _ in range(max_iter))
+        return any(not self.move_rows(MoveRule(GREEDY, min_gain, 0)) for _ in range(max_iter))
 
     def objective(self) -> float:
         return math.fsum(self.totals.objective)
@@ -182,7 +182,7 @@ def anneal(
     rule = GIBBS if search == "gibbs" else METROPOLIS
 
     def sweep(temperature: float, number: int) -> float:
-        return clusters.offer_moves(MoveRule(rule, temperature, derive_seed(seed, number)))
+        return clusters.move_rows(MoveRule(rule, temperature, derive_seed(seed, number)))
 
     if search != "greedy":
         _cool(clusters, cooling, sweep, checkpoint)

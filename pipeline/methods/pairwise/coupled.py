@@ -16,7 +16,7 @@ from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.coupled_pass import MEAN, ROOT, SUM, coupled_pass, fill_objectives
 from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import Matrix, each_entry, row_sums
+from narrows.matrix.blocked import Matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GRAPH, GROUP, Kind, Scale
 from narrows.methods.pairwise.pairs import divided_by_degrees, times
@@ -91,7 +91,7 @@ def _check_sizes(problem: Problem[Params], sets: Labels, what: str) -> None:
             )
 
 
-class Couples:
+class CoupledClusters:
     """A partition of both sets, with the per-cluster sums that the cost needs.
 
     `sets` holds 0 or 1 for each row, or -1 for a row with no edge to the other set. `sizes`, of
@@ -106,7 +106,7 @@ class Couples:
         self.between = np.zeros(k)
         self._scratch = np.zeros((2, padded(k)))
         for rows, block in edges.blocks():
-            same_cluster = labels[block.indices] == each_entry(block, labels[rows])
+            same_cluster = labels[block.indices] == repeat_per_nonzero(block, labels[rows])
             inside = row_sums(block, block.data * same_cluster)
             self.between += np.bincount(labels[rows] + 1, inside, k + 1)[1:] / 2
 
@@ -115,7 +115,7 @@ class Couples:
         fill_objectives(self._form, self.sizes, self.between, objectives)
         return math.fsum(objectives)
 
-    def offer_moves(self, temperature: float, seed: int = 0) -> int:
+    def move_rows(self, temperature: float, seed: int = 0) -> int:
         """Make one Gibbs sweep, or a greedy one at temperature 0. Return how many rows moved."""
         state = self._sets, self.labels, self.sizes, self.between, self._form
         move_rule = temperature, 1e-12 * self.objective(), seed, self._scratch
@@ -132,7 +132,7 @@ def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
 
     def across(rows: slice, block: Block) -> Floats:
         other_end = sets[block.indices]
-        crosses = (each_entry(block, 1 - sets[rows]) == other_end) & (other_end >= 0)
+        crosses = (repeat_per_nonzero(block, 1 - sets[rows]) == other_end) & (other_end >= 0)
         return np.asarray(block.data * crosses)
 
     edges = matrix.with_values(f"between {hash(sets.tobytes())}", across)
@@ -166,7 +166,9 @@ def fit(problem: Problem[Params]) -> Result:
     _check_sizes(problem, sets, "rows that are similar to one of the other group")
     starts = [random_balanced_labels(sets == side, k, derive_seed(seed, side)) for side in (0, 1)]
     state = checkpoint.load()
-    couples = Couples(edges, sets, state["labels"] if state else np.maximum(*starts), k, form)
+    couples = CoupledClusters(
+        edges, sets, state["labels"] if state else np.maximum(*starts), k, form
+    )
     critical = critical_temperature(edges, sets, form)
     temperature, passes, moved = 1.2 * critical, 0, np.inf
     if state:
@@ -175,11 +177,11 @@ def fit(problem: Problem[Params]) -> Result:
     while temperature > COLDEST * critical and moved > FROZEN * couples.sizes.sum():
         arrays = {"labels": couples.labels, "between": couples.between}
         checkpoint.save_if_due(partial(dict, arrays, place=(temperature, passes)))
-        moved = couples.offer_moves(temperature, derive_seed(seed, "pass", passes))
+        moved = couples.move_rows(temperature, derive_seed(seed, "pass", passes))
         temperature, passes = temperature * params.cooling, passes + 1
-    converged = any(not couples.offer_moves(0.0) for _ in range(MAX_GREEDY_PASSES))
+    converged = any(not couples.move_rows(0.0) for _ in range(MAX_GREEDY_PASSES))
     # Recompute the sums, so that the objective depends on the partition alone.
-    objective = Couples(edges, sets, couples.labels, k, form).objective()
+    objective = CoupledClusters(edges, sets, couples.labels, k, form).objective()
     metrics = {"passes": passes, "converged": converged}
     return Result(objective, {ROWS: Partition(couples.labels)}, metrics)
 
@@ -190,7 +192,7 @@ METHOD = Method(
     "them.",
     version=1,
     params=Params,
-    objective=Objective("the clusters' total worth", "", maximise=True),
+    objective=Objective("the clusters' total score", "", maximise=True),
     fit=fit,
     inputs=Inputs(
         ("counts", "vectors", "similarities"), required=(GROUP,), graph=graph, check=check

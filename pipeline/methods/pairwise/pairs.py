@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import uniforms
-from narrows.matrix.blocked import Matrix, as_csr, each_entry, per_matrix, row_sums
+from narrows.matrix.blocked import Matrix, as_csr, per_matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.classes import one_hot
 
 _POWER_STEPS = 12
@@ -130,7 +130,7 @@ def divided_by_degrees(graph: Matrix, root: bool, new: Matrix | None = None) -> 
     of_row, of_column = factors(_absolute_degrees(edges)), factors(_absolute_degrees(graph))
     return edges.with_values(
         f"over degrees {root}",
-        lambda rows, b: b.data * (each_entry(b, of_row[rows]) * of_column[b.indices]),
+        lambda rows, b: b.data * (repeat_per_nonzero(b, of_row[rows]) * of_column[b.indices]),
     )
 
 
@@ -147,7 +147,7 @@ def restricted_to(graph: Matrix, rows: NDArray[np.bool_]) -> Matrix:
     if rows[graph.filled_rows()].all():
         return graph
     return graph.with_values(
-        "among", lambda span, b: b.data * each_entry(b, rows[span]) * rows[b.indices]
+        "among", lambda span, b: b.data * repeat_per_nonzero(b, rows[span]) * rows[b.indices]
     )
 
 

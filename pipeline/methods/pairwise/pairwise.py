@@ -188,7 +188,7 @@ METHOD = Method(
     summary="Pairwise clustering: hard clusters of high similarity within, found by annealing.",
     version=1,
     params=Params,
-    objective=Objective("the clusters' total worth", "", maximise=True),
+    objective=Objective("the clusters' total score", "", maximise=True),
     fit=fit,
     inputs=Inputs(("counts", "vectors", "similarities"), graph=graph),
     cost=Costs(8, MemoryUse(row=100, row_cluster=4, column_cluster=60)),

@@ -9,7 +9,7 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.pair_costs import Totals, fill_objectives
 from narrows.matrix.blocked import Matrix, as_csr
 from narrows.matrix.classes import one_hot
-from narrows.matrix.square import refilled
+from narrows.matrix.square import with_data
 from narrows.methods.pairwise.annealing import PairClusters
 
 
@@ -30,7 +30,7 @@ def by_gain(clusters: PairClusters, new: Matrix) -> Labels:
         similarity = (rows @ sums).toarray()
         seen: Floats = np.broadcast_to(own.size, similarity.shape)
         if pairs.missing:
-            seen = (refilled(rows, np.ones(rows.nnz)) @ members).toarray()
+            seen = (with_data(rows, np.ones(rows.nnz)) @ members).toarray()
         degree = similarity.sum(axis=1) * pairs.count / np.maximum(seen.sum(axis=1), 1)
         added: tuple[Any, ...] = 1, 2 * similarity, 2 * seen, 2 * own.size, degree[:, None], 0
         zero = np.zeros_like(similarity)
@@ -50,5 +50,5 @@ def by_neighbours(lists: csr_array, are_distances: bool, labels: Labels) -> Labe
     order = np.lexsort((lists.data if are_distances else -lists.data, row))
     weights = np.empty(lists.nnz)
     weights[order] = 1 / (1 + np.arange(lists.nnz) - lists.indptr[row])
-    votes = (refilled(lists, weights) @ one_hot(labels, int(labels.max()) + 1)).toarray()
+    votes = (with_data(lists, weights) @ one_hot(labels, int(labels.max()) + 1)).toarray()
     return np.where(votes.any(axis=1), votes.argmax(axis=1), -1).astype(np.int32)

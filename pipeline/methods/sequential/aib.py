@@ -11,7 +11,7 @@ from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
 from narrows.kernels.elementary import LN2, sum_xlogx
-from narrows.matrix.blocked import Matrix, each_entry
+from narrows.matrix.blocked import Matrix, repeat_per_nonzero
 from narrows.matrix.joint import Joint, bits, information
 from narrows.methods.sequential.agglomeration import merges
 from narrows.methods.sequential.search import from_scratch
@@ -45,7 +45,8 @@ def check(problem: Problem[Params]) -> None:
 def _row_information(joint: Joint) -> float:
     """Return I(X;Y) in bits."""
     cells = sum(
-        sum_xlogx(b.data * each_entry(b, joint.scale[rows])) for rows, b in joint.matrix.blocks()
+        sum_xlogx(b.data * repeat_per_nonzero(b, joint.scale[rows]))
+        for rows, b in joint.matrix.blocks()
     )
     whole = float(joint.mass.sum())
     everything = np.zeros(len(joint.mass), np.int32)

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from narrows.kernels.arrays import Block, Floats
 from narrows.kernels.criterion import Criterion
 from narrows.kernels.joint import weights_of
-from narrows.matrix.blocked import Matrix, as_block, as_csr, each_entry
+from narrows.matrix.blocked import Matrix, as_block, as_csr, repeat_per_nonzero
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.classes import one_hot
 from narrows.matrix.joint import Joint
@@ -30,7 +30,9 @@ def _component_weights(joint: Joint, components: Components) -> csr_array:
     matrix, members = joint.matrix, one_hot(components.of_row, components.count)
     sums = csr_array((components.count, matrix.shape[1]))
     for rows, block in matrix.blocks():
-        exact = block._replace(data=weights_of(block.data, each_entry(block, joint.scale[rows])))
+        exact = block._replace(
+            data=weights_of(block.data, repeat_per_nonzero(block, joint.scale[rows]))
+        )
         sums += members[rows].T.tocsr() @ as_csr(exact, matrix.shape[1])
     return sums.sorted_indices()
 

@@ -14,12 +14,12 @@ from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import INFORMATION
 from narrows.kernels.sib_gibbs import beta_for_miss_rate
 from narrows.matrix.blocked import Matrix
-from narrows.matrix.joint import Joint, information, joint_of, weighed
+from narrows.matrix.joint import Joint, information, joint_of, scaled_joint
 from narrows.matrix.kinds import GROUP, SECOND
 from narrows.matrix.statistics import row_totals
 from narrows.methods.sequential.search import COOLING_SCHEDULE, HOT_SCHEDULE
 from narrows.methods.sequential.side_information import HardSides, SoftSides
-from narrows.methods.shared.groups import check_several
+from narrows.methods.shared.groups import check_several_groups
 from narrows.methods.shared.hard_clusters import assign_rows
 from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA
 from narrows.methods.shared.starts import random_balanced_labels, softened
@@ -40,7 +40,7 @@ class Params(RowWeightParams):
 
 def check(problem: Problem[Params]) -> None:
     if GROUP in problem.matrices:
-        check_several(problem.matrices[GROUP])
+        check_several_groups(problem.matrices[GROUP])
     if not build_objective(problem)[1].mass.any():
         raise InputError("No row has both features and side information. Check the two inputs.")
 
@@ -52,9 +52,9 @@ def build_objective(problem: Problem[Params]) -> tuple[Joint, Joint]:
     """
     wanted = joint_of(problem.matrix, problem.params.uniform_prior)
     name = SECOND if SECOND in problem.matrices else GROUP
-    side = problem.matrices[name].cut_like(problem.matrix)
+    side = problem.matrices[name].reblocked_like(problem.matrix)
     totals = row_totals(side)
-    return wanted, weighed(side, wanted.prior, wanted.mass / np.where(totals > 0, totals, 1))
+    return wanted, scaled_joint(side, wanted.prior, wanted.mass / np.where(totals > 0, totals, 1))
 
 
 def _fit_hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[Labels, int]:
@@ -78,7 +78,7 @@ def _fit_hard(problem: Problem[Params], joints: tuple[Joint, Joint]) -> tuple[La
         beta = 0.0
         if number < len(miss_rates):
             beta = beta_for_miss_rate(gaps, miss_rates[number] * (1 - 1 / k)) if len(gaps) else 1e-9
-        moved = clusters.offer_moves(beta, derive_seed(seed, number))
+        moved = clusters.move_rows(beta, derive_seed(seed, number))
         if not beta and moved <= params.tol * len(clusters.labels):
             break
     return clusters.labels, number + 1

@@ -32,7 +32,7 @@ class HardSides:
         self._factors = 1.0, -gamma * float(joints[0].mass.sum() / (joints[1].mass.sum() or 1))
         self.gaps = np.zeros((min(SAMPLE, len(labels)), padded(k)))
 
-    def offer_moves(self, beta: float, seed: int) -> int:
+    def move_rows(self, beta: float, seed: int) -> int:
         """Make one Gibbs sweep, or a greedy pass if beta is 0, and return the number of moves."""
         moved, scratch = 0, np.zeros(2 * padded(self._k))
         for b in range(len(self._joints[0].matrix.bounds) - 1):

@@ -9,7 +9,7 @@ from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix, as_block, as_csr, in_memory, stored_order, to_input_order
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.classes import one_hot
-from narrows.matrix.joint import Joint, Prior, weighed
+from narrows.matrix.joint import Joint, Prior, scaled_joint
 from narrows.methods.sequential.search import from_scratch
 from narrows.methods.shared.hard_clusters import CERTAIN, HardClusters
 from narrows.methods.shared.soft_clusters import SoftClusters, bottleneck_rule
@@ -35,7 +35,7 @@ def over_clusters(matrix: Matrix, memberships: csr_array) -> Matrix:
 
 def _row_side(joint: Joint, memberships: csr_array) -> Joint:
     """Return the joint distribution of rows and column clusters. Each row keeps its scale."""
-    return weighed(over_clusters(joint.matrix, memberships), joint.prior, joint.scale)
+    return scaled_joint(over_clusters(joint.matrix, memberships), joint.prior, joint.scale)
 
 
 def _column_side(table: Floats) -> Joint:
@@ -45,7 +45,7 @@ def _column_side(table: Floats) -> Joint:
     order, as the rows of any matrix are.
     """
     matrix = in_memory(csr_array(table.T[stored_order(table.shape[1])]), "counts")
-    return weighed(matrix, Prior(False, 1.0), np.ones(table.shape[1]))
+    return scaled_joint(matrix, Prior(False, 1.0), np.ones(table.shape[1]))
 
 
 def hard_sides(

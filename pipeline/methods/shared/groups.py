@@ -7,7 +7,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Block, Labels
-from narrows.matrix.blocked import Matrix, each_entry
+from narrows.matrix.blocked import Matrix, repeat_per_nonzero
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP
 from narrows.model.problem import Problem
@@ -21,7 +21,7 @@ def quoted_names(names: Sequence[str]) -> str:
     return f"{shown} and {len(names) - 5:,} more" if len(names) > 5 else shown
 
 
-def check_several(groups: Matrix) -> None:
+def check_several_groups(groups: Matrix) -> None:
     """Raise an InputError unless the rows fall into at least two groups."""
     names, filled = groups.column_names, groups.filled_rows()
     if len(np.unique(classes_of(groups)[filled])) < 2:
@@ -39,7 +39,7 @@ def check_groups(problem: Problem[Any], most: int = MOST_GROUPS) -> None:
     """
     matrix, groups = problem.matrix, classes_of(problem.matrices[GROUP])
     names = problem.matrices[GROUP].column_names
-    check_several(problem.matrices[GROUP])
+    check_several_groups(problem.matrices[GROUP])
     if len(names) > most:
         raise InputError(
             f"There are {len(names):,} groups, {quoted_names(names)}, but this method takes at "
@@ -55,7 +55,7 @@ def check_groups(problem: Problem[Any], most: int = MOST_GROUPS) -> None:
         return
     has_feature = np.zeros((len(names) + 1, matrix.shape[1]), bool)
     for rows, block in matrix.blocks():
-        has_feature[each_entry(block, groups[rows]), block.indices] = True
+        has_feature[repeat_per_nonzero(block, groups[rows]), block.indices] = True
     is_shared = has_feature[:-1].sum(axis=0) > 1
     overlaps = [own[is_shared].any() for own in has_feature[:-1]]
     if isolated := [name for name, overlap in zip(names, overlaps, strict=True) if not overlap]:
@@ -75,7 +75,7 @@ def by_group(matrix: Matrix, groups: Labels, count: int) -> Matrix:
 
     def read(b: int) -> Block:
         block = matrix.read(b)
-        offsets = each_entry(block, slot[matrix.span(b)]) * np.uint32(features)
+        offsets = repeat_per_nonzero(block, slot[matrix.span(b)]) * np.uint32(features)
         return block._replace(indices=block.indices + offsets)
 
     shape = (matrix.shape[0], (int(slot.max()) + 1) * features)

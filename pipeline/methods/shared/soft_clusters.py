@@ -34,7 +34,7 @@ _SAVED = ("k", "table", "shares", "conditional_entropy", "log_z", "steps")
 MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     """The constants of the update equations in this module's docstring."""
 
     sharpness: Floats  # (rows,)
@@ -44,21 +44,21 @@ class Rule(NamedTuple):
     smoothing: float = 0.0
 
 
-def bottleneck_rule(joint: Joint, use_shares: bool) -> Rule:
+def bottleneck_rule(joint: Joint, use_shares: bool) -> UpdateRule:
     """Return the rule of the information bottleneck for a joint distribution."""
     totals = row_totals(joint.matrix)
-    return Rule(1 / np.where(totals > 0, totals, 1), joint.scale, joint.mass, use_shares)
+    return UpdateRule(1 / np.where(totals > 0, totals, 1), joint.scale, joint.mass, use_shares)
 
 
-def mixture_rule(matrix: Matrix, smoothing: float) -> Rule:
+def mixture_rule(matrix: Matrix, smoothing: float) -> UpdateRule:
     """Return the rule of EM for a mixture of multinomials."""
     ones = np.ones(matrix.shape[0])
     filled = row_totals(matrix) > 0
-    return Rule(ones, ones, filled.astype(float), smoothing=smoothing)
+    return UpdateRule(ones, ones, filled.astype(float), smoothing=smoothing)
 
 
 def _members(
-    matrix: Matrix, rule: Rule, values: Float32Array, pool: WorkerPool | None = None
+    matrix: Matrix, rule: UpdateRule, values: Float32Array, pool: WorkerPool | None = None
 ) -> Members:
     weights = RowWeights(rule.sharpness, rule.scale, rule.mass)
     if pool:
@@ -74,7 +74,7 @@ class SoftClusters:
     """
 
     matrix: Matrix
-    rule: Rule
+    rule: UpdateRule
     k: int
     table: Floats  # (features, width)
     shares: Floats  # (width,)
@@ -88,7 +88,7 @@ class SoftClusters:
     def of(
         cls,
         matrix: Matrix,
-        rule: Rule,
+        rule: UpdateRule,
         memberships: Float32Array,
         width: int,
         pool: WorkerPool | None = None,
@@ -195,7 +195,7 @@ class Profiles(NamedTuple):
             table = np.where(average > 0, table, table.sum(axis=0) * 2.0**-60)
         return cls(fitted.k, table, fitted.shares)
 
-    def place(self, new: Matrix, rule: Rule, beta: float) -> Partition:
+    def place(self, new: Matrix, rule: UpdateRule, beta: float) -> Partition:
         """Return the memberships of new rows, each placed independently. `rule` is for `new`."""
         blank = np.zeros((new.shape[0], len(self.shares)), np.float32)
         placed = SoftClusters(new, rule, *self, _members(new, rule, blank))

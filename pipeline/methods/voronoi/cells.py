@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from narrows.kernels.arrays import Floats, Labels, aligned_zeros
-from narrows.kernels.cells import pull_of_rows, soft_cells
+from narrows.kernels.cells import backpropagate_softmax, soft_cells
 from narrows.kernels.products import multiply
 from narrows.kernels.simd import padded
 from narrows.kernels.softmax import NEVER
@@ -69,7 +69,7 @@ class View:
         sums = aligned_zeros(features, u.shape[1])
         weights = np.zeros(u.shape[1])
         for rows, block in self.matrix.blocks():
-            pull_of_rows(block, u[rows], slope[rows], sums, weights)
+            backpropagate_softmax(block, u[rows], slope[rows], sums, weights)
         standardised = (sums[:, :k].T - np.outer(weights[:k], self.frame[0])) * self.frame[1]
         return np.asarray((2 / sigma**2) * (standardised - weights[:k, None] * centres))
 

@@ -135,7 +135,7 @@ def ascend(
     return unpacked(found.x), max(1, int(found.nit))
 
 
-def table_of(first: Labels, second: Labels, among: Mask | bool = True) -> Floats:
+def dense_contingency(first: Labels, second: Labels, among: Mask | bool = True) -> Floats:
     """Return the dense contingency table of two labellings, over the rows in `among`."""
     return np.asarray(contingency(first, second, among).toarray(), float)
 
@@ -147,7 +147,7 @@ def held_out_bits(first: Labels, second: Labels, fitted: Mask) -> Floats:
     Unlike the mutual information of a held-out table, the mean of these values does not grow with k
     on noise.
     """
-    table, scored = table_of(first, second, fitted), ~fitted & (second >= 0)
+    table, scored = dense_contingency(first, second, fitted), ~fitted & (second >= 0)
     overall = (table.sum(axis=0) + 1) / (table.sum() + table.shape[1])
     within = (table + overall) / (table.sum(axis=1, keepdims=True) + 1)
     return np.asarray(np.log2(within / overall)[first[scored], second[scored]])
@@ -194,6 +194,6 @@ def canonical_cells(view: View, centres: Floats) -> tuple[Partition, Floats]:
 
 def table_scores(first: Labels, second: Labels, params: CellParams) -> tuple[float, float]:
     """Return the log Bayes factor per row and the mutual information, both in bits."""
-    table = table_of(first, second)
+    table = dense_contingency(first, second)
     factor = log_bayes_factor(table, params.prior, params.margin_prior, params.margin_prior)
     return factor / (LN2 * float(table.sum())), information(table)

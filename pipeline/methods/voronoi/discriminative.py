@@ -59,7 +59,7 @@ def _online(
 ) -> Floats:
     """Return the centres after stochastic gradient ascent on I(cell;label)."""
     centres, class_probs = centres.copy(), np.ones((len(centres), classes.max() + 1))
-    counts = dependence.table_of(view.hard(centres), classes)
+    counts = dependence.dense_contingency(view.hard(centres), classes)
     class_probs[: len(counts)] += counts
     class_probs /= class_probs.sum(axis=1, keepdims=True)
     scratch = np.zeros(centres.shape[1]), np.zeros(padded(len(centres)))

@@ -6,7 +6,7 @@ import pytest
 
 from narrows.flows.config.compute import JOB_QUEUES, ExecutorOptions
 from narrows.flows.executors.backend import Capacity
-from narrows.flows.executors.executor import Executor, Job
+from narrows.flows.executors.executor import Call, Executor
 from narrows.flows.executors.job_queues import _cluster_class, job_arguments
 
 
@@ -23,7 +23,9 @@ def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(c
 def test_the_longest_tasks_start_first():
     started = []
     with Executor(ExecutorOptions(cluster="none")) as cluster:
-        list(cluster.perform("Jobs", [Job(started.append, (cost,), cost) for cost in (1, 9, 3, 7)]))
+        list(
+            cluster.perform("Jobs", [Call(started.append, (cost,), cost) for cost in (1, 9, 3, 7)])
+        )
     assert started == [9, 7, 3, 1]
 
 

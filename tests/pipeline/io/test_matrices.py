@@ -59,7 +59,7 @@ def small_pieces(monkeypatch):
         (compressed, "BATCH", 5),
         (scratch, "IN_MEMORY", 64),
     ]
-    sizes += [(shuffle, "GROUPS", 4), (shuffle, "BUCKET", 9), (matrix, "BLOCK_ENTRIES", 11)]
+    sizes += [(shuffle, "GROUPS", 4), (shuffle, "BUCKET", 9), (matrix, "BLOCK_NONZEROS", 11)]
     for module, name, size in sizes:
         monkeypatch.setattr(module, name, size)
 

@@ -47,7 +47,7 @@ def test_the_shared_centroids_are_those_of_the_formulas(seed, eta):
         logs[c] += (
             np.log(0.999 * (cell.mean(axis=0) if len(cell) else marginal) + 0.001 * marginal) / 3
         )
-    crossing = cross_partition.Crossing(problem)
+    crossing = cross_partition.SharedCentroids(problem)
     found = crossing.common(crossing.of_labels(labels.astype(np.int32)))
     np.testing.assert_allclose(found[:, :3].T, marginal * softmax(eta * logs, axis=0), rtol=1e-8)
 
@@ -97,8 +97,8 @@ def test_a_coupled_pass_makes_the_moves_of_recomputing_the_cost(seed, cost):
             cost
         ].sum()
 
-    couples = coupled.Couples(edges, sets, labels.copy(), 3, coupled.FORMS[cost])
-    couples.offer_moves(0.0)
+    couples = coupled.CoupledClusters(edges, sets, labels.copy(), 3, coupled.FORMS[cost])
+    couples.move_rows(0.0)
     for i in range(18):
         if ((labels == labels[i]) & (sets == sets[i])).sum() > 1:
             labels = max((reference.moved(labels, i, c) for c in range(3)), key=objective)
@@ -133,7 +133,7 @@ def test_side_passes_recompute_and_soft_steps_never_lose(seed, gamma):
 
     start = (np.arange(20) % 3).astype(np.int32)
     clusters = side_ib.HardSides(joints, start.copy(), 3, gamma)
-    clusters.offer_moves(0.0, 0)
+    clusters.move_rows(0.0, 0)
     assert clusters.labels.tolist() == reference.one_pass(both, start, score).tolist()
     q = np.random.default_rng(seed).dirichlet(np.ones(3), 20)
     soft = side_ib.SoftSides(joints, q, 8.0, gamma)

@@ -75,7 +75,7 @@ def merge_to_k(method, problem):
     ],
 )
 def test_any_checkpoint_leads_to_the_same_result(tmp_path, monkeypatch, name, params, work):
-    monkeypatch.setattr(matrix, "BLOCK_ENTRIES", 2000)
+    monkeypatch.setattr(matrix, "BLOCK_NONZEROS", 2000)
     method = find_method(name)
     problem = pose(name, topics(boost=1)[0], 5, 3, params=params, group=np.arange(200) % 2)
     plain = Counting(Store(tmp_path / "none"))

@@ -84,7 +84,7 @@ def test_same_problem_same_result_and_empty_rows_are_left_out(method):
 def test_many_blocks_give_the_labels_of_one(method, monkeypatch):
     X = planted(method)[0]
     whole = method.fit(pose(method, X, 4)).canonical()
-    monkeypatch.setattr(matrices, "BLOCK_ENTRIES", X.nnz // 20)
+    monkeypatch.setattr(matrices, "BLOCK_NONZEROS", X.nnz // 20)
     problem = pose(method, X, 4)
     assert len(problem.matrix.bounds) > 10
     assert method.fit(problem).canonical().labels.tolist() == whole.labels.tolist()

@@ -56,7 +56,7 @@ def test_a_greedy_pass_makes_the_moves_of_recomputing_the_cost(source, cost, k, 
     start = np.arange(20, dtype=np.int32) % k
     clusters = PairClusters(pairs, FORMS[cost], k, start)
     assert clusters.objective() == pytest.approx(reference.objective(S, seen, start, cost))
-    clusters.offer_moves(MoveRule(GREEDY, 1e-9, 0))
+    clusters.move_rows(MoveRule(GREEDY, 1e-9, 0))
     expected = reference.greedy_pass(S, seen, start, k, cost)
     assert clusters.labels.tolist() == expected.tolist()
     assert clusters.objective() == pytest.approx(
@@ -74,7 +74,7 @@ def test_sampling_follows_the_boltzmann_distribution(rule):
     temperature, draws, visits = objective.std(), 20_000, Counter()
     clusters = PairClusters(pairs, FORMS["sqrt"], 3, np.array(states[0], np.int32))
     for number in range(draws):
-        clusters.offer_moves(MoveRule(rule, temperature, number * 7919))
+        clusters.move_rows(MoveRule(rule, temperature, number * 7919))
         visits[tuple(clusters.labels.tolist())] += 1
     odds = np.exp(objective / temperature)
     found = np.array([visits[state] for state in states]) / draws

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from narrows.matrix.classes import coded, contingency
+from narrows.matrix.classes import contingency, encode_classes
 from narrows.metrics.agreement import adjusted_rand
 from narrows.metrics.label_scores import label_scores
 
@@ -20,5 +20,5 @@ def test_adjusted_rand_is_scikit_learns(seed, k, rows):
 
 
 def test_accuracy_matches_clusters_to_classes_one_to_one():
-    truth, labels = coded([*"aaaabb", "", "b"])[0], np.array([0, 0, 1, 1, 2, 2, 2, -1])
+    truth, labels = encode_classes([*"aaaabb", "", "b"])[0], np.array([0, 0, 1, 1, 2, 2, 2, -1])
     assert label_scores(truth, labels)["accuracy"] == pytest.approx(4 / 6)

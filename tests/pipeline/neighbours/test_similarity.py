@@ -24,7 +24,7 @@ def mixed(rows=45, seed=0):
 def small_pieces(monkeypatch):
     monkeypatch.setattr(neighbours, "PART_ROWS", 13)
     monkeypatch.setattr(neighbours, "TILE_ROWS", 32)
-    monkeypatch.setattr(matrices, "BLOCK_ENTRIES", 50)
+    monkeypatch.setattr(matrices, "BLOCK_NONZEROS", 50)
 
 
 @pytest.mark.parametrize("weighting", ["counts", "tfidf", "log-tfidf", "ppmi"])

@@ -44,7 +44,7 @@ def test_evidence_and_gain_equal_their_definitions(kind, reference, k):
 @pytest.mark.parametrize("kind", ["counts", "similarities"])
 @pytest.mark.parametrize("entries", [1, 90, 10**6])
 def test_a_matrix_without_a_fold_is_its_other_rows(kind, entries, monkeypatch):
-    monkeypatch.setattr(matrices, "BLOCK_ENTRIES", entries)
+    monkeypatch.setattr(matrices, "BLOCK_NONZEROS", entries)
     X = noise(31, 31, seed=1)
     for fold in folds(31):
         kept = ~held_out(31, fold)
@@ -108,7 +108,7 @@ def test_a_column_in_large_units_does_not_hide_the_others():
 
 def test_the_score_does_not_depend_on_the_blocks(monkeypatch):
     whole = scores(topics()[0], [4])[4]
-    monkeypatch.setattr(matrices, "BLOCK_ENTRIES", 300)
+    monkeypatch.setattr(matrices, "BLOCK_NONZEROS", 300)
     assert scores(topics()[0], [4])[4] == pytest.approx(whole, abs=1e-12)
 
 

@@ -19,7 +19,7 @@ from narrows.store.root import Store
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
     """A data set of many blocks and chunks, read through a cache that holds a few blocks."""
-    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 500)
+    monkeypatch.setattr(blocks, "BLOCK_NONZEROS", 500)
     monkeypatch.setattr(entries, "CHUNK", 700)
     monkeypatch.setattr(matrices, "CACHE", matrices.BlockCache(budget=15_000))
     store = Store(tmp_path)

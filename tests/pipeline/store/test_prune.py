@@ -79,7 +79,7 @@ def test_leftovers_and_mistakes(narrows_cli, sweep, corpus, tmp_path):
     next(store.glob("runs/*/zarr.json")).unlink()
     next(store.glob("datasets/*/X/data/c/0")).write_bytes(b"torn")
     sweep(corpus, store, "-k", 3, "--restarts", 2)
-    assert "Removed 2 entries" in narrows_cli("prune", store, "--leftovers", "--yes").ok().out
+    assert "Removed 2 artifacts" in narrows_cli("prune", store, "--leftovers", "--yes").ok().out
     assert keys(store) == whole
     assert "Note" not in narrows_cli("verify", store).ok().out
     narrows_cli("prune", store, "--yes").refused("Name the sweeps", name)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import composed
+from narrows.io.locate.files import to_nfc
 from narrows.matrix.scratch import StringColumn
 
 
@@ -27,11 +27,11 @@ def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
 
     Only ids whose hashes collide are compared as strings. A hash takes 8 bytes a row.
     """
-    hashes = np.fromiter((hash(composed(name)) for name in ids), np.int64, len(ids))
+    hashes = np.fromiter((hash(to_nfc(name)) for name in ids), np.int64, len(ids))
     ordered = np.sort(hashes)
     first: dict[str, int] = {}
     for row in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
-        if (earlier := first.setdefault(composed(ids[row]), row)) != row:
+        if (earlier := first.setdefault(to_nfc(ids[row]), row)) != row:
             return earlier, row
     return None
 
@@ -60,7 +60,7 @@ class Annotations:
             raise InputError(f"{place_of(path, line)}: the id is empty. Give every row an id.")
         self._lines.append(line)
         for name, value in values.items():
-            self._columns[name].append(value if name == "id" else composed(value))
+            self._columns[name].append(value if name == "id" else to_nfc(value))
 
     def finished(self) -> dict[str, Sequence[str]]:
         """Return the annotations as columns, or raise an error if an id is repeated."""
