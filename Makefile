@@ -19,7 +19,7 @@ install: $(UV)
 demo: install
 	$(BIN)/narrows demo --prefect
 
-# The files keep their order, which starts with the longest, so that no worker ends alone.
+# The files keep their order, which puts those that run whole commands first.
 test: install
 	$(PYTEST) --no-loadscope-reorder $(ARGS)
 

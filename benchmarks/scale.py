@@ -55,7 +55,7 @@ def _pass_seconds(store: Path, budget: float) -> float:
     reader = SweepReader(store)
     CACHE.resize(budget)
     joint = joint_of(reader.dataset.matrices[MAIN], True)
-    clusters = HardClusters(joint, reader.best_run(None, None).labels(), K, INFORMATION)
+    clusters = HardClusters(joint, reader.kept_run(None, None).labels(), K, INFORMATION)
     return median([timed(clusters.descend, QUICK, 1, 0)[1] for _ in range(6)][1:])
 
 

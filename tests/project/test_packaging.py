@@ -1,5 +1,6 @@
-"""The wheel and the generated docs follow the source."""
+"""The wheel and the manual follow the source."""
 
+import re
 import shutil
 import sys
 import zipfile
@@ -28,3 +29,19 @@ def test_the_wheel_holds_every_file(tmp_path):
 
 def test_generated_docs_are_current():
     call(sys.executable, ROOT / "docs/generate.py", "--check").ok()
+
+
+def test_every_link_in_the_manual_leads_to_a_page_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(
+            r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []

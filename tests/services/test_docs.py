@@ -38,6 +38,7 @@ def commands(page):
 PAGES = {
     page.name: page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if commands(page)
 }
+WORKED_EXAMPLES = "tutorial.md", "groups.md"
 
 
 @pytest.fixture
@@ -64,19 +65,28 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", sorted(PAGES.keys() - {"clusters.md", "schedules.md"}))
+@pytest.mark.parametrize(
+    "name", sorted(PAGES.keys() - {"scaling.md", "schedules.md", *WORKED_EXAMPLES})
+)
 def test_a_page(narrows_cli, folder, name):
     if name == "new-data.md":
         narrows_cli("run", "corpus.jsonl", "-o", "january", "-k", 4).ok()
     if not blocks(PAGES[name], "sh"):
         narrows_cli("run", "corpus.jsonl", "-o", "out", "-k", 4).ok()
-    if name == "groups.md":
-        call(sys.executable, "-c", blocks(PAGES[name], "python")[0]).ok()
-    printed = "".join(narrows_cli(*words).ok().out for words in commands(PAGES[name]))
-    if name == "groups.md":
-        assert [
-            line for line in blocks(PAGES[name], "text")[0].splitlines() if line not in printed
-        ] == []
+    for words in commands(PAGES[name]):
+        narrows_cli(*words).ok()
+
+
+@pytest.mark.parametrize("name", WORKED_EXAMPLES)
+def test_a_worked_example_prints_what_its_page_shows(narrows_cli, folder, name):
+    write_inputs, *later = blocks(PAGES[name], "python")
+    call(sys.executable, "-c", write_inputs).ok()
+    outcomes = [narrows_cli(*words).ok() for words in commands(PAGES[name])]
+    outcomes += [call(sys.executable, "-c", script).ok() for script in later]
+    printed = "".join(outcome.out + outcome.err for outcome in outcomes)
+    shown = "".join(blocks(PAGES[name], "text")).splitlines()
+    assert shown
+    assert [line for line in shown if line.strip() != "..." and line not in printed] == []
 
 
 def test_the_whole_demo_as_make_runs_it(tmp_path):
@@ -102,7 +112,7 @@ def test_the_python_of_the_pages(narrows_cli, folder):
     assert narrows.open_store("out").recommended_k() == 4
 
 
-def test_the_page_on_clusters(narrows_cli, folder):
+def test_the_page_on_scaling(narrows_cli, folder):
     with Dask(folder / "dask", tls=True) as dask:
         dask.scheduler()
         dask.workers("a", "b")
@@ -113,7 +123,7 @@ def test_the_page_on_clusters(narrows_cli, folder):
                 strict=True,
             )
         )
-        for words in commands(PAGES["clusters.md"]):
+        for words in commands(PAGES["scaling.md"]):
             narrows_cli(
                 *((ours | {"/shared/out": "shared"}).get(word, word) for word in words)
             ).ok()

@@ -50,7 +50,7 @@ def test_merging_by_objective_takes_the_best_pair_each_time(seed, source, cost):
     if source == "vectors":
         pairs = vector_pairs(in_memory(csr_array(X), "vectors"))
     seen = (S > 0) | (source != "missing")
-    expected = merge_by_trial(start, 2, lambda t: pairwise_reference.worth(S, seen, t, cost))
+    expected = merge_by_trial(start, 2, lambda t: pairwise_reference.objective(S, seen, t, cost))
     assert PairClusters(pairs, FORMS[cost], 6, start).merged(2).tolist() == expected
 
 
