@@ -48,7 +48,8 @@ def _derive(
         parents = [collections.artifact(parent.key).path for parent in step.parents]
         missing.append(step)
         calls.append(Call(derive_run, (context, config, step, parents), cost=16 + step.k))
-    title = f"Recombining {config.name} ({' and '.join(dict.fromkeys(step.operation for step in steps))})"
+    operations = " and ".join(dict.fromkeys(step.operation for step in steps))
+    title = f"Recombining {config.name} ({operations})"
     outcomes |= {missing[n]: outcome for n, outcome in workspace.executor.perform(title, calls)}
     for step, outcome in outcomes.items():
         if isinstance(outcome, Exception):

@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 import narrows
 from narrows.flows.config.sweep import IN_MEMORY, Config
 from narrows.flows.stages.order import run_sweep
+from narrows.flows.stages.workspace import Workspace
 from narrows.io.source import Source
 
 PARTS = ["a the every", "dog cat owl fox", "sees likes bites", "in on under"]
@@ -76,7 +77,7 @@ def test_a_matrix_from_python(convert, scheduler, tmp_path):
     assert narrows.SIB(4, 0, n_init=1, recombine=0).fit_predict(convert(X)).tolist() == expected
     settings = {"k": 4, "restarts": 1, "recombine": 0, "scheduler": scheduler}
     config = Config.parse({"input": IN_MEMORY, "output": tmp_path, **settings})
-    run_sweep(config, given=Source(IN_MEMORY, config, values=convert(X)))
+    run_sweep(Workspace(config, Source(IN_MEMORY, config, values=convert(X))))
     assert narrows.open_store(tmp_path).labels().tolist() == expected
 
 

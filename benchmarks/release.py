@@ -1,0 +1,82 @@
+"""One sIB restart beside the same restart of an earlier release, on one thread and in turns."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy.sparse import save_npz
+
+from benchmarks.inputs import add_input, load
+
+RELEASE_1 = "c1bbb35"
+PACKAGES = {"pipeline": "narrows", "flows": "narrows/flows", "kernels": "narrows/kernels"}
+
+# For each line of its input, this fits one restart and prints its seconds and a hash of its labels.
+FITTER = """
+import sys, time, zlib, narrows, scipy.sparse
+X = scipy.sparse.load_npz(sys.argv[1])
+print(narrows.__version__, flush=True)
+for line in sys.stdin:
+    k, seed, search = line.split()
+    model = narrows.SIB(int(k), int(seed), n_init=1, n_jobs=1, search=search)
+    started = time.perf_counter()
+    model.fit(X)
+    print(time.perf_counter() - started, zlib.crc32(model.labels_), flush=True)
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_input(parser)
+    parser.add_argument("-k", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--commit", default=RELEASE_1, help="by default, that of release 1")
+
+
+def unpack_release(commit: str, folder: Path) -> None:
+    """Put a commit's source in a folder, from which it imports with today's dependencies."""
+    for source, package in PACKAGES.items():
+        command = "git", "archive", f"--prefix={package}/", f"{commit}:{source}"
+        with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(command))) as archive:
+            archive.extractall(folder, filter="data")
+
+
+def _fit(fitter: subprocess.Popen[str], k: int, seed: int, search: str) -> tuple[float, str]:
+    print(k, seed, search, file=fitter.stdin, flush=True)
+    seconds, labels = fitter.stdout.readline().split()
+    return float(seconds), labels
+
+
+def measure(arguments: Namespace) -> None:
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        matrix, earlier = Path(folder, "X.npz"), Path(folder, "earlier")
+        save_npz(matrix, load(arguments)[0])
+        unpack_release(arguments.commit, earlier)
+        command = sys.executable, "-c", FITTER, matrix
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        fitters = [
+            stack.enter_context(subprocess.Popen(command, cwd=cwd, env=environment, **options))
+            for cwd in (earlier, folder)
+        ]
+        old, new = (fitter.stdout.readline().strip() for fitter in fitters)
+        print(f"| Search | Seconds in {old} | Seconds in {new} | Median ratio | Same labels |")
+        print("|---|---|---|---|---|")
+        for search in "anneal", "greedy":
+            turns = [
+                [_fit(fitter, arguments.k, seed, search) for fitter in fitters]
+                for seed in range(arguments.seeds + 1)
+            ][1:]  # The first turn compiles the kernels.
+            seconds = np.array([[fit[0] for fit in turn] for turn in turns])
+            before, after = np.median(seconds, axis=0)
+            ratio = np.median(seconds[:, 1] / seconds[:, 0])
+            same = sum(first[1] == second[1] for first, second in turns)
+            print(
+                f"| {search} | {before:.3f} | {after:.3f} | {ratio:.3f} | {same} of {len(turns)} |"
+            )
