@@ -4,6 +4,10 @@ No kernel uses `fastmath`: it lets the compiler reorder sums and fuse multiplies
 results depend on the CPU. No kernel allocates, so none needs reference counts; callers pass
 scratch space.
 
+Three options here are not in numba's manual, and none changes a result. Each was kept because it
+pays: without `_nrt=False`, reference counts make a `pairwise` restart on 20 Newsgroups take 1.5
+times as long, and without the two `no_*_wrapper` options, compiling `sib` takes 1.4 times as long.
+
 Kernels are cached by numba's own `cache=True`, which has two faults that matter here. It misses a
 change to a callee in another file. It also numbers a function's files through a shared index, so
 processes that compile different code at once, as unlike machines on one home folder do, can load
