@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import vstack
 
-from narrows.errors import InputError
+from narrows.errors import InputError, suggest
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.matrix.blocked import as_csr
 from narrows.matrix.kinds import MAIN
@@ -19,6 +19,7 @@ from narrows.query import tables
 from narrows.query.analogies import analogy_table
 from narrows.query.assign import assign, new_source
 from narrows.query.blocks import blocks
+from narrows.query.exports import EXPORTS
 from narrows.query.method_comparison import methods_table
 from narrows.query.reader import SweepReader
 from narrows.store.artifacts import open_artifact
@@ -89,8 +90,14 @@ class Results:
         return self.ids if dataset.metadata["kind"] == "similarities" else dataset.columns.copy()
 
     def labels(self, method: str | None = None, k: int | None = None) -> Labels:
-        """Return each row's cluster in the best run, or -1 if it has no data to place it by."""
+        """Return each row's cluster in the kept run, or -1 if it has no data to place it by."""
         return self._reader.labels(method, k).copy()
+
+    def table(self, what: str, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
+        """Return any table that `narrows export` writes, by its name, such as "clusters"."""
+        if what not in EXPORTS:
+            raise InputError(f"There is no table {what!r}. {suggest(what, EXPORTS)}")
+        return _frame(EXPORTS[what].load()(self._reader, method, k))
 
     def recommended_k(self, method: str | None = None) -> int | None:
         """Return the recommended k, or None if no structure was found or nothing was held out."""
@@ -136,7 +143,7 @@ class Results:
         return _frame(table | assigned.others | {"unseen": assigned.unseen})
 
     def memberships(self, method: str | None = None, k: int | None = None) -> Float32Array:
-        """Return p(cluster | row) in the best run of a soft method, with shape (rows, clusters)."""
+        """Return p(cluster | row) in the kept run of a soft method, with shape (rows, clusters)."""
         return tables.membership_matrix(self._reader, method, k)
 
     def curve(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
@@ -179,7 +186,7 @@ class Results:
         return np.column_stack([*tables.linkage(self._reader, method).values()]).astype(float)
 
     def clusters(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
-        """Return the clusters of the best run, with their sizes, terms and support."""
+        """Return the clusters of the kept run, with their sizes, terms and support."""
         return _frame(tables.clusters(self._reader, method, k))
 
     def hierarchy(self, method: str | None = None) -> "pd.DataFrame":

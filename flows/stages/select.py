@@ -1,4 +1,4 @@
-"""The select stage, which recombines the restarts and chooses the run to keep at each k.
+"""The stage that selects the run to keep at each k. Users and Prefect know it as "recombine".
 
 Each run that recombination derives from others is a task of its own.
 """

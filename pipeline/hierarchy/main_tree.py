@@ -17,7 +17,8 @@ from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.elementary import logs
 from narrows.model.summary import Columns
 
-MAX_LOOSENESS = 0.8  # Among three equidistant clusters, sampling noise alone can give a pair 0.85.
+# Sampling noise alone can make a pair of three equidistant clusters score 0.85, so this is lower.
+MAX_LOOSENESS = 0.8
 
 Leaves = frozenset[int]  # indices into the list of leaves
 
@@ -79,6 +80,7 @@ def _looseness(groups: dict[int, Leaves], distances: Floats) -> dict[int, float]
         inner = sorted(members)
         depth = path[inner[0]].index(node)
         around = groups.get(path[inner[0]][depth - 1], frozenset(range(len(distances))))
+        # This names the child of the node that each leaf is under, or the leaf itself if it is one.
         part = np.array([[*path[leaf], -1 - leaf][depth + 1] for leaf in inner])
         within = distances[np.ix_(inner, inner)][part != part[:, None]].mean()
         outer = distances[np.ix_(inner, sorted(around - members))]
@@ -104,5 +106,5 @@ def main_tree(nodes: Columns) -> dict[int, list[int]]:
     """
     main, parent = nodes["main"], nodes["parent"]
     children = children_of(np.where(main, np.where(main[parent], parent, -1), -2))
-    children.pop(-2, None)
+    children.pop(-2, None)  # -2 stood for the parent of every node outside the main tree.
     return children

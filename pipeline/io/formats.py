@@ -6,7 +6,8 @@ To add an input format:
    - A matrix: in `io/matrices/`, write `read_x(path, options) -> InputData`. Collect the entries in
      a `CooBuffer`, which keeps them out of memory, and return
      `InputData(buffer.entries(rows, columns))`, with any ids, labels and column names that the
-     file holds. `matrices/uci.py` is a short example.
+     file holds. `matrices/uci.py` is a short example with a header, and `matrices/ldac.py` is one
+     without. Call `check_shape` before you add indices, since the buffer casts them to int32.
    - Documents: in `io/text/`, write `read_x(paths, options) -> Corpus`, whose iterator yields one
      `Document` at a time. See `text/plain_text.py`.
    - A table with a header: in `io/tables/`, write `open_x(path, options, expected_name) -> Table`.
@@ -23,7 +24,8 @@ To add an input format:
    why "uci" (docword.kos.txt) comes before "lines" (*.txt).
 3. Add a test. For a matrix, add a writer to `WRITERS` in `tests/support/reading.py`. If the
    reader parses text itself, also list it in `OWN_PARSERS` in `tests/pipeline/io/test_matrices.py`,
-   for the round-trip and damaged-file tests. For the other kinds, add a test in that folder.
+   for the round-trip and damaged-file tests. Those use fractional values. For other formats, add
+   a test in that folder.
 4. Add a row to the table of formats in `docs/input.md`, and update their number in `README.md`.
 
 Some formats need one more step:
@@ -50,16 +52,16 @@ from typing import Literal, NamedTuple
 from narrows.errors import InputError, suggest
 from narrows.io.locate.files import ending, uncompressed
 from narrows.io.locate.locations import files_under
-from narrows.io.matrices.anndata import read_anndata_zarr, read_h5ad
 from narrows.io.matrices.cluto import cluto_sidecars, read_cluto
 from narrows.io.matrices.ldac import ldac_sidecars, read_ldac
 from narrows.io.matrices.matrix_market import read_matrix_market
 from narrows.io.matrices.npz import read_npy, read_npz
 from narrows.io.matrices.stored import read_stored
 from narrows.io.matrices.svmlight import read_svmlight
-from narrows.io.matrices.tenx import read_tenx, read_tenx_hdf5
 from narrows.io.matrices.uci import read_uci, uci_sidecars
 from narrows.io.options import ReadOptions, TextOptions
+from narrows.io.single_cell.anndata import read_anndata_zarr, read_h5ad
+from narrows.io.single_cell.tenx import read_tenx, read_tenx_hdf5
 from narrows.io.tables.delimited import open_delimited
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.parquet import open_parquet

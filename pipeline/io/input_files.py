@@ -14,8 +14,8 @@ from narrows.io.locate.files import file_digest, uncompressed
 from narrows.io.locate.locations import Locator, is_archive
 from narrows.io.locate.urls import is_url, without_secrets
 from narrows.io.matrices.stored import stored_dataset
-from narrows.io.matrices.tenx import tenx_files
 from narrows.io.options import ReadOptions
+from narrows.io.single_cell.tenx import tenx_files
 from narrows.model.keys import content_key
 from narrows.model.versions import VERSIONS
 

@@ -11,9 +11,9 @@ from narrows.io.annotate.naming import add_constraints, add_labels, add_names, t
 from narrows.io.annotate.second_view import paired, second_settings
 from narrows.io.annotations import first_repeat
 from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, MATRIX, TABLE, TEXT
+from narrows.io.in_memory import is_anndata, read_in_memory
 from narrows.io.input_files import InputFiles, refuse_settings
 from narrows.io.locate.files import read_names
-from narrows.io.matrices.in_memory import is_anndata, read_in_memory
 from narrows.io.matrices.stacking import stacked
 from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame

@@ -58,4 +58,4 @@ class Settings(BaseModel):
         meaning = cls.model_fields[key].description
         if problem["type"] == "missing":
             return f"{where}{key} is required: {meaning}."
-        return f"{where}{key} = {problem['input']!r}: {reason}. It is {meaning}."
+        return f"{where}{key} = {problem['input']!r}: {reason}. The setting means: {meaning}."

@@ -23,7 +23,7 @@ class Recommendation(NamedTuple):
 class Summary:
     """One method's kept partition at each k, with its metrics, clusters and hierarchy."""
 
-    labels: Labels  # (levels, rows) in input order: the best run at each k
+    labels: Labels  # (levels, rows) in input order: the kept run at each k
     confidence: Float32Array  # the same shape
     levels: Columns  # one row per k
     clusters: Columns  # one row per cluster of each k

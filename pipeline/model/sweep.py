@@ -4,7 +4,7 @@ Its runs and their keys follow from its own fields, so any later release can fin
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -40,8 +40,10 @@ class MethodConfig:
         """Return what goes into a key. Of the other stages, a restart depends only on the graph."""
         stages = self.stage_versions.items()
         versions = {stage: v for stage, v in stages if stage == "graph" or not restarts_only}
-        later = [self.inputs, versions] if versions else filter(None, [self.inputs])
-        return [self.method, self.version, self.params, *later]
+        parts = [self.method, self.version, self.params, self.inputs, versions]
+        while len(parts) > 3 and not parts[-1]:  # Released keys have no empty parts at the end.
+            parts.pop()
+        return parts
 
     def record(self) -> dict[str, Any]:
         """Return the fields as the store records them."""
@@ -88,7 +90,10 @@ def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> in
 
 @dataclass(frozen=True)
 class Sweep:
-    """The methods, k values and restarts to run on one data set."""
+    """The methods, k values and restarts to run on one data set.
+
+    Give any new field a default that means the released behaviour. See `added_settings`.
+    """
 
     dataset: str
     fingerprint: str
@@ -103,7 +108,29 @@ class Sweep:
     def id(self) -> str:
         methods = [config.identity() for config in self.configs]
         settings = self.ks, self.restarts, self.seed, self.recombine, self.held_out
-        return content_key(self.dataset, methods, *settings)[:12]
+        added = [self.added_settings] if self.added_settings else []
+        return content_key(self.dataset, methods, *settings, *added)[:12]
+
+    @property
+    def added_settings(self) -> dict[str, Any]:
+        """The fields that have a default and differ from it.
+
+        Only then does such a field go into the id, the stored record and descriptions of the sweep.
+        """
+        defaults = {f.name: f.default for f in fields(self) if f.default is not MISSING}
+        return {n: getattr(self, n) for n in defaults if getattr(self, n) != defaults[n]}
+
+    @property
+    def shown_settings(self) -> dict[str, Any]:
+        """The settings besides methods and k that tell one sweep from another, for the user."""
+        usual = {"restarts": self.restarts, "seed": self.seed, "recombine": self.recombine}
+        return usual | self.added_settings
+
+    def record(self) -> dict[str, Any]:
+        """Return the fields as the store records them, where `configs` is named "recipes"."""
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.default is MISSING}
+        values["recipes"] = [config.record() for config in values.pop("configs")]
+        return values | self.added_settings
 
     @cached_property
     def runs(self) -> list[Run]:

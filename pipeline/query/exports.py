@@ -1,4 +1,7 @@
-"""The registry of tables that can be exported. A new export needs a function and a line here.
+"""The registry of tables that can be exported.
+
+A new export needs a function, a line here and a row in docs/exports.md. The command line and
+`Results.table` then both offer it.
 
 The functions are named rather than imported, so that the command line can list them without waiting
 for the imports.

@@ -60,8 +60,7 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
         "Read with": _listed(changed) or "the default settings",
         "Matrix fingerprint": sweep.fingerprint,
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
-        "Runs": f"k={k_ranges(sweep.ks)}, restarts={sweep.restarts}, "
-        f"recombine={sweep.recombine}, seed={sweep.seed}",
+        "Runs": f"k={k_ranges(sweep.ks)}, {_listed(sweep.shown_settings)}",
         **{f"{r.name}, version {r.version}": _listed(r.params) for r in sweep.configs},
         "Software": ", ".join(f"{name} {v}" for name, v in recorded["versions"].items()),
     }

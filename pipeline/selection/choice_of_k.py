@@ -10,7 +10,7 @@ from narrows.model.summary import Recommendation
 
 # The best of many k is tested, and folds share their rows, so two standard errors would not do.
 SIGNIFICANT = 4.0
-NEGLIGIBLE = 0.01  # A loss below this share of (best score / k) is ignored.
+NEGLIGIBLE = 0.01  # A loss below this share of the mean gain of one cluster is ignored.
 UNFINISHED = "the sweep is unfinished"
 ONE_K = "only one k was tried"
 

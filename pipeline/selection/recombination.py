@@ -52,14 +52,14 @@ Perform = Callable[[list[Step]], list[float]]
 
 
 def recombine(
-    restarts: Mapping[int, Sequence[Candidate]], objective: Objective, most: int, perform: Perform
+    restarts: Mapping[int, Sequence[Candidate]], objective: Objective, size: int, perform: Perform
 ) -> dict[int, Candidate]:
     """Return the polished winner at each k, which is never worse than that k's best restart.
 
-    The `most` best restarts at each k enter a knockout tournament. In each round the best is
+    The `size` best restarts at each k enter a knockout tournament. In each round the best is
     crossed with the worst, and so on inwards, and each child advances unless its better parent is
     at least as good. The middle candidate of an odd pool advances as it is. The winners at
-    neighbouring k are then merged and crossed, and all are polished.
+    neighbouring k are then merged and crossed, unless `size` is 0, and all are polished.
 
     Finally, if some k scores worse than a smaller one, the smaller one's clusters are split. That
     usually repairs the order, and for I(T;Y) it always does. Each repair may call for the next.
@@ -74,7 +74,7 @@ def recombine(
         reached = zip(steps, perform(steps) if steps else [], strict=True)
         return [(step, Candidate(step.key, step.seed, value)) for step, value in reached]
 
-    pools = {k: ranked(restarts[k])[: max(most, 1)] for k in sorted(restarts)}
+    pools = {k: ranked(restarts[k])[: max(size, 1)] for k in sorted(restarts)}
     while steps := [
         Step("cross", k, (pool[i], pool[-1 - i]))
         for k, pool in pools.items()
@@ -86,7 +86,7 @@ def recombine(
         pools = {k: ranked(pool) for k, pool in pools.items()}
     best = {k: pool[0] for k, pool in pools.items()}
 
-    neighbours = [(low, high) for low, high in pairwise(best) if most and low > 1]
+    neighbours = [(low, high) for low, high in pairwise(best) if size > 0 and low > 1]
     steps = [Step("merge", low, (best[high],)) for low, high in neighbours]
     steps += [Step("cross", high, (best[high], best[low])) for low, high in neighbours]
     for step, child in offspring(steps):

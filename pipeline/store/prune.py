@@ -72,8 +72,8 @@ class Usage:
     def _uses(self, stored: StoredSweep, stays: bool) -> list[Use]:
         """List what a sweep uses. `stays` is true for a sweep that is being kept.
 
-        Each artifact comes before those through which it is found, so that an interrupted removal
-        can be repeated.
+        The list is in the order of removal: results first, and then the records that name them.
+        So if a removal is interrupted, what is left can still be found and removed.
         """
         sweep = stored.sweep
         selection = find_selection(self._store, sweep) if stays else None

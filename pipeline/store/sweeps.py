@@ -34,9 +34,8 @@ def save_sweep(
         versions = {"narrows": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in _PACKAGES}
         provenance = {**provenance, "versions": versions, "created": now()}
-        fields = asdict(sweep) | {"recipes": [config.record() for config in sweep.configs]}
-        del fields["configs"]
-        record = {"sweep": fields, "provenance": provenance, "graphs": [*map(asdict, graphs)]}
+        specs = [asdict(graph) for graph in graphs]
+        record = {"sweep": sweep.record(), "provenance": provenance, "graphs": specs}
         store.draft("sweeps", sweep.id).commit(record)
     set_latest(store, sweep.id)
 
@@ -49,8 +48,15 @@ def set_latest(store: Store, sweep: str | None) -> None:
 
 def _parse(record: dict[str, Any]) -> StoredSweep:
     fields = record["sweep"] | {"ks": tuple(record["sweep"]["ks"])}
-    configs = tuple(MethodConfig(**config) for config in fields.pop("recipes"))
-    return StoredSweep(Sweep(configs=configs, **fields), record["provenance"], record.get("graphs"))
+    try:
+        configs = tuple(MethodConfig(**config) for config in fields.pop("recipes"))
+        sweep = Sweep(configs=configs, **fields)
+    except TypeError:
+        raise InputError(
+            f"The store has a sweep from narrows {record['provenance']['versions']['narrows']}, "
+            f"with a setting that narrows {__version__} does not know. Upgrade narrows."
+        ) from None
+    return StoredSweep(sweep, record["provenance"], record.get("graphs"))
 
 
 def list_sweeps(store: Store) -> list[StoredSweep]:

@@ -48,3 +48,13 @@ def test_other_programs_read_the_store(narrows_cli, store):
     assert view["labels"].sel(k=4).values.tolist() == narrows.open_store(store).labels(k=4).tolist()
     members = dict(zarr.open_group(store, mode="r").members(max_depth=None))
     assert sum(name.startswith("runs/") and name.endswith("/rows") for name in members) == 6
+
+
+@pytest.mark.parametrize("what", ["labels", "clusters", "levels"])
+def test_any_export_is_a_data_frame(narrows_cli, finished, what):
+    table = narrows.open_store(finished.store).table(what, k=3)
+    exported = narrows_cli("export", finished.store, "--what", what, "-k", 3).rows()
+    assert (list(table.columns), len(table)) == (list(exported[0]), len(exported))
+    assert table.iloc[:, 0].astype(str).tolist() == [next(iter(r.values())) for r in exported]
+    with pytest.raises(narrows.InputError, match=f"Did you mean '{what}'"):
+        narrows.open_store(finished.store).table(what[:-1])

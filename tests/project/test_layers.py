@@ -32,7 +32,8 @@ LAYERS = {
         source export
         input_files
         annotate
-        formats
+        formats in_memory
+        single_cell
         tables matrices
         text
         annotations options

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from narrows.errors import DamageError
-from narrows.flows.cli.flags import as_flags
+from narrows.flows.cli.flags import as_flags, flags_of
 from narrows.flows.cli.terminal import show
 from narrows.model.summary import Recommendation
 from narrows.query.reader import SweepReader
@@ -87,6 +87,7 @@ def status(reader: SweepReader) -> dict[str, Any]:
                 "restarts": stored.sweep.restarts,
                 "seed": stored.sweep.seed,
                 "recombine": stored.sweep.recombine,
+                **stored.sweep.added_settings,
             }
             for stored in list_sweeps(reader.store)
         ],
@@ -136,8 +137,6 @@ def sweep_line(stored: StoredSweep) -> str:
     """Describe a stored sweep in one line: its id, its date, its main flags and its input."""
     sweep = stored.sweep
     created = stored.provenance["created"][:16].replace("T", " ")
-    return (
-        f"{sweep.id}  {created} UTC  -m {','.join(sweep.methods)} -k {k_ranges(sweep.ks)} "
-        f"--restarts {sweep.restarts} --seed {sweep.seed} --recombine {sweep.recombine}  "
-        f"{stored.provenance['config']['input']}"
-    )
+    flags = [f"-m {','.join(sweep.methods)} -k {k_ranges(sweep.ks)}"]
+    flags += [f"{flags_of(name)[0]} {value}" for name, value in sweep.shown_settings.items()]
+    return f"{sweep.id}  {created} UTC  {' '.join(flags)}  {stored.provenance['config']['input']}"

@@ -1,1 +1,1 @@
-"""One reader for each format that holds a matrix."""
+"""The readers of general formats that hold a matrix."""

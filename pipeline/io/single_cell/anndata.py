@@ -9,8 +9,8 @@ import numpy as np
 
 from narrows.errors import InputError, suggest
 from narrows.io.matrices.compressed import read_dense, read_sparse
-from narrows.io.matrices.hdf5 import as_input_errors, open_hdf5, optional
 from narrows.io.options import ReadOptions
+from narrows.io.single_cell.hdf5 import as_input_errors, open_hdf5, optional
 from narrows.matrix.coo import CooStream
 from narrows.model.dataset import InputData
 from narrows.store.foreign import open_foreign

@@ -3,8 +3,8 @@
 from typing import Any
 
 from narrows.io.locate.files import to_nfc
-from narrows.io.matrices.anndata import advise_on_layers, annotated, chosen_layer
 from narrows.io.options import ReadOptions
+from narrows.io.single_cell.anndata import advise_on_layers, annotated, chosen_layer
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.validation import as_matrix, check_shape, real_matrix
 from narrows.model.dataset import InputData

@@ -9,9 +9,9 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.locate.files import read_names, uncompressed
 from narrows.io.matrices.compressed import read_sparse
-from narrows.io.matrices.hdf5 import open_hdf5
 from narrows.io.matrices.matrix_market import read_matrix_market
 from narrows.io.options import ReadOptions
+from narrows.io.single_cell.hdf5 import open_hdf5
 from narrows.matrix.coo import CooStream
 from narrows.model.dataset import InputData
 from narrows.wording import counted
