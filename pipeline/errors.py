@@ -20,6 +20,10 @@ class StoreAccessError(InputError):
     """The store's location does not exist, or this process may not access it."""
 
 
+class TransientError(NarrowsError, OSError):
+    """A fault that may pass, such as a full disk or a server that is down. It names the place."""
+
+
 class DamageError(NarrowsError):
     """Something in the store is missing or fails its checksum."""
 

@@ -25,6 +25,7 @@ from narrows.query.reader import SweepReader
 from narrows.store.artifacts import open_artifact
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
+from narrows.wording import log_notes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,8 +138,7 @@ class Results:
                 raise InputError(f"There are {len(columns):,} names for {width:,} columns.")
             reading.columns = [str(column) for column in columns]
         assigned = assign(self._reader, method, k, reading, source.name)
-        for note in assigned.notes:
-            log.info(note)
+        log_notes(log, assigned.notes)
         table = {"id": np.array([*assigned.ids], dtype=object), "cluster": assigned.labels}
         return _frame(table | assigned.others | {"unseen": assigned.unseen})
 

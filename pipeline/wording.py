@@ -1,5 +1,6 @@
 """Formatting of counts, sizes, durations and tables for messages."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import SupportsInt
@@ -60,3 +61,9 @@ def text_table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 def escape_controls(line: str) -> str:
     """Escape control and bidirectional characters, so that a terminal does not obey them."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), line)
+
+
+def log_notes(log: logging.Logger, notes: Iterable[str]) -> None:
+    """Log a reader's notes. One that starts with "Warning: " is about a doubtful reading."""
+    for note in notes:
+        log.log(logging.WARNING if note.startswith("Warning: ") else logging.INFO, "%s", note)

@@ -16,7 +16,7 @@ from narrows.preprocess.reduction import reduced
 from narrows.query.word_classes import load_word_classes, with_word_classes
 from narrows.store.datasets import StoredDataset, copy_dataset, open_dataset, save_dataset
 from narrows.store.root import Store
-from narrows.wording import matrix_size
+from narrows.wording import log_notes, matrix_size
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,6 @@ def _announce(action: str, dataset: StoredDataset, notes: list[str]) -> None:
     rows, columns = metadata["shape"]
     kind = "" if metadata["kind"] == "counts" else f", as {metadata['kind']}"
     log.info(f"{action}: {matrix_size(rows, columns, metadata['nonzeros'])}{kind}.")
-    for note in notes:
-        log.info(note)
+    log_notes(log, notes)
     if rows > metadata["filled_rows"] and metadata["kind"] != "vectors":
         log.info(f"Empty rows: {rows - metadata['filled_rows']:,}. They get cluster -1.")

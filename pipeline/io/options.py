@@ -88,6 +88,19 @@ class FileOptions(Settings):
     layer: str | None = Field(
         None, description="the matrix of an AnnData file: a layer's name, or raw; by default X"
     )
+    genome: str | None = Field(
+        None, description="the genome to read, if 10x output has one matrix for each of several"
+    )
+    variable: str | None = Field(
+        None, description="the matrix of a MATLAB file; needed if the file has several"
+    )
+    index_base: int | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="the number of an svmlight file's first column, 0 or 1; by default 1, unless "
+        "the file has a 0",
+    )
     input_sweep: str | None = Field(
         None, description="if the input is a store, the sweep whose data to take"
     )

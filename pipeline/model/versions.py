@@ -10,7 +10,7 @@ from collections.abc import Iterable
 RELEASED = 1  # A version that still has this value is left out of keys, so stored keys match.
 
 VERSIONS = {
-    "readers": 1,  # io/ and the stored reduction. Later stages follow only if the data differs.
+    "readers": 2,  # io/ and the stored reduction. Later stages follow only if the data differs.
     "graph": 1,  # neighbours/ and the weighting of its rows
     "recombination": 1,  # selection/recombination.py, which held-out refits use too
     "held_out": 1,  # selection/cross_validation.py and metrics/prediction.py

@@ -14,6 +14,7 @@ from narrows.matrix.classes import encode_classes
 from narrows.metrics.label_scores import label_scores
 from narrows.query.assign import assign, new_source
 from narrows.query.reader import SweepReader
+from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,7 @@ def execute(arguments: Namespace) -> None:
     k = announce_k(reader, arguments.method, arguments.k)
     reading = source.read()
     assigned = assign(reader, arguments.method, k, reading, source.name)
-    for note in assigned.notes:
-        log.info(note)
+    log_notes(log, assigned.notes)
     if unassigned := np.count_nonzero(assigned.labels < 0):
         log.info(f"Rows with nothing to go on: {unassigned:,}. They get cluster -1.")
     if "label" in reading.rows and unassigned < len(assigned.labels):
