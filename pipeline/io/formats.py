@@ -123,14 +123,19 @@ FORMATS = {
     "npz": Format(("*.npz",), MATRIX, read_one=read_npz),
     "npy": Format(("*.npy",), MATRIX, read_one=read_npy),
     "svmlight": Format(
-        ("*.svm", "*.svmlight", "*.libsvm"), MATRIX, read_one=read_svmlight, surplus="columns"
+        ("*.svm", "*.svmlight", "*.libsvm"),
+        MATRIX | {"index_base"},
+        read_one=read_svmlight,
+        surplus="columns",
     ),
-    "cluto": Format(("*.mat",), MATRIX, read_one=read_cluto, sidecars=cluto_sidecars),
+    "cluto": Format(
+        ("*.mat",), MATRIX | {"variable"}, read_one=read_cluto, sidecars=cluto_sidecars
+    ),
     "ldac": Format(
         ("*.ldac", "*.lda-c"), MATRIX, read_one=read_ldac, sidecars=ldac_sidecars, surplus="columns"
     ),
-    "10x": Format((), frozenset(), read_one=read_tenx, is_folder=True),
-    "10x-h5": Format(("*.h5",), frozenset(), read_one=read_tenx_hdf5),
+    "10x": Format((), frozenset({"genome"}), read_one=read_tenx, is_folder=True),
+    "10x-h5": Format(("*.h5",), frozenset({"genome"}), read_one=read_tenx_hdf5),
     "h5ad": Format(("*.h5ad",), MATRIX | _FIELDS | {"layer"}, read_one=read_h5ad),
     "zarr": Format((), MATRIX | _FIELDS | {"layer"}, read_one=read_anndata_zarr, is_folder=True),
     "narrows": Format((), MATRIX | {"input_sweep"}, read_one=read_stored, is_folder=True),
