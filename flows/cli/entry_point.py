@@ -51,6 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `narrows export ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except MemoryError:
+        log.error("narrows: this machine ran out of memory. Finished work is kept.")
+        return 1
     except OSError as error:
         log.error("narrows: %s. Finished work is kept; the same command does the rest.", error)
         return 1
@@ -62,7 +65,7 @@ def console() -> int:
     SIGTERM and SIGHUP act like Ctrl-C, so that the workers' jobs are also cancelled when a queue
     or a container stops the command.
     """
-    for stop in signal.SIGTERM, signal.SIGHUP:
+    for stop in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):  # Windows has no SIGHUP.
         if signal.getsignal(stop) == signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             signal.signal(stop, signal.default_int_handler)
     code = main()

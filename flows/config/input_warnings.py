@@ -1,4 +1,4 @@
-"""Warnings that a dense table of numbers may be interpreted differently than the user intends."""
+"""Warnings that an input may be interpreted differently than the user intends."""
 
 import logging
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from narrows.flows.config.sweep import Config
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import has_whole_counts, is_dense
 from narrows.methods.registry import find_method
+from narrows.metrics.diagnostics import too_few_distinct_rows
 from narrows.model.dataset import AnyDataset
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,11 @@ def _warnings(config: Config, data: AnyDataset) -> Iterator[str]:
         yield from warn(params, matrix, data.columns)
 
 
-def warn_about_input(config: Config, data: AnyDataset) -> None:
-    """Log the warnings, if the input is a dense table of counts or vectors."""
+def warn_about_input(config: Config, data: AnyDataset, largest_k: int) -> None:
+    """Log the warnings, most of which are about a dense table of counts or vectors."""
     matrix = data.matrix(MAIN)
+    if few := too_few_distinct_rows(matrix, largest_k):
+        log.warning("Warning: %s", few)
     if not data.tokeniser and is_dense(matrix) and matrix.kind != "similarities":
         for warning in _warnings(config, data):
             log.warning("Warning: %s", warning)

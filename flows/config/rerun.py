@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from narrows.errors import InputError
+from narrows.errors import InputError, NarrowsError
 from narrows.flows.config.sweep import SIDE_FILES, Config
-from narrows.io.locate.files import file_digest
+from narrows.io.input_files import InputFiles
+from narrows.io.locate.urls import is_url
 from narrows.io.options import FileOptions, ReadOptions
 from narrows.methods.registry import find_method
 from narrows.query.reader import SweepReader
 
 # These settings describe one particular input, so they are not carried over to another.
-_INPUT_SPECIFIC = ("format", *SIDE_FILES, "header_line", "delimiter", "input_sweep")
+_DIALECT = "header_line", "skip_rows", "delimiter", "quote_char", "escape_char"
+_PARTS = "sheet", "genome", "variable", "index_base", "input_sweep"
+_INPUT_SPECIFIC = ("format", *SIDE_FILES, *_DIALECT, *_PARTS)
 
 
 class StoredInput(NamedTuple):
@@ -31,6 +34,19 @@ class Rerun(NamedTuple):
     notes: list[str]
 
 
+def _has_changed(config: Mapping[str, Any], identity: Mapping[str, Any]) -> bool:
+    """Return whether a stored sweep's input is still on this machine, with other content."""
+    names = config["input"], *config.get("more_inputs", ())
+    if not identity["sha256"] or any(map(is_url, names)):
+        return False
+    kept = ReadOptions.model_fields.keys() - {*SIDE_FILES, "stop_words"}
+    try:
+        options = ReadOptions.parse({key: config[key] for key in kept & config.keys()})
+        return bool(InputFiles(names[0], options, {}).identity()["sha256"] != identity["sha256"])
+    except NarrowsError:
+        return False
+
+
 def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Rerun:
     """Merge a stored sweep's config with the settings in `given`.
 
@@ -47,9 +63,10 @@ def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Re
     if given.get("input") is None:
         if flags := sorted(given.keys() & ReadOptions.model_fields.keys()):
             raise InputError(f"`{flags[0]}` applies only to an INPUT. Name one.")
-        if (file := Path(old["input"])).is_file() and file_digest(file) != identity["sha256"]:
-            advice = "This uses the stored data; name the file to read it."
-            notes.append(f"{file} has changed. {advice}")
+        if _has_changed(old, identity):
+            notes.append(
+                f"{old['input']} has changed. This uses the stored data; name it to read it."
+            )
         config = Config.parse(exact | {k: v for k, v in given.items() if v is not None})
         return Rerun(config, StoredInput(reader.store.url, reader.sweep.dataset, identity), notes)
 

@@ -60,6 +60,6 @@ def sweep_of(config: Config, data: AnyDataset) -> Sweep:
     )
     if SECOND in data.digests and not any(SECOND in method.inputs for method in methods):
         log.warning("None of these methods uses the second view.")
-    warn_about_input(config, data)
+    warn_about_input(config, data, ks[-1])
     settings = config.restarts, config.seed, config.recombine, held_out
     return Sweep(data.key, data.fingerprint, methods, ks, *settings)

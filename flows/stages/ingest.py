@@ -10,6 +10,7 @@ from narrows.flows.stages.workspace import Workspace
 from narrows.io.source import Source
 from narrows.io.text.corpus import Mapper
 from narrows.matrix.kinds import MAIN, REDUCED
+from narrows.matrix.scratch_folders import naming_temporary_folder
 from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.keys import content_key
 from narrows.preprocess.reduction import reduced
@@ -50,9 +51,10 @@ class InputLoader:
     def read(self, mapper: Mapper) -> tuple[Dataset, list[str]]:
         """Read the input, and return the data set with the reader's notes for the user."""
         name, reading = self._source.name, self._source.read(mapper)
-        if self._classes:
-            reading = with_word_classes(reading, self._classes, name)
-        dataset = build_dataset(reading, name)
+        with naming_temporary_folder():
+            if self._classes:
+                reading = with_word_classes(reading, self._classes, name)
+            dataset = build_dataset(reading, name)
         if rank := self._source.options.reduce:
             dataset.matrices[REDUCED] = reduced(dataset.matrices[MAIN], rank)
         if self._source.has_changed():

@@ -18,7 +18,7 @@ from narrows.errors import InputError
 from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.kinds import MAIN, InputKind, Kind
 from narrows.matrix.validation import as_matrix, check_matrix
-from narrows.metrics.diagnostics import partition_diagnostics
+from narrows.metrics.diagnostics import partition_diagnostics, too_few_distinct_rows
 from narrows.model.method import Method
 from narrows.model.problem import Problem, check_k, rows_to_cluster
 from narrows.model.result import Result
@@ -58,7 +58,9 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if not sparse.issparse(values) and not hasattr(values, "to_scipy_sparse"):
             values = check_array(values, accept_sparse=True, ensure_all_finite=False)
         matrix = check_matrix(values, "X", kind=kind)
-        validate_data(self, X, reset=reset, skip_check_array=True)
+        validate_data(
+            self, matrix if hasattr(X, "obs_names") else X, reset=reset, skip_check_array=True
+        )
         return matrix
 
     def _new_rows(self, X: Any, kind: Kind = "counts") -> Matrix:
@@ -83,6 +85,8 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         method, k = self._method, int(self.n_clusters)
         check_k(k, rows_to_cluster(matrices[MAIN]))
         method.inputs.check(Problem(matrices, params, k, 0))
+        if warning := too_few_distinct_rows(matrices[MAIN], k):
+            warnings.warn(f"In X {warning}", ConvergenceWarning, stacklevel=3)
         if isinstance(self.random_state, Integral):
             seed = int(self.random_state)
         else:

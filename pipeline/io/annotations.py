@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -44,12 +45,20 @@ class Annotations:
         self._lines = array("q")
         self._starts: list[int] = []  # the first row of each file
         self._paths: list[Path] = []
+        self._index: StringColumn | None = None
 
     def __len__(self) -> int:
         return len(self._lines)
 
-    def add(self, path: Path, line: int, values: Mapping[str, str]) -> None:
-        """Append one row's annotations. Every row must have the same keys."""
+    def add(self, path: Path, line: int, values: Mapping[str, str], index: str | None) -> None:
+        """Append one row's annotations. Every row must have the same keys.
+
+        `index` is the row's label in a saved index, which gives the ids if it turns out unique.
+        """
+        if self._index is not None:
+            self._index.append(str(len(self)) if index is None else index)
+        elif index is not None and index != str(len(self)):
+            self._index = StringColumn(chain(map(str, range(len(self))), [index]))
         if not self._paths or path is not self._paths[-1]:
             if self._paths and values.keys() != self._columns.keys():
                 previous = self._paths[-1]
@@ -62,9 +71,15 @@ class Annotations:
         for name, value in values.items():
             self._columns[name].append(value if name == "id" else to_nfc(value))
 
-    def finished(self) -> dict[str, Sequence[str]]:
-        """Return the annotations as columns, or raise an error if an id is repeated."""
-        if "id" in self._columns and (rows := first_repeat(self._columns["id"])):
+    def finished(self, notes: list[str], unique: bool) -> dict[str, Sequence[str]]:
+        """Return the annotations as columns. With `unique`, a repeated id is an error."""
+        if self._index is not None:
+            if not all(self._index) or (unique and first_repeat(self._index)):
+                notes.append("The saved index has repeats or blanks, so the rows count from 0.")
+                return dict(self._columns)
+            notes.append("Took the ids from the saved index. For numbers, give `id_column='none'`.")
+            return {"id": self._index, **self._columns}
+        if unique and "id" in self._columns and (rows := first_repeat(self._columns["id"])):
             first, again = (self._paths[bisect_right(self._starts, row) - 1] for row in rows)
             before = place_of(first, self._lines[rows[0]]).removeprefix(f"{again}, ")
             raise InputError(

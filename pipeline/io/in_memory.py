@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from narrows.io.id_columns import SAMPLE, CountedIds
 from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.single_cell.anndata import advise_on_layers, annotated, chosen_layer
 from narrows.matrix.coo import CooBuffer
+from narrows.matrix.kinds import SQUARE
 from narrows.matrix.validation import as_matrix, check_shape, real_matrix
 from narrows.model.dataset import InputData
 
@@ -15,9 +17,9 @@ def is_anndata(values: Any) -> bool:
 
 
 def _read_anndata(cells: Any, name: str, options: ReadOptions) -> InputData:
-    available = {"X": (cells.X, cells.var)} | {
-        key: (m, cells.var) for key, m in cells.layers.items()
-    }
+    # From version 0.13, anndata lists X among the layers, under the key None.
+    layers = {"X": cells.X} | {key: m for key, m in cells.layers.items() if key is not None}
+    available = {key: (m, cells.var) for key, m in layers.items() if m is not None}
     if cells.raw is not None:
         available["raw"] = cells.raw.X, cells.raw.var
     layer = chosen_layer(available, name, options)
@@ -48,4 +50,8 @@ def read_in_memory(values: Any, name: str, options: ReadOptions) -> InputData:
     if hasattr(values, "iloc"):
         reading.rows["id"] = [*map(str, values.index)]
         reading.columns = [to_nfc(str(column)) for column in values.columns]
+        if options.kind not in SQUARE:
+            counted_ids = CountedIds(reading.columns)
+            counted_ids.add(rows[: max(4, min(SAMPLE, 10**6 // rows.shape[1]))].toarray())
+            reading.notes += counted_ids.warnings()
     return reading

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 from narrows.errors import InputError
 from narrows.io.annotate.grouping import groups_of
-from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, choose_format, format_of_file, known_format
+from narrows.io.detection import choose_format, format_of_file
+from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, known_format
+from narrows.io.locate.archives import is_archive
 from narrows.io.locate.files import file_digest, uncompressed
-from narrows.io.locate.locations import Locator, is_archive
+from narrows.io.locate.locations import Locator
 from narrows.io.locate.urls import is_url, without_secrets
 from narrows.io.matrices.stored import stored_dataset
 from narrows.io.options import ReadOptions
+from narrows.io.partitions import named_partitions
 from narrows.io.single_cell.tenx import tenx_files
 from narrows.model.keys import content_key
 from narrows.model.versions import VERSIONS
@@ -46,7 +49,8 @@ class InputFiles:
     """The files of one input. They are located, downloaded and unpacked only on first use."""
 
     def __init__(self, address: str, options: ReadOptions, inherited: Mapping[str, Any]) -> None:
-        self.name, self.options, self.locator = without_secrets(address), options, Locator()
+        self.name, self.options = without_secrets(address), options
+        self.locator = Locator(options.anonymous)
         self._address, self._inherited = address, inherited
         self._format = known_format(options.format)
         self._stamps: dict[Path, tuple[int, int]] = {}
@@ -61,19 +65,20 @@ class InputFiles:
         format = format or self._format or format_of_file(PurePath(name))
         return FORMATS[format].sidecars(uncompressed(PurePath(name)).name) if format else {}
 
-    def _find(self, address: str) -> list[Path]:
-        return self.locator.find(address, lambda name: chain(*self._sidecar_names(name).values()))
+    def _choose(self, address: str, notes: list[str]) -> tuple[str, list[Path]]:
+        found = self.locator.find(address, lambda name: chain(*self._sidecar_names(name).values()))
+        return choose_format(found, self._format, without_secrets(address), self.options, notes)
 
     @cached_property
     def resolved(self) -> ResolvedInput:
         """Locate the input and `more_inputs`, detect their format and check the settings."""
         notes: list[str] = []
         with self.locator.naming_originals():
-            format, paths = choose_format(self._find(self._address), self._format, self.name, notes)
+            format, paths = self._choose(self._address, notes)
             inputs = {self.name: paths}
             for other in self.options.more_inputs:
                 shown = without_secrets(other)
-                kind, inputs[shown] = choose_format(self._find(other), self._format, shown, notes)
+                kind, inputs[shown] = self._choose(other, notes)
                 if kind != format:
                     raise InputError(
                         f"{self.name} is {format} input, but {shown} is {kind}. Give all the "
@@ -150,6 +155,7 @@ class InputFiles:
         if format in ("files", "zarr"):  # In these formats the files' names are part of the data.
             root = len(os.path.commonpath([file.parent for file in files]))
             digests += [str(f)[root:].encode(errors="backslashreplace").decode() for f in files]
+        digests += [str(found) for path in paths if (found := named_partitions(path, options))]
         settings["format"] = format
         digest = digests[0] if len(digests) == 1 else content_key(digests)
         return {"sha256": digest, "settings": settings, "readers": VERSIONS["readers"]}

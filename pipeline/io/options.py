@@ -17,6 +17,13 @@ MAX_WINDOW = 100
 Documents = Annotated[int, Field(ge=1)] | Annotated[float, Field(ge=0, le=1)]
 
 
+def _listed(value: Any) -> Any:
+    """Split a string at its commas, and return anything else as it is."""
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    return value
+
+
 class FileOptions(Settings):
     """The settings that say which files to read and where the data is in them."""
 
@@ -24,7 +31,9 @@ class FileOptions(Settings):
         None, description="the input's format; by default it follows from the file's name"
     )
     encoding: str = Field("utf-8", description="the encoding of the text files that are read")
-    text_column: str = Field("text", description="the field that holds the text")
+    text_column: str = Field(
+        "text", description="the field that holds the text, or a path such as data.text"
+    )
     id_column: str | None = Field(
         None,
         description="the field that holds each row's id, or none; by default id, else the first "
@@ -69,7 +78,14 @@ class FileOptions(Settings):
     )
     delimiter: str | None = Field(
         None,
-        description="the character between a table's fields, or tab; by default it is detected",
+        description="the character between a table's fields, or tab; by default the header "
+        "settles it",
+    )
+    quote_char: str | None = Field(
+        None, description="the character that quotes a table's fields; by default the double quote"
+    )
+    escape_char: str | None = Field(
+        None, description="the character that escapes a quote in a table, as Spark's backslash does"
     )
     decimal: Literal["auto", "point", "comma"] = Field(
         "auto", description="the decimal mark of a table; the other may then group thousands"
@@ -84,6 +100,15 @@ class FileOptions(Settings):
         ge=0,
         description="the line of a table's header, from 1, or 0 for none; by default the first "
         "below any title",
+    )
+    skip_rows: int | None = Field(
+        None,
+        ge=0,
+        description="the lines below a table's header to leave out; by default none, but for the "
+        "further header lines of Qualtrics",
+    )
+    sheet: str | None = Field(
+        None, description="the name or number of a workbook's sheet; by default the first with data"
     )
     layer: str | None = Field(
         None, description="the matrix of an AnnData file: a layer's name, or raw; by default X"
@@ -101,6 +126,9 @@ class FileOptions(Settings):
         description="the number of an svmlight file's first column, 0 or 1; by default 1, unless "
         "the file has a 0",
     )
+    anonymous: bool = Field(
+        False, description="whether to read the input from a public bucket, with no credentials"
+    )
     input_sweep: str | None = Field(
         None, description="if the input is a store, the sweep whose data to take"
     )
@@ -108,9 +136,19 @@ class FileOptions(Settings):
     @field_validator("ignore_columns", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _split_names(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return [name.strip() for name in value.split(",") if name.strip()]
-        return value or ()
+        return _listed(value) or ()
+
+    @field_validator("sheet", mode="before", json_schema_input_type=str | int | None)
+    @classmethod
+    def _name_or_number(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, int) else value
+
+    @field_validator("quote_char", "escape_char")
+    @classmethod
+    def _one_mark(cls, value: str | None) -> str | None:
+        if value is not None and (len(value) != 1 or value.isspace()):
+            raise ValueError("give one character that is not a space")
+        return value
 
     @field_validator("encoding")
     @classmethod
@@ -165,6 +203,11 @@ class TextOptions(Settings):
         "documents", description="what to cluster: documents by their words, or words by context"
     )
     paragraphs: bool = Field(False, description="whether to cut texts at their blank lines")
+    missing_text: tuple[str, ...] | None = Field(
+        None,
+        description="the texts that stand for a missing one, as in NA,-99, or none; by default NA, "
+        "NULL, NaN and the like",
+    )
     token_pattern: str | None = Field(
         None,
         description="a regular expression for a word; by default two or more word characters, or "
@@ -203,6 +246,11 @@ class TextOptions(Settings):
         "apart", description="whether a context on the left differs from the same on the right"
     )
     snippets: bool = Field(True, description="whether to store the start of each text")
+
+    @field_validator("missing_text", mode="before", json_schema_input_type=str | list[str] | None)
+    @classmethod
+    def _split_texts(cls, value: Any) -> Any:
+        return () if value == "none" else _listed(value)
 
     @field_validator("ngrams", mode="before")
     @classmethod

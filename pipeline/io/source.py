@@ -1,5 +1,6 @@
 """The steps of reading an input that every format shares."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from narrows.io.locate.files import read_names
 from narrows.io.matrices.stacking import stacked
 from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
-from narrows.io.text.corpus import Corpus, Mapper, count_corpus
+from narrows.io.text.corpus import Corpus, Mapper, count_corpus, missing_mark_warnings
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -86,10 +87,12 @@ class Source:
                 add_labels(reading, file, self.options)
             if file := self._files.named.get("constraints"):
                 add_constraints(reading, file, self.options)
-        reading.notes[:] = map(self._files.locator.shown, reading.notes)
+        reading.notes += missing_mark_warnings(reading.rows)
+        reading.notes[:] = dict.fromkeys(map(self._files.locator.shown, reading.notes))
         if self._second:
             second = replace(self._second.read(mapper), name=self._second.name)
-            reading.notes += [f"Second view: {note}" for note in second.notes]
+            # A warning must still start with that word.
+            reading.notes += [re.sub("^(Warning: )?", r"\1Second view: ", n) for n in second.notes]
             reading.second = paired(reading, second, self.name)
         return reading
 

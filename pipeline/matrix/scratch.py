@@ -3,6 +3,7 @@
 import weakref
 from array import array
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
@@ -20,13 +21,18 @@ class Slot(NamedTuple):
     length: int
 
 
+def _discard(file: Any) -> None:
+    with suppress(OSError):  # Closing writes out the buffer, which fails again on a full disk.
+        file.close()
+
+
 class ScratchFile:
     """An append-only file with random reads. It has no name, so a killed process leaves nothing."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  The finalizer closes it.
         self._end = 0
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     def write(self, content: Any) -> int:
         """Append some bytes, and return the offset at which they start."""

@@ -4,17 +4,21 @@ A process holds a lock on each of its folders, which the system releases when th
 any way. So a later process can tell that a folder is abandoned, and remove it.
 """
 
+import errno
 import hashlib
 import secrets
 import shutil
 import socket
 import time
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir
 
 from filelock import FileLock, Timeout
+
+from narrows.errors import TransientError
 
 # Machines may share a temporary folder and not its locks, so each clears only its own.
 _PREFIX = f"narrows-{hashlib.sha256(socket.gethostname().encode()).hexdigest()[:6]}-"
@@ -57,3 +61,26 @@ def remove_abandoned_folders(parent: Path | str | None = None) -> None:
             if file.with_suffix("").exists() or time.time() - file.stat().st_mtime > 60:
                 lock.acquire(blocking=False)
                 _remove(lock)
+
+
+def is_full(error: BaseException) -> bool:
+    """Return whether an error says that a disk, or the user's share of it, is full."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def full_temporary_folder(error: BaseException) -> TransientError:
+    return TransientError(
+        f"The temporary folder {gettempdir()} is full ({getattr(error, 'strerror', error)}). Make "
+        "room there, or set TMPDIR to a larger disk."
+    )
+
+
+@contextmanager
+def naming_temporary_folder() -> Iterator[None]:
+    """Name the temporary folder if the disk fills up, in a block that writes nowhere else."""
+    try:
+        yield
+    except OSError as error:
+        if is_full(error):
+            raise full_temporary_folder(error) from None
+        raise

@@ -15,7 +15,9 @@ import numpy as np
 from narrows.kernels.arrays import Block
 from narrows.matrix.cache import size_of
 
-_FLAGS = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
+_OPTIONS: dict[str, int] = {}  # A map is shared and writable by default, on every system.
+if hasattr(mmap, "MAP_POPULATE"):  # Linux maps all the pages in one call.
+    _OPTIONS["flags"] = mmap.MAP_SHARED | mmap.MAP_POPULATE
 _GRAIN = mmap.ALLOCATIONGRANULARITY
 
 
@@ -54,5 +56,5 @@ class Spill:
 
     def _mapped(self, offset: int, dtype: np.dtype[Any], length: int) -> Any:
         # The map is writable, since numba would compile each kernel again for read-only arrays.
-        pages = mmap.mmap(self._file.fileno(), length * dtype.itemsize, _FLAGS, offset=offset)
+        pages = mmap.mmap(self._file.fileno(), length * dtype.itemsize, offset=offset, **_OPTIONS)
         return np.frombuffer(pages, dtype)

@@ -85,7 +85,11 @@ def check_matrix(
 
 
 def as_matrix(values: Any) -> Any:
-    """Compute a Dask array or convert a numeric DataFrame. Return anything else as it is."""
+    """Take AnnData's X, compute a Dask array or convert a numeric DataFrame, as the case may be."""
+    if hasattr(values, "obs_names"):  # NumPy would take AnnData for a sequence, cell by cell.
+        values = values.to_memory().X
+        if values is None:
+            raise InputError("The AnnData object has no X. Give one of its layers instead.")
     if hasattr(values, "__dask_graph__"):
         values = values.compute()
     if hasattr(values, "iloc") and values.ndim == 2:

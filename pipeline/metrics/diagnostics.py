@@ -1,18 +1,20 @@
 """Warnings about a partition that a user should see before relying on it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from narrows.kernels.arrays import Ints
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.methods.registry import find_method
 from narrows.model.method import Method
 from narrows.model.result import NOTE
 from narrows.model.summary import Summary
 from narrows.model.sweep import MethodConfig
-from narrows.wording import k_ranges
+from narrows.wording import counted, k_ranges
 
 LOW_SUPPORT = 0.1  # the median support of a partition's clusters below which it is unstable
 
@@ -67,3 +69,27 @@ def partition_diagnostics(method: Method[Any], k: int, sizes: Ints) -> Iterator[
         yield _dominant_warning(method, {k: sizes.max() / sizes.sum()}, ["`reduce`"])
     if len(sizes) < k:
         yield _too_few_warning(method, [k])
+
+
+def too_few_distinct_rows(matrix: Matrix, k: int) -> str | None:
+    """Return a warning if there are fewer than k distinct rows, so that equal ones must be split.
+
+    Rows of counts are equal if they are in proportion. Empty ones get no cluster and do not count.
+    """
+    if matrix.kind == "similarities":
+        return None
+    seen = set()
+    for _, block in matrix.blocks():
+        for start, stop in pairwise(block.indptr):
+            values = block.data[start:stop]
+            if matrix.kind == "counts":
+                if start == stop:
+                    continue
+                values = np.round(values / values.sum(), 12)
+            seen.add(hash((block.indices[start:stop].tobytes(), values.tobytes())))
+            if len(seen) >= k:
+                return None
+    return (
+        f"there are only {counted(len(seen), 'distinct row')}, so more clusters than that must "
+        "split equal rows at random, or stay empty."
+    )

@@ -46,6 +46,7 @@ def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Sourc
     config, tokeniser = reader.provenance["config"], reader.dataset.tokeniser
     inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
     inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
+    inherited["missing_text"] = config.get("missing_text")
     # Label and group columns are not features, and the new table may or may not have them.
     unwanted = *config.get("ignore_columns", ()), config["label_column"], config["group_column"]
     inherited["ignore_columns"] = tuple(filter(None, unwanted))

@@ -1,18 +1,12 @@
-"""Storage of a store's objects on S3.
+"""Storage of a store's objects on S3."""
 
-Each process finds its own credentials and endpoint in AWS's usual environment variables and files.
-Only the URL is passed between processes.
-"""
-
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from narrows.errors import InputError, StoreAccessError
-
-ATTEMPTS = 10  # per request; with botocore's exponential backoff, they span about a minute
+from narrows.store import s3
 
 
 class Bucket:
@@ -25,45 +19,23 @@ class Bucket:
                 "Name a store on S3 as s3://BUCKET/PATH, with no key and no query. Credentials "
                 "come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or from AWS's own files."
             )
-        try:
-            from s3fs import S3FileSystem
-        except ImportError:
-            raise InputError("A store on S3 needs s3fs: pip install s3fs") from None
         self._bucket, self._prefix = match[1], f"{match[2]}/".lstrip("/")
         self.url = f"s3://{match[1]}{match[2]}"
-        given = os.environ.get("AWS_MAX_ATTEMPTS", "")
-        attempts = int(given) if given.isdecimal() else ATTEMPTS
-        self._s3 = S3FileSystem(
-            max_concurrency=1,  # Otherwise each read first asks for the object's size.
-            config_kwargs={"retries": {"mode": "standard", "total_max_attempts": attempts}},
-        )
+        self._s3 = s3.connect()
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:
-        """Turn the errors of s3fs and botocore into `StoreAccessError` or `OSError`."""
-        from botocore import exceptions
-
-        no_credentials = exceptions.NoCredentialsError, exceptions.PartialCredentialsError
         try:
-            yield
+            with s3.s3_errors(self.url):
+                yield
         except FileNotFoundError:
             raise StoreAccessError(f"There is no bucket {self._bucket}. Make it first.") from None
-        except (PermissionError, exceptions.ProfileNotFound, *no_credentials) as error:
-            raise StoreAccessError(
-                f"No access to {self.url}: {str(error).rstrip('.')}. Check the bucket's policy, "
-                "and the AWS credentials, which the command and each worker take from their own "
-                "environment."
-            ) from None
-        except ValueError as error:
-            message = f"Check the AWS settings, such as AWS_ENDPOINT_URL: {error}."
-            raise StoreAccessError(message) from None
-        except (exceptions.BotoCoreError, OSError) as error:
-            raise OSError(f"S3 failed at {self.url}: {error}") from None
 
     def get(self, name: str) -> bytes | None:
+        path = f"{self._bucket}/{self._prefix}{name}"
         with self._translate_errors():
             try:
-                return bytes(self._s3.cat_file(f"{self._bucket}/{self._prefix}{name}"))
+                return bytes(s3.read_whole(lambda: self._s3.cat_file(path)))
             except FileNotFoundError:
                 return None
 

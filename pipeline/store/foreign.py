@@ -1,5 +1,7 @@
 """Safe reading of Zarr groups that other programs wrote."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +10,15 @@ import zarr
 from narrows.errors import InputError
 
 
-def open_foreign(folder: Path) -> Any:
-    """Open a Zarr group for reading. Raise `InputError` if any array in it is pickled.
+def open_foreign(folder: Path, parts: Iterable[str]) -> Any:
+    """Open a Zarr group to read the nodes that match some globs, and those below them.
 
-    Reading an array whose codec is pickle would run whatever code the file contains.
+    Raise `InputError` if any of those is pickled, since reading it could run any code.
     """
-    root = zarr.open_group(folder, mode="r", use_consolidated=False)
-    for name, member in root.members(max_depth=None):
-        metadata = member.metadata.to_dict()
-        codecs = [metadata.get(key) for key in ("compressor", "filters", "codecs")]
-        if "pickle" in repr(codecs).lower():
-            raise InputError(f"{folder}/{name} is pickled and unsafe. Save it without pickle.")
-    return root
+    for node in (node for part in parts for node in folder.glob(part)):
+        for file in *node.rglob("zarr.json"), *node.rglob(".zarray"):
+            metadata = json.loads(file.read_bytes())
+            codecs = [metadata.get(key) for key in ("compressor", "filters", "codecs")]
+            if "pickle" in repr(codecs).lower():
+                raise InputError(f"{file.parent} is pickled and unsafe. Save it without pickle.")
+    return zarr.open_group(folder, mode="r", use_consolidated=False)

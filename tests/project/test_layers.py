@@ -32,11 +32,13 @@ LAYERS = {
         source export
         input_files
         annotate
+        detection
         formats in_memory
         single_cell
         tables matrices
         text
-        annotations options
+        annotations id_columns partitions
+        options
         locate""",
     "pipeline/methods": """
         registry

@@ -36,6 +36,11 @@ def refused(pattern):
     assert re.search(pattern, as_flags(str(caught.value)))
 
 
+def notes(reading):
+    """A reading's notes, as the command line shows them."""
+    return as_flags("\n".join(reading.notes))
+
+
 def dense(reading):
     return reading.values.whole().toarray()
 

@@ -23,6 +23,7 @@ from narrows.metrics.diagnostics import sweep_diagnostics
 from narrows.query.reader import SweepReader
 from narrows.report.text import overview
 from narrows.store.summaries import find_report, report_path
+from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,8 @@ def show_results(config: Config, sweep: str) -> None:
     reader = SweepReader(config.output, sweep)
     show(overview(reader, as_flags))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
-    warn_about_input(config, reader.dataset)  # The first warning has scrolled away by now.
+    # The first warning has scrolled away by now.
+    warn_about_input(config, reader.dataset, reader.sweep.ks[-1])
     for method, summary in reader.summaries.items():
         for diagnostic in sweep_diagnostics(reader.sweep.config_of(method), summary):
             log.warning("Warning: %s", diagnostic)
@@ -93,7 +95,11 @@ def execute(arguments: Namespace) -> None:
         workspace = Workspace(build_config(arguments))
         assert isinstance(workspace.source, Source)
         loader = InputLoader(workspace.store, workspace.source)
-        data = loader.stored() or loader.read(map)[0]
+        stored = loader.stored()
+        data, notes = (
+            (stored, loader.record["notes"]) if stored and loader.record else loader.read(map)
+        )
+        log_notes(log, notes)
         show(dry_run(workspace.store, workspace.config, data, workspace.executor))
     else:
         run_and_show(build_config(arguments))

@@ -13,7 +13,7 @@ from narrows.io.formats import SurplusNames
 from narrows.io.locate.files import numbered_lines, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.matrix.alignment import distinct_keys
-from narrows.matrix.kinds import SEED, SQUARE
+from narrows.matrix.kinds import GROUP, SEED, SQUARE
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -59,6 +59,13 @@ def add_names(
                 f"from {names[width]!r} on."
             )
             del names[width:]
+        counts_from_one = (reading.columns or [""])[0] == "1" and options.index_base is None
+        if surplus == "columns" and len(names) > width and counts_from_one:
+            reading.notes.append(
+                f"Warning: {source} has no column 0, so its column 1 is {names[0]!r}, and "
+                f"{names[width]!r} is unused. If it counts from 0, as scikit-learn writes it, give "
+                "`index_base=0`. Otherwise, give `index_base=1`."
+            )
         reading.columns = [*map(to_nfc, names)]
         reading.values = replace(reading.values, shape=(height, len(names)))
     if is_square and height == width and reading.columns:
@@ -73,8 +80,7 @@ def add_names(
 
 def add_labels(reading: InputData, file: Path, options: ReadOptions) -> None:
     """Set the rows' true labels from a file. Rows with no ids are numbered from 0."""
-    ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
-    reading.rows["label"] = read_labels(file, ids, options, reading.notes)
+    reading.rows["label"] = read_labels(file, reading, options)
 
 
 def add_constraints(reading: InputData, file: Path, options: ReadOptions) -> None:
@@ -101,9 +107,12 @@ def transposed(reading: InputData) -> InputData:
     if reading.columns:
         keys = distinct_keys(reading.columns)
         rows["id"] = [f"{name}#{n + 1}" if n else name for name, n in keys]
+        if repeats := sum(n > 0 for _, n in keys):
+            reading.notes.append(f"Added #2, #3 and so on to {counted(repeats, 'repeated name')}.")
     ids = reading.rows.get("id")
-    if "label" in reading.rows:
-        reading.notes.append("Left out the labels, which were those of the rows.")
+    for name in "label", GROUP:
+        if name in reading.rows:
+            reading.notes.append(f"Left out the {name}s, which were those of the rows.")
     return replace(
         reading,
         values=reading.values.transposed(),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.formats import format_of_file
+from narrows.io.detection import format_of_file
 from narrows.io.options import ReadOptions
 from narrows.matrix.alignment import places_among
 from narrows.matrix.kinds import SQUARE
@@ -16,6 +16,7 @@ from narrows.model.dataset import InputData
 # The second view inherits neither the settings that annotate the first nor those that locate it.
 _ANNOTATIONS = {"labels", "label_column", "constraints", "group_by", "group_column"}
 _FIRST_VIEW_ONLY = _ANNOTATIONS | {"row_names", "column_names", "more_inputs", "input_sweep"}
+_FIRST_VIEW_ONLY |= {"sheet", "variable"}
 
 
 def second_settings(options: ReadOptions) -> dict[str, Any]:

@@ -1,17 +1,22 @@
 """Encoding tables as CSV, JSON Lines or Parquet, and writing them to files."""
 
 import csv
+import errno
 import io
 import json
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from narrows.errors import InputError
+from narrows.errors import InputError, TransientError
+from narrows.wording import counted
 
 if TYPE_CHECKING:  # The argument parser imports this module, and must not wait for NumPy.
     from narrows.model.summary import Columns
+
+log = logging.getLogger(__name__)
 
 # A spreadsheet evaluates a cell that starts like this as a formula, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -24,8 +29,13 @@ def _plain(columns: "Columns") -> dict[str, list[Any]]:
 
 
 def _csv(columns: "Columns") -> bytes:
+    guarded: list[str] = []
+
     def cell(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+        if isinstance(value, str) and _FORMULA.match(value):
+            guarded.append(value)
+            return f"'{value}"
+        return value
 
     lines: list[str] = []
 
@@ -38,6 +48,13 @@ def _csv(columns: "Columns") -> bytes:
     writer = csv.writer(Lines())
     writer.writerow(columns)
     writer.writerows(map(cell, row) for row in zip(*_plain(columns).values(), strict=True))
+    if guarded:
+        log.warning(
+            "Put a ' before %s such as %r, so that no spreadsheet takes one for a formula. "
+            "To join on the exact values, write JSON Lines or Parquet.",
+            counted(len(guarded), "value"),
+            guarded[0][:40],
+        )
     return "".join(lines).encode()
 
 
@@ -76,4 +93,6 @@ def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERW
             raise InputError(f"{path} holds something else. {remedy}.")
         path.write_bytes(content)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+            raise TransientError(f"Cannot write {path}: {error.strerror}.") from None
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -1,32 +1,45 @@
 """Opening users' files, with decompression and with errors that name the file and line."""
 
+import bz2
 import errno
+import gzip
 import hashlib
 import io
 import lzma
+import re
 import shutil
 import sys
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
-from fsspec.implementations.local import LocalFileSystem
-
-from narrows.errors import InputError
+from narrows.errors import InputError, NarrowsError, TransientError
+from narrows.matrix.scratch_folders import ScratchFolder, full_temporary_folder, is_full
 
 if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError
+    from compression import zstd
 else:
-    from backports.zstd import ZstdError
+    from backports import zstd
 
 MAX_LINE = 2**26  # characters
+MAX_BLANK = 2**22  # characters of nothing but blank lines, in a row
 PIECE = 2**20  # characters
 COMPRESSIONS = {".gz": "gzip", ".dz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
-READ_ERRORS = OSError, EOFError, zlib.error, lzma.LZMAError, ZstdError
+READ_ERRORS = OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError
+_WINDOW = zstd.DecompressionParameter.window_log_max  # `zstd --long` needs more than the default.
+_OPENERS: dict[str | None, Callable[..., Any]] = {
+    None: open,
+    "gzip": gzip.open,
+    "bz2": bz2.open,
+    "xz": lzma.open,
+    "zstd": partial(zstd.open, options={_WINDOW: _WINDOW.bounds()[1]}),
+}
+_PASSING = errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOMEM, errno.EMFILE, errno.ENFILE
+_NOT_TEXT = {b"PK\x03\x04": "a zip archive, or a file of Word or Excel", b"%PDF-": "a PDF file"}
 
 P = TypeVar("P", bound=PurePath)
 
@@ -46,8 +59,20 @@ def to_nfc(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def unreadable(path: object, error: BaseException) -> InputError:
-    """Return an `InputError` that reports why a file could not be read, with a remedy."""
+def natural_key(name: object) -> list[tuple[int, str]]:
+    """Return a key for natural sorting, under which w2 comes before w10."""
+    parts = re.split(r"([0-9]+)", str(name))
+    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)]
+
+
+def unreadable(path: object, error: BaseException) -> NarrowsError:
+    """Return an error that says why a file could not be read, and whether the file is at fault."""
+    if isinstance(error, NarrowsError):
+        return error
+    if is_full(error):
+        return full_temporary_folder(error)
+    if isinstance(error, OSError) and error.errno in _PASSING:
+        return TransientError(f"Cannot read {path} just now: {error.strerror}.")
     remedy = "It may be cut short, or not be what its name says: copy or save it again"
     if isinstance(error, PermissionError):
         remedy = "Check its permissions"
@@ -56,14 +81,14 @@ def unreadable(path: object, error: BaseException) -> InputError:
 
 @contextmanager
 def open_bytes(path: Path, decompress: bool = True) -> Iterator[BinaryIO]:
-    """Open a file as bytes, decompressed by its suffix. A read error becomes `InputError`."""
+    """Open a file as bytes, decompressed by its suffix. A read error names the file."""
     compression = COMPRESSIONS.get(path.suffix.lower()) if decompress else None
     try:
-        with LocalFileSystem().open(str(path.absolute()), compression=compression) as stream:
+        with _OPENERS[compression](path, "rb") as stream:
+            if compression and not path.stat().st_size:
+                raise EOFError("it is empty")
             yield stream
     except READ_ERRORS as error:
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            raise  # The temporary folder is full; the input is not at fault.
         raise unreadable(path, error) from None
 
 
@@ -76,26 +101,44 @@ def file_digest(path: Path) -> str:
         return digest.hexdigest()
 
 
-def line_batches(path: Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
+def _refuse_documents(path: Path, start: bytes) -> None:
+    """Refuse a document that only its name makes out to be text, since no encoding would help."""
+    for signature, kind in _NOT_TEXT.items():
+        if start.startswith(signature):
+            raise InputError(
+                f"{path} is {kind}, not text. Give it its true ending, or save as text."
+            )
+
+
+def line_batches(
+    path: Path, encoding: str, longest: int = MAX_LINE
+) -> Iterator[tuple[int, list[str]]]:
     """Yield (number of the first line, lines) for batches of about `PIECE` characters.
 
     Lines are numbered from 1. Line endings and byte-order marks are removed.
     """
-    number = 1
+    number, blank = 1, 0
     with open_bytes(path) as stream:
+        _refuse_documents(path, stream.peek(8))  # type: ignore[attr-defined]
         # Undecodable bytes are let through as surrogates, so that the error can name their line.
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
         try:
             while piece := text.read(PIECE):
-                piece += text.readline(MAX_LINE + 1)
+                piece += text.readline(longest + 1)
+                blank = blank + len(piece) if piece.isspace() else 0
+                if blank > MAX_BLANK:
+                    raise InputError(
+                        f"{path} passes the limit of {MAX_BLANK:,} blank characters in a row, at "
+                        f"line {number:,}. Check that it is the right file."
+                    )
                 if not piece.isascii():
                     piece.encode()  # This raises an error at the first surrogate.
                     piece = piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
                 lines = piece.removesuffix("\n").split("\n")
-                if len(piece) > MAX_LINE and max(map(len, lines)) > MAX_LINE:
-                    at = number + next(i for i, line in enumerate(lines) if len(line) > MAX_LINE)
+                if len(piece) > longest and max(map(len, lines)) > longest:
+                    at = number + next(i for i, line in enumerate(lines) if len(line) > longest)
                     raise InputError(
-                        f"{path}, line {at} is longer than the limit of {MAX_LINE:,} characters. "
+                        f"{path}, line {at} is longer than the limit of {longest:,} characters. "
                         "Put each record on a line of its own."
                     )
                 if number == 1 and "\0" in piece[:2]:  # UTF-16 with no mark is also valid UTF-8.
@@ -128,7 +171,7 @@ def seekable(path: Path) -> Iterator[Path]:
     if uncompressed(path) == path:
         yield path
         return
-    with TemporaryDirectory(prefix="narrows-") as folder:
+    with ScratchFolder() as folder:
         with open_bytes(path) as stream, Path(folder, "plain").open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         yield Path(folder, "plain")

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import line_batches, open_bytes
+from narrows.io.locate.files import line_batches
 from narrows.io.matrices.coordinates import check_declared, next_line, whole_numbers
+from narrows.io.matrices.matlab import is_matlab, read_matlab
 from narrows.io.options import ReadOptions
 from narrows.kernels.arrays import Floats
 from narrows.matrix.coo import CooBuffer
@@ -20,20 +21,10 @@ def cluto_sidecars(name: str) -> dict[str, list[str]]:
     return {key: [name + end, Path(name).stem + end] for key, end in _SIDECARS.items()}
 
 
-def _refuse_matlab(path: Path) -> None:
-    """Raise an error for a MATLAB or Octave file, which has the same suffix .mat."""
-    with open_bytes(path) as stream:
-        start = stream.read(128)
-    # Version 4 has no banner, but starts with four bytes that are mostly zero.
-    if start.startswith((b"MATLAB", b"# Created by Octave")) or start[:4].count(0) > 2:
-        raise InputError(
-            f"{path} is a MATLAB file, not a CLUTO matrix. Write its matrix as Matrix Market: "
-            "scipy.io.mmwrite('x.mtx', scipy.io.loadmat(path)[NAME])."
-        )
-
-
 def read_cluto(path: Path, options: ReadOptions) -> InputData:
-    _refuse_matlab(path)
+    """Read a CLUTO matrix, or else a MATLAB file, which has the same ending."""
+    if is_matlab(path):
+        return read_matlab(path, options)
     number, line, batches = next_line(line_batches(path, options.encoding))
     if len(header := whole_numbers(line)) not in (2, 3):
         raise InputError(

@@ -13,6 +13,9 @@ from narrows.errors import InputError
 from narrows.matrix.validation import check_shape
 
 MAX_ENTRIES = 10**10
+# Every row and column takes memory, even an empty one. Past these numbers, there must be an entry
+# for every `MAX_EMPTINESS` of them.
+FREE_ROWS, FREE_COLUMNS, MAX_EMPTINESS = 1_000_000, 2**24, 100
 
 Batches = Iterator[tuple[int, list[str]]]  # as `line_batches` gives them
 
@@ -44,6 +47,12 @@ def check_declared(path: Path, rows: int, columns: int, entries: int) -> None:
         raise InputError(
             f"{path} declares {entries:,} entries; the limit is {MAX_ENTRIES:,}. Check its header."
         )
+    for length, free, axis in (rows, FREE_ROWS, "rows"), (columns, FREE_COLUMNS, "columns"):
+        if length > max(free, MAX_EMPTINESS * entries):
+            raise InputError(
+                f"{path} has {length:,} {axis} for only {entries:,} entries. Past {free:,} {axis}, "
+                f"the limit is {MAX_EMPTINESS} for each entry. Drop the empty {axis}."
+            )
 
 
 def _parsed(lines: list[str], fields: Any) -> NDArray[Any] | None:

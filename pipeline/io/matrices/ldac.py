@@ -11,6 +11,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate.files import line_batches
+from narrows.io.matrices.coordinates import check_declared
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.validation import check_shape
@@ -28,7 +29,7 @@ def ldac_sidecars(name: str) -> dict[str, list[str]]:
 
 
 def read_ldac(path: Path, options: ReadOptions) -> InputData:
-    buffer, width = CooBuffer(), 0
+    buffer, width, entries = CooBuffer(), 0, 0
     for first, lines in line_batches(path, options.encoding):
         bodies, lengths = [], []
         for number, line in enumerate(lines, first):
@@ -52,4 +53,6 @@ def read_ldac(path: Path, options: ReadOptions) -> InputData:
         rows = np.repeat(np.arange(len(lengths)), lengths) + buffer.height
         buffer.add(rows, pairs[::2], pairs[1::2])
         buffer.height += len(lengths)
+        entries += len(rows)
+    check_declared(path, 1, max(width, 1), entries)
     return InputData(buffer.entries(buffer.height, width), columns=[str(j) for j in range(width)])

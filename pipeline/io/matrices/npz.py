@@ -12,8 +12,10 @@ from scipy.sparse import load_npz
 from narrows.errors import InputError
 from narrows.io.locate.files import READ_ERRORS, seekable
 from narrows.io.matrices.compressed import read_dense, read_sparse
+from narrows.io.matrices.coordinates import check_declared
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer, CooStream
+from narrows.matrix.scratch_folders import is_full
 from narrows.matrix.validation import check_matrix, check_shape
 from narrows.model.dataset import InputData
 
@@ -45,8 +47,9 @@ def _read_zipped(plain: Path, path: Path) -> CooStream:
             members = {name: _Member(saved.zip.open(f"{name}.npy")) for name in names}
             return read_sparse(members, layout, shape, path)
     check_shape(tuple(shape), str(path))
-    buffer = CooBuffer()  # The rarer layouts are read whole.
-    buffer.add_rows(check_matrix(load_npz(plain), str(path), kind="vectors"))
+    whole, buffer = load_npz(plain), CooBuffer()  # The rarer layouts are read whole.
+    check_declared(path, shape[0], shape[1], whole.nnz)
+    buffer.add_rows(check_matrix(whole, str(path), kind="vectors"))
     return buffer.entries(*shape)
 
 
@@ -56,7 +59,9 @@ def read_npz(path: Path, options: ReadOptions) -> InputData:
             return InputData(_read_zipped(plain, path))
         except InputError:
             raise
-        except _LOAD_ERRORS:
+        except _LOAD_ERRORS as error:
+            if is_full(error):
+                raise
             raise InputError(
                 f"{path} is not a whole sparse matrix in scipy's format. "
                 "Write it with scipy.sparse.save_npz(path, scipy.sparse.csr_array(matrix))."

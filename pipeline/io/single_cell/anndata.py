@@ -9,11 +9,14 @@ import numpy as np
 
 from narrows.errors import InputError, suggest
 from narrows.io.matrices.compressed import read_dense, read_sparse
+from narrows.io.matrices.hdf5 import as_input_errors, open_hdf5, optional
 from narrows.io.options import ReadOptions
-from narrows.io.single_cell.hdf5 import as_input_errors, open_hdf5, optional
 from narrows.matrix.coo import CooStream
 from narrows.model.dataset import InputData
 from narrows.store.foreign import open_foreign
+
+# Only these are read from Zarr. The rest, such as uns, may hold anything.
+_PARTS = "X", "raw*", "layers", "obs", "var", "uns/*_categories"
 
 
 def read_h5ad(path: Path, options: ReadOptions) -> InputData:
@@ -23,7 +26,7 @@ def read_h5ad(path: Path, options: ReadOptions) -> InputData:
 
 def read_anndata_zarr(path: Path, options: ReadOptions) -> InputData:
     with as_input_errors(path):
-        return _read(open_foreign(path), path, options)
+        return _read(open_foreign(path, _PARTS), path, options)
 
 
 def _read(root: Any, path: Path, options: ReadOptions) -> InputData:

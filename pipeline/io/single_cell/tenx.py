@@ -2,26 +2,54 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from narrows.errors import InputError
+from narrows.errors import InputError, suggest
 from narrows.io.locate.files import read_names, uncompressed
 from narrows.io.matrices.compressed import read_sparse
+from narrows.io.matrices.hdf5 import open_hdf5
 from narrows.io.matrices.matrix_market import read_matrix_market
 from narrows.io.options import ReadOptions
-from narrows.io.single_cell.hdf5 import open_hdf5
 from narrows.matrix.coo import CooStream
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
 GENES = "Gene Expression"
+_BARCODES = "*barcodes.tsv*"
 _NAMES = {
     "matrix": ("matrix.mtx",),
     "barcodes": ("barcodes.tsv",),
     "features": ("features.tsv", "genes.tsv"),
 }
+
+
+def is_tenx_folder(folder: Path) -> bool:
+    return any(uncompressed(file).name.endswith("matrix.mtx") for file in folder.iterdir())
+
+
+def tenx_folder_below(folder: Path, genome: str | None) -> Path | None:
+    """Return the folder itself if it is 10x output, or else the only such folder within it.
+
+    Cell Ranger writes a folder for each genome, and one each for the raw and the filtered matrix.
+    """
+    if not folder.is_dir():
+        return None
+    if is_tenx_folder(folder):
+        return folder
+    below = (file.parent for depth in (1, 2, 3) for file in folder.glob("*/" * depth + _BARCODES))
+    found = sorted({inner for inner in below if is_tenx_folder(inner)})
+    chosen = [inner for inner in found if inner.name == genome] or found
+    if len(chosen) > 1:
+        names = ", ".join(str(inner.relative_to(folder)) for inner in chosen[:10])
+        raise InputError(
+            f"{folder} holds {len(chosen)} folders of 10x output: {names}. Name one, or its "
+            f"`genome`. To stack samples, give a pattern such as '{folder}/*/' in quotes."
+        )
+    return chosen[0] if chosen else None
 
 
 def tenx_files(folder: Path) -> dict[str, Path]:
@@ -54,6 +82,8 @@ def _read_tsv(path: Path, encoding: str) -> list[list[str]]:
 
 
 def read_tenx(folder: Path, options: ReadOptions) -> InputData:
+    if options.genome not in (None, folder.name):
+        raise InputError(f"{folder} has no folder for the genome {options.genome!r}.")
     files = tenx_files(folder)
     barcodes = _read_tsv(files["barcodes"], options.encoding)
     features = _read_tsv(files["features"], options.encoding)
@@ -66,18 +96,21 @@ def read_tenx(folder: Path, options: ReadOptions) -> InputData:
 
 
 def read_tenx_hdf5(path: Path, options: ReadOptions) -> InputData:
-    """Read Cell Ranger's HDF5 file, which must hold exactly one matrix.
+    """Read Cell Ranger's HDF5 file.
 
     Versions 3 and later write it in the group `matrix`. Version 2 writes a group for each genome.
     """
     with open_hdf5(path) as file:
         groups = [name for name in file if f"{name}/barcodes" in file]
-        if len(groups) != 1:
+        if not groups:
             raise InputError(
-                f"{path} holds {len(groups)} matrices in the layout of 10x Genomics, not 1. "
+                f"{path} holds no matrix in the layout of 10x Genomics. "
                 "For AnnData, give `format='h5ad'`."
             )
-        group = file[groups[0]]
+        if len(groups) > 1 and options.genome is None:
+            choices = " or ".join(f"`genome={name!r}`" for name in groups)
+            raise InputError(f"{path} holds a matrix for each of its genomes. Give {choices}.")
+        group = file[options.genome if options.genome in groups else groups[0]]
 
         def texts(*names: str) -> list[str]:
             present = [name for name in names if name in group]
@@ -86,11 +119,24 @@ def read_tenx_hdf5(path: Path, options: ReadOptions) -> InputData:
         matrix = read_sparse(group, "csc", group["shape"][:].tolist(), path)
         names = texts("features/name", "gene_names")
         types = texts("features/feature_type")
-        return _cells(path, matrix, texts("barcodes"), names, types)
+        if options.genome in (None, *groups):
+            return _cells(path, matrix, texts("barcodes"), names, types)
+        genomes = texts("features/genome")
+        if options.genome not in genomes:
+            known = dict.fromkeys(filter(None, genomes or groups))
+            hint = suggest(str(options.genome), known)
+            raise InputError(f"{path} has no genome {options.genome!r}. {hint}")
+        is_own = np.array(genomes) == options.genome
+        return _cells(path, matrix, texts("barcodes"), names, types, is_own)
 
 
 def _cells(
-    path: Path, matrix: CooStream, barcodes: list[str], names: list[str], types: Sequence[str]
+    path: Path,
+    matrix: CooStream,
+    barcodes: list[str],
+    names: list[str],
+    types: Sequence[str],
+    is_in_genome: NDArray[np.bool_] | None = None,
 ) -> InputData:
     """Return the matrix as cells x genes, without features of other types such as antibodies."""
     if matrix.shape == (len(names), len(barcodes)):
@@ -101,10 +147,15 @@ def _cells(
             f"{len(names):,} features and {len(barcodes):,} barcodes. All must be of one sample, "
             "and the two lists have no header."
         )
-    notes = []
+    notes, kept = [], np.ones(len(names), bool)
     is_gene = np.array([kind.lower().split() == GENES.lower().split() for kind in types], bool)
     if is_gene.any() and not is_gene.all():  # Antibody counts would swamp the genes'.
         notes.append(f"Left out {counted((~is_gene).sum(), 'feature')} other than {GENES}.")
-        names = [name for name, kept in zip(names, is_gene, strict=True) if kept]
-        matrix = matrix.with_columns(np.where(is_gene, np.cumsum(is_gene) - 1, -1), len(names))
+        kept = is_gene
+    if is_in_genome is not None and (others := (kept & ~is_in_genome).sum()):
+        notes.append(f"Left out {counted(others, 'gene')} of other genomes.")
+        kept = kept & is_in_genome
+    if not kept.all():
+        names = list(compress(names, kept))
+        matrix = matrix.with_columns(np.where(kept, np.cumsum(kept) - 1, -1), len(names))
     return InputData(matrix, rows={"id": barcodes}, columns=names, notes=notes)

@@ -13,9 +13,14 @@ from narrows.io.text.corpus import Corpus
 from narrows.model.dataset import InputData
 
 
+def _is_text(value: Any) -> bool:
+    """Return whether a value is a string or a list of tokens."""
+    return isinstance(value[0] if isinstance(value, list) and value else value, str)
+
+
 def _are_texts(values: Any) -> bool:
     is_flat = isinstance(values, list | tuple) or getattr(values, "ndim", 0) == 1
-    return is_flat and any(isinstance(value, str) for value in values)
+    return is_flat and any(map(_is_text, values))
 
 
 def is_table(values: Any, options: ReadOptions) -> bool:

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from narrows.errors import InputError
+from narrows.io.id_columns import unused_id_notes
 from narrows.io.options import ReadOptions
+from narrows.io.partitions import named_partitions
+from narrows.io.tables.header_rows import skip_header_rows
 from narrows.io.tables.long import read_long
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import Table, chained
 from narrows.io.tables.wide import read_wide
-from narrows.io.text.corpus import Corpus, Document
+from narrows.io.text.corpus import TOKEN_LISTS, Corpus, Document
 from narrows.model.dataset import InputData
 
 MAX_LONG_FIELDS = 8  # In a wider table, "word" and "count" are taken for two of the counted words.
@@ -17,11 +22,25 @@ MAX_LONG_FIELDS = 8  # In a wider table, "word" and "count" are taken for two of
 Opener = Callable[[Path, ReadOptions, str], Table]
 
 
+def _opened(opener: Opener, path: Path, options: ReadOptions) -> Table:
+    """Open one file, without further header lines and with the partitions that settings name."""
+    table = opener(path, options, options.text_column)
+    skip_header_rows(table, options)
+    partitions = named_partitions(path, options)
+    if added := {name: value for name, value in partitions.items() if table.find(name) is None}:
+        values = np.array([[*added.values()]], object)
+        table.header = [*table.header, *added]
+        table.batches = (
+            batch._replace(cells=np.hstack([batch.cells, values.repeat(len(batch.lines), 0)]))
+            for batch in table.batches
+        )
+    return table
+
+
 def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpus | InputData:
     """Read files that share a header as one table, and return its documents or its matrix."""
-    first, *others = paths
-    rest = (opener(path, options, options.text_column) for path in others)
-    table = chained(opener(first, options, options.text_column), rest)
+    tables = (_opened(opener, path, options) for path in paths)
+    table = chained(next(tables), tables)
     layout = _layout(table, options) if options.layout == "auto" else options.layout
     if layout != "long" and (options.feature_column or options.count_column):
         raise InputError("`feature_column` and `count_column` apply only with `layout='long'`.")
@@ -66,9 +85,20 @@ def _layout(table: Table, options: ReadOptions) -> str:
 
 def _documents(table: Table, options: ReadOptions) -> Iterator[Document]:
     text = table.require(options.text_column, "`text_column`")
-    fields = table.annotation_fields(options)
+    fields, first = table.annotation_fields(options), table.first_batch()
+    takes_keys = "id" not in fields and not options.id_column and text >= table.index_fields
+    if first and takes_keys and not first.keys:
+        unused = [name for j, name in enumerate(table.header) if j not in (text, *fields.values())]
+        if unused[:1] == [""] and first.cells[0, 0] == "0":
+            del unused[0]  # pandas wrote the rows' numbers there.
+        table.notes += unused_id_notes(unused, options)
+    if first and any(isinstance(cell, list | np.ndarray) for cell in first.cells[:, text]):
+        table.notes.append(TOKEN_LISTS)
     for batch in table.batches:
         columns = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}
+        keys = batch.keys if takes_keys else None
         for row, body in enumerate(batch.texts(text)):
             annotations = {name: cells[row] for name, cells in columns.items()}
-            yield Document(batch.path, batch.lines[row], body, annotations)
+            yield Document(
+                batch.path, batch.lines[row], body, annotations, keys[row] if keys else None
+            )

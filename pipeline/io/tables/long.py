@@ -1,12 +1,11 @@
 """The long layout, in which each line is a (row, column, count). Repeated pairs add up."""
 
-import re
 from itertools import filterfalse
 
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import to_nfc
+from narrows.io.locate.files import natural_key, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import USUAL_NAMES, Batch, Table
@@ -14,8 +13,7 @@ from narrows.kernels.arrays import Ints
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import SQUARE
 from narrows.model.dataset import InputData
-
-_REMEDY = "If the table holds texts, name their column with `text_column`."
+from narrows.wording import counted
 
 
 class _NameIndex:
@@ -41,12 +39,6 @@ class _NameIndex:
         return np.fromiter(map(number.__getitem__, cells), int, len(cells))
 
 
-def _natural_key(name: str) -> list[tuple[int, str]]:
-    """Return a key for natural sorting, under which w2 comes before w10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)]
-
-
 def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[str, int]]:
     """Return the positions of the id, feature and count, and those of the label and group.
 
@@ -69,6 +61,15 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
             "the count with `id_column`, `feature_column` and `count_column`."
         )
     roles |= dict(zip(open_roles, free, strict=False))
+    if lacking := {"id", "feature"} - roles.keys():
+        axis = "rows" if "id" in lacking else "columns"
+        raise InputError(
+            f"{table.path} has no column that names the {axis}: "
+            f"it has {', '.join(map(repr, table.header))}. A long table has a line for each (row, "
+            "column, count). If each line is a whole row, give `layout='wide'`."
+        )
+    if unused := [repr(table.header[j]) for j in free[len(open_roles) :]]:
+        table.notes.append(f"Left out {counted(len(unused), 'column')}: {', '.join(unused[:10])}.")
     if options.header_line is None and is_number(table.header[roles.get("count", roles["id"])]):
         raise InputError(f"{table.path} starts with data, not a header. Give `header_line=0`.")
     return roles, annotations
@@ -82,14 +83,14 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
     """
     roles, fields = _fields(table, options)
     rows, columns = _NameIndex(roles["id"]), _NameIndex(roles["feature"])
-    buffer = CooBuffer()
+    buffer, remedy = CooBuffer(), table.text_advice()
     by_row: dict[str, dict[int, str]] = {name: {} for name in fields}
     lines = 0
     for batch in table.batches:
         lines += len(batch.lines)
         counts = np.ones(len(batch.lines))
         if "count" in roles:
-            counts = table.read_numbers(batch, [roles["count"]], _REMEDY)[:, 0]
+            counts = table.read_numbers(batch, [roles["count"]], remedy)[:, 0]
         if (blank := np.isnan(counts)).any():
             raise InputError(f"{batch.place(int(blank.argmax()))} has no count. Give one, or 0.")
         numbers = rows.encode(batch)
@@ -102,7 +103,7 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
     if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.names) > 2:
         raise InputError(
             f"{table.path} has one line for each id, unlike a table of (row, column, count). "
-            f"{_REMEDY} If it is such a table, give `layout='long'`."
+            f"{remedy} If it is such a table, give `layout='long'`."
         )
     names = [*map(to_nfc, columns.names)]
     entries = buffer.entries(len(rows.names), len(names))
@@ -112,11 +113,13 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
         rows.names += list(number)[len(rows.names) :]
         names, entries = rows.names, buffer.entries(len(number), len(names))
     else:
-        order = sorted(range(len(names)), key=lambda j: (_natural_key(names[j]), names[j]))
+        order = sorted(range(len(names)), key=lambda j: (natural_key(names[j]), names[j]))
         names, places = [names[j] for j in order], np.argsort(order)
     annotations = {n: [v.get(i, "") for i in range(len(rows.names))] for n, v in by_row.items()}
     read_as = {"id": "row", "feature": "column", "count": "count"}
     parts = [f"{table.header[roles[r]]!r} as the {read_as[r]}" for r in read_as if r in roles]
     notes = [*table.notes, f"Took {', '.join(parts)}."]
+    if options.layout == "auto" and sum(name.count(" ") for name in names) > 3 * len(names):
+        notes.append(f"Warning: whole sentences name the columns. {remedy}")
     entries = entries.with_columns(places, len(names))
     return InputData(entries, rows={"id": rows.names, **annotations}, columns=names, notes=notes)

@@ -6,12 +6,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from narrows.errors import InputError
 from narrows.io.annotations import place_of
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
+from narrows.io.text.corpus import is_token_list, text_advice
 from narrows.kernels.arrays import Floats
 
 # These are the usual header names for each role in a table of counts.
@@ -33,6 +35,7 @@ class Batch(NamedTuple):
     path: Path
     lines: Sequence[int]  # line numbers, or negative row numbers: see `place_of`
     cells: NDArray[Any]  # objects, (lines, fields)
+    keys: Sequence[str] | None = None  # each line's label in a saved index
 
     def place(self, row: int) -> str:
         return place_of(self.path, self.lines[row])
@@ -45,9 +48,13 @@ class Batch(NamedTuple):
         return [self._as_text(value, row) for row, value in enumerate(values)]
 
     def _as_text(self, value: object, row: int) -> str:
+        value = value.tolist() if isinstance(value, np.ndarray) else value
+        if is_token_list(value):
+            return " ".join(filter(None, value))
         if isinstance(value, list | dict | bytes):
             kind = type(value).__name__
-            raise InputError(f"{self.place(row)} holds {kind} where text is needed.")
+            remedy = "Check `encoding`" if kind == "bytes" else "Name another column"
+            raise InputError(f"{self.place(row)} holds {kind} where text is needed. {remedy}.")
         if isinstance(value, float) and value.is_integer():
             return str(int(value))  # pandas stores integers as floats if some are missing.
         is_missing = value is None or (isinstance(value, float) and value != value)
@@ -68,19 +75,20 @@ class Table:
     batches: Iterator[Batch]  # none of them empty
     numbers: NumberParser
     notes: list[str]
+    index_fields: int = 0  # the number of leading fields that hold a saved index
 
     def find(self, name: str) -> int | None:
         """Return the position of a column, or None if there is none with that name.
 
-        An exact match is preferred to one that ignores case. "last" means the last column, unless a
-        column has that name.
+        An exact match is preferred to one that ignores case. "first" and "last" mean those
+        columns, unless a column has that name.
         """
         exact = [j for j, field in enumerate(self.header) if field == name]
         found = exact or [j for j, field in enumerate(self.header) if same_name(field, name)]
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename one.")
-        if not found and name == "last":
-            return len(self.header) - 1
+        if not found and name in ("first", "last"):
+            return 0 if name == "first" else len(self.header) - 1
         return found[0] if found else None
 
     def usual(self, role: str) -> int | None:
@@ -92,11 +100,18 @@ class Table:
         """Return the position of a column, or raise an error that points to `setting`."""
         if (field := self.find(name)) is None:
             present = ", ".join(repr(name[:40]) for name in self.header[:20])
+            remedy = self.text_advice() if "text" in setting else f"Name one with {setting}."
             raise InputError(
-                f"{self.path} has no column {name!r}; it has {present}. Name one with {setting}, "
-                "or check `delimiter` and `header_line`."
+                f"{self.path} has no column {name!r}; it has {present}. {remedy} Otherwise, check "
+                "`delimiter` and `header_line`."
             )
         return field
+
+    def text_advice(self) -> str:
+        """Return a sentence that suggests the column which looks most like texts."""
+        batch = self.first_batch()
+        samples = batch.cells[:20].T.tolist() if batch else []
+        return text_advice(dict(zip(self.header, samples, strict=False)))
 
     def annotation_fields(self, options: ReadOptions) -> dict[str, int]:
         """Return the positions of the id, label and group columns, by those keys.
@@ -111,11 +126,15 @@ class Table:
             fields["id"] = field
         return fields
 
+    def first_batch(self) -> Batch | None:
+        """Return the first lines below the header, if there are any, without consuming them."""
+        if first := next(self.batches, None):
+            self.batches = chain([first], self.batches)
+        return first
+
     def first_line(self) -> list[Any]:
-        """Return the cells of the first line below the header, without consuming it."""
-        if (first := next(self.batches, None)) is None:
+        if (first := self.first_batch()) is None:
             raise InputError(f"{self.path} has nothing below its header. Check `header_line`.")
-        self.batches = chain([first], self.batches)
         return list(first.cells[0])
 
     def read_numbers(self, batch: Batch, fields: list[int], remedy: str) -> Floats:

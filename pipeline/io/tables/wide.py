@@ -8,6 +8,8 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.annotations import Annotations
+from narrows.io.id_columns import CountedIds
+from narrows.io.locate.files import ending
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import USUAL_NAMES, Table
@@ -54,16 +56,26 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
     absent = [name for name in options.ignore_columns if table.find(name) is None]
     table.notes += [f"There is no column {name!r} to leave out." for name in absent]
     taken = {*fields.values(), *ignored}
-    is_id_decided = 0 in taken or "id" in fields or options.id_column
     is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))
-    if not is_id_decided and (header[0].lower() in {"", *USUAL_NAMES["id"]} or not is_data):
-        fields["id"] = 0
+    has_names = 0 not in taken and (not header[0] or not is_data)
+    if "id" not in fields and not options.id_column:
+        is_usual = 0 not in taken and header[0].lower() in USUAL_NAMES["id"]
+        if (has_names or is_usual) and not table.index_fields:
+            fields["id"] = 0
+            taken.add(0)
+    elif has_names or (table.index_fields and 0 not in taken):
+        table.notes.append(f"Left out the rows' names in the first column, such as {line[0]!r}.")
         taken.add(0)
-    data = [j for j in range(len(header)) if j not in taken]
+    data = [j for j in range(table.index_fields, len(header)) if j not in taken]
+    if not data:
+        raise InputError(
+            f"{table.path} has no column {options.text_column!r}, and none of numbers; it has "
+            f"{', '.join(map(repr, header[:20]))}. {table.text_advice()}"
+        )
     names = [header[j] for j in data]
     if options.header_line is None and names and all(map(is_number, names)):
         rising = all((len(a), a) < (len(b), b) for a, b in pairwise(names))
-        if not rising or (len(fields) == 0 and table.path.suffix != ".parquet"):
+        if not rising or (len(fields) == 0 and ending(table.path) not in (".parquet", ".pq")):
             raise InputError(
                 f"The first line of {table.path} holds numbers. Give `header_line=0` if it is a "
                 "row, or the number of its line if those are the columns' names."
@@ -74,13 +86,14 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
 def _remedy(table: Table, data: list[int]) -> str:
     """Return the advice to give if a data cell turns out not to be a number."""
     line = table.first_line()
+    names = ", ".join(repr(name[:40]) for name in table.header[:10])
+    texts = f"The table has no column 'text', but {names}. {table.text_advice()}"
     if any(is_number(line[j]) for j in data):
         return (
-            "If that column holds no data, name it with `text_column`, `id_column`, "
-            "`label_column` or `ignore_columns`."
+            f"{texts} If it holds numbers, name that column with `id_column`, `label_column` or "
+            "`ignore_columns`."
         )
-    names = ", ".join(map(repr, table.header[:20]))
-    return f"If the table holds texts, give `text_column` one of: {names}."
+    return f"{texts} If that line is a further header, give `skip_rows=1`."
 
 
 def read_wide(table: Table, options: ReadOptions) -> InputData:
@@ -91,7 +104,9 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
     margins = _Margins(len(data))
     first_column, blanks = array("d"), 0
     remedy = _remedy(table, data)
-    for batch in table.batches if data else ():
+    counted_ids = CountedIds([table.header[j] for j in data])
+    takes_keys, has_keys = "id" not in fields and not options.id_column, False
+    for batch in table.batches:
         values = table.read_numbers(batch, data, remedy)
         if (is_blank := np.isnan(values)).any() and options.kind == "vectors":
             row, j = np.argwhere(is_blank)[0]
@@ -105,16 +120,21 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
         margins.add(values)
         first_column.extend(values[:, 0])
         annotations = {name: batch.texts(j) for name, j in fields.items()}
+        counted_ids.add(values)
+        keys = batch.keys if takes_keys else None
+        has_keys = has_keys or bool(keys)
         for row, line in enumerate(batch.lines):
-            rows.add(
-                batch.path, line, {name: cells[row].strip() for name, cells in annotations.items()}
-            )
-    has_ids = "id" in fields or options.id_column
+            own = {name: cells[row].strip() for name, cells in annotations.items()}
+            rows.add(batch.path, line, own, keys[row] if keys else None)
+    has_ids = has_keys or not takes_keys
     if data[:1] == [0] and not has_ids and options.header_line != 0:
         _refuse_numbered_rows(table, np.array(first_column), options)
     names = None if options.header_line == 0 else [table.header[j] for j in data]
-    reading = InputData(buffer.entries(len(rows), len(data)), rows=rows.finished(), columns=names)
+    reading = InputData(buffer.entries(len(rows), len(data)), columns=names)
+    reading.rows = rows.finished(table.notes, unique=not options.transpose)
     reading.notes += table.notes
+    if options.kind not in SQUARE:
+        reading.notes += counted_ids.warnings()
     if blanks:
         reading.notes.append(f"Read {counted(blanks, 'blank cell')} as 0.")
     _drop_margins(reading, margins)

@@ -1,9 +1,11 @@
 """Tokenising and counting one batch of texts, over its own vocabulary, on a worker."""
 
+import re
+import time
 import unicodedata
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -11,10 +13,26 @@ import numpy as np
 import regex
 from scipy.sparse import coo_array, csr_array
 
+from narrows.errors import InputError
+from narrows.io.text.stop_words import parse_stop_list, without_contractions
 from narrows.kernels.arrays import Ints
 
+# A `token_pattern` may take this much CPU time for a batch. A sound one takes a hundredth of it.
+PATTERN_SECONDS = 2.0
+PATTERN_SECONDS_PER_CHARACTER = 2e-5
+
 # This is scikit-learn's \w+, plus the combining marks with which many scripts write vowels.
-_RUNS = regex.compile(r"[\p{L}\p{N}_](?:[\p{L}\p{N}_]|(?!\p{Variation_Selector})\p{M})*")
+_RUNS = regex.compile(r"(?V1)[\p{L}\p{N}_][[\p{L}\p{N}_\p{M}]--\p{Variation_Selector}]*")
+# These characters have no glyph and do not end a word: the soft hyphen, the word joiners, the marks
+# of direction, and the selectors of a letter's shape. A zero-width space does end a word.
+_INVISIBLE = (
+    r"\xad\u034f\u061c\u180b-\u180f\u200e\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0d\ufeff"
+    r"\U000e0100-\U000e01ef"
+)
+_JOINERS = r"\u200c\u200d"  # They also build emoji, so a `token_pattern` gets to see them.
+_WRAP = r"(?:(?<=\xad)\r?\n)?"  # A word goes on in the next line after a soft hyphen.
+_IGNORED = re.compile(f"[{_INVISIBLE}{_JOINERS}]{_WRAP}")
+_IGNORED_BY_PATTERNS = re.compile(f"[{_INVISIBLE}]{_WRAP}")
 _ASCII = {code: chr(code) if _RUNS.match(chr(code)) else " " for code in range(128)}
 _ASCII_LOWER = {code: character.lower() for code, character in _ASCII.items()}
 
@@ -26,45 +44,70 @@ class BatchCounts(NamedTuple):
     words: list[str]
     totals: Ints  # the occurrences of each word
     document_frequency: Ints  # the number of texts that have each word
+    notes: Sequence[str] = ()  # what the user should know of the stop words
 
 
-@dataclass(frozen=True)
+def _lower(text: str) -> str:
+    """Return a text in lower case. Python turns a Turkish İ into an i with a second dot."""
+    return text.lower().replace("i\N{COMBINING DOT ABOVE}", "i")
+
+
 class Tokeniser:
-    """The rules that split a text into words or n-grams."""
+    """The rules that split a text into words or n-grams.
 
-    pattern: str | None = None
-    shortest: int = 2  # the fewest characters in a word, if there is no pattern
-    lowercase: bool = True
-    stop_words: frozenset[str] = frozenset()
-    ngrams: tuple[int, int] = (1, 1)
+    `shortest` is the fewest characters in a word, if there is no pattern. `stop_words` are the
+    lines of a list, which may have comments.
+    """
 
-    def normalise(self, text: str) -> str:
-        text = unicodedata.normalize("NFC", text)
-        return text.lower() if self.lowercase else text
+    def __init__(
+        self,
+        pattern: str | None = None,
+        shortest: int = 2,
+        lowercase: bool = True,
+        stop_words: frozenset[str] = frozenset(),
+        ngrams: tuple[int, int] = (1, 1),
+    ) -> None:
+        self.pattern = None if pattern is None else regex.compile(pattern)
+        self.shortest = 1 if pattern else shortest
+        self.lowercase, self.ngrams = lowercase, ngrams
+        self.stop_words, self._contractions, self._notes = parse_stop_list(
+            (_lower(self._normalise(line)) for line in stop_words),
+            lambda entry: [_lower(run) for run in next(self._runs([entry]))],
+        )
 
-    def _runs(self, text: str) -> list[str]:
-        """Return the candidate words of a text, before short words and stop words are removed."""
-        if self.pattern is not None:
-            return list(regex.findall(self.pattern, self.normalise(text)))
-        if text.isascii():  # `translate` is several times faster than the pattern.
-            return text.translate(_ASCII_LOWER if self.lowercase else _ASCII).split()
-        return list(_RUNS.findall(self.normalise(text)))
+    def _normalise(self, text: str) -> str:
+        if not text.isascii():
+            ignored = _IGNORED_BY_PATTERNS if self.pattern else _IGNORED
+            text = unicodedata.normalize("NFC", ignored.sub("", text))
+        return _lower(text) if self.lowercase else text
+
+    def _runs(self, texts: list[str]) -> Iterator[list[str]]:
+        """Yield the candidate words of each text, before short words and stop words are removed."""
+        if self.pattern:
+            yield from _matches(self.pattern, [*map(self._normalise, texts)])
+            return
+        for text in texts:
+            if text.isascii():  # `translate` is several times faster than the pattern.
+                yield text.translate(_ASCII_LOWER if self.lowercase else _ASCII).split()
+            else:
+                yield _RUNS.findall(self._normalise(text))
 
     def _is_word(self, run: str) -> bool:
-        shortest = 1 if self.pattern else self.shortest
-        return len(run) >= shortest and run.lower() not in self.stop_words
+        return len(run) >= self.shortest and _lower(run) not in self.stop_words
 
-    def _terms(self, text: str) -> list[str]:
-        """Return a text's n-grams, which skip over stop words as in scikit-learn.
-
-        Single words are returned unfiltered, and `_sequence` filters them.
-        """
-        if self.ngrams == (1, 1):
-            return self._runs(text)
-        words = [*filter(self._is_word, self._runs(text))]
+    def _ngrams(self, runs: list[str]) -> list[str]:
+        """Return a text's n-grams, which skip over stop words as in scikit-learn."""
+        words = [*filter(self._is_word, runs)]
         low, high = self.ngrams
         lengths = range(low, high + 1)
         return [" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1)]
+
+    def _terms(self, texts: list[str]) -> Iterator[list[str]]:
+        """Yield each text's n-grams. Single words come unfiltered, and `_sequence` filters them."""
+        if self._contractions:
+            texts = [without_contractions(self._normalise(t), self._contractions) for t in texts]
+        runs = self._runs(texts)
+        return runs if self.ngrams == (1, 1) else map(self._ngrams, runs)
 
     def _sequence(self, texts: list[str]) -> tuple[Ints, Ints, list[str]]:
         """Return the text index and the word index of each token, and the list of words.
@@ -73,8 +116,8 @@ class Tokeniser:
         """
         number: dict[str, int] = defaultdict(count().__next__)
         tokens, ends = array("i"), [0]
-        for text in texts:
-            tokens.extend(map(number.__getitem__, self._terms(text)))
+        for terms in self._terms(texts):
+            tokens.extend(map(number.__getitem__, terms))
             ends.append(len(tokens))
         is_word = np.array([self.ngrams != (1, 1) or self._is_word(run) for run in number], bool)
         tokens = np.array(tokens, np.int32)  # type: ignore[assignment]
@@ -85,7 +128,7 @@ class Tokeniser:
 
     def count_words(self, texts: list[str]) -> BatchCounts:
         """Return counts of shape (texts, words)."""
-        return _by_text(*self._sequence(texts), len(texts))
+        return _by_text(*self._sequence(texts), len(texts))._replace(notes=self._notes)
 
     def count_contexts(self, texts: list[str], window: int) -> BatchCounts:
         """Return counts of shape (words, words).
@@ -97,7 +140,25 @@ class Tokeniser:
         for step in range(1, window + 1):
             together = text_index[step:] == text_index[:-step]
             pairs += _count_pairs(tokens[:-step][together], tokens[step:][together], pairs.shape)
-        return _by_text(text_index, tokens, words, len(texts))._replace(counts=pairs.tocoo())
+        by_text = _by_text(text_index, tokens, words, len(texts))
+        return by_text._replace(counts=pairs.tocoo(), notes=self._notes)
+
+
+def _matches(pattern: regex.Pattern[str], texts: list[str]) -> Iterator[list[str]]:
+    """Yield a user's pattern's matches in each text, or raise an error if it takes too long."""
+    limit = PATTERN_SECONDS + PATTERN_SECONDS_PER_CHARACTER * sum(map(len, texts))
+    remaining = limit
+    for text in texts:
+        start = time.thread_time()
+        try:
+            found = pattern.findall(text, timeout=max(remaining, 0))  # Below 0 there is no limit.
+        except (TimeoutError, MemoryError):
+            raise InputError(
+                f"`token_pattern` passed its limit of {limit:.0f} s at the text {text[:60]!r}. It "
+                "backtracks too much: avoid a repeat inside a repeat, and choices that overlap."
+            ) from None
+        remaining -= time.thread_time() - start
+        yield found
 
 
 def _count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:

@@ -1,6 +1,7 @@
 """The words of a corpus: numbering them as they come, and choosing which to keep."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
@@ -26,6 +27,7 @@ class Vocabulary:
     def __init__(self) -> None:
         self._number: dict[str, int] = defaultdict(count().__next__)
         self._sums = np.zeros((2, 1024), np.int64)  # each word's count and document frequency
+        self._notes: Sequence[str] = ()  # the tokeniser's, which are the same for every batch
 
     def __len__(self) -> int:
         return len(self._number)
@@ -36,6 +38,7 @@ class Vocabulary:
         if len(self) > self._sums.shape[1]:
             self._sums = np.pad(self._sums, ((0, 0), (0, len(self))))
         self._sums[:, numbers] += [batch.totals, batch.document_frequency]
+        self._notes = batch.notes
         return numbers
 
     def within_limits(self, options: TextOptions, documents: int, notes: list[str]) -> Ints:
@@ -43,6 +46,7 @@ class Vocabulary:
 
         They are in the alphabetical order of the words. What is dropped is reported in `notes`.
         """
+        notes += self._notes
         totals, document_frequency = self._sums[:, : len(self)]
         limits = options.min_df, options.max_df
         fewest, most = (n if isinstance(n, int) else n * documents for n in limits)

@@ -22,7 +22,7 @@ from reading import (
     write_anndata,
     write_tenx,
 )
-from scipy.io import mmwrite, savemat
+from scipy.io import mmwrite
 from scipy.sparse import csr_array
 
 from narrows import InputError
@@ -157,13 +157,6 @@ SPARSE = "4 3 3\n1 1 3 2.5\n\n2 3\n\n"
 def test_a_broken_file_is_refused_with_the_place(tmp_path, name, content, message):
     with refused(message):
         dataset(tmp_path / name, content)
-
-
-@pytest.mark.parametrize("version", ["4", "5"])
-def test_a_matlab_file_is_named_as_such(tmp_path, version):
-    savemat(tmp_path / "m.mat", {"X": X}, format=version)
-    with refused("MATLAB"):
-        read(tmp_path / "m.mat")
 
 
 def test_nothing_is_unpickled(tmp_path):

@@ -178,7 +178,7 @@ def test_a_folder_has_a_document_in_each_file_and_labels_in_its_subfolders(tmp_p
         ("c.jsonl", CLEAN + '{"id": "x", "text": "cut', {}, "line 15, column 21"),
         ("c.jsonl", CLEAN + "[1]", {}, "line 15 is not an object"),
         ("c.jsonl", CLEAN + '{"id": "x", "body": "a"}', {}, "line 15 has no field 'text'.*'body'"),
-        ("c.jsonl", CLEAN + '{"id": "x", "text": ["a"]}', {}, "line 15: 'text' is a list"),
+        ("c.jsonl", CLEAN + '{"id": "x", "text": [{}]}', {}, "line 15: 'text' is a list"),
         (
             "c.jsonl",
             CLEAN + '{"id": "d003", "text": "a"}',
@@ -205,7 +205,7 @@ def test_a_folder_has_a_document_in_each_file_and_labels_in_its_subfolders(tmp_p
         ("c.tsv", 'id\ttext\n1\t"red\n2\tfox"\n', {}, "line 2: a quote.*--no-quotes"),
         ("c.tsv", 'id\ttext\n1\t"red\n2\n3\ta\tb\n4\tfox"\n', {}, "line 2: a quote"),
         ("c.tsv", 'text\n"red\nhen\nfox"\n', {}, "line 2: a quote"),
-        ("c.parquet", pd.DataFrame({"text": [["a"]]}).to_parquet(), {}, "row 1 holds list"),
+        ("c.parquet", pd.DataFrame({"text": [[1]]}).to_parquet(), {}, "row 1 holds list"),
         ("c.txt", "red", {"token_pattern": "(a"}, "not a regular expression"),
         ("c.txt", "red", {"window": 2}, "--rows words"),
     ],
@@ -242,13 +242,11 @@ def test_a_doubt_about_quotes_is_settled_either_way(tmp_path):
 
 def test_a_single_column_loses_no_line_to_its_commas(tmp_path):
     content = "text\nred, fox\nowl\nold, grey, cat\n"
-    with refused("line 2 has 2 fields"):
-        read(tmp_path / "c.csv", content)
-    reading = read(tmp_path / "c.tsv", content)
-    assert list(reading.rows["snippet"]) == ["red, fox", "owl", "old, grey, cat"]
+    for name in "c.csv", "c.tsv":
+        reading = read(tmp_path / name, content)
+        assert list(reading.rows["snippet"]) == ["red, fox", "owl", "old, grey, cat"]
 
 
-def test_an_overlong_line_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE", 1000)
+def test_an_overlong_line_is_refused(tmp_path):
     with refused("line 15 is longer than the limit"):
-        read(tmp_path / "c.jsonl", CLEAN + "x" * 5000)
+        read(tmp_path / "c.jsonl", CLEAN + "x" * (files.MAX_LINE + 1))

@@ -26,8 +26,6 @@ def as_input_errors(path: Path) -> Iterator[None]:
     """Turn any error into `InputError`, since h5py and Zarr raise many kinds for a bad file."""
     try:
         yield
-    except InputError:
-        raise
     except Exception as error:
         raise unreadable(path, error) from None
 
