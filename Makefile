@@ -3,9 +3,11 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact --all-extras --python $(PYTHON)
-PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+PARALLEL := -n auto --maxprocesses 4 --dist loadfile
+PYTEST := $(BIN)/pytest $(PARALLEL)
+NEWEST_PYTHON ?= 3.14
 
-.PHONY: install demo test test-slow test-services test-real-data lint docs benchmark
+.PHONY: install demo test test-slow test-services test-real-data test-lowest test-newest lint docs benchmark
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "narrows needs Python 3.11 or later: make PYTHON=python3.11 ...")'
@@ -33,6 +35,17 @@ test-services: install
 # NARROWS_DATA=folder make test-real-data
 test-real-data: install
 	$(PYTEST) tests/real_data $(ARGS)
+
+# These run the quick tests in environments of their own, with other versions than those locked.
+test-lowest: VERSIONS := --resolution lowest-direct
+test-lowest: INTERPRETER := $(PYTHON)
+test-newest: INTERPRETER := $(NEWEST_PYTHON)
+test-lowest test-newest: $(UV)
+	$(UV) venv --quiet --clear --python $(INTERPRETER) .tools/$@
+	$(UV) pip compile --quiet --python .tools/$@ --all-extras $(VERSIONS) pyproject.toml > .tools/$@/pins.txt
+	$(UV) build --quiet --python .tools/$@ --out-dir .tools/$@/dist
+	$(UV) pip install --quiet --compile-bytecode --python .tools/$@ -r .tools/$@/pins.txt --group dev .tools/$@/dist/*.whl
+	.tools/$@/bin/pytest $(PARALLEL) --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

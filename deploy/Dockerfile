@@ -16,7 +16,12 @@ COPY --from=build /opt/narrows /opt/narrows
 RUN useradd --create-home --uid 1000 narrows && install -d -o narrows /home/narrows/.prefect
 USER 1000
 WORKDIR /home/narrows
+# Prefect's server writes its UI at the start, by default into a package folder that belongs to root.
+# Dask manages none of a worker's memory, so one that paused at 80% would never resume.
 ENV PATH=/opt/narrows/bin:$PATH \
+    DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False \
+    DASK_DISTRIBUTED__WORKER__MEMORY__SPILL=False \
     DO_NOT_TRACK=1 \
-    PREFECT_SERVER_ANALYTICS_ENABLED=false
+    PREFECT_SERVER_ANALYTICS_ENABLED=false \
+    PREFECT_UI_STATIC_DIRECTORY=/home/narrows/prefect-ui
 CMD ["narrows", "--help"]

@@ -57,6 +57,10 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 3 # A retry does only what the store lacks.
+      podFailurePolicy:
+        rules:
+          - action: FailJob # Exit code 2 is a mistake in the input or the config.
+            onExitCodes: {operator: In, values: [2]}
       template:
         metadata:
           labels: {app: narrows}

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 from threadpoolctl import threadpool_limits
 
+USABLE = 0.9  # the share of a worker's memory limit to plan for; Dask kills a worker at 0.95
+
 
 class Capacity(NamedTuple):
     """The number of workers and the size of each."""
@@ -17,6 +19,14 @@ class Capacity(NamedTuple):
     workers: int
     threads: int  # per worker
     memory: int | None  # bytes per worker, or None if there is no limit
+
+
+def memory_below_pause(limit: int | None, pause: float | None) -> int | None:
+    """Return the limit to plan with for a worker that pauses at a share of its true limit.
+
+    A paused worker starts no task, and never resumes if the memory is in a cache of narrows.
+    """
+    return int(limit * min(1, (pause or 1) / USABLE)) if limit else None
 
 
 class Backend(Protocol):

@@ -1,26 +1,30 @@
 """The back end for any Dask cluster. Its scheduler and workers must have this narrows version."""
 
+import asyncio
 import logging
 import pkgutil
 import time
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import NoneType
 from typing import Any
 from uuid import uuid4
 
+import dask.config
 from distributed import get_worker
 from distributed.comm.core import CommClosedError
 
 import narrows
 from narrows.errors import ExecutorError
-from narrows.flows.executors.backend import Capacity
+from narrows.flows.executors.backend import Capacity, memory_below_pause
 
 log = logging.getLogger(__name__)
 
 REMIND_EVERY = 300  # seconds between reminders that there is no worker
+ANSWER_WITHIN = 10  # seconds for a worker to say which version it has
 MAX_LISTED = 5  # the most version mismatches that an error names
 
 
@@ -63,6 +67,7 @@ class DaskBackend:
     ) -> None:
         self._client, self._watch, self._hint = client, watch, hint
         self._address, self._reminded = client.scheduler.address, -float("inf")
+        self._pauses: dict[str, float] = {}  # the share of its memory at which a worker pauses
         warnings.filterwarnings("ignore", "Sending large graph")  # Split fits send large tables.
 
     @contextmanager
@@ -108,8 +113,11 @@ class DaskBackend:
 
     def capacity(self) -> Capacity:
         """Return the number of workers, and the size of the one with least memory per thread."""
-        workers = self._workers().values()
-        sizes = [(w["nthreads"], w["memory_limit"] or None) for w in workers] or [(1, None)]
+        workers = self._workers()
+        sizes = [
+            (w["nthreads"], memory_below_pause(w["memory_limit"], self._pauses.get(address)))
+            for address, w in workers.items()
+        ] or [(1, None)]
         return Capacity(len(sizes), *min(sizes, key=lambda s: (s[1] or float("inf")) / s[0]))
 
     def check(self, error: BaseException | None = None) -> None:
@@ -122,6 +130,20 @@ class DaskBackend:
             log.info("There is no worker yet; waiting.%s", self._hint)
             self._reminded = time.monotonic()
 
+    def _ask_workers(self, *call: Any) -> dict[str, Any]:
+        """Call a function on each worker, and return the answers of those that are not frozen."""
+
+        async def ask(address: str) -> dict[str, Any]:
+            asked = self._client.run(*call, workers=[address], on_error="return")
+            with suppress(TimeoutError):
+                return dict(await asyncio.wait_for(asked, ANSWER_WITHIN))
+            return {}
+
+        async def ask_all(addresses: list[str]) -> list[dict[str, Any]]:
+            return await asyncio.gather(*map(ask, addresses))
+
+        return dict(ChainMap(*self._client.sync(ask_all, list(self._workers()))))
+
     def check_versions(self) -> None:
         """Raise ExecutorError if the scheduler or a worker lacks this version of narrows.
 
@@ -129,7 +151,9 @@ class DaskBackend:
         """
         query = pkgutil.resolve_name, "narrows:__version__"
         with self._connected():
-            answers = self._client.run(*query, on_error="return")
+            answers = self._ask_workers(*query)
+            pauses = self._ask_workers(dask.config.get, "distributed.worker.memory.pause")
+            self._pauses = {a: share for a, share in pauses.items() if isinstance(share, float)}
             try:
                 found = {"the scheduler": self._client.run_on_scheduler(*query)}
             except ImportError as error:

@@ -1,19 +1,26 @@
-"""The embedded Dask cluster, whose workers are local processes that listen only on loopback."""
+"""The embedded Dask cluster, whose workers are local processes that listen only on loopback.
+
+Any account on the machine can reach loopback, and a scheduler runs whatever it is sent. So every
+connection needs a key, which is made for the one command.
+"""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import dask.config
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 from narrows.flows.executors.backend import Backend, Capacity
 from narrows.flows.executors.dask_backend import DaskBackend
 from narrows.flows.executors.fork_server import START_METHOD, start_fork_server
+from narrows.flows.executors.worker_watch import WorkerWatch
+from narrows.matrix.scratch_folders import ScratchFolder
 
 # A scheduler or worker serves HTTP even with no dashboard, and by default on every interface.
 LOOPBACK = "127.0.0.1:0"
-WORKER_SETTINGS = {
+WORKER_SETTINGS: dict[str, Any] = {
     # Sampling stacks every 10 ms takes the GIL from the tasks, for a dashboard that is not there.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
@@ -23,6 +30,7 @@ WORKER_SETTINGS = {
     # Dask manages none of a worker's memory here, so one that paused would never resume.
     "distributed.worker.memory.pause": False,
     "distributed.worker.memory.spill": False,
+    "distributed.worker.http.routes": [],  # HTTP needs no key, so it gets nothing to serve.
 }
 
 
@@ -48,15 +56,19 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
     """Start an embedded cluster and yield its back end."""
     start_fork_server()
     settings = WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": START_METHOD}
+    settings["distributed.scheduler.http.routes"] = []
     with (
         quiet_dask(),
-        dask.config.set(settings),
+        ScratchFolder() as folder,
+        dask.config.set(settings, temporary_directory=str(folder)),
         LocalCluster(
             n_workers=capacity.workers,
             threads_per_worker=capacity.threads,
             processes=True,  # Tokenising holds the GIL.
             memory_limit=capacity.memory,
             host="127.0.0.1",
+            protocol="tls://",
+            security=Security.temporary(),
             dashboard_address=LOOPBACK,
             worker_dashboard_address=LOOPBACK,
             scheduler_kwargs={"dashboard": False},
@@ -64,5 +76,6 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
+        WorkerWatch(client, replaces=True),
     ):
         yield DaskBackend(client)

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self, TypeVar
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 from distributed import KilledWorker
-from distributed.system import MEMORY_LIMIT
 
 from narrows.errors import DamageError, ExecutorError, InputError, StoreAccessError
 from narrows.flows.config.compute import ExecutorOptions
@@ -20,6 +19,7 @@ from narrows.flows.executors.dask_backend import DaskBackend
 from narrows.flows.executors.embedded import embedded
 from narrows.flows.executors.existing import existing
 from narrows.flows.executors.job_queues import jobs
+from narrows.flows.executors.machine_memory import machine_memory
 from narrows.flows.executors.progress import progress
 
 A = TypeVar("A")
@@ -69,7 +69,7 @@ class Executor:
         threads = options.threads or 1
         default_workers = 1 if options.backend == "none" else max(1, CPU_COUNT // threads)
         workers = options.workers or default_workers
-        return Capacity(workers, threads, self._memory or MEMORY_LIMIT // workers)
+        return Capacity(workers, threads, self._memory or machine_memory() // workers)
 
     @cached_property
     def backend(self) -> Backend:

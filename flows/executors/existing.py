@@ -1,17 +1,21 @@
 """The back end for an existing Dask scheduler, which the user runs."""
 
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from distributed import Client, Security
+from distributed.comm.core import FatalCommClosedError
 
-from narrows.errors import InputError
+from narrows.errors import InputError, TransientError
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.dask_backend import DaskBackend
+from narrows.flows.executors.worker_watch import WorkerWatch
 
 TIMEOUT = 10  # seconds
+_TLS_ERRORS = FatalCommClosedError, ssl.SSLError
 
 
 def _security(options: ExecutorOptions) -> Any:
@@ -39,11 +43,13 @@ def existing(options: ExecutorOptions) -> Iterator[DaskBackend]:
     try:
         client = Client(address, timeout=TIMEOUT, security=security, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
-        raise InputError(
+        # A refused certificate or a malformed address will not mend itself. The rest may.
+        is_mistake = not isinstance(error, OSError) or isinstance(error, _TLS_ERRORS)
+        raise (InputError if is_mistake else TransientError)(
             f"Cannot reach a Dask scheduler at {address}: {error}. Check the address and any TLS "
             "files, or leave out `scheduler` to use an embedded cluster."
         ) from None
-    with client:
+    with client, WorkerWatch(client, replaces=False):
         backend = DaskBackend(client)
         backend.check_versions()
         backend.check()

@@ -5,9 +5,13 @@ It imports the workers' code once for all of them, while the main process import
 
 import multiprocessing
 import os
+import tempfile
+from functools import cache
 
 START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 
+# A socket's path has at most 103 bytes on macOS, and 61 of them follow the temporary folder.
+MAX_SOCKET_PARENT = 42
 ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",  # A user's own copy.py or token.py must not shadow the standard one.
     # Each task uses one thread.
@@ -21,6 +25,23 @@ ENVIRONMENT = {
 }
 
 
+@cache
+def _socket_folder() -> str:
+    """Return a scratch folder for the server's socket, with a path that is short enough."""
+    from multiprocessing.util import Finalize
+
+    from narrows.matrix.scratch_folders import ScratchFolder, remove_abandoned_folders
+
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= MAX_SOCKET_PARENT
+    parent = tempfile.gettempdir() if is_short else "/tmp"
+    remove_abandoned_folders(parent)
+    folder = ScratchFolder(parent)
+    # At exit multiprocessing must first remove its own folder in there, at priority -100.
+    folder.remove.atexit = False
+    Finalize(None, folder.__exit__, exitpriority=-200)
+    return str(folder.path)
+
+
 def start_fork_server() -> None:
     """Start the fork server, unless it is running, without waiting. It ends with this process."""
     if START_METHOD != "forkserver":
@@ -29,9 +50,11 @@ def start_fork_server() -> None:
 
     added = {name: value for name, value in ENVIRONMENT.items() if name not in os.environ}
     os.environ.update(added)
+    usual, tempfile.tempdir = tempfile.tempdir, _socket_folder()
     try:
         forkserver.set_forkserver_preload(["narrows.flows.stages.worker_imports"])
         forkserver.ensure_running()
     finally:
+        tempfile.tempdir = usual
         for name in added:
             del os.environ[name]

@@ -4,25 +4,27 @@ The number of jobs follows the amount of work, and each worker retires before it
 """
 
 import logging
+import re
 import shlex
-import signal
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import dask.config
 from distributed import Client, Security
 
-from narrows.errors import ExecutorError, InputError
+from narrows.errors import InputError, TransientError
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.backend import Backend, Capacity
 from narrows.flows.executors.dask_backend import DaskBackend
 from narrows.flows.executors.embedded import LOOPBACK, WORKER_SETTINGS, quiet_dask
 from narrows.flows.executors.fork_server import ENVIRONMENT
+from narrows.flows.executors.job_watchdog import JobWatchdog, patient, reason_of
+from narrows.flows.executors.worker_watch import WorkerWatch
+from narrows.matrix.scratch_folders import ScratchFolder, remove_abandoned_folders
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +33,15 @@ _WITH_PROJECTS = ("sge", "lsf", "oar")
 _LISTS = {"job_script_prologue", "job_extra_directives", "job_directives_skip", "worker_extra_args"}
 MARGIN = 300  # the most seconds between a worker's retirement and its job's time limit
 IDLE = 60  # seconds after which an idle worker is released
-MAX_FAILED_STARTS = 3  # the limit on consecutive jobs that end before their worker connects
+# A queue says such things when it is full or down, and not when the job is at fault.
+_PASSING_REFUSAL = re.compile(
+    r"MaxSubmit|submit limit|number of jobs|jobs? limit|jobs are allowed|threshold reached|"
+    r"temporar|timed out|(unable to|cannot) (contact|connect)|not responding",
+    re.IGNORECASE,
+)
 _SCHEDULER_SETTINGS = {
     "distributed.scheduler.allowed-failures": 20,  # Each pre-emption counts against a long fit.
+    "distributed.scheduler.http.routes": [],
     "distributed.deploy.lost-worker-timeout": "2s",  # No nanny restarts a lost worker.
 }
 
@@ -86,69 +94,34 @@ def job_arguments(options: ExecutorOptions, capacity: Capacity, folder: Path) ->
         "scheduler_options": {"dashboard": False, "dashboard_address": LOOPBACK}
         | dict(configured("scheduler_options") or {}),
     }
+    if kind == "sge":  # dask-jobqueue asks it for neither memory nor cores.
+        per_slot = -(-(capacity.memory or 0) // capacity.threads // 2**20)
+        arguments["resource_spec"] = configured("resource_spec") or f"mem_free={per_slot}M"
+        directives = list(configured("job_extra_directives") or ())
+        if capacity.threads > 1 and not any("-pe " in line for line in directives):
+            directives.append(f"-pe smp {capacity.threads}")
+        arguments["job_extra_directives"] = directives
     return {name: value for name, value in arguments.items() if value is not None} | overrides
 
 
-class _SlurmWatchdog:
-    """Finds Slurm jobs that ended before their worker connected.
-
-    dask-jobqueue would wait for ever for such a job. A call removes these jobs so that they are
-    replaced, and raises ExecutorError if too many in a row have failed.
-    """
-
-    def __init__(self, cluster: Any, folder: Path) -> None:
-        self._cluster, self._folder = cluster, folder
-        self._absent: set[str] = set()
-        self._failed_starts = 0
-
-    def __call__(self) -> None:
-        cluster = self._cluster
-        if connected := cluster.observed:
-            self._failed_starts = 0
-        jobs = {n: job.job_id for n, job in list(cluster.workers.items()) if n not in connected}
-        if not jobs:
-            return
-        command = ["squeue", "--noheader", "--me", "--format=%i"]
-        queue = subprocess.run(command, capture_output=True, text=True, check=False)
-        absent = {n for n, job in jobs.items() if job not in queue.stdout.split()}
-        if queue.returncode:
-            absent = set()
-        # A job must be absent twice in a row, since a worker that has just retired is absent too.
-        dead, self._absent = absent & self._absent, absent
-        if not connected:
-            self._failed_starts += len(dead)
-        if self._failed_starts >= MAX_FAILED_STARTS:
-            raise ExecutorError(
-                f"{self._failed_starts} jobs ended before their workers connected. Their logs are "
-                f"in {self._folder}. The nodes must see that folder and {sys.executable}, and "
-                f"reach {cluster.scheduler_address}; `interface` chooses another network."
-            )
-        if dead:
-            cluster.sync(cluster.scale_down, list(dead))
-
-
 def _cluster_class(kind: str) -> Any:
-    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        import dask_jobqueue
+        # The import would make Ctrl-C exit with 0, and fail outside the main thread.
+        with patch("signal.signal"):
+            import dask_jobqueue
     except ImportError:
         remedy = "pip install dask-jobqueue"
         raise InputError(f"`cluster={kind!r}` needs dask-jobqueue: {remedy}") from None
-    if signal.getsignal(signal.SIGINT) != on_interrupt:  # The import makes Ctrl-C exit with 0.
-        signal.signal(signal.SIGINT, on_interrupt)
     return getattr(dask_jobqueue, _CLASSES.get(kind, f"{kind.upper()}Cluster"))
 
 
 async def _submit_first(cluster: Any) -> None:
-    """Submit one job, and raise if the queue refuses it.
-
-    The cluster only logs a refusal, so a refused job is submitted again to get the exception.
-    """
+    """Submit one job, and raise if the queue refuses it."""
     cluster.scale(1)
     await cluster
     for job in cluster.workers.values():
-        if not job.job_id:
-            await job.start()
+        if job.refusal:
+            raise job.refusal
 
 
 def _new_keys(folder: Path) -> Any:
@@ -164,7 +137,7 @@ def _new_keys(folder: Path) -> Any:
 
 
 def _close(cluster: Any) -> None:
-    """Close a cluster. A job that the queue refused fails an assertion once all else is closed."""
+    """Close a cluster. A job that was never started fails an assertion once all else is closed."""
     with suppress(AssertionError):
         cluster.close()
 
@@ -183,16 +156,17 @@ def jobs(options: ExecutorOptions, capacity: Capacity, fixed_size: bool) -> Iter
     with ExitStack() as stack:
         stack.enter_context(quiet_dask())
         stack.enter_context(dask.config.set(_SCHEDULER_SETTINGS))
-        keys = stack.enter_context(TemporaryDirectory(prefix=".keys-", dir=folder))
+        remove_abandoned_folders(folder)
+        keys = stack.enter_context(ScratchFolder(folder))
         try:
-            security = _new_keys(Path(keys)) if options.tls else None
+            security = _new_keys(keys) if options.tls else None
             arguments = {"security": security} | job_arguments(options, capacity, folder)
-            cluster = cluster_class(**arguments)
+            cluster = cluster_class(**{"job_cls": patient(cluster_class.job_cls)} | arguments)
             stack.callback(_close, cluster)
             cluster.sync(_submit_first, cluster)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
-            reason = str(error).rpartition("stderr:")[2].partition(". Very likely")[0]
-            raise InputError(f"Cannot submit a {kind} job: {' '.join(reason.split())}") from None
+            failure = TransientError if _PASSING_REFUSAL.search(reason_of(error)) else InputError
+            raise failure(f"Cannot submit a {kind} job: {reason_of(error)}") from None
         cluster.adapt(
             minimum=capacity.workers if fixed_size else 0,
             maximum=capacity.workers,
@@ -202,5 +176,5 @@ def jobs(options: ExecutorOptions, capacity: Capacity, fixed_size: bool) -> Iter
         )
         log.info("Up to %d %s jobs; their logs are in %s.", capacity.workers, kind, folder)
         client = stack.enter_context(Client(cluster, set_as_default=False))
-        watch = _SlurmWatchdog(cluster, folder) if kind == "slurm" else lambda: None
-        yield DaskBackend(client, watch, " The jobs may be queued.")
+        stack.enter_context(WorkerWatch(client, replaces=True))
+        yield DaskBackend(client, JobWatchdog(kind, cluster, folder), " The jobs may be queued.")

@@ -1,4 +1,4 @@
-"""What a flow run shows in Prefect: the log, each stage's progress, and the summary."""
+"""What a flow run shows in Prefect beside its log: each stage's progress, and the summary."""
 
 import logging
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from prefect import artifacts
-from prefect.logging.handlers import APILogHandler
 
 from narrows.flows.executors.progress import LISTENER
 from narrows.query.reader import SweepReader
@@ -21,8 +20,8 @@ MAX_LINES = 1000
 
 
 @contextmanager
-def reporting() -> Iterator[None]:
-    """Send the log and the progress of narrows to the current flow run."""
+def showing_progress() -> Iterator[None]:
+    """Send the progress of each stage to the current flow run."""
     bars: dict[str, Any] = {}
 
     def show(title: str, share: float) -> None:
@@ -35,16 +34,10 @@ def reporting() -> Iterator[None]:
         except Exception as error:  # A failed progress update must not stop the sweep.
             log.debug("No progress reached Prefect: %s", error)
 
-    logger = logging.getLogger("narrows")
-    handler = APILogHandler()
-    level, token = logger.level, LISTENER.set(show)
-    logger.setLevel(level or logging.INFO)
-    logger.addHandler(handler)
+    token = LISTENER.set(show)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
         LISTENER.reset(token)
 
 

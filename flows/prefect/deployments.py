@@ -7,21 +7,20 @@ from narrows.flows.prefect.environment import default_environment
 
 default_environment()
 
-import os
-
 from prefect import flow
 
 from narrows.flows.config.compute import ComputeOptions
 from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.sweep import Config
-from narrows.flows.prefect.flows import rerun_stages, run_stages
+from narrows.flows.prefect.flows import flow_body, rerun_stages, run_stages
+from narrows.flows.prefect.retries import retry_options
 from narrows.io.options import FileOptions
 
-_RETRIES = int(os.environ.get("PREFECT_FLOW_DEFAULT_RETRIES", 3))
-_DELAY = int(os.environ.get("PREFECT_FLOW_DEFAULT_RETRY_DELAY_SECONDS", 120))
+_RETRIES = retry_options(retries=3, delay=120)
 
 
-@flow(name="narrows-scheduled-sweep", retries=_RETRIES, retry_delay_seconds=_DELAY)
+@flow(name="narrows-scheduled-sweep", **_RETRIES)
+@flow_body()
 def scheduled_sweep(config: Config) -> str:
     """Cluster an input into a store. A changed input gets a new sweep beside the old one.
 
@@ -31,7 +30,8 @@ def scheduled_sweep(config: Config) -> str:
     return run_stages(with_implied_settings(config))
 
 
-@flow(name="narrows-scheduled-rerun", retries=_RETRIES, retry_delay_seconds=_DELAY)
+@flow(name="narrows-scheduled-rerun", **_RETRIES)
+@flow_body()
 def scheduled_rerun(
     store: str,
     input: str,

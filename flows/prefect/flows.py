@@ -9,22 +9,27 @@ from narrows.flows.prefect.environment import default_environment, prefect_home
 default_environment()
 
 import logging
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from os import PathLike
 from typing import Any
 
+import httpx
 from filelock import FileLock
 from prefect import Flow, flow, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 from pydantic import SecretStr
 
-from narrows.errors import InputError
+from narrows.errors import InputError, TransientError
 from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.rerun import StoredInput, prepare_rerun
 from narrows.flows.config.sweep import IN_MEMORY, Config
-from narrows.flows.prefect.artifacts import publish_summary, reporting
+from narrows.flows.prefect.artifacts import publish_summary, showing_progress
+from narrows.flows.prefect.retries import no_retry_of_mistakes, retry_options
+from narrows.flows.prefect.run_log import logging_to_prefect
+from narrows.flows.prefect.server_watcher import watch_temporary_server
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.locate.urls import without_secrets
@@ -39,10 +44,18 @@ def _as_task(stage: Callable[..., Any]) -> Any:
     return task(cache_policy=NO_CACHE, persist_result=False)(stage)
 
 
+@contextmanager
+def flow_body() -> Iterator[None]:
+    """Run the body of one of the flows of narrows, which it decorates."""
+    if get_current_settings().api.url is None:
+        watch_temporary_server()
+    with logging_to_prefect(), showing_progress(), no_retry_of_mistakes():
+        yield
+
+
 def run_stages(config: Config, source: Source | StoredInput | None = None) -> str:
     """Run a sweep's stages as tasks of the current flow, and return the sweep's id."""
-    with reporting():
-        name = run_sweep(Workspace(config, source), _as_task)
+    name = run_sweep(Workspace(config, source), _as_task)
     if not config.is_partial:
         publish_summary(config.output, name)
     return name
@@ -51,9 +64,8 @@ def run_stages(config: Config, source: Source | StoredInput | None = None) -> st
 def rerun_stages(store: str, sweep: str | None, given: dict[str, Any]) -> str:
     """Run a stored sweep again within the current flow, and return the new sweep's id."""
     config, stored, notes = prepare_rerun(store, sweep, given)
-    with reporting():
-        for note in notes:
-            log.warning(note)
+    for note in notes:
+        log.warning(note)
     return run_stages(config, stored)
 
 
@@ -87,7 +99,12 @@ class _SweepFlow(Flow[..., str]):
         return changed
 
 
-@partial(_SweepFlow, name="narrows-sweep", validate_parameters=False)
+def _as_sweep_flow(function: Callable[..., str]) -> _SweepFlow:
+    return _SweepFlow(function, name="narrows-sweep", validate_parameters=False, **retry_options())
+
+
+@_as_sweep_flow
+@flow_body()
 def sweep(
     input: Any,
     output: str,
@@ -113,7 +130,8 @@ def sweep(
     return run_stages(config, None if is_location else Source(IN_MEMORY, config, values=input))
 
 
-@flow(name="narrows-rerun", validate_parameters=False)
+@flow(name="narrows-rerun", validate_parameters=False, **retry_options())
+@flow_body()
 def rerun(
     store: str, output: str, input: str | None = None, sweep: str | None = None, **settings: Any
 ) -> str:
@@ -131,15 +149,32 @@ def holds_secret(value: object) -> bool:
     return isinstance(value, str) and without_secrets(value) != value
 
 
+def _api_error(error: Exception, remedy: str) -> Exception:
+    """Explain a failed request. It is the user's mistake if the URL or the key is wrong."""
+    is_mistake = isinstance(error, httpx.UnsupportedProtocol | httpx.InvalidURL)
+    if isinstance(error, httpx.HTTPStatusError):
+        is_mistake = error.response.status_code in (401, 403, 404)
+    url = without_secrets(get_current_settings().api.url or "its temporary server")
+    reason = str(error).partition("\n")[0] or type(error).__name__
+    message = f"Cannot reach the Prefect API at {url}: {reason}. {remedy}"
+    return InputError(message) if is_mistake else TransientError(message)
+
+
 def reach_api(remedy: str) -> None:
-    """Connect to Prefect's API or start its temporary server. Raise InputError on failure."""
+    """Connect to Prefect's API, or start its temporary server."""
     if get_current_settings().api.url is None:
         log.info("Starting Prefect's temporary server.")
+        watch_temporary_server()
     prefect_home().mkdir(parents=True, exist_ok=True)
     # Two temporary servers that start at once on a fresh home race to migrate its database.
-    with FileLock(prefect_home() / "narrows-start.lock"), get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            raise InputError(f"Cannot reach the Prefect API: {error}. {remedy}")
+    with FileLock(prefect_home() / "narrows-start.lock"):
+        try:
+            client = get_client(sync_client=True)
+        except RuntimeError as error:
+            raise TransientError(f"Prefect's temporary server did not start. {error}") from None
+        with client:
+            if failure := client.api_healthcheck():
+                raise _api_error(failure, remedy)
 
 
 def _conceal(value: Any) -> Any:
@@ -151,5 +186,9 @@ def _conceal(value: Any) -> Any:
 
 def run_as_flow(sweep_flow: Callable[..., str], parameters: dict[str, Any]) -> str:
     """Call a flow for the command line, with credentials concealed, and return the sweep's id."""
-    reach_api("Check PREFECT_API_URL, or add `prefect=False`.")
-    return sweep_flow(**{k: _conceal(v) for k, v in parameters.items()})
+    remedy = "Check PREFECT_API_URL, or add `prefect=False`."
+    reach_api(remedy)
+    try:
+        return sweep_flow(**{k: _conceal(v) for k, v in parameters.items()})
+    except httpx.HTTPError as error:
+        raise _api_error(error, remedy) from None

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from distributed.system import MEMORY_LIMIT
-
 from narrows.errors import InputError
 from narrows.flows.config.methods import wanted_graphs
 from narrows.flows.config.sweep import Config
-from narrows.flows.executors.backend import Capacity
+from narrows.flows.executors.backend import USABLE, Capacity
 from narrows.flows.executors.executor import Executor
+from narrows.flows.executors.machine_memory import machine_memory
 from narrows.kernels.simd import padded
 from narrows.matrix.blocked import BLOCK_NONZEROS
 from narrows.matrix.cache import BYTES_PER_NONZERO
@@ -24,7 +23,6 @@ from narrows.wording import size
 
 BASE_BYTES = 260 * 10**6  # the size of a worker that has loaded its kernels
 BLOCKS_PER_THREAD = 4  # the matrix blocks that a thread holds, counting the space to decode one
-USABLE = 0.9  # the share of a worker's memory limit to plan for; Dask kills a worker at 0.95
 
 
 class Memory(NamedTuple):
@@ -44,7 +42,7 @@ class Memory(NamedTuple):
         It is 0 if the matrix does not fit, because the operating system caches a streamed matrix
         better.
         """
-        limit = capacity.memory or MEMORY_LIMIT
+        limit = capacity.memory or machine_memory()
         spare = int(min(0.5 * limit, 0.7 * limit - self.minimum(capacity.threads)))
         return spare if self.matrix <= spare else 0
 

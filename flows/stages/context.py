@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from distributed import get_worker
 
 from narrows.errors import ExecutorError
-from narrows.flows.executors.backend import Capacity
+from narrows.flows.executors.backend import Capacity, memory_below_pause
 from narrows.flows.resources.memory import Memory
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import GRAPH, MAIN
@@ -56,7 +56,9 @@ def _capacity(context: TaskContext) -> Capacity | None:
         worker = get_worker()
     except ValueError:
         return context.capacity
-    return Capacity(1, worker.state.nthreads, worker.memory_manager.memory_limit)
+    memory = worker.memory_manager
+    limit = memory_below_pause(memory.memory_limit, memory.memory_pause_fraction)
+    return Capacity(1, worker.state.nthreads, limit)
 
 
 def open_matrices(

@@ -16,6 +16,8 @@ from narrows.flows.stages.report import report
 from narrows.flows.stages.select import recombine
 from narrows.flows.stages.similarity import similarity
 from narrows.flows.stages.workspace import Workspace
+from narrows.matrix.scratch_folders import remove_abandoned_folders
+from narrows.store.leases import Lease
 
 Stage = TypeVar("Stage", bound=Callable[..., Any])
 
@@ -28,11 +30,18 @@ class Wrapper(Protocol):
 
 def run_sweep(workspace: Workspace, wrap: Wrapper = lambda stage: stage) -> str:
     """Run the stages and return the sweep's id. `wrap` can turn each stage into a Prefect task."""
+    remove_abandoned_folders()
+    with workspace.store.writing() as lease:
+        return _run_stages(workspace, wrap, lease)
+
+
+def _run_stages(workspace: Workspace, wrap: Wrapper, lease: Lease) -> str:
     config = workspace.config
     with workspace.executor:
         first = copy if isinstance(workspace.source, StoredInput) else ingest
         dataset, identity = wrap(first)(workspace)
         sweep = wrap(plan)(workspace, dataset, identity)
+        lease.record(sweep)
         graphs = wrap(similarity)(workspace, sweep) if workspace.graphs else {}
         if config.prepare_only:
             return sweep

@@ -41,7 +41,8 @@ class ScratchFolder:
     def __init__(self, parent: Path | str | None = None) -> None:
         self.path = Path(parent or gettempdir(), _PREFIX + secrets.token_hex(6))
         lock = FileLock(f"{self.path}.lock", thread_local=False, mode=0o600)
-        lock.acquire()
+        with suppress(NotImplementedError):  # Some cluster file systems have no locks.
+            lock.acquire()
         self.remove = weakref.finalize(self, _remove, lock)
         self.path.mkdir(mode=0o700)
 
@@ -55,7 +56,7 @@ class ScratchFolder:
 def remove_abandoned_folders(parent: Path | str | None = None) -> None:
     """Remove the scratch folders whose processes have ended. Other users' are left alone."""
     for file in Path(parent or gettempdir()).glob(f"{_PREFIX}*.lock"):
-        with suppress(Timeout, OSError):
+        with suppress(Timeout, OSError, NotImplementedError):
             lock = FileLock(file, thread_local=False, mode=0o600)
             # Between making its lock and taking it, a live process has no folder yet.
             if file.with_suffix("").exists() or time.time() - file.stat().st_mtime > 60:

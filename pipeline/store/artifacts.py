@@ -7,10 +7,10 @@ file the artifact does not exist. Zarr alone would not be enough, because it rea
 as zeros.
 """
 
-import asyncio
 import hashlib
 import json
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,14 +20,16 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 from zarr.codecs import ZstdCodec
-from zarr.storage import MemoryStore, StorePath
 
-from narrows.errors import DamageError
+from narrows.errors import DamageError, TransientError
 from narrows.model.keys import content_key
 from narrows.store.objects import Objects
+from narrows.store.zarr_view import ZarrView
 
 METADATA = "zarr.json"
 CHUNK = 2**20  # the most array elements in one Zarr chunk
+# `prune` removes an incomplete artifact only after it has seen it so for this many seconds.
+GRACE = 2
 _TEXT_KINDS = "OUT"  # the NumPy dtype kinds of objects and strings
 
 
@@ -49,10 +51,13 @@ class Draft:
         self._path = f"{collection}/{key}-{secrets.token_hex(4)}"
         self._key = key
         self._digests: dict[str, str] = {}
+        self._sizes: dict[str, int] = {}
+        self._started = time.monotonic()
 
     def put(self, name: str, content: bytes) -> None:
         self._objects.put(f"{self._path}/{name}", content)
         self._digests[name] = hashlib.sha256(content).hexdigest()
+        self._sizes[name] = len(content)
 
     def group(self, name: str, attributes: Mapping[str, Any]) -> None:
         self.put(f"{name}/{METADATA}", group_metadata(attributes))
@@ -84,13 +89,9 @@ class Draft:
     def _create(
         self, name: str, shape: Any, dtype: Any, chunks: list[int], dims: list[str], attrs: Any
     ) -> Callable[[Any, NDArray[Any]], None]:
-        """Create a Zarr array, and return a function that writes whole chunks of it.
-
-        Zarr encodes into memory, so that every object passes through `put` and gets a digest.
-        """
-        encoded: dict[str, Any] = {}
+        """Create a Zarr array, and return a function that writes whole chunks of it."""
         array = zarr.create_array(
-            MemoryStore(encoded),
+            ZarrView(write=lambda part, content: self.put(f"{name}/{part}", content)),
             shape=shape,
             dtype=str if dtype.kind in _TEXT_KINDS else dtype,
             chunks=tuple(chunks),
@@ -98,23 +99,21 @@ class Draft:
             dimension_names=dims,
             attributes=attrs,
         )
-
-        def flush() -> None:
-            for part in sorted(encoded):
-                self.put(f"{name}/{part}", encoded.pop(part).to_bytes())
-
-        def write(place: Any, values: NDArray[Any]) -> None:
-            array[place] = values
-            flush()
-
-        flush()
-        return write
+        return array.__setitem__
 
     def commit(self, record: dict[str, Any], attributes: Mapping[str, Any] = {}) -> "Artifact":
         """Write the record, which completes the artifact."""
-        seal = {"key": self._key, "record": record, "objects": self._digests}
+        # Zarr writes chunks in any order.
+        seal = {"key": self._key, "record": record, "objects": dict(sorted(self._digests.items()))}
         sealed = {**attributes, "narrows": {**seal, "checksum": content_key(seal)}}
-        self._objects.put(f"{self._path}/{METADATA}", group_metadata(sealed))
+        content = group_metadata(sealed)
+        self._objects.put(f"{self._path}/{METADATA}", content)
+        # A worker that outlives its command holds no lease, so `prune` may have been at its work.
+        is_slow = time.monotonic() - self._started > GRACE
+        if is_slow and self._objects.size(self._path) < sum(self._sizes.values()) + len(content):
+            remove_artifact(self._objects, self._path)
+            place = f"{self._objects.url}/{self._path}"
+            raise TransientError(f"{place} was removed while it was being written. Run again.")
         return Artifact(self._objects, self._path, record, self._digests)
 
 
@@ -153,25 +152,16 @@ class Artifact:
 
     def array(self, name: str) -> Any:
         """Open an array as a lazy Zarr array."""
-        return zarr.open_array(StorePath(_VerifyingStore(self), name), mode="r", zarr_format=3)
+
+        def read(part: str) -> bytes | None:
+            return self.get(f"{name}/{part}") if f"{name}/{part}" in self.digests else None
+
+        return zarr.open_array(ZarrView(read), mode="r", zarr_format=3)
 
     def read(self, name: str) -> NDArray[Any]:
         """Read a whole array. Text is returned as an array of Python strings."""
         values: NDArray[Any] = self.array(name)[...]
         return values.astype(object) if values.dtype.kind == "T" else values
-
-
-class _VerifyingStore(MemoryStore):
-    """A read-only Zarr store over one artifact, which checks each object that it returns."""
-
-    def __init__(self, artifact: Artifact) -> None:
-        super().__init__(read_only=True)
-        self._artifact = artifact
-
-    async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
-        if key not in self._artifact.digests:
-            return None  # Zarr writes no chunk that holds only the fill value.
-        return prototype.buffer.from_bytes(await asyncio.to_thread(self._artifact.get, key))
 
 
 def open_artifact(objects: Objects, path: str) -> Artifact:

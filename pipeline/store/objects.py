@@ -67,11 +67,18 @@ class Folder:
             return []
 
     def size(self, name: str) -> int:
-        return sum(file.stat().st_size for file in (self._root / name).rglob("*") if file.is_file())
+        total = 0
+        for folder, _, files in os.walk(self._root / name):
+            for file in files:
+                with suppress(FileNotFoundError):  # A writer has just renamed or removed it.
+                    total += Path(folder, file).stat().st_size
+        return total
 
     def remove(self, name: str) -> None:
         (self._root / name).unlink(missing_ok=True)
 
     def clear(self, name: str) -> None:
+        path = self._root / name
+        shutil.rmtree(path, ignore_errors=True)  # Another process may be changing it too.
         with suppress(FileNotFoundError):
-            shutil.rmtree(self._root / name)
+            shutil.rmtree(path)

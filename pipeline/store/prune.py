@@ -1,5 +1,6 @@
 """Finding the artifacts that can be removed: those of unwanted sweeps, and leftovers."""
 
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from narrows.errors import DamageError
@@ -7,7 +8,7 @@ from narrows.matrix.kinds import MAIN
 from narrows.model.graph import graph_key, neighbours_key
 from narrows.model.sweep import Sweep
 from narrows.model.versions import RELEASED
-from narrows.store.artifacts import Artifact, IncompleteError
+from narrows.store.artifacts import GRACE, Artifact, IncompleteError
 from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.matrices import part_key
 from narrows.store.root import COLLECTIONS, Store
@@ -110,7 +111,16 @@ class Usage:
         return list(self._paths(self._sources(lambda dataset: dataset not in used) + unused))
 
 
-def leftovers(store: Store) -> Iterator[str]:
+def leftovers(store: Store) -> list[str]:
+    """List the spare attempts, and the incomplete ones that stay so for `GRACE` seconds."""
+    first = set(_spare_attempts(store))
+    if not first:
+        return []
+    time.sleep(GRACE)
+    return [path for path in _spare_attempts(store) if path in first]
+
+
+def _spare_attempts(store: Store) -> Iterator[str]:
     """Yield the paths of incomplete attempts, and of spare attempts at a key with an intact one."""
     for stored in map(store.collection, COLLECTIONS):
         for key in stored.keys():  # noqa: SIM118  It is not a dict.

@@ -1,14 +1,17 @@
 """The root of a store, with its format version and its collections of artifacts."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from narrows import __version__
-from narrows.errors import DamageError, InputError
+from narrows.errors import DamageError, InputError, StoreAccessError, TransientError
 from narrows.store.artifacts import METADATA, Artifact, ArtifactCollection, Draft, group_metadata
 from narrows.store.bucket import Bucket
+from narrows.store.leases import Lease
 from narrows.store.objects import Folder, Objects
 
 FORMAT = 1
@@ -77,6 +80,7 @@ class Store:
         self.exists = bool(names)
         # A store of release 1 has no selections. The group is added when the first one is saved.
         self._deferred = {"selections"} - set(names) if names else set()
+        self._lease: Lease | None = None
         if self.exists:
             self._check_format(sorted(names))
 
@@ -131,6 +135,27 @@ class Store:
                 f"Cannot write a store at {self.url}: {error.strerror}. Name another place."
             ) from None
         self.exists = True
+        self._take_lease()
+
+    def _take_lease(self) -> None:
+        if self._lease and self.exists:
+            try:
+                self._lease.take()
+            except (OSError, StoreAccessError) as error:
+                # A store that cannot be written can still serve a sweep that is finished.
+                if isinstance(error, TransientError):
+                    raise
+
+    @contextmanager
+    def writing(self) -> Iterator[Lease]:
+        """Keep `prune` away during a block, from the moment that the store exists."""
+        self._lease = lease = Lease(self.objects, "writer")
+        try:
+            self._take_lease()
+            yield lease
+        finally:
+            self._lease = None
+            lease.release()
 
     def _create_group(self, name: str) -> None:
         if not self.is_group(name):

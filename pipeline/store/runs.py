@@ -159,8 +159,9 @@ def scan_runs(store: Store, runs: list[Run]) -> RunStatus:
         if run.key in collection.damage:
             status.damaged[run.key] = collection.damage[run.key]
         status.missing.append(run)
-        if failure := failures.find(run.key):
-            status.failed[run.key] = failure.record["error"]
+        records = [a.record for a in failures.attempts(run.key) if isinstance(a, Artifact)]
+        if records:
+            status.failed[run.key] = max(records, key=lambda record: record["finished"])["error"]
     return status
 
 

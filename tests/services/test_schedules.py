@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import threading
 from functools import partial
@@ -80,21 +81,50 @@ def test_a_scheduled_sweep_and_its_next_run_which_has_nothing_to_do(prefect, cle
     )
 
 
+class Flaky(SimpleHTTPRequestHandler):
+    def send_head(self):
+        return self.send_error(503) if self.server.is_down else super().send_head()
+
+
+def test_a_mistake_fails_once_with_its_message_escaped(prefect, tmp_path):
+    corpus = write_corpus(tmp_path / "red\x1b[31m.jsonl")
+    settings = {"input": str(corpus), "output": "out", "k": 500, "cluster": "none"}
+    config = write_config(tmp_path / "mistaken.toml", settings)
+    with Daemons(tmp_path) as daemons:
+        served = daemons.launch("narrows", "serve", config, **prefect.environment, **QUICK)
+        trigger(prefect, "mistaken")
+        (run,) = until(lambda: runs(prefect, "mistaken"), pause=0.5)
+        until(lambda: re.search("Flow run .* Finished in state Failed", daemons.log()), 60)
+        os.kill(served.pid, signal.SIGINT)
+        served.wait(100)
+    assert (run["state_type"], run["run_count"]) == ("FAILED", 1)
+    assert "k = 500" in run["state"]["message"]
+    stored = prefect.post("logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}})
+    for log in daemons.log(), "\n".join(line["message"] for line in stored):
+        assert "red\\x1b[31m" in log
+        assert "\x1b" not in log
+        assert "Traceback" not in log
+
+
 def test_a_rerun_is_retried_and_each_new_corpus_gets_a_sweep(
     prefect, narrows_cli, corpus, tmp_path
 ):
     narrows_cli(
         "run", corpus, "-o", tmp_path / "old", "-k", 4, "--restarts", 2, "--text-column", "label"
     ).ok()
+    web = ThreadingHTTPServer(("127.0.0.1", 0), partial(Flaky, directory=tmp_path))
+    web.is_down = True
+    threading.Thread(target=web.serve_forever, daemon=True).start()
     settings = {
-        "input": "month.jsonl",
+        "input": f"http://127.0.0.1:{web.server_port}/month.jsonl",
         "output": "new",
         "label_column": "label",
         "cluster": "none",
         "text_column": "text",
     }
     config = write_config(tmp_path / "rerun.toml", settings)
-    with Daemons(tmp_path) as daemons:
+    with web, Daemons(tmp_path) as daemons:
+        daemons.callback(web.shutdown)
         environment = prefect.environment | QUICK | {"PREFECT_FLOW_DEFAULT_RETRIES": 20}
         daemons.launch("narrows", "serve", config, "--rerun", "old", **environment)
         trigger(prefect, "rerun")
@@ -106,7 +136,8 @@ def test_a_rerun_is_retried_and_each_new_corpus_gets_a_sweep(
             ],
             pause=0.2,
         )
-        write_corpus(tmp_path / "next", documents(seed=1)).rename(tmp_path / "month.jsonl")
+        write_corpus(tmp_path / "month.jsonl", documents(seed=1))
+        web.is_down = False
         ended(prefect, "rerun", 1)
         write_corpus(tmp_path / "month.jsonl", documents(seed=2))
         trigger(prefect, "rerun")

@@ -1,8 +1,9 @@
 import os
 import signal
+from tempfile import TemporaryDirectory
 
 from driving import ROOT, call, finish, finished_runs, start
-from servers import listening, until
+from servers import Slurm, listening, until
 from sweeping import RUNS, answer, wait_for_runs, write_config
 
 
@@ -26,7 +27,7 @@ def test_jobs_scale_up_over_tls_and_a_cancelled_one_is_replaced(slurm, clean, tm
     assert answer(tmp_path / "out") == clean.answer
     assert sum("Registered to:" in log and "tls://127.0.0.1" in log for log in logs(tmp_path)) >= 2
     until(lambda: not slurm.jobs(), 30)
-    assert not list((tmp_path / "jobs").glob(".*"))  # the keys
+    assert not list((tmp_path / "jobs").glob("narrows-*-*"))  # the keys
 
 
 def test_a_worker_retires_before_its_wall_time_and_ctrl_c_cancels_the_jobs(slurm, clean, tmp_path):
@@ -74,3 +75,28 @@ def test_some_shards_of_the_job_array_can_be_repeated(slurm, clean, tmp_path):
     slurm.ask("sbatch", "--export=ALL,SHARDS=4", "--array=3", script, config)
     until(lambda: not slurm.jobs(), pause=0.5)
     assert len(finished_runs(tmp_path / "out")) == RUNS // 4
+
+
+# Slurm's own limits need its database, so a submit plugin gives their answer.
+ONE_JOB_AT_A_TIME = """
+function slurm_job_submit()
+    for _ in pairs(slurm.jobs) do
+        slurm.log_user("QOSMaxSubmitJobPerUserLimit")
+        return slurm.ESLURM_ACCOUNTING_POLICY or 2050
+    end
+    return slurm.SUCCESS
+end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
+
+
+def test_a_limit_on_jobs_leaves_the_accepted_one_alone(clean, tmp_path):
+    with TemporaryDirectory() as folder, Slurm(folder) as slurm:
+        (slurm.folder / "job_submit.lua").write_text(ONE_JOB_AT_A_TIME)
+        slurm.start("JobSubmitPlugins=lua")
+        command = on_slurm(clean, tmp_path, "--workers", 4)
+        ran = call(*command, **slurm.environment).ok()
+        assert "takes no more jobs for now, so fewer run: sbatch: error: QOSMax" in ran.err
+        assert (len(logs(tmp_path)), answer(tmp_path / "out")) == (1, clean.answer)
+        refused = call(*command, "--seed", 1, **slurm.environment)  # Slurm remembers the first job.
+    assert (refused.code, "Cannot submit a slurm job" in refused.err) == (1, True), refused.err

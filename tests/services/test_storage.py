@@ -1,10 +1,16 @@
 """Stores on S3, and storage that fails."""
 
+import gzip
 import json
+import threading
 import time
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 from driving import NARROWS, call, finish, finished_runs, start
+from reading import read
 from servers import KEY, SECRET, Dask, listening, until
 from sweeping import RUNS, answer
 
@@ -139,3 +145,65 @@ def test_a_full_disk(narrows_cli, clean, tmp_path):
     assert 0 < done < RUNS
     assert f"{done} already done" in narrows_cli(*clean.arguments(store)).ok().err
     assert answer(store) == clean.answer
+
+
+def test_a_full_temporary_folder_is_named(tmp_path):
+    (tmp_path / "small").mkdir()
+    with zipfile.ZipFile(tmp_path / "sound.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.txt", "red fox\n" * 100_000)
+    (tmp_path / "m.npy.gz").write_bytes(gzip.compress(bytes(2**21)))
+    np.save(tmp_path / "m.npy", np.ones((2000, 500)))
+    script = 'mount -t tmpfs -o size=1m none "$TMPDIR"; head -c 900k /dev/zero > "$TMPDIR/x"; "$@"'
+    for name in "sound.zip", "m.npy.gz", "m.npy":
+        command = NARROWS, "run", tmp_path / name, "-o", tmp_path / "out", "--cluster", "none"
+        full = call("unshare", "-rm", "sh", "-c", script, "sh", *command, TMPDIR=tmp_path / "small")
+        assert (full.code, f"temporary folder {tmp_path}/small" in full.err) == (1, True), full.err
+        assert "Traceback" not in full.err
+
+
+def test_an_input_on_s3_is_listed_afresh_and_without_folder_markers(s3):
+    files = s3.files
+    for marker in "parts/", "parts/sub/":
+        files.call_s3("put_object", Bucket="narrows", Key=marker, Body=b"")
+    for parts in 1, 2:
+        files.pipe_file(f"narrows/parts/sub/{parts}.jsonl", b'{"text": "red fox"}\n')
+        for url in "s3://narrows/parts", "s3://narrows/parts/", "s3://narrows/parts/*/*.jsonl":
+            assert read(url).values.shape == (parts, 2)
+
+
+def test_a_public_bucket(s3, tmp_path):
+    s3.files.mkdir("open")
+    s3.files.pipe_file("open/t.txt", b"red fox\ngrey owl\n")
+    actions, resources = ["s3:GetObject", "s3:ListBucket"], ["open", "open/*"]
+    rule = {"Effect": "Allow", "Principal": "*", "Action": actions}
+    rule["Resource"] = [f"arn:aws:s3:::{name}" for name in resources]
+    policy = {"Version": "2012-10-17", "Statement": [rule]}
+    s3.files.call_s3("put_bucket_policy", Bucket="open", Policy=json.dumps(policy))
+    command = NARROWS, "run", "s3://open/t.txt", "-o", tmp_path, "-k", 2, "--cluster", "none"
+    keyless = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "HOME": tmp_path}
+    call(*command, **keyless).refused("For a public bucket, give --anonymous")
+    call(*command, "--anonymous", **keyless).ok()
+
+
+@pytest.mark.parametrize("attempts", [1, 2])
+def test_a_request_is_tried_as_often_as_aws_is_told(tmp_path, attempts):
+    requests = []
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_response(503)
+            self.end_headers()
+            self.wfile.write(b"<Error><Code>SlowDown</Code></Error>")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Busy) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        busy = call(
+            *(NARROWS, "status", "s3://narrows/x"),
+            AWS_ENDPOINT_URL=f"http://127.0.0.1:{server.server_port}",
+            AWS_ACCESS_KEY_ID=KEY,
+            AWS_SECRET_ACCESS_KEY=SECRET,
+            AWS_MAX_ATTEMPTS=attempts,
+        )
+        server.shutdown()
+    assert (busy.code, len(requests)) == (1, attempts), busy.err

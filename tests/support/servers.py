@@ -225,7 +225,7 @@ PartitionName=debug Nodes=localhost Default=YES MaxTime=INFINITE State=UP
 
 
 class Slurm(Daemons):
-    def start(self):
+    def start(self, *settings):
         # Its daemons listen on the address of the host's name.
         assert socket.gethostbyname(socket.gethostname()).startswith("127."), (
             "map this host's name to loopback"
@@ -234,7 +234,7 @@ class Slurm(Daemons):
         (folder / "spool").mkdir()
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         conf = SLURM_CONF.format(folder=folder, ports=free_ports(2), user=getpass.getuser())
-        (folder / "slurm.conf").write_text(conf)
+        (folder / "slurm.conf").write_text("\n".join([conf, *settings, ""]))
         key.touch(0o600)
         key.write_bytes(os.urandom(128))
         self.environment = {

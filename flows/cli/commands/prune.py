@@ -5,10 +5,11 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
 
-from narrows.errors import InputError
+from narrows.errors import InputError, TransientError
 from narrows.flows.cli.commands.status import sweep_line
 from narrows.flows.cli.terminal import show
 from narrows.store.artifacts import remove_artifact
+from narrows.store.leases import Holder, Lease, live_holders
 from narrows.store.prune import Usage, leftovers
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.sweeps import open_sweep, set_latest
@@ -26,15 +27,40 @@ def _listing(store: Store, paths: list[str]) -> Iterator[str]:
     return text_table([["", "artifacts", "size"], *rows])
 
 
+def _check_writers(writers: list[Holder], names: set[str]) -> None:
+    """Refuse to remove sweeps while a live command may be using what only they seem to use."""
+    for writer in writers:
+        if names and writer.sweep in (None, *names):
+            raise TransientError(
+                f"The store is in use by {writer}, which may need that sweep or its data. Nothing "
+                "was removed. Prune when that command has ended."
+            )
+
+
 def execute(arguments: Namespace) -> None:
     store = Store(arguments.store)
     store.require()
+    lease = Lease(store.objects, "pruner")
+    try:
+        if arguments.yes:
+            lease.take()
+        holders = live_holders(store.objects, tidy=arguments.yes)
+        _prune(store, [holder for holder in holders if holder.role == "writer"], arguments)
+    finally:
+        lease.release()
+
+
+def _prune(store: Store, writers: list[Holder], arguments: Namespace) -> None:
     usage, named = Usage(store), [*arguments.sweeps, *(arguments.sweep or ())]
     if "" in named or not (named or arguments.leftovers):
         known = "".join(f"\n  {sweep_line(stored)}" for stored in usage.sweeps)
         raise InputError(f"Name the sweeps to remove, or give --leftovers. The store holds:{known}")
-    names = {open_sweep(store, name).sweep.id for name in named}
-    spare = [*leftovers(store), *usage.unused_data()] if arguments.leftovers else []
+    names, spare = {open_sweep(store, name).sweep.id for name in named}, []
+    _check_writers(writers, names)
+    if arguments.leftovers and writers:
+        show([f"Leftovers are spared, since {writers[0]} is writing and they may be its work."])
+    elif arguments.leftovers:
+        spare = [*leftovers(store), *usage.unused_data()]
     paths = list(dict.fromkeys(spare + usage.only_of(names)))
     if not paths:
         show(["There is nothing to remove."])

@@ -38,7 +38,7 @@ def execute(arguments: Namespace) -> None:
     spec = config.graph(stored_kind(config.kind))
     store = Store(config.output)
     source = Source(config.input, config)
-    with Executor(config) as executor:
+    with store.writing(), Executor(config) as executor:
         dataset = open_dataset(store, store_input(store, source, executor)[0])
         artifact = store_graph(store, dataset, spec, executor)
     graph: csr_array = in_input_order(read_square(artifact).whole(), dataset.position)

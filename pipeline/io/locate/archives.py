@@ -40,8 +40,8 @@ def _unpack_tar(archive: Path, folder: Path) -> None:
                 content = tarred.extractfile(member)  # A link gives the member that it names.
             except KeyError:
                 raise InputError(
-                    f"{archive} holds {member.name!r}, a link to a file that is not in it. Make "
-                    "the archive again with tar --dereference."
+                    f"{archive} holds {member.name!r}, a link to a file that is not in it. Put "
+                    "the file itself in the archive."
                 ) from None
             if content:
                 _check_room(archive, folder, member.size)

@@ -1,5 +1,7 @@
 """`narrows rerun`: a stored config is run again, on the same data or on new data."""
 
+import shutil
+
 from driving import write_matrix
 from planted import documents, topics, write_corpus
 
@@ -45,3 +47,16 @@ def test_rerun_on_a_new_corpus_is_run_with_the_old_settings(narrows_cli, corpus,
     (tmp_path / "stop").unlink()
     again = narrows_cli("rerun", tmp_path / "a", new, "-o", tmp_path / "b").ok()
     assert (again.out, "Left out --labels" in again.err) == (direct.out, True)
+
+
+def test_an_unchanged_archive_or_pair_of_files_is_not_said_to_have_changed(narrows_cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    for seed in 0, 1:
+        (tmp_path / f"in/{seed}.txt").write_text(f"red fox {seed}0\ngrey owl\n")
+    archive = shutil.make_archive(tmp_path / "all", "zip", tmp_path / "in")
+    for number, input in enumerate([[archive], [tmp_path / "in/0.txt", tmp_path / "in/1.txt"]]):
+        store = tmp_path / f"store{number}"
+        narrows_cli("run", *input, "-o", store, "-k", 2, *QUICK).ok()
+        assert "has changed" not in narrows_cli("rerun", store, "-o", store).ok().err
+    (tmp_path / "in/1.txt").write_text("blue whale\n")
+    assert "has changed" in narrows_cli("rerun", store, "-o", store).ok().err

@@ -8,6 +8,7 @@ from narrows.flows.config.compute import JOB_QUEUES, ExecutorOptions
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Call, Executor
 from narrows.flows.executors.job_queues import _cluster_class, job_arguments
+from narrows.flows.executors.machine_memory import machine_memory
 
 
 def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(caplog, monkeypatch):
@@ -52,3 +53,29 @@ def test_each_kind_of_job_retires_before_its_time_is_up(kind, tmp_path):
         *place.values(),
     ]
     assert [part for part in expected + ["26:00"] * bool(place) if part not in script] == []
+
+
+def test_sge_is_asked_for_memory_and_cores(tmp_path):
+    def asked(**own):
+        options = ExecutorOptions(cluster="sge", workers=1, memory_limit="4GiB", job_options=own)
+        arguments = job_arguments(options, Capacity(1, 4, 2**32), tmp_path)
+        return arguments["resource_spec"], arguments["job_extra_directives"]
+
+    assert asked() == ("mem_free=1024M", ["-pe smp 4"])
+    own = {"resource_spec": "m_mem_free=1G", "job_extra_directives": "-pe threads 4"}
+    assert asked(**own) == ("m_mem_free=1G", ["-pe threads 4"])
+
+
+@pytest.mark.parametrize(
+    ("groups", "file"),
+    [
+        ("0::/slurm/job_7/step_0/task_0", "slurm/job_7/memory.max"),
+        ("5:cpu:/\n4:memory:/slurm/job_7/step_0", "memory/slurm/job_7/memory.limit_in_bytes"),
+    ],
+)
+def test_the_memory_limit_of_a_control_group_above_the_process(tmp_path, groups, file):
+    files = {"proc/self/cgroup": groups, f"sys/fs/cgroup/{file}": "5000000\n"}
+    for name, content in (files | {"sys/fs/cgroup/slurm/memory.max": "max\n"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    assert machine_memory(tmp_path) == 5_000_000

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import zarr
 from planted import topics
 
 from narrows import DamageError
@@ -74,3 +75,22 @@ def test_an_edited_or_misfiled_record_is_not_believed(tmp_path):
     collection = store.collection("runs")
     assert [collection.find("a"), collection.find("b")] == [None, None]
     assert set(collection.damage) == {"a", "b"}
+
+
+def test_no_pipeline_of_zarr_skips_the_checksums(tmp_path):
+    from zarr.core import codec_pipeline
+
+    names = [
+        name for name in ("Batched", "Fused") if hasattr(codec_pipeline, f"{name}CodecPipeline")
+    ]
+    for name in names:  # The second came with Zarr 3.5.
+        with zarr.config.set(
+            {"codec_pipeline.path": f"{codec_pipeline.__name__}.{name}CodecPipeline"}
+        ):
+            draft = Store(tmp_path / name).draft("runs", name)
+            draft.array("a", np.arange(1, 6), ["rows"])
+            artifact = draft.commit({})
+            assert artifact.read("a").tolist() == [1, 2, 3, 4, 5]
+            (tmp_path / name / artifact.path / "a/c/0").unlink()
+            with pytest.raises(DamageError, match="is missing"):
+                artifact.read("a")

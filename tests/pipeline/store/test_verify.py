@@ -1,9 +1,13 @@
 """`narrows verify`."""
 
 import shutil
+import time
 
 import pytest
 from driving import snapshot
+
+from narrows.query.reader import SweepReader
+from narrows.store.runs import save_failure, scan_runs
 
 
 def test_a_flipped_bit_in_any_collection_is_named(narrows_cli, finished_copy):
@@ -48,3 +52,13 @@ def test_what_was_repaired_or_cut_short_is_only_a_note(narrows_cli, finished, fi
 
 def test_a_missing_store_is_the_users_mistake(narrows_cli, tmp_path):
     narrows_cli("verify", tmp_path / "nowhere").refused("no store")
+
+
+def test_the_last_error_of_a_run_is_the_one_reported(finished_copy):
+    reader = SweepReader(finished_copy)
+    run = reader.sweep.runs[0]
+    shutil.rmtree(next(finished_copy.glob(f"runs/{run.key}-*")))
+    for attempt in range(12):
+        save_failure(reader.store, run, f"error {attempt}")
+        time.sleep(0.002)
+    assert scan_runs(reader.store, [run]).failed == {run.key: "error 11"}
