@@ -6,7 +6,6 @@ Dask gives a silent worker 5 to 10 minutes, and its scheduler logs where the use
 import logging
 import threading
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 log = logging.getLogger(__name__)
@@ -30,29 +29,35 @@ class WorkerWatch:
         self._ended = threading.Event()
 
     def __enter__(self) -> None:
-        self._client.subscribe_topic("all", self._on_event)
         threading.Thread(target=self._watch, daemon=True).start()
 
     def __exit__(self, *error: object) -> None:
         self._ended.set()
 
-    def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
-        news = event[1]
-        is_lost = news.get("action") == "remove-worker" and not news.get("expected")
-        if is_lost and not self._ended.is_set() and news["worker"] not in self._reported:
+    def _report_if_lost(self, address: str) -> None:
+        """Report a worker that has gone, unless it was retired."""
+        events = (news for _, news in self._client.get_events(address))
+        if any(e.get("action") == "remove-worker" and not e.get("expected") for e in events):
             log.warning(
                 "Lost the worker at %s, which was killed or ran out of memory or time. Its "
                 "unfinished tasks run again.",
-                news["worker"],
+                address,
             )
 
     def _watch(self) -> None:
-        while not self._ended.wait(POLL):
-            with suppress(Exception):  # If the scheduler is lost, the main thread reports that.
+        while not self._ended.is_set():
+            try:
                 self._poll()
+            except Exception as error:  # If the scheduler is lost, the main thread reports that.
+                log.debug("Could not check the workers: %r", error)
+            self._ended.wait(POLL)
 
     def _poll(self) -> None:
         workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
+        for address in self._heartbeats.keys() - workers.keys():
+            del self._heartbeats[address]
+            if address not in self._reported and not self._ended.is_set():
+                self._report_if_lost(address)
         for address, worker in workers.items():
             is_silent = self._heartbeats.get(address) == worker["last_seen"]
             # A worker that has paused for lack of memory holds on to its tasks just the same.
@@ -85,4 +90,7 @@ class WorkerWatch:
         # A long call that holds the GIL silences a worker too, so its next try gets longer.
         self._patience *= 3
         if removable:
-            self._client.restart_workers(removable, timeout=30, raise_for_error=False)
+            # The client's own method refuses workers with no nanny. The scheduler removes those.
+            restart = self._client.scheduler.restart_workers
+            options = {"timeout": 30, "on_error": "return", "stimulus_id": "narrows-frozen-worker"}
+            self._client.sync(restart, workers=removable, **options)

@@ -23,7 +23,7 @@ from zarr.codecs import ZstdCodec
 
 from narrows.errors import DamageError, TransientError
 from narrows.model.keys import content_key
-from narrows.store.objects import Objects
+from narrows.store.storage.objects import Objects
 from narrows.store.zarr_view import ZarrView
 
 METADATA = "zarr.json"

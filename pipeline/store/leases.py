@@ -19,7 +19,7 @@ from typing import Any, Literal, NamedTuple
 import psutil
 
 from narrows.errors import StoreAccessError
-from narrows.store.objects import Objects
+from narrows.store.storage.objects import Objects
 
 log = logging.getLogger(__name__)
 

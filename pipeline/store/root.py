@@ -10,9 +10,9 @@ from typing import Any
 from narrows import __version__
 from narrows.errors import DamageError, InputError, StoreAccessError, TransientError
 from narrows.store.artifacts import METADATA, Artifact, ArtifactCollection, Draft, group_metadata
-from narrows.store.bucket import Bucket
 from narrows.store.leases import Lease
-from narrows.store.objects import Folder, Objects
+from narrows.store.storage.bucket import Bucket
+from narrows.store.storage.objects import Folder, Objects
 
 FORMAT = 1
 # A folder with only these counts as empty: a root that is being written, or system files.

@@ -21,7 +21,7 @@ class ZarrView(Store):
     """
 
     supports_writes = supports_deletes = True
-    supports_listing = False
+    supports_listing = supports_partial_writes = False
 
     def __init__(
         self,
@@ -53,6 +53,9 @@ class ZarrView(Store):
 
     async def delete(self, key: str) -> None:
         """Do nothing. Zarr deletes a chunk of fill values in place of writing it."""
+
+    async def set_partial_values(self, key_start_values: Any) -> None:
+        raise NotImplementedError  # Zarr before 3.1.3 requires this method.
 
     def list(self) -> AsyncIterator[str]:
         raise NotImplementedError

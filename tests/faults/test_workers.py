@@ -48,7 +48,7 @@ def test_workers_of_a_shared_scheduler_that_freeze_or_die(
 
 
 def test_a_worker_that_pauses_is_planned_below_its_pause(tmp_path):
-    with Dask(tmp_path, DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=0.45) as dask:
+    with Dask(tmp_path, DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE="0.45") as dask:
         dask.scheduler()
         dask.workers("a")
         with Client(dask.address) as client, Executor(ExecutorOptions(scheduler=dask.address)) as e:

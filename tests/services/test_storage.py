@@ -14,7 +14,7 @@ from reading import read
 from servers import KEY, SECRET, Dask, listening, until
 from sweeping import RUNS, answer
 
-from narrows.store.bucket import Bucket
+from narrows.store.storage.bucket import Bucket
 
 
 def runs_in(s3, store):

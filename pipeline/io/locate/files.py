@@ -30,7 +30,7 @@ MAX_BLANK = 2**22  # characters of nothing but blank lines, in a row
 PIECE = 2**20  # characters
 COMPRESSIONS = {".gz": "gzip", ".dz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd"}
 READ_ERRORS = OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError
-_WINDOW = zstd.DecompressionParameter.window_log_max  # `zstd --long` needs more than the default.
+_WINDOW = zstd.DecompressionParameter.window_log_max  # Zstandard's long mode needs a wider one.
 _OPENERS: dict[str | None, Callable[..., Any]] = {
     None: open,
     "gzip": gzip.open,

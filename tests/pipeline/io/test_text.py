@@ -122,7 +122,7 @@ SAVED = {
     "title": ("c.csv", "Posts, May\n\n" + table(delimiter=";"), {}),
     "padded title": ("c.csv", "Posts,,\nMade:,today,\n,,\n" + table() + ",,\n\n", {}),
     "sep line": ("c.csv", "sep=;\n" + table(delimiter=";"), {}),
-    "trailing delimiter": ("c.csv", table(lineterminator=",\n"), {}),
+    "trailing delimiter": ("c.csv", table(lineterminator="\r").replace("\r", ",\n"), {}),
     "header line": (
         "c.csv",
         'a "b,c\n\n' + table(delimiter="~"),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from narrows.errors import InputError, StoreAccessError
-from narrows.store import s3
+from narrows.store.storage import s3
 
 
 class Bucket:
