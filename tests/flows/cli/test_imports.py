@@ -20,3 +20,15 @@ from driving import call
 def test_nothing_heavy_is_imported_unasked(statement, unwanted):
     loaded = call(sys.executable, "-c", f"{statement}; import sys; print(*sys.modules)").ok().out
     assert not unwanted & set(loaded.split())
+
+
+def test_a_local_run_needs_no_name_that_windows_lacks(corpus, tmp_path):
+    script = """if True:
+        import mmap, signal, sys
+        import distributed, numba, zarr  # They choose their own ways on Windows.
+        del signal.SIGHUP, mmap.MAP_SHARED, mmap.MAP_POPULATE
+        from narrows.flows.cli import console
+        sys.exit(console())
+    """
+    flags = "-o", tmp_path / "out", "-k", 2, "--restarts", 1, "--cluster", "none"
+    assert "Themes" in call(sys.executable, "-c", script, "run", corpus, *flags).ok().out
