@@ -7,6 +7,7 @@ connection needs a key, which is made for the one command.
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import dask.config
@@ -51,6 +52,20 @@ def quiet_dask() -> Iterator[None]:
         logger.setLevel(level)
 
 
+def _new_key(folder: Path) -> Security:
+    """Make a key and its certificate, as files in a scratch folder.
+
+    Dask copies a key that is held in memory to a temporary folder of its own whenever a process
+    loads it, and a kill at that moment would leave the copy behind.
+    """
+    made = Security.temporary().get_tls_config_for_role("client")
+    files = {}
+    for part in "key", "cert":
+        (file := folder / f"{part}.pem").write_text(made[part], encoding="ascii")
+        files |= {f"tls_{role}_{part}": str(file) for role in ("client", "scheduler", "worker")}
+    return Security(require_encryption=True, tls_ca_file=files["tls_client_cert"], **files)
+
+
 @contextmanager
 def embedded(capacity: Capacity) -> Iterator[Backend]:
     """Start an embedded cluster and yield its back end."""
@@ -68,7 +83,7 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
             memory_limit=capacity.memory,
             host="127.0.0.1",
             protocol="tls://",
-            security=Security.temporary(),
+            security=_new_key(folder),
             dashboard_address=LOOPBACK,
             worker_dashboard_address=LOOPBACK,
             scheduler_kwargs={"dashboard": False},

@@ -41,6 +41,8 @@ def test_every_link_in_the_manual_leads_to_a_page_and_a_heading():
         for path, anchor in re.findall(
             r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
         ):
+            if path.startswith("https://"):
+                continue
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, path, anchor))

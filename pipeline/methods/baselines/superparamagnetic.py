@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import coo_array, csr_array, triu
+from scipy.sparse import coo_array, csr_array, safely_cast_index_arrays, triu
 from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
 
 from narrows.errors import InputError
@@ -72,6 +72,8 @@ def _network(problem: Problem[Params]) -> csr_array:
     if not lists.nnz:
         raise InputError("No row is similar to any other. Check the input, or the threshold.")
     lengths = with_data(lists, np.maximum(-logs(lists.data / max(1.0, lists.data.max())), 1e-9))
+    # SciPy 1.15 takes only 32-bit indices here.
+    lengths.indices, lengths.indptr = safely_cast_index_arrays(lengths)
     forest = csr_array(minimum_spanning_tree(lengths))
     rows = lengths.tocoo().row
     order = np.lexsort((lengths.data, rows))

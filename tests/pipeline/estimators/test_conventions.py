@@ -1,5 +1,7 @@
+import os
+from unittest import mock
+
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from narrows import (
     SIB,
@@ -8,6 +10,10 @@ from narrows import (
     InformationBottleneck,
     PairwiseClustering,
 )
+
+# scikit-learn 1.6 demands this when its checks are imported beside anndata's array-api-compat.
+with mock.patch.dict(os.environ, SCIPY_ARRAY_API="1"):
+    from sklearn.utils.estimator_checks import parametrize_with_checks
 
 ESTIMATORS = [
     SIB(2, n_init=2),
