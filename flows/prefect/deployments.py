@@ -20,7 +20,7 @@ _RETRIES = retry_options(retries=3, delay=120)
 
 
 @flow(name="narrows-scheduled-sweep", **_RETRIES)
-@flow_body()
+@flow_body
 def scheduled_sweep(config: Config) -> str:
     """Cluster an input into a store. A changed input gets a new sweep beside the old one.
 
@@ -31,7 +31,7 @@ def scheduled_sweep(config: Config) -> str:
 
 
 @flow(name="narrows-scheduled-rerun", **_RETRIES)
-@flow_body()
+@flow_body
 def scheduled_rerun(
     store: str,
     input: str,

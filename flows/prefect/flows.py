@@ -9,11 +9,10 @@ from narrows.flows.prefect.environment import default_environment, prefect_home
 default_environment()
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from os import PathLike
-from typing import Any
+from typing import Any, ParamSpec
 
 import httpx
 from filelock import FileLock
@@ -37,6 +36,8 @@ from narrows.io.source import Source
 
 log = logging.getLogger(__name__)
 
+A = ParamSpec("A")
+
 
 @cache
 def _as_task(stage: Callable[..., Any]) -> Any:
@@ -44,13 +45,20 @@ def _as_task(stage: Callable[..., Any]) -> Any:
     return task(cache_policy=NO_CACHE, persist_result=False)(stage)
 
 
-@contextmanager
-def flow_body() -> Iterator[None]:
-    """Run the body of one of the flows of narrows, which it decorates."""
-    if get_current_settings().api.url is None:
-        watch_temporary_server()
-    with logging_to_prefect(), showing_progress(), no_retry_of_mistakes():
-        yield
+def flow_body(function: Callable[A, str]) -> Callable[A, str]:
+    """Decorate the function of one of the flows of narrows.
+
+    This is not a `contextmanager`, which holds a generator. `serve` must pickle the flow.
+    """
+
+    @wraps(function)
+    def body(*args: A.args, **kwargs: A.kwargs) -> str:
+        if get_current_settings().api.url is None:
+            watch_temporary_server()
+        with logging_to_prefect(), showing_progress(), no_retry_of_mistakes():
+            return function(*args, **kwargs)
+
+    return body
 
 
 def run_stages(config: Config, source: Source | StoredInput | None = None) -> str:
@@ -104,7 +112,7 @@ def _as_sweep_flow(function: Callable[..., str]) -> _SweepFlow:
 
 
 @_as_sweep_flow
-@flow_body()
+@flow_body
 def sweep(
     input: Any,
     output: str,
@@ -131,7 +139,7 @@ def sweep(
 
 
 @flow(name="narrows-rerun", validate_parameters=False, **retry_options())
-@flow_body()
+@flow_body
 def rerun(
     store: str, output: str, input: str | None = None, sweep: str | None = None, **settings: Any
 ) -> str:

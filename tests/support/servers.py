@@ -173,7 +173,7 @@ class S3(Daemons):
 
         self.process = self.launch(
             "weed", "server", f"-dir={self.folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
-            "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=20", "-s3",
+            "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=60", "-s3",
             "-s3.port.iceberg=0", *(f"-{name}={port}" for name, port in self._ports.items()),
         )  # fmt: skip
         until(lambda: is_open(self._ports["s3.port"]))
