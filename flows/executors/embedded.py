@@ -59,7 +59,7 @@ def _new_key(folder: Path) -> Security:
     loads it, and a kill at that moment would leave the copy behind.
     """
     made = Security.temporary().get_tls_config_for_role("client")
-    files = {}
+    files: dict[str, str] = {}
     for part in "key", "cert":
         (file := folder / f"{part}.pem").write_text(made[part], encoding="ascii")
         files |= {f"tls_{role}_{part}": str(file) for role in ("client", "scheduler", "worker")}
