@@ -46,7 +46,8 @@ class Soak:
             assert ended.code in (0, -signal.SIGKILL) or "that tried it died" in ended.err, (
                 ended.err
             )
-            assert "Traceback" not in ended.err, ended.err
+            # Python's fork server prints one if the command is killed while it asks for a worker.
+            assert "Traceback" not in ended.err or ended.code == -signal.SIGKILL, ended.err
         flags = ("--workers", 2) if self.rng.random() < 0.6 else ("--cluster", "none")
         self.process = start(*self.command, *flags, TMPDIR=self.scratch)
 
