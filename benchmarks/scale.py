@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--restarts", type=int, default=2)
 
 
-def _write(path: Path, rows: int) -> np.ndarray:
+def write_planted(path: Path, rows: int) -> np.ndarray:
     """Returns the planted labels, by which the rows are sorted."""
     rng = np.random.default_rng(0)
     truth = np.arange(rows) * K // rows
@@ -64,7 +64,7 @@ def measure(arguments: Namespace) -> None:
     for rows in arguments.rows // 10, arguments.rows:
         with TemporaryDirectory() as folder:
             matrix, store = Path(folder, "m.npz"), Path(folder, "store")
-            truth = _write(matrix, rows)
+            truth = write_planted(matrix, rows)
             flags = ("--workers", CAPACITY.workers, "--memory-limit", CAPACITY.memory)
             used = watch(
                 "run",

@@ -114,7 +114,7 @@ class Results:
 
     def confidence(self, method: str | None = None, k: int | None = None) -> Float32Array:
         """Return, for each row, the share of restarts that keep it with its cluster."""
-        return np.array(self._reader.summary(method).confidence[self._reader.level(method, k)])
+        return np.array(self._reader.confidence(method, k))
 
     def assign(
         self,

@@ -27,7 +27,7 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     "more_inputs": {"action": "append", "metavar": "INPUT", "dest": "more_inputs"},
     "output": {"metavar": "STORE"},
     "methods": {"action": "append", "metavar": "METHOD", "dest": "methods"},
-    "k": {"metavar": "2..20|5,10,20"},
+    "k": {"metavar": "2..20|5,10,20|auto"},
     "k_columns": {"metavar": "5,10,20"},
     "params": {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"},
     "job_options": {"action": "append", "metavar": "KEY=VALUE", "dest": "job_options"},

@@ -4,13 +4,19 @@ from collections.abc import Callable, Iterator
 from typing import Any, get_args
 
 from narrows.errors import InputError
-from narrows.flows.config.sweep import DEFAULT_K, Config
+from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
 from narrows.matrix.kinds import GROUP, LINKS, REDUCED, Kind, stored_kind
 from narrows.methods.registry import find_method, methods_that
 from narrows.model.graph import GraphSpec
 from narrows.model.method import Method
-from narrows.model.problem import K_COLUMNS, KColumnsParams, RowWeightParams
-from narrows.model.sweep import MethodConfig
+from narrows.model.problem import (
+    K_COLUMNS,
+    MIN_SIZE,
+    KColumnsParams,
+    MinSizeParams,
+    RowWeightParams,
+)
+from narrows.model.sweep import CONSENSUS, MethodConfig
 
 MAX_RUNS = 1_000_000
 
@@ -33,11 +39,20 @@ def method_configs(config: Config) -> tuple[MethodConfig, ...]:
     _check_use("`split_fits`", config.split_fits, methods, lambda m: m.cost.splits)
     _check_use("`k_columns`", config.k_columns, methods, _takes_k_columns)
     _check_use("`reduce`", config.reduce, methods, lambda m: REDUCED in m.inputs.optional)
+    _check_use(
+        "`min_size`", config.min_size, methods, lambda m: issubclass(m.params, MinSizeParams)
+    )
+    if config.constraints and config.select == CONSENSUS:
+        raise InputError(
+            "A consensus could break the `constraints`. Leave out `select='consensus'`."
+        )
     # Every method must take constraints: a result that ignored them would seem to satisfy them.
     for one in methods:
         _check_use("`constraints`", config.constraints, [one], lambda m: LINKS in m.inputs.optional)
     configs = tuple(variant for method in methods for variant in _variants(method, config))
-    runs = len(configs) * len(config.k or DEFAULT_K) * config.restarts
+    if config.k == AUTO and config.held_out is False:
+        raise InputError("`k='auto'` chooses k on held-out rows. Leave out `held_out=False`.")
+    runs = len(configs) * len(config.given_ks or DEFAULT_K) * config.restarts
     if runs > MAX_RUNS:
         raise InputError(
             f"This sweep has {runs:,} runs; the limit is {MAX_RUNS:,}. Lower `restarts` or `k`."
@@ -62,6 +77,9 @@ def _variants(method: Method[Any], config: Config) -> Iterator[MethodConfig]:
     given = config.params.get(method.name, {})
     if config.rows == "words" and issubclass(method.params, RowWeightParams):
         given = RowWeightParams.for_words | given
+    if config.min_size and issubclass(method.params, MinSizeParams):
+        given = given | {MIN_SIZE: config.min_size}
+    is_tree = method.outputs.cut is not None
     counts = (_takes_k_columns(method) and config.k_columns) or ()
     for override in [{K_COLUMNS: count} for count in counts] or [{}]:
         params = method.params.parse(given | override, f"{method.name}.")
@@ -72,8 +90,9 @@ def _variants(method: Method[Any], config: Config) -> Iterator[MethodConfig]:
             params.keyed_values(),
             method.fits_a_path,
             method.seeded,
-            finds_k=method.outputs.finds_k(params),
+            finds_k=method.outputs.finds_k(params) or (is_tree and not config.given_ks),
             variant=variant,
+            is_tree=is_tree,
         )
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from narrows.errors import InputError
 from narrows.flows.config.input_warnings import warn_about_input
 from narrows.flows.config.methods import method_configs, wanted_graphs
-from narrows.flows.config.sweep import DEFAULT_K, Config
+from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
 from narrows.matrix.kinds import GROUP, LABEL, MAIN, SECOND
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.problem import Problem, check_k, rows_to_cluster
-from narrows.model.sweep import MethodConfig, Sweep
+from narrows.model.sweep import BEST, Ladder, MethodConfig, Sweep
 from narrows.model.versions import raised_versions
+from narrows.selection.ladder import LOWEST
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ def _with_inputs(config: MethodConfig, data: AnyDataset, ks: tuple[int, ...]) ->
         raise InputError(f"{method.name} needs {' or '.join(_HINTS[n] for n in inputs.required)}.")
     names += [n for n in inputs.optional if n in data.digests and n not in inputs.unused(params)]
     matrices = {name: data.matrix(name) for name in (MAIN, *names)}
-    for k in {ks[0], ks[-1]}:
+    for k in {0} if config.is_tree and config.finds_k else {ks[0], ks[-1]}:
         inputs.check(Problem(matrices, params, k, 0))
     return replace(config, inputs={name: data.digests[name] for name in names})
 
@@ -42,24 +43,53 @@ def _with_versions(config: MethodConfig, has_graph: bool, held_out: bool) -> Met
     depends_on = {
         "graph": has_graph,
         "recombination": find_method(config.method).recombines(config.inputs),
-        "held_out": held_out and not config.finds_k,
+        "held_out": held_out and config.has_refits,
     }
     return replace(config, stage_versions=raised_versions(s for s in depends_on if depends_on[s]))
 
 
+def _with_selection(sweep: Sweep, select: str | None) -> Sweep:
+    """Add the way to select, unless it is the default, and the version of any consensus."""
+    if select != BEST or any(map(sweep.takes_consensus, sweep.configs)):
+        sweep = replace(sweep, select=select)
+    configs = (
+        replace(config, stage_versions=config.stage_versions | raised_versions(["consensus"]))
+        if sweep.takes_consensus(config)
+        else config
+        for config in sweep.configs
+    )
+    return replace(sweep, configs=tuple(configs))
+
+
 def sweep_of(config: Config, data: AnyDataset) -> Sweep:
-    """Fill in the defaults that depend on the data. Raise InputError if the data does not suit."""
-    rows = rows_to_cluster(data.matrix(MAIN))
-    ks = config.k or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
+    """Fill in the defaults that depend on the data. Raise InputError if the data does not suit.
+
+    With `k="auto"`, the sweep has only the lowest rung of each ladder, which the search extends.
+    """
+    rows, configs = rows_to_cluster(data.matrix(MAIN)), method_configs(config)
+    ks = config.given_ks or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
+    is_auto = config.k == AUTO or all(method.is_tree and method.finds_k for method in configs)
+    if is_auto:
+        ks = (LOWEST,)
     check_k(ks[-1], rows)
-    held_out = len(ks) > 1 if config.held_out is None else config.held_out
+    held_out = is_auto or (len(ks) > 1 if config.held_out is None else config.held_out)
     graphs = wanted_graphs(config)
     methods = tuple(
         _with_versions(_with_inputs(method, data, ks), method.method in graphs, held_out)
-        for method in method_configs(config)
+        for method in configs
     )
     if SECOND in data.digests and not any(SECOND in method.inputs for method in methods):
         log.warning("None of these methods uses the second view.")
     warn_about_input(config, data, ks[-1])
     settings = config.restarts, config.seed, config.recombine, held_out
-    return Sweep(data.key, data.fingerprint, methods, ks, *settings)
+    sweep = Sweep(data.key, data.fingerprint, methods, ks, *settings)
+    if is_auto:
+        searching = [method.name for method in methods if method.has_refits]
+        sweep = with_ladders(sweep, dict.fromkeys(searching, Ladder(tried=[*ks], chosen=None)))
+    return _with_selection(sweep, config.select)
+
+
+def with_ladders(sweep: Sweep, ladders: dict[str, Ladder]) -> Sweep:
+    """Return a sweep whose methods are fitted at the k of their ladders."""
+    ks = {LOWEST, *(k for ladder in ladders.values() for k in ladder["tried"])}
+    return replace(sweep, ks=tuple(sorted(ks)), ladders=ladders)

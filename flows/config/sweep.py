@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from narrows.errors import InputError
 from narrows.flows.config.compute import TLS_FILES, ComputeOptions, ExecutorOptions
@@ -19,6 +19,7 @@ from narrows.model.settings import Settings
 from narrows.model.sweep import RECOMBINE
 
 DEFAULT_K = range(2, 21)
+AUTO = "auto"
 MAX_K = 100_000
 _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
 IN_MEMORY = "data from Python"  # This stands in for the path of an input that is in memory.
@@ -45,9 +46,12 @@ class SweepOptions(Places):
     methods: tuple[str, ...] = Field(
         ("sib",), min_length=1, description="the methods to run, as `narrows methods` lists them"
     )
-    k: tuple[int, ...] | None = Field(
-        None, description="the numbers of clusters; by default 2..20, as far as the rows allow"
+    k: tuple[int, ...] | Literal["auto"] | None = Field(
+        None,
+        description="the numbers of clusters, or auto to find the one that predicts held-out rows "
+        "best; by default 2..20, as far as the rows allow, and auto for tree",
     )
+    min_size: int | None = Field(None, ge=1, description="the fewest rows in a leaf of a tree")
     k_columns: tuple[int, ...] | None = Field(
         None, description="the numbers of clusters of the columns or the second view; by default k"
     )
@@ -57,6 +61,11 @@ class SweepOptions(Places):
         ge=0,
         description="how many of the best restarts at each k are crossed; with 0, the best is only "
         "polished",
+    )
+    select: Literal["best", "consensus"] | None = Field(
+        None,
+        description="which partition is kept at each k: that with the best objective, or that on "
+        "which the restarts agree; by default the best, and the consensus for a tree that finds k",
     )
     held_out: bool | None = Field(
         None,
@@ -78,8 +87,15 @@ class SweepOptions(Places):
         "k", "k_columns", mode="before", json_schema_input_type=int | str | list[int | str] | None
     )
     @classmethod
-    def _k_list(cls, value: Any) -> tuple[int, ...] | None:
+    def _k_list(cls, value: Any, info: ValidationInfo) -> tuple[int, ...] | str | None:
+        if info.field_name == "k" and isinstance(value, str) and value.strip().lower() == AUTO:
+            return AUTO
         return None if value is None else parse_k(value)
+
+    @property
+    def given_ks(self) -> tuple[int, ...]:
+        """The k that were given as numbers, if any."""
+        return self.k if isinstance(self.k, tuple) else ()
 
 
 class Config(ComputeOptions, ReadOptions, SweepOptions):

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice
 from queue import Empty, SimpleQueue
+from threading import Lock
 from typing import Any, NamedTuple, Self, TypeVar
 
 from dask.system import CPU_COUNT
@@ -52,6 +53,7 @@ class Executor:
         self._options, self._fixed_size = options, fixed_size
         self._memory = _parse_memory(options.memory_limit) if options.memory_limit else None
         self._stack = ExitStack()
+        self._checking = Lock()  # Several threads may be waiting for results.
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +92,8 @@ class Executor:
             try:
                 return ended.get(timeout=CHECK_AFTER)
             except Empty:
-                self.backend.check()
+                with self._checking:
+                    self.backend.check()
 
     def result(self, future: Any) -> Any:
         """Wait for a future, and return its result or raise its error."""
@@ -101,7 +104,8 @@ class Executor:
         try:
             return self.backend.result(future)
         except Exception as error:
-            self.backend.check(error)
+            with self._checking:
+                self.backend.check(error)
             raise
 
     def perform(self, title: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:

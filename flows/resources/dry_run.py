@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from narrows.flows.config.methods import wanted_graphs
-from narrows.flows.config.resolve import sweep_of
+from narrows.flows.config.resolve import sweep_of, with_ladders
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
@@ -13,8 +13,10 @@ from narrows.flows.resources.tasks import fit_cost, seconds, shard_runs, task_co
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
-from narrows.model.sweep import Sweep
+from narrows.model.problem import rows_to_cluster
+from narrows.model.sweep import Ladder, Sweep
 from narrows.neighbours.search import parts
+from narrows.selection.ladder import next_rungs
 from narrows.store.matrices import matrix_metadata
 from narrows.store.root import Store
 from narrows.store.runs import scan_runs
@@ -31,7 +33,7 @@ def _work(store: Store, config: Config, sweep: Sweep, data: AnyDataset) -> Itera
     """Yield the work of each graph, and of each method's restarts, refits and recombination."""
     rows = data.matrix(MAIN).shape[0]
     for spec in dict.fromkeys(wanted_graphs(config).values()):
-        is_done = store.collection("graphs").find(spec.key(data.digests), verify=False)
+        is_done = bool(store.collection("graphs").find(spec.key(data.digests), verify=False))
         costs = [PAIR_COST * len(part) for part in parts(rows)]
         yield "neighbours", len(costs), [] if is_done else costs
     wanted = shard_runs(sweep, rows, config)
@@ -42,13 +44,16 @@ def _work(store: Store, config: Config, sweep: Sweep, data: AnyDataset) -> Itera
             if planned := tasks_of(r for r in wanted if (r.config.name, r.is_refit) == group):
                 left = tasks_of(r for r in missing if (r.config.name, r.is_refit) == group)
                 yield f"{method.name} {title}", len(planned), [task_cost(t, rows) for t in left]
-        if find_method(method.method).recombines(method.inputs) and not config.shard:
+        costs = [STEP_COST * fit_cost(method.method, k) for k in sweep.ks_of(method)]
+        is_done = bool(find_summaries(store, sweep))
+        if sweep.takes_consensus(method) and not config.shard:
+            yield f"{method.name} consensus", len(costs), [] if is_done else costs
+        elif find_method(method.method).recombines(method.inputs) and not config.shard:
             steps_per_k = max(1, min(sweep.restarts, sweep.recombine))
             if sweep.recombine > 0 and len(sweep.ks) > 1:
                 steps_per_k += 2  # Each k is also recombined with the k on either side.
-            costs = [STEP_COST * fit_cost(method.method, k) for k in sweep.ks] * steps_per_k
-            remaining = [] if find_summaries(store, sweep) else costs
-            yield f"{method.name} recombination, at most", len(costs), remaining
+            costs *= steps_per_k
+            yield f"{method.name} recombination, at most", len(costs), [] if is_done else costs
 
 
 def _times(
@@ -72,18 +77,28 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
     """Yield the lines of the estimate, and then raise InputError if the sweep would not fit."""
     metadata = matrix_metadata(data.matrix(MAIN))
     sweep = sweep_of(config, data)
+    if searching := sweep.ladders:
+        rows = rows_to_cluster(data.matrix(MAIN))
+        rungs = next_rungs({}, rows)
+        sweep = with_ladders(sweep, dict.fromkeys(searching, Ladder(tried=rungs, chosen=rungs[-1])))
     with executor:
         capacity = executor.capacity
         memory = memory_for(config, data, sweep, executor)
     rows, columns = metadata["shape"]
-    yield f"Sweep {sweep.id}: {matrix_size(rows, columns, metadata['nonzeros'])}."
+    name = "The sweep" if searching else f"Sweep {sweep.id}"
+    yield f"{name}: {matrix_size(rows, columns, metadata['nonzeros'])}."
+    if searching:
+        yield f"The search decides k. These figures suppose that it ends at k={sweep.ks[-1]}."
     yield ""
     work = list(_work(store, config, sweep, data))
     yield from _times(work, metadata, capacity, config.split_fits)
+    own = command_memory(metadata, sweep, config.split_fits)
+    if any(method.is_tree for method in sweep.configs):
+        own += memory.task  # The summary of a tree holds the table of its leaves, as a fit does.
     limit = f" of {size(capacity.memory)}" if capacity.memory else ""
     yield (
         f"Memory: about {size(memory.peak(capacity))}{limit} in each worker, and "
-        f"{size(command_memory(metadata, sweep, config.split_fits))} in this command."
+        f"{size(own)} in this command."
     )
     is_cached = memory.cache(capacity)
     where = "stays in memory" if is_cached else "is streamed, through the temporary folder"

@@ -1,7 +1,10 @@
 """Estimates of the memory that a sweep needs, and the check that it fits in a worker."""
 
 from collections.abc import Iterator, Mapping
+from math import isqrt
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from narrows.errors import InputError
 from narrows.flows.config.methods import wanted_graphs
@@ -10,9 +13,10 @@ from narrows.flows.executors.backend import USABLE, Capacity
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.machine_memory import machine_memory
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import BLOCK_NONZEROS
+from narrows.matrix.blocked import BLOCK_NONZEROS, Matrix
 from narrows.matrix.cache import BYTES_PER_NONZERO
 from narrows.matrix.kinds import GROUP, MAIN, REDUCED
+from narrows.matrix.statistics import column_sums
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.method import MemoryUse
@@ -57,9 +61,21 @@ def _memory_use(config: MethodConfig) -> MemoryUse:
     return use if isinstance(use, MemoryUse) else use(method.params.parse(config.params))
 
 
+def _table_cells(matrix: Matrix, k: int) -> int:
+    """Return the cells of a sparse table of k random clusters. Fitted clusters have fewer."""
+    return int(-k * np.expm1(-column_sums(matrix, presence=True) / k).sum())
+
+
+def _largest_k(sweep: Sweep, method: MethodConfig, rows: int) -> int:
+    """Return the largest k of a method's fits. For a tree that finds k, this is a guess."""
+    guess = isqrt(rows) if method.is_tree else sweep.ks[-1]
+    return max(sweep.ks_of(method), default=1) or guess
+
+
 def _task_memory(data: AnyDataset, method: MethodConfig, k: int, threads: int) -> int:
     """Estimate the bytes of one fit in each of the `threads` over which it is split."""
-    use, width = _memory_use(method), padded(k)
+    use, widest = _memory_use(method), find_method(method.method).cost.widest
+    width = padded(widest or k)
     matrix = data.matrix(REDUCED if REDUCED in method.inputs else MAIN)
     rows, columns = matrix.shape
     groups = data.matrix(GROUP).shape[1] if GROUP in method.inputs else 0
@@ -67,6 +83,8 @@ def _task_memory(data: AnyDataset, method: MethodConfig, k: int, threads: int) -
     row_bytes = rows * (use.row + use.row_cluster * width) // threads
     per_column = use.column + (use.column_cluster + use.group_column_cluster * groups) * width
     whole = use.nonzero * int(matrix.indptr[-1]) + rows * (use.cell * columns + use.pair * rows)
+    if use.table_cell:
+        whole += use.table_cell * _table_cells(matrix, k)
     return row_bytes + columns * per_column + whole + int(BLOCKS_PER_THREAD * block)
 
 
@@ -88,9 +106,10 @@ def memory_for(config: Config, data: AnyDataset, sweep: Sweep, executor: Executo
         # A held-out refit is never split, so with refits a worker must have room for a whole fit.
         if config.split_fits and find_method(method.method).cost.splits and not sweep.held_out:
             threads = executor.capacity.workers * executor.capacity.threads
-        task = max(task, _task_memory(data, method, sweep.ks[-1], threads))
+        task = max(task, _task_memory(data, method, _largest_k(sweep, method, rows), threads))
     edges = sum(2 * spec.neighbours.top * rows for spec in wanted_graphs(config).values())
-    copies = 2 + 0.8 * len(folds(rows)) if sweep.held_out else 1
+    has_refits = sweep.held_out and any(method.has_refits for method in sweep.configs)
+    copies = 2 + 0.8 * len(folds(rows)) if has_refits else 1
     return Memory(task, matrix, int((matrix + 3 * BYTES_PER_NONZERO * edges) * copies))
 
 

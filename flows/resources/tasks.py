@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from math import log2
 from typing import Any
 
 from narrows.flows.config.compute import ComputeOptions
@@ -23,7 +24,10 @@ def tasks_of(runs: Iterable[Run]) -> list[Task]:
 
 def fit_cost(method: str, k: int) -> float:
     """Return a fit's relative time. Each row has a fixed cost, and a cost for each cluster."""
-    return find_method(method).cost.effort * (16 + k)
+    cost = find_method(method).cost
+    if cost.widest:  # A tree's time grows with its depth. One that finds k has many small nodes.
+        return cost.effort * (cost.widest + 8 * log2(k) if k else 10 * cost.widest)
+    return cost.effort * (16 + k)
 
 
 def task_cost(task: Task, rows: int) -> float:

@@ -92,7 +92,8 @@ def open_problem(
             f"A worker has version {method.version} of {method.name}, not {config.version}. "
             "Install the same narrows everywhere."
         )
-    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds)
+    is_stepped = bool(pool and method.cost.widest)
+    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds, is_stepped)
     params = method.params.parse(config.params)
     yield store, method, Problem(matrices, params, k, seed, checkpoints, pool)
     checkpoints.discard()

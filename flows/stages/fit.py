@@ -8,9 +8,8 @@ import time
 from collections.abc import Iterator
 
 from narrows.errors import DamageError, FailedRunsError, InputError
-from narrows.flows.config.compute import ComputeOptions
-from narrows.flows.executors.executor import FATAL, Call, Executor, failure_reason
-from narrows.flows.executors.progress import progress
+from narrows.flows.executors.executor import Call, failure_reason
+from narrows.flows.executors.leading import lead
 from narrows.flows.resources.tasks import Task, shard_runs, task_cost, tasks_of
 from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.worker_pool import ExecutorPool
@@ -19,67 +18,81 @@ from narrows.methods.registry import find_method
 from narrows.model.problem import WorkerPool
 from narrows.model.sweep import Run
 from narrows.selection.cross_validation import held_out_scores
-from narrows.store.runs import save_failure, save_refit, save_run, scan_runs
+from narrows.store.datasets import StoredDataset
+from narrows.store.runs import RunStatus, save_failure, save_refit, save_run, scan_runs
 from narrows.wording import counted
 
 log = logging.getLogger(__name__)
 
+STEPPED_NONZEROS = 2**22  # On a larger matrix, each step of a tree is a task of its own.
+
 
 def fit(workspace: Workspace, sweep: str, graphs: dict[str, str]) -> None:
     """Compute every run of the sweep, or of the shard, that the store lacks."""
-    store, options, reader = workspace.store, workspace.config, workspace.reader(sweep)
-    rows = reader.dataset.metadata["shape"][0]
-    wanted = shard_runs(reader.sweep, rows, options)
-    status = scan_runs(store, wanted)
-    for run in status.missing:
-        if run.key in status.damaged:
-            log.warning("%s: %s; computing it again.", run, status.damaged[run.key])
+    options, reader = workspace.config, workspace.reader(sweep)
+    wanted = shard_runs(reader.sweep, reader.dataset.metadata["shape"][0], options)
+    status = scan_runs(workspace.store, wanted)
     restarts, done = sum(not run.is_refit for run in wanted), len(status.done)
     name = f"Sweep {sweep}, shard {options.shard}" if options.shard else f"Sweep {sweep}"
     log.info(f"{name}: {counted(restarts, 'run')}, {done} already done, {restarts - done} to do.")
     if status.missing:
-        failures: list[tuple[Run, Exception]] = []
-        context, tasks = workspace.task_context(sweep, graphs), tasks_of(status.missing)
-        for task, error in _run_tasks(tasks, context, rows, options, workspace.executor):
-            for run in scan_runs(store, task).missing:
-                save_failure(store, run, failure_reason(error))
-                failures.append((run, error))
-        if failures:
-            raise _combined_error(failures, len(wanted))
-        status = scan_runs(store, wanted)
-    if status.missing:
-        raise DamageError(f"{status.missing[0]} was finished, but {store.url} does not hold it")
+        context = workspace.task_context(reader.dataset, reader.sweep, graphs)
+        status = complete(workspace, context, wanted, status, reader.dataset)
     if not options.shard:
         reader.run_status = status  # This spares the later stages another scan.
 
 
+def complete(
+    workspace: Workspace, context: TaskContext, wanted: list[Run], status: RunStatus,
+    data: StoredDataset,
+) -> RunStatus:  # fmt: skip
+    """Compute the runs that `status` lists as missing, and return the new status of `wanted`."""
+    store, failures = workspace.store, []
+    for run in status.missing:
+        if run.key in status.damaged:
+            log.warning("%s: %s; computing it again.", run, status.damaged[run.key])
+    for task, error in _run_tasks(tasks_of(status.missing), context, data, workspace):
+        for run in scan_runs(store, task).missing:
+            save_failure(store, run, failure_reason(error))
+            failures.append((run, error))
+    if failures:
+        raise _combined_error(failures, len(wanted))
+    status = scan_runs(store, wanted)
+    if status.missing:
+        raise DamageError(f"{status.missing[0]} was finished, but {store.url} does not hold it")
+    return status
+
+
 def _run_tasks(
-    tasks: list[Task], context: TaskContext, rows: int, options: ComputeOptions, executor: Executor
+    tasks: list[Task], context: TaskContext, data: StoredDataset, workspace: Workspace
 ) -> Iterator[tuple[Task, Exception]]:
     """Run the tasks, and yield each that fails with its error. A failure stops no other task."""
+    rows, executor = data.metadata["shape"][0], workspace.executor
+    whole, split, stepped = list[Task](), list[Task](), list[Task]()
+    for task in tasks:
+        cost = find_method(task[0].config.method).cost
+        if workspace.config.split_fits and cost.splits and not task[0].is_refit:
+            split.append(task)
+        else:
+            is_large = data.metadata["nonzeros"] > STEPPED_NONZEROS
+            (stepped if cost.widest and is_large else whole).append(task)
 
-    def is_split(task: Task) -> bool:
-        method = find_method(task[0].config.method)
-        return options.split_fits and method.cost.splits and not task[0].is_refit
-
-    whole, calls = [task for task in tasks if not is_split(task)], []
-    for task in whole:
+    def call(task: Task, *more: WorkerPool) -> Call:
         function = refit_runs if task[0].is_refit else fit_runs
-        calls.append(Call(function, (context, task), task_cost(task, rows), len(task)))
-    title = "Runs and held-out refits" if any(task[0].is_refit for task in whole) else "Runs"
-    for number, error in executor.perform(title, calls):
+        return Call(function, (context, task, *more), task_cost(task, rows), len(task))
+
+    titles = {False: "Runs", True: "Held-out refits"}
+    kinds = {task[0].is_refit for task in whole}
+    title = titles[kinds.pop()] if len(kinds) == 1 else "Runs and held-out refits"
+    for number, error in executor.perform(title, [*map(call, whole)]):
         if error:
             yield whole[number], error
-    if split := list(filter(is_split, tasks)):
-        with progress("Split fits", [task_cost(task, rows) for task in split]) as advance:
-            for task in split:
-                try:
-                    fit_runs(context, task, ExecutorPool(executor, context))
-                except FATAL:
-                    raise
-                except Exception as error:
-                    yield task, error
-                advance(task_cost(task, rows))
+    for title, led in ("Split fits", split), ("Trees", stepped):
+        if led:
+            # A split fit keeps all the workers busy, while a tree has steps that only one can take.
+            at_once = 1 if led is split else executor.capacity.workers * executor.capacity.threads
+            calls = [call(task, ExecutorPool(executor, context)) for task in led]
+            yield from ((led[number], error) for number, error in lead(title, calls, at_once))
 
 
 def _combined_error(failures: list[tuple[Run, Exception]], planned: int) -> Exception:

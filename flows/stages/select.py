@@ -13,6 +13,7 @@ from narrows.flows.executors.executor import Call, failure_reason
 from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.workspace import Workspace
 from narrows.model.sweep import MethodConfig
+from narrows.selection.consensus import consensus_result
 from narrows.selection.kept import select
 from narrows.selection.recombination import Step, take_step
 from narrows.store.artifacts import open_artifact
@@ -27,7 +28,9 @@ def recombine(
 ) -> dict[str, dict[int, str]]:
     """Select a run for each method and k, and return the keys of those runs."""
     reader = workspace.reader(sweep)
-    derive = partial(_derive, workspace, workspace.task_context(sweep, graphs))
+    derive = partial(
+        _derive, workspace, workspace.task_context(reader.dataset, reader.sweep, graphs)
+    )
     selection = select(reader.sweep, reader.run_status.done, derive)
     save_selection(workspace.store, reader.sweep, selection)
     return selection.kept
@@ -66,9 +69,12 @@ def derive_run(context: TaskContext, config: MethodConfig, step: Step, parents: 
     `parents` holds the paths of the parents' artifacts.
     """
     with open_problem(context, step.key, config, step.k, step.seed) as (store, method, problem):
-        labels = [StoredResult(open_artifact(store.objects, path)).labels() for path in parents]
-        started = time.perf_counter()
-        result = take_step(method, problem, step, labels)
+        stored = [StoredResult(open_artifact(store.objects, path)) for path in parents]
+        labels, started = [parent.labels() for parent in stored], time.perf_counter()
+        if step.operation == "consensus":
+            result = consensus_result(method, problem, labels, lambda n: stored[n].result())
+        else:
+            result = take_step(method, problem, step, labels)
         origin = {"method": config.method, "operation": step.operation, "k": step.k}
         origin["parents"] = [parent.key for parent in step.parents]
         save_derived(store, step.key, origin, result, time.perf_counter() - started)

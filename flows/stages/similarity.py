@@ -23,7 +23,11 @@ log = logging.getLogger(__name__)
 
 def similarity(workspace: Workspace, sweep: str) -> dict[str, str]:
     """Store the graph of each method that needs one, and return the graphs' keys by method."""
-    dataset, keys = workspace.reader(sweep).dataset, {}
+    return store_graphs(workspace, workspace.reader(sweep).dataset)
+
+
+def store_graphs(workspace: Workspace, dataset: StoredDataset) -> dict[str, str]:
+    keys = {}
     for spec in dict.fromkeys(workspace.graphs.values()):
         keys[spec] = store_graph(workspace.store, dataset, spec, workspace.executor).key
     return {method: keys[spec] for method, spec in workspace.graphs.items()}

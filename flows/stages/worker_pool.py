@@ -1,7 +1,7 @@
-"""The worker pool of a split fit, which the main process leads and all the workers compute."""
+"""The workers that compute a split fit or a large tree, which the main process leads."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from narrows.flows.executors.executor import Executor
@@ -14,10 +14,11 @@ class ExecutorPool:
 
     def __init__(self, executor: Executor, context: TaskContext) -> None:
         self._executor, self._context, self._slots = executor, context, [""]
+        self._backend = executor.backend  # This starts it, before any thread can race to do so.
 
     def size(self) -> int:
         """Count the threads. Workers come and go, so this asks the back end on every call."""
-        self._slots = self._executor.backend.slots() or [""]
+        self._slots = self._backend.slots() or [""]
         return len(self._slots)
 
     def run(
@@ -31,12 +32,18 @@ class ExecutorPool:
         shares: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
         for part in sorted(calls):
             shares[part * len(self._slots) // parts].append(calls[part])
-        submit = self._executor.backend.submit
+        submit = self._backend.submit
         futures = [
             submit(with_matrix, (self._context, function, share), worker=self._slots[slot])
             for slot, share in shares.items()
         ]
         return [result for future in futures for result in self._executor.result(future)]
+
+    def each(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """Return `function(matrix, *arguments)` for each of `calls`, from a task for each."""
+        submit = self._backend.submit
+        futures = [submit(with_matrix, (self._context, function, [call])) for call in calls]
+        return [self._executor.result(future)[0] for future in futures]
 
 
 def with_matrix(

@@ -9,7 +9,9 @@ from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import memory_for
 from narrows.flows.stages.context import TaskContext
 from narrows.io.source import Source
+from narrows.model.sweep import Sweep
 from narrows.query.reader import SweepReader
+from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 
 
@@ -34,14 +36,16 @@ class Workspace:
             self._readers[sweep] = SweepReader(self.store, sweep)
         return self._readers[sweep]
 
-    def task_context(self, sweep: str, graphs: Mapping[str, str]) -> TaskContext:
+    def task_context(
+        self, dataset: StoredDataset, sweep: Sweep, graphs: Mapping[str, str]
+    ) -> TaskContext:
         """Return the context for a sweep's tasks. `graphs` maps methods to their graphs' keys."""
-        reader, config = self.reader(sweep), self.config
+        config = self.config
         return TaskContext(
             self.store.url,
-            reader.dataset.artifact.path,
+            dataset.artifact.path,
             {name: self.store.require_artifact("graphs", key).path for name, key in graphs.items()},
-            memory_for(config, reader.dataset, reader.sweep, self.executor),
+            memory_for(config, dataset, sweep, self.executor),
             config.checkpoint_seconds,
             self.executor.capacity if config.backend == "none" else None,
         )

@@ -52,6 +52,9 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.positive_only = True
         return tags
 
+    def _chosen_method(self) -> Method[Any]:
+        return self._method
+
     def _check_matrix(self, X: Any, reset: bool, kind: InputKind = "counts") -> sparse.csr_array:
         """Validate X, and record its features if `reset` or else compare them with the fit's."""
         values = as_matrix(X)
@@ -72,8 +75,9 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Return the method's validated parameters, from `replaced` or else from the estimator."""
         for name in ("n_clusters", "n_init"):
             _check_whole(name, getattr(self, name), least=1)
-        names = self._method.params.model_fields.keys() - replaced.keys()
-        return self._method.params.parse({name: getattr(self, name) for name in names} | replaced)
+        params = self._chosen_method().params
+        names = params.model_fields.keys() - replaced.keys()
+        return params.parse({name: getattr(self, name) for name in names} | replaced)
 
     def _search(self, matrices: dict[str, Matrix], params: Any, crossed: int | None) -> Result:
         """Run the restarts, and return the result of recombining the `crossed` best of them.
@@ -82,7 +86,7 @@ class RestartedClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         if crossed is not None:
             _check_whole("recombine", crossed, least=0)
-        method, k = self._method, int(self.n_clusters)
+        method, k = self._chosen_method(), int(self.n_clusters)
         check_k(k, rows_to_cluster(matrices[MAIN]))
         method.inputs.check(Problem(matrices, params, k, 0))
         if warning := too_few_distinct_rows(matrices[MAIN], k):

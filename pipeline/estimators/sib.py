@@ -8,6 +8,7 @@ from scipy.special import entr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
@@ -15,8 +16,13 @@ from narrows.matrix.blocked import Matrix, repeat_per_nonzero, to_input_order
 from narrows.matrix.joint import bits, joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.sequential import sib
+from narrows.methods.sequential.tree import method as tree
+from narrows.methods.sequential.tree.refinement import ANNEALING
 from narrows.methods.shared.hard_clusters import cheapest, merge_costs
 from narrows.model.dataset import arrange
+from narrows.model.dendrogram import Dendrogram
+from narrows.model.method import Method
+from narrows.model.result import Partition
 from narrows.model.sweep import RECOMBINE
 
 
@@ -48,9 +54,11 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         Whether every row has the same weight. If false, a row's weight is its total count.
     optimizer_type, fast_log
         These are ignored. They are accepted so that programs written for `sib-clustering` run.
-    search : {"anneal", "greedy"}
+    search : {"anneal", "greedy", "tree"}
         "anneal" fits extra clusters with random moves and then merges them. "greedy" is the
-        classical algorithm.
+        classical algorithm. "tree" is the method of that name, which is far faster for hundreds of
+        clusters and nests them; see `cut`. It keeps the best restart, ignores `max_iter`, `tol`,
+        `exact` and `recombine`, and with an `inv_beta` of 0 searches under its own prior on sizes.
     exact : bool
         Whether to score every cluster exactly, rather than only the best few of a fast screen.
     recombine : int or None
@@ -89,22 +97,42 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, which is never changed. `y` is ignored."""
-        params = self._method_params()
+        if is_tree := self.search == "tree":
+            params = self._method_params(inv_beta=self.inv_beta or None, min_size=1, align=None)
+        elif self.search in sib.Params.choices("search"):
+            params = self._method_params()
+        else:
+            raise InputError(f"search = {self.search!r}: it must be 'anneal', 'greedy' or 'tree'.")
         matrix, position = arrange(self._check_matrix(X, reset=True), "counts")
         crossed = self.recombine
-        if crossed is None and params.search != "greedy":
+        if crossed is None and self.search == "anneal":
             crossed = RECOMBINE
-        result = self._search({MAIN: matrix}, params, crossed)
-        self._params, self._position = params, position
+        result = self._search({MAIN: matrix}, params, None if is_tree else crossed)
+        self._tree = Dendrogram.among(result.arrays) if is_tree else None
+        self._criterion, self._position = Criterion(float(self.inv_beta or 0)), position
         self._joint = joint_of(matrix, params.uniform_prior)
         self._table = self._joint.table(result.labels, int(self.n_clusters))
         self._costs: list[Floats] = []
         self._n_features_out = len(self._table)
         self.labels_: Labels = to_input_order(result.labels, position)
         self.cluster_centers_ = self._table / self._table.sum(axis=1, keepdims=True)
-        self.score_, self.inertia_ = result.objective, -result.objective
-        self.n_iter_ = result.metrics["passes"]
+        self.score_ = result.metrics["ity"] - self._criterion.inv_beta * result.metrics["ht"]
+        self.inertia_ = -self.score_
+        self.n_iter_ = sum(map(len, ANNEALING)) if is_tree else result.metrics["passes"]
         return self
+
+    def _chosen_method(self) -> Method[Any]:
+        return tree.METHOD if self.search == "tree" else self._method
+
+    def cut(self, k: int) -> Labels:
+        """Return each row's cluster when the fitted tree is cut into k. The cuts at all k nest."""
+        check_is_fitted(self)
+        if self._tree is None:
+            raise InputError("Only a tree can be cut. Fit with search='tree'.")
+        if k not in range(1, self._tree.leaves + 1):
+            raise InputError(f"k = {k!r}: give a whole number from 1 to {self._tree.leaves}.")
+        labels = Partition(self._tree.cut(int(k))).canonical().labels
+        return np.asarray(to_input_order(labels, self._position))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: None = None) -> Labels:
         """Fit, and return `labels_`. `y` and `sample_weight` are ignored."""
@@ -168,4 +196,4 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
         return self.hx + self.hy - float(nats / np.log(2))
 
     def _merge_costs(self, matrix: Matrix) -> Floats:
-        return merge_costs(matrix, self._table, self._joint.prior, Criterion(self._params.inv_beta))
+        return merge_costs(matrix, self._table, self._joint.prior, self._criterion)

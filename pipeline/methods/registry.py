@@ -9,6 +9,7 @@ from narrows.model.method import Method
 
 _MODULES = (
     "sequential.sib",
+    "sequential.tree.method",
     "annealed.ib",
     "annealed.distortion",
     "annealed.dib",

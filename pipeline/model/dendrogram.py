@@ -1,5 +1,6 @@
 """The tree of an agglomerative clustering, whose leaves are rows or groups of rows."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +18,29 @@ class Dendrogram(NamedTuple):
     pairs: Any  # (merges, 2): a leaf of each of the two clusters
     heights: Floats  # (merges + 1,): the height of the leaves, and then of each merge
 
+    @classmethod
+    def among(cls, arrays: Mapping[str, Any]) -> "Dendrogram":
+        """Return the tree that a result's arrays hold."""
+        return cls(*(arrays[name] for name in cls._fields))
+
+    @property
+    def leaves(self) -> int:
+        return len(self.pairs) + 1
+
+    def above(self, k: int) -> Labels:
+        """Return each leaf's cluster in the cut at k."""
+        made = self.pairs[: max(0, self.leaves - k)]
+        links = coo_array((np.ones(len(made)), tuple(made.T)), shape=(self.leaves, self.leaves))
+        return np.asarray(connected_components(links, directed=False)[1], np.int32)
+
     def cut(self, k: int) -> Labels:
         """Return each row's cluster when the tree is cut into k clusters."""
-        leaves = len(self.pairs) + 1
-        made = self.pairs[: max(0, leaves - k)]
-        links = coo_array((np.ones(len(made)), tuple(made.T)), shape=(leaves, leaves))
-        cluster = connected_components(links, directed=False)[1]
-        return np.append(cluster, -1).astype(np.int32)[self.leaf]
+        return np.append(self.above(k), np.int32(-1))[self.leaf]
+
+    def canonical_above(self, k: int) -> Labels:
+        """Return the same as `above`, with the clusters numbered as `Partition.canonical` does."""
+        order = Partition(self.cut(k)).canonical_order(min(k, self.leaves))
+        return np.argsort(order).astype(np.int32)[self.above(k)]
 
     def result(self, k: int) -> Result:
         """Return the cut at k as a result, whose objective is the height of the last merge made."""

@@ -50,6 +50,7 @@ class MemoryUse(NamedTuple):
     column: int = 0
     group_column_cluster: int = 0
     nonzero: int = 0  # if the matrix is held whole
+    table_cell: int = 0  # per cell of a sparse table, which has at most one for each nonzero
     cell: int = 0  # per element of a dense rows x columns array
     pair: int = 0  # per element of a dense rows x rows array
 
@@ -118,6 +119,7 @@ class Costs(Generic[P]):
     memory: MemoryUse | Callable[[P], MemoryUse]
     pair_effort: Callable[[P, int], float] = lambda params, rows: 0
     splits: bool = False  # whether one fit can be split over a pool of workers
+    widest: int | None = None  # If a fit goes in steps, each fits at most this many clusters.
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,10 @@ class Outputs(Generic[P]):
     `extra_metrics` computes the metrics that are too slow for every restart, from the labels that
     are kept. `held_out` replaces the usual held-out score: given a refit, the whole matrices and a
     mask of the fitted rows, it returns the bits gained on each row that was not fitted.
+
+    `of_labels` returns the whole result for given labels, such as a consensus. A method with `cut`
+    returns a `Dendrogram` among its arrays, and `cut` gives the result at any smaller k. It is
+    fitted only at the largest k, and finds k itself if it is given 0.
     """
 
     if_dominant: tuple[str, ...]  # what to try if one cluster takes most of the rows
@@ -139,6 +145,8 @@ class Outputs(Generic[P]):
     margin: str | None = None  # the partition or annotation to cross-tabulate the clusters with
     several_partitions: bool = False  # whether it partitions the rows in more than one way
     finds_k: Callable[[P], bool] = lambda params: False  # If so, it is run once, with k = 0.
+    of_labels: Callable[[Problem[P], Labels], Result] | None = None
+    cut: Callable[[Result, int], Result] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A problem is all that a method is given: matrices, parameters, a k and a seed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -15,6 +15,7 @@ from narrows.model.settings import Settings
 P = TypeVar("P", bound=Settings)
 
 K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
+MIN_SIZE = "min_size"  # the parameter of `MinSizeParams`
 
 
 class RowWeightParams(Settings):
@@ -29,6 +30,12 @@ class RowWeightParams(Settings):
     uniform_prior: bool = Field(
         True, description="whether every row has the same weight, rather than its total count"
     )
+
+
+class MinSizeParams(Settings):
+    """The parameters of a method that can keep its clusters above a size."""
+
+    min_size: int = Field(1, ge=1, description="the fewest rows in a leaf, which `min_size` sets")
 
 
 class KColumnsParams(Settings):
@@ -54,6 +61,9 @@ class WorkerPool(Protocol):
         `calls` maps the numbers of those parts, of `parts` in all, to their arguments. Each part
         runs on the worker where it last ran.
         """
+
+    def each(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """Call `function(matrix, *arguments)` in a task for each of `calls`, on any worker."""
 
 
 @dataclass(frozen=True)

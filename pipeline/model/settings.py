@@ -1,7 +1,8 @@
 """The base of every group of typed settings, and readable errors for them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -44,6 +45,9 @@ class Settings(BaseModel):
     def choices(cls, name: str) -> tuple[str, ...]:
         """Return the values that a `Literal` setting allows, or () for any other setting."""
         annotation = cls.model_fields[name].annotation
+        given = [part for part in get_args(annotation) if part is not NoneType]
+        if get_origin(annotation) is Union and len(given) == 1:  # The setting is optional.
+            annotation = given[0]
         return get_args(annotation) if get_origin(annotation) is Literal else ()
 
     @classmethod

@@ -3,16 +3,17 @@
 Its runs and their keys follow from its own fields, so any later release can find them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from narrows.model.keys import content_key, derive_seed
+from narrows.wording import k_ranges
 
 RECOMBINE = 8  # the default number of restarts that are recombined
 REFIT = -1  # the restart number of a held-out refit
+BEST, CONSENSUS = "best", "consensus"
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,16 @@ class MethodConfig:
     finds_k: bool = False
     variant: str = ""  # what sets it apart from other configs of its method in the sweep
     stage_versions: dict[str, int] = field(default_factory=dict)
+    is_tree: bool = False  # whether it is fitted only at the largest k, and cut at the others
 
     @property
     def name(self) -> str:
         return f"{self.method}@{self.variant}" if self.variant else self.method
+
+    @property
+    def has_refits(self) -> bool:
+        """Whether each k can be scored on held-out rows, by fitting it again without them."""
+        return not (self.finds_k or self.is_tree)
 
     def identity(self, restarts_only: bool = False) -> list[Any]:
         """Return what goes into a key. Of the other stages, a restart depends only on the graph."""
@@ -47,7 +54,8 @@ class MethodConfig:
 
     def record(self) -> dict[str, Any]:
         """Return the fields as the store records them."""
-        return {name: v for name, v in asdict(self).items() if v or name != "stage_versions"}
+        added = "stage_versions", "is_tree"
+        return {name: v for name, v in asdict(self).items() if v or name not in added}
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,13 @@ def restart_seed(seed: int, method: str, k: int, restart: int, path: bool) -> in
     return derive_seed(seed, method, None if path else k, restart)
 
 
+class Ladder(TypedDict):
+    """The k that a search tried for one method, and the one that it chose, if any."""
+
+    tried: list[int]
+    chosen: int | None
+
+
 @dataclass(frozen=True)
 class Sweep:
     """The methods, k values and restarts to run on one data set.
@@ -103,6 +118,8 @@ class Sweep:
     seed: int
     recombine: int
     held_out: bool
+    select: str | None = None  # BEST or CONSENSUS, if that is not every method's default
+    ladders: dict[str, Ladder] | None = None  # With `k="auto"`, for those that do not find k.
 
     @cached_property
     def id(self) -> str:
@@ -124,7 +141,12 @@ class Sweep:
     def shown_settings(self) -> dict[str, Any]:
         """The settings besides methods and k that tell one sweep from another, for the user."""
         usual = {"restarts": self.restarts, "seed": self.seed, "recombine": self.recombine}
-        return usual | self.added_settings
+        return usual | {name: v for name, v in self.added_settings.items() if name != "ladders"}
+
+    @property
+    def shown_k(self) -> str:
+        """The setting `k` as the user may have written it."""
+        return k_ranges(self.ks) if self.ladders is None else "auto"
 
     def record(self) -> dict[str, Any]:
         """Return the fields as the store records them, where `configs` is named "recipes"."""
@@ -132,23 +154,46 @@ class Sweep:
         values["recipes"] = [config.record() for config in values.pop("configs")]
         return values | self.added_settings
 
+    def takes_consensus(self, config: MethodConfig) -> bool:
+        """Say whether a method keeps the consensus of its restarts, and not the best of them."""
+        wanted = self.select == CONSENSUS or (not self.select and config.is_tree and config.finds_k)
+        return wanted and config.seeded and self.restarts > 1
+
+    def ks_of(self, config: MethodConfig) -> list[int]:
+        """Return the k at which a method is fitted, where 0 stands for the k that it finds."""
+        if config.finds_k:
+            return [0]
+        if self.ladders:
+            return self.ladders[config.name]["tried"]
+        return [*(self.ks[-1:] if config.is_tree else self.ks)]
+
+    def _restarts(self, config: MethodConfig, k: int) -> int:
+        """Count the restarts at a k. Those numbered from `restarts` on are witnesses.
+
+        A witness has no vote in a consensus, so it can show whether that is found again.
+        """
+        ladder = (self.ladders or {}).get(config.name)
+        if not config.seeded or (ladder and k != ladder["chosen"]):
+            return min(1, self.restarts)
+        return self.restarts + self.takes_consensus(config) * max(2, self.restarts // 2)
+
+    def _run(self, config: MethodConfig, k: int, number: int) -> Run:
+        seed = restart_seed(self.seed * config.seeded, config.method, k, number, config.path)
+        return Run(self.fingerprint, config, k, number, seed)
+
+    def _fits(self) -> Iterator[tuple[MethodConfig, int]]:
+        return ((config, k) for config in self.configs for k in self.ks_of(config))
+
     @cached_property
     def runs(self) -> list[Run]:
         """Return the restarts of every method at every k."""
-        return list(self._runs(range(self.restarts)))
+        return [self._run(*fit, n) for fit in self._fits() for n in range(self._restarts(*fit))]
 
     @cached_property
     def planned(self) -> list[Run]:
         """Return the restarts, followed by the held-out refits."""
-        return [*self.runs, *self._runs([REFIT])] if self.held_out else self.runs
-
-    def _runs(self, restarts: Sequence[int]) -> Iterator[Run]:
-        for config in self.configs:
-            numbers, base = (restarts, self.seed) if config.seeded else (restarts[:1], 0)
-            for k, number in product([0] if config.finds_k else self.ks, numbers):
-                if number != REFIT or not config.finds_k:
-                    seed = restart_seed(base, config.method, k, number, config.path)
-                    yield Run(self.fingerprint, config, k, number, seed)
+        scored = (fit for fit in self._fits() if self.held_out and fit[0].has_refits)
+        return [*self.runs, *(self._run(*fit, REFIT) for fit in scored)]
 
     def config_of(self, method: str) -> MethodConfig:
         return self.configs[self.methods.index(method)]

@@ -89,8 +89,8 @@ def analogies(reader: SweepReader, method: str | None, k: int | None) -> list[An
     if dataset.rows_are_words:
         members = list(_commonest_words(dataset, cells, sizes.size))
     else:
-        by_cell = means.reshape(sizes.size, -1), scores.reshape(sizes.size, -1)
-        members = list(_ids_and_snippets(dataset, typical_rows(matrix, cells, *by_cell)))
+        weights = (scores.clip(min=0) if matrix.kind == "counts" else means).reshape(sizes.size, -1)
+        members = list(_ids_and_snippets(dataset, typical_rows(matrix, cells, weights)))
     by_chance = np.outer(sizes.sum(axis=1), sizes.sum(axis=0) / sizes.sum())
     present = sizes >= PRESENT * by_chance.clip(min=1e-9)
     found = []

@@ -38,7 +38,7 @@ class MethodComparison(NamedTuple):
 def _is_comparable(reader: SweepReader, config: MethodConfig) -> bool:
     """Return whether a method's held-out score predicts the same cells as the other methods'."""
     has_own_score = reader.method(config.name).outputs.held_out
-    return not (config.finds_k or DIRECTED in config.inputs or has_own_score)
+    return config.has_refits and not (DIRECTED in config.inputs or has_own_score)
 
 
 def _held_out_gains(reader: SweepReader) -> dict[tuple[str, int], Floats]:
@@ -88,7 +88,7 @@ def _conclusion(reader: SweepReader, rows: list[dict[str, Any]], k: int) -> str:
     comparable = sum(_is_comparable(reader, config) for config in reader.sweep.configs)
     if not reader.sweep.held_out and comparable > 1:
         return "For a score that needs no labels, add `held_out=True`."
-    if len(scored) < 2:
+    if len(scored) < 2 or any(row["k"] != k for row in scored):
         return ""
     best, *others = scored
     if not beats_one_cluster(best["held_out"], best["held_out_error"]):
@@ -106,10 +106,12 @@ def compare_methods(reader: SweepReader) -> MethodComparison | None:
     """
     if len(reader.summaries) < 2:
         return None
-    own_k = [config.name for config in reader.sweep.configs if config.finds_k]
-    k = reader.summary(min(reader.summaries, key=own_k.__contains__)).leaf_k
+    finders = [config.name for config in reader.sweep.configs if config.finds_k]
+    k = reader.summary(min(reader.summaries, key=finders.__contains__)).leaf_k
     every = methods_table(reader)
-    shown = np.flatnonzero((every["k"] == k) | np.isin(every["method"], own_k))
+    has_own_k = np.isin(every["method"], finders) | (reader.sweep.ladders is not None)
+    own_k = [reader.summary(name).leaf_k for name in every["method"]]
+    shown = np.flatnonzero(every["k"] == np.where(has_own_k, own_k, k))
     order = shown[np.lexsort((-every["ami"][shown], -every["held_out"][shown]))]
     columns = only(every, order)
     rows = as_rows(columns)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Float32Array, Labels
 from narrows.methods.registry import find_method
 from narrows.model.method import Method
 from narrows.model.problem import K_COLUMNS
@@ -23,6 +23,8 @@ from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_summaries, read_summary
 from narrows.store.sweeps import open_sweep
 from narrows.summary.aggregate import summarise
+from narrows.summary.tree import summarise_tree
+from narrows.wording import k_ranges
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,7 @@ class SweepReader:
         stored = open_sweep(self.store, sweep)
         self.sweep, self.provenance, self._prefix = stored.sweep, stored.provenance, prefix
         self._read: dict[str, Summary] = {}
+        self._cuts: dict[tuple[str, int], Summary] = {}
 
     @cached_property
     def dataset(self) -> StoredDataset:
@@ -122,30 +125,50 @@ class SweepReader:
             raise InputError(f"No run of {name} is done yet. Run the sweep again to finish it.")
         return self.summaries[name]
 
-    def level(self, method: str | None, k: int | None) -> int:
-        """Return the index of a k in the summary: by default the only k, or the recommended one."""
-        summary = self.summary(method)
+    def k(self, method: str | None, k: int | None) -> int:
+        """Return a k that has a result: by default the only one, or the recommended one.
+
+        A tree has a result at every k up to its leaves, and those are its default.
+        """
+        summary, config = self.summary(method), self.config(method)
         ks, recommendation = summary.levels["k"].tolist(), summary.recommendation
-        if k is None and (len(self.sweep.ks) == 1 or self.config(method).finds_k):
-            return 0
+        if k is None and len(self.sweep.ks_of(config)) == 1:
+            return int(ks[-1])
         k = recommendation.k if k is None else k
-        if k in ks:
-            return int(ks.index(k))
+        if k in ks or (config.is_tree and k in range(2, ks[-1])):
+            return int(k or 0)
         problem = f"has no result at k = {k!r}"
         if k is None:
             problem = f"has several k, and recommends none ({recommendation.reason})"
-        known = ", ".join(map(str, ks))
+        known = k_ranges(range(ks[0], ks[-1] + 1)) if config.is_tree else ", ".join(map(str, ks))
         raise InputError(f"This sweep {problem}. Give `{self._prefix}k` one of: {known}.")
 
-    def k(self, method: str | None, k: int | None) -> int:
-        """Return the k that `level` selects."""
-        return int(self.summary(method).levels["k"][self.level(method, k)])
+    def level(self, method: str | None, k: int | None) -> tuple[Summary, int]:
+        """Return a summary that has a level at k, and the index of that level.
+
+        If a tree's cut is not among the stored levels, it is summarised here.
+        """
+        summary, config, k = self.summary(method), self.config(method), self.k(method, k)
+        if k in summary.levels["k"]:
+            return summary, summary.levels["k"].tolist().index(k)
+        if (config.name, k) not in self._cuts:
+            restarts = [done for done in self.run_status.done if done.run.config == config]
+            fit = self.sweep, config, self.kept_run(method, None), restarts, summary.recommendation
+            self._cuts[config.name, k] = summarise_tree(self.dataset, *fit, [k], summary.nodes)
+        return self._cuts[config.name, k], 0
 
     def labels(self, method: str | None, k: int | None) -> Labels:
         """Return each row's cluster in the kept run, in input order."""
-        return np.asarray(self.summary(method).labels[self.level(method, k)])
+        summary, level = self.level(method, k)
+        return np.asarray(summary.labels[level])
+
+    def confidence(self, method: str | None, k: int | None) -> Float32Array:
+        """Return the share of restarts that keep each row with its cluster, in input order."""
+        summary, level = self.level(method, k)
+        return np.asarray(summary.confidence[level])
 
     def kept_run(self, method: str | None, k: int | None) -> StoredResult:
-        """Return the run that the sweep kept at a k: the best restart, or a recombined run."""
-        key = self.summary(method).levels["run"][self.level(method, k)]
-        return StoredResult(RunCollections(self.store).artifact(key))
+        """Return the run that the sweep kept at a k. For a tree, that is the same at every k."""
+        k = self.k(method, k)
+        summary, level = self.level(method, None if self.config(method).is_tree else k)
+        return StoredResult(RunCollections(self.store).artifact(summary.levels["run"][level]))

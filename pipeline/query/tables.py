@@ -30,7 +30,7 @@ def _as_float64(values: Float32Array) -> Floats:
 
 def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
-    values = reader.summary(method).confidence[reader.level(method, k)]
+    values = reader.confidence(method, k)
     return _labelled(reader, method, k) | {"confidence": _as_float64(values)}
 
 
@@ -75,7 +75,7 @@ def _node_names(nodes: Columns) -> NDArray[Any]:
 
 def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return a row for each cluster of the kept run at one k."""
-    summary = reader.summary(method)
+    summary = reader.level(method, k)[0]
     at_k = only(summary.clusters, summary.clusters["k"] == reader.k(method, k))
     own = reader.method(method).outputs.cluster_columns
     plain = "cluster", "size", "terms", "support", "contexts", *own
@@ -103,7 +103,7 @@ def hierarchy(reader: SweepReader, method: str | None, k: int | None = None) -> 
 def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return the main nodes of the hierarchy."""
     summary, columns = reader.summary(method), hierarchy(reader, method)
-    if k not in (None, summary.leaf_k):
+    if k not in (None, summary.leaf_k) and not reader.config(method).is_tree:
         raise InputError(
             f"The main tree ends at k={summary.leaf_k}. For every node up to k={k}, export the "
             "hierarchy instead."
@@ -112,12 +112,13 @@ def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Colum
     is_root = ~is_main[summary.nodes["parent"]]
     columns["parent"] = np.where(is_root, np.array(None), columns["parent"])
     columns["share"] = np.where(is_root, np.nan, columns["share"])
-    return only(columns, is_main)
+    return only(columns, is_main & (columns["k"] <= (reader.k(method, k) if k else np.inf)))
 
 
 def levels(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return a row of scores for each k."""
-    summary = reader.summary(method)
+    is_cut = k is not None and reader.config(method).is_tree
+    summary = reader.level(method, k)[0] if is_cut else reader.summary(method)
     is_recommended = summary.levels["k"] == summary.recommendation.k
     return limit_to_k(reader, method, k, summary.levels | {"recommended": is_recommended})
 
@@ -147,7 +148,7 @@ def limit_to_k(reader: SweepReader, method: str | None, k: int | None, columns: 
     if k is None:
         return columns
     if k not in reader.sweep.ks and k not in columns["k"]:
-        reader.level(method or reader.sweep.methods[0], k)  # This raises, and lists the choices.
+        reader.k(method or reader.sweep.methods[0], k)  # If there is no such k, this raises.
     return only(columns, columns["k"] <= k if "parent" in columns else columns["k"] == k)
 
 
@@ -173,10 +174,10 @@ def linkage(reader: SweepReader, method: str | None, k: int | None = None) -> Co
     arrays = reader.kept_run(method, reader.summary(method).leaf_k).result().arrays
     if not arrays.keys() >= {*Dendrogram._fields}:
         raise InputError(
-            f"{reader.config(method).name} builds no tree of merges, as aib and linkage do. "
+            f"{reader.config(method).name} builds no tree of merges, as tree, aib and linkage do. "
             "Ask for its partial hierarchy instead."
         )
-    tree = Dendrogram(*(arrays[name] for name in Dendrogram._fields))
+    tree = Dendrogram.among(arrays)
     merges = tree._replace(leaf=to_input_order(tree.leaf, reader.dataset.position)).linkage()
     left, right, size = merges[:, [0, 1, 3]].T.astype(int)
     return {"left": left, "right": right, "height": merges[:, 2], "size": size}

@@ -35,10 +35,12 @@ def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
     ks, shown = summary.levels["k"].tolist(), summary.leaf_k
     clusters = as_rows(summary.clusters | {"place": _places(summary, children, ks.index(shown))})
     place = {(cluster["k"], cluster["cluster"]): cluster["place"] for cluster in clusters}
+    is_tree = reader.config(name).is_tree
     for node in nodes:
         node["name"] = node_name(node["k"], node["cluster"])
-        node["place"] = place[node["k"], node["cluster"]]
+        node["place"] = place[(shown, node["leaf"]) if is_tree else (node["k"], node["cluster"])]
     restarts = by_method_and_k(reader.run_status.done)[name]
+    restarts[shown] = restarts[shown] or restarts[0]  # A method that finds k is run at k = 0.
     return {
         "name": name,
         "summary": method.summary,
@@ -46,6 +48,8 @@ def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
         "recommended": summary.recommendation.k,
         "reason": summary.recommendation.reason,
         "shown": shown,
+        "is_tree": is_tree,
+        "is_consensus": reader.sweep.takes_consensus(reader.config(name)),
         "unit": summary.held_out_unit,
         "has_own_score": bool(method.outputs.held_out),
         "diagnostics": list(sweep_diagnostics(reader.sweep.config_of(name), summary)),
@@ -58,7 +62,7 @@ def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
         "blocks": _blocks(reader, name, shown) if method.outputs.margin else None,
         "analogies": analogies(reader, name, shown) if has_analogies(reader) else [],
         "flows": _flows(summary, shown),
-        "restarts": {k: _thinned_objectives(restarts[k] or restarts[0]) for k in ks},
+        "restarts": {k: _thinned_objectives(restarts[k]) for k in ks},
         "curve": reader.kept_run(name, ks[-1]).table("curve"),
     }
 

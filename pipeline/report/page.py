@@ -17,7 +17,6 @@ from narrows.query.method_comparison import compare_methods
 from narrows.query.reader import SweepReader
 from narrows.report.content import method_content
 from narrows.summary.terms import SEPARATOR
-from narrows.wording import k_ranges
 
 # The scripts do not need these parts of a method's content.
 _TEMPLATE_ONLY = ("analogies", "children", "titles", "diagnostics", "summary")
@@ -34,7 +33,8 @@ def _digest(script: str) -> str:
 
 def _samples(reader: SweepReader) -> dict[int, list[str]]:
     """Return the id, snippet and true label of each row that is typical of some cluster."""
-    typical = [summary.clusters["typical"].ravel() for summary in reader.summaries.values()]
+    summaries = reader.summaries.values()
+    typical = [table["typical"].ravel() for s in summaries for table in (s.clusters, s.nodes)]
     rows = np.setdiff1d(np.concatenate(typical), [-1])
     columns = [reader.dataset.annotation_of(name, rows) for name in ("id", "snippet", "label")]
     return {row: values for row, *values in zip(rows.tolist(), *columns, strict=True)}
@@ -60,7 +60,7 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
         "Read with": _listed(changed) or "the default settings",
         "Matrix fingerprint": sweep.fingerprint,
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
-        "Runs": f"k={k_ranges(sweep.ks)}, {_listed(sweep.shown_settings)}",
+        "Runs": f"k={sweep.shown_k}, {_listed(sweep.shown_settings)}",
         **{f"{r.name}, version {r.version}": _listed(r.params) for r in sweep.configs},
         "Software": ", ".join(f"{name} {v}" for name, v in recorded["versions"].items()),
     }
@@ -77,7 +77,7 @@ def render_report(reader: SweepReader) -> bytes:
         title=PurePath(reader.provenance["config"]["input"]).name,
         metadata=reader.dataset.metadata,
         sweep=reader.sweep,
-        ks=k_ranges(reader.sweep.ks),
+        ks=reader.sweep.shown_k,
         gaps=reader.gaps,
         missing=reader.run_status.missing if reader.gaps else [],
         methods=methods,

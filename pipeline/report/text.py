@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from math import isnan
+from math import inf, isnan
 from typing import Any
 
 from narrows.hierarchy.lineage import node_name
@@ -20,6 +20,7 @@ from narrows.wording import counted, text_table
 
 SHOWN_TERMS = 6
 SHOWN_CELLS = 5
+MOST_LEAVES, TOP_K = 50, 20  # A tree with more leaves is printed only down to this k.
 
 
 def _cells(row: dict[str, Any], metrics: dict[str, Metric]) -> Iterator[str]:
@@ -52,10 +53,10 @@ def _node_lines(summary: Summary) -> Iterator[str]:
     clusters = {(c["k"], c["cluster"]): c for c in as_rows(summary.clusters)}
     leaves = {c["node"]: c for c in clusters.values() if c["k"] == summary.leaf_k}
     for number, node in enumerate(as_rows(summary.nodes)):
-        cluster = leaves.get(number) or clusters[node["k"], node["cluster"]]
+        cluster = leaves.get(number) or clusters.get((node["k"], node["cluster"]), node)
         details = [node_name(node["k"], node["cluster"]), counted(cluster["size"], "row")]
         if cluster["support"] is not None:
-            total = restarts[cluster["k"]]
+            total = restarts.get(cluster["k"], restarts[summary.leaf_k])
             details.append(f"found by {round(cluster['support'] * total):,} of {total:,} restarts")
         if node["parent"] < 0 and node["sources"]:
             details.append(f"unattached, with rows from {node['sources']}")
@@ -63,9 +64,10 @@ def _node_lines(summary: Summary) -> Iterator[str]:
         yield f"{mark}{first_terms(node['terms'], SHOWN_TERMS)}  [{', '.join(details)}]"
 
 
-def tree(summary: Summary) -> Iterator[str]:
-    """Yield the lines of the main tree, and then the number of nodes that it leaves out."""
-    lines, children = list(_node_lines(summary)), main_tree(summary.nodes)
+def tree(summary: Summary, last_k: float = inf) -> Iterator[str]:
+    """Yield the lines of the main tree down to `last_k`, and then the number of nodes left out."""
+    is_shown = summary.nodes["main"] & (summary.nodes["k"] <= last_k)
+    lines, children = list(_node_lines(summary)), main_tree(summary.nodes | {"main": is_shown})
     pending = [(root, "", "") for root in reversed(children[-1])]
     while pending:
         number, branch, indent = pending.pop()
@@ -73,6 +75,8 @@ def tree(summary: Summary) -> Iterator[str]:
         for place, child in enumerate(reversed(children[number])):
             fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + stem))
+    if last_k < summary.leaf_k:
+        yield f"This is the top of the tree, down to k={last_k}. The report has all of it."
     if others := len(lines) - summary.nodes["main"].sum():
         yield f"{counted(others, 'other cluster is', 'other clusters are')} not in this tree"
 
@@ -145,7 +149,8 @@ def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator
     summaries = reader.summaries
     for method, summary in summaries.items():
         yield f"Themes found by {method} (# marks the clusters at k={summary.leaf_k})"
-        yield from tree(summary)
+        is_large = reader.config(method).is_tree and summary.leaf_k > MOST_LEAVES
+        yield from tree(summary, TOP_K if is_large else inf)
         yield ""
         if GROUP in reader.sweep.config_of(method).inputs and has_analogies(reader):
             yield from analogy_lines(reader, method)

@@ -81,3 +81,13 @@ def with_evidence(advice: Recommendation, evidence: Mapping[int, float]) -> Reco
     favoured = f"k={best}" if best else "one cluster"
     other = "agrees" if best == advice.k else f"favours {favoured}"
     return advice._replace(reason=f"{advice.reason}; the evidence {other}")
+
+
+def of_tree(finds_k: bool, leaves: int) -> Recommendation:
+    """Recommend the leaves of a tree that stopped growing by itself."""
+    if not finds_k:
+        return Recommendation(None, "it was grown to the largest k that was given")
+    if leaves == 1:
+        reason = "no structure found: no split predicts held-out rows clearly better than none"
+        return Recommendation(None, reason)
+    return Recommendation(leaves, "no further split predicts held-out rows better")

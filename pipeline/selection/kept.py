@@ -16,8 +16,18 @@ from narrows.store.runs import StoredRun, by_method_and_k
 Derive = Callable[[MethodConfig, list[Step]], list[float]]
 
 
+def voters(sweep: Sweep, restarts: list[StoredRun]) -> list[StoredRun]:
+    """Return the restarts from which a run is kept. Witnesses serve only if no other is done."""
+    return [stored for stored in restarts if stored.run.restart < sweep.restarts] or restarts
+
+
+def witnesses(sweep: Sweep, restarts: list[StoredRun]) -> list[StoredRun]:
+    """Return the restarts against which a kept run's support is measured."""
+    return [stored for stored in restarts if stored.run.restart >= sweep.restarts] or restarts
+
+
 def select(sweep: Sweep, restarts: list[StoredRun], derive: Derive | None) -> Selection:
-    """Recombine the restarts of each method that allows it, and otherwise keep the best restart.
+    """Keep each method's consensus, or its recombined restarts, or else its best restart.
 
     Without `derive`, the best restarts are kept for every method.
     """
@@ -31,11 +41,18 @@ def select(sweep: Sweep, restarts: list[StoredRun], derive: Derive | None) -> Se
     for name, by_k in by_method_and_k(restarts).items():
         config = sweep.config_of(name)
         method = find_method(config.method)
-        pools = {k: [Candidate(s.run.key, s.run.seed, s.objective) for s in by_k[k]] for k in by_k}
-        if derive and method.recombines(config.inputs):
+        pools = {
+            k: [Candidate(s.run.key, s.run.seed, s.objective) for s in voters(sweep, runs)]
+            for k, runs in by_k.items()
+        }
+        if derive and method.recombines(config.inputs) and not sweep.takes_consensus(config):
             best = recombine(pools, method.objective, sweep.recombine, partial(perform, config))
         else:
             rank = method.objective.rank
             best = {k: min(pools[k], key=lambda c: rank(c.objective)) for k in pools}
         selection.kept[name] = {k: candidate.key for k, candidate in best.items()}
+        if derive and sweep.takes_consensus(config):
+            steps = [Step("consensus", k, tuple(pools[k])) for k in pools if len(pools[k]) > 1]
+            perform(config, steps)
+            selection.kept[name] |= {step.k: step.key for step in steps}
     return selection

@@ -33,14 +33,15 @@ class Candidate(NamedTuple):
 class Step:
     """A run that is derived from parent runs, whose keys stand for the data and the settings."""
 
-    operation: Literal["cross", "merge", "split", "polish"]
+    operation: Literal["cross", "merge", "split", "polish", "consensus"]
     k: int
     parents: tuple[Candidate, ...]
 
     @cached_property
     def key(self) -> str:
         parents = [parent.key for parent in self.parents]
-        return content_key(VERSIONS["recombination"], self.operation, self.k, parents)
+        stage = "consensus" if self.operation == "consensus" else "recombination"
+        return content_key(VERSIONS[stage], self.operation, self.k, parents)
 
     @cached_property
     def seed(self) -> int:

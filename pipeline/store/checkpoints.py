@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +30,16 @@ class StoredCheckpoints:
     Losing a checkpoint costs only time, so a damaged checkpoint or a failed save never stops a fit.
     """
 
-    def __init__(self, store: Store, task: str, seconds: float) -> None:
+    def __init__(self, store: Store, task: str, seconds: float, is_long: bool = False) -> None:
+        """With `is_long`, the end of every loop is saved, however soon it comes."""
         self._store, self._task, self._seconds = store, task, seconds
         self._collection = store.collection(COLLECTION)
         self._last = time.monotonic()
-        self._is_long = bool(checkpoint_paths(self._collection, {task}))
+        self._is_long = is_long or bool(checkpoint_paths(self._collection, {task}))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to a worker as a URL. There the checkpoints are listed afresh."""
+        return _reopened, (self._store.url, self._task, self._seconds, self._is_long)
 
     def _key(self, name: Name) -> str:
         return f"{self._task}.{content_key(__version__, name)[:12]}"
@@ -77,3 +83,7 @@ class StoredCheckpoints:
             with suppress(OSError, StoreAccessError):  # A bucket policy may forbid deleting.
                 for path in checkpoint_paths(self._store.collection(COLLECTION), {self._task}):
                     remove_artifact(self._store.objects, path)
+
+
+def _reopened(url: str, task: str, seconds: float, is_long: bool) -> StoredCheckpoints:
+    return StoredCheckpoints(Store(url), task, seconds, is_long)

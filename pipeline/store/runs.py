@@ -53,7 +53,9 @@ class StoredResult:
             for name, axis in record["partitions"].items()
         }
         arrays = {name: self.artifact.read(name) for name in record.get("arrays", ())}
-        return Result(self.objective, partitions, record["figures"], arrays=arrays)
+        return Result(
+            self.objective, partitions, record["figures"], record.get("tables", {}), arrays
+        )
 
     def table(self, name: str) -> list[dict[str, Any]] | None:
         """Return the rows of a table that the method recorded, or None if it has no such table."""

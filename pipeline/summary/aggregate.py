@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from narrows.matrix.blocked import to_input_order
-from narrows.matrix.classes import contingency, encode_classes
-from narrows.matrix.kinds import GROUP, MAIN
+from narrows.matrix.classes import contingency
+from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
 from narrows.metrics.agreement import adjusted_rand
-from narrows.metrics.label_scores import label_scores
 from narrows.metrics.stability import stability
 from narrows.model.problem import Problem
 from narrows.model.result import NOTE
@@ -19,10 +18,13 @@ from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.selection import choice_of_k
 from narrows.selection.cross_validation import unit
+from narrows.selection.kept import witnesses
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunsByK, RunStatus, StoredResult, by_method_and_k
 from narrows.summary.clusters import ClusterDescriber
+from narrows.summary.levels import KnownClasses
+from narrows.summary.tree import summarise_tree
 
 Scores = dict[int, list[float]]  # the batch means of the held-out score, by k
 KeptKeys = Mapping[str, Mapping[int, str]]  # the key of the kept run, by method and k
@@ -40,7 +42,13 @@ def summarise(
         scores = {k: refit.batches for k, [refit] in refits[method].items()}
         advice = _recommend_k(sweep, run_status, method, scores, kept)
         config = sweep.config_of(method)
-        summaries[method] = _summarise_method(dataset, config, by_k, kept, scores, advice)
+        if config.is_tree:
+            [(k, restarts)] = by_k.items()
+            summaries[method] = summarise_tree(dataset, sweep, config, kept[k], restarts, advice)
+        else:
+            summaries[method] = _summarise_method(
+                dataset, sweep, config, by_k, kept, scores, advice
+            )
     for (_, summary), (name, other) in permutations(summaries.items(), 2):
         others = dict(zip(other.levels["k"], other.labels, strict=True))
         summary.levels[f"ari_with_{name}"] = np.array([
@@ -56,6 +64,8 @@ def _recommend_k(
     """Recommend a k by the held-out scores or, without them, by the method's evidence."""
     if any(run.config.name == method for run in run_status.missing):
         return Recommendation(None, choice_of_k.UNFINISHED)
+    if sweep.config_of(method).is_tree:
+        return choice_of_k.of_tree(0 in kept, int(kept[max(kept)].labels().max()) + 1)
     if 0 in kept:
         return Recommendation(int(kept[0].labels().max()) + 1, "the method finds k itself")
     declared = find_method(sweep.config_of(method).method).outputs.metrics
@@ -71,6 +81,7 @@ def _recommend_k(
 
 def _summarise_method(
     dataset: StoredDataset,
+    sweep: Sweep,
     config: MethodConfig,
     by_k: RunsByK,
     kept: dict[int, StoredResult],
@@ -79,10 +90,7 @@ def _summarise_method(
 ) -> Summary:
     matrix, position = dataset.matrices[MAIN], dataset.position
     method = find_method(config.method)
-    names = dataset.annotation("label")
-    objective = method.objective
-    truth = None if names is None else encode_classes(names[position])[0]
-    groups = dataset.encode_classes(GROUP)[0] if GROUP in dataset.digests else None
+    objective, known = method.objective, KnownClasses(dataset)
     matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
     params = method.params.parse(config.params)
     has_notes = any(NOTE in run.metrics for run in kept.values())
@@ -96,7 +104,8 @@ def _summarise_method(
         labels, batches = best.labels(), np.array(scores.get(k, []))
         problem = Problem(matrices, params, k, 0)
         k = k or int(labels.max()) + 1
-        stable = stability(labels, (restart.labels() for restart in restarts))
+        others = witnesses(sweep, restarts)
+        stable = stability(labels, (restart.labels() for restart in others))
         per_cluster = {name: best.artifact.read(name) for name in method.outputs.cluster_columns}
         describer.add_level(k, labels, stable.support, per_cluster)
         chosen[level] = to_input_order(labels, position)
@@ -105,7 +114,7 @@ def _summarise_method(
             "k": k,
             "objective": best.objective,
             "best_restart_objective": min((r.objective for r in restarts), key=objective.rank),
-            "restarts": len(restarts),
+            "restarts": len(others),
             "agreement": stable.agreement,
             "held_out": batches.mean() if len(batches) > 1 else np.nan,
             "held_out_error": choice_of_k.standard_error(batches) if len(batches) > 1 else np.nan,
@@ -113,10 +122,7 @@ def _summarise_method(
         row |= {name: best.metrics[name] for name in method.outputs.metrics if name in best.metrics}
         if has_notes:
             row[NOTE] = best.metrics.get(NOTE, "")
-        if truth is not None:
-            row |= label_scores(truth, labels)
-        if groups is not None:
-            row["group_ami"] = label_scores(groups, labels)["ami"]
+        row |= known.scores(labels)
         row |= method.outputs.extra_metrics(problem, labels)
         levels.append(row | {"run": best.artifact.key})
     tables = as_columns(levels), describer.clusters(), describer.nodes(advice.k or levels[-1]["k"])

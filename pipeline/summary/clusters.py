@@ -41,7 +41,8 @@ class ClusterDescriber:
         means, overall = sums / sizes[:, None], sums.sum(axis=0) / sizes.sum()
         around = overall if len(sizes) > 1 else None
         scores = np.array([marker_scores(self._matrix.kind, mean, around) for mean in means])
-        typical = self._position[typical_rows(self._matrix, labels, means, scores)]
+        weights = np.maximum(scores, 0) if self._matrix.kind == "counts" else means
+        typical = self._position[typical_rows(self._matrix, labels, weights)]
         known = len(self._lineage.nodes)
         node_of = self._lineage.add_level(k, labels)
         self._node_sums.append(csr_array(sums[node_of >= known]))

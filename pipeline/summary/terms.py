@@ -1,8 +1,11 @@
 """The description of a cluster by its marker terms and its most typical rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
 from narrows.kernels.arrays import Floats, Ints, Labels
@@ -29,9 +32,11 @@ def marker_scores(kind: Kind, own: Floats, around: Floats | None) -> Floats:
     return np.asarray(rel_entr(own / own.sum(), around / around.sum()))
 
 
-def top_terms(scores: Floats, names: Sequence[str], most: int = TERMS) -> str:
+def top_terms(scores: Floats, names: Sequence[str] | NDArray[Any], most: int = TERMS) -> str:
     """Join the names that have the `most` highest positive scores, the highest first."""
     above = np.flatnonzero(scores > 0)
+    if len(above) > most:
+        above = above[scores[above] >= np.partition(scores[above], -most)[-most]]
     top = above[np.argsort(-scores[above], kind="stable")[:most]]
     return SEPARATOR.join(names[column] for column in top)
 
@@ -54,15 +59,15 @@ def first_terms(terms: str, most: int) -> str:
     return SEPARATOR.join(terms.split(SEPARATOR)[:most]) or "(no terms)"
 
 
-def typical_rows(matrix: Matrix, labels: Labels, means: Floats, scores: Floats) -> Ints:
+def typical_rows(matrix: Matrix, labels: Labels, weights: Floats | csr_array) -> Ints:
     """Return each cluster's most typical rows, with shape (k, TYPICAL), padded with -1.
 
-    For counts, they have the largest sum of sqrt(p(y|x)) times the positive marker `scores`. The
-    square root makes many marker terms count for more than one repeated term. For vectors they are
-    nearest to the cluster's mean, and for similarities they have the largest dot product with it.
+    For counts, `weights` are the positive marker scores, and the rows have the largest sum of those
+    times sqrt(p(y|x)). The square root makes many marker terms count for more than one repeated
+    term. Otherwise `weights` are the clusters' means. For vectors the rows are nearest to the mean,
+    and for similarities they have the largest dot product with it.
     """
     is_counts = matrix.kind == "counts"
-    weights = np.maximum(scores, 0) if is_counts else means
     fit = np.empty(len(labels))
     for rows, block in matrix.blocks():
         own = weights[repeat_per_nonzero(block, labels[rows]), block.indices]
@@ -72,6 +77,6 @@ def typical_rows(matrix: Matrix, labels: Labels, means: Floats, scores: Floats) 
     if is_counts:
         fit /= np.sqrt(np.where(labels >= 0, row_totals(matrix), 1))
     order = np.lexsort((-fit, labels))
-    ends = np.searchsorted(labels[order], np.arange(len(means) + 1))
+    ends = np.searchsorted(labels[order], np.arange(weights.shape[0] + 1))
     places = ends[:-1, None] + np.arange(TYPICAL)
     return np.where(places < ends[1:, None], order[np.minimum(places, len(order) - 1)], -1)

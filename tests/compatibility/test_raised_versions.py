@@ -29,6 +29,7 @@ RECOMPUTED = {
     "readers": set(),  # The input is read again, and gives the data set that is stored.
     "graph": {"neighbours", "graphs", *of(["pairwise"], "runs", "refits", "derived"), *NEW_SWEEP},
     "recombination": of(RECOMBINING, "refits", "derived") | NEW_SWEEP,
+    "consensus": set(),  # The stored sweep keeps its best runs.
     "held_out": of(METHODS, "refits") | NEW_SWEEP,
     "summary": {"summaries", "reports"},
     "report": {"reports"},

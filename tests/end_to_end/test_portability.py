@@ -10,11 +10,18 @@ from released import PINS
 
 FIT = """
 import hashlib, numpy as np, narrows
-from planted import topics
+from dataclasses import replace
+from planted import nested, topics
+from problems import METHODS, pose
 ties = np.random.default_rng(0).integers(0, 2, (300, 12))
 for X, k in (ties, 7), (topics(600, 200, 12, boost=2)[0], 20):
     model = narrows.SIB(k, random_state=0, n_init=2, n_jobs=1).fit(X)
     print("result", hashlib.sha256(model.labels_.tobytes()).hexdigest(), model.score_.hex())
+nests = pose("tree", nested(6, 7, 20)[0], 0)
+for k in 0, 150:
+    result = METHODS["tree"].fit(replace(nests, k=k))
+    arrays = b"".join(array.tobytes() for array in result.arrays.values())
+    print("result", hashlib.sha256(arrays).hexdigest(), result.objective.hex())
 for measure in "cosine", "js":
     graph = narrows.similarity(X, measure, 5, weighting="log-tfidf")
     print("result", hashlib.sha256(graph.data.tobytes() + graph.indices.tobytes()).hexdigest())
@@ -40,7 +47,7 @@ def test_generic_cpu_gives_the_same_bits_and_compiles_once(generic_cpu):
     tests = {"PYTHONPATH": ROOT / "tests/support"}
     generic = tests | generic_cpu
     native = results(call(sys.executable, "-c", FIT, **tests))
-    assert len(native) == 7
+    assert len(native) == 9
 
     # Two at once on a cold cache. The second stops after its first result.
     first = FIT[: FIT.index("\n", FIT.index("print(")) + 1] + "    break"

@@ -51,3 +51,13 @@ def test_factbook(narrows_cli, real_data, tmp_path):
     flags = ("-o", tmp_path, "-k", "24..26", "--label-column", "sublabel")
     narrows_cli("run", real_data / "factbook.jsonl.gz", *flags).ok()
     assert narrows.open_store(tmp_path).levels()["ami"][1] >= 0.93
+
+
+@pytest.mark.parametrize(
+    ("name", "k", "least"), [("tweets", None, 0.8), ("stackoverflow", None, 0.65), ("bbc", 5, 0.85)]
+)
+def test_a_tree_that_finds_k(narrows_cli, real_data, tmp_path, name, k, least):
+    flags = "-o", tmp_path, "-m", "tree", "-k", "auto", "--label-column", "label"
+    narrows_cli("run", real_data / f"{name}.jsonl.gz", *flags).ok()
+    results = narrows.open_store(tmp_path)
+    assert results.table("levels", k=k or results.recommended_k())["ami"].item() >= least

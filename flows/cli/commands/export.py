@@ -19,7 +19,12 @@ def announce_k(reader: SweepReader, method: str | None, k: int | None) -> int:
     """Return the k to read, and tell the user if it was chosen for them."""
     chosen = reader.k(method, k)
     if k is None and len(reader.summary(method).levels["k"]) > 1:
-        log.info("Taking k=%d, which %s recommends.", chosen, reader.store.url)
+        why = (
+            "the leaves of the tree in %s"
+            if reader.config(method).is_tree
+            else "which %s recommends"
+        )
+        log.info(f"Taking k=%d, {why}.", chosen, reader.store.url)
     return chosen
 
 

@@ -16,7 +16,6 @@ from narrows.store import summaries
 from narrows.store.artifacts import IncompleteError
 from narrows.store.selections import has_derived_runs
 from narrows.store.sweeps import StoredSweep, list_sweeps
-from narrows.wording import k_ranges
 
 MAX_LISTED = 20  # the most missing runs that the text names
 
@@ -137,6 +136,6 @@ def sweep_line(stored: StoredSweep) -> str:
     """Describe a stored sweep in one line: its id, its date, its main flags and its input."""
     sweep = stored.sweep
     created = stored.provenance["created"][:16].replace("T", " ")
-    flags = [f"-m {','.join(sweep.methods)} -k {k_ranges(sweep.ks)}"]
+    flags = [f"-m {','.join(sweep.methods)} -k {sweep.shown_k}"]
     flags += [f"{flags_of(name)[0]} {value}" for name, value in sweep.shown_settings.items()]
     return f"{sweep.id}  {created} UTC  {' '.join(flags)}  {stored.provenance['config']['input']}"

@@ -32,7 +32,9 @@ METHOD = Method(
     inputs=Inputs(("counts",), check=bayes_factor.check_counts),
     cost=Costs(3.5, MEMORY_USE),
     outputs=Outputs(
-        if_dominant=("a larger k", "a lower margin_prior"), metrics=bayes_factor.EVIDENCE
+        if_dominant=("a larger k", "a lower margin_prior"),
+        metrics=bayes_factor.EVIDENCE,
+        of_labels=_search.of_labels,
     ),
     portable=True,
     refine=Refine(_search.polish, _search.merge_to_k),

@@ -116,6 +116,9 @@ class HardSearch(Generic[S]):
         clusters.descend(CERTAIN, MAX_POLISH, tol=0, focus=True)
         return self._report(clusters)
 
+    def of_labels(self, problem: Problem[S], labels: Labels) -> Result:
+        return self._report(self._start_from(problem, labels, "given"))
+
     def assign(self, problem: Problem[S], result: Result, new: Matrix) -> Labels:
         joint, criterion = self._build_objective(problem)
         return assign_rows(joint, result.labels, criterion, new)

@@ -45,7 +45,7 @@ METHOD = Method(
     fit=fit,
     inputs=Inputs(("counts",), optional=CONSTRAINTS, check=check_constraints),
     cost=Costs(2.5, MEMORY_USE),
-    outputs=Outputs(if_dominant=("a larger k", "a lower inv_beta")),
+    outputs=Outputs(if_dominant=("a larger k", "a lower inv_beta"), of_labels=_search.of_labels),
     portable=True,
     refine=Refine(_search.polish, _search.merge_to_k),
     assign=_search.assign,

@@ -7,6 +7,8 @@ from planted import noise
 from scipy.sparse import csr_array, load_npz, save_npz
 
 import narrows
+from narrows.metrics.stability import stability
+from narrows.query.reader import SweepReader
 
 
 @pytest.fixture
@@ -68,3 +70,25 @@ def test_it_resumes_and_readers_follow_it_without_a_summary(narrows_cli, counts,
     assert "fails its checksum" in again.err
     assert again.out == printed
     assert len(list(store.glob("derived/*-*"))) == len(derived) + 1
+
+
+@pytest.mark.parametrize("method", ["sib", "kmeans"])
+def test_a_consensus_is_judged_only_by_restarts_that_did_not_vote(
+    narrows_cli, counts, tmp_path, method
+):
+    store, flags = tmp_path / "s", ("-m", method, "-k", 5, "--restarts", 4, "--cluster", "none")
+    narrows_cli("run", counts, "-o", store, *flags, "--select", "consensus").ok()
+    reader = SweepReader(store)
+    kept, restarts = reader.kept_run(None, None), reader.run_status.done
+    assert kept.artifact.record["step"]["parents"] == [done.run.key for done in restarts[:4]]
+    witnessed = stability(kept.labels(), [done.labels() for done in restarts[4:]])
+    assert len(restarts) == 6
+    assert reader.confidence(None, None)[reader.dataset.position].tolist() == [
+        *witnessed.confidence
+    ]
+    narrows_cli("verify", store).ok()
+
+    # The best of the same restarts is another sweep, and asking for it by name changes nothing.
+    assert "0 to do" in narrows_cli("run", counts, "-o", store, *flags).ok().err
+    narrows_cli("run", counts, "-o", store, *flags, "--select", "best").ok()
+    assert len(list(store.glob("sweeps/*-*"))) == 2

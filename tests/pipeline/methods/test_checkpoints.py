@@ -51,6 +51,10 @@ def fit(method, problem):
     )
 
 
+def fit_finding_k(method, problem):
+    return fit(method, replace(problem, k=0))
+
+
 def merge_to_k(method, problem):
     result = method.refine.merge_to_k(problem, random_partition(problem.matrix, 9, 0))
     return result.labels.tolist(), result.metrics
@@ -61,6 +65,8 @@ def merge_to_k(method, problem):
     [
         ("sib", {"tol": 0}, fit),
         ("sib", {}, merge_to_k),
+        ("tree", {}, fit),
+        ("tree", {}, fit_finding_k),
         ("ib", {}, fit),
         ("ib", {"beta": 30, "max_iter": 12}, fit),
         ("dib", {}, fit),

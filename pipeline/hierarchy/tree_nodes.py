@@ -1,0 +1,91 @@
+"""The nodes of a tree that a method has built, which the hierarchy takes as they are."""
+
+from bisect import bisect_left, insort
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Floats, Ints
+from narrows.matrix.classes import contingency
+from narrows.model.dendrogram import Dendrogram
+
+_AT_ONCE = 256  # the number of nodes whose overlaps with another tree's are held together
+
+
+class TreeNodes(NamedTuple):
+    """Every cluster of every cut from k = 2 on, with parents first and siblings side by side.
+
+    A tree of one leaf has that as its only node. The leaves of a node are `order[start:stop]`.
+    """
+
+    parent: Ints  # -1 for a root
+    k: Ints  # the first k at which it is a cluster
+    last_k: Ints
+    cluster: Ints  # its number at the first k
+    size: Ints
+    start: Ints
+    stop: Ints
+    order: Ints
+
+    def leaves(self, node: int) -> Ints:
+        return self.order[self.start[node] : self.stop[node]]
+
+    def indicator(self) -> csr_array:
+        """Return the (nodes, leaves) matrix that has a 1 where a node holds a leaf."""
+        held = np.concatenate([*map(self.leaves, range(len(self.parent)))])
+        return csr_array(
+            (np.ones(len(held)), held, np.append(0, np.cumsum(self.stop - self.start)))
+        )
+
+
+def nodes_of(tree: Dendrogram) -> TreeNodes:
+    """List a tree's nodes. They are numbered at each k as `Partition.canonical` would."""
+    count, rows = tree.leaves, np.flatnonzero(tree.leaf >= 0)
+    firsts = rows[np.unique(tree.leaf[rows], return_index=True)[1]]
+    # From the leaves up, each cluster gets its rank (-size, first row), its width and its children.
+    rank = [*zip((-np.bincount(tree.leaf[rows])).tolist(), firsts.tolist(), strict=True)]
+    width, children, top = [1] * count, {}, list(range(count))
+    for pair in tree.pairs.tolist():
+        a, b = sorted((_highest(top, leaf) for leaf in pair), key=rank.__getitem__)
+        top.append(len(top))
+        top[a] = top[b] = top[-1]
+        children[top[-1]] = a, b
+        rank.append((rank[a][0] + rank[b][0], min(rank[a][1], rank[b][1])))
+        width.append(width[a] + width[b])
+
+    table = [] if children else [(-1, 1, 1, 0, -rank[0][0], 0, 1)]
+    order, alive, place = np.zeros(count, np.int64), [rank[-1]], {len(top) - 1: (-1, 0)}
+    for k, split in enumerate(reversed(children), 2):
+        del alive[bisect_left(alive, rank[split])]
+        for child in children[split]:
+            insort(alive, rank[child])
+        parent, start = place.pop(split)
+        for child in children[split]:
+            place[child], stop = (len(table), start), start + width[child]
+            last_k, number = min(count, 2 * count - 1 - child), bisect_left(alive, rank[child])
+            table.append((parent, k, last_k, number, -rank[child][0], start, stop))
+            if child < count:
+                order[start] = child
+            start = stop
+    return TreeNodes._make([*np.array(table).T, order])
+
+
+def _highest(top: list[int], cluster: int) -> int:
+    """Return the cluster that now holds another, and shorten the way to it."""
+    while top[cluster] != cluster:
+        top[cluster] = top[top[cluster]]
+        cluster = top[cluster]
+    return cluster
+
+
+def best_matches(tree: Dendrogram, nodes: TreeNodes, other: Dendrogram) -> Floats:
+    """Return each node's highest Jaccard index with any node of another tree, at any k."""
+    ours, theirs = nodes.indicator(), nodes_of(other)
+    shared, above = contingency(tree.leaf, other.leaf).tocsr(), theirs.indicator().T.tocsr()
+    best = []
+    for first in range(0, len(nodes.size), _AT_ONCE):
+        some = slice(first, first + _AT_ONCE)
+        common = (ours[some] @ shared @ above).toarray()
+        best.append((common / (nodes.size[some, None] + theirs.size - common)).max(axis=1))
+    return np.concatenate(best)

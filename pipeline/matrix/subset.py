@@ -1,0 +1,61 @@
+"""Some rows of a blocked matrix, as a matrix of their own."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from narrows.kernels.arrays import Block, Ints
+from narrows.matrix.blocked import BLOCK_NONZEROS, Matrix, as_block, as_csr, in_memory
+from narrows.matrix.cache import BlockCache
+
+HELD_NONZEROS = 2 * BLOCK_NONZEROS  # A subset with more is read from its matrix in every pass.
+
+
+def subset(matrix: Matrix, rows: Ints) -> tuple[Matrix, Ints]:
+    """Return some ascending rows with only the columns that they use, and the columns' numbers."""
+    if len(rows) == matrix.shape[0]:
+        return matrix, np.arange(matrix.shape[1])
+    cuts = np.searchsorted(rows, matrix.bounds)
+    used = np.flatnonzero(np.diff(cuts)).tolist()
+
+    def selected(b: int) -> csr_array:
+        own = rows[cuts[b] : cuts[b + 1]] - matrix.bounds[b]
+        return as_csr(matrix.block(b), matrix.shape[1])[own]
+
+    indptr = np.concatenate([[0], np.cumsum(matrix.indptr[rows + 1] - matrix.indptr[rows])])
+    held = [*map(selected, used)] if indptr[-1] <= HELD_NONZEROS else []
+    is_used = np.zeros(matrix.shape[1], bool)
+    for part in held or map(selected, used):
+        is_used[part.indices] = True
+    columns, place = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32) - 1
+
+    def narrowed(part: csr_array) -> csr_array:
+        arrays = part.data, place[part.indices], part.indptr
+        return csr_array(arrays, shape=(part.shape[0], len(columns)))
+
+    if held:
+        whole = held[0] if len(held) == 1 else vstack(held, format="csr")
+        return in_memory(narrowed(whole), matrix.kind), columns
+
+    def read(b: int) -> Block:
+        return as_block(narrowed(selected(used[b])))
+
+    shape = len(rows), len(columns)
+    return Matrix(matrix.kind, shape, indptr, np.unique(cuts), read, cache=BlockCache(0)), columns
+
+
+def pieces(matrix: Matrix, start: int, stop: int) -> Iterator[tuple[slice, Block]]:
+    """Yield the rows from `start` to `stop` as `Matrix.blocks` does, without copying them."""
+    for b in range(int(np.searchsorted(matrix.bounds, start, "right")) - 1, len(matrix.bounds) - 1):
+        span = matrix.span(b)
+        low, high = max(start, span.start), min(stop, span.stop)
+        if low >= high:
+            return
+        block = matrix.block(b)
+        starts = block.indptr[low - span.start : high - span.start + 1]
+        entries = slice(starts[0], starts[-1])
+        yield (
+            slice(low, high),
+            Block(starts - starts[0], block.indices[entries], block.data[entries]),
+        )

@@ -1,0 +1,93 @@
+"""Growing the leaves of a tree, level by level.
+
+This module only leads. Each step takes the matrix as its first argument, so that it can run in this
+process or as a task on a worker, with the same result.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from narrows.kernels.arrays import Ints, Labels
+from narrows.kernels.sparse_table import grouped
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.subset import HELD_NONZEROS
+from narrows.methods.sequential.tree.objective import Fit
+from narrows.methods.sequential.tree.parts import topped_up
+from narrows.methods.sequential.tree.refinement import ANNEALING, SETTLING, Goal, refined
+from narrows.methods.sequential.tree.splitting import OPEN, Node, split_nodes
+from narrows.model.checkpoint import Checkpoint
+from narrows.model.keys import derive_seed
+from narrows.model.problem import WorkerPool
+
+# A function that calls a step on the matrix with each tuple of arguments, and returns the results.
+Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+
+
+def _batches(matrix: Matrix, nodes: list[Node]) -> Iterator[list[Node]]:
+    """Group small nodes into tasks whose rows can be held in memory. A large node goes alone."""
+    batch: list[Node] = []
+    lengths, held = np.diff(matrix.indptr), 0
+    for node in nodes:
+        nonzeros = int(lengths[node.rows].sum())
+        if batch and held + nonzeros > HELD_NONZEROS:
+            yield batch
+            batch, held = [], 0
+        batch.append(node)
+        held += nonzeros
+    yield batch
+
+
+def _next_level(
+    matrix: Matrix, fit: Fit, labels: Labels, quotas: Ints, level: int, run: Run, at: Checkpoint
+) -> tuple[Labels, Ints]:
+    """Split every node that is not a leaf. The leaves keep their order, and come first."""
+    starts, order = grouped(labels, len(quotas))
+    nodes = [
+        Node(order[starts[n] : starts[n + 1]], quota, derive_seed(fit.seed, level, n), level == 0)
+        for n, quota in enumerate(quotas.tolist())
+        if quota != 1
+    ]
+    batches = list(_batches(matrix, nodes))
+    calls = [(fit, batch, at.within(level, b)) for b, batch in enumerate(batches)]
+    labels = np.append(np.cumsum(quotas == 1) - 1, -1).astype(np.int32)[labels]
+    quotas = quotas[quotas == 1]
+    for batch, found in zip(batches, run(split_nodes, calls), strict=True):
+        labels[np.concatenate([node.rows for node in batch])] = found["labels"] + len(quotas)
+        quotas = np.append(quotas, found["quotas"])
+    return labels, quotas
+
+
+def settle(matrix: Matrix, fit: Fit, labels: Labels, level: int, at: Checkpoint) -> Labels:
+    """Refine the nodes briefly, since a stray row in one would make a split seem to gain."""
+    goal = Goal(fit.inv_beta(matrix), 1, fit.fitted_rows(matrix))
+    seed = derive_seed(fit.seed, "settle", level)
+    return refined(fit.joint(matrix), labels, goal, SETTLING, seed, at.within("settle", level))
+
+
+def anneal(matrix: Matrix, fit: Fit, labels: Labels, at: Checkpoint) -> Labels:
+    """Refine the leaves in full. The held-out rows are now members like the others."""
+    joint, min_size = fit.joint(matrix), fit.params.min_size
+    labels = topped_up(joint, labels, np.full(labels.max() + 1, min_size))
+    goal, seed = Goal(fit.inv_beta(matrix), min_size, labels >= 0), derive_seed(fit.seed, "anneal")
+    return refined(joint, labels, goal, ANNEALING, seed, at.within("anneal"))
+
+
+def runner(matrix: Matrix, pool: WorkerPool | None) -> Run:
+    """Return the function that runs steps as tasks of a pool, or without one in this process."""
+    return pool.each if pool else lambda step, calls: [step(matrix, *call) for call in calls]
+
+
+def grow(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
+    """Return each row's leaf, or -1 for an empty row."""
+    labels = (np.diff(matrix.indptr) > 0).astype(np.int32) - 1
+    quotas, level = np.array([fit.k or OPEN]), 0
+    while (quotas != 1).any():
+        if level > 1 and not fit.k:
+            [labels] = run(settle, [(fit, labels, level, at)])
+        labels, quotas = _next_level(matrix, fit, labels, quotas, level, run, at)
+        level += 1
+    if len(quotas) > 1:
+        [labels] = run(anneal, [(fit, labels, at)])
+    return labels

@@ -1,0 +1,72 @@
+"""What every step of a tree's fit shares: the parameters, the objective and the held-out rows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from narrows.kernels.draws import uniforms
+from narrows.matrix.blocked import Matrix, per_matrix
+from narrows.matrix.joint import Joint, joint_of
+from narrows.matrix.statistics import row_totals
+from narrows.model.keys import derive_seed
+from narrows.model.problem import MinSizeParams, RowWeightParams
+
+MAX_INV_BETA = 0.2  # With much more, clusters of short rows collapse into one.
+HELD_OUT_SHARE = 0.2
+
+
+class Params(RowWeightParams, MinSizeParams):
+    inv_beta: float | None = Field(
+        None,
+        ge=0,
+        lt=1,
+        description="1/beta, the weight of H(T), which allows themes of unequal size; by default "
+        f"the mean of 1 / (a row's total count), up to {MAX_INV_BETA}",
+    )
+    align: bool | None = Field(
+        None,
+        description="whether rows also move to improve the coarser cuts, which costs time and a "
+        "little of the leaves' I(T;Y); by default, if the fit finds k",
+    )
+
+
+@per_matrix
+def size_prior(matrix: Matrix, uniform_prior: bool) -> float:
+    """Return the weight of H(T) under which the objective is the likelihood of a mixture.
+
+    A mixture pays -ln p(t) once for a row of L counts, where I(T;Y) is a gain for each count. So
+    H(T) has the weight 1/L: short rows lean on the sizes of the clusters, and long ones hardly do.
+    """
+    totals = row_totals(matrix)
+    totals = totals[totals > 0]
+    # Values that are not counts, such as shares, stand for at least one count each.
+    lengths = np.maximum(totals, np.diff(matrix.indptr)[matrix.filled_rows()])
+    if uniform_prior:
+        return min(MAX_INV_BETA, math.fsum(1 / lengths) / len(lengths))
+    return min(MAX_INV_BETA, len(lengths) / math.fsum(lengths))
+
+
+class Fit(NamedTuple):
+    """The settings of one fit, which go to each of its steps. A k of 0 asks the fit to find k."""
+
+    params: Params
+    k: int
+    seed: int
+
+    def joint(self, matrix: Matrix) -> Joint:
+        return joint_of(matrix, self.params.uniform_prior)
+
+    def inv_beta(self, matrix: Matrix) -> float:
+        given = self.params.inv_beta
+        return size_prior(matrix, self.params.uniform_prior) if given is None else given
+
+    def fitted_rows(self, matrix: Matrix) -> NDArray[np.bool_]:
+        """Mark the rows that shape the tree while it grows. The others judge its splits."""
+        is_filled = np.diff(matrix.indptr) > 0
+        if self.k:
+            return is_filled
+        draws = uniforms(len(is_filled), derive_seed(self.seed, "held out"))
+        return np.asarray(is_filled & (draws >= HELD_OUT_SHARE))

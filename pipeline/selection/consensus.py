@@ -1,0 +1,96 @@
+"""The partition on which some restarts agree.
+
+The restarts are read as one more co-occurrence matrix, with a column for each cluster of each
+restart, and sequential IB clusters its rows. That takes no rows x rows array.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Labels
+from narrows.kernels.criterion import Criterion
+from narrows.matrix.blocked import Matrix, in_memory
+from narrows.matrix.classes import contingency
+from narrows.matrix.joint import joint_of
+from narrows.methods.sequential.search import from_scratch
+from narrows.methods.sequential.tree.growth import grow, runner
+from narrows.methods.sequential.tree.objective import Fit, Params
+from narrows.metrics.agreement import adjusted_rand
+from narrows.model.checkpoint import NO_CHECKPOINT
+from narrows.model.keys import derive_seed
+from narrows.model.method import Method
+from narrows.model.problem import Problem
+from narrows.model.result import NOTE, ROWS, Result
+
+# Without a weight on H(T), a large cluster on which all restarts agree would be cut up.
+INV_BETA = 0.3
+TRIES = 6
+MOST_DENSE = 200  # More clusters than this are grown as the leaves of a tree.
+
+
+def _votes(partitions: Sequence[Labels]) -> Matrix:
+    """Return the matrix of memberships. A row that most restarts leave out is empty."""
+    votes = np.column_stack(partitions)
+    is_cast = votes >= 0
+    is_cast &= 2 * is_cast.sum(axis=1, keepdims=True) > len(partitions)
+    starts = np.cumsum([0, *(votes.max(axis=0) + 1)], dtype=np.int32)
+    columns, indptr = (votes + starts[:-1])[is_cast], np.append(0, np.cumsum(is_cast.sum(axis=1)))
+    arrays = np.ones(len(columns)), columns, indptr.astype(np.int32)
+    return in_memory(csr_array(arrays, shape=(len(votes), starts[-1])), "counts")
+
+
+def _agreement(labels: Labels, others: Sequence[Labels]) -> float:
+    return sum(adjusted_rand(contingency(labels, other)) for other in others)
+
+
+def _clustered(votes: Matrix, k: int, seed: int) -> Labels:
+    if k <= MOST_DENSE:
+        return from_scratch(joint_of(votes, True), Criterion(INV_BETA), k, seed).labels
+    fit = Fit(Params.parse({"inv_beta": INV_BETA}), k, seed)
+    return grow(votes, fit, runner(votes, None), NO_CHECKPOINT)
+
+
+def consensus(partitions: Sequence[Labels], seed: int) -> Labels:
+    """Return a partition with the median number of clusters, which agrees with them all."""
+    votes = _votes(partitions)
+    is_voted = np.diff(votes.indptr) > 0
+    counts = sorted(np.count_nonzero(np.bincount(labels + 1)[1:]) for labels in partitions)
+    k = min(int(counts[len(counts) // 2]), int(is_voted.sum()))
+    if k < 2:
+        return is_voted.astype(np.int32) - 1
+    tries = [_clustered(votes, k, derive_seed(seed, n)) for n in range(TRIES)]
+    found = _clustered(_votes(tries), k, seed)  # The tries have local optima of their own.
+    # A restart is a candidate too, so the result never agrees less with the others than one does.
+    return max([*partitions, found], key=lambda labels: _agreement(labels, partitions))
+
+
+def consensus_result(
+    method: Method[Any],
+    problem: Problem[Any],
+    partitions: Sequence[Labels],
+    result_of: Callable[[int], Result],
+) -> Result:
+    """Return the consensus as a method's result. `result_of` loads the restart at an index.
+
+    If the method cannot describe given labels, the restart that is closest to them lends all else.
+    """
+    labels = consensus(partitions, problem.seed)
+    if method.outputs.of_labels:
+        return method.outputs.of_labels(problem, labels).canonical()
+    nearness = [_agreement(labels, [other]) for other in partitions]
+    closest = result_of(int(np.argmax(nearness)))
+    if labels.max() != closest.labels.max() or max(nearness) == 1:
+        return closest
+    number = linear_sum_assignment(contingency(labels, closest.labels).toarray(), maximize=True)[1]
+    rows = replace(closest.partitions[ROWS], labels=np.append(number, -1).astype(np.int32)[labels])
+    note = (
+        f"The labels of {method.name} are the consensus of its restarts. Its objective and its "
+        "other outputs are those of the restart that is closest to them."
+    )
+    metrics = {NOTE: note} | closest.metrics
+    return replace(closest, partitions=closest.partitions | {ROWS: rows}, metrics=metrics)
