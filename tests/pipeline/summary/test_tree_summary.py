@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import narrows
 from narrows.flows.stages import fit
+from narrows.methods.sequential.tree import growth, method, splitting
 
 X, TRUTH, NAMES = nested(coarse=3, fine=4, each=40)
 
@@ -67,6 +68,16 @@ def test_steps_as_tasks_give_the_same_tree(results, tmp_path, scheduler, monkeyp
     assert stepped.runs["objective"].tolist() == results.runs["objective"].tolist()
     assert stepped.hierarchy().equals(results.hierarchy())
     assert not list(tmp_path.glob("out/checkpoints/*-*"))
+
+
+def test_a_tree_in_steps_resumes_after_its_last_step(results, tmp_path, scheduler, monkeypatch):
+    monkeypatch.setattr(fit, "STEPPED_NONZEROS", 0)
+    with monkeypatch.context() as broken, pytest.raises(AssertionError):
+        broken.delattr(method, "dendrogram")
+        run(tmp_path, "out", "--scheduler", scheduler)
+    monkeypatch.delattr(splitting, "_within")  # No node may be split, nor any leaf annealed, again.
+    monkeypatch.setattr(growth, "ANNEALING", [None] * len(growth.ANNEALING))
+    assert run(tmp_path, "out", "--scheduler", scheduler).hierarchy().equals(results.hierarchy())
 
 
 def test_given_k_are_cuts_of_one_tree_which_the_estimator_also_finds(tmp_path):
