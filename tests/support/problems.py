@@ -10,6 +10,7 @@ from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
 from narrows.neighbours.search import assemble, find_neighbours, parts
 from narrows.preprocess.reduction import reduced
+from narrows.selection.cross_validation import held_out_scores
 
 # Those that take counts, a k and nothing else.
 PLAIN = [
@@ -52,3 +53,10 @@ def best(name, X, k, restarts=4, **posed):
     results = (method.fit(replace(problem, seed=seed)) for seed in range(restarts))
     result = min(results, key=lambda result: method.objective.rank(result.objective))
     return result, to_input_order(result.labels, stored_order(X.shape[0]))
+
+
+def scores(X, ks, method="sib", kind="counts"):
+    """The held-out scores at each k."""
+    record = METHODS[method]
+    problem = Problem(build_dataset(InputData(X, kind), "X").matrices, record.params(), max(ks), 0)
+    return held_out_scores(record, problem, list(ks))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from planted import NOISE, mixture, noise, topics
-from problems import PLAIN, pose
+from planted import noise, topics
+from problems import pose, scores
 from reference.prediction import count_gain, vector_gain
 from scipy.sparse import csr_array
 
@@ -11,17 +11,9 @@ from narrows.matrix import blocked as matrices
 from narrows.matrix.blocked import in_memory
 from narrows.methods.registry import METHODS
 from narrows.metrics.prediction import predictor
-from narrows.model.dataset import InputData, build_dataset
-from narrows.model.problem import Problem
 from narrows.selection.choice_of_k import recommend
 from narrows.selection.cross_validation import held_out_scores
 from narrows.selection.folds import folds, held_out, without_fold
-
-
-def scores(X, ks, method="sib", kind="counts"):
-    record = METHODS[method]
-    problem = Problem(build_dataset(InputData(X, kind), "X").matrices, record.params(), max(ks), 0)
-    return held_out_scores(record, problem, list(ks))
 
 
 @pytest.mark.parametrize(("kind", "reference"), [("counts", count_gain), ("vectors", vector_gain)])
@@ -52,24 +44,6 @@ def test_a_matrix_without_a_fold_is_its_other_rows(kind, entries, monkeypatch):
         rest = without_fold(in_memory(csr_array(X), kind), fold)
         assert np.array_equal(rest.whole().toarray(), expected.toarray())
         assert np.array_equal(rest.indptr, expected.indptr)
-
-
-def test_the_planted_k_is_recommended():
-    cases = [mixture(seed) for seed in range(10)]
-    found = [recommend(scores(X, range(2, 10))).k for X, _ in cases]
-    assert sum(k == truth.max() + 1 for k, (_, truth) in zip(found, cases, strict=True)) >= 9
-
-
-@pytest.mark.parametrize("draw", NOISE.values(), ids=NOISE)
-@pytest.mark.parametrize("rows", [60, 900])
-def test_nothing_is_recommended_on_noise(draw, rows):
-    advice = recommend(scores(draw(np.random.default_rng(rows), (rows, 120)), range(2, 7)))
-    assert (advice.k, advice.reason.startswith("no structure found")) == (None, True)
-
-
-@pytest.mark.parametrize("method", PLAIN)
-def test_every_method_is_scored(method):
-    assert recommend(scores(topics()[0], range(2, 7), method)).k == 4
 
 
 def test_the_scale_of_the_counts_is_immaterial():
