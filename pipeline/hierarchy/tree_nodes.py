@@ -45,17 +45,15 @@ def nodes_of(tree: Dendrogram) -> TreeNodes:
     firsts = rows[np.unique(tree.leaf[rows], return_index=True)[1]]
     # From the leaves up, each cluster gets its rank (-size, first row), its width and its children.
     rank = [*zip((-np.bincount(tree.leaf[rows])).tolist(), firsts.tolist(), strict=True)]
-    width, children, top = [1] * count, {}, list(range(count))
-    for pair in tree.pairs.tolist():
-        a, b = sorted((_highest(top, leaf) for leaf in pair), key=rank.__getitem__)
-        top.append(len(top))
-        top[a] = top[b] = top[-1]
-        children[top[-1]] = a, b
+    width, children = [1] * count, {}
+    merges = tree._replace(leaf=np.arange(count, dtype=np.int32)).linkage()
+    for merged, pair in enumerate(merges[:, :2].astype(int).tolist(), count):
+        a, b = children[merged] = sorted(pair, key=rank.__getitem__)
         rank.append((rank[a][0] + rank[b][0], min(rank[a][1], rank[b][1])))
         width.append(width[a] + width[b])
 
     table = [] if children else [(-1, 1, 1, 0, -rank[0][0], 0, 1)]
-    order, alive, place = np.zeros(count, np.int64), [rank[-1]], {len(top) - 1: (-1, 0)}
+    order, alive, place = np.zeros(count, np.int64), [rank[-1]], {len(rank) - 1: (-1, 0)}
     for k, split in enumerate(reversed(children), 2):
         del alive[bisect_left(alive, rank[split])]
         for child in children[split]:
@@ -69,14 +67,6 @@ def nodes_of(tree: Dendrogram) -> TreeNodes:
                 order[start] = child
             start = stop
     return TreeNodes._make([*np.array(table).T, order])
-
-
-def _highest(top: list[int], cluster: int) -> int:
-    """Return the cluster that now holds another, and shorten the way to it."""
-    while top[cluster] != cluster:
-        top[cluster] = top[top[cluster]]
-        cluster = top[cluster]
-    return cluster
 
 
 def best_matches(tree: Dendrogram, nodes: TreeNodes, other: Dendrogram) -> Floats:
