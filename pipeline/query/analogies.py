@@ -19,7 +19,7 @@ from narrows.matrix.statistics import has_distribution_rows, row_totals
 from narrows.model.summary import Columns, as_columns
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
-from narrows.summary.terms import SEPARATOR, marker_scores, top_terms, typical_rows
+from narrows.summary.terms import SEPARATOR, marker_scores, top_terms, typical_rows, typical_weights
 
 MOST_GROUPS = 24
 WORDS = 12  # the number of words that are listed for a part
@@ -89,7 +89,7 @@ def analogies(reader: SweepReader, method: str | None, k: int | None) -> list[An
     if dataset.rows_are_words:
         members = list(_commonest_words(dataset, cells, sizes.size))
     else:
-        weights = (scores.clip(min=0) if matrix.kind == "counts" else means).reshape(sizes.size, -1)
+        weights = typical_weights(matrix.kind, means, scores).reshape(sizes.size, -1)
         members = list(_ids_and_snippets(dataset, typical_rows(matrix, cells, weights)))
     by_chance = np.outer(sizes.sum(axis=1), sizes.sum(axis=0) / sizes.sum())
     present = sizes >= PRESENT * by_chance.clip(min=1e-9)

@@ -13,7 +13,13 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import cluster_sums
 from narrows.matrix.statistics import has_distribution_rows, row_totals
 from narrows.model.summary import Columns, as_columns
-from narrows.summary.terms import marker_scores, marker_terms, top_terms, typical_rows
+from narrows.summary.terms import (
+    marker_scores,
+    marker_terms,
+    top_terms,
+    typical_rows,
+    typical_weights,
+)
 
 WORDS = 20  # the number of members that are listed for a cluster of words
 
@@ -41,7 +47,7 @@ class ClusterDescriber:
         means, overall = sums / sizes[:, None], sums.sum(axis=0) / sizes.sum()
         around = overall if len(sizes) > 1 else None
         scores = np.array([marker_scores(self._matrix.kind, mean, around) for mean in means])
-        weights = np.maximum(scores, 0) if self._matrix.kind == "counts" else means
+        weights = typical_weights(self._matrix.kind, means, scores)
         typical = self._position[typical_rows(self._matrix, labels, weights)]
         known = len(self._lineage.nodes)
         node_of = self._lineage.add_level(k, labels)

@@ -59,6 +59,11 @@ def first_terms(terms: str, most: int) -> str:
     return SEPARATOR.join(terms.split(SEPARATOR)[:most]) or "(no terms)"
 
 
+def typical_weights(kind: Kind, means: Floats, scores: Floats) -> Floats:
+    """Return the weights for `typical_rows`, given the clusters' means and marker scores."""
+    return np.maximum(scores, 0) if kind == "counts" else means
+
+
 def typical_rows(matrix: Matrix, labels: Labels, weights: Floats | csr_array) -> Ints:
     """Return each cluster's most typical rows, with shape (k, TYPICAL), padded with -1.
 
