@@ -115,8 +115,9 @@ def find_candidates(
             prefetch(index.shares, ahead)
             prefetch(index.clusters, ahead)
             y, x = block.indices[j], np.float32(block.data[j] * scale[i])
-            store(spare, 0, bit_pattern(load(index.shares, y * 16, 16) + np.float32(THETA) * x))
-            store(spare, 0, (load(spare, 0, 16) - spare[POSTINGS - 1]) * x)
+            shares = load(index.shares, y * POSTINGS, POSTINGS)
+            store(spare, 0, bit_pattern(shares + np.float32(THETA) * x))
+            store(spare, 0, (load(spare, 0, POSTINGS) - spare[POSTINGS - 1]) * x)
             for slot in range(POSTINGS - 1):
                 votes[index.clusters[y, slot]] += spare[slot]
         chosen = candidates[i]
