@@ -9,7 +9,6 @@ import hashlib
 import secrets
 import shutil
 import socket
-import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,9 +26,24 @@ _PREFIX = f"narrows-{hashlib.sha256(socket.gethostname().encode()).hexdigest()[:
 def _remove(lock: FileLock) -> None:
     """Remove the folder of a lock that is held, and then the lock."""
     shutil.rmtree(lock.lock_file.removesuffix(".lock"), ignore_errors=True)
-    lock.release()
-    with suppress(OSError):
+    with suppress(OSError):  # Windows refuses this, and there filelock removes the file itself.
         Path(lock.lock_file).unlink()
+    lock.release()
+
+
+def _new_lock(parent: Path | str) -> FileLock:
+    """Return the lock of a folder that does not exist yet, held if the file system has locks."""
+    while True:
+        file = Path(parent, f"{_PREFIX}{secrets.token_hex(6)}.lock")
+        lock = FileLock(file, thread_local=False, mode=0o600)
+        try:
+            lock.acquire()
+        except NotImplementedError:  # Some cluster file systems have no locks.
+            return lock
+        # In the moment between making the file and locking it, it looks abandoned to others.
+        if file.exists():
+            return lock
+        lock.release()
 
 
 class ScratchFolder:
@@ -39,10 +53,8 @@ class ScratchFolder:
     """
 
     def __init__(self, parent: Path | str | None = None) -> None:
-        self.path = Path(parent or gettempdir(), _PREFIX + secrets.token_hex(6))
-        lock = FileLock(f"{self.path}.lock", thread_local=False, mode=0o600)
-        with suppress(NotImplementedError):  # Some cluster file systems have no locks.
-            lock.acquire()
+        lock = _new_lock(parent or gettempdir())
+        self.path = Path(lock.lock_file).with_suffix("")
         self.remove = weakref.finalize(self, _remove, lock)
         self.path.mkdir(mode=0o700)
 
@@ -58,10 +70,8 @@ def remove_abandoned_folders(parent: Path | str | None = None) -> None:
     for file in Path(parent or gettempdir()).glob(f"{_PREFIX}*.lock"):
         with suppress(Timeout, OSError, NotImplementedError):
             lock = FileLock(file, thread_local=False, mode=0o600)
-            # Between making its lock and taking it, a live process has no folder yet.
-            if file.with_suffix("").exists() or time.time() - file.stat().st_mtime > 60:
-                lock.acquire(blocking=False)
-                _remove(lock)
+            lock.acquire(blocking=False)
+            _remove(lock)
 
 
 def is_full(error: BaseException) -> bool:
