@@ -1,18 +1,12 @@
 """The command `-m tree -k auto` against true labels, beside release 1's default sweep."""
 
-import os
-import subprocess
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import narrows
-from benchmarks.inputs import timed
-from benchmarks.release import RELEASE_1, unpack_release
+from benchmarks.release import RELEASE_1, command_seconds, unpack_release
 from narrows.query.reader import SweepReader
-
-COMMAND = "import sys; from narrows.flows.cli import main; sys.exit(main())"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,10 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(folder: Path, *flags: object) -> float:
-    """Return the seconds of a run. It imports the narrows in `folder`, if there is one."""
-    command = sys.executable, "-c", COMMAND, "run", *map(str, flags), "--no-prefect"
-    where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder)}}
-    return timed(subprocess.run, command, check=True, capture_output=True, **where)[1]
+    return command_seconds(folder, "run", *flags, "--no-prefect")
 
 
 def _scores(store: Path) -> tuple[int, float, float, float]:

@@ -7,13 +7,13 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.inputs import add_input, load, timed
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import to_input_order
 from narrows.matrix.joint import joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import METHODS
 from narrows.methods.shared.soft_clusters import SoftClusters, bottleneck_rule
 from narrows.model.dataset import arrange
 from narrows.model.problem import Problem
+from narrows.model.result import to_input_order
 from narrows.model.sweep import restart_seed
 
 

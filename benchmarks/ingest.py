@@ -17,7 +17,7 @@ from scipy.sparse import coo_array, load_npz, save_npz
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.model.dataset import build_dataset
-from narrows.store.datasets import save_dataset
+from narrows.store.dataset_writing import save_dataset
 from narrows.store.root import Store
 
 WORDS, TOKENS = 30_000, 100

@@ -14,12 +14,11 @@ from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
-from narrows.matrix.blocked import to_input_order
 from narrows.methods.registry import find_method
 from narrows.model.dataset import InputData, build_dataset
 from narrows.model.keys import derive_seed
 from narrows.model.problem import Problem
-from narrows.model.result import ROWS, Partition, Result
+from narrows.model.result import ROWS, Partition, Result, to_input_order
 
 
 def add_input(parser: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """One sIB restart beside the same restart of an earlier release, on one thread and in turns."""
 
+import compileall
 import io
 import os
 import subprocess
@@ -13,11 +14,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.sparse import save_npz
 
-from benchmarks.inputs import add_input, load
+from benchmarks.inputs import add_input, load, timed
 
 RELEASE_1 = "c1bbb35"
 PACKAGES = {"pipeline": "narrows", "flows": "narrows/flows", "kernels": "narrows/kernels"}
 
+COMMAND = "import sys; from narrows.flows.cli import console; sys.exit(console())"
 # For each line of its input, this fits one restart and prints its seconds and a hash of its labels.
 FITTER = """
 import sys, time, zlib, narrows, scipy.sparse
@@ -45,6 +47,14 @@ def unpack_release(commit: str, folder: Path) -> None:
         command = "git", "archive", f"--prefix={package}/", f"{commit}:{source}"
         with tarfile.open(fileobj=io.BytesIO(subprocess.check_output(command))) as archive:
             archive.extractall(folder, filter="data")
+    compileall.compile_dir(folder, quiet=1)
+
+
+def command_seconds(folder: Path, *words: object) -> float:
+    """Return the seconds of a command. It imports the narrows in `folder`, if there is one."""
+    command = sys.executable, "-c", COMMAND, *map(str, words)
+    where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder)}}
+    return timed(subprocess.run, command, check=True, capture_output=True, **where)[1]
 
 
 def _fit(fitter: subprocess.Popen[str], k: int, seed: int, search: str) -> tuple[float, str]:

@@ -1,11 +1,9 @@
-"""The array types that the kernels share."""
+"""The array types that the kernels share. Readers of a store import it, so it needs no numba."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from narrows.kernels.jit import inline
 
 Floats = NDArray[np.float64]
 Float32Array = NDArray[np.float32]
@@ -22,12 +20,6 @@ class Block(NamedTuple):
     indptr: Ints
     indices: NDArray[np.uint32]
     data: Floats
-
-
-@inline
-def label_at(labels: Labels, i: int) -> int:
-    """Return row i's label as an int64, so that numba gives every cluster number the same type."""
-    return np.int64(labels[i])  # type: ignore[return-value]
 
 
 def aligned_zeros(rows: int, width: int, dtype: Any = np.float64) -> NDArray[Any]:

@@ -10,9 +10,10 @@ term in the objective has one of three forms:
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.draws import uniform
 from narrows.kernels.jit import inline, kernel
+from narrows.kernels.joint import label_at
 from narrows.kernels.softmax import NEVER, draw, softmax
 
 SUM, MEAN, ROOT = range(3)

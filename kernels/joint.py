@@ -78,3 +78,9 @@ def entropy(weights: Floats) -> float:
     mass = np.array([weights.sum()])
     terms = [sum_xlogx(row) for row in (weights if weights.ndim == 2 else [np.sort(weights)])]
     return float((sum_xlogx(mass) - math.fsum(terms)) / (mass[0] or 1))
+
+
+@inline
+def label_at(labels: Labels, i: int) -> int:
+    """Return row i's label as an int64, so that numba gives every cluster number the same type."""
+    return np.int64(labels[i])  # type: ignore[return-value]

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.draws import uniform
 from narrows.kernels.elementary import exp
 from narrows.kernels.jit import inline, kernel
+from narrows.kernels.joint import label_at
 from narrows.kernels.pair_costs import Cost, Links, Totals, fill_gains, join
 from narrows.kernels.products import add_outer, row_times
 from narrows.kernels.softmax import NEVER, draw, softmax

@@ -6,11 +6,12 @@ exact table must be summed again after them. `sib_scores.py` describes the scree
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, label_at
+from narrows.kernels.arrays import Block, Floats
 from narrows.kernels.criterion import Criterion
 from narrows.kernels.draws import uniform
 from narrows.kernels.elementary import exp
 from narrows.kernels.jit import inline, kernel
+from narrows.kernels.joint import label_at
 from narrows.kernels.sib_pass import Rows, exclude_cannot_links, move_mass
 from narrows.kernels.sib_scores import Clusters, Scratch, screen, sketch_offset
 from narrows.kernels.simd import LANES, load, total, zeros

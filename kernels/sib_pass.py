@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.criterion import Criterion, margin_term
 from narrows.kernels.jit import inline, kernel
+from narrows.kernels.joint import label_at
 from narrows.kernels.sib_scores import (
     ROUNDING_ERROR,
     Clusters,

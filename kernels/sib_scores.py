@@ -145,7 +145,7 @@ def screen(
     """
     width, keep = len(s.scores), 1 - criterion.inv_beta
     s.shift[own] = THETA - 1
-    first = 0
+    first = int(np.int64(0))  # For a literal 0, numba would compile every tile a second time.
     while first < width:
         if width - first >= 40:
             first += _tile40(block, i, scale, clusters.sketch, first, s)

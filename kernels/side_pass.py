@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Floats, Labels, label_at
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.draws import uniform
 from narrows.kernels.elementary import xlogx
 from narrows.kernels.jit import inline, kernel
-from narrows.kernels.joint import weight
+from narrows.kernels.joint import label_at, weight
 from narrows.kernels.simd import LANES, load, store
 from narrows.kernels.softmax import NEVER, draw, softmax
 

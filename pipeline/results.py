@@ -22,6 +22,7 @@ from narrows.query.blocks import blocks
 from narrows.query.exports import EXPORTS
 from narrows.query.method_comparison import methods_table
 from narrows.query.reader import SweepReader
+from narrows.query.rows import membership_matrix, row_partitions
 from narrows.store.artifacts import open_artifact
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
@@ -144,7 +145,7 @@ class Results:
 
     def memberships(self, method: str | None = None, k: int | None = None) -> Float32Array:
         """Return p(cluster | row) in the kept run of a soft method, with shape (rows, clusters)."""
-        return tables.membership_matrix(self._reader, method, k)
+        return membership_matrix(self._reader, method, k)
 
     def curve(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """Return I(T;X) and I(T;Y) at each beta of the best annealing run.
@@ -163,7 +164,7 @@ class Results:
 
     def partitions(self, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """Return each row's id, and its cluster in every partition that the method makes."""
-        return _frame(tables.row_partitions(self._reader, method, k))
+        return _frame(row_partitions(self._reader, method, k))
 
     def column_labels(self, method: str | None = None, k: int | None = None) -> Labels:
         """Return each column's cluster, for a method that also clusters the columns."""

@@ -92,6 +92,12 @@ def corpus(tmp_path):
     return write_corpus(tmp_path / "corpus.jsonl")
 
 
+@pytest.fixture
+def unpacked(monkeypatch):
+    """Runs that are made in this process keep their arrays in Zarr, as those of many rows do."""
+    monkeypatch.setattr("narrows.store.packed.MOST_VALUES", 0)
+
+
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, scheduler):
     """One finished store, which the tests of readers share. None of them may change it."""

@@ -1,22 +1,14 @@
 """The commands and their flags."""
 
 import argparse
+import sys
 from collections.abc import Iterable, Sequence
 
 from narrows import __version__
-from narrows.flows.cli.flags import add_input, add_settings
-from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
-from narrows.flows.config.sweep import Config, Places, SweepOptions
 from narrows.io.export.tables import ENCODERS
-from narrows.io.options import FileOptions
-from narrows.model.graph import GraphOptions
 from narrows.query.exports import EXPORTS
 
-# The settings that `run --help` shows first.
-USUAL = (
-    *("input", "output", "k", "methods", "restarts", "seed", "params"),
-    *("text_column", "id_column", "label_column", "stop_words", "workers"),
-)
+_WITH_SETTINGS = "run", "similarity", "demo", "assign", "rerun", "serve"
 
 
 def _add_choice(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +31,8 @@ def _add_format(parser: argparse.ArgumentParser, choices: Iterable[str], default
     parser.add_argument("--format", "--export-format", choices=list(choices), help=text)
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(chosen: str) -> argparse.ArgumentParser:
+    """Build the parser. Only the chosen command gets its settings, which are slow to import."""
     parser = argparse.ArgumentParser(
         prog="narrows",
         description="Find the themes in large sparse co-occurrence data.",
@@ -58,12 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "Cluster an input into a store, doing only what the store lacks.")
     run.usage = "%(prog)s INPUT -o STORE [options]"
-    add_settings(run, "usual options", Config, only=USUAL)
     run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
     run.add_argument("--dry-run", action="store_true", help="only estimate tasks, time and memory")
-    add_settings(run, "sweep", SweepOptions, without=USUAL)
-    add_input(run, without=USUAL)
-    add_settings(run, "compute", ComputeOptions, without=USUAL)
 
     graph = command("similarity", "Find each row's nearest neighbours, and export that graph.")
     graph.usage = "%(prog)s INPUT -o STORE [options]"
@@ -73,14 +62,9 @@ def build_parser() -> argparse.ArgumentParser:
         help="a .csv, .jsonl, .parquet, .npz or .mtx file; by default, CSV on standard output",
     )
     graph.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
-    add_settings(graph, "places", Places)
-    add_settings(graph, "graph", GraphOptions)
-    add_input(graph)
-    add_settings(graph, "compute", ExecutorOptions)
 
     demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
     demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
-    add_settings(demo, "compute", ComputeOptions, [*ExecutorOptions.model_fields, "prefect"])
 
     status = command("status", "Say what a store holds and what is missing.", reads_store=True)
     status.add_argument("--json", action="store_true", help="print JSON")
@@ -102,14 +86,11 @@ def build_parser() -> argparse.ArgumentParser:
     text = "by default FILE's ending, else csv"
     assign.add_argument("--export-format", choices=ENCODERS, help=text)
     _add_output(assign)
-    add_settings(assign, "input", FileOptions, show_defaults=False)
 
     rerun = command("rerun", "Repeat a sweep's exact config.", reads_store=True)
     rerun.usage = "%(prog)s STORE [INPUT] -o NEW_STORE [options]"
     rerun.add_argument("input", nargs="?", metavar="INPUT", help="by default, the stored data")
     rerun.add_argument("-o", "--output", metavar="NEW_STORE", required=True)
-    add_settings(rerun, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
-    add_settings(rerun, "compute", ComputeOptions)
 
     summary = "List the themes that are kept, split, merged, new and gone."
     compare = command("compare", summary, reads_store=True)
@@ -143,16 +124,21 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--name", help="of the deployment; by default, that of CONFIG")
     serve.add_argument("--rerun", metavar="STORE", help="take the settings from this store")
     serve.add_argument("--sweep", metavar="ID", help="of that store; by default its latest")
-    add_settings(serve, "compute", ExecutorOptions)
 
     methods = command("methods", "List the methods and their parameters.")
     methods.add_argument("--json", action="store_true", help="print JSON")
+
+    if chosen in _WITH_SETTINGS:
+        from narrows.flows.cli.setting_flags import add_setting_flags
+
+        add_setting_flags(commands.choices[chosen], chosen)
     return parser
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     """Parse a command line, in which further inputs or sweeps may follow the flags."""
-    parser = build_parser()
+    argv = sys.argv[1:] if argv is None else argv
+    parser = build_parser(next((word for word in argv if not word.startswith("-")), ""))
     arguments, extra = parser.parse_known_args(argv)
     rest = "sweeps" if arguments.command == "prune" else "more_inputs"
     if extra and (rest not in arguments or any(word.startswith("-") for word in extra)):

@@ -13,16 +13,17 @@ from typing import Any
 from narrows.errors import DamageError, NarrowsError
 from narrows.flows.cli.arguments import parse_arguments
 from narrows.flows.cli.terminal import send_messages_to_stderr
-from narrows.flows.executors.fork_server import start_fork_server
 
 log = logging.getLogger(__name__)
 
 
 def _load_command(arguments: argparse.Namespace) -> Any:
-    """Import a command's module. If it may use an embedded cluster, start the fork server first."""
+    """Import a command's module. If it asks for embedded workers, start the fork server first."""
     given = vars(arguments)
-    computes = "scheduler" in given and arguments.command != "serve"
+    computes = given.get("workers") and arguments.command != "serve"
     if computes and not any(map(given.get, ("scheduler", "cluster", "shard", "dry_run"))):
+        from narrows.flows.executors.fork_server import start_fork_server
+
         start_fork_server()
     gc.disable()  # Imports create no garbage, but trigger many collections.
     try:

@@ -23,7 +23,8 @@ class ExecutorOptions(Settings):
     ] = Field(
         "auto",
         description="where the tasks run: local is an embedded Dask cluster, none is this process "
-        "alone, and the others submit workers as jobs; auto is local, or none for a shard",
+        "alone, and the others submit workers as jobs; auto is local, or none for a small "
+        "job or a shard",
     )
     workers: int | None = Field(
         None,
@@ -79,6 +80,12 @@ class ExecutorOptions(Settings):
     def backend(self) -> str:
         """The back end to use: "scheduler", or a value of `cluster` other than "auto"."""
         return "scheduler" if self.scheduler else self.cluster.replace("auto", "local")
+
+    @property
+    def may_skip_workers(self) -> bool:
+        """Whether a small job may run in this process, because no setting asks for workers."""
+        asked = self.workers or self.threads or self.memory_limit or self.cluster != "auto"
+        return self.backend == "local" and not asked
 
     def _refuse(self, names: tuple[str, ...], reason: str) -> None:
         """Raise ValueError if any of the named settings differs from its default."""
@@ -150,6 +157,10 @@ class ComputeOptions(ExecutorOptions):
     def backend(self) -> str:
         alone = self.shard and self.cluster == "auto" and not (self.workers or self.scheduler)
         return "none" if alone else super().backend
+
+    @property
+    def may_skip_workers(self) -> bool:
+        return super().may_skip_workers and not self.split_fits
 
     @property
     def checkpoint_seconds(self) -> float:

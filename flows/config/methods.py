@@ -9,14 +9,8 @@ from narrows.matrix.kinds import GROUP, LINKS, REDUCED, Kind, stored_kind
 from narrows.methods.registry import find_method, methods_that
 from narrows.model.graph import GraphSpec
 from narrows.model.method import Method
-from narrows.model.problem import (
-    K_COLUMNS,
-    MIN_SIZE,
-    KColumnsParams,
-    MinSizeParams,
-    RowWeightParams,
-)
-from narrows.model.sweep import CONSENSUS, MethodConfig
+from narrows.model.problem import MIN_SIZE, KColumnsParams, MinSizeParams, RowWeightParams
+from narrows.model.sweep import CONSENSUS, K_COLUMNS, MethodConfig
 
 MAX_RUNS = 1_000_000
 

@@ -15,9 +15,9 @@ from distributed import Client, LocalCluster, Security
 
 from narrows.flows.executors.backend import Backend, Capacity
 from narrows.flows.executors.dask_backend import DaskBackend
-from narrows.flows.executors.fork_server import START_METHOD, start_fork_server
+from narrows.flows.executors.fork_server import START_METHOD
 from narrows.flows.executors.worker_watch import WorkerWatch
-from narrows.matrix.scratch_folders import ScratchFolder
+from narrows.matrix.scratch.folders import ScratchFolder
 
 # A scheduler or worker serves HTTP even with no dashboard, and by default on every interface.
 LOOPBACK = "127.0.0.1:0"
@@ -68,8 +68,7 @@ def _new_key(folder: Path) -> Security:
 
 @contextmanager
 def embedded(capacity: Capacity) -> Iterator[Backend]:
-    """Start an embedded cluster and yield its back end."""
-    start_fork_server()
+    """Start an embedded cluster and yield its back end. Call `start_fork_server` first."""
     settings = WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": START_METHOD}
     settings["distributed.scheduler.http.routes"] = []
     with (

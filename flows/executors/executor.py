@@ -1,5 +1,6 @@
 """The executor, which runs a sweep's tasks on whichever back end the settings choose."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -7,21 +8,20 @@ from functools import cached_property
 from itertools import islice
 from queue import Empty, SimpleQueue
 from threading import Lock
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
-from distributed import KilledWorker
 
 from narrows.errors import DamageError, ExecutorError, InputError, StoreAccessError
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.backend import Backend, Capacity, in_process
-from narrows.flows.executors.dask_backend import DaskBackend
-from narrows.flows.executors.embedded import embedded
-from narrows.flows.executors.existing import existing
-from narrows.flows.executors.job_queues import jobs
+from narrows.flows.executors.fork_server import start_fork_server
 from narrows.flows.executors.machine_memory import machine_memory
 from narrows.flows.executors.progress import progress
+
+if TYPE_CHECKING:
+    from narrows.flows.executors.dask_backend import DaskBackend
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -29,6 +29,9 @@ B = TypeVar("B")
 MIN_MEMORY = 400 * 10**6  # A worker's imports alone take about half of this.
 MAX_PENDING = 8192  # the most tasks that are submitted and unfinished at one time
 CHECK_AFTER = 10  # seconds without a result, after which the workers are checked
+# Workers take a few seconds to start. Work that is estimated to take less CPU time than this runs
+# on threads of the command, unless a setting asks for workers.
+SMALL_SECONDS = 10
 # These faults of the store or the executor end a stage, because every task would meet them.
 FATAL = (OSError, DamageError, ExecutorError, StoreAccessError)
 
@@ -52,6 +55,7 @@ class Executor:
     def __init__(self, options: ExecutorOptions, fixed_size: bool = False) -> None:
         self._options, self._fixed_size = options, fixed_size
         self._memory = _parse_memory(options.memory_limit) if options.memory_limit else None
+        self._is_small = options.may_skip_workers
         self._stack = ExitStack()
         self._checking = Lock()  # Several threads may be waiting for results.
 
@@ -61,27 +65,49 @@ class Executor:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
+    def expect(self, seconds: float) -> None:
+        """Announce the CPU time of the next tasks. If it is not small, workers do all the rest."""
+        self._is_small &= seconds <= SMALL_SECONDS
+
+    @property
+    def is_in_process(self) -> bool:
+        """Whether the next tasks run on threads of this process."""
+        return self._is_small or self._options.backend == "none"
+
     @property
     def capacity(self) -> Capacity:
         """The number and size of the workers. Only an existing scheduler has to be asked."""
         options = self._options
         if options.scheduler:
-            assert isinstance(self.backend, DaskBackend)
-            return self.backend.capacity()
+            return cast("DaskBackend", self.backend).capacity()
+        if self._is_small:
+            return Capacity(1, CPU_COUNT, machine_memory())
         threads = options.threads or 1
         default_workers = 1 if options.backend == "none" else max(1, CPU_COUNT // threads)
         workers = options.workers or default_workers
         return Capacity(workers, threads, self._memory or machine_memory() // workers)
 
-    @cached_property
+    @property
     def backend(self) -> Backend:
-        """The back end, which is started or connected on first access."""
+        """The back end for the next tasks, which is started or connected on first access."""
+        return self._threads if self.is_in_process else self._workers
+
+    @cached_property
+    def _threads(self) -> Backend:
+        return self._stack.enter_context(in_process(self.capacity.threads))
+
+    @cached_property
+    def _workers(self) -> Backend:
+        if self._options.backend == "local":
+            start_fork_server()  # It makes its imports while this process imports Dask.
+        from narrows.flows.executors.embedded import embedded
+        from narrows.flows.executors.existing import existing
+        from narrows.flows.executors.job_queues import jobs
+
         enter = self._stack.enter_context
         match self._options.backend:
             case "scheduler":
                 return enter(existing(self._options))
-            case "none":
-                return enter(in_process(self.capacity.threads))
             case "local":
                 return enter(embedded(self.capacity))
         return enter(jobs(self._options, self.capacity, self._fixed_size))
@@ -141,10 +167,17 @@ class Executor:
                 submit(1)
 
     def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-        """Yield `function(item)` for each item in order, with a bounded number of tasks pending."""
+        """Yield `function(item)` for each item in order, with a bounded number of tasks pending.
+
+        The number of items is unknown. So a job stops being small when it has taken too long.
+        """
         pending: deque[Any] = deque()
-        limit = 0
+        limit, started = 0, time.process_time()
         for item in items:
+            if self._is_small and (spent := time.process_time() - started) > SMALL_SECONDS:
+                while pending:
+                    yield self.result(pending.popleft())
+                self.expect(spent)
             limit = limit or 4 * max(1, len(self.backend.slots()))
             pending.append(self.backend.submit(function, (item,)))
             if len(pending) > limit:
@@ -165,6 +198,8 @@ def _parse_memory(text: str) -> int:
 
 def failure_reason(error: Exception) -> str:
     """Describe a task's error for the user."""
+    from distributed import KilledWorker
+
     if isinstance(error, KilledWorker):
         return "each worker that tried it died, perhaps for lack of memory (`memory_limit`)"
     return f"{type(error).__name__}: {error}"

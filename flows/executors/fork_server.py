@@ -30,7 +30,7 @@ def _socket_folder() -> str:
     """Return a scratch folder for the server's socket, with a path that is short enough."""
     from multiprocessing.util import Finalize
 
-    from narrows.matrix.scratch_folders import ScratchFolder, remove_abandoned_folders
+    from narrows.matrix.scratch.folders import ScratchFolder, remove_abandoned_folders
 
     is_short = len(os.fsencode(tempfile.gettempdir())) <= MAX_SOCKET_PARENT
     parent = tempfile.gettempdir() if is_short else "/tmp"

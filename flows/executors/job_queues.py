@@ -24,7 +24,7 @@ from narrows.flows.executors.embedded import LOOPBACK, WORKER_SETTINGS, quiet_da
 from narrows.flows.executors.fork_server import ENVIRONMENT
 from narrows.flows.executors.job_watchdog import JobWatchdog, patient, reason_of
 from narrows.flows.executors.worker_watch import WorkerWatch
-from narrows.matrix.scratch_folders import ScratchFolder, remove_abandoned_folders
+from narrows.matrix.scratch.folders import ScratchFolder, remove_abandoned_folders
 
 log = logging.getLogger(__name__)
 

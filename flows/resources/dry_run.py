@@ -9,7 +9,16 @@ from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import check_memory, command_memory, dense_notes, memory_for
-from narrows.flows.resources.tasks import fit_cost, seconds, shard_runs, task_cost, tasks_of
+from narrows.flows.resources.tasks import (
+    PAIR_COST,
+    STEP_COST,
+    fit_cost,
+    seconds,
+    shard_runs,
+    sweep_seconds,
+    task_cost,
+    tasks_of,
+)
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
@@ -22,9 +31,6 @@ from narrows.store.root import Store
 from narrows.store.runs import scan_runs
 from narrows.store.summaries import find_summaries
 from narrows.wording import counted, duration, matrix_size, size, text_table
-
-STEP_COST = 0.6  # the cost of a recombination step, as a share of the cost of a restart
-PAIR_COST = 0.025  # the cost of finding the neighbours of one row
 
 Work = tuple[str, int, list[float]]  # a title, the number of tasks, and each remaining task's cost
 
@@ -81,6 +87,7 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
         rows = rows_to_cluster(data.matrix(MAIN))
         rungs = next_rungs({}, rows)
         sweep = with_ladders(sweep, dict.fromkeys(searching, Ladder(tried=rungs, chosen=rungs[-1])))
+    executor.expect(sweep_seconds(sweep, metadata))
     with executor:
         capacity = executor.capacity
         memory = memory_for(config, data, sweep, executor)

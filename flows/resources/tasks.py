@@ -12,6 +12,9 @@ from narrows.selection.folds import folds
 
 Task = list[Run]  # the runs that one fit yields, in ascending k
 SECONDS_PER_NONZERO = 3e-9  # for one unit of cost, on the machine of docs/speed.md
+SECONDS_PER_TASK = 0.01  # what a task takes on any matrix, however small
+STEP_COST = 0.6  # the cost of a recombination step, as a share of the cost of a restart
+PAIR_COST = 0.025  # the cost of finding the neighbours of one row
 
 
 def tasks_of(runs: Iterable[Run]) -> list[Task]:
@@ -43,6 +46,12 @@ def task_cost(task: Task, rows: int) -> float:
 def seconds(cost: float, metadata: Mapping[str, Any]) -> float:
     """Convert a relative cost to seconds on a matrix. A row takes as long as 10 nonzeros."""
     return float(SECONDS_PER_NONZERO * cost * (metadata["nonzeros"] + 10 * metadata["shape"][0]))
+
+
+def sweep_seconds(sweep: Sweep, metadata: Mapping[str, Any]) -> float:
+    """Estimate the CPU time of a whole sweep, with a step of recombination for each task."""
+    costs = [task_cost(task, metadata["shape"][0]) for task in tasks_of(sweep.planned)]
+    return (1 + STEP_COST) * (seconds(sum(costs), metadata) + SECONDS_PER_TASK * len(costs))
 
 
 def shard_runs(sweep: Sweep, rows: int, options: ComputeOptions) -> list[Run]:

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from distributed import get_worker
-
 from narrows.errors import ExecutorError
 from narrows.flows.executors.backend import Capacity, memory_below_pause
+from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import Memory
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import GRAPH, MAIN
@@ -26,6 +25,20 @@ from narrows.store.root import Store
 _lock = threading.Lock()
 
 
+class Host(NamedTuple):
+    """What tasks share with the main process, if they run on its threads."""
+
+    store: Store
+    capacity: Capacity
+    has_checkpoints: bool  # whether the store had any when the stage began
+
+    @classmethod
+    def of(cls, store: Store, executor: Executor) -> "Host | None":
+        if not executor.is_in_process:
+            return None
+        return cls(store, executor.capacity, bool(store.collection("checkpoints").keys()))
+
+
 class TaskContext(NamedTuple):
     """What the tasks of a sweep have in common."""
 
@@ -34,14 +47,14 @@ class TaskContext(NamedTuple):
     graphs: dict[str, str]  # the path of the graph's artifact, for each method that needs one
     memory: Memory
     checkpoint_seconds: float = 0
-    capacity: Capacity | None = None  # set if tasks run in the main process and not on Dask
+    host: Host | None = None  # set if tasks run in the main process and not on Dask
 
 
 @lru_cache(maxsize=2)
-def _open_dataset(url: str, dataset: str) -> tuple[Store, StoredDataset]:
-    store = Store(url)
+def _open_dataset(place: str | Store, dataset: str) -> tuple[Store, StoredDataset]:
+    store = Store(place) if isinstance(place, str) else place
     if not store.exists:
-        raise ExecutorError(f"A worker sees no store at {url}. Put it on a shared disk or on S3.")
+        raise ExecutorError(f"A worker sees no store at {place}. Put it on a shared disk or on S3.")
     return store, StoredDataset(open_artifact(store.objects, dataset))
 
 
@@ -50,12 +63,14 @@ def _open_graph(url: str, path: str) -> Matrix:
     return read_square(open_artifact(Store(url).objects, path))
 
 
-def _capacity(context: TaskContext) -> Capacity | None:
-    """Return the threads and memory of the process that runs this task, if they are known."""
+def _worker_capacity() -> Capacity | None:
+    """Return the threads and memory of the Dask worker that runs this task, if one does."""
+    from distributed import get_worker
+
     try:
         worker = get_worker()
-    except ValueError:
-        return context.capacity
+    except ValueError:  # The main process leads a split fit or a large tree.
+        return None
     memory = worker.memory_manager
     limit = memory_below_pause(memory.memory_limit, memory.memory_pause_fraction)
     return Capacity(1, worker.state.nthreads, limit)
@@ -66,9 +81,10 @@ def open_matrices(
 ) -> tuple[Store, dict[str, Matrix]]:
     """Open the main matrix, the further inputs in `names`, and the graph at a path, if any."""
     with _lock:
-        if capacity := _capacity(context):
+        if capacity := context.host.capacity if context.host else _worker_capacity():
             CACHE.resize(context.memory.cache(capacity))
-        store, dataset = _open_dataset(context.url, context.dataset)
+        place = context.host.store if context.host else context.url
+        store, dataset = _open_dataset(place, context.dataset)
         matrices = {name: dataset.matrix(name) for name in (MAIN, *names)}
         if graph:
             matrices[GRAPH] = _open_graph(context.url, graph)
@@ -93,7 +109,9 @@ def open_problem(
             "Install the same narrows everywhere."
         )
     is_stepped = bool(pool and method.cost.widest)
-    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds, is_stepped)
+    # Dask may be repeating a task that saved checkpoints on a worker that was then lost.
+    may_resume = not context.host or context.host.has_checkpoints
+    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds, is_stepped, may_resume)
     params = method.params.parse(config.params)
     yield store, method, Problem(matrices, params, k, seed, checkpoints, pool)
     checkpoints.discard()

@@ -10,12 +10,13 @@ from narrows.flows.stages.workspace import Workspace
 from narrows.io.source import Source
 from narrows.io.text.corpus import Mapper
 from narrows.matrix.kinds import MAIN, REDUCED
-from narrows.matrix.scratch_folders import naming_temporary_folder
+from narrows.matrix.scratch.folders import naming_temporary_folder
 from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.keys import content_key
 from narrows.preprocess.reduction import reduced
 from narrows.query.word_classes import load_word_classes, with_word_classes
-from narrows.store.datasets import StoredDataset, copy_dataset, open_dataset, save_dataset
+from narrows.store.dataset_writing import copy_dataset, save_dataset
+from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
 from narrows.wording import log_notes, matrix_size
 

@@ -5,6 +5,7 @@ lacks, and returns keys.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Protocol, TypeVar
 
 from narrows.flows.config.rerun import StoredInput
@@ -16,7 +17,7 @@ from narrows.flows.stages.report import report
 from narrows.flows.stages.select import recombine
 from narrows.flows.stages.similarity import similarity
 from narrows.flows.stages.workspace import Workspace
-from narrows.matrix.scratch_folders import remove_abandoned_folders
+from narrows.matrix.scratch.folders import remove_abandoned_folders
 from narrows.store.leases import Lease
 
 Stage = TypeVar("Stage", bound=Callable[..., Any])
@@ -31,7 +32,8 @@ class Wrapper(Protocol):
 def run_sweep(workspace: Workspace, wrap: Wrapper = lambda stage: stage) -> str:
     """Run the stages and return the sweep's id. `wrap` can turn each stage into a Prefect task."""
     remove_abandoned_folders()
-    with workspace.store.writing() as lease:
+    store = workspace.store
+    with store.writing() as lease, nullcontext() if workspace.config.shard else store.bundling():
         return _run_stages(workspace, wrap, lease)
 
 

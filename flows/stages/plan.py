@@ -4,6 +4,7 @@ from typing import Any
 
 from narrows.flows.config.resolve import sweep_of
 from narrows.flows.resources.memory import check_memory, memory_for
+from narrows.flows.resources.tasks import sweep_seconds
 from narrows.flows.stages.search_k import search_k
 from narrows.flows.stages.workspace import Workspace
 from narrows.store.datasets import open_dataset
@@ -18,6 +19,7 @@ def plan(workspace: Workspace, dataset: str, identity: dict[str, Any]) -> str:
     sweep = sweep_of(config, data)
     if sweep.ladders:
         sweep = search_k(workspace, data, sweep)
+    executor.expect(sweep_seconds(sweep, data.metadata))
     if not (config.prepare_only or find_report(store, sweep)):
         check_memory(memory_for(config, data, sweep, executor), executor.capacity, sweep)
     provenance = {"config": config.recorded(), "input": identity}

@@ -12,6 +12,7 @@ from narrows.errors import InputError
 from narrows.flows.config.resolve import with_ladders
 from narrows.flows.config.sweep import MAX_K
 from narrows.flows.resources.memory import check_memory, memory_for
+from narrows.flows.resources.tasks import sweep_seconds
 from narrows.flows.stages.fit import complete
 from narrows.flows.stages.similarity import store_graphs
 from narrows.flows.stages.workspace import Workspace
@@ -56,6 +57,7 @@ def search_k(workspace: Workspace, data: StoredDataset, sweep: Sweep) -> Sweep:
         status = scan_runs(workspace.store, refits.planned)
         if status.missing:
             log.info("Searching for k: trying %s.", k_ranges(run.k for run in status.missing))
+            executor.expect(sweep_seconds(refits, data.metadata))
             memory = memory_for(workspace.config, data, refits, executor)
             check_memory(memory, executor.capacity, refits)
             context = workspace.task_context(data, refits, graphs)

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from narrows.errors import DamageError, FailedRunsError, InputError
 from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.resources.memory import graph_memory
-from narrows.flows.stages.context import TaskContext, open_matrices
+from narrows.flows.resources.tasks import PAIR_COST, seconds
+from narrows.flows.stages.context import Host, TaskContext, open_matrices
 from narrows.flows.stages.workspace import Workspace
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP, MAIN
@@ -77,7 +78,9 @@ def _neighbours(
         log.warning("%s; computing it again.", fault)
     log.info("Neighbours: %s, %d to do.", counted(len(keys), "part"), len(missing))
     if missing:
-        context = TaskContext(store.url, dataset.artifact.path, {}, graph_memory(dataset.metadata))
+        executor.expect(seconds(PAIR_COST * sum(map(len, missing)), dataset.metadata))
+        memory, host = graph_memory(dataset.metadata), Host.of(store, executor)
+        context = TaskContext(store.url, dataset.artifact.path, {}, memory, host=host)
         calls = [Call(list_neighbours, (context, spec, p, keys[p]), len(p)) for p in missing]
         for _, error in executor.perform("Neighbours", calls):
             if isinstance(error, InputError):

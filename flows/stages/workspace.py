@@ -7,7 +7,7 @@ from narrows.flows.config.rerun import StoredInput
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import memory_for
-from narrows.flows.stages.context import TaskContext
+from narrows.flows.stages.context import Host, TaskContext
 from narrows.io.source import Source
 from narrows.model.sweep import Sweep
 from narrows.query.reader import SweepReader
@@ -47,5 +47,5 @@ class Workspace:
             {name: self.store.require_artifact("graphs", key).path for name, key in graphs.items()},
             memory_for(config, dataset, sweep, self.executor),
             config.checkpoint_seconds,
-            self.executor.capacity if config.backend == "none" else None,
+            Host.of(self.store, self.executor),
         )

@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.matrix.blocked import Matrix, in_memory, to_input_order
+from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.joint import information
 from narrows.matrix.kinds import LABEL, MAIN, SECOND
@@ -18,6 +18,7 @@ from narrows.matrix.validation import as_matrix, check_matrix
 from narrows.methods.voronoi import associative, discriminative
 from narrows.methods.voronoi.dependence import dense_contingency
 from narrows.model.dataset import arrange
+from narrows.model.result import to_input_order
 
 
 class _Cells(RestartedClusterer):

@@ -8,14 +8,13 @@ import pandas as pd
 
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Float32Array, Labels
-from narrows.matrix.blocked import to_input_order
 from narrows.matrix.kinds import MAIN
 from narrows.methods.annealed import ib
 from narrows.methods.annealed.bottleneck import fitted_clusters
 from narrows.methods.shared.soft_clusters import Profiles, place
 from narrows.model.dataset import arrange
 from narrows.model.problem import Problem
-from narrows.model.result import ROWS, Partition
+from narrows.model.result import ROWS, Partition, to_input_order
 
 
 @dataclass(eq=False, repr=False)

@@ -6,11 +6,12 @@ from typing import Any, Self
 from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Labels
-from narrows.matrix.blocked import in_memory, to_input_order
+from narrows.matrix.blocked import in_memory
 from narrows.matrix.kinds import GRAPH, MAIN, InputKind
 from narrows.methods.pairwise import pairwise
 from narrows.model.dataset import arrange
 from narrows.model.graph import default_weighting
+from narrows.model.result import to_input_order
 from narrows.model.sweep import RECOMBINE
 from narrows.neighbours.in_process import build_graph
 

@@ -12,7 +12,7 @@ from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
-from narrows.matrix.blocked import Matrix, repeat_per_nonzero, to_input_order
+from narrows.matrix.blocked import Matrix, repeat_per_nonzero
 from narrows.matrix.joint import bits, joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.sequential import sib
@@ -22,7 +22,7 @@ from narrows.methods.shared.hard_clusters import cheapest, merge_costs
 from narrows.model.dataset import arrange
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.method import Method
-from narrows.model.result import Partition
+from narrows.model.result import Partition, to_input_order
 from narrows.model.sweep import RECOMBINE
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate.files import to_nfc
-from narrows.matrix.scratch import StringColumn
+from narrows.matrix.scratch.files import StringColumn
 
 
 def place_of(path: Path, line: int) -> str:

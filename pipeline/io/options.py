@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from narrows.matrix.kinds import InputKind, Scale
-from narrows.model.settings import Settings
+from narrows.matrix.kinds import InputKind
+from narrows.model.settings import Scale, Settings
 
 MAX_NGRAM = 10
 MAX_WINDOW = 100

@@ -129,13 +129,6 @@ def stored_order(rows: int) -> Ints:
     return permutation(rows, seed=0)
 
 
-def to_input_order(values: Any, position: Ints) -> Any:
-    """Undo the shuffle of an array whose first axis is the stored rows."""
-    result = np.empty_like(values)
-    result[position] = values
-    return result
-
-
 def block_bounds(indptr: Ints) -> Ints:
     """Return the row numbers that cut a matrix into blocks of bounded rows and nonzeros."""
     bounds, rows = [0], len(indptr) - 1

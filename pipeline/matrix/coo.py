@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, issparse
 
 from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch import ScratchFile, Slot
+from narrows.matrix.scratch.files import ScratchFile, Slot
 
 BATCH = 2**19  # nonzeros
 

@@ -1,8 +1,6 @@
 """The kinds of matrix, and the names of the inputs that a method may receive."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 MAIN, SECOND = "X", "second"
 LINKS = "links"  # square: 1 for rows that must be together, and -1 for rows that must not
@@ -15,9 +13,6 @@ CONSTRAINTS = LINKS, SEED
 Kind = Literal["counts", "vectors", "similarities"]
 InputKind = Literal[Kind, "distances", "confusion"]  # The last two are stored as similarities.
 SQUARE = ("similarities", "distances", "confusion")
-
-# A distance d becomes exp(-d / scale). "auto" is the mean distance to the 10 nearest neighbours.
-Scale = Annotated[float, Field(gt=0)] | Literal["auto"]
 
 
 def stored_kind(kind: InputKind) -> Kind:

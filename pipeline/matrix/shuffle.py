@@ -13,7 +13,7 @@ from narrows.matrix.blocked import Matrix, block_bounds
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.coo import CooBatch, compact, joined
 from narrows.matrix.kinds import Kind
-from narrows.matrix.scratch import ScratchFile, Slot
+from narrows.matrix.scratch.files import ScratchFile, Slot
 from narrows.matrix.validation import check_matrix
 
 GROUPS = 4096  # Each batch is sorted into this many groups of consecutive stored rows.

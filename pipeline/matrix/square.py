@@ -5,13 +5,14 @@ Stored zeros are kept throughout, since a distance of 0 differs from a missing d
 
 import math
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, safely_cast_index_arrays
 
 from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.elementary import exps
-from narrows.matrix.kinds import InputKind, Scale
+from narrows.matrix.kinds import InputKind
 
 NEAREST = 10  # the number of neighbours whose mean distance is the automatic scale
 
@@ -65,7 +66,7 @@ def symmetrised(matrix: csr_array, mutual: bool = False) -> csr_array:
     return keep_entries(union, both.data.imag == 2) if mutual else union
 
 
-def decayed(distances: csr_array, scale: Scale) -> csr_array:
+def decayed(distances: csr_array, scale: float | Literal["auto"]) -> csr_array:
     """Turn each stored distance d into the similarity exp(-d / scale), which never falls to 0."""
     if scale == "auto":
         rows = (distances.data[start:stop] for start, stop in pairwise(distances.indptr))
@@ -76,7 +77,9 @@ def decayed(distances: csr_array, scale: Scale) -> csr_array:
     return with_data(distances, exps(-distances.data / scale))
 
 
-def as_similarities(matrix: csr_array, kind: InputKind, scale: Scale) -> csr_array:
+def as_similarities(
+    matrix: csr_array, kind: InputKind, scale: float | Literal["auto"]
+) -> csr_array:
     """Convert a user's square matrix to symmetric similarities with no diagonal."""
     if kind == "confusion":  # Element [x, x'] counts how often x' is taken for x.
         matrix = with_data(matrix, matrix.data / matrix.sum(axis=0)[matrix.indices])

@@ -1,44 +1,61 @@
 """The table of all methods by name. To add a method, write its module and list it here."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError, suggest
-from narrows.model.method import Method
 
-_MODULES = (
-    "sequential.sib",
-    "sequential.tree.method",
-    "annealed.ib",
-    "annealed.distortion",
-    "annealed.dib",
-    "annealed.em",
-    "pairwise.pairwise",
-    "sequential.aib",
-    "sequential.bayes_sib",
-    "sequential.two_way",
-    "sequential.parallel_ib",
-    "sequential.aspect",
-    "voronoi.discriminative",
-    "voronoi.associative",
-    "annealed.cross_partition",
-    "pairwise.coupled",
-    "sequential.side_ib",
-    "baselines.kmeans",
-    "baselines.kmedians",
-    "baselines.medoids",
-    "baselines.soft_kmeans",
-    "baselines.fuzzy_cmeans",
-    "baselines.linkage",
-    "baselines.superparamagnetic",
-    "baselines.som",
-    "baselines.blockmodel",
-)
-METHODS: dict[str, Method[Any]] = {
-    method.name: method
-    for method in (import_module(f"narrows.methods.{module}").METHOD for module in _MODULES)
+if TYPE_CHECKING:
+    from narrows.model.method import Method
+
+_MODULES = {
+    "sib": "sequential.sib",
+    "tree": "sequential.tree.method",
+    "ib": "annealed.ib",
+    "id": "annealed.distortion",
+    "dib": "annealed.dib",
+    "em": "annealed.em",
+    "pairwise": "pairwise.pairwise",
+    "aib": "sequential.aib",
+    "bayes-sib": "sequential.bayes_sib",
+    "two-way": "sequential.two_way",
+    "parallel-ib": "sequential.parallel_ib",
+    "aspect": "sequential.aspect",
+    "discriminative": "voronoi.discriminative",
+    "associative": "voronoi.associative",
+    "cross-partition": "annealed.cross_partition",
+    "coupled": "pairwise.coupled",
+    "side-ib": "sequential.side_ib",
+    "kmeans": "baselines.kmeans",
+    "kmedians": "baselines.kmedians",
+    "medoids": "baselines.medoids",
+    "soft-kmeans": "baselines.soft_kmeans",
+    "fuzzy-cmeans": "baselines.fuzzy_cmeans",
+    "linkage": "baselines.linkage",
+    "superparamagnetic": "baselines.superparamagnetic",
+    "som": "baselines.som",
+    "blockmodel": "baselines.blockmodel",
 }
+
+
+class _Methods(Mapping[str, "Method[Any]"]):
+    """The methods by name. Each is imported on first use, since most commands need one or none."""
+
+    def __getitem__(self, name: str) -> Method[Any]:
+        method: Method[Any] = import_module(f"narrows.methods.{_MODULES[name]}").METHOD
+        return method
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
+
+
+METHODS = _Methods()
 
 
 def find_method(name: str) -> Method[Any]:

@@ -16,10 +16,11 @@ from narrows.matrix import kinds, square
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.coo import CooStream
-from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, Scale, stored_kind
+from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, stored_kind
 from narrows.matrix.shuffle import shuffled
 from narrows.matrix.validation import check_matrix, check_shape, check_values
 from narrows.model.keys import content_key
+from narrows.model.settings import Scale
 
 PIECE = 2**14  # the number of rows of an annotation that are read at a time
 

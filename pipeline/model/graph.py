@@ -8,9 +8,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from narrows.errors import InputError
-from narrows.matrix.kinds import GROUP, MAIN, Kind, Scale
+from narrows.matrix.kinds import GROUP, MAIN, Kind
 from narrows.model.keys import content_key
-from narrows.model.settings import Settings
+from narrows.model.settings import Scale, Settings
 from narrows.model.versions import VERSIONS
 
 DEFAULT_TOP = 30

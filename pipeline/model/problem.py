@@ -14,7 +14,6 @@ from narrows.model.settings import Settings
 
 P = TypeVar("P", bound=Settings)
 
-K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
 MIN_SIZE = "min_size"  # the parameter of `MinSizeParams`
 
 

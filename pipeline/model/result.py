@@ -57,3 +57,10 @@ class Result:
     def canonical(self) -> "Result":
         """Return the result with the clusters of every partition numbered from the largest down."""
         return replace(self, partitions={n: p.canonical() for n, p in self.partitions.items()})
+
+
+def to_input_order(values: Any, position: Ints) -> Any:
+    """Undo the shuffle of an array whose first axis is the stored rows."""
+    result = np.empty_like(values)
+    result[position] = values
+    return result

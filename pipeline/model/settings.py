@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 from types import NoneType
-from typing import Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from narrows.errors import InputError, suggest
 
 # Marks a setting that release 1 did not have, as in `depth: Annotated[int, ADDED] = Field(...)`.
 ADDED = "added after release 1"
 
+# A distance d becomes exp(-d / scale). "auto" is the mean distance to the 10 nearest neighbours.
+Scale = Annotated[float, Field(gt=0)] | Literal["auto"]
+
 
 class Settings(BaseModel):
     """An immutable group of typed settings that refuses unknown names."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # A command uses few of these classes, so each builds its validator on first use.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], where: str = "") -> Self:

@@ -18,6 +18,11 @@ class Recommendation(NamedTuple):
     k: int | None
     reason: str
 
+    def sentence(self, method: str) -> str:
+        if self.k is None:
+            return f"No k is recommended for {method}: {self.reason}."
+        return f"Recommended for {method}: k={self.k}, since {self.reason}."
+
 
 @dataclass(frozen=True)
 class Summary:

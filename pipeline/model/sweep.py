@@ -14,6 +14,7 @@ from narrows.wording import k_ranges
 RECOMBINE = 8  # the default number of restarts that are recombined
 REFIT = -1  # the restart number of a held-out refit
 BEST, CONSENSUS = "best", "consensus"
+K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ class Export(NamedTuple):
 
 
 EXPORTS = {
-    "labels": Export("tables:row_partitions", at_one_k=True),
-    "confidence": Export("tables:confidence", at_one_k=True),
-    "memberships": Export("tables:memberships", at_one_k=True),
+    "labels": Export("rows:row_partitions", at_one_k=True),
+    "confidence": Export("rows:confidence", at_one_k=True),
+    "memberships": Export("rows:memberships", at_one_k=True),
     "clusters": Export("tables:clusters", at_one_k=True),
     "hierarchy": Export("tables:hierarchy"),
     "tree": Export("tables:tree"),

@@ -1,20 +1,20 @@
-"""Opening a stored sweep, and finding the summary and the run that a method and a k refer to."""
+"""Opening a stored sweep, and finding the summary and the run that a method and a k refer to.
+
+The code that computes a missing summary is imported on first use, since it is slow to import.
+"""
 
 import logging
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.methods.registry import find_method
-from narrows.model.method import Method
-from narrows.model.problem import K_COLUMNS
 from narrows.model.summary import Summary
-from narrows.model.sweep import MethodConfig, Selection
-from narrows.selection.kept import select
+from narrows.model.sweep import K_COLUMNS, MethodConfig, Selection
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
@@ -22,9 +22,10 @@ from narrows.store.runs import RunCollections, RunStatus, StoredResult, scan_run
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_summaries, read_summary
 from narrows.store.sweeps import open_sweep
-from narrows.summary.aggregate import summarise
-from narrows.summary.tree import summarise_tree
 from narrows.wording import k_ranges
+
+if TYPE_CHECKING:
+    from narrows.model.method import Method
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,9 @@ class SweepReader:
         """The summary of each method that has a finished restart, computed here if not stored."""
         if self.saved_summaries:
             return {name: self.summary(name) for name in self.sweep.methods}
+        from narrows.selection.kept import select
+        from narrows.summary.aggregate import summarise
+
         for gap in self.gaps:
             log.warning(gap)
         selection = self._selection or select(self.sweep, self.run_status.done, derive=None)
@@ -110,7 +114,7 @@ class SweepReader:
         known = ", ".join(config.name for config in found or self.sweep.configs)
         raise InputError(f"This sweep {problem}. Give `{self._prefix}method` one of: {known}.")
 
-    def method(self, name: str | None) -> Method[Any]:
+    def method(self, name: str | None) -> "Method[Any]":
         """Return the registry's definition of one of the sweep's methods."""
         return find_method(self.config(name).method)
 
@@ -152,6 +156,8 @@ class SweepReader:
         if k in summary.levels["k"]:
             return summary, summary.levels["k"].tolist().index(k)
         if (config.name, k) not in self._cuts:
+            from narrows.summary.tree import summarise_tree
+
             restarts = [done for done in self.run_status.done if done.run.config == config]
             fit = self.sweep, config, self.kept_run(method, None), restarts, summary.recommendation
             self._cuts[config.name, k] = summarise_tree(self.dataset, *fit, [k], summary.nodes)

@@ -8,45 +8,14 @@ from numpy.typing import NDArray
 
 from narrows.errors import InputError
 from narrows.hierarchy.lineage import node_name
-from narrows.kernels.arrays import Float32Array, Floats, Ints
-from narrows.matrix.blocked import to_input_order
+from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import SEED
 from narrows.methods.registry import methods_that
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.result import COLUMNS, ROWS
+from narrows.model.result import COLUMNS, to_input_order
 from narrows.model.summary import Columns, as_columns, only
 from narrows.query.reader import SweepReader
 from narrows.summary.terms import SEPARATOR
-
-
-def _labelled(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    return {"id": reader.dataset.ids, "cluster": reader.labels(method, k)}
-
-
-def _as_float64(values: Float32Array) -> Floats:
-    """Convert through the shortest decimal form, so that 0.1 is not written as 0.10000000149."""
-    return values.astype(str).astype(float)
-
-
-def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
-    values = reader.confidence(method, k)
-    return _labelled(reader, method, k) | {"confidence": _as_float64(values)}
-
-
-def membership_matrix(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
-    """Return p(cluster | row) in input order, with shape (rows, clusters)."""
-    soft = reader.kept_run(method, k).memberships()
-    if soft is None:
-        name = reader.config(method).name
-        raise InputError(f"{name} makes hard clusters, so it has labels and no memberships.")
-    return np.asarray(to_input_order(soft, reader.dataset.position))
-
-
-def memberships(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    """Return each row's id and cluster, and a column of p(cluster | row) for each cluster."""
-    by_cluster = enumerate(membership_matrix(reader, method, k).T)
-    return _labelled(reader, method, k) | {f"p{c}": _as_float64(p) for c, p in by_cluster}
 
 
 def method_table(table: str, reader: SweepReader, method: str | None, k: int | None) -> Columns:
@@ -150,15 +119,6 @@ def limit_to_k(reader: SweepReader, method: str | None, k: int | None, columns: 
     if k not in reader.sweep.ks and k not in columns["k"]:
         reader.k(method or reader.sweep.methods[0], k)  # If there is no such k, this raises.
     return only(columns, columns["k"] <= k if "parent" in columns else columns["k"] == k)
-
-
-def row_partitions(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    """Return each row's id and cluster, and its cluster in any further partitions."""
-    columns = _labelled(reader, method, k)
-    if reader.method(method).outputs.several_partitions:
-        for name, labels in [*reader.kept_run(method, k).hard(ROWS).items()][1:]:
-            columns[name] = to_input_order(labels, reader.dataset.position)
-    return columns
 
 
 def column_partition(reader: SweepReader, method: str | None, k: int | None) -> Columns:

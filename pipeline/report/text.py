@@ -10,7 +10,7 @@ from narrows.hierarchy.main_tree import main_tree
 from narrows.matrix.kinds import GROUP, LABEL
 from narrows.metrics.titles import level_titles
 from narrows.model.method import Metric
-from narrows.model.summary import Recommendation, Summary, as_rows, only
+from narrows.model.summary import Summary, as_rows, only
 from narrows.query.analogies import analogies, has_analogies
 from narrows.query.blocks import blocks
 from narrows.query.method_comparison import MethodComparison, compare_methods
@@ -163,14 +163,7 @@ def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator
         yield ""
     for method, summary in summaries.items():
         yield from group_agreement(method, summary)
-        yield recommendation_sentence(method, summary.recommendation)
+        yield summary.recommendation.sentence(method)
     yield from map(spell, best_pairs(reader))
     if compared := compare_methods(reader):
         yield from map(spell, comparison_table(compared))
-
-
-def recommendation_sentence(method: str, recommendation: Recommendation) -> str:
-    """Return a sentence that gives a method's recommended k, or the reason why there is none."""
-    if recommendation.k is None:
-        return f"No k is recommended for {method}: {recommendation.reason}."
-    return f"Recommended for {method}: k={recommendation.k}, since {recommendation.reason}."

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Labels
@@ -86,6 +85,8 @@ def consensus_result(
     closest = result_of(int(np.argmax(nearness)))
     if labels.max() != closest.labels.max() or max(nearness) == 1:
         return closest
+    from scipy.optimize import linear_sum_assignment  # This is slow to import.
+
     number = linear_sum_assignment(contingency(labels, closest.labels).toarray(), maximize=True)[1]
     rows = replace(closest.partitions[ROWS], labels=np.append(number, -1).astype(np.int32)[labels])
     note = (

@@ -13,6 +13,7 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,10 +24,12 @@ from zarr.codecs import ZstdCodec
 
 from narrows.errors import DamageError, TransientError
 from narrows.model.keys import content_key
+from narrows.store.packed import is_short, pack, unpack
 from narrows.store.storage.objects import Objects
 from narrows.store.zarr_view import ZarrView
 
 METADATA = "zarr.json"
+PACKED = "packed"  # the field of a record that holds its short arrays
 CHUNK = 2**20  # the most array elements in one Zarr chunk
 # `prune` removes an incomplete artifact only after it has seen it so for this many seconds.
 GRACE = 2
@@ -46,8 +49,10 @@ def group_metadata(attributes: Mapping[str, Any]) -> bytes:
 class Draft:
     """An artifact that is being written. Readers do not see it until `commit` is called."""
 
-    def __init__(self, objects: Objects, collection: str, key: str) -> None:
-        self._objects = objects
+    def __init__(self, objects: Objects, collection: str, key: str, packs: bool = False) -> None:
+        """With `packs`, short arrays go into the record, and are no objects of their own."""
+        self._objects, self._packs = objects, packs
+        self._packed: dict[str, Any] = {}
         self._path = f"{collection}/{key}-{secrets.token_hex(4)}"
         self._key = key
         self._digests: dict[str, str] = {}
@@ -64,6 +69,9 @@ class Draft:
 
     def array(self, name: str, values: NDArray[Any], dims: list[str], attrs: Any = None) -> None:
         """Write an array, chunked along its longest axis. Python objects are stored as text."""
+        if self._packs and is_short(values):
+            self._packed[name] = pack(values)
+            return
         chunks = [max(1, length) for length in values.shape]
         longest = int(np.argmax(chunks))
         most = CHUNK // 16 if values.dtype.kind in _TEXT_KINDS else CHUNK
@@ -103,6 +111,7 @@ class Draft:
 
     def commit(self, record: dict[str, Any], attributes: Mapping[str, Any] = {}) -> "Artifact":
         """Write the record, which completes the artifact."""
+        record = record | {PACKED: self._packed} if self._packed else record
         # Zarr writes chunks in any order.
         seal = {"key": self._key, "record": record, "objects": dict(sorted(self._digests.items()))}
         sealed = {**attributes, "narrows": {**seal, "checksum": content_key(seal)}}
@@ -148,7 +157,7 @@ class Artifact:
 
     def has(self, name: str) -> bool:
         """Return whether the artifact has an array or a group of this name."""
-        return f"{name}/{METADATA}" in self.digests
+        return f"{name}/{METADATA}" in self.digests or name in self.record.get(PACKED, ())
 
     def array(self, name: str) -> Any:
         """Open an array as a lazy Zarr array."""
@@ -160,6 +169,8 @@ class Artifact:
 
     def read(self, name: str) -> NDArray[Any]:
         """Read a whole array. Text is returned as an array of Python strings."""
+        if packed := self.record.get(PACKED, {}).get(name):
+            return unpack(packed)
         values: NDArray[Any] = self.array(name)[...]
         return values.astype(object) if values.dtype.kind == "T" else values
 
@@ -189,10 +200,11 @@ def remove_artifact(objects: Objects, path: str) -> None:
 class ArtifactCollection:
     """The artifacts of one kind, as they were listed when this object was created."""
 
-    def __init__(self, objects: Objects, name: str) -> None:
+    def __init__(self, objects: Objects, name: str, children: list[str] | None = None) -> None:
+        """List the collection, unless the caller knows its `children`."""
         self._objects = objects
         self._attempts: dict[str, list[str]] = defaultdict(list)
-        for child in sorted(objects.children(name)):
+        for child in sorted(objects.children(name) if children is None else children):
             key, dash, _ = child.rpartition("-")
             if dash:
                 self._attempts[key].append(f"{name}/{child}")
@@ -229,6 +241,15 @@ class ArtifactCollection:
         if isinstance(attempt, DamageError):
             self.damage[key] = attempt
         return None
+
+    def find_all(self, keys: Iterable[str]) -> dict[str, Artifact | None]:
+        """Call `find` for each key, with as many requests at once as the storage gains from."""
+        found: dict[str, Artifact | None] = dict.fromkeys(keys)
+        listed = [key for key in found if self.paths(key)]
+        if self._objects.concurrency == 1:
+            return found | {key: self.find(key) for key in listed}
+        with ThreadPoolExecutor(self._objects.concurrency) as threads:
+            return found | dict(zip(listed, threads.map(self.find, listed), strict=True))
 
     def newest(self, keys: Iterable[str]) -> Artifact | None:
         """Return the artifact of the first key that was ever completed, or None if it is damaged.

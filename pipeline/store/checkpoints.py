@@ -30,10 +30,16 @@ class StoredCheckpoints:
     Losing a checkpoint costs only time, so a damaged checkpoint or a failed save never stops a fit.
     """
 
-    def __init__(self, store: Store, task: str, seconds: float, is_long: bool = False) -> None:
-        """With `is_long`, the end of every loop is saved, however soon it comes."""
+    def __init__(
+        self, store: Store, task: str, seconds: float, is_long: bool = False, may_exist: bool = True
+    ) -> None:
+        """With `is_long`, the end of every loop is saved, however soon it comes.
+
+        Without `may_exist`, the caller knows that the task has none, which saves a request on S3.
+        """
         self._store, self._task, self._seconds = store, task, seconds
-        self._collection = store.collection(COLLECTION)
+        listed: list[str] | None = None if may_exist else []
+        self._collection = ArtifactCollection(store.objects, COLLECTION, listed)
         self._last = time.monotonic()
         self._is_long = is_long or bool(checkpoint_paths(self._collection, {task}))
 

@@ -1,58 +1,30 @@
-"""Data sets in the store. Each is also a valid AnnData object, with its rows in stored order."""
+"""Data sets in the store. Each is also a valid AnnData object, with its rows in stored order.
 
-from collections.abc import Iterable
+The code for matrices is imported on first use, since it takes longer than a whole export of labels.
+"""
+
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Ints, Labels
-from narrows.matrix.blocked import Matrix, to_input_order
-from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.kinds import DIRECTED, LINKS, MAIN, SECOND
-from narrows.model.dataset import Dataset
-from narrows.store.artifacts import Artifact, Draft
-from narrows.store.matrices import read_matrix, write_matrix
+from narrows.model.result import to_input_order
+from narrows.store.artifacts import Artifact
 from narrows.store.root import Store
 
+if TYPE_CHECKING:
+    from narrows.matrix.blocked import Matrix
 
-def _path(matrix: str) -> str:
+
+def matrix_path(matrix: str) -> str:
     """Return where AnnData's layout puts a matrix: `obsp` is for matrices of rows by rows."""
     group = "obsp" if matrix in (LINKS, DIRECTED) else "obsm"
     return MAIN if matrix == MAIN else f"{group}/{matrix}"
-
-
-def _encoding(kind: str, version: str) -> dict[str, Any]:
-    """Return the attributes by which AnnData recognises the type of an element."""
-    return {"encoding-type": kind, "encoding-version": version}
-
-
-def _write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str]]) -> None:
-    arrays = (np.array(piece, dtype=object) for piece in pieces)
-    draft.stream(name, length, arrays, name.split("/")[-2], _encoding("string-array", "0.2.0"))
-
-
-def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
-    index, *others = columns
-    draft.group(name, {**_encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
-
-
-def _write_annotations(draft: Draft, dataset: Dataset) -> None:
-    numbers = _encoding("array", "0.2.0")
-    _write_frame(draft, "obs", [*dataset.rows, "position"])
-    for name in dataset.rows:
-        _write_texts(draft, f"obs/{name}", len(dataset.position), dataset.annotation(name))
-    draft.array("obs/position", dataset.position, ["obs"], numbers)
-    _write_frame(draft, "var", ["name"])
-    _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
-    if dataset.classes or dataset.second_columns:
-        draft.group("uns", _encoding("dict", "0.1.0"))
-    if names := dataset.second_columns:
-        _write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
-    if classes := dataset.classes:
-        _write_texts(draft, "uns/word", len(classes), [list(classes)])
-        draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
 
 
 class StoredDataset:
@@ -73,19 +45,25 @@ class StoredDataset:
 
     @cached_property
     def matrices(self) -> dict[str, Matrix]:
+        from narrows.store.matrices import read_matrix
+
         return {
-            name: read_matrix(self.artifact, _path(name), metadata)
+            name: read_matrix(self.artifact, matrix_path(name), metadata)
             for name, metadata in self.artifact.record["matrices"].items()
         }
 
     def matrix(self, name: str) -> Matrix:
         """Return a stored matrix, or else the one-hot matrix of the row annotation of that name."""
+        from narrows.matrix.classes import class_matrix
+
         if name not in self.matrices:
             self.matrices[name] = class_matrix(*self.encode_classes(name))
         return self.matrices[name]
 
     def encode_classes(self, annotation: str) -> tuple[Labels, list[str]]:
         """Return each stored row's class number in an annotation, and the names of the classes."""
+        from narrows.matrix.classes import encode_classes
+
         return encode_classes(self.artifact.read(f"obs/{annotation}"))
 
     @cached_property
@@ -146,30 +124,6 @@ class StoredDataset:
     def ids(self) -> NDArray[Any]:
         """The ids of the rows, in input order."""
         return np.asarray(to_input_order(self.artifact.read("obs/id"), self.position))
-
-
-def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
-    """Write a data set, unless the store holds an intact copy."""
-    if artifact := store.collection("datasets").find(dataset.key):
-        return StoredDataset(artifact)
-    draft = store.draft("datasets", dataset.key)
-    matrices = {name: write_matrix(draft, _path(name), m) for name, m in dataset.matrices.items()}
-    for group in {_path(name).rpartition("/")[0] for name in matrices} - {""}:
-        draft.group(group, _encoding("dict", "0.1.0"))
-    _write_annotations(draft, dataset)
-    identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
-    record = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
-    return StoredDataset(draft.commit(record, _encoding("anndata", "0.1.0")))
-
-
-def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
-    """Copy a data set from another store, unless this store holds an intact copy."""
-    if artifact := store.collection("datasets").find(original.key):
-        return StoredDataset(artifact)
-    draft = store.draft("datasets", original.key)
-    for name in original.artifact.digests:
-        draft.put(name, original.artifact.get(name))
-    return StoredDataset(draft.commit(original.artifact.record, _encoding("anndata", "0.1.0")))
 
 
 def open_dataset(store: Store, key: str) -> StoredDataset:

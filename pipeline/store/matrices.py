@@ -11,7 +11,7 @@ from narrows.kernels.arrays import Block
 from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.kinds import MAIN
-from narrows.matrix.spill import Spill
+from narrows.matrix.scratch.spill import Spill
 from narrows.model.keys import content_key
 from narrows.store.artifacts import Artifact, Draft
 from narrows.store.root import Store

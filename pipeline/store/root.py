@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from narrows.store.leases import Lease
 from narrows.store.storage.bucket import Bucket
 from narrows.store.storage.objects import Folder, Objects
 
-FORMAT = 1
+FORMAT = 2
+# On S3, this holds copies of the small objects that the last sweep used. See `KnownObjects`.
+BUNDLE = "checkpoints/recent.zip"
 # A folder with only these counts as empty: a root that is being written, or system files.
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
@@ -81,6 +83,7 @@ class Store:
         # A store of release 1 has no selections. The group is added when the first one is saved.
         self._deferred = {"selections"} - set(names) if names else set()
         self._lease: Lease | None = None
+        self.format = FORMAT  # A store keeps its format, so the release that made it can read it.
         if self.exists:
             self._check_format(sorted(names))
 
@@ -102,6 +105,7 @@ class Store:
                 f"{self.url} has format version {version}, but narrows {__version__} reads up to "
                 f"version {FORMAT}. Upgrade narrows."
             )
+        self.format = version
 
     def require(self) -> None:
         """Raise `InputError` if the store does not exist."""
@@ -157,6 +161,19 @@ class Store:
             self._lease = None
             lease.release()
 
+    @contextmanager
+    def bundling(self) -> Iterator[None]:
+        """On S3, start a block from the copies that the last one saved, and then save its own."""
+        if not isinstance(self.objects, Bucket) or self.format == 1:
+            yield
+            return
+        if self.exists and (bundle := self.objects.get(BUNDLE)):
+            self.objects.known.load(bundle)
+        yield
+        if bundle := self.objects.known.bundle():
+            with suppress(OSError, StoreAccessError):  # It only saves requests.
+                self.objects.put(BUNDLE, bundle)
+
     def _create_group(self, name: str) -> None:
         if not self.is_group(name):
             self.objects.put(f"{name}/{METADATA}", group_metadata({}))
@@ -176,4 +193,5 @@ class Store:
         """Start writing a new artifact."""
         if collection in self._deferred:
             self._create_group(collection)
-        return Draft(self.objects, collection, key)
+        packs = self.format > 1 and collection in ("runs", "derived")
+        return Draft(self.objects, collection, key, packs)

@@ -152,10 +152,12 @@ class RunStatus:
 def scan_runs(store: Store, runs: list[Run]) -> RunStatus:
     """Find the state of each run, checking every stored object against its checksum."""
     restarts, refits, failures = map(store.collection, ("runs", "refits", "failures"))
+    found = restarts.find_all(run.key for run in runs if not run.is_refit)
+    found |= refits.find_all(run.key for run in runs if run.is_refit)
     status = RunStatus()
     for run in runs:
         collection, done = (refits, status.refits) if run.is_refit else (restarts, status.done)
-        if artifact := collection.find(run.key):
+        if artifact := found[run.key]:
             done.append(StoredRun(artifact, run))
             continue
         if run.key in collection.damage:

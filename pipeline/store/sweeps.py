@@ -4,15 +4,17 @@ import platform
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from narrows import __version__
 from narrows.errors import InputError
-from narrows.model.graph import GraphSpec
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.store.artifacts import METADATA, group_metadata
 from narrows.store.root import Store
 from narrows.store.runs import now
+
+if TYPE_CHECKING:
+    from narrows.model.graph import GraphSpec
 
 _PACKAGES = ("numpy", "scipy", "numba", "zarr", "scikit-learn", "dask")
 
@@ -27,7 +29,7 @@ class StoredSweep:
 
 
 def save_sweep(
-    store: Store, sweep: Sweep, provenance: dict[str, Any], graphs: Iterable[GraphSpec]
+    store: Store, sweep: Sweep, provenance: dict[str, Any], graphs: Iterable["GraphSpec"]
 ) -> None:
     """Record a sweep unless it is there, and make it the one that readers open by default."""
     if store.collection("sweeps").find(sweep.id) is None:

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from narrows.matrix.blocked import to_input_order
 from narrows.matrix.classes import contingency
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
 from narrows.metrics.agreement import adjusted_rand
 from narrows.metrics.stability import stability
 from narrows.model.problem import Problem
-from narrows.model.result import NOTE
+from narrows.model.result import NOTE, to_input_order
 from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.selection import choice_of_k

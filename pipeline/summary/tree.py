@@ -5,10 +5,10 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from narrows.matrix.blocked import to_input_order
 from narrows.methods.registry import find_method
 from narrows.metrics.stability import stability
 from narrows.model.dendrogram import Dendrogram
+from narrows.model.result import to_input_order
 from narrows.model.summary import Columns, Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.selection.kept import witnesses

@@ -78,7 +78,8 @@ def test_a_raised_version(narrows_cli, format_1, sweep_again, monkeypatch, stage
     labels = narrows_cli("export", format_1, "-m", "sib", "-k", 4).ok().out
     if stage == "sib":
         sib = registry.METHODS["sib"]
-        monkeypatch.setitem(registry.METHODS, "sib", replace(sib, version=sib.version + 1))
+        raised = replace(sib, version=sib.version + 1)
+        monkeypatch.setattr("narrows.methods.sequential.sib.METHOD", raised)
         expected = of(["sib"], "runs", "refits", "derived") | NEW_SWEEP
     else:
         monkeypatch.setitem(VERSIONS, stage, VERSIONS[stage] + 1)

@@ -47,7 +47,7 @@ def test_other_programs_read_the_store(narrows_cli, store):
     view = xarray.open_zarr(report["summary"], group="sib", consolidated=False)
     assert view["labels"].sel(k=4).values.tolist() == narrows.open_store(store).labels(k=4).tolist()
     members = dict(zarr.open_group(store, mode="r").members(max_depth=None))
-    assert sum(name.startswith("runs/") and name.endswith("/rows") for name in members) == 6
+    assert sum(name.startswith("runs/") for name in members) == 6
 
 
 @pytest.mark.parametrize("what", ["labels", "clusters", "levels"])

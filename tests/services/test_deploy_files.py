@@ -19,7 +19,7 @@ DEPLOY = ROOT / "deploy"
 
 def check_command(words):
     if words[0] == "narrows":
-        build_parser().parse_args(words[1:])
+        build_parser(words[1]).parse_args(words[1:])
     if words[0] == "dask":
         from distributed.cli import dask_scheduler, dask_worker
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from narrows.matrix.blocked import in_memory, stored_order, to_input_order
+from narrows.matrix.blocked import in_memory, stored_order
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GRAPH, GROUP, MAIN, REDUCED, SEED
 from narrows.methods.registry import METHODS, find_method
 from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
+from narrows.model.result import to_input_order
 from narrows.neighbours.search import assemble, find_neighbours, parts
 from narrows.preprocess.reduction import reduced
 from narrows.selection.cross_validation import held_out_scores

@@ -10,9 +10,9 @@ from narrows.flows.cli.commands.status import sweep_line
 from narrows.flows.cli.terminal import show
 from narrows.store.artifacts import remove_artifact
 from narrows.store.leases import Holder, Lease, live_holders
-from narrows.store.prune import Usage, leftovers
-from narrows.store.root import COLLECTIONS, Store
+from narrows.store.root import BUNDLE, COLLECTIONS, Store
 from narrows.store.sweeps import open_sweep, set_latest
+from narrows.store.upkeep.prune import Usage, leftovers
 from narrows.wording import counted, size, text_table
 
 
@@ -71,6 +71,7 @@ def _prune(store: Store, writers: list[Holder], arguments: Namespace) -> None:
         show(["Nothing was removed. To remove these, add --yes."])
         return
     sys.stdout.flush()
+    store.objects.remove(BUNDLE)  # It may hold copies of what goes.
     if store.attributes("sweeps").get("latest") in names:
         kept = [stored.sweep.id for stored in usage.sweeps if stored.sweep.id not in names]
         set_latest(store, kept[-1] if kept else None)

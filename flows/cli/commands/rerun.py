@@ -9,6 +9,7 @@ from narrows.flows.cli.settings import given_settings
 from narrows.flows.config.rerun import prepare_rerun
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
+from narrows.query.reader import SweepReader
 
 log = logging.getLogger(__name__)
 
@@ -34,4 +35,4 @@ def _rerun(arguments: Namespace) -> None:
         for note in notes:
             log.warning(note)
         sweep = run_sweep(workspace)
-    show_results(config, sweep)
+    show_results(config, SweepReader(config.output, sweep))

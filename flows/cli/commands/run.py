@@ -62,18 +62,18 @@ def run_and_show(config: Config) -> None:
         from narrows.flows.prefect.flows import run_as_flow, sweep
 
         name = run_as_flow(sweep, config.model_dump(mode="json", exclude_unset=True))
+        show_results(config, SweepReader(config.output, name))
     else:
-        name = run_sweep(workspace)
-    show_results(config, name)
+        show_results(config, workspace.reader(run_sweep(workspace)))
 
 
-def show_results(config: Config, sweep: str) -> None:
+def show_results(config: Config, reader: SweepReader) -> None:
     """Print a sweep's overview, its diagnostics, and what the user can do next."""
     if config.is_partial:
         shards = "the shards" if config.prepare_only else "the other shards"
-        log.info("To finish sweep %s, run %s, and then the same command as a whole.", sweep, shards)
+        advice = "To finish sweep %s, run %s, and then the same command as a whole."
+        log.info(advice, reader.sweep.id, shards)
         return
-    reader = SweepReader(config.output, sweep)
     show(overview(reader, as_flags))
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
     # The first warning has scrolled away by now.

@@ -10,7 +10,6 @@ from narrows.flows.cli.flags import as_flags, flags_of
 from narrows.flows.cli.terminal import show
 from narrows.model.summary import Recommendation
 from narrows.query.reader import SweepReader
-from narrows.report.text import recommendation_sentence
 from narrows.selection.choice_of_k import UNFINISHED
 from narrows.store import summaries
 from narrows.store.artifacts import IncompleteError
@@ -111,7 +110,7 @@ def _lines(report: dict[str, Any], sweeps: list[StoredSweep]) -> Iterator[str]:
     for fault in report["damage"]:
         yield f"Damage: {fault}"
     for method, k in report["recommended_k"].items():
-        yield recommendation_sentence(method, Recommendation(k, report["reasons"][method]))
+        yield Recommendation(k, report["reasons"][method]).sentence(method)
     if report["report"]:
         yield f"Report: {report['report']}"
     if missing or report["damage"] or not report["report"]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from narrows.flows.cli.terminal import show
 from narrows.store.root import Store
-from narrows.store.verify import verify_store
+from narrows.store.upkeep.verify import verify_store
 
 
 def execute(arguments: Namespace) -> int:

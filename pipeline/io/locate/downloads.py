@@ -15,7 +15,7 @@ from narrows.errors import InputError, NarrowsError, TransientError
 from narrows.io.locate.archives import is_archive
 from narrows.io.locate.files import natural_key, uncompressed
 from narrows.io.locate.urls import without_secrets
-from narrows.matrix.scratch_folders import full_temporary_folder, is_full
+from narrows.matrix.scratch.folders import full_temporary_folder, is_full
 from narrows.store.storage import s3
 
 HTTP_SILENCE = 120  # A server may be silent for this many seconds. A download has no other limit.

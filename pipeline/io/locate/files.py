@@ -18,7 +18,7 @@ from pathlib import Path, PurePath
 from typing import Any, BinaryIO, TypeVar
 
 from narrows.errors import InputError, NarrowsError, TransientError
-from narrows.matrix.scratch_folders import ScratchFolder, full_temporary_folder, is_full
+from narrows.matrix.scratch.folders import ScratchFolder, full_temporary_folder, is_full
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -11,7 +11,7 @@ from narrows.io.locate.archives import is_archive, unpack
 from narrows.io.locate.downloads import Sidecars, download
 from narrows.io.locate.files import natural_key
 from narrows.io.locate.urls import is_url, without_secrets
-from narrows.matrix.scratch_folders import ScratchFolder, naming_temporary_folder
+from narrows.matrix.scratch.folders import ScratchFolder, naming_temporary_folder
 
 _IGNORED_NAMES = re.compile(r"[._].*|~\$.*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 

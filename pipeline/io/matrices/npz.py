@@ -15,7 +15,7 @@ from narrows.io.matrices.compressed import read_dense, read_sparse
 from narrows.io.matrices.coordinates import check_declared
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer, CooStream
-from narrows.matrix.scratch_folders import is_full
+from narrows.matrix.scratch.folders import is_full
 from narrows.matrix.validation import check_matrix, check_shape
 from narrows.model.dataset import InputData
 

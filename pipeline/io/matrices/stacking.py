@@ -9,7 +9,7 @@ from narrows.errors import InputError
 from narrows.io.annotations import first_repeat
 from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.coo import CooBatch, CooStream
-from narrows.matrix.scratch import StringColumn
+from narrows.matrix.scratch.files import StringColumn
 from narrows.model.dataset import InputData
 
 

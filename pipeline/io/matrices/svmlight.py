@@ -11,7 +11,7 @@ from narrows.io.locate.files import line_batches
 from narrows.io.matrices.coordinates import check_declared
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer
-from narrows.matrix.scratch import StringColumn
+from narrows.matrix.scratch.files import StringColumn
 from narrows.matrix.validation import MAX_COLUMNS, check_shape
 from narrows.model.dataset import InputData
 

@@ -15,8 +15,9 @@ from narrows.io.annotations import Annotations
 from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.text.contexts import Contexts
+from narrows.io.text.stop_words import english_stop_words
 from narrows.io.text.tokens import BatchCounts, Tokeniser
-from narrows.io.text.vocabulary import Vocabulary, english_stop_words
+from narrows.io.text.vocabulary import Vocabulary
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import GROUP
 from narrows.model.dataset import InputData

@@ -1,7 +1,11 @@
 """Lists of stop words as people write them: with comments, contractions and stray entries."""
 
+import hashlib
+import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import regex
@@ -12,6 +16,26 @@ from narrows.wording import counted
 _COMMENT = re.compile(r"^(?:\||#+(?:\s|$)).*|\s[|#].*")
 _CURLY = "\N{RIGHT SINGLE QUOTATION MARK}"
 _CONTRACTION = regex.compile(rf"\b\w++(?:['{_CURLY}]\w++)++")
+_ENGLISH_DIGEST = "40e0a284c5b9a220efffd18d4d739fbd3270091d6ce2c75b6effe289d3be5487"
+
+
+def english_stop_words() -> frozenset[str]:
+    """Return scikit-learn's list of English stop words.
+
+    Importing scikit-learn takes as long as a whole small sweep. So the list is cached as the
+    kernels are, and the copy is used only if it has the list's known SHA-256.
+    """
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).with_name("__pycache__"))
+    copy = folder / "narrows-english-stop-words.txt"
+    with suppress(OSError):
+        if hashlib.sha256(content := copy.read_bytes()).hexdigest() == _ENGLISH_DIGEST:
+            return frozenset(content.decode().split())
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes("\n".join(sorted(ENGLISH_STOP_WORDS)).encode())
+    return frozenset(ENGLISH_STOP_WORDS)
 
 
 class StopList(NamedTuple):

@@ -14,13 +14,6 @@ from narrows.wording import counted
 MIN_COUNT = {"documents": 1, "words": 10}
 
 
-def english_stop_words() -> frozenset[str]:
-    """Return scikit-learn's list of English stop words."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # This is slow to import.
-
-    return frozenset(ENGLISH_STOP_WORDS)
-
-
 class Vocabulary:
     """The words of a corpus, indexed in order of first appearance, with their frequencies."""
 

@@ -16,13 +16,14 @@ from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.classical import swendsen_wang
 from narrows.kernels.elementary import exps, logs
-from narrows.matrix.kinds import GRAPH, Kind, Scale
+from narrows.matrix.kinds import GRAPH, Kind
 from narrows.matrix.square import keep_entries, with_data
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
+from narrows.model.settings import Scale
 
 SPINS, BURN_IN = 20, 20  # the states of a spin, and the steps discarded at each temperature
 COLDEST, HOTTEST = 0.001, 0.3  # the ends of the sweep of temperatures

@@ -18,7 +18,7 @@ from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.classes import classes_of
-from narrows.matrix.kinds import GRAPH, GROUP, Kind, Scale
+from narrows.matrix.kinds import GRAPH, GROUP, Kind
 from narrows.methods.pairwise.pairs import divided_by_degrees, times
 from narrows.methods.shared.groups import check_groups
 from narrows.methods.shared.starts import random_balanced_labels
@@ -27,6 +27,7 @@ from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
+from narrows.model.settings import Scale
 
 FORMS = {"h1": SUM, "h2": MEAN, "h3": ROOT}
 FROZEN = 0.01  # Cooling ends once a pass moves at most this share of the rows,

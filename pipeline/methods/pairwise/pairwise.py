@@ -13,7 +13,7 @@ from narrows.errors import InputError
 from narrows.kernels.arrays import Labels
 from narrows.kernels.pair_costs import COMPACT, NORMALISED, SQRT
 from narrows.matrix.blocked import Matrix
-from narrows.matrix.kinds import GRAPH, Kind, Scale
+from narrows.matrix.kinds import GRAPH, Kind
 from narrows.methods.pairwise.annealing import PairClusters, anneal
 from narrows.methods.pairwise.pairs import (
     Pairs,
@@ -29,6 +29,7 @@ from narrows.model.graph import DEFAULT_TOP, GraphOptions, GraphSpec
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, Refine
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
+from narrows.model.settings import Scale
 from narrows.neighbours.search import find_neighbours, parts
 from narrows.preprocess.weighting import weighted
 from narrows.wording import parameter

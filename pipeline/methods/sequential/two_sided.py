@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from narrows.kernels.arrays import Block, Float32Array, Floats, Labels
 from narrows.kernels.criterion import Criterion
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import Matrix, as_block, as_csr, in_memory, stored_order, to_input_order
+from narrows.matrix.blocked import Matrix, as_block, as_csr, in_memory, stored_order
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.classes import one_hot
 from narrows.matrix.joint import Joint, Prior, scaled_joint
@@ -14,6 +14,7 @@ from narrows.methods.sequential.search import from_scratch
 from narrows.methods.shared.hard_clusters import CERTAIN, HardClusters
 from narrows.methods.shared.soft_clusters import SoftClusters, bottleneck_rule
 from narrows.model.keys import derive_seed
+from narrows.model.result import to_input_order
 
 CACHE_BYTES = 2**27  # A product from `over_clusters` that is larger is recomputed in each pass.
 PASSES = 3  # the most greedy passes over one side before the other side's turn

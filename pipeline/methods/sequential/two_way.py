@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Labels
-from narrows.matrix.blocked import Matrix, stored_order, to_input_order
+from narrows.matrix.blocked import Matrix, stored_order
 from narrows.matrix.classes import one_hot
 from narrows.matrix.joint import Joint, information, joint_of
 from narrows.matrix.statistics import column_sums, has_whole_counts
@@ -24,7 +24,7 @@ from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA, Profiles, p
 from narrows.methods.shared.starts import softened
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import KColumnsParams, Problem
-from narrows.model.result import COLUMNS, ROWS, Partition, Result
+from narrows.model.result import COLUMNS, ROWS, Partition, Result, to_input_order
 
 
 class Params(bayes_factor.ObjectiveParams, KColumnsParams):

@@ -7,10 +7,13 @@ from typing import Any
 
 from narrows.errors import InputError, StoreAccessError
 from narrows.store.storage import s3
+from narrows.store.storage.known_objects import KnownObjects
 
 
 class Bucket:
     """An implementation of `Objects` for a prefix in an S3 bucket."""
+
+    concurrency = 10  # botocore keeps this many connections.
 
     def __init__(self, url: str) -> None:
         match = re.fullmatch(r"s3://([\w.-]+)((?:/[^/?]+)*)/*", url, re.IGNORECASE)
@@ -21,7 +24,7 @@ class Bucket:
             )
         self._bucket, self._prefix = match[1], f"{match[2]}/".lstrip("/")
         self.url = f"s3://{match[1]}{match[2]}"
-        self._s3 = s3.connect()
+        self._s3, self.known = s3.connect(), KnownObjects()
 
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:
@@ -32,15 +35,20 @@ class Bucket:
             raise StoreAccessError(f"There is no bucket {self._bucket}. Make it first.") from None
 
     def get(self, name: str) -> bytes | None:
+        if (content := self.known.get(name)) is not None:
+            return content
         path = f"{self._bucket}/{self._prefix}{name}"
         with self._translate_errors():
             try:
-                return bytes(s3.read_whole(lambda: self._s3.cat_file(path)))
+                content = bytes(s3.read_whole(lambda: self._s3.cat_file(path)))
             except FileNotFoundError:
                 return None
+        self.known.add(name, content)
+        return content
 
     def put(self, name: str, content: bytes) -> None:
-        self._call("put_object", Key=self._prefix + name, Body=content)
+        answer = self._call("put_object", Key=self._prefix + name, Body=content)
+        self.known.add(name, content, answer.get("ETag"))
 
     def _call(self, request: str, **arguments: Any) -> Any:
         with self._translate_errors():
@@ -64,7 +72,11 @@ class Bucket:
 
     def children(self, name: str) -> list[str]:
         """List a prefix, skipping the nameless object that a console's "new folder" creates."""
-        return [found["name"] for found in self._listing(name, Delimiter="/") if found["name"]]
+        if not name:
+            return [found["name"] for found in self._listing("", Delimiter="/") if found["name"]]
+        etags = {found["name"]: found.get("ETag", "") for found in self._listing(name)}
+        self.known.listed(name, {f"{name}/{below}": etag for below, etag in etags.items()})
+        return list(dict.fromkeys(below.partition("/")[0] for below in etags if below))
 
     def size(self, name: str) -> int:
         return sum(found["Size"] for found in self._listing(name))

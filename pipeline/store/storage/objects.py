@@ -14,6 +14,7 @@ class Objects(Protocol):
     """Storage of bytes by name. A missing object is not an error; other failures are `OSError`."""
 
     url: str
+    concurrency: int  # the number of reads that are best made at once
 
     def get(self, name: str) -> bytes | None:
         """Return the content of an object, or None if it does not exist."""
@@ -36,6 +37,8 @@ class Objects(Protocol):
 
 class Folder:
     """An implementation of `Objects` that keeps each object as a file."""
+
+    concurrency = 1
 
     def __init__(self, path: str) -> None:
         self._root = Path(path).expanduser().absolute()

@@ -65,6 +65,7 @@ def test_a_changed_input_reuses_nothing_and_destroys_nothing(narrows_cli, corpus
 
 
 @pytest.mark.parametrize("part", ["zarr.json", "rows/c/0", "rows/zarr.json"])
+@pytest.mark.usefixtures("unpacked")
 def test_a_truncated_result_is_named_and_recomputed(narrows_cli, corpus, out, part):
     clean = narrows_cli("run", corpus, "-o", out, *SMALL).ok()
     victim = finished_runs(out)[0].parent / part
@@ -199,7 +200,7 @@ def test_a_folder_that_holds_something_else_is_untouched(narrows_cli, corpus, ou
 def test_a_newer_format_is_refused_with_both_versions(narrows_cli, corpus, out):
     out.mkdir()
     (out / "zarr.json").write_text(json.dumps({"attributes": {"narrows_format": 99}}))
-    narrows_cli("status", out).refused("version 99", "up to version 1")
+    narrows_cli("status", out).refused("version 99", "up to version 2")
     narrows_cli("run", corpus, "-o", out).refused("version 99")
 
 

@@ -64,7 +64,7 @@ def test_it_resumes_and_readers_follow_it_without_a_summary(narrows_cli, counts,
     derived = sorted(store.glob("derived/*-*"))
     for entry in derived[::2]:
         shutil.rmtree(entry)
-    (derived[1] / "rows/c/0").write_bytes(b"torn")
+    (derived[1] / "zarr.json").write_bytes(b"torn")
     assert "before recombination" in narrows_cli("export", store, "-k", 6).ok().err
     again = narrows_cli(*command).ok()
     assert "fails its checksum" in again.err

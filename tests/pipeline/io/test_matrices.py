@@ -32,8 +32,8 @@ from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.matrix import blocked as matrix
 from narrows.matrix import coo as entries
-from narrows.matrix import scratch as scratch
 from narrows.matrix import shuffle
+from narrows.matrix.scratch import files as scratch
 from narrows.model.dataset import InputData, build_dataset
 
 X = np.array([[1, 0, 2.5], [0, 0, 0], [0, 3, 0], [0, 0, 0]])

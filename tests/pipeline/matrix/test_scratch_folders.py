@@ -1,6 +1,6 @@
 from filelock import FileLock
 
-from narrows.matrix.scratch_folders import ScratchFolder, remove_abandoned_folders
+from narrows.matrix.scratch.folders import ScratchFolder, remove_abandoned_folders
 
 
 def test_a_live_folder_stays_until_its_block_ends(tmp_path):

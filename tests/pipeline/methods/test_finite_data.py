@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 from narrows import InputError
 from narrows.kernels.elementary import log_gammas
 from narrows.kernels.sib_scores import SCREEN_ERROR, THETA
-from narrows.matrix.blocked import in_memory, stored_order, to_input_order
+from narrows.matrix.blocked import in_memory, stored_order
 from narrows.matrix.joint import joint_of
 from narrows.methods.registry import find_method
 from narrows.methods.sequential import agglomeration, aspect
@@ -25,6 +25,7 @@ from narrows.methods.shared.bayes_factor import PriorParams, bayes_objective, lo
 from narrows.methods.shared.hard_clusters import CERTAIN, EVERY, HardClusters, merge_costs
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.problem import Problem
+from narrows.model.result import to_input_order
 from narrows.selection.choice_of_k import by_evidence
 
 seeds, priors = st.integers(0, 10**6), st.sampled_from([0.01, 0.3, 1.0, 7.0])

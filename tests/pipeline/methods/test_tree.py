@@ -14,11 +14,11 @@ from sklearn.metrics import adjusted_rand_score
 import narrows
 from narrows.hierarchy.tree_nodes import best_matches, nodes_of
 from narrows.matrix import blocked, subset
-from narrows.matrix.blocked import in_memory, stored_order, to_input_order
+from narrows.matrix.blocked import in_memory, stored_order
 from narrows.methods.sequential.tree import growth
 from narrows.methods.sequential.tree.method import METHOD
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.result import Partition
+from narrows.model.result import Partition, to_input_order
 from narrows.selection.consensus import consensus
 
 

@@ -13,7 +13,8 @@ from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
 from narrows.store import artifacts as entries
 from narrows.store import matrices
-from narrows.store.datasets import open_dataset, save_dataset
+from narrows.store.dataset_writing import save_dataset
+from narrows.store.datasets import open_dataset
 from narrows.store.root import Store
 
 
@@ -87,7 +88,7 @@ def test_no_pipeline_of_zarr_skips_the_checksums(tmp_path):
         with zarr.config.set(
             {"codec_pipeline.path": f"{codec_pipeline.__name__}.{name}CodecPipeline"}
         ):
-            draft = Store(tmp_path / name).draft("runs", name)
+            draft = Store(tmp_path / name).draft("summaries", name)
             draft.array("a", np.arange(1, 6), ["rows"])
             artifact = draft.commit({})
             assert artifact.read("a").tolist() == [1, 2, 3, 4, 5]

@@ -11,10 +11,11 @@ import pytest
 from servers import until
 
 from narrows.errors import TransientError
-from narrows.store import artifacts, leases, prune
+from narrows.store import artifacts, leases
 from narrows.store.leases import Lease, live_holders
 from narrows.store.root import Store
 from narrows.store.sweeps import list_sweeps
+from narrows.store.upkeep import prune
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +87,7 @@ def test_a_writer_with_no_lease_never_completes_what_was_pruned(
 ):
     monkeypatch.setattr(artifacts, "GRACE", 0)
     draft = Store(finished_copy).draft("runs", "orphan")
-    draft.array("a", np.arange(5), ["rows"])
+    draft.array("a", np.arange(5000), ["rows"])
     narrows_cli("prune", finished_copy, "--leftovers", "--yes").ok()
     with pytest.raises(TransientError, match="removed while it was being written"):
         draft.commit({})

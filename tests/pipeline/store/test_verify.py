@@ -19,7 +19,7 @@ def test_a_flipped_bit_in_any_collection_is_named(narrows_cli, finished_copy):
         files = sorted(path for path in before if path.is_relative_to(store / collection))
         for file in {files[0], *files[-2:]}:
             content = bytearray(before[file])
-            content[len(content) // 2] ^= 1
+            content[len(content) // 2] ^= 64  # The lowest bit of a 17th digit changes no number.
             file.write_bytes(content)
             outcome = narrows_cli("verify", store, "--json")
             file.write_bytes(before[file])
@@ -41,7 +41,7 @@ def test_a_lost_artifact_is_damage_until_it_is_computed_again(
 
 def test_what_was_repaired_or_cut_short_is_only_a_note(narrows_cli, finished, finished_copy):
     store = finished_copy
-    torn = min(store.glob("runs/*/rows/c/0"))
+    torn = min(store.glob("runs/*/zarr.json"))
     torn.write_bytes(b"torn")
     assert f"Damage: {torn} fails its checksum" in narrows_cli("verify", store).out
     finished.run(store)

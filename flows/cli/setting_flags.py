@@ -1,0 +1,91 @@
+"""The flags that are made from groups of settings, for the commands that take them."""
+
+import argparse
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from narrows.flows.cli.flags import as_flags, flags_of
+from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
+from narrows.flows.config.sweep import Config, Places, SweepOptions
+from narrows.io.options import INPUT_GROUPS, FileOptions
+from narrows.model.graph import GraphOptions
+from narrows.model.settings import Settings
+
+# The settings that `run --help` shows first.
+USUAL = (
+    *("input", "output", "k", "methods", "restarts", "seed", "params"),
+    *("text_column", "id_column", "label_column", "stop_words", "workers"),
+)
+# What argparse needs to know of a setting, where that does not follow from its type.
+_KEYWORDS: dict[str, dict[str, Any]] = {
+    "input": {"nargs": "?", "metavar": "INPUT"},
+    "more_inputs": {"action": "append", "metavar": "INPUT", "dest": "more_inputs"},
+    "output": {"metavar": "STORE"},
+    "methods": {"action": "append", "metavar": "METHOD", "dest": "methods"},
+    "k": {"metavar": "2..20|5,10,20|auto"},
+    "k_columns": {"metavar": "5,10,20"},
+    "params": {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"},
+    "job_options": {"action": "append", "metavar": "KEY=VALUE", "dest": "job_options"},
+    "shard": {"metavar": "I/N"},
+}
+
+
+def _keywords(settings: type[Settings], name: str) -> dict[str, Any]:
+    annotation = settings.model_fields[name].annotation
+    if name in _KEYWORDS:
+        return _KEYWORDS[name]
+    if annotation in (bool, bool | None):
+        return {"action": argparse.BooleanOptionalAction}
+    if annotation in (int, int | None):
+        return {"metavar": "N"}
+    return {"metavar": "|".join(settings.choices(name)) or name.rpartition("_")[2].upper()}
+
+
+def _add(
+    parser: argparse.ArgumentParser,
+    title: str,
+    settings: type[Settings],
+    only: Iterable[str] | None = None,
+    without: Collection[str] = (),
+    show_defaults: bool = True,
+) -> None:
+    """Add a titled group with a flag for each field of `settings`, or for some of them."""
+    group = parser.add_argument_group(title)
+    for name in only or [name for name in settings.model_fields if name not in without]:
+        field = settings.model_fields[name]
+        text, default = str(field.description), field.default
+        if isinstance(default, tuple):
+            default = ",".join(map(str, default))
+        if show_defaults and isinstance(default, str | int | float) and default != "":
+            text += f" (default: {default})"
+        group.add_argument(*flags_of(name), help=as_flags(text), **_keywords(settings, name))
+
+
+def _add_input(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    """Add the flags that say how to read an input."""
+    for title, settings in INPUT_GROUPS.items():
+        _add(parser, title, settings, without=without)
+
+
+def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    """Add a command's groups of settings to its parser."""
+    match command:
+        case "run":
+            _add(parser, "usual options", Config, only=USUAL)
+            _add(parser, "sweep", SweepOptions, without=USUAL)
+            _add_input(parser, without=USUAL)
+            _add(parser, "compute", ComputeOptions, without=USUAL)
+        case "similarity":
+            _add(parser, "places", Places)
+            _add(parser, "graph", GraphOptions)
+            _add_input(parser)
+            _add(parser, "compute", ExecutorOptions)
+        case "demo":
+            _add(parser, "compute", ComputeOptions, [*ExecutorOptions.model_fields, "prefect"])
+        case "assign":
+            _add(parser, "input", FileOptions, show_defaults=False)
+        case "rerun":
+            _add(parser, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
+            _add(parser, "compute", ComputeOptions)
+        case "serve":
+            _add(parser, "compute", ExecutorOptions)

@@ -1,0 +1,1 @@
+"""Temporary space for what does not fit in memory."""

@@ -1,0 +1,71 @@
+"""Writing a data set to the store, in the layout of AnnData."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from narrows.matrix.kinds import SECOND
+from narrows.model.dataset import Dataset
+from narrows.store.artifacts import Draft
+from narrows.store.datasets import StoredDataset, matrix_path
+from narrows.store.matrices import write_matrix
+from narrows.store.root import Store
+
+
+def _encoding(kind: str, version: str) -> dict[str, Any]:
+    """Return the attributes by which AnnData recognises the type of an element."""
+    return {"encoding-type": kind, "encoding-version": version}
+
+
+def _write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str]]) -> None:
+    arrays = (np.array(piece, dtype=object) for piece in pieces)
+    draft.stream(name, length, arrays, name.split("/")[-2], _encoding("string-array", "0.2.0"))
+
+
+def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
+    index, *others = columns
+    draft.group(name, {**_encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
+
+
+def _write_annotations(draft: Draft, dataset: Dataset) -> None:
+    numbers = _encoding("array", "0.2.0")
+    _write_frame(draft, "obs", [*dataset.rows, "position"])
+    for name in dataset.rows:
+        _write_texts(draft, f"obs/{name}", len(dataset.position), dataset.annotation(name))
+    draft.array("obs/position", dataset.position, ["obs"], numbers)
+    _write_frame(draft, "var", ["name"])
+    _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
+    if dataset.classes or dataset.second_columns:
+        draft.group("uns", _encoding("dict", "0.1.0"))
+    if names := dataset.second_columns:
+        _write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
+    if classes := dataset.classes:
+        _write_texts(draft, "uns/word", len(classes), [list(classes)])
+        draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
+
+
+def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
+    """Write a data set, unless the store holds an intact copy."""
+    if artifact := store.collection("datasets").find(dataset.key):
+        return StoredDataset(artifact)
+    draft = store.draft("datasets", dataset.key)
+    matrices = {
+        name: write_matrix(draft, matrix_path(name), m) for name, m in dataset.matrices.items()
+    }
+    for group in {matrix_path(name).rpartition("/")[0] for name in matrices} - {""}:
+        draft.group(group, _encoding("dict", "0.1.0"))
+    _write_annotations(draft, dataset)
+    identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
+    record = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
+    return StoredDataset(draft.commit(record, _encoding("anndata", "0.1.0")))
+
+
+def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
+    """Copy a data set from another store, unless this store holds an intact copy."""
+    if artifact := store.collection("datasets").find(original.key):
+        return StoredDataset(artifact)
+    draft = store.draft("datasets", original.key)
+    for name in original.artifact.digests:
+        draft.put(name, original.artifact.get(name))
+    return StoredDataset(draft.commit(original.artifact.record, _encoding("anndata", "0.1.0")))

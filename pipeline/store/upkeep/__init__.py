@@ -1,0 +1,1 @@
+"""Checking a store, and finding what can be removed from it."""
