@@ -83,7 +83,7 @@ def measure(arguments: Namespace) -> None:
             results = narrows.open_store(store)
             found = adjusted_rand_score(truth, results.labels())
             memory = memory_for(config, reader.dataset, reader.sweep, Executor(config))
-            own = command_memory(reader.dataset.metadata, reader.sweep, False)
+            own = command_memory(reader.dataset.metadata, reader.sweep, memory, CAPACITY, False)
             passes.append(_pass_seconds(store, memory.cache(CAPACITY)))
             unlimited = _pass_seconds(store, np.inf)
             print(

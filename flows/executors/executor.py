@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from threading import Lock
@@ -58,6 +58,8 @@ class Executor:
         self._is_small = options.may_skip_workers
         self._stack = ExitStack()
         self._checking = Lock()  # Several threads may be waiting for results.
+        self._started: dict[Any, Callable[[Any], None]] = {}  # what follows each pending future
+        self._ended: SimpleQueue[Any] = SimpleQueue()
 
     def __enter__(self) -> Self:
         return self
@@ -134,34 +136,46 @@ class Executor:
                 self.backend.check(error)
             raise
 
+    def start(self, call: Call, then: Callable[[Any], None]) -> None:
+        """Submit a call. `settle` later calls `then` with its result or its error."""
+        future = self.backend.submit(*call[:3])
+        self._started[future] = then
+        future.add_done_callback(lambda _: self._ended.put(future))
+
+    def settle(self) -> None:
+        """Wait until any call has ended, and hand on its outcome. Raise an error in `FATAL`."""
+        future = self._wait(self._ended)
+        then = self._started.pop(future)
+        try:
+            outcome = self.result(future)
+        except FATAL:
+            raise
+        except Exception as error:
+            outcome = error
+        then(outcome)
+
     def perform(self, title: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
         """Yield each call's index with its result or error as it ends, and show the progress.
 
-        An error in `FATAL` is raised instead.
+        Calls that were started apart from these are settled meanwhile.
         """
         if not calls:
             return
         # The longest go first, so that the stage does not end with one worker busy.
         order = iter(sorted(range(len(calls)), key=lambda number: -calls[number].cost))
-        ended: SimpleQueue[int] = SimpleQueue()
-        pending = {}
+        outcomes: dict[int, Any] = {}
 
         def submit(count: int) -> None:
             for number in islice(order, count):
-                pending[number] = self.backend.submit(*calls[number][:3])
-                pending[number].add_done_callback(lambda _, number=number: ended.put(number))
+                self.start(calls[number], partial(outcomes.__setitem__, number))
 
         costs = [call.cost / call.items for call in calls for _ in range(call.items)]
         submit(MAX_PENDING)
         with progress(title, costs) as advance:
-            while pending:
-                number = self._wait(ended)
-                try:
-                    outcome = self.result(pending.pop(number))
-                except FATAL:
-                    raise
-                except Exception as error:
-                    outcome = error
+            for _ in calls:
+                while not outcomes:
+                    self.settle()
+                number, outcome = outcomes.popitem()
                 yield number, outcome
                 advance(calls[number].cost, calls[number].items)
                 submit(1)

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
@@ -24,10 +24,10 @@ LISTENER: ContextVar[Callable[[str, float], None]] = ContextVar(
 def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     """Show the progress of items with the given relative costs, and estimate the time left.
 
-    This yields a function to call when items end. It takes their total cost and, if it is not 1,
-    their number.
+    This yields a function to call when items end. It takes their total cost, their number if that
+    is not 1, and the costs of any further items that have turned up.
     """
-    total, started = sum(costs), time.monotonic()
+    costs, total, started = [*costs], sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
     first: tuple[float, float] | None = None  # when the first task ended, and its cost
     bar = Progress(
@@ -41,8 +41,10 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     )
     task = bar.add_task(f"0/{len(costs)}", total=total)
 
-    def advance(cost: float, items: int = 1) -> None:
-        nonlocal done, spent, logged, first
+    def advance(cost: float, items: int = 1, further: Sequence[float] = ()) -> None:
+        nonlocal done, spent, logged, first, total
+        costs.extend(further)
+        total += sum(further)
         done, spent, now = done + items, spent + cost, time.monotonic()
         # The rate leaves out the first task, whose time includes starting up and compiling.
         first = first or (now, cost)
@@ -50,7 +52,7 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
         if spent > first[1]:
             left = (now - first[0]) * max(0.0, total - spent) / (spent - first[1])
             state += f", {timedelta(seconds=round(left))} left"
-        bar.update(task, completed=spent, description=state)
+        bar.update(task, total=total, completed=spent, description=state)
         if now - logged >= LOG_EVERY:
             if bar.disable:
                 log.info("%s %s", title, state)

@@ -99,9 +99,7 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
     yield ""
     work = list(_work(store, config, sweep, data))
     yield from _times(work, metadata, capacity, config.split_fits)
-    own = command_memory(metadata, sweep, config.split_fits)
-    if any(method.is_tree for method in sweep.configs):
-        own += memory.task  # The summary of a tree holds the table of its leaves, as a fit does.
+    own = command_memory(metadata, sweep, memory, capacity, config.split_fits)
     limit = f" of {size(capacity.memory)}" if capacity.memory else ""
     yield (
         f"Memory: about {size(memory.peak(capacity))}{limit} in each worker, and "

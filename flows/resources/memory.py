@@ -113,16 +113,35 @@ def memory_for(config: Config, data: AnyDataset, sweep: Sweep, executor: Executo
     return Memory(task, matrix, int((matrix + 3 * BYTES_PER_NONZERO * edges) * copies))
 
 
-def command_memory(metadata: Mapping[str, Any], sweep: Sweep, split_fits: bool) -> int:
-    """Estimate the bytes of the main process.
+def summary_memory(metadata: Mapping[str, Any], sweep: Sweep, memory: Memory) -> int:
+    """Estimate the bytes that joining the levels of a sweep takes, besides `BASE_BYTES`."""
+    # The summary of a tree holds the table of its leaves, as a fit does, and a dozen cuts.
+    has_tree = any(config.is_tree for config in sweep.configs)
+    levels = sum(12 if c.is_tree else len(sweep.ks_of(c)) for c in sweep.configs)
+    return int(metadata["shape"][0] * (80 + 24 * levels) + has_tree * memory.task)
 
-    It reads the input, aggregates the runs, and gathers the memberships of a split fit.
+
+def summary_fits(
+    metadata: Mapping[str, Any], sweep: Sweep, memory: Memory, capacity: Capacity
+) -> bool:
+    """Return whether a worker has room for the summary. Otherwise the main process makes it."""
+    need = BASE_BYTES + summary_memory(metadata, sweep, memory)
+    need += min(memory.cacheable, memory.cache(capacity))
+    return not capacity.memory or need <= USABLE * capacity.memory
+
+
+def command_memory(
+    metadata: Mapping[str, Any], sweep: Sweep, memory: Memory, capacity: Capacity, split_fits: bool
+) -> int:
+    """Estimate the bytes of the main process, which has a few numbers for each row.
+
+    It also gathers the memberships of a split fit, and makes a summary that fits in no worker.
     """
-    per_row = 120 + 16 * len(sweep.ks) * len(sweep.methods)
-    if split_fits:
-        per_row += 16 * padded(sweep.ks[-1])
-    matrix = min(BYTES_PER_NONZERO * metadata["nonzeros"], 10**8)
-    return int(BASE_BYTES + metadata["shape"][0] * per_row + matrix)
+    per_row = 24 + 12 * len(sweep.ks) * len(sweep.methods) + split_fits * 16 * padded(sweep.ks[-1])
+    own = metadata["shape"][0] * per_row
+    if not summary_fits(metadata, sweep, memory, capacity):
+        own += summary_memory(metadata, sweep, memory)
+    return int(BASE_BYTES + own + min(BYTES_PER_NONZERO * metadata["nonzeros"], 5 * 10**7))
 
 
 def graph_memory(metadata: Mapping[str, Any]) -> Memory:

@@ -76,15 +76,24 @@ def _worker_capacity() -> Capacity | None:
     return Capacity(1, worker.state.nthreads, limit)
 
 
+def open_stored(context: TaskContext) -> tuple[Store, StoredDataset]:
+    """Open the store and the data set, and size the cache of blocks for this worker."""
+    with _lock:
+        if capacity := context.host.capacity if context.host else _worker_capacity():
+            CACHE.resize(context.memory.cache(capacity))
+        store, dataset = _open_dataset(
+            context.host.store if context.host else context.url, context.dataset
+        )
+        dataset.matrix(MAIN)  # Opened under the lock, it is one object for all the threads.
+    return store, dataset
+
+
 def open_matrices(
     context: TaskContext, names: Iterable[str] = (), graph: str | None = None
 ) -> tuple[Store, dict[str, Matrix]]:
     """Open the main matrix, the further inputs in `names`, and the graph at a path, if any."""
+    store, dataset = open_stored(context)
     with _lock:
-        if capacity := context.host.capacity if context.host else _worker_capacity():
-            CACHE.resize(context.memory.cache(capacity))
-        place = context.host.store if context.host else context.url
-        store, dataset = _open_dataset(place, context.dataset)
         matrices = {name: dataset.matrix(name) for name in (MAIN, *names)}
         if graph:
             matrices[GRAPH] = _open_graph(context.url, graph)

@@ -12,6 +12,7 @@ from narrows.flows.executors.executor import Call, failure_reason
 from narrows.flows.executors.leading import lead
 from narrows.flows.resources.tasks import Task, shard_runs, task_cost, tasks_of
 from narrows.flows.stages.context import TaskContext, open_problem
+from narrows.flows.stages.selector import Selector
 from narrows.flows.stages.worker_pool import ExecutorPool
 from narrows.flows.stages.workspace import Workspace
 from narrows.methods.registry import find_method
@@ -19,7 +20,7 @@ from narrows.model.problem import WorkerPool
 from narrows.model.sweep import Run
 from narrows.selection.cross_validation import held_out_scores
 from narrows.store.datasets import StoredDataset
-from narrows.store.runs import RunStatus, save_failure, save_refit, save_run, scan_runs
+from narrows.store.runs import RunStatus, StoredRun, save_failure, save_refit, save_run, scan_runs
 from narrows.wording import counted
 
 log = logging.getLogger(__name__)
@@ -37,24 +38,33 @@ def fit(workspace: Workspace, sweep: str, graphs: dict[str, str]) -> None:
     log.info(f"{name}: {counted(restarts, 'run')}, {done} already done, {restarts - done} to do.")
     if status.missing:
         context = workspace.task_context(reader.dataset, reader.sweep, graphs)
-        status = complete(workspace, context, wanted, status, reader.dataset)
+        selector = None if options.shard else workspace.selector(sweep, graphs)
+        status = complete(workspace, context, wanted, status, reader.dataset, selector)
     if not options.shard:
         reader.run_status = status  # This spares the later stages another scan.
 
 
 def complete(
     workspace: Workspace, context: TaskContext, wanted: list[Run], status: RunStatus,
-    data: StoredDataset,
+    data: StoredDataset, selector: Selector | None = None,
 ) -> RunStatus:  # fmt: skip
-    """Compute the runs that `status` lists as missing, and return the new status of `wanted`."""
+    """Compute the runs that `status` lists as missing, and return the new status of `wanted`.
+
+    `selector` is given each restart as it ends.
+    """
     store, failures = workspace.store, []
     for run in status.missing:
         if run.key in status.damaged:
             log.warning("%s: %s; computing it again.", run, status.damaged[run.key])
-    for task, error in _run_tasks(tasks_of(status.missing), context, data, workspace):
-        for run in scan_runs(store, task).missing:
-            save_failure(store, run, failure_reason(error))
-            failures.append((run, error))
+    if selector:
+        selector.enter(status.done)
+    for task, outcome in _run_tasks(tasks_of(status.missing), context, data, workspace):
+        if isinstance(outcome, Exception):
+            for run in scan_runs(store, task).missing:
+                save_failure(store, run, failure_reason(outcome))
+                failures.append((run, outcome))
+        elif selector and outcome:
+            selector.enter(outcome)
     if failures:
         raise _combined_error(failures, len(wanted))
     status = scan_runs(store, wanted)
@@ -65,8 +75,8 @@ def complete(
 
 def _run_tasks(
     tasks: list[Task], context: TaskContext, data: StoredDataset, workspace: Workspace
-) -> Iterator[tuple[Task, Exception]]:
-    """Run the tasks, and yield each that fails with its error. A failure stops no other task."""
+) -> Iterator[tuple[Task, list[StoredRun] | Exception | None]]:
+    """Run the tasks, and yield them with their outcomes. A failure stops no other task."""
     rows, executor = data.metadata["shape"][0], workspace.executor
     whole, split, stepped = list[Task](), list[Task](), list[Task]()
     for task in tasks:
@@ -84,9 +94,8 @@ def _run_tasks(
     titles = {False: "Runs", True: "Held-out refits"}
     kinds = {task[0].is_refit for task in whole}
     title = titles[kinds.pop()] if len(kinds) == 1 else "Runs and held-out refits"
-    for number, error in executor.perform(title, [*map(call, whole)]):
-        if error:
-            yield whole[number], error
+    for number, outcome in executor.perform(title, [*map(call, whole)]):
+        yield whole[number], outcome
     for title, led in ("Split fits", split), ("Trees", stepped):
         if led:
             # A split fit keeps all the workers busy, while a tree has steps that only one can take.
@@ -107,7 +116,9 @@ def _combined_error(failures: list[tuple[Run, Exception]], planned: int) -> Exce
     )
 
 
-def fit_runs(context: TaskContext, runs: list[Run], pool: WorkerPool | None = None) -> None:
+def fit_runs(
+    context: TaskContext, runs: list[Run], pool: WorkerPool | None = None
+) -> list[StoredRun]:
     """Fit runs that differ only in k, and store each as it ends.
 
     Dask repeats a task that was lost with its worker, so runs that are already stored are skipped.
@@ -115,12 +126,14 @@ def fit_runs(context: TaskContext, runs: list[Run], pool: WorkerPool | None = No
     last = runs[-1]
     opened = open_problem(context, last.task, last.config, last.k, last.seed, pool)
     with opened as (store, method, problem):
-        missing = scan_runs(store, runs).missing if len(runs) > 1 else runs
-        by_k = {run.k: run for run in missing}
+        status = scan_runs(store, runs) if len(runs) > 1 else RunStatus(missing=runs)
+        by_k = {run.k: run for run in status.missing}
         started = time.perf_counter()
         for k, result in method.fit_each(problem, list(by_k)) if by_k else ():
-            save_run(store, by_k[k], result.canonical(), time.perf_counter() - started)
+            result, seconds = result.canonical(), time.perf_counter() - started
+            status.done.append(save_run(store, by_k[k], result, seconds))
             started = time.perf_counter()
+    return status.done
 
 
 def refit_runs(context: TaskContext, runs: list[Run]) -> None:

@@ -51,6 +51,6 @@ def _run_stages(workspace: Workspace, wrap: Wrapper, lease: Lease) -> str:
         if config.shard:
             return sweep
         kept = wrap(recombine)(workspace, sweep, graphs)
-    wrap(aggregate)(workspace, sweep, kept)
+        wrap(aggregate)(workspace, sweep, kept)
     wrap(report)(workspace, sweep)
     return sweep

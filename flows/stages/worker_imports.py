@@ -10,8 +10,9 @@ gc.disable()  # Imports create no garbage, but trigger many collections.
 import distributed.worker  # noqa: F401
 
 import narrows.flows.executors.dask_backend
+import narrows.flows.stages.aggregate
 import narrows.flows.stages.fit
-import narrows.flows.stages.select
+import narrows.flows.stages.selector
 import narrows.flows.stages.similarity
 import narrows.methods.sequential.sib  # noqa: F401
 from narrows.kernels.draws import permutation

@@ -8,6 +8,7 @@ from narrows.flows.config.sweep import Config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import memory_for
 from narrows.flows.stages.context import Host, TaskContext
+from narrows.flows.stages.selector import Selector
 from narrows.io.source import Source
 from narrows.model.sweep import Sweep
 from narrows.query.reader import SweepReader
@@ -29,12 +30,21 @@ class Workspace:
         self.source = source or Source(config.input, config)
         self.executor = Executor(config, config.split_fits)
         self._readers: dict[str, SweepReader] = {}
+        self._selectors: dict[str, Selector] = {}
 
     def reader(self, sweep: str) -> SweepReader:
         """Open a sweep. Later stages get the same reader, so its runs are checked only once."""
         if sweep not in self._readers:
             self._readers[sweep] = SweepReader(self.store, sweep)
         return self._readers[sweep]
+
+    def selector(self, sweep: str, graphs: Mapping[str, str]) -> Selector:
+        """Return a sweep's selector. Later stages get the same one, with its steps under way."""
+        if sweep not in self._selectors:
+            reader = self.reader(sweep)
+            context = self.task_context(reader.dataset, reader.sweep, graphs)
+            self._selectors[sweep] = Selector(self.store, self.executor, context, reader.sweep)
+        return self._selectors[sweep]
 
     def task_context(
         self, dataset: StoredDataset, sweep: Sweep, graphs: Mapping[str, str]

@@ -18,7 +18,7 @@ from narrows.model.sweep import K_COLUMNS, MethodConfig, Selection
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
-from narrows.store.runs import RunCollections, RunStatus, StoredResult, scan_runs
+from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_runs, scan_runs
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_summaries, read_summary
 from narrows.store.sweeps import open_sweep
@@ -65,13 +65,14 @@ class SweepReader:
         """The summary of each method that has a finished restart, computed here if not stored."""
         if self.saved_summaries:
             return {name: self.summary(name) for name in self.sweep.methods}
-        from narrows.selection.kept import select
-        from narrows.summary.aggregate import summarise
+        from narrows.selection.kept import best_restarts
+        from narrows.summary.aggregate import subjects, summarise
 
         for gap in self.gaps:
             log.warning(gap)
-        selection = self._selection or select(self.sweep, self.run_status.done, derive=None)
-        return summarise(self.store, self.dataset, self.sweep, self.run_status, selection.kept)
+        selection = self._selection or best_restarts(self.sweep, self.run_status.done)
+        kept = kept_runs(self.store, selection.kept)
+        return summarise(self.dataset, self.sweep, subjects(self.sweep, self.run_status, kept))
 
     @cached_property
     def _selection(self) -> Selection | None:

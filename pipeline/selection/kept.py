@@ -1,19 +1,15 @@
 """The selection of the run that a sweep keeps for each method and k.
 
-`select` is the only place that decides this. The select stage stores its answer, and every reader
+`contest` is the only place that decides this. The select stage stores its answer, and every reader
 follows the stored keys. docs/development.md lists the steps for adding a way to select.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable, Sequence
 
 from narrows.methods.registry import find_method
 from narrows.model.sweep import MethodConfig, Selection, Sweep
-from narrows.selection.recombination import Candidate, Step, recombine
+from narrows.selection.recombination import Candidate, Contest, Step, Tournament
 from narrows.store.runs import StoredRun, by_method_and_k
-
-# A function that makes some derived runs, or finds them in the store, and returns their objectives.
-Derive = Callable[[MethodConfig, list[Step]], list[float]]
 
 
 def voters(sweep: Sweep, restarts: list[StoredRun]) -> list[StoredRun]:
@@ -26,33 +22,37 @@ def witnesses(sweep: Sweep, restarts: list[StoredRun]) -> list[StoredRun]:
     return [stored for stored in restarts if stored.run.restart >= sweep.restarts] or restarts
 
 
-def select(sweep: Sweep, restarts: list[StoredRun], derive: Derive | None) -> Selection:
-    """Keep each method's consensus, or its recombined restarts, or else its best restart.
+def candidates(sweep: Sweep, restarts: list[StoredRun]) -> list[Candidate]:
+    """Return the voters among the restarts of one method and k, in the order of their numbers."""
+    ordered = sorted(voters(sweep, restarts), key=lambda stored: stored.run.restart)
+    return [Candidate(stored.run.key, stored.run.seed, stored.objective) for stored in ordered]
 
-    Without `derive`, the best restarts are kept for every method.
-    """
+
+class _Vote(Contest):
+    """The consensus of each k's restarts."""
+
+    def enter(self, k: int, restarts: Sequence[Candidate]) -> list[Step]:
+        if len(restarts) == 1:
+            return super().enter(k, restarts)
+        return [Step("consensus", k, tuple(restarts))]
+
+
+def contest(sweep: Sweep, config: MethodConfig, ks: Iterable[int]) -> Contest:
+    """Return what keeps a method's consensus, or its recombined restarts, or its best restart."""
+    method = find_method(config.method)
+    if sweep.takes_consensus(config):
+        return _Vote(ks, method.objective)
+    if method.recombines(config.inputs):
+        return Tournament(ks, method.objective, sweep.recombine)
+    return Contest(ks, method.objective)
+
+
+def best_restarts(sweep: Sweep, restarts: list[StoredRun]) -> Selection:
+    """Keep the best restart for every method and k, as a sweep that is unfinished must."""
     selection = Selection({}, [])
-
-    def perform(config: MethodConfig, steps: list[Step]) -> list[float]:
-        assert derive
-        selection.steps.extend(step.key for step in steps)
-        return derive(config, steps)
-
     for name, by_k in by_method_and_k(restarts).items():
-        config = sweep.config_of(name)
-        method = find_method(config.method)
-        pools = {
-            k: [Candidate(s.run.key, s.run.seed, s.objective) for s in voters(sweep, runs)]
-            for k, runs in by_k.items()
-        }
-        if derive and method.recombines(config.inputs) and not sweep.takes_consensus(config):
-            best = recombine(pools, method.objective, sweep.recombine, partial(perform, config))
-        else:
-            rank = method.objective.rank
-            best = {k: min(pools[k], key=lambda c: rank(c.objective)) for k in pools}
-        selection.kept[name] = {k: candidate.key for k, candidate in best.items()}
-        if derive and sweep.takes_consensus(config):
-            steps = [Step("consensus", k, tuple(pools[k])) for k in pools if len(pools[k]) > 1]
-            perform(config, steps)
-            selection.kept[name] |= {step.k: step.key for step in steps}
+        best = Contest(by_k, find_method(sweep.config_of(name).method).objective)
+        for k, runs in by_k.items():
+            best.enter(k, candidates(sweep, runs))
+        selection.kept[name] = {k: winner.key for k, winner in best.winners.items()}
     return selection

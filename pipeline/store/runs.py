@@ -1,6 +1,7 @@
 """Saving and reading runs, and finding out which of them are done."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -94,6 +95,17 @@ class RunCollections:
         raise (self.runs.damage | self.derived.damage).get(key, missing)
 
 
+Kept = dict[str, dict[int, StoredResult]]  # the kept run, by method and k
+
+
+def kept_runs(store: Store, keys: Mapping[str, Mapping[int, str]]) -> Kept:
+    collections = RunCollections(store)
+    return {
+        method: {k: StoredResult(collections.artifact(key)) for k, key in by_k.items()}
+        for method, by_k in keys.items()
+    }
+
+
 def _stamp() -> dict[str, Any]:
     return {"narrows": __version__, "finished": now()}
 
@@ -103,20 +115,23 @@ def _describe(run: Run) -> dict[str, Any]:
     return {"run": fields | {"recipe": run.config.record()}, **_stamp()}
 
 
-def save_run(store: Store, run: Run, result: Result, seconds: float) -> None:
-    _save(store.draft("runs", run.key), _describe(run), result, seconds)
+def save_run(store: Store, run: Run, result: Result, seconds: float) -> StoredRun:
+    return StoredRun(_save(store.draft("runs", run.key), _describe(run), result, seconds), run)
 
 
 def save_refit(store: Store, run: Run, batches: list[float], seconds: float) -> None:
     store.draft("refits", run.key).commit(_describe(run) | {"batches": batches, "seconds": seconds})
 
 
-def save_derived(store: Store, key: str, step: object, result: Result, seconds: float) -> None:
+def save_derived(
+    store: Store, key: str, step: object, result: Result, seconds: float
+) -> StoredResult:
     """Save the result of one step of recombination."""
-    _save(store.draft("derived", key), {"step": step, **_stamp()}, result, seconds)
+    origin = {"step": step, **_stamp()}
+    return StoredResult(_save(store.draft("derived", key), origin, result, seconds))
 
 
-def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) -> None:
+def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) -> Artifact:
     for name, partition in result.partitions.items():
         draft.array(name, partition.labels, [partition.axis])
         if partition.memberships is not None:
@@ -131,7 +146,7 @@ def _save(draft: Draft, origin: dict[str, Any], result: Result, seconds: float) 
         "partitions": {name: partition.axis for name, partition in result.partitions.items()},
         "seconds": seconds,
     }
-    draft.commit(record)
+    return draft.commit(record)
 
 
 def save_failure(store: Store, run: Run, error: str) -> None:

@@ -1,11 +1,17 @@
-"""The aggregation of a sweep's runs into a summary for each method."""
+"""The aggregation of a sweep's runs into a summary for each method.
 
-from collections.abc import Mapping
+`describe` reads the matrix for one method and k, and `summarise` then joins its results.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from narrows.kernels.arrays import Float32Array
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import contingency
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
@@ -19,35 +25,89 @@ from narrows.selection import choice_of_k
 from narrows.selection.cross_validation import unit
 from narrows.selection.kept import witnesses
 from narrows.store.datasets import StoredDataset
-from narrows.store.root import Store
-from narrows.store.runs import RunCollections, RunsByK, RunStatus, StoredResult, by_method_and_k
-from narrows.summary.clusters import ClusterDescriber
+from narrows.store.runs import Kept, RunStatus, StoredResult, StoredRun, by_method_and_k
+from narrows.summary.clusters import ClusterDescriber, Clusters
 from narrows.summary.levels import KnownClasses
 from narrows.summary.tree import summarise_tree
 
 Scores = dict[int, list[float]]  # the batch means of the held-out score, by k
-KeptKeys = Mapping[str, Mapping[int, str]]  # the key of the kept run, by method and k
+
+
+class Level(NamedTuple):
+    """What the summary says of one k, apart from its place in the hierarchy."""
+
+    row: dict[str, Any]  # in the table of levels
+    confidence: Float32Array  # in input order
+    clusters: Clusters
+
+
+class Subject(NamedTuple):
+    """The runs of one method and k, with what `describe` needs to know of the rest of the sweep."""
+
+    config: MethodConfig
+    k: int
+    kept: StoredResult
+    restarts: list[StoredRun]
+    witnesses: list[StoredRun]
+    batches: list[float]  # the batch means of the held-out score
+    advice: Recommendation
+
+
+Described = Level | Summary  # A tree has one kept run, from which its whole summary follows.
+
+
+def subjects(sweep: Sweep, run_status: RunStatus, kept: Kept) -> list[Subject]:
+    """List each method and k that has a finished restart, in ascending k within a method."""
+    found, refits = [], by_method_and_k(run_status.refits)
+    for method, by_k in by_method_and_k(run_status.done).items():
+        scores = {k: refit.batches for k, [refit] in refits[method].items()}
+        advice = _recommend_k(sweep, run_status, method, scores, kept[method])
+        for k, restarts in sorted(by_k.items()):
+            runs = kept[method][k], restarts, witnesses(sweep, restarts)
+            found.append(Subject(sweep.config_of(method), k, *runs, scores.get(k, []), advice))
+    return found
+
+
+def describe(dataset: StoredDataset, sweep: Sweep, subject: Subject) -> Described:
+    config, k, kept, restarts, *_ = subject
+    if config.is_tree:
+        return summarise_tree(dataset, sweep, config, kept, restarts, subject.advice)
+    method, labels, batches = find_method(config.method), kept.labels(), np.array(subject.batches)
+    problem = Problem(_matrices(dataset, config), method.params.parse(config.params), k, 0)
+    k = k or int(labels.max()) + 1
+    stable = stability(labels, (restart.labels() for restart in subject.witnesses))
+    per_cluster = {name: kept.artifact.read(name) for name in method.outputs.cluster_columns}
+    row: dict[str, Any] = {
+        "k": k,
+        "objective": kept.objective,
+        "best_restart_objective": min((r.objective for r in restarts), key=method.objective.rank),
+        "restarts": len(subject.witnesses),
+        "agreement": stable.agreement,
+        "held_out": batches.mean() if len(batches) > 1 else np.nan,
+        "held_out_error": choice_of_k.standard_error(batches) if len(batches) > 1 else np.nan,
+    }
+    row |= {name: kept.metrics[name] for name in method.outputs.metrics if name in kept.metrics}
+    row[NOTE] = kept.metrics.get(NOTE, "")
+    row |= KnownClasses(dataset).scores(labels) | method.outputs.extra_metrics(problem, labels)
+    clusters = _describer(dataset).describe(k, labels, stable.support, per_cluster)
+    confidence = to_input_order(stable.confidence, dataset.position)
+    return Level(row | {"run": kept.artifact.key}, confidence, clusters)
 
 
 def summarise(
-    store: Store, dataset: StoredDataset, sweep: Sweep, run_status: RunStatus, kept_keys: KeptKeys
+    dataset: StoredDataset,
+    sweep: Sweep,
+    all_subjects: Sequence[Subject],
+    described: Sequence[Described] = (),
 ) -> dict[str, Summary]:
-    """Summarise each method that has a finished restart."""
-    collections = RunCollections(store)
-    summaries = {}
-    refits = by_method_and_k(run_status.refits)
-    for method, by_k in by_method_and_k(run_status.done).items():
-        kept = {k: StoredResult(collections.artifact(key)) for k, key in kept_keys[method].items()}
-        scores = {k: refit.batches for k, [refit] in refits[method].items()}
-        advice = _recommend_k(sweep, run_status, method, scores, kept)
-        config = sweep.config_of(method)
-        if config.is_tree:
-            [(k, restarts)] = by_k.items()
-            summaries[method] = summarise_tree(dataset, sweep, config, kept[k], restarts, advice)
-        else:
-            summaries[method] = _summarise_method(
-                dataset, sweep, config, by_k, kept, scores, advice
-            )
+    """Summarise each method. `described` holds what `describe` gave, unless it is to be called."""
+    summaries, levels = {}, defaultdict(list)
+    described = described or [describe(dataset, sweep, subject) for subject in all_subjects]
+    for subject, found in zip(all_subjects, described, strict=True):
+        levels[subject.config.name].append((subject, found))
+    for name, pairs in levels.items():
+        first = pairs[0][1]
+        summaries[name] = first if isinstance(first, Summary) else _join_levels(dataset, pairs)
     for (_, summary), (name, other) in permutations(summaries.items(), 2):
         others = dict(zip(other.levels["k"], other.labels, strict=True))
         summary.levels[f"ari_with_{name}"] = np.array([
@@ -78,52 +138,30 @@ def _recommend_k(
     return Recommendation(None, reason)
 
 
-def _summarise_method(
-    dataset: StoredDataset,
-    sweep: Sweep,
-    config: MethodConfig,
-    by_k: RunsByK,
-    kept: dict[int, StoredResult],
-    scores: Scores,
-    advice: Recommendation,
-) -> Summary:
-    matrix, position = dataset.matrices[MAIN], dataset.position
-    method = find_method(config.method)
-    objective, known = method.objective, KnownClasses(dataset)
-    matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
-    params = method.params.parse(config.params)
-    has_notes = any(NOTE in run.metrics for run in kept.values())
-    words = dataset.ids[position].tolist() if dataset.rows_are_words else ()
-    describer = ClusterDescriber(matrix, dataset.columns.tolist(), position, words)
-    chosen = np.empty((len(by_k), len(position)), np.int32)
-    confidence = np.empty(chosen.shape, np.float32)
-    levels: list[dict[str, Any]] = []
-    for level, (k, restarts) in enumerate(sorted(by_k.items())):
-        best = kept[k]
-        labels, batches = best.labels(), np.array(scores.get(k, []))
-        problem = Problem(matrices, params, k, 0)
-        k = k or int(labels.max()) + 1
-        others = witnesses(sweep, restarts)
-        stable = stability(labels, (restart.labels() for restart in others))
-        per_cluster = {name: best.artifact.read(name) for name in method.outputs.cluster_columns}
-        describer.add_level(k, labels, stable.support, per_cluster)
-        chosen[level] = to_input_order(labels, position)
-        confidence[level] = to_input_order(stable.confidence, position)
-        row: dict[str, Any] = {
-            "k": k,
-            "objective": best.objective,
-            "best_restart_objective": min((r.objective for r in restarts), key=objective.rank),
-            "restarts": len(others),
-            "agreement": stable.agreement,
-            "held_out": batches.mean() if len(batches) > 1 else np.nan,
-            "held_out_error": choice_of_k.standard_error(batches) if len(batches) > 1 else np.nan,
-        }
-        row |= {name: best.metrics[name] for name in method.outputs.metrics if name in best.metrics}
-        if has_notes:
-            row[NOTE] = best.metrics.get(NOTE, "")
-        row |= known.scores(labels)
-        row |= method.outputs.extra_metrics(problem, labels)
-        levels.append(row | {"run": best.artifact.key})
-    tables = as_columns(levels), describer.clusters(), describer.nodes(advice.k or levels[-1]["k"])
-    held_out_unit = unit(method, matrices)
-    return Summary(chosen, confidence, *tables, advice, objective.describe(params), held_out_unit)
+def _matrices(dataset: StoredDataset, config: MethodConfig) -> dict[str, Matrix]:
+    return {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
+
+
+def _describer(dataset: StoredDataset) -> ClusterDescriber:
+    words = dataset.ids[dataset.position].tolist() if dataset.rows_are_words else ()
+    return ClusterDescriber(dataset.matrix(MAIN), dataset.columns.tolist(), dataset.position, words)
+
+
+def _join_levels(dataset: StoredDataset, pairs: list[tuple[Subject, Any]]) -> Summary:
+    """Return a method's summary, from the subject and the `Level` of each of its k."""
+    config, advice, describer = pairs[0][0].config, pairs[0][0].advice, _describer(dataset)
+    chosen = np.empty((len(pairs), len(dataset.position)), np.int32)
+    for row, (subject, level) in zip(chosen, pairs, strict=True):
+        row[dataset.position] = labels = subject.kept.labels()
+        describer.add_level(level.row["k"], labels, level.clusters)
+    levels = as_columns([level.row for _, level in pairs])
+    if not any(NOTE in subject.kept.metrics for subject, _ in pairs):
+        del levels[NOTE]
+    confidence, method = (
+        np.array([level.confidence for _, level in pairs]),
+        find_method(config.method),
+    )
+    tables = levels, describer.clusters(), describer.nodes(advice.k or int(levels["k"][-1]))
+    objective = method.objective.describe(method.params.parse(config.params))
+    held_out_unit = unit(method, _matrices(dataset, config))
+    return Summary(chosen, confidence, *tables, advice, objective, held_out_unit)

@@ -1,7 +1,7 @@
 """The tables that describe the clusters of each k and the hierarchy that they form."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -10,8 +10,9 @@ from narrows.hierarchy.lineage import Lineage, children_of
 from narrows.hierarchy.main_tree import main_nodes, parents, separation
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
-from narrows.matrix.joint import cluster_sums
+from narrows.matrix.joint import cluster_sums, joint_of
 from narrows.matrix.statistics import has_distribution_rows, row_totals
+from narrows.methods.shared.sparse_table import SparseTable
 from narrows.model.summary import Columns, as_columns
 from narrows.summary.terms import (
     marker_scores,
@@ -21,7 +22,28 @@ from narrows.summary.terms import (
     typical_weights,
 )
 
+DENSE_CELLS = 2**22  # the most cells in a dense table of clusters by columns
 WORDS = 20  # the number of members that are listed for a cluster of words
+
+
+class Clusters(NamedTuple):
+    """The clusters of one k, described apart from those of any other."""
+
+    table: list[dict[str, Any]]  # a row for each cluster
+    sums: csr_array  # (clusters, columns)
+
+
+def _sparse_sums(matrix: Matrix, labels: Labels, k: int) -> csr_array:
+    """Return `cluster_sums`. For counts, a large table is never dense."""
+    if matrix.kind == "counts" and k * matrix.shape[1] > DENSE_CELLS:
+        return SparseTable(joint_of(matrix, uniform_prior=True), labels, k).sorted()
+    return csr_array(cluster_sums(matrix, labels, k))
+
+
+def _typical(matrix: Matrix, labels: Labels, weights: list[csr_array]) -> Ints:
+    table = vstack(weights, format="csr")
+    is_small = table.shape[0] * table.shape[1] <= DENSE_CELLS  # A dense one is quicker to look up.
+    return typical_rows(matrix, labels, table.toarray() if is_small else table)
 
 
 class ClusterDescriber:
@@ -35,32 +57,41 @@ class ClusterDescriber:
         self, matrix: Matrix, names: Sequence[str], position: Ints, words: Sequence[str] = ()
     ) -> None:
         self._matrix, self._names, self._words = matrix, names, words
-        self._position = np.append(position, -1)  # The index -1, for no row, maps to -1.
+        self._position = position
         self._lineage = Lineage(matrix.shape[0])
         self._clusters: list[dict[str, Any]] = []
         self._node_sums: list[csr_array] = []
 
-    def add_level(self, k: int, labels: Labels, support: Floats, more: Columns) -> None:
-        """Describe the clusters at the next k. `more` holds extra columns of the cluster table."""
-        sizes = np.bincount(labels[labels >= 0])
-        sums = cluster_sums(self._matrix, labels, len(sizes))
-        means, overall = sums / sizes[:, None], sums.sum(axis=0) / sizes.sum()
-        around = overall if len(sizes) > 1 else None
-        scores = np.array([marker_scores(self._matrix.kind, mean, around) for mean in means])
-        weights = typical_weights(self._matrix.kind, means, scores)
-        typical = self._position[typical_rows(self._matrix, labels, weights)]
-        known = len(self._lineage.nodes)
-        node_of = self._lineage.add_level(k, labels)
-        self._node_sums.append(csr_array(sums[node_of >= known]))
+    def describe(self, k: int, labels: Labels, support: Floats, more: Columns) -> Clusters:
+        """Describe a partition, in two passes. `more` holds extra columns of the cluster table."""
+        matrix, sizes = self._matrix, np.bincount(labels[labels >= 0])
+        sums = _sparse_sums(matrix, labels, len(sizes))
+        around = sums.sum(axis=0) / sizes.sum() if len(sizes) > 1 else None
+        terms, weights = [], []
         for c, size in enumerate(sizes):
-            terms = marker_terms(self._matrix, scores[c], self._names)
-            cluster = {"k": k, "cluster": c, "size": size, "terms": terms}
-            cluster |= {"support": support[c], "typical": typical[c], "node": node_of[c]}
+            mean, cells = np.zeros(matrix.shape[1]), slice(*sums.indptr[c : c + 2])
+            mean[sums.indices[cells]] = sums.data[cells] / size
+            scores = marker_scores(matrix.kind, mean, around)
+            terms.append(marker_terms(matrix, scores, self._names))
+            weights.append(csr_array(typical_weights(matrix.kind, mean, scores)[None]))
+        typical = _typical(matrix, labels, weights)
+        typical, table = np.where(typical < 0, -1, self._position[typical]), []
+        for c, size in enumerate(sizes):
+            cluster = {"k": k, "cluster": c, "size": size, "terms": terms[c]}
+            cluster |= {"support": support[c], "typical": typical[c], "node": -1}
             cluster |= {name: values[c] for name, values in more.items()}
             if self._words:
-                members = top_terms(row_totals(self._matrix) * (labels == c), self._words, WORDS)
+                members = top_terms(row_totals(matrix) * (labels == c), self._words, WORDS)
                 cluster |= {"terms": members, "contexts": cluster["terms"]}
-            self._clusters.append(cluster)
+            table.append(cluster)
+        return Clusters(table, sums)
+
+    def add_level(self, k: int, labels: Labels, clusters: Clusters) -> None:
+        """Add the partition at the next k to the hierarchy, given what `describe` made of it."""
+        known = len(self._lineage.nodes)
+        node_of = self._lineage.add_level(k, labels)
+        self._node_sums.append(clusters.sums[node_of >= known])
+        self._clusters += [row | {"node": node_of[c]} for c, row in enumerate(clusters.table)]
 
     def clusters(self) -> Columns:
         """Return the table with a row for each cluster of each k."""

@@ -3,8 +3,7 @@
 from typing import Any
 
 from narrows.kernels.arrays import Labels
-from narrows.matrix.classes import encode_classes
-from narrows.matrix.kinds import GROUP
+from narrows.matrix.kinds import GROUP, LABEL
 from narrows.metrics.label_scores import label_scores
 from narrows.store.datasets import StoredDataset
 
@@ -13,8 +12,7 @@ class KnownClasses:
     """The true labels and the groups of a data set's rows, if it has any."""
 
     def __init__(self, dataset: StoredDataset) -> None:
-        names = dataset.annotation("label")
-        self._truth = None if names is None else encode_classes(names[dataset.position])[0]
+        self._truth = dataset.encode_classes(LABEL)[0] if LABEL in dataset.digests else None
         self._groups = dataset.encode_classes(GROUP)[0] if GROUP in dataset.digests else None
 
     def scores(self, labels: Labels) -> dict[str, Any]:

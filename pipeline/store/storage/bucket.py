@@ -26,6 +26,10 @@ class Bucket:
         self.url = f"s3://{match[1]}{match[2]}"
         self._s3, self.known = s3.connect(), KnownObjects()
 
+    def __reduce__(self) -> tuple[type["Bucket"], tuple[str]]:
+        """Travel to a worker as a URL, so that it connects with its own credentials."""
+        return Bucket, (self.url,)
+
     @contextmanager
     def _translate_errors(self) -> Iterator[None]:
         try:

@@ -102,7 +102,7 @@ def test_failed_runs_stop_no_others_and_are_tried_again(narrows_cli, corpus, out
     def fails_after_one(store, run, *rest):
         if run.restart > 0:
             raise ArithmeticError("out of luck")
-        save(store, run, *rest)
+        return save(store, run, *rest)
 
     command = ("run", corpus, "-o", out, "-k", 4, "--restarts", 20)
     monkeypatch.setattr(fit, "save_run", fails_after_one)

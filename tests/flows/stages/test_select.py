@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, load_npz, save_npz
 import narrows
 from narrows.metrics.stability import stability
 from narrows.query.reader import SweepReader
+from narrows.store.root import Store
 
 
 @pytest.fixture
@@ -92,3 +93,10 @@ def test_a_consensus_is_judged_only_by_restarts_that_did_not_vote(
     assert "0 to do" in narrows_cli("run", counts, "-o", store, *flags).ok().err
     narrows_cli("run", counts, "-o", store, *flags, "--select", "best").ok()
     assert len(list(store.glob("sweeps/*-*"))) == 2
+
+
+def test_one_k_is_recombined_while_the_restarts_of_another_still_run(narrows_cli, counts, tmp_path):
+    flags = "-k", "2,60", "--restarts", 30, "--no-held-out", "--cluster", "none"
+    narrows_cli("run", counts, "-o", tmp_path / "s", *flags).ok()
+    runs, derived = (Store(tmp_path / "s").collection(n).records() for n in ("runs", "derived"))
+    assert min(r["finished"] for r in derived.values()) < max(r["finished"] for r in runs.values())

@@ -24,7 +24,7 @@ def hierarchy(*levels, X=None, names=None):
         in_memory(X, "counts"), names or [str(j) for j in range(rows)], np.arange(rows)
     )
     for k, labels in enumerate(map(partition, levels), 2):
-        themes.add_level(k, labels, np.ones(labels.max() + 1), {})
+        themes.add_level(k, labels, themes.describe(k, labels, np.ones(labels.max() + 1), {}))
     return as_rows(themes.nodes(k)), as_rows(themes.clusters())
 
 

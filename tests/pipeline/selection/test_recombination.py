@@ -20,7 +20,7 @@ from narrows.methods.pairwise.pairs import graph_pairs, vector_pairs
 from narrows.methods.pairwise.pairwise import FORMS
 from narrows.methods.shared.hard_clusters import HardClusters
 from narrows.model.method import Objective
-from narrows.selection.recombination import Candidate, common_cells, recombine
+from narrows.selection.recombination import Candidate, Tournament, common_cells, recombine
 
 SEEDS = st.integers(0, 10**6)
 
@@ -96,6 +96,25 @@ def test_the_winner_is_never_worse_than_a_restart_and_no_step_is_taken_twice(see
         best = min(objective.rank(candidate.objective) for candidate in restarts[k])
         assert objective.rank(winner.objective) <= best
     assert len({step.key for step in taken}) == len(taken)
+
+
+@given(SEEDS, st.integers(0, 9))
+def test_the_winners_do_not_depend_on_the_order_in_which_tasks_end(seed, most):
+    rng, objective = np.random.default_rng(seed), Objective("", "", True)
+    restarts = {k: [Candidate(f"{k} {r}", r, rng.random()) for r in range(7)] for k in (1, 2, 3, 5)}
+
+    def reached(step):
+        return int(step.key[:4], 16) / 2**16
+
+    tournament, waiting = Tournament(restarts, objective, most), [*restarts]
+    while waiting:
+        ended = waiting.pop(rng.integers(len(waiting)))
+        if ended in restarts:
+            waiting += tournament.enter(ended, restarts[ended])
+        else:
+            waiting += tournament.report(ended, reached(ended))
+    assert tournament.winners.keys() == restarts.keys()
+    assert tournament.winners == recombine(restarts, objective, most, lambda s: [*map(reached, s)])
 
 
 @given(SEEDS, st.booleans(), st.sampled_from([0, 0.1]))
