@@ -1,6 +1,5 @@
 """The executor, which runs a sweep's tasks on whichever back end the settings choose."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from narrows.flows.executors.dask_backend import DaskBackend
 
 A = TypeVar("A")
-B = TypeVar("B")
 
 MIN_MEMORY = 400 * 10**6  # A worker's imports alone take about half of this.
 MAX_PENDING = 8192  # the most tasks that are submitted and unfinished at one time
@@ -180,21 +178,13 @@ class Executor:
                 advance(calls[number].cost, calls[number].items)
                 submit(1)
 
-    def map(self, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-        """Yield `function(item)` for each item in order, with a bounded number of tasks pending.
-
-        The number of items is unknown. So a job stops being small when it has taken too long.
-        """
+    def in_order(self, calls: Iterable[Callable[[], A]]) -> Iterator[A]:
+        """Yield the result of each call in order, with a bounded number of tasks pending."""
         pending: deque[Any] = deque()
-        limit, started = 0, time.process_time()
-        for item in items:
-            if self._is_small and (spent := time.process_time() - started) > SMALL_SECONDS:
-                while pending:
-                    yield self.result(pending.popleft())
-                self.expect(spent)
-            limit = limit or 4 * max(1, len(self.backend.slots()))
-            pending.append(self.backend.submit(function, (item,)))
-            if len(pending) > limit:
+        capacity = self.capacity
+        for call in calls:
+            pending.append(self.backend.submit(call, ()))
+            if len(pending) > 3 * capacity.workers * capacity.threads:
                 yield self.result(pending.popleft())
         while pending:
             yield self.result(pending.popleft())

@@ -62,4 +62,4 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     with nullcontext() if bar.disable else bar:
         yield advance
     LISTENER.get()(title, 1.0)
-    log.info("%s %d/%d, in %.1f s.", title, done, len(costs), time.monotonic() - started)
+    log.info("%s %d/%d, in %.1f s.", title, done, done, time.monotonic() - started)

@@ -1,16 +1,25 @@
 """The ingest stage, which reads an input and stores it as a data set unless the store has it."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
+
+from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.flows.config.rerun import StoredInput
-from narrows.flows.executors.executor import Executor
+from narrows.flows.executors.executor import SMALL_SECONDS, Executor
+from narrows.flows.stages.worker_staging import WorkerStaging
 from narrows.flows.stages.workspace import Workspace
+from narrows.io.locate.files import uncompressed
 from narrows.io.source import Source
-from narrows.io.text.corpus import Mapper
+from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.kinds import MAIN, REDUCED
 from narrows.matrix.scratch.folders import naming_temporary_folder
+from narrows.matrix.scratch.staging import HERE, Staging
+from narrows.matrix.staged_rows import StagedRows
 from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.keys import content_key
 from narrows.preprocess.reduction import reduced
@@ -21,6 +30,8 @@ from narrows.store.root import Store
 from narrows.wording import log_notes, matrix_size
 
 log = logging.getLogger(__name__)
+
+SECONDS_PER_BYTE = 4e-8  # to read and store plain text, on the machine of docs/speed.md
 
 
 class InputLoader:
@@ -33,12 +44,35 @@ class InputLoader:
     def __init__(self, store: Store, source: Source) -> None:
         self._store, self._source = store, source
         self._classes = load_word_classes(source.options)
-        self.identity = source.identity()
-        if self.identity and self._classes:
-            self.identity["settings"]["word_classes"] = content_key(self._classes)
-        self.key = content_key(self.identity)
-        known = store.collection("sources").find(self.key)
+        self._sources, self._listed_key = store.collection("sources"), self._listing_key()
+        listed = self._listed_key and self._sources.find(self._listed_key)
+        known = listed or self._sources.find(self.key)
         self.record = known.record if known else None
+
+    def _listing_key(self) -> str | None:
+        """Return the key of the ETags and the settings, if the input is on S3."""
+        listing = self._source.listing()
+        return content_key(listing, self._classes) if listing else None
+
+    @cached_property
+    def identity(self) -> dict[str, Any] | None:
+        identity = self._source.identity()
+        if identity and self._classes:
+            identity["settings"]["word_classes"] = content_key(self._classes)
+        return identity
+
+    @property
+    def key(self) -> str:
+        return content_key(self.identity)
+
+    def remember(self, record: dict[str, Any]) -> None:
+        """Record which data set the input became, under its content and under any ETags."""
+        if record != self.record and self.identity:
+            self._store.draft("sources", self.key).commit(record)
+        key = self._listed_key
+        # ETags that have changed since they were listed may not be those of what was read.
+        if key and not self._sources.find(key) and key == self._listing_key():
+            self._store.draft("sources", key).commit(record)
 
     def stored(self) -> StoredDataset | None:
         """Return the data set that was stored for this input, or None if no intact one exists."""
@@ -49,18 +83,57 @@ class InputLoader:
             log.warning("%s; reading the input again.", fault)
         return None
 
-    def read(self, mapper: Mapper) -> tuple[Dataset, list[str]]:
+    def read(self, staging: Staging = HERE) -> tuple[Dataset, list[str]]:
         """Read the input, and return the data set with the reader's notes for the user."""
-        name, reading = self._source.name, self._source.read(mapper)
+        name, reading = self._source.name, self._source.read(staging)
         with naming_temporary_folder():
             if self._classes:
                 reading = with_word_classes(reading, self._classes, name)
-            dataset = build_dataset(reading, name)
+            dataset = build_dataset(reading, name, staging)
         if rank := self._source.options.reduce:
-            dataset.matrices[REDUCED] = reduced(dataset.matrices[MAIN], rank)
+            dataset.matrices[REDUCED] = _reduction(dataset, rank)
         if self._source.has_changed():
             raise InputError(f"{name} changed while it was read. Run again when it is complete.")
         return dataset, reading.notes
+
+
+def _reduced_rows(rows: StagedRows, rank: int) -> csr_array:
+    return reduced(rows.nearby().matrix(), rank).whole()
+
+
+def _reduction(dataset: Dataset, rank: int) -> Matrix:
+    if dataset.staging is HERE or MAIN not in dataset.staged:
+        return reduced(dataset.matrices[MAIN], rank)
+    [rows] = dataset.staging.map("Reducing", [partial(_reduced_rows, dataset.staged[MAIN], rank)])
+    return in_memory(rows, "vectors")
+
+
+def _reading_seconds(source: Source) -> float:
+    """Estimate the CPU time of reading an input and storing it."""
+    options, size = source.options, 0
+    for file in source.files():
+        size += file.stat().st_size * (1 if uncompressed(file) == file else 4)
+    is_slow = options.token_pattern or options.ngrams != (1, 1) or options.rows == "words"
+    return size * SECONDS_PER_BYTE * (8 if is_slow else 1)
+
+
+@contextmanager
+def _staging(store: Store, source: Source, key: str, executor: Executor) -> Iterator[Staging]:
+    """Yield the staging for an input. A small one is read before workers would have started."""
+    if (seconds := _reading_seconds(source)) <= SMALL_SECONDS:
+        yield HERE
+        return
+    executor.expect(seconds)
+    store.create()
+    staging = WorkerStaging(store, executor, key, source.files())
+    if staging.is_resumed:
+        log.info("Reading goes on from the parts that are stored.")
+    try:
+        yield staging
+    except InputError:
+        staging.discard()
+        raise
+    staging.discard()
 
 
 def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, dict[str, Any]]:
@@ -68,15 +141,15 @@ def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, 
     loader = InputLoader(store, source)
     if loader.record and (stored := loader.stored()):
         store.create()
+        loader.remember(loader.record)
         _announce(f"Already stored {source.name}", stored, loader.record["notes"])
         return stored.key, loader.record["identity"]
-    dataset, notes = loader.read(executor.map)
-    store.create()
-    stored = save_dataset(store, dataset)
+    with _staging(store, source, loader.key, executor) as staging:
+        dataset, notes = loader.read(staging)
+        store.create()
+        stored = save_dataset(store, dataset)
     identity = loader.identity or {"sha256": None}
-    record = {"identity": identity, "dataset": dataset.key, "notes": notes}
-    if loader.identity and loader.record != record:
-        store.draft("sources", loader.key).commit(record)
+    loader.remember({"identity": identity, "dataset": dataset.key, "notes": notes})
     _announce(f"Read {source.name}", stored, notes)
     return stored.key, identity
 

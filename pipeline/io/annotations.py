@@ -4,14 +4,16 @@ from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate.files import to_nfc
-from narrows.matrix.scratch.files import StringColumn
+from narrows.kernels.arrays import Ints
+from narrows.matrix.scratch.files import Arrays
+from narrows.matrix.scratch.strings import StringColumn, pack_strings, unpack_strings
 
 
 def place_of(path: Path, line: int) -> str:
@@ -28,13 +30,22 @@ def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
 
     Only ids whose hashes collide are compared as strings. A hash takes 8 bytes a row.
     """
-    hashes = np.fromiter((hash(to_nfc(name)) for name in ids), np.int64, len(ids))
+    hashes = np.fromiter(map(hash, map(to_nfc, ids)), np.int64, len(ids))
     ordered = np.sort(hashes)
     first: dict[str, int] = {}
     for row in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
         if (earlier := first.setdefault(to_nfc(ids[row]), row)) != row:
             return earlier, row
     return None
+
+
+def packed_columns(
+    annotations: Mapping[str, Sequence[str]], index: Sequence[str] | None
+) -> dict[str, Arrays]:
+    """Return some rows' annotations, and their labels in a saved index, for `Annotations.add`."""
+    columns = {n: v if n == "id" else [*map(to_nfc, v)] for n, v in annotations.items()}
+    columns |= {} if index is None else {"index": index}
+    return {name: pack_strings(values) for name, values in columns.items()}
 
 
 class Annotations:
@@ -50,26 +61,48 @@ class Annotations:
     def __len__(self) -> int:
         return len(self._lines)
 
-    def add(self, path: Path, line: int, values: Mapping[str, str], index: str | None) -> None:
-        """Append one row's annotations. Every row must have the same keys.
+    def add(self, files: list[tuple[Path, int]], lines: Ints, columns: dict[str, Arrays]) -> None:
+        """Append some rows, given their files with the number of rows from each, and their lines.
 
-        `index` is the row's label in a saved index, which gives the ids if it turns out unique.
+        `columns` holds packed strings, under the same names for all rows. The one exception is
+        "index": the rows' labels in a saved index, which give the ids if they turn out unique.
         """
+        start = len(self)
+        self._add_index(columns.pop("index", None), len(lines))
+        if self._paths and columns.keys() != self._columns.keys():
+            both = f"{self._paths[-1]} and {files[0][0]}"
+            raise InputError(f"Only one of {both} has ids. Give both ids.")
+        self._lines.frombytes(lines.tobytes())
+        row = start
+        for path, count in files:
+            if self._paths[-1:] != [path]:
+                self._starts.append(row)
+                self._paths.append(path)
+            row += count
+        if "id" in columns and not (lengths := columns["id"][1]).all():
+            place = place_of(*self._place(start + int(lengths.argmin())))
+            raise InputError(f"{place}: the id is empty. Give every row an id.")
+        for name, packed in columns.items():
+            self._columns[name].add_packed(packed)
+
+    def _add_index(self, packed: Arrays | None, count: int) -> None:
+        """Keep the labels of the next rows, unless all so far are only the rows' numbers."""
+        if packed is None and self._index is None:
+            return
+        numbers = [*map(str, range(len(self), len(self) + count))]
+        labels = unpack_strings(*packed) if packed else numbers
+        if self._index is None and labels != numbers:
+            self._index = StringColumn(map(str, range(len(self))))
         if self._index is not None:
-            self._index.append(str(len(self)) if index is None else index)
-        elif index is not None and index != str(len(self)):
-            self._index = StringColumn(chain(map(str, range(len(self))), [index]))
-        if not self._paths or path is not self._paths[-1]:
-            if self._paths and values.keys() != self._columns.keys():
-                previous = self._paths[-1]
-                raise InputError(f"Only one of {previous} and {path} has ids. Give both ids.")
-            self._starts.append(len(self))
-            self._paths.append(path)
-        if values.get("id") == "":
-            raise InputError(f"{place_of(path, line)}: the id is empty. Give every row an id.")
-        self._lines.append(line)
-        for name, value in values.items():
-            self._columns[name].append(value if name == "id" else to_nfc(value))
+            self._index.extend(labels)
+
+    def _place(self, row: int) -> tuple[Path, int]:
+        return self._paths[bisect_right(self._starts, row) - 1], self._lines[row]
+
+    def skipped_lines(self) -> int:
+        """Count the lines above each file's last row at which no row starts."""
+        files = pairwise([*self._starts, len(self)])
+        return sum(self._lines[stop - 1] - (stop - start) for start, stop in files)
 
     def finished(self, notes: list[str], unique: bool) -> dict[str, Sequence[str]]:
         """Return the annotations as columns. With `unique`, a repeated id is an error."""
@@ -80,10 +113,10 @@ class Annotations:
             notes.append("Took the ids from the saved index. For numbers, give `id_column='none'`.")
             return {"id": self._index, **self._columns}
         if unique and "id" in self._columns and (rows := first_repeat(self._columns["id"])):
-            first, again = (self._paths[bisect_right(self._starts, row) - 1] for row in rows)
-            before = place_of(first, self._lines[rows[0]]).removeprefix(f"{again}, ")
+            first, again = map(self._place, rows)
+            before = place_of(*first).removeprefix(f"{again[0]}, ")
             raise InputError(
-                f"{place_of(again, self._lines[rows[1]])}: the id {self._columns['id'][rows[0]]!r} "
+                f"{place_of(*again)}: the id {self._columns['id'][rows[0]]!r} "
                 f"is also on {before}. Make the ids unique, name another field with `id_column`, "
                 "or number the rows with `id_column='none'`."
             )

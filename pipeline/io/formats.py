@@ -6,10 +6,10 @@ To add an input format:
    - A matrix: in `io/matrices/`, write `read_x(path, options) -> InputData`. Collect the entries in
      a `CooBuffer`, which keeps them out of memory, and return
      `InputData(buffer.entries(rows, columns))`, with any ids, labels and column names that the
-     file holds. `matrices/uci.py` is a short example with a header, and `matrices/ldac.py` is one
-     without. Call `check_shape` before you add indices, since the buffer casts them to int32.
-   - Documents: in `io/text/`, write `read_x(paths, options) -> Corpus`, whose iterator yields one
-     `Document` at a time. See `text/plain_text.py`.
+     file holds. `matrices/ldac.py` is a short example, and `matrices/uci.py` is one that is read
+     in spans. Call `check_shape` before you add indices, since the buffer casts them to int32.
+   - Documents: in `io/text/`, write `read_x(paths, options, staging) -> Corpus`, whose pieces
+     each give some `Documents`. See `text/plain_text.py`.
    - A table with a header: in `io/tables/`, write `open_x(path, options, expected_name) -> Table`.
      `read_table` then handles the text, long and wide layouts. See `tables/parquet.py`.
    Open files with `line_batches`, `open_bytes` or `seekable` from `locate/files.py`, which undo
@@ -32,9 +32,9 @@ Some formats need one more step:
 
 - A new setting: add a field to `FileOptions` in `options.py`, which also creates its flag. Add its
   name to the entry's `settings`, so that other formats refuse it, and run `docs/generate.py`.
-- Files of names or labels next to a matrix: set the entry's `sidecars`, as "uci" does.
+- Files of names or labels next to a matrix: set the entry's `sidecars`, as "ldac" does.
 - A format that is a folder: give no patterns, set `is_folder=True`, recognise the folder in
-  `detection.py`, and list its files in `InputFiles._data_files` in `input_files.py`, so
+  `detection.py`, and list its files in `InputFiles.data_files` in `input_files.py`, so
   that their content is hashed.
 - A second name for the format: add it to `_ALIASES`.
 
@@ -64,9 +64,10 @@ from narrows.io.tables import excel
 from narrows.io.tables.delimited import open_delimited
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.parquet import open_parquet
-from narrows.io.text.corpus import Corpus
+from narrows.io.text.documents import Corpus
 from narrows.io.text.jsonl import read_jsonl
 from narrows.io.text.plain_text import read_files, read_lines
+from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData
 
 # These are the sets of settings that only some formats accept.
@@ -84,13 +85,14 @@ SurplusNames = Literal["refused", "dropped", "columns"]
 
 
 class Format(NamedTuple):
-    """How to recognise and read one input format. Set either `read_all` or `read_one`.
+    """How to recognise and read one input format. Set one of the three readers.
 
     Attributes:
         patterns: Globs for a file's name, in lower case and without a compression suffix.
         settings: The format-specific settings that this format accepts.
         read_all: Reads all the files of an input together.
-        read_one: Reads one file or folder. The matrices of several are stacked.
+        read_one: Reads one file or folder, in one job. The matrices of several are stacked.
+        read_spans: Does the same by a job for each span of the file's lines.
         sidecars: Maps a file's name to the names of the files that may accompany it, best first,
             by the setting that each stands in for: `row_names`, `column_names` or `labels`.
         is_folder: Whether an input is a folder.
@@ -99,8 +101,9 @@ class Format(NamedTuple):
 
     patterns: tuple[str, ...]
     settings: frozenset[str]
-    read_all: Callable[[list[Path], ReadOptions], Corpus | InputData] | None = None
+    read_all: Callable[[list[Path], ReadOptions, Staging], Corpus | InputData] | None = None
     read_one: Callable[[Path, ReadOptions], InputData] | None = None
+    read_spans: Callable[[Path, ReadOptions, Staging], InputData] | None = None
     sidecars: Callable[[str], dict[str, list[str]]] = lambda name: {}
     is_folder: bool = False
     surplus: SurplusNames = "refused"
@@ -118,11 +121,15 @@ FORMATS = {
         read_all=partial(read_table, excel.open_excel),
     ),
     "uci": Format(
-        ("docword.*", "*.uci"), MATRIX, read_one=read_uci, sidecars=uci_sidecars, surplus="dropped"
+        ("docword.*", "*.uci"),
+        MATRIX,
+        read_spans=read_uci,
+        sidecars=uci_sidecars,
+        surplus="dropped",
     ),
     "lines": Format(("*.txt", "*.text", "*.md", "*.dict"), TEXT, read_all=read_lines),
     "files": Format((), TEXT, read_all=read_files),
-    "mtx": Format(("*.mtx", "*.mm"), MATRIX, read_one=read_matrix_market),
+    "mtx": Format(("*.mtx", "*.mm"), MATRIX, read_spans=read_matrix_market),
     "npz": Format(("*.npz",), MATRIX, read_one=read_npz),
     "npy": Format(("*.npy",), MATRIX, read_one=read_npy),
     "svmlight": Format(
@@ -138,7 +145,7 @@ FORMATS = {
     "ldac": Format(
         ("*.ldac", "*.lda-c"), MATRIX, read_one=read_ldac, sidecars=ldac_sidecars, surplus="columns"
     ),
-    "10x": Format((), frozenset({"genome"}), read_one=read_tenx, is_folder=True),
+    "10x": Format((), frozenset({"genome"}), read_spans=read_tenx, is_folder=True),
     "10x-h5": Format(("*.h5",), frozenset({"genome"}), read_one=read_tenx_hdf5),
     "h5ad": Format(("*.h5ad",), MATRIX | _FIELDS | {"layer"}, read_one=read_h5ad),
     "zarr": Format((), MATRIX | _FIELDS | {"layer"}, read_one=read_anndata_zarr, is_folder=True),

@@ -1,7 +1,7 @@
 """The files of an input: which they are, their format, and what identifies their content."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePath
@@ -12,6 +12,7 @@ from narrows.io.annotate.grouping import groups_of
 from narrows.io.detection import choose_format, format_of_file
 from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, known_format
 from narrows.io.locate.archives import is_archive
+from narrows.io.locate.downloads import is_s3, s3_tags
 from narrows.io.locate.files import file_digest, uncompressed
 from narrows.io.locate.locations import Locator
 from narrows.io.locate.urls import is_url, without_secrets
@@ -65,8 +66,11 @@ class InputFiles:
         format = format or self._format or format_of_file(PurePath(name))
         return FORMATS[format].sidecars(uncompressed(PurePath(name)).name) if format else {}
 
+    def _sidecars(self, name: str) -> Iterable[str]:
+        return chain(*self._sidecar_names(name).values())
+
     def _choose(self, address: str, notes: list[str]) -> tuple[str, list[Path]]:
-        found = self.locator.find(address, lambda name: chain(*self._sidecar_names(name).values()))
+        found = self.locator.find(address, self._sidecars)
         return choose_format(found, self._format, without_secrets(address), self.options, notes)
 
     @cached_property
@@ -122,7 +126,7 @@ class InputFiles:
         }
         return sidecars | self.named
 
-    def _data_files(self) -> list[Path]:
+    def data_files(self) -> list[Path]:
         """Return the files to hash. A store has none, since its data set has a key."""
         format, paths, *_ = self.resolved
         if format == "10x":
@@ -135,6 +139,24 @@ class InputFiles:
         """Return whether a file's size or time stamp has changed since `identity` was called."""
         return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
 
+    def listing(self) -> dict[str, Any] | None:
+        """Return what determines the `identity` of an input on S3, without downloading it.
+
+        It is None for any other input. A side file may be local.
+        """
+        addresses, anonymous = (self._address, *self.options.more_inputs), self.options.anonymous
+        sides = self.options.side_files()
+        remote = {key: name for key, name in sides.items() if is_url(name)}
+        if not all(map(is_s3, (*addresses, *remote.values()))):
+            return None
+        tags = [s3_tags(address, self._sidecars, anonymous) for address in addresses]
+        tags += [s3_tags(name, lambda _: (), anonymous) for name in remote.values()]
+        if not all(tag for objects in tags for _, tag in objects):
+            return None
+        local = [file_digest(self.locator.file(sides[key])) for key in sides if key not in remote]
+        settings = self.options.keyed_values(ReadOptions)
+        return {"tags": tags, "local": local, "settings": settings, "readers": VERSIONS["readers"]}
+
     def identity(self) -> dict[str, Any]:
         """Return a digest of the files, the settings and the version of the readers.
 
@@ -142,11 +164,11 @@ class InputFiles:
         """
         format, paths, options, _, groups = self.resolved
         with self.locator.naming_originals():
-            files = self._data_files()
+            files = self.data_files()
             self._stamps = {file: _stamp(file) for file in files}
             digests = [*map(file_digest, files)]
             digests += [stored_dataset(p, options).key for p in paths if format == "narrows"]
-            matrices = paths if FORMATS[format].read_one else paths[:1]
+            matrices = paths[:1] if FORMATS[format].read_all else paths
             sides = [self.side_files(path) for path in matrices]
             settings = self.options.keyed_values(ReadOptions)
             for key in {key for side in sides for key in side}:

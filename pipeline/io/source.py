@@ -1,7 +1,7 @@
 """The steps of reading an input that every format shares."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,12 @@ from narrows.io.in_memory import is_anndata, read_in_memory
 from narrows.io.input_files import InputFiles, refuse_settings
 from narrows.io.locate.files import read_names
 from narrows.io.matrices.stacking import stacked
+from narrows.io.matrices.whole_files import read_whole_files
 from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
-from narrows.io.text.corpus import Corpus, Mapper, count_corpus, missing_mark_warnings
+from narrows.io.text.corpus import count_corpus, missing_mark_warnings
+from narrows.io.text.documents import Corpus
+from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -57,6 +60,17 @@ class Source:
         """Return whether a file of either view has changed since `identity` was called."""
         return self._files.has_changed() or bool(self._second and self._second.has_changed())
 
+    def files(self) -> list[Path]:
+        """Return the files of both views, on this machine."""
+        own = self._files.data_files() if self._values is None else []
+        return own + (self._second.files() if self._second else [])
+
+    def listing(self) -> list[Any] | None:
+        """Return what stands for `identity` if the input is on S3, without downloading it."""
+        if self._values is not None or (own := self._files.listing()) is None:
+            return None
+        return [own, self._second and (self._second.listing() or self._second.identity())]
+
     def identity(self) -> dict[str, Any] | None:
         """Return everything that determines what is read, or None for values from Python."""
         if self._values is not None:
@@ -66,14 +80,14 @@ class Source:
             identity["settings"]["second_view"] = self._second.identity()
         return identity
 
-    def read(self, mapper: Mapper = map) -> InputData:
+    def read(self, staging: Staging = HERE) -> InputData:
         """Read the input and attach its labels, constraints and second view.
 
-        `mapper` runs the tokeniser on batches of texts, possibly on other machines.
+        `staging` runs the jobs that parse it, possibly on other machines.
         """
         with self._files.locator.naming_originals():
             options = self._effective_options()
-            reading = self._read(options, mapper)
+            reading = self._read(options, staging)
             reading.kind, reading.scale = options.kind, options.distance_scale
             if options.transpose:
                 reading = transposed(reading)
@@ -90,7 +104,7 @@ class Source:
         reading.notes += missing_mark_warnings(reading.rows)
         reading.notes[:] = dict.fromkeys(map(self._files.locator.shown, reading.notes))
         if self._second:
-            second = replace(self._second.read(mapper), name=self._second.name)
+            second = replace(self._second.read(staging), name=self._second.name)
             # A warning must still start with that word.
             reading.notes += [re.sub("^(Warning: )?", r"\1Second view: ", n) for n in second.notes]
             reading.second = paired(reading, second, self.name)
@@ -101,23 +115,26 @@ class Source:
             return self._files.resolved.options
         return self._files.with_inherited(TABLE) if self._is_table else self.options
 
-    def _read(self, options: ReadOptions, mapper: Mapper) -> InputData:
+    def _read(self, options: ReadOptions, staging: Staging) -> InputData:
         if self._is_table:
-            return self._to_matrix(read_frame(self._values, self.name, options), options, mapper)
+            return self._to_matrix(read_frame(self._values, self.name, options), options, staging)
         if self._values is not None:
             reading = read_in_memory(self._values, self.name, options)
             return add_names(reading, self._files.named, self.name, options)
         format, paths, _, notes, groups = self._files.resolved
         read_all = FORMATS[format].read_all
         if read_all is None:
-            reading = stacked({p: in_group(self._read_one(p), groups.get(p)) for p in paths})
+            matrices = zip(paths, self._matrices(staging), strict=True)
+            reading = stacked({p: in_group(self._named(p, m), groups.get(p)) for p, m in matrices})
         else:
-            content = read_all(paths, options)
+            content = read_all(paths, options, staging)
             if not isinstance(content, InputData):
                 content = in_groups(content, groups)
             elif groups:  # One joint table does not record each row's file, so read them singly.
-                content = stacked({p: in_group(read_all([p], options), groups[p]) for p in paths})
-            reading = self._to_matrix(content, options, mapper)
+                content = stacked(
+                    {p: in_group(read_all([p], options, staging), groups[p]) for p in paths}
+                )
+            reading = self._to_matrix(content, options, staging)
         if len(paths) > 1:
             unit = "folder" if FORMATS[format].is_folder else "file"
             notes = [f"Read {counted(len(paths), unit)}.", *notes]
@@ -125,7 +142,7 @@ class Source:
         return reading
 
     def _to_matrix(
-        self, data: Corpus | InputData, options: ReadOptions, mapper: Mapper
+        self, data: Corpus | InputData, options: ReadOptions, staging: Staging
     ) -> InputData:
         """Count the words of a corpus, or attach names to a table of numbers."""
         if isinstance(data, InputData):
@@ -135,16 +152,22 @@ class Source:
         if file := self._files.named.get("stop_words"):
             words = tuple(read_names(file, options.encoding))
             options = options.model_copy(update={"stop_words": words})
-        return count_corpus(data, self.name, options, mapper)
+        return count_corpus(data, self.name, options, staging)
 
-    def _read_one(self, path: Path) -> InputData:
-        """Read one matrix file, with the names and labels from its side files."""
+    def _matrices(self, staging: Staging) -> Iterator[InputData]:
         name, paths, options, *_ = self._files.resolved
-        format, sides = FORMATS[name], self._files.side_files(path)
         if len(paths) > 1 and "row_names" in self._files.named:
             raise InputError("`row_names` applies to one file, not to several.")
+        format = FORMATS[name]
+        if read_spans := format.read_spans:
+            return (read_spans(path, options, staging) for path in paths)
         assert format.read_one
-        reading = format.read_one(path, options)
+        return read_whole_files(format.read_one, paths, options, staging)
+
+    def _named(self, path: Path, reading: InputData) -> InputData:
+        """Give one file's matrix the names and labels from its side files."""
+        name, _, options, *_ = self._files.resolved
+        format, sides = FORMATS[name], self._files.side_files(path)
         add_names(reading, sides, str(path), options, format.surplus)
         if "labels" in sides and "labels" not in self._files.named:
             add_labels(reading, sides["labels"], options)

@@ -1,7 +1,8 @@
 """A matrix as a COO stream of (row, column, value), in any order. Repeated positions add up."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, issparse
 
 from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch.files import ScratchFile, Slot
+from narrows.matrix.scratch.files import ScratchFile
+from narrows.matrix.scratch.staging import Load, Output, Put
 
 BATCH = 2**19  # nonzeros
 
@@ -32,27 +34,66 @@ def joined(parts: Iterable[CooBatch]) -> CooBatch:
     return CooBatch(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
+def _transposed(batch: CooBatch) -> CooBatch:
+    return CooBatch(batch.columns, batch.rows, batch.values)
+
+
+def _lowered(above: int, batch: CooBatch) -> CooBatch:
+    return batch._replace(rows=batch.rows + above)
+
+
+def _renumbered(places: Load, batch: CooBatch) -> CooBatch:
+    moved = batch._replace(columns=places()[0].take(batch.columns))
+    return moved.only(moved.columns >= 0) if moved.columns.min(initial=0) < 0 else moved
+
+
+class CooPart(NamedTuple):
+    """A batch that is loaded, and moved to its place in a matrix, only where it is needed."""
+
+    load: Load
+    size: int  # the number of nonzeros, before any are dropped
+    steps: tuple[Callable[[CooBatch], CooBatch], ...] = ()
+
+    def read(self) -> CooBatch:
+        batch = CooBatch(*self.load())
+        for step in self.steps:
+            batch = step(batch)
+        return batch
+
+    def _then(self, step: Callable[[CooBatch], CooBatch]) -> "CooPart":
+        return self._replace(steps=(*self.steps, step))
+
+    def transposed(self) -> "CooPart":
+        return self._then(_transposed)
+
+    def below(self, rows: int) -> "CooPart":
+        return self._then(partial(_lowered, rows))
+
+    def with_columns(self, places: Load) -> "CooPart":
+        """Move column j to `places[j]`, an array of int32, or drop it if that is -1."""
+        return self._then(partial(_renumbered, places))
+
+    def with_rows(self, places: Load) -> "CooPart":
+        return self.transposed().with_columns(places).transposed()
+
+
 @dataclass(frozen=True)
 class CooStream:
     """A matrix whose nonzeros are read in batches. Each call of `batches` starts a new pass."""
 
     shape: tuple[int, int]
-    batches: Callable[[], Iterator[CooBatch]]
+    parts: Sequence[CooPart]
+
+    def batches(self) -> Iterator[CooBatch]:
+        return map(CooPart.read, self.parts)
 
     def transposed(self) -> "CooStream":
-        shape = self.shape[::-1]
-        return CooStream(shape, lambda: (CooBatch(c, r, v) for r, c, v in self.batches()))
+        return CooStream(self.shape[::-1], [*map(CooPart.transposed, self.parts)])
 
     def with_columns(self, places: Ints, width: int) -> "CooStream":
         """Return a stream in which column j moves to `places[j]`, or is dropped if that is -1."""
-        narrow = places.astype(np.int32)
-
-        def batches() -> Iterator[CooBatch]:
-            for batch in self.batches():
-                moved = narrow[batch.columns]
-                yield batch._replace(columns=moved).only(moved >= 0)
-
-        return CooStream((self.shape[0], width), batches)
+        narrow = partial(list[Any], [places.astype(np.int32)])
+        return CooStream((self.shape[0], width), [p.with_columns(narrow) for p in self.parts])
 
     def with_rows(self, places: Ints, height: int) -> "CooStream":
         """Return a stream in which row i moves to `places[i]`, or is dropped if that is -1."""
@@ -68,8 +109,24 @@ def compact(values: NDArray[Any]) -> NDArray[Any]:
     """Return the values as uint16 if that loses nothing, as for most counts, or else as float64."""
     if values.dtype != np.uint16 and values.size and 0 <= values.min() <= values.max() < 2**16:
         small = values.astype(np.uint16)
-        return small if (small == values).all() else values.astype(np.float64, copy=False)
+        if values.dtype.kind != "f" or (small == values).all():
+            return small
     return values if values.dtype == np.uint16 else values.astype(np.float64, copy=False)
+
+
+def narrowed(rows: Any, columns: Any, values: Any) -> CooBatch:
+    """Return nonzeros in the types in which they are kept."""
+    rows, columns = (indices.astype(np.int32, copy=False) for indices in (rows, columns))
+    return CooBatch(rows, columns, compact(values))
+
+
+def put_entries(put: Put, rows: Any, columns: Any, values: Any) -> tuple[int, int]:
+    """In a job, keep some nonzeros. `entries_of` turns what this returns into a part."""
+    return put([*narrowed(rows, columns, values)]), len(rows)
+
+
+def entries_of(output: Output, fact: Sequence[int]) -> CooPart:
+    return CooPart(output.groups[fact[0]], fact[1])
 
 
 class CooBuffer:
@@ -79,16 +136,16 @@ class CooBuffer:
         self.height = 0  # the number of rows that `add_rows` has appended
         self._keep_zeros = keep_zeros  # whether the zeros of dense rows are stored
         self._scratch = ScratchFile()
-        self._slots: list[list[Slot]] = []
+        self._parts: list[CooPart] = []
         self._pending: list[CooBatch] = []
         self._pending_nonzeros = 0
 
     def add(self, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any]) -> None:
-        """Append nonzeros, given as three arrays of equal length."""
+        """Append nonzeros, given as three arrays of equal length that will not be changed."""
         for start in range(0, len(rows), BATCH):
-            r, c, v = CooBatch(rows, columns, values).only(slice(start, start + BATCH))
-            self._pending.append(CooBatch(r.astype(np.int32), c.astype(np.int32), compact(v)))
-            self._pending_nonzeros += len(r)
+            batch = narrowed(*CooBatch(rows, columns, values).only(slice(start, start + BATCH)))
+            self._pending.append(batch)
+            self._pending_nonzeros += len(batch.rows)
             if self._pending_nonzeros >= BATCH:
                 self._flush()
 
@@ -104,11 +161,11 @@ class CooBuffer:
         self.height += matrix.shape[0]
 
     def _flush(self) -> None:
-        self._slots.append([self._scratch.put(array) for array in joined(self._pending)])
+        batch = self._pending[0] if len(self._pending) == 1 else joined(self._pending)
+        self._parts.append(CooPart(self._scratch.keep(batch), self._pending_nonzeros))
         self._pending, self._pending_nonzeros = [], 0
 
     def entries(self, rows: int, columns: int) -> CooStream:
         """Return all that was added, as a stream of shape (rows, columns)."""
         self._flush()
-        shape = int(rows), int(columns)
-        return CooStream(shape, lambda: (CooBatch(*map(self._scratch.get, s)) for s in self._slots))
+        return CooStream((int(rows), int(columns)), [*self._parts])

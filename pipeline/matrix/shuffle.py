@@ -1,81 +1,116 @@
-"""An external sort that turns a COO stream into blocks of shuffled rows.
+"""An external sort that turns a COO stream into shuffled rows, in two rounds of jobs.
 
-Memory holds one batch or one bucket of rows at a time, and a few numbers for each row.
+First each job deals its parts of the stream into buckets of consecutive stored rows. Then each
+bucket is gathered and sorted by a job of its own. Neighbouring nonzeros of one row move as a run.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Block, Ints
-from narrows.matrix.blocked import Matrix, block_bounds
-from narrows.matrix.cache import BlockCache
-from narrows.matrix.coo import CooBatch, compact, joined
+from narrows.matrix.blocked import stored_order
+from narrows.matrix.coo import CooPart, CooStream, joined
 from narrows.matrix.kinds import Kind
-from narrows.matrix.scratch.files import ScratchFile, Slot
-from narrows.matrix.validation import check_matrix
+from narrows.matrix.scratch.files import ScratchGroup
+from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.matrix.staged_rows import StagedRows, put_rows
+from narrows.matrix.validation import are_allowed, check_matrix
 
-GROUPS = 4096  # Each batch is sorted into this many groups of consecutive stored rows.
-BUCKET = 2**20  # Groups are gathered into buckets of about this many nonzeros.
-
-
-def _buckets(
-    batches: Iterable[CooBatch], shape: tuple[int, int], position: Ints
-) -> Iterator[coo_array]:
-    """Yield the matrix in stored order, one bucket of consecutive rows at a time."""
-    place, span = np.empty(shape[0], np.int32), -(-shape[0] // GROUPS)
-    place[position] = np.arange(shape[0], dtype=np.int32)
-    scratch, before = ScratchFile(), np.zeros(GROUPS + 1, np.int64)
-    sorted_batches: list[tuple[Ints, list[Slot]]] = []
-    for batch in batches:
-        rows = place[batch.rows]
-        group = (rows // span).astype(np.uint16)  # NumPy sorts these in linear time.
-        starts = np.concatenate([[0], np.cumsum(np.bincount(group, minlength=GROUPS))])
-        ordered = batch._replace(rows=rows).only(np.argsort(group, kind="stable"))
-        sorted_batches.append((starts.astype(np.int32), [*map(scratch.put, ordered)]))
-        before += starts
-    first = 0
-    while first * span < shape[0]:
-        last = max(first + 1, int(np.searchsorted(before, before[first] + BUCKET, "right")) - 1)
-        rows, columns, values = joined(
-            CooBatch(*(scratch.get(slot, starts[first], starts[last]) for slot in slots))
-            for starts, slots in sorted_batches
-        )
-        size = min(last * span, shape[0]) - first * span, shape[1]
-        yield coo_array((values.astype(np.float64), (rows - first * span, columns)), shape=size)
-        first = last
+MOST_AT_ONCE = 2**23  # nonzeros in one job
 
 
-def shuffled(
-    batches: Iterable[CooBatch], shape: tuple[int, int], position: Ints, kind: Kind, source: str
-) -> Matrix:
-    """Return the matrix with its rows in the order of `position`, backed by a scratch file.
+class ForbiddenValueError(Exception):
+    """A stream holds a value that its kind forbids. `check_values` says which."""
 
-    It equals `in_memory(check_matrix(whole)[position])`, but the whole is never in memory.
+
+@lru_cache(maxsize=1)
+def _places(rows: int) -> NDArray[np.int32]:
+    """Return the stored row of each input row."""
+    places = np.empty(rows, np.int32)
+    places[stored_order(rows)] = np.arange(rows, dtype=np.int32)
+    return places
+
+
+def _stable_order(keys: NDArray[Any]) -> NDArray[Any]:
+    """Return the stable order of non-negative keys. NumPy sorts 16 bits in linear time."""
+    order = np.argsort(keys.astype(np.uint16), kind="stable")
+    if keys.max(initial=0) >> 16:
+        order = order[np.argsort((keys[order] >> 16).astype(np.uint16), kind="stable")]
+    return order
+
+
+def _runs(lengths: Any, columns: Any, values: Any, width: int) -> csr_array:
+    """Return a matrix with a row for each run, so that scipy can reorder them."""
+    starts = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=starts[1:])
+    return csr_array((values, columns, starts), shape=(len(lengths), width))
+
+
+def _deal(parts: list[CooPart], shape: tuple[int, int], span: int, kind: Kind, put: Put) -> None:
+    """Keep one group of runs for each bucket of `span` stored rows."""
+    rows, columns, values = joined(map(CooPart.read, parts))
+    if not are_allowed(values, kind):
+        raise ForbiddenValueError
+    starts = np.flatnonzero(np.concatenate([[len(rows) > 0], rows[1:] != rows[:-1]]))
+    stored = _places(shape[0])[rows[starts]]
+    order = _stable_order(stored // span)
+    runs = _runs(np.diff(starts, append=len(rows)), columns, values, shape[1])[order]
+    stored, lengths = stored[order], np.diff(runs.indptr)
+    for a, b in pairwise(np.searchsorted(stored // span, np.arange(-(-shape[0] // span) + 1))):
+        entries = slice(runs.indptr[a], runs.indptr[b])
+        put([stored[a:b] % span, lengths[a:b], runs.indices[entries], runs.data[entries]])
+
+
+def _gather(groups: list[Load], shape: tuple[int, int], kind: Kind, source: str, put: Put) -> Any:
+    """Keep the rows of one bucket, as `check_matrix` makes them."""
+    loaded = zip(*(load() for load in groups), strict=True)
+    rows, lengths, columns, values = map(np.concatenate, loaded)
+    runs = _runs(lengths, columns, values, shape[1])[_stable_order(rows)]
+    del loaded, columns, values
+    lengths = np.bincount(rows, lengths, shape[0]).astype(np.int32)
+    matrix = _runs(lengths, runs.indices, runs.data, shape[1])
+    if matrix.dtype == np.uint16 and matrix.data.all():  # Such counts can only have duplicates.
+        matrix.sort_indices()
+        if matrix.has_canonical_format:
+            return put_rows(put, matrix)
+    return put_rows(put, check_matrix(matrix, source, kind=kind))
+
+
+def _shares(parts: Sequence[CooPart], most: int) -> Iterator[list[CooPart]]:
+    share, size = list[CooPart](), 0
+    for part in parts:
+        if share and size + part.size > most:
+            yield share
+            share, size = [], 0
+        share.append(part)
+        size += part.size
+    yield share
+
+
+def shuffled(stream: CooStream, kind: Kind, source: str, staging: Staging) -> StagedRows:
+    """Return the matrix with its rows in stored order.
+
+    It equals `check_matrix(whole)[stored_order(rows)]`, but the whole is never in memory.
     """
-    scratch, lengths = ScratchFile(), [np.zeros(1, np.int32)]
-    parts: list[tuple[int, Slot, Slot]] = []  # each bucket's first nonzero, columns and values
-    for bucket in _buckets(batches, shape, position):
-        rows = check_matrix(bucket, source, kind=kind)
-        first = parts[-1][0] + parts[-1][1].length if parts else 0
-        columns = scratch.put(rows.indices.astype(np.uint32))
-        parts.append((first, columns, scratch.put(compact(rows.data))))
-        lengths.append(np.diff(rows.indptr).astype(np.int32))
-    indptr = np.cumsum(np.concatenate(lengths), dtype=np.int64)
-    bounds = block_bounds(indptr)
-
-    def read(b: int) -> Block:
-        starts = indptr[bounds[b] : bounds[b + 1] + 1]
-        low, high = int(starts[0]), int(starts[-1])
-        block = Block(starts - low, np.empty(high - low, np.uint32), np.empty(high - low))
-        for first, columns, values in parts:
-            start = max(low, first)
-            stop = min(high, first + columns.length)
-            if start < stop:
-                within, cut = slice(start - low, stop - low), (start - first, stop - first)
-                block.indices[within] = scratch.get(columns, *cut)
-                block.data[within] = scratch.get(values, *cut)
-        return block
-
-    return Matrix(kind, shape, indptr, bounds, read, cache=BlockCache(0))
+    (rows, width), nonzeros = stream.shape, sum(part.size for part in stream.parts)
+    # Each job of the first round keeps a group for each of the second, so the jobs must stay few.
+    most = max(staging.sorted_at_once, min(MOST_AT_ONCE, nonzeros // 64))
+    span = max(1, min(rows, rows * most // max(1, nonzeros)))
+    deals = [
+        partial(_deal, share, stream.shape, span, kind) for share in _shares(stream.parts, most)
+    ]
+    is_local = any(isinstance(part.load, ScratchGroup) for part in stream.parts)
+    dealt = [output.groups for output in staging.run("Dealing rows", deals, len(deals), is_local)]
+    _places.cache_clear()
+    gathers = [
+        partial(
+            _gather, [groups[b] for groups in dealt], (min(span, rows - first), width), kind, source
+        )
+        for b, first in enumerate(range(0, rows, span))
+    ]
+    return StagedRows.of(kind, stream.shape, staging.run("Sorting rows", gathers, len(gathers)))

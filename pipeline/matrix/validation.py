@@ -135,6 +135,15 @@ def real_matrix(values: Any, source: str, dense_zeros: bool) -> sparse.csr_array
     return sparse.csr_array(view)
 
 
+def _least(kind: InputKind) -> float:
+    return 0 if _RULES[kind].negative else -LARGEST
+
+
+def are_allowed(values: Any, kind: InputKind) -> bool:
+    """Return whether a matrix of some kind may hold all these values."""
+    return not values.size or _least(kind) <= float(values.min()) <= float(values.max()) <= LARGEST
+
+
 def check_values(
     batches: Iterable[CooBatch], source: str, rows: Names, columns: Names, kind: InputKind
 ) -> Iterator[CooBatch]:
@@ -143,11 +152,10 @@ def check_values(
     The error is raised at the end of the stream, so that it can say how many such values there are.
     """
     rules, first, count = _RULES[kind], None, 0
-    least = 0 if rules.negative else -LARGEST
     for batch in batches:
         values = batch.values
-        if values.size and not (float(values.min()) >= least and float(values.max()) <= LARGEST):
-            wrong = np.flatnonzero(~((values >= least) & (values <= LARGEST)))
+        if not are_allowed(values, kind):
+            wrong = np.flatnonzero(~((values >= _least(kind)) & (values <= LARGEST)))
             first = first or batch.only(wrong[0])
             count += len(wrong)
         if first is None:

@@ -1,11 +1,12 @@
 """A data set: named matrices with the same rows, and the metadata of their rows and columns."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain
-from typing import Any, Protocol
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, Protocol, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,7 +18,10 @@ from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, stored_kind
-from narrows.matrix.shuffle import shuffled
+from narrows.matrix.scratch.staging import HERE, Staging
+from narrows.matrix.scratch.strings import StringColumn
+from narrows.matrix.shuffle import ForbiddenValueError, shuffled
+from narrows.matrix.staged_rows import StagedRows
 from narrows.matrix.validation import check_matrix, check_shape, check_values
 from narrows.model.keys import content_key
 from narrows.model.settings import Scale
@@ -73,17 +77,20 @@ class Dataset:
 
     matrices: dict[str, Matrix]
     position: Ints
-    rows: dict[str, Sequence[Any]]  # in input order
+    rows: dict[str, Sequence[Any]]  # in stored order
     columns: list[str]
     tokeniser: dict[str, Any] | None
     classes: dict[str, int] | None
     second_columns: list[str]
+    staged: dict[str, StagedRows]  # the matrices that `staging` holds, by name
+    staging: Staging
 
     def annotation(self, name: str) -> Iterator[list[str]]:
         """Yield an annotation's values in stored order, `PIECE` rows at a time."""
         column = self.rows[name]
-        for start in range(0, len(column), PIECE):
-            yield [str(column[i]) for i in self.position[start : start + PIECE].tolist()]
+        values = iter(column.data if isinstance(column, np.ndarray) else column)
+        while piece := [*map(str, islice(values, PIECE))]:
+            yield piece
 
     def matrix(self, name: str) -> Matrix:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
@@ -96,7 +103,9 @@ class Dataset:
         """Return a digest of each input. A run's key includes only those that its method uses."""
         annotations = kinds.LABEL, kinds.GROUP, kinds.SEED
         names = [*self.matrices, *(name for name in annotations if name in self.rows)]
-        return {name: content_key({name: _digest(self.matrix(name))}) for name in names}
+        calls = [partial(_staged_digest, rows) for rows in self.staged.values()]
+        found = dict(zip(self.staged, self.staging.map("Fingerprint", calls), strict=True))
+        return {n: content_key({n: found.get(n) or _digest(self.matrix(n))}) for n in names}
 
     @property
     def fingerprint(self) -> str:
@@ -119,6 +128,10 @@ def _digest(matrix: Matrix) -> str:
     return digest.hexdigest()
 
 
+def _staged_digest(rows: StagedRows) -> str:
+    return _digest(rows.matrix())
+
+
 def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix, Ints]:
     """Shuffle a validated matrix and cut it into blocks. Also return each row's input position."""
     position = stored_order(matrix.shape[0])
@@ -128,16 +141,26 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
     return in_memory(square.reordered(similarities, position), "similarities"), position
 
 
-def _arranged(data: InputData, source: str) -> tuple[dict[str, Matrix], Ints]:
-    """Return the validated and shuffled matrices by name, and each row's input position."""
-    entries, kind = data.values, data.kind
-    if isinstance(entries, CooStream):
-        check_shape(entries.shape, source)
-    if isinstance(entries, CooStream) and kind not in SQUARE:
-        batches = check_values(entries.batches(), source, data.rows.get("id"), data.columns, kind)
-        position = stored_order(entries.shape[0])
-        matrix = shuffled(batches, entries.shape, position, stored_kind(kind), source)
-        return {MAIN: matrix}, position
+def _staged(data: InputData, source: str, staging: Staging) -> StagedRows:
+    """Validate and shuffle a stream of counts or vectors."""
+    try:
+        return shuffled(data.values, stored_kind(data.kind), source, staging)
+    except ForbiddenValueError:
+        names = data.rows.get("id"), data.columns
+        deque(check_values(data.values.batches(), source, *names, data.kind), maxlen=0)
+        raise
+
+
+def _arranged(
+    data: InputData, source: str, staging: Staging
+) -> tuple[dict[str, Matrix], dict[str, StagedRows], Ints]:
+    """Return the validated and shuffled matrices, the staged ones, and the rows' positions."""
+    kind = data.kind
+    if isinstance(data.values, CooStream):
+        check_shape(data.values.shape, source)
+        if kind not in SQUARE:
+            rows = _staged(data, source, staging)
+            return {MAIN: rows.matrix()}, {MAIN: rows}, stored_order(rows.shape[0])
     values = data.whole(source)
     matrix, position = arrange(values, kind, data.scale)
     matrices = {MAIN: matrix}
@@ -150,10 +173,16 @@ def _arranged(data: InputData, source: str) -> tuple[dict[str, Matrix], Ints]:
             data.notes.append("The directions are kept too, for a method that takes them.")
             directed = square.reordered(square.off_diagonal(values), position)
             matrices[DIRECTED] = in_memory(directed, kind)
-    return matrices, position
+    return matrices, {}, position
 
 
-def build_dataset(data: InputData, source: str) -> Dataset:
+def _in_stored_order(column: Sequence[Any], position: Ints) -> Sequence[Any]:
+    if isinstance(column, StringColumn):
+        return column.reordered(position)
+    return [column[i] for i in position.tolist()]
+
+
+def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Dataset:
     """Validate and shuffle what a reader found. `source` names the input in messages."""
     if data.tokeniser and 0 in data.values.shape:
         raise InputError(
@@ -161,7 +190,7 @@ def build_dataset(data: InputData, source: str) -> Dataset:
             "and the limits on words, or try `stop_words='none'`.".replace("  ", " ")
         )
     try:
-        matrices, position = _arranged(data, source)
+        matrices, staged, position = _arranged(data, source, staging)
     except InputError as error:
         raise InputError(f"{error}{data.advice}") from None
     matrix = matrices[MAIN]
@@ -172,15 +201,19 @@ def build_dataset(data: InputData, source: str) -> Dataset:
             )
         where = " off its diagonal" if data.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
-    rows: dict[str, Sequence[Any]] = {"id": range(len(position)), **data.rows}
+    rows: dict[str, Sequence[Any]] = {"id": cast(Sequence[int], position)}
+    rows |= {name: _in_stored_order(column, position) for name, column in data.rows.items()}
     if data.kind in SQUARE:
-        columns = [str(rows["id"][i]) for i in position.tolist()]
+        columns = [*map(str, rows["id"])]
     else:
         columns = data.columns or [str(j) for j in range(matrix.shape[1])]
     second_names = []
     if data.second:
-        second = build_dataset(data.second, data.second.name)
+        second = build_dataset(data.second, data.second.name, staging)
         matrices[kinds.SECOND], second_names = second.matrices[MAIN], second.columns
+        if MAIN in second.staged:
+            staged[kinds.SECOND] = second.staged[MAIN]
     if data.links is not None:
         matrices[kinds.LINKS] = in_memory(square.reordered(data.links, position), "similarities")
-    return Dataset(matrices, position, rows, columns, data.tokeniser, data.classes, second_names)
+    names = columns, data.tokeniser, data.classes, second_names
+    return Dataset(matrices, position, rows, *names, staged, staging)

@@ -14,13 +14,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import zarr
 from numpy.typing import NDArray
-from zarr.codecs import ZstdCodec
+from zarr.codecs import BloscCodec, ZstdCodec
 
 from narrows.errors import DamageError, TransientError
 from narrows.model.keys import content_key
@@ -94,8 +95,37 @@ class Draft:
             write(slice(start, stop), pending[: stop - start])
             pending = pending[stop - start :]
 
+    def branch(self) -> "Draft":
+        """Return a draft with which a worker adds objects to this one. `merge` takes them back."""
+        other = copy(self)
+        other._digests, other._sizes = {}, {}
+        return other
+
+    def merge(self, branch: "Draft") -> None:
+        self._digests |= branch._digests
+        self._sizes |= branch._sizes
+
+    def section(self, name: str, length: int, dtype: Any, dim: str) -> Callable[[Any, Any], None]:
+        """Return a function that writes a slice of whole chunks of a long array of numbers.
+
+        Several branches may each write some. Blosc is three times as quick as Zstandard on columns
+        and counts, for the same size.
+        """
+        dtype = np.dtype(dtype)
+        codec = BloscCodec(typesize=dtype.itemsize, cname="lz4", clevel=5, shuffle="shuffle")
+        return self._create(
+            name, (length,), dtype, [max(1, min(length, CHUNK))], [dim], None, codec
+        )
+
     def _create(
-        self, name: str, shape: Any, dtype: Any, chunks: list[int], dims: list[str], attrs: Any
+        self,
+        name: str,
+        shape: Any,
+        dtype: Any,
+        chunks: list[int],
+        dims: list[str],
+        attrs: Any,
+        codec: Any = None,
     ) -> Callable[[Any, NDArray[Any]], None]:
         """Create a Zarr array, and return a function that writes whole chunks of it."""
         array = zarr.create_array(
@@ -103,9 +133,10 @@ class Draft:
             shape=shape,
             dtype=str if dtype.kind in _TEXT_KINDS else dtype,
             chunks=tuple(chunks),
-            compressors=ZstdCodec(level=1, checksum=True),
+            compressors=codec or ZstdCodec(level=1, checksum=True),
             dimension_names=dims,
             attributes=attrs,
+            config={"write_empty_chunks": codec is not None},  # Looking for them takes a pass.
         )
         return array.__setitem__
 

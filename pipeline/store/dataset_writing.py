@@ -9,7 +9,7 @@ from narrows.matrix.kinds import SECOND
 from narrows.model.dataset import Dataset
 from narrows.store.artifacts import Draft
 from narrows.store.datasets import StoredDataset, matrix_path
-from narrows.store.matrices import write_matrix
+from narrows.store.matrices import write_matrix, write_staged
 from narrows.store.root import Store
 
 
@@ -51,7 +51,10 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
         return StoredDataset(artifact)
     draft = store.draft("datasets", dataset.key)
     matrices = {
-        name: write_matrix(draft, matrix_path(name), m) for name, m in dataset.matrices.items()
+        name: write_staged(draft, matrix_path(name), dataset.staged[name], m, dataset.staging)
+        if name in dataset.staged
+        else write_matrix(draft, matrix_path(name), m)
+        for name, m in dataset.matrices.items()
     }
     for group in {matrix_path(name).rpartition("/")[0] for name in matrices} - {""}:
         draft.group(group, _encoding("dict", "0.1.0"))

@@ -1,7 +1,7 @@
 """Sparse matrices, stored as chunked CSR and read a block at a time through a bounded cache."""
 
 import threading
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,23 +12,56 @@ from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.scratch.spill import Spill
+from narrows.matrix.scratch.staging import Staging
+from narrows.matrix.staged_rows import StagedRows
 from narrows.model.keys import content_key
+from narrows.store import artifacts
 from narrows.store.artifacts import Artifact, Draft
 from narrows.store.root import Store
 
 CACHE = BlockCache(budget=2**28)
+CHUNKS_PER_JOB = 8
+
+
+def _write_frame(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
+    metadata = matrix_metadata(matrix)
+    encoding = {"encoding-type": "csr_matrix", "encoding-version": "0.1.0"}
+    draft.group(name, encoding | {"shape": metadata["shape"]})
+    draft.array(f"{name}/indptr", matrix.indptr, ["row_start"])
+    return metadata
 
 
 def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
     """Write a matrix in AnnData's CSR encoding, and return the metadata for `read_matrix`."""
-    metadata = matrix_metadata(matrix)
-    shape, size = metadata["shape"], metadata["nonzeros"]
-    draft.group(name, {"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": shape})
-    draft.array(f"{name}/indptr", matrix.indptr, ["row_start"])
-    indices = (block.indices.view(np.int32) for _, block in matrix.blocks())
+    size, indices = int(matrix.indptr[-1]), (b.indices.view(np.int32) for _, b in matrix.blocks())
     draft.stream(f"{name}/indices", size, indices, "entry")
     draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
-    return metadata
+    return _write_frame(draft, name, matrix)
+
+
+def _write_entries(draft: Draft, name: str, size: int, rows: StagedRows, starts: range) -> Draft:
+    write_indices = draft.section(f"{name}/indices", size, np.int32, "entry")
+    write_data = draft.section(f"{name}/data", size, np.float64, "entry")
+    for start in starts:
+        cut = slice(start, min(start + starts.step, size))
+        indices, data = rows.entries(cut.start, cut.stop)
+        write_indices(cut, indices.view(np.int32))
+        write_data(cut, data)
+    return draft
+
+
+def write_staged(
+    draft: Draft, name: str, rows: StagedRows, matrix: Matrix, staging: Staging
+) -> dict[str, Any]:
+    """Write the `matrix` of some staged `rows` as `write_matrix` does, by jobs of a few chunks."""
+    size, chunk, calls = int(matrix.indptr[-1]), artifacts.CHUNK, []
+    for low in range(0, max(1, size), CHUNKS_PER_JOB * chunk):
+        high = min(size, low + CHUNKS_PER_JOB * chunk)
+        own = rows.only(low, high), range(low, high, chunk)
+        calls.append(partial(_write_entries, draft.branch(), name, size, *own))
+    for branch in staging.map("Writing the matrix", calls):
+        draft.merge(branch)
+    return _write_frame(draft, name, matrix)
 
 
 def matrix_metadata(matrix: Matrix) -> dict[str, Any]:

@@ -21,7 +21,10 @@ BUNDLE = "checkpoints/recent.zip"
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
-    "sources": ("The input's bytes and the reader's settings", "Which data set they became"),
+    "sources": (
+        "The input's bytes, or its ETags on S3, and the reader's settings",
+        "Which data set they became",
+    ),
     "datasets": (
         "The matrices, names, annotations and tokeniser",
         "`X` as CSR, `obs`, `var`; a second view and the reduction in `obsm`, constraints and "
@@ -48,7 +51,7 @@ COLLECTIONS = {
     "refits": ("As for a run", "The held-out gains of up to 100 batches of rows"),
     "checkpoints": (
         "The task, and the loop within it",
-        "A long fit's state, until its result is stored",
+        "A long fit's state, or a part of a large input, until the result is stored",
     ),
     "failures": ("The run's key", "The error"),
     "selections": ("The sweep", "The keys of the kept runs, and of every step of recombination"),

@@ -97,7 +97,7 @@ def execute(arguments: Namespace) -> None:
         loader = InputLoader(workspace.store, workspace.source)
         stored = loader.stored()
         data, notes = (
-            (stored, loader.record["notes"]) if stored and loader.record else loader.read(map)
+            (stored, loader.record["notes"]) if stored and loader.record else loader.read()
         )
         log_notes(log, notes)
         show(dry_run(workspace.store, workspace.config, data, workspace.executor))

@@ -1,11 +1,12 @@
 """Grouping rows by the input or the file that they were read from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
 from narrows.io.locate.files import uncompressed
-from narrows.io.text.corpus import Corpus
+from narrows.io.text.documents import Corpus, Documents, Piece
 from narrows.matrix.kinds import GROUP
 from narrows.model.dataset import InputData
 
@@ -37,10 +38,14 @@ def in_group(reading: Any, group: str | None) -> InputData:
     return reading
 
 
+def _grouped(piece: Piece, groups: Mapping[Path, str], notes: list[str]) -> Iterator[Documents]:
+    for some in piece(notes):
+        group = {GROUP: [groups[some.path]] * len(some.texts)}
+        yield some._replace(annotations=some.annotations | group)
+
+
 def in_groups(corpus: Corpus, groups: Mapping[Path, str]) -> Corpus:
     """Return the corpus with each document in the group of its file."""
     if not groups:
         return corpus
-    documents = corpus.documents
-    grouped = (d._replace(annotations=d.annotations | {GROUP: groups[d.path]}) for d in documents)
-    return corpus._replace(documents=grouped)
+    return corpus._replace(pieces=(partial(_grouped, piece, groups) for piece in corpus.pieces))

@@ -8,9 +8,8 @@ from narrows.io.locate.files import ending, read_names, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables import excel
 from narrows.io.tables.delimited import open_delimited
-from narrows.io.tables.layouts import Opener
 from narrows.io.tables.parquet import open_parquet
-from narrows.io.tables.table import Table
+from narrows.io.tables.table import Opener, Table
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 

@@ -5,6 +5,7 @@ import glob
 import re
 import ssl
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -25,7 +26,7 @@ _UNREACHABLE = errno.EHOSTUNREACH, errno.ENETUNREACH, errno.ENETDOWN
 Sidecars = Callable[[str], Iterable[str]]  # maps a file's name to those of its sidecars
 
 
-def _is_s3(url: str) -> bool:
+def is_s3(url: str) -> bool:
     return url.lower().startswith(("s3://", "s3a://"))
 
 
@@ -45,7 +46,7 @@ def _http_options(protocol: str, name: PurePosixPath) -> dict[str, Any]:
 
 def _file_system(url: str, anonymous: bool = False) -> tuple[Any, str]:
     """Return the file system of a URL, with no cached listing, and the path within it."""
-    if _is_s3(url):
+    if is_s3(url):
         if without_secrets(url) != url:
             shown = without_secrets(url)
             raise InputError(f"Name the input as {shown}, and give credentials in the environment.")
@@ -73,7 +74,7 @@ def _download_errors(url: str) -> Iterator[None]:
     shown = without_secrets(url)
     public = " For a public bucket, give `anonymous=True`."
     try:
-        with s3.s3_errors(shown, public) if _is_s3(url) else nullcontext():
+        with s3.s3_errors(shown, public) if is_s3(url) else nullcontext():
             try:
                 yield
             except OSError as error:
@@ -119,6 +120,27 @@ def _files_at(system: Any, remote: str) -> list[str]:
     return [name for name in names if name not in folders and name != remote]
 
 
+def _wanted(system: Any, path: str, sidecars: Sidecars) -> tuple[bool, list[str], list[str]]:
+    """Return whether a path is a glob, what it matches, and every file to copy."""
+    is_glob = glob.has_magic(path) and not system.exists(path)
+    matches = [m for m in system.glob(path) if not m.endswith("/")] if is_glob else [path]
+    if not matches:
+        raise FileNotFoundError
+    wanted = [file for match in matches for file in _files_at(system, match)]
+    for match in matches:
+        parent, _, name = match.rpartition("/")
+        wanted += filter(system.exists, (f"{parent}/{other}" for other in sidecars(name)))
+    return is_glob, matches, [*dict.fromkeys(wanted)]
+
+
+def s3_tags(url: str, sidecars: Sidecars, anonymous: bool) -> list[tuple[str, str | None]]:
+    """Return the name and the ETag of each object that `download` would copy from S3."""
+    with _download_errors(url), ThreadPoolExecutor(10) as threads:
+        system, path = _file_system(url, anonymous)
+        names = sorted(_wanted(system, path, sidecars)[2])
+        return [(found["name"], found.get("ETag")) for found in threads.map(system.info, names)]
+
+
 def download(url: str, folder: Path, sidecars: Sidecars, anonymous: bool) -> list[Path]:
     """Copy a file, a folder or a glob's matches into `folder`, and return their local paths.
 
@@ -128,10 +150,7 @@ def download(url: str, folder: Path, sidecars: Sidecars, anonymous: bool) -> lis
         if url.startswith(("http://", "https://")):
             return _download_web(url, folder, sidecars)
         system, path = _file_system(url, anonymous)
-        is_glob = glob.has_magic(path) and not system.exists(path)
-        matches = [m for m in system.glob(path) if not m.endswith("/")] if is_glob else [path]
-        if not matches:
-            raise FileNotFoundError
+        is_glob, matches, wanted = _wanted(system, path, sidecars)
         root = re.split(r"[*?[]" if is_glob else r"\?", path)[0].rpartition("/")[0]
 
         def local(remote: str) -> Path:
@@ -140,11 +159,7 @@ def download(url: str, folder: Path, sidecars: Sidecars, anonymous: bool) -> lis
                 raise InputError(f"{without_secrets(url)} holds {remote!r}, which leads out of it.")
             return folder / relative
 
-        wanted = [file for match in matches for file in _files_at(system, match)]
-        for match in matches:
-            parent, _, name = match.rpartition("/")
-            wanted += filter(system.exists, (f"{parent}/{other}" for other in sidecars(name)))
-        for remote in dict.fromkeys(wanted):
+        for remote in wanted:
             _fetch(system, remote, local(remote))
         found = [path for path in map(local, sorted(matches, key=natural_key)) if path.exists()]
         if not found:

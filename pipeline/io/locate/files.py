@@ -54,9 +54,8 @@ def ending(path: PurePath) -> str:
     return uncompressed(path).suffix.lower()
 
 
-def to_nfc(name: str) -> str:
-    """Return the name in Unicode's NFC form, so that an accent has only one encoding."""
-    return unicodedata.normalize("NFC", name)
+# This gives a name in Unicode's NFC form, so that an accent has only one encoding.
+to_nfc: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
 
 
 def natural_key(name: object) -> list[tuple[int, str]]:
@@ -101,10 +100,10 @@ def file_digest(path: Path) -> str:
         return digest.hexdigest()
 
 
-def _refuse_documents(path: Path, start: bytes) -> None:
+def refuse_documents(path: Path, stream: Any) -> None:
     """Refuse a document that only its name makes out to be text, since no encoding would help."""
     for signature, kind in _NOT_TEXT.items():
-        if start.startswith(signature):
+        if stream.peek(8).startswith(signature):
             raise InputError(
                 f"{path} is {kind}, not text. Give it its true ending, or save as text."
             )
@@ -117,41 +116,48 @@ def line_batches(
 
     Lines are numbered from 1. Line endings and byte-order marks are removed.
     """
-    number, blank = 1, 0
     with open_bytes(path) as stream:
-        _refuse_documents(path, stream.peek(8))  # type: ignore[attr-defined]
-        # Undecodable bytes are let through as surrogates, so that the error can name their line.
-        text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
-        try:
-            while piece := text.read(PIECE):
-                piece += text.readline(longest + 1)
-                blank = blank + len(piece) if piece.isspace() else 0
-                if blank > MAX_BLANK:
-                    raise InputError(
-                        f"{path} passes the limit of {MAX_BLANK:,} blank characters in a row, at "
-                        f"line {number:,}. Check that it is the right file."
-                    )
-                if not piece.isascii():
-                    piece.encode()  # This raises an error at the first surrogate.
-                    piece = piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-                lines = piece.removesuffix("\n").split("\n")
-                if len(piece) > longest and max(map(len, lines)) > longest:
-                    at = number + next(i for i, line in enumerate(lines) if len(line) > longest)
-                    raise InputError(
-                        f"{path}, line {at} is longer than the limit of {longest:,} characters. "
-                        "Put each record on a line of its own."
-                    )
-                if number == 1 and "\0" in piece[:2]:  # UTF-16 with no mark is also valid UTF-8.
-                    raise UnicodeError
-                yield number, lines
-                number += len(lines)
-        except UnicodeError as error:
-            if isinstance(error, UnicodeEncodeError):
-                number += error.object.count("\n", 0, error.start)
-            raise InputError(
-                f"{path}, line {number} is not {encoding} text. Name its encoding with `encoding` "
-                "(such as cp1252 or utf-16); if it is compressed, end its name in .gz, .bz2 or .xz."
-            ) from None
+        refuse_documents(path, stream)
+        yield from decoded_lines(stream, path, encoding, 1, longest)
+
+
+def decoded_lines(
+    stream: BinaryIO, path: Path, encoding: str, number: int, longest: int = MAX_LINE
+) -> Iterator[tuple[int, list[str]]]:
+    """Do as `line_batches` does, on the part of a file that starts at line `number`."""
+    blank = 0
+    # Undecodable bytes are let through as surrogates, so that the error can name their line.
+    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+    try:
+        while piece := text.read(PIECE):
+            piece += text.readline(longest + 1)
+            blank = blank + len(piece) if piece.isspace() else 0
+            if blank > MAX_BLANK:
+                raise InputError(
+                    f"{path} passes the limit of {MAX_BLANK:,} blank characters in a row, at "
+                    f"line {number:,}. Check that it is the right file."
+                )
+            if not piece.isascii():
+                piece.encode()  # This raises an error at the first surrogate.
+                piece = piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+            lines = piece.removesuffix("\n").split("\n")
+            if len(piece) > longest and max(map(len, lines)) > longest:
+                at = number + next(i for i, line in enumerate(lines) if len(line) > longest)
+                raise InputError(
+                    f"{path}, line {at} is longer than the limit of {longest:,} characters. "
+                    "Put each record on a line of its own."
+                )
+            if number == 1 and "\0" in piece[:2]:  # UTF-16 with no mark is also valid UTF-8.
+                raise UnicodeError
+            yield number, lines
+            number += len(lines)
+    except UnicodeError as error:
+        if isinstance(error, UnicodeEncodeError):
+            number += error.object.count("\n", 0, error.start)
+        raise InputError(
+            f"{path}, line {number} is not {encoding} text. Name its encoding with `encoding` "
+            "(such as cp1252 or utf-16); if it is compressed, end its name in .gz, .bz2 or .xz."
+        ) from None
 
 
 def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:

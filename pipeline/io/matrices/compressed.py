@@ -49,7 +49,7 @@ def read_sparse(arrays: Any, layout: str, shape: Any, source: Any) -> CooStream:
         else:
             first, last = np.searchsorted(indptr, [cut.start, cut.stop - 1], side="right") - 1
             lengths = np.diff(indptr[first : last + 2].clip(cut.start, cut.stop))
-            rows = np.repeat(np.arange(first, last + 1), lengths)
+            rows = np.repeat(np.arange(first, last + 1, dtype=np.int32), lengths)
         buffer.add(rows, _indices(minor[cut], width, source), _real(data[cut], source))
     entries = buffer.entries(height, width)
     return entries.transposed() if layout == "csc" else entries

@@ -9,17 +9,27 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate.files import line_batches
-from narrows.io.matrices.coordinates import check_declared, next_line, read_records, whole_numbers
+from narrows.io.locate.spans import spans
+from narrows.io.matrices.coordinates import (
+    Layout,
+    check_declared,
+    check_found,
+    next_line,
+    read_entries,
+    read_records,
+    whole_numbers,
+)
 from narrows.io.options import ReadOptions
 from narrows.kernels.arrays import Ints
 from narrows.matrix.coo import CooBuffer
+from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData
 
 _VALUES = {"real": float, "double": float, "integer": int, "unsigned-integer": int, "pattern": None}
 _MIRRORS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 
-def read_matrix_market(path: Path, options: ReadOptions) -> InputData:
+def read_matrix_market(path: Path, options: ReadOptions, staging: Staging) -> InputData:
     """Read a real matrix, sparse or dense. A symmetric or skew-symmetric one is filled in."""
     number, banner, batches = next_line(line_batches(path, options.encoding))
     *start, layout, field, symmetry = ["", "", "", *banner.lower().split()]
@@ -35,7 +45,7 @@ def read_matrix_market(path: Path, options: ReadOptions) -> InputData:
             "'%%MatrixMarket matrix coordinate real general'. Check `format`."
         )
     is_dense, mirror = layout == "array", _MIRRORS[symmetry]
-    number, line, batches = next_line(batches, comment="%")
+    number, line, _ = next_line(batches, comment="%")
     sizes = whole_numbers(line)
     expected = ["rows", "columns"] if is_dense else ["rows", "columns", "entries"]
     if len(sizes) != len(expected) or (mirror and sizes[0] != sizes[1]):
@@ -47,21 +57,22 @@ def read_matrix_market(path: Path, options: ReadOptions) -> InputData:
     if is_dense and mirror:
         declared = height * (height + mirror) // 2
     check_declared(path, height, width, declared)
+    body = spans(path, options.encoding, staging.shares(path), number + 1)
+    if not is_dense:
+        lines = Layout((height, width), _VALUES[field])
+        return InputData(read_entries(path, body, lines, declared, staging, mirror))
     buffer, done = CooBuffer(), 0
-    indexed_shape = () if is_dense else (height, width)
-    for records in read_records(path, batches, _VALUES[field], indexed_shape, declared):
-        values = np.ones(len(records)) if field == "pattern" else records["value"]
-        if is_dense:
-            rows, columns = _cells(np.arange(done, done + len(records)), height, mirror)
-            done += len(records)
-            kept = (values != 0) | (options.kind == "distances")
-            rows, columns, values = rows[kept], columns[kept], values[kept]
-        else:
-            rows, columns = records["row"] - 1, records["column"] - 1
-        buffer.add(rows, columns, values)
+    for span in body:
+        values = read_records(span, Layout((), _VALUES[field]))["value"]
+        if (done := done + len(values)) > declared:
+            continue
+        rows, columns = _cells(np.arange(done - len(values), done), height, mirror)
+        kept = (values != 0) | (options.kind == "distances")
+        buffer.add(rows[kept], columns[kept], values[kept])
         if mirror:
-            off_diagonal = rows != columns
-            buffer.add(columns[off_diagonal], rows[off_diagonal], mirror * values[off_diagonal])
+            kept &= rows != columns
+            buffer.add(columns[kept], rows[kept], mirror * values[kept])
+    check_found(path, done, declared)
     return InputData(buffer.entries(height, width))
 
 

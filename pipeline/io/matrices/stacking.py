@@ -1,6 +1,5 @@
 """Stacking the matrices of several files vertically."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.annotations import first_repeat
 from narrows.matrix.alignment import distinct_keys
-from narrows.matrix.coo import CooBatch, CooStream
-from narrows.matrix.scratch.files import StringColumn
+from narrows.matrix.coo import CooPart, CooStream
+from narrows.matrix.scratch.strings import StringColumn
 from narrows.model.dataset import InputData
 
 
@@ -36,15 +35,12 @@ def stacked(parts: dict[Path, InputData]) -> InputData:
     height = sum(part.values.shape[0] for part in readings)
     width = len(column_of) or first.values.shape[1]
 
-    def batches() -> Iterator[CooBatch]:
-        above = 0
-        for part, columns in zip(readings, places, strict=True):
-            aligned = part.values.with_columns(columns, width) if column_of else part.values
-            for batch in aligned.batches():
-                yield batch._replace(rows=batch.rows + above)
-            above += part.values.shape[0]
-
-    whole = InputData(CooStream((height, width), batches), advice=first.advice)
+    moved, above = list[CooPart](), 0
+    for part, columns in zip(readings, places, strict=True):
+        aligned = part.values.with_columns(columns, width) if column_of else part.values
+        moved += [piece.below(above) for piece in aligned.parts]
+        above += part.values.shape[0]
+    whole = InputData(CooStream((height, width), moved), advice=first.advice)
     whole.columns = [name for name, _ in column_of] or None
     whole.notes = list(dict.fromkeys(note for part in readings for note in part.notes))
     for key in first.rows:

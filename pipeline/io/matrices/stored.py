@@ -1,6 +1,5 @@
 """The reader that takes the data set of another narrows store as an input."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.matrix.blocked import repeat_per_nonzero
-from narrows.matrix.coo import CooBatch, CooStream
+from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import DIRECTED, MAIN
 from narrows.model.dataset import InputData
 from narrows.store.datasets import StoredDataset, open_dataset
@@ -31,14 +30,13 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
         raise InputError(f"{path} holds {matrix.kind}. Give `kind={matrix.kind!r}`.")
     is_square = matrix.kind == "similarities"
 
-    def batches() -> Iterator[CooBatch]:
-        for b in range(len(matrix.bounds) - 1):
-            block = matrix.read(b)  # This bypasses the cache, since each block is read once.
-            columns = position[block.indices] if is_square else block.indices.view(np.int32)
-            yield CooBatch(repeat_per_nonzero(block, position[matrix.span(b)]), columns, block.data)
-
+    buffer = CooBuffer()
+    for b in range(len(matrix.bounds) - 1):
+        block = matrix.read(b)  # This bypasses the cache, since each block is read once.
+        columns = position[block.indices] if is_square else block.indices.view(np.int32)
+        buffer.add(repeat_per_nonzero(block, position[matrix.span(b)]), columns, block.data)
     found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
     rows = {name: values.tolist() for name, values in found.items() if values is not None}
     names = None if is_square else dataset.columns.tolist()
-    entries = CooStream(matrix.shape, batches)
+    entries = buffer.entries(*matrix.shape)
     return InputData(entries, options.kind, rows, names, dataset.tokeniser, dataset.classes)

@@ -11,7 +11,7 @@ from narrows.io.locate.files import line_batches
 from narrows.io.matrices.coordinates import check_declared
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooBuffer
-from narrows.matrix.scratch.files import StringColumn
+from narrows.matrix.scratch.strings import StringColumn
 from narrows.matrix.validation import MAX_COLUMNS, check_shape
 from narrows.model.dataset import InputData
 
@@ -40,6 +40,7 @@ def read_svmlight(path: Path, options: ReadOptions) -> InputData:
     has_zero = False
     looks_like_ldac = True
     for first, lines in line_batches(path, options.encoding):
+        targets = []
         if isinstance(rows := _parsed(lines), Exception):
             results = enumerate((_parsed([line]) for line in lines), first)
             number, error = next((n, e) for n, e in results if isinstance(e, Exception))
@@ -49,8 +50,9 @@ def read_svmlight(path: Path, options: ReadOptions) -> InputData:
             )
         has_zero = has_zero or (first == 1 and _ZERO_BASED in lines[:5])
         for fields in filter(None, (line.partition("#")[0].split() for line in lines)):
-            labels.append("" if ":" in fields[0] else fields[0])
+            targets.append("" if ":" in fields[0] else fields[0])
             looks_like_ldac &= fields[0] == str(len(fields) - 1)
+        labels.extend(targets)
         if rows.nnz:
             width = max(width, rows.shape[1])
             has_zero = has_zero or rows.indices.min() == 0

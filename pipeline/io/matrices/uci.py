@@ -8,9 +8,16 @@ from pathlib import Path
 
 from narrows.errors import InputError
 from narrows.io.locate.files import line_batches
-from narrows.io.matrices.coordinates import check_declared, next_line, read_records, whole_numbers
+from narrows.io.locate.spans import spans
+from narrows.io.matrices.coordinates import (
+    Layout,
+    check_declared,
+    next_line,
+    read_entries,
+    whole_numbers,
+)
 from narrows.io.options import ReadOptions
-from narrows.matrix.coo import CooBuffer
+from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData
 
 
@@ -20,7 +27,7 @@ def uci_sidecars(name: str) -> dict[str, list[str]]:
     return {"column_names": [own, f"{own}.gz", "vocab.txt"]}
 
 
-def read_uci(path: Path, options: ReadOptions) -> InputData:
+def read_uci(path: Path, options: ReadOptions, staging: Staging) -> InputData:
     batches, sizes = line_batches(path, options.encoding), []
     for what in "documents", "words", "entries":
         number, line, batches = next_line(batches)
@@ -30,7 +37,5 @@ def read_uci(path: Path, options: ReadOptions) -> InputData:
         sizes += found
     rows, columns, declared = sizes
     check_declared(path, rows, columns, declared)
-    buffer = CooBuffer()
-    for records in read_records(path, batches, float, (rows, columns), declared):
-        buffer.add(records["row"] - 1, records["column"] - 1, records["value"])
-    return InputData(buffer.entries(rows, columns))
+    body = spans(path, options.encoding, staging.shares(path), number + 1)
+    return InputData(read_entries(path, body, Layout((rows, columns), float), declared, staging))

@@ -15,6 +15,7 @@ from narrows.io.matrices.hdf5 import open_hdf5
 from narrows.io.matrices.matrix_market import read_matrix_market
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooStream
+from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -81,13 +82,13 @@ def _read_tsv(path: Path, encoding: str) -> list[list[str]]:
     return [[field.strip().strip('"') for field in line.split("\t")] for line in lines]
 
 
-def read_tenx(folder: Path, options: ReadOptions) -> InputData:
+def read_tenx(folder: Path, options: ReadOptions, staging: Staging) -> InputData:
     if options.genome not in (None, folder.name):
         raise InputError(f"{folder} has no folder for the genome {options.genome!r}.")
     files = tenx_files(folder)
     barcodes = _read_tsv(files["barcodes"], options.encoding)
     features = _read_tsv(files["features"], options.encoding)
-    matrix = read_matrix_market(files["matrix"], options).values
+    matrix = read_matrix_market(files["matrix"], options, staging).values
     if features and len(features[0]) == 1 and re.search("[,;]", features[0][0]):
         raise InputError(f"{files['features']} has commas or semicolons for tabs. Save it as TSV.")
     names = [fields[:2][-1] for fields in features]

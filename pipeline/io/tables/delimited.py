@@ -154,4 +154,6 @@ def open_delimited(path: Path, options: ReadOptions, expected_name: str) -> Tabl
         delimiter = "\t"  # Here a tab in a text, or a quote that swallows lines, is a mistake.
     numbers = NumberParser(options.decimal, presume_point=delimiter != ";")
     records = _records(path, chain(first, lines), delimiter, options)
-    return table_of(path, records, options, expected_name, numbers, [])
+    table = table_of(path, records, options, expected_name, numbers, [])
+    table.delimiter = delimiter
+    return table

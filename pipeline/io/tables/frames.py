@@ -9,7 +9,8 @@ from narrows.io.options import ReadOptions
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
-from narrows.io.text.corpus import Corpus
+from narrows.io.text.documents import Corpus
+from narrows.matrix.scratch.staging import HERE
 from narrows.model.dataset import InputData
 
 
@@ -58,4 +59,4 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
     table = Table(
         Path(name), header, batches(), NumberParser(options.decimal, presume_point=True), []
     )
-    return read_table(lambda *_: table, [Path(name)], options)
+    return read_table(lambda *_: table, [Path(name)], options, HERE)

@@ -1,7 +1,9 @@
 """Choosing a table's layout: a line is a text, a (row, column, count), or a whole row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +14,13 @@ from narrows.io.partitions import named_partitions
 from narrows.io.tables.header_rows import skip_header_rows
 from narrows.io.tables.long import read_long
 from narrows.io.tables.numbers import is_number
-from narrows.io.tables.table import Table, chained
+from narrows.io.tables.table import Batch, Opener, Table, chained, check_same_header
 from narrows.io.tables.wide import read_wide
-from narrows.io.text.corpus import TOKEN_LISTS, Corpus, Document
+from narrows.io.text.documents import TOKEN_LISTS, Corpus, Documents, Piece, pieces_of
+from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData
 
 MAX_LONG_FIELDS = 8  # In a wider table, "word" and "count" are taken for two of the counted words.
-
-Opener = Callable[[Path, ReadOptions, str], Table]
 
 
 def _opened(opener: Opener, path: Path, options: ReadOptions) -> Table:
@@ -37,16 +38,29 @@ def _opened(opener: Opener, path: Path, options: ReadOptions) -> Table:
     return table
 
 
-def read_table(opener: Opener, paths: list[Path], options: ReadOptions) -> Corpus | InputData:
+def read_table(
+    opener: Opener, paths: list[Path], options: ReadOptions, staging: Staging
+) -> Corpus | InputData:
     """Read files that share a header as one table, and return its documents or its matrix."""
-    tables = (_opened(opener, path, options) for path in paths)
-    table = chained(next(tables), tables)
+
+    def tables() -> Iterator[Table]:
+        return (_opened(opener, path, options) for path in paths)
+
+    each = tables()
+    table = chained(next(each), each)
     layout = _layout(table, options) if options.layout == "auto" else options.layout
     if layout != "long" and (options.feature_column or options.count_column):
         raise InputError("`feature_column` and `count_column` apply only with `layout='long'`.")
     if layout == "text":
-        return Corpus(_documents(table, options), table.notes)
-    reading = (read_long if layout == "long" else read_wide)(table, options)
+        columns = _TextColumns.of(table, options)
+        if table.parts and not options.skip_rows and all(map(staging.shares, paths)):
+            pieces = _parts(table, tables(), columns, options)
+            return Corpus(pieces, table.notes, len(table.parts) * len(paths))
+        return Corpus(pieces_of(map(columns.documents, table.batches)), table.notes)
+    if layout == "long":
+        reading = read_long(table, options, tables, staging)
+    else:
+        reading = read_wide(table, options)
     table.numbers.check()
     return reading
 
@@ -83,22 +97,46 @@ def _layout(table: Table, options: ReadOptions) -> str:
     )
 
 
-def _documents(table: Table, options: ReadOptions) -> Iterator[Document]:
-    text = table.require(options.text_column, "`text_column`")
-    fields, first = table.annotation_fields(options), table.first_batch()
-    takes_keys = "id" not in fields and not options.id_column and text >= table.index_fields
-    if first and takes_keys and not first.keys:
-        unused = [name for j, name in enumerate(table.header) if j not in (text, *fields.values())]
-        if unused[:1] == [""] and first.cells[0, 0] == "0":
-            del unused[0]  # pandas wrote the rows' numbers there.
-        table.notes += unused_id_notes(unused, options)
-    if first and any(isinstance(cell, list | np.ndarray) for cell in first.cells[:, text]):
-        table.notes.append(TOKEN_LISTS)
-    for batch in table.batches:
-        columns = {name: [cell.strip() for cell in batch.texts(j)] for name, j in fields.items()}
-        keys = batch.keys if takes_keys else None
-        for row, body in enumerate(batch.texts(text)):
-            annotations = {name: cells[row] for name, cells in columns.items()}
-            yield Document(
-                batch.path, batch.lines[row], body, annotations, keys[row] if keys else None
-            )
+class _TextColumns(NamedTuple):
+    """Where a table of texts has the text and each annotation."""
+
+    text: int
+    annotations: dict[str, int]
+    takes_keys: bool  # whether a saved index may give the ids
+
+    @classmethod
+    def of(cls, table: Table, options: ReadOptions) -> "_TextColumns":
+        text = table.require(options.text_column, "`text_column`")
+        fields, first = table.annotation_fields(options), table.first_batch()
+        takes_keys = "id" not in fields and not options.id_column and text >= table.index_fields
+        if first and takes_keys and not first.keys:
+            unused = [n for j, n in enumerate(table.header) if j not in (text, *fields.values())]
+            if unused[:1] == [""] and first.cells[0, 0] == "0":
+                del unused[0]  # pandas wrote the rows' numbers there.
+            table.notes += unused_id_notes(unused, options)
+        if first and any(isinstance(cell, list | np.ndarray) for cell in first.cells[:, text]):
+            table.notes.append(TOKEN_LISTS)
+        return cls(text, fields, takes_keys)
+
+    def documents(self, batch: Batch) -> Documents:
+        columns = {name: [*map(str.strip, batch.texts(j))] for name, j in self.annotations.items()}
+        keys = batch.keys if self.takes_keys and batch.keys else None
+        return Documents(batch.path, batch.lines, batch.texts(self.text), columns, keys)
+
+
+def _read_part(
+    opener: Opener, path: Path, options: ReadOptions, columns: _TextColumns, notes: list[str]
+) -> Iterator[Documents]:
+    return map(columns.documents, _opened(opener, path, options).batches)
+
+
+def _parts(
+    first: Table, tables: Iterator[Table], columns: _TextColumns, options: ReadOptions
+) -> Iterator[Piece]:
+    """Yield a piece for each part of each file. Only a file's first part can hold header lines."""
+    later = options.model_copy(update={"skip_rows": 0})
+    for table in tables:
+        check_same_header(first, table)
+        first.notes += table.notes
+        for number, opener in enumerate(table.parts):
+            yield partial(_read_part, opener, table.path, later if number else options, columns)

@@ -1,17 +1,25 @@
 """The long layout, in which each line is a (row, column, count). Repeated pairs add up."""
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import filterfalse
+from typing import NamedTuple
 
 import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate.files import natural_key, to_nfc
+from narrows.io.locate.spans import QUICK_BYTES, count_spans, spans
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
-from narrows.io.tables.table import USUAL_NAMES, Batch, Table
-from narrows.kernels.arrays import Ints
-from narrows.matrix.coo import CooBuffer
+from narrows.io.tables.plain_long import PlainLines
+from narrows.io.tables.table import USUAL_NAMES, Batch, Table, check_same_header
+from narrows.kernels.arrays import Labels
+from narrows.matrix.coo import CooBuffer, CooPart, CooStream, entries_of
 from narrows.matrix.kinds import SQUARE
+from narrows.matrix.scratch.files import ScratchFile
+from narrows.matrix.scratch.staging import Job, Staging
+from narrows.matrix.scratch.strings import unpack_strings
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -26,17 +34,31 @@ class _NameIndex:
         self.field, self.names = field, list[str]()
         self._number: dict[str, int] = {}
 
-    def encode(self, batch: Batch) -> Ints:
-        """Return the number of the name in each line, adding the names that are new."""
-        cells, number = batch.texts(self.field), self._number
+    def numbers(self, cells: list[str]) -> Labels:
+        """Return the number of each name, adding those that are new."""
+        number = self._number
         for cell in filterfalse(number.__contains__, cells):
-            if not (name := cell.strip()):
-                place = batch.place(cells.index(cell))
-                raise InputError(f"{place} lacks a row's or column's name.")
-            number[cell] = number.setdefault(to_nfc(name), len(self.names))
+            number[cell] = number.setdefault(to_nfc(cell.strip()), len(self.names))
             if number[cell] == len(self.names):
-                self.names.append(name)
-        return np.fromiter(map(number.__getitem__, cells), int, len(cells))
+                self.names.append(cell.strip())
+        return np.fromiter(map(number.__getitem__, cells), np.int32, len(cells))
+
+    def encode(self, batch: Batch) -> Labels:
+        """Return the number of the name in each line."""
+        numbers = self.numbers(batch.texts(self.field))
+        if (blank := self._number.get("")) is not None:
+            place = batch.place(int((numbers == blank).argmax()))
+            raise InputError(f"{place} lacks a row's or column's name.")
+        return numbers
+
+
+class _Lines(NamedTuple):
+    """What the lines of a long table hold."""
+
+    rows: _NameIndex
+    columns: _NameIndex
+    parts: Sequence[CooPart]
+    by_row: dict[str, dict[int, str]]  # each annotation of the rows that have it
 
 
 def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[str, int]]:
@@ -75,19 +97,10 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], dict[st
     return roles, annotations
 
 
-def read_long(table: Table, options: ReadOptions) -> InputData:
-    """Read a table in the long layout.
-
-    Rows are in the order of their first appearance, and columns in the natural order of their
-    names. For a square kind of matrix, the columns are the same as the rows.
-    """
-    roles, fields = _fields(table, options)
-    rows, columns = _NameIndex(roles["id"]), _NameIndex(roles["feature"])
-    buffer, remedy = CooBuffer(), table.text_advice()
+def _read_lines(table: Table, roles: dict[str, int], fields: dict[str, int], remedy: str) -> _Lines:
+    rows, columns, buffer = _NameIndex(roles["id"]), _NameIndex(roles["feature"]), CooBuffer()
     by_row: dict[str, dict[int, str]] = {name: {} for name in fields}
-    lines = 0
     for batch in table.batches:
-        lines += len(batch.lines)
         counts = np.ones(len(batch.lines))
         if "count" in roles:
             counts = table.read_numbers(batch, [roles["count"]], remedy)[:, 0]
@@ -100,18 +113,67 @@ def read_long(table: Table, options: ReadOptions) -> InputData:
                 value = to_nfc(cell.strip())
                 if value and by_row[name].setdefault(row, value) != value:
                     raise InputError(f"{batch.place(i)} gives {rows.names[row]!r} a second {name}.")
+    return _Lines(rows, columns, buffer.entries(0, 0).parts, by_row)
+
+
+def _read_plain_lines(
+    first: Table, tables: Iterator[Table], roles: dict[str, int], options: ReadOptions,
+    staging: Staging,
+) -> _Lines | None:  # fmt: skip
+    """Do as `_read_lines` does, by a job for each span, or return None if a line is not plain."""
+
+    def jobs() -> Iterator[Job]:
+        for table in tables:
+            check_same_header(first, table)
+            first.notes += table.notes
+            if batch := table.first_batch():
+                delimiter, path = table.delimiter or "", table.path
+                has_point = options.decimal in ("point", "auto" if delimiter != ";" else None)
+                form = PlainLines(delimiter, len(table.header), roles, has_point)
+                body = spans(path, options.encoding, staging.shares(path), batch.lines[0])
+                yield from (partial(form.parse, span) for span in body)
+
+    indices, scratch, parts = [_NameIndex(roles[r]) for r in ("id", "feature")], ScratchFile(), []
+    for output in staging.run("Reading", jobs(), count_spans([first.path])):
+        if output.facts is None:
+            return None
+        rows, columns = (
+            scratch.keep([index.numbers(unpack_strings(*output.groups[group]()))])
+            for index, group in zip(indices, output.facts["names"], strict=True)
+        )
+        parts.append(
+            entries_of(output, output.facts["entries"]).with_rows(rows).with_columns(columns)
+        )
+    return _Lines(indices[0], indices[1], parts, {})
+
+
+def read_long(
+    table: Table, options: ReadOptions, reopen: Callable[[], Iterator[Table]], staging: Staging
+) -> InputData:
+    """Read a table in the long layout. `reopen` opens each of its files again.
+
+    Rows are in the order of their first appearance, and columns in the natural order of their
+    names. For a square kind of matrix, the columns are the same as the rows.
+    """
+    (roles, fields), remedy, found = _fields(table, options), table.text_advice(), None
+    has_other_quotes = options.quotes is False or options.quote_char or options.escape_char
+    is_large = table.delimiter and table.path.stat().st_size >= QUICK_BYTES
+    if is_large and not (fields or has_other_quotes):
+        found = _read_plain_lines(table, reopen(), roles, options, staging)
+    rows, columns, pieces, by_row = found or _read_lines(table, roles, fields, remedy)
+    lines = sum(piece.size for piece in pieces)
     if (options.layout, options.kind) == ("auto", "counts") and lines == len(rows.names) > 2:
         raise InputError(
             f"{table.path} has one line for each id, unlike a table of (row, column, count). "
             f"{remedy} If it is such a table, give `layout='long'`."
         )
     names = [*map(to_nfc, columns.names)]
-    entries = buffer.entries(len(rows.names), len(names))
+    entries = CooStream((len(rows.names), len(names)), pieces)
     if options.kind in SQUARE:  # Rows and columns share one set of names.
         number = {to_nfc(name): i for i, name in enumerate(rows.names)}
         places = np.array([number.setdefault(name, len(number)) for name in names], int)
         rows.names += list(number)[len(rows.names) :]
-        names, entries = rows.names, buffer.entries(len(number), len(names))
+        names, entries = rows.names, CooStream((len(number), len(names)), pieces)
     else:
         order = sorted(range(len(names)), key=lambda j: (natural_key(names[j]), names[j]))
         names, places = [names[j] for j in order], np.argsort(order)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from narrows.errors import InputError
+from narrows.io.locate import spans
 from narrows.io.locate.files import seekable, to_nfc, unreadable
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
@@ -53,14 +55,27 @@ def _decoded(values: list[Any], encoding: str) -> list[Any]:
         return values  # It may be an image. If it is used as text, that is an error.
 
 
-def open_parquet(path: Path, options: ReadOptions, expected_name: str) -> Table:
-    """Open a Parquet file. An index that pandas saved comes first, as it would in CSV.
+def _parts(groups: list[Any]) -> Iterator[range]:
+    """Divide the row groups into runs that each hold about a span."""
+    start = size = 0
+    for stop, group in enumerate(groups, 1):
+        size += group.total_byte_size
+        if size >= spans.SPAN or stop == len(groups):
+            yield range(start, stop)
+            start, size = stop, 0
+
+
+def open_parquet(
+    path: Path, options: ReadOptions, expected_name: str, only: range | None = None
+) -> Table:
+    """Open a Parquet file, or `only` some row groups. A saved index comes first, as in CSV.
 
     `expected_name` is unused, because the header of a Parquet file need not be searched for.
     """
     with _opened(path) as file:
         schema = _flattened(file.schema_arrow.empty_table()).schema
         saved = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        groups = [*map(file.metadata.row_group, range(file.num_row_groups))]
     names = schema.names
     if not names:
         raise InputError(f"{path} has no columns. Check that it is the right file.")
@@ -71,10 +86,11 @@ def open_parquet(path: Path, options: ReadOptions, expected_name: str) -> Table:
     def batches() -> Iterator[Batch]:
         from pyarrow import Table as ArrowTable
 
-        done = 0
+        done = sum(group.num_rows for group in groups[: only.start if only else 0])
         with _opened(path) as file:
             # Each batch costs a call for each column, so a wide table needs longer ones.
-            for part in file.iter_batches(max(256, batch_lines(len(names))), use_threads=False):
+            lines = max(256, batch_lines(len(names)))
+            for part in file.iter_batches(lines, only and [*only], use_threads=False):
                 columns, length = _flattened(ArrowTable.from_batches([part])).columns, len(part)
                 cells = np.empty((length, len(names)), object)
                 for place, j in enumerate(order):
@@ -90,4 +106,5 @@ def open_parquet(path: Path, options: ReadOptions, expected_name: str) -> Table:
                 done += length
 
     numbers = NumberParser(options.decimal, presume_point=True)
-    return Table(path, header, batches(), numbers, [], index_fields)
+    parts = [partial(open_parquet, only=part) for part in _parts(groups)]
+    return Table(path, header, batches(), numbers, [], index_fields, parts=parts)

@@ -1,6 +1,6 @@
 """The interface that CSV files, Parquet files and DataFrames share once they are open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ from narrows.errors import InputError
 from narrows.io.annotations import place_of
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
-from narrows.io.text.corpus import is_token_list, text_advice
+from narrows.io.text.documents import is_token_list, text_advice
 from narrows.kernels.arrays import Floats
 
 # These are the usual header names for each role in a table of counts.
@@ -76,6 +76,9 @@ class Table:
     numbers: NumberParser
     notes: list[str]
     index_fields: int = 0  # the number of leading fields that hold a saved index
+    delimiter: str | None = None  # if the file is delimited text
+    # If the file can be read in parts, these open each as a table of its own. They can be pickled.
+    parts: Sequence["Opener"] = ()
 
     def find(self, name: str) -> int | None:
         """Return the position of a column, or None if there is none with that name.
@@ -146,6 +149,15 @@ class Table:
         return self.numbers.read(batch.cells[:, fields], place, remedy)
 
 
+Opener = Callable[[Path, ReadOptions, str], Table]
+
+
+def check_same_header(first: Table, other: Table) -> None:
+    same_width = len(other.header) == len(first.header)
+    if not same_width or not all(map(same_name, first.header, other.header)):
+        raise InputError(f"{other.path} and {first.path} have different headers.")
+
+
 def chained(first: Table, others: Iterator[Table]) -> Table:
     """Extend the first table with the others, which must have the same header.
 
@@ -155,9 +167,7 @@ def chained(first: Table, others: Iterator[Table]) -> Table:
     def batches(own: Iterator[Batch]) -> Iterator[Batch]:
         yield from own
         for other in others:
-            same_width = len(other.header) == len(first.header)
-            if not same_width or not all(map(same_name, first.header, other.header)):
-                raise InputError(f"{other.path} and {first.path} have different headers.")
+            check_same_header(first, other)
             yield from other.batches
             first.notes += other.notes
 

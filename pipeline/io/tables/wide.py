@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.annotations import Annotations
+from narrows.io.annotations import Annotations, packed_columns
 from narrows.io.id_columns import CountedIds
 from narrows.io.locate.files import ending
 from narrows.io.options import ReadOptions
@@ -123,9 +123,9 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
         counted_ids.add(values)
         keys = batch.keys if takes_keys else None
         has_keys = has_keys or bool(keys)
-        for row, line in enumerate(batch.lines):
-            own = {name: cells[row].strip() for name, cells in annotations.items()}
-            rows.add(batch.path, line, own, keys[row] if keys else None)
+        own = {name: [*map(str.strip, cells)] for name, cells in annotations.items()}
+        lines = np.asarray(batch.lines, np.int64)
+        rows.add([(batch.path, len(lines))], lines, packed_columns(own, keys or None))
     has_ids = has_keys or not takes_keys
     if data[:1] == [0] and not has_ids and options.header_line != 0:
         _refuse_numbered_rows(table, np.array(first_column), options)

@@ -1,19 +1,16 @@
 """The matrix of words by their contexts. With groups, a word has a row in each group."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import to_nfc
 from narrows.io.options import TextOptions
-from narrows.io.text.tokens import BatchCounts
 from narrows.io.text.vocabulary import MIN_COUNT, Vocabulary
-from narrows.kernels.arrays import Ints
-from narrows.matrix.coo import CooBuffer, CooStream
+from narrows.kernels.arrays import Ints, Labels
+from narrows.matrix.coo import CooPart, CooStream
 from narrows.matrix.kinds import GROUP
 from narrows.model.dataset import InputData
 from narrows.wording import counted
@@ -21,48 +18,29 @@ from narrows.wording import counted
 MAX_GROUPS = 100
 
 
+def check_groups(groups: Collection[str | None]) -> None:
+    if len(groups) > MAX_GROUPS:
+        raise InputError(
+            f"Words are counted in at most {MAX_GROUPS} groups, and {[*groups][MAX_GROUPS]!r} is "
+            "one more. Join some."
+        )
+
+
 class Contexts:
     """An accumulator of word co-occurrence counts, kept separately for each group of texts."""
 
     def __init__(self) -> None:
-        self._pairs: dict[str | None, CooBuffer] = defaultdict(CooBuffer)
+        self._pairs: dict[str | None, list[CooPart]] = defaultdict(list)
         self._totals: dict[str | None, Any] = defaultdict(lambda: np.zeros(0, np.int64))
-        self._in_flight: deque[str | None] = deque()  # the groups of the batches being counted
-        self._ungrouped = 0
+        self.ungrouped = 0  # the number of texts that were left out
 
-    def batches(self, texts: Iterable[tuple[str | None, str]], limit: int) -> Iterator[list[str]]:
-        """Split (group, text) pairs into batches of one group and about `limit` characters.
-
-        The counts of the batches must be passed to `add` in the same order.
-        """
-        pending: dict[str | None, list[str]] = defaultdict(list)
-        sizes: dict[str | None, int] = defaultdict(int)
-        for name, text in texts:
-            if (group := name and to_nfc(name)) == "":
-                self._ungrouped += 1
-                continue
-            pending[group].append(text)
-            sizes[group] += len(text) + 20
-            if len(sizes) > MAX_GROUPS:
-                raise InputError(
-                    f"Words are counted in at most {MAX_GROUPS} groups, and {group!r} is one "
-                    "more. Join some."
-                )
-            if sizes[group] >= limit:
-                self._in_flight.append(group)
-                sizes[group] = 0
-                yield pending.pop(group)
-        for group, batch in pending.items():
-            self._in_flight.append(group)
-            yield batch
-
-    def add(self, batch: BatchCounts, numbers: Ints) -> None:
-        """Add the next batch's counts. `numbers` gives its words' indices in the vocabulary."""
-        group, cells = self._in_flight.popleft(), batch.counts
-        self._pairs[group].add(numbers[cells.row], numbers[cells.col], cells.data)
+    def add(self, group: str | None, pairs: CooPart, numbers: Labels, totals: Ints) -> None:
+        """Add a batch's pairs, and the `totals` of its words, whose indices are `numbers`."""
+        self._pairs[group].append(pairs)
+        check_groups(self._pairs)
         before = self._totals[group]
-        totals = np.bincount(numbers, batch.totals, len(before))
-        self._totals[group] = totals + np.pad(before, (0, len(totals) - len(before)))
+        added = np.bincount(numbers, totals, len(before))
+        self._totals[group] = added + np.pad(before, (0, len(added) - len(before)))
 
     def matrix(
         self, vocabulary: Vocabulary, words: Ints, columns: Ints, options: TextOptions
@@ -89,7 +67,7 @@ class Contexts:
                 )
             rows = vocabulary.places(frequent)
             rows[rows >= 0] += len(ids)
-            pairs = self._pairs[group].entries(size, size)  # (earlier word, later word)
+            pairs = CooStream((size, size), self._pairs[group])  # (earlier word, later word)
             left = pairs.transposed().with_columns(places, width)
             right = pairs.with_columns(right_places, width)
             parts += [left.with_rows(rows, size), right.with_rows(rows, size)]
@@ -97,8 +75,8 @@ class Contexts:
             if group:
                 groups += [group] * len(frequent)
         shape = len(ids), width
-        entries = CooStream(shape, lambda: chain.from_iterable(part.batches() for part in parts))
+        entries = CooStream(shape, [piece for part in parts for piece in part.parts])
         reading = InputData(entries, rows={"id": ids, GROUP: groups} if groups else {"id": ids})
-        if self._ungrouped:
-            reading.notes.append(f"Left out {counted(self._ungrouped, 'text')} with no group.")
+        if self.ungrouped:
+            reading.notes.append(f"Left out {counted(self.ungrouped, 'text')} with no group.")
         return reading

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -110,8 +110,22 @@ def json_records(path: Path, options: ReadOptions, notes: list[str]) -> Iterator
     if is_one_value and (is_json or filled[0].startswith("[") or filled[0] == "{"):
         yield from _document(everything, path, options.text_column, notes)
         return
-    for number, line in everything:
+    yield from line_records(everything, path)
+
+
+def line_records(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[JsonRecord]:
+    """Yield the records of some numbered lines of JSON Lines."""
+    for number, line in lines:
         for record in _values(line, path, number):
             if not isinstance(record, dict):
                 raise InputError(f"{place_of(path, number)} is not an object. {_FORM}")
             yield JsonRecord(number, record)
+
+
+def plain_records(lines: list[str]) -> list[Any] | None:
+    """Return the value of each line, or None unless each holds one and nothing else."""
+    try:
+        values, ends = zip(*map(_DECODER.raw_decode, lines), strict=True)
+    except (ValueError, RecursionError):
+        return None
+    return [*values] if sum(ends) == sum(map(len, lines)) else None

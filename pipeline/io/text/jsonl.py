@@ -2,66 +2,133 @@
 
 import json
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from narrows.errors import InputError
 from narrows.io.annotations import place_of
 from narrows.io.id_columns import unused_id_notes
+from narrows.io.locate.spans import Span, count_spans, spans
 from narrows.io.options import ReadOptions
 from narrows.io.partitions import named_partitions
-from narrows.io.text.corpus import TOKEN_LISTS, Corpus, Document, is_token_list, text_advice
-from narrows.io.text.json_records import json_records
+from narrows.io.text.documents import (
+    TOKEN_LISTS,
+    Corpus,
+    Documents,
+    Piece,
+    is_token_list,
+    pieces_of,
+    text_advice,
+)
+from narrows.io.text.json_records import JsonRecord, json_records, line_records, plain_records
+from narrows.matrix.scratch.staging import Staging
 
 _ABSENT = object()
 
 
-def read_jsonl(paths: list[Path], options: ReadOptions) -> Corpus:
+def read_jsonl(paths: list[Path], options: ReadOptions, staging: Staging) -> Corpus:
     """Return the documents of JSON files, which are read as they are consumed."""
     notes: list[str] = []
-    return Corpus((found for path in paths for found in _documents(path, options, notes)), notes)
+    pieces = (piece for path in paths for piece in _pieces(path, options, staging, notes))
+    return Corpus(pieces, notes, count_spans(paths))
 
 
-def _documents(path: Path, options: ReadOptions, notes: list[str]) -> Iterator[Document]:
-    text_field, partitions = options.text_column, named_partitions(path, options)
-    optional = {"label": options.label_column, "group": options.group_column}
-    optional_fields = {name: field for name, field in optional.items() if field}
-    never_seen = {"text": text_field} | optional_fields
-    id_field, record = options.id_column, None
-    for line, fields, key in json_records(path, options, notes):
-        place = place_of(path, line)
-        is_first, record = record is None, partitions | fields
+def _pieces(
+    path: Path, options: ReadOptions, staging: Staging, notes: list[str]
+) -> Iterator[Piece]:
+    """Cut JSON Lines into spans, unless the file must be searched here for a named field."""
+    records = json_records(path, options, notes)
+    if (first := next(records, None)) is None:
+        return
+    fields = _Fields(path, options, first, notes)
+    if first.line < 0 or fields.never_seen:
+        yield from pieces_of(fields.whole_file(chain([first], records), notes))
+    else:
+        found = spans(path, options.encoding, staging.shares(path))
+        yield from (partial(fields.of_span, span) for span in found)
+
+
+class _Fields:
+    """The fields that hold the text and the annotations in one file. Its first record decides."""
+
+    def __init__(
+        self, path: Path, options: ReadOptions, first: JsonRecord, notes: list[str]
+    ) -> None:
+        self._path, self._partitions = path, named_partitions(path, options)
+        record, id_field = self._partitions | first.fields, options.id_column
         if id_field is None and _find(record, "id") is not _ABSENT:
-            if not is_first:
-                raise InputError(f"{place} has an id, but earlier lines do not. Give each an id.")
             id_field = "id"
-        if is_first and id_field is None and key is None:
+        if id_field is None and first.key is None:
             notes += unused_id_notes(record, options)
-        text = _find(record, text_field)
-        if text is not _ABSENT:
-            never_seen.pop("text", None)
-        elif not _is_path(text_field):  # A path cannot tell a missing field from a null.
-            raise _no_field(record, text_field, place, "text")
-        if is_token_list(text):
-            text = " ".join(filter(None, text))
-            if TOKEN_LISTS not in notes:
-                notes.append(TOKEN_LISTS)
-        annotations = {}
-        if id_field and id_field != "none":
-            if (value := _find(record, id_field)) is _ABSENT:
-                raise _no_field(record, id_field, place, "id")
-            annotations["id"] = _as_text(value, id_field, place)
-        for name, field in optional_fields.items():
+        self._id, self._text = id_field, options.text_column
+        named = {"id": id_field != "none" and id_field, "label": options.label_column}
+        named["group"] = options.group_column
+        self._annotations = {role: field for role, field in named.items() if field}
+        wanted = {"text": self._text} | self._annotations
+        self.never_seen = {r: f for r, f in wanted.items() if _find(record, f) is _ABSENT}
+
+    def _cells(self, line: int, fields: dict[str, Any], notes: list[str]) -> Iterator[str]:
+        """Yield a record's text, and then its annotations."""
+        place, record = place_of(self._path, line), self._partitions | fields
+        if self._id is None and _find(record, "id") is not _ABSENT:
+            raise InputError(f"{place} has an id, but earlier lines do not. Give each an id.")
+        for role, field in {"text": self._text, **self._annotations}.items():
             if (value := _find(record, field)) is not _ABSENT:
-                never_seen.pop(name, None)
-            annotations[name] = _as_text(value, field, place).strip()
-        index = None if id_field else key
-        yield Document(path, line, _as_text(text, text_field, place), annotations, index)
-    if record is not None and never_seen:
-        role, field = next(iter(never_seen.items()))
-        raise _no_field(record, field, f"{path}: the last line, like every other,", role)
+                self.never_seen.pop(role, None)
+            # A path cannot tell a missing field from a null.
+            elif role == "id" or (role == "text" and not _is_path(field)):
+                raise _no_field(record, field, place, role)
+            if role == "text" and is_token_list(value):
+                value = " ".join(filter(None, value))
+                if TOKEN_LISTS not in notes:
+                    notes.append(TOKEN_LISTS)
+            yield _as_text(value, field, place)
+
+    def _documents(
+        self, lines: Sequence[int], columns: Iterable[Any], keys: Any = None
+    ) -> Documents:
+        texts, *others = map(list, columns)
+        annotations = {
+            role: column if role == "id" else [*map(str.strip, column)]
+            for role, column in zip(self._annotations, others, strict=True)
+        }
+        return Documents(self._path, lines, texts, annotations, keys)
+
+    def _of_records(self, records: list[JsonRecord], notes: list[str]) -> Documents:
+        lines, _, keys = zip(*records, strict=True)
+        columns = zip(*([*self._cells(r.line, r.fields, notes)] for r in records), strict=True)
+        return self._documents(lines, columns, None if self._id or keys[0] is None else keys)
+
+    def whole_file(self, records: Iterator[JsonRecord], notes: list[str]) -> Iterator[Documents]:
+        while some := [*islice(records, 256)]:
+            yield self._of_records(some, notes)
+            last = self._partitions | some[-1].fields
+        for role, field in self.never_seen.items():
+            raise _no_field(last, field, f"{self._path}: the last line, like every other,", role)
+
+    def _plain_columns(self, lines: list[str]) -> list[list[str]] | None:
+        """Return the text and the annotations, if every line has them as strings or numbers."""
+        if (records := plain_records(lines)) is None:
+            return None
+        try:
+            fields = self._text, *self._annotations.values()
+            columns = [[*map(itemgetter(field), records)] for field in fields]
+        except (KeyError, TypeError):
+            return None
+        if self._id is None and any(key.strip().lower() == "id" for key in set().union(*records)):
+            return None
+        return columns if all({*map(type, column)} == {str} for column in columns) else None
+
+    def of_span(self, span: Span, notes: list[str]) -> Iterator[Documents]:
+        for first, lines in span.line_batches():
+            if columns := self._plain_columns(lines):
+                yield self._documents(range(first, first + len(lines)), columns)
+            elif records := [*line_records(enumerate(lines, first), self._path)]:
+                yield self._of_records(records, notes)
 
 
 def _is_path(field: str) -> bool:

@@ -4,14 +4,17 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 
 from narrows.io.locate.files import line_batches, numbered_lines
+from narrows.io.locate.spans import Span, count_spans, spans
 from narrows.io.options import ReadOptions
-from narrows.io.text.corpus import Corpus, Document
-from narrows.wording import counted
+from narrows.io.text.documents import Corpus, Documents, Piece, numbered, pieces_of
+from narrows.matrix.scratch.staging import Staging
 
+FILES_PER_JOB = 2000
 _NUMBER = re.compile(r"[-+]?[\d.]+(?:[eE][-+]?\d+)?")
 _KINDS = {"csv": "a table", "jsonl": "JSON Lines"}
 
@@ -42,49 +45,57 @@ def _table_warning(path: Path, options: ReadOptions, own: str) -> list[str]:
     ]
 
 
-def read_lines(paths: list[Path], options: ReadOptions) -> Corpus:
+def _filled_lines(span: Span, notes: list[str]) -> Iterator[Documents]:
+    for first, lines in span.line_batches():
+        yield numbered(span.path, (pair for pair in enumerate(lines, first) if pair[1].strip()))
+
+
+def _runs_of_lines(path: Path, encoding: str) -> Iterator[Documents]:
+    def runs() -> Iterator[tuple[int, str]]:
+        for is_filled, run in groupby(numbered_lines(path, encoding), lambda n: bool(n[1].strip())):
+            if is_filled:
+                numbers, texts = zip(*run, strict=True)
+                yield numbers[0], "\n".join(texts)
+
+    found = runs()
+    while (documents := numbered(path, islice(found, 256))).texts:
+        yield documents
+
+
+def read_lines(paths: list[Path], options: ReadOptions, staging: Staging) -> Corpus:
     """Return a document for each line that is not blank.
 
     With `paragraphs`, each run of lines between blank lines is one document.
     """
-    notes = _table_warning(paths[0], options, "lines")
-
-    def documents() -> Iterator[Document]:
-        skipped = 0
-        for path in paths:
-            blanks, lines = 0, numbered_lines(path, options.encoding)
-            for is_filled, run in groupby(lines, lambda numbered: bool(numbered[1].strip())):
-                if not is_filled:
-                    blanks = sum(1 for _ in run)
-                elif options.paragraphs:
-                    numbers, texts = zip(*run, strict=True)
-                    yield Document(path, numbers[0], "\n".join(texts), {})
-                else:
-                    skipped += blanks
-                    yield from (Document(path, number, text, {}) for number, text in run)
-        if skipped:
-            notes.append(
-                f"Skipped {counted(skipped, 'blank line')}; ids count the others from 0. "
-                "If blank lines separate the documents, add `paragraphs=True`."
-            )
-
-    return Corpus(documents(), notes)
+    notes, encoding = _table_warning(paths[0], options, "lines"), options.encoding
+    if options.paragraphs:
+        documents = (some for path in paths for some in _runs_of_lines(path, encoding))
+        return Corpus(pieces_of(documents), notes, count_spans(paths))
+    found = (span for path in paths for span in spans(path, encoding, staging.shares(path)))
+    pieces = (partial(_filled_lines, span) for span in found)
+    return Corpus(pieces, notes, count_spans(paths), skips_blank_lines=True)
 
 
-def read_files(paths: list[Path], options: ReadOptions) -> Corpus:
+def _whole_files(
+    paths: list[Path], root: Path, has_labels: bool, encoding: str, notes: list[str]
+) -> Iterator[Documents]:
+    for path in paths:
+        text = "\n".join("\n".join(lines) for _, lines in line_batches(path, encoding))
+        name = path.relative_to(root).as_posix()
+        label = {"label": [name.rpartition("/")[0]]} if has_labels else {}
+        yield Documents(path, [0], [text], {"id": [name]} | label)
+
+
+def read_files(paths: list[Path], options: ReadOptions, staging: Staging) -> Corpus:
     """Return a document for each file.
 
     Its id is its path below the folder that holds all the files. If there are subfolders, its label
     is the folder part of that path.
     """
     root = Path(os.path.commonpath([path.parent for path in paths]))
-    has_labels = any(path.parent != root for path in paths)
-
-    def documents() -> Iterator[Document]:
-        for path in paths:
-            text = "\n".join("\n".join(lines) for _, lines in line_batches(path, options.encoding))
-            name = path.relative_to(root).as_posix()
-            label = {"label": name.rpartition("/")[0]} if has_labels else {}
-            yield Document(path, 0, text, {"id": name} | label)
-
-    return Corpus(documents(), _table_warning(paths[0], options, "files"))
+    settings = root, any(path.parent != root for path in paths), options.encoding
+    shares = [paths[start : start + FILES_PER_JOB] for start in range(0, len(paths), FILES_PER_JOB)]
+    pieces: Iterator[Piece] = (partial(_whole_files, share, *settings) for share in shares)
+    if not staging.shares(root):
+        pieces = pieces_of(_whole_files(paths, *settings, []))
+    return Corpus(pieces, _table_warning(paths[0], options, "files"), len(shares))

@@ -5,8 +5,8 @@ import time
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Iterator
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +14,16 @@ import regex
 from scipy.sparse import coo_array, csr_array
 
 from narrows.errors import InputError
+from narrows.io.text.compiled_tokens import FIRST, FURTHER, count_by_text, split_texts
 from narrows.io.text.stop_words import parse_stop_list, without_contractions
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Ints, Labels
 
 # A `token_pattern` may take this much CPU time for a batch. A sound one takes a hundredth of it.
 PATTERN_SECONDS = 2.0
 PATTERN_SECONDS_PER_CHARACTER = 2e-5
 
-# This is scikit-learn's \w+, plus the combining marks with which many scripts write vowels.
-_RUNS = regex.compile(r"(?V1)[\p{L}\p{N}_][[\p{L}\p{N}_\p{M}]--\p{Variation_Selector}]*")
+COMPILED_CHARACTERS = 2**20  # A smaller batch is done before the compiled loop would have loaded.
+_RUNS = regex.compile(f"(?V1){FIRST}{FURTHER}*")
 # These characters have no glyph and do not end a word: the soft hyphen, the word joiners, the marks
 # of direction, and the selectors of a letter's shape. A zero-width space does end a word.
 _INVISIBLE = (
@@ -44,7 +45,31 @@ class BatchCounts(NamedTuple):
     words: list[str]
     totals: Ints  # the occurrences of each word
     document_frequency: Ints  # the number of texts that have each word
-    notes: Sequence[str] = ()  # what the user should know of the stop words
+
+
+class _Sequence(NamedTuple):
+    """The tokens of some texts in order."""
+
+    tokens: Labels
+    cuts: Ints  # where each text's tokens start, and where the last text's end
+    column: Labels  # the word of each distinct token, or -1 if it is too short or a stop word
+    words: list[str]
+    is_compiled: bool
+
+    def kept(self) -> tuple[Labels, Labels]:
+        """Return the text and the word of each token that is a word."""
+        texts = np.repeat(np.arange(len(self.cuts) - 1, dtype=np.int32), np.diff(self.cuts))
+        words = self.column[self.tokens]
+        return texts[words >= 0], words[words >= 0]
+
+    def by_text(self) -> BatchCounts:
+        size = len(self.words)
+        if self.is_compiled:
+            counts = count_by_text(self.tokens, self.cuts, self.column, size)
+        else:
+            counts = _count_pairs(*self.kept(), (len(self.cuts) - 1, size)).tocoo()
+        totals = np.bincount(counts.col, counts.data, size).astype(np.int64)
+        return BatchCounts(counts, self.words, totals, np.bincount(counts.col, minlength=size))
 
 
 def _lower(text: str) -> str:
@@ -70,7 +95,7 @@ class Tokeniser:
         self.pattern = None if pattern is None else regex.compile(pattern)
         self.shortest = 1 if pattern else shortest
         self.lowercase, self.ngrams = lowercase, ngrams
-        self.stop_words, self._contractions, self._notes = parse_stop_list(
+        self.stop_words, self._contractions, self.notes = parse_stop_list(
             (_lower(self._normalise(line)) for line in stop_words),
             lambda entry: [_lower(run) for run in next(self._runs([entry]))],
         )
@@ -102,46 +127,48 @@ class Tokeniser:
         lengths = range(low, high + 1)
         return [" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1)]
 
-    def _terms(self, texts: list[str]) -> Iterator[list[str]]:
-        """Yield each text's n-grams. Single words come unfiltered, and `_sequence` filters them."""
+    @property
+    def is_plain(self) -> bool:
+        """Whether the tokens are single words by the default pattern, which a kernel can find."""
+        return not self.pattern and self.ngrams == (1, 1)
+
+    def _split(self, texts: list[str]) -> tuple[Labels, Ints, list[str]]:
+        """Do as `split_texts` does, for any tokens. Single words come unfiltered."""
+        number: dict[str, int] = defaultdict(count().__next__)
+        tokens, cuts, runs = array("i"), [0], self._runs(texts)
+        for terms in runs if self.ngrams == (1, 1) else map(self._ngrams, runs):
+            tokens.extend(map(number.__getitem__, terms))
+            cuts.append(len(tokens))
+        return np.array(tokens, np.int32), np.array(cuts), [*number]
+
+    def _sequence(self, texts: list[str]) -> _Sequence:
+        """Short words and stop words are tested once per distinct word, not once per token."""
         if self._contractions:
             texts = [without_contractions(self._normalise(t), self._contractions) for t in texts]
-        runs = self._runs(texts)
-        return runs if self.ngrams == (1, 1) else map(self._ngrams, runs)
-
-    def _sequence(self, texts: list[str]) -> tuple[Ints, Ints, list[str]]:
-        """Return the text index and the word index of each token, and the list of words.
-
-        Short words and stop words are tested once per distinct word, not once per token.
-        """
-        number: dict[str, int] = defaultdict(count().__next__)
-        tokens, ends = array("i"), [0]
-        for terms in self._terms(texts):
-            tokens.extend(map(number.__getitem__, terms))
-            ends.append(len(tokens))
-        is_word = np.array([self.ngrams != (1, 1) or self._is_word(run) for run in number], bool)
-        tokens = np.array(tokens, np.int32)  # type: ignore[assignment]
-        kept = is_word[tokens]
-        text_index = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(ends))
-        words = [run for run, wanted in zip(number, is_word.tolist(), strict=True) if wanted]
-        return text_index[kept], (np.cumsum(is_word, dtype=np.int32) - 1)[tokens[kept]], words
+        if is_compiled := self.is_plain and sum(map(len, texts)) >= COMPILED_CHARACTERS:
+            tokens, cuts, runs = split_texts([*map(self._normalise, texts)])
+        else:
+            tokens, cuts, runs = self._split(texts)
+        is_word = np.array([self.ngrams != (1, 1) or self._is_word(run) for run in runs], bool)
+        column = np.where(is_word, np.cumsum(is_word, dtype=np.int32) - 1, -1)
+        return _Sequence(tokens, cuts, column, [*compress(runs, is_word.tolist())], is_compiled)
 
     def count_words(self, texts: list[str]) -> BatchCounts:
         """Return counts of shape (texts, words)."""
-        return _by_text(*self._sequence(texts), len(texts))._replace(notes=self._notes)
+        return self._sequence(texts).by_text()
 
     def count_contexts(self, texts: list[str], window: int) -> BatchCounts:
         """Return counts of shape (words, words).
 
         Entry [a, b] is the number of times that b comes at most `window` words after a in one text.
         """
-        text_index, tokens, words = self._sequence(texts)
-        pairs = csr_array((len(words), len(words)), dtype=np.int32)
+        sequence = self._sequence(texts)
+        (text_index, tokens), size = sequence.kept(), len(sequence.words)
+        pairs = csr_array((size, size), dtype=np.int32)
         for step in range(1, window + 1):
             together = text_index[step:] == text_index[:-step]
             pairs += _count_pairs(tokens[:-step][together], tokens[step:][together], pairs.shape)
-        by_text = _by_text(text_index, tokens, words, len(texts))
-        return by_text._replace(counts=pairs.tocoo(), notes=self._notes)
+        return sequence.by_text()._replace(counts=pairs.tocoo())
 
 
 def _matches(pattern: regex.Pattern[str], texts: list[str]) -> Iterator[list[str]]:
@@ -161,11 +188,5 @@ def _matches(pattern: regex.Pattern[str], texts: list[str]) -> Iterator[list[str
         yield found
 
 
-def _count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
+def _count_pairs(rows: Labels, columns: Labels, shape: tuple[int, int]) -> csr_array:
     return coo_array((np.ones(len(rows), np.int32), (rows, columns)), shape=shape).tocsr()
-
-
-def _by_text(text_index: Ints, tokens: Ints, words: list[str], texts: int) -> BatchCounts:
-    counts = _count_pairs(text_index, tokens, (texts, len(words))).tocoo()
-    totals = np.bincount(tokens, minlength=len(words))
-    return BatchCounts(counts, words, totals, np.bincount(counts.col, minlength=len(words)))

@@ -1,14 +1,12 @@
 """The words of a corpus: numbering them as they come, and choosing which to keep."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
 
 from narrows.io.options import TextOptions
-from narrows.io.text.tokens import BatchCounts
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Ints, Labels
 from narrows.wording import counted
 
 MIN_COUNT = {"documents": 1, "words": 10}
@@ -20,18 +18,16 @@ class Vocabulary:
     def __init__(self) -> None:
         self._number: dict[str, int] = defaultdict(count().__next__)
         self._sums = np.zeros((2, 1024), np.int64)  # each word's count and document frequency
-        self._notes: Sequence[str] = ()  # the tokeniser's, which are the same for every batch
 
     def __len__(self) -> int:
         return len(self._number)
 
-    def add(self, batch: BatchCounts) -> Ints:
-        """Add a batch's frequencies, and return the index of each of its words."""
-        numbers = np.fromiter(map(self._number.__getitem__, batch.words), int, len(batch.words))
+    def add(self, words: list[str], totals: Ints, document_frequency: Ints) -> Labels:
+        """Add the frequencies of some distinct words, and return the index of each."""
+        numbers = np.fromiter(map(self._number.__getitem__, words), np.int32, len(words))
         if len(self) > self._sums.shape[1]:
             self._sums = np.pad(self._sums, ((0, 0), (0, len(self))))
-        self._sums[:, numbers] += [batch.totals, batch.document_frequency]
-        self._notes = batch.notes
+        self._sums[:, numbers] += [totals, document_frequency]
         return numbers
 
     def within_limits(self, options: TextOptions, documents: int, notes: list[str]) -> Ints:
@@ -39,7 +35,6 @@ class Vocabulary:
 
         They are in the alphabetical order of the words. What is dropped is reported in `notes`.
         """
-        notes += self._notes
         totals, document_frequency = self._sums[:, : len(self)]
         limits = options.min_df, options.max_df
         fewest, most = (n if isinstance(n, int) else n * documents for n in limits)

@@ -1,16 +1,20 @@
 """Scratch space for data that must not stay in memory. It moves to a temporary file as it grows."""
 
 import weakref
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from tempfile import SpooledTemporaryFile
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 IN_MEMORY = 2**22  # bytes
+
+Arrays = list[NDArray[Any]]
 
 
 class Slot(NamedTuple):
@@ -31,62 +35,36 @@ class ScratchFile:
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  The finalizer closes it.
-        self._end = 0
+        self._end, self._lock = 0, Lock()
         weakref.finalize(self, _discard, self._file)
-
-    def write(self, content: Any) -> int:
-        """Append some bytes, and return the offset at which they start."""
-        start = self._file.seek(self._end)
-        self._end += self._file.write(content)
-        return start
-
-    def read(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(size)
 
     def put(self, values: NDArray[Any]) -> Slot:
         """Append a one-dimensional array, and return the slot from which `get` reads it."""
-        content = np.ascontiguousarray(values).view(np.uint8).data
-        return Slot(self.write(content), values.dtype, len(values))
+        with self._lock:
+            start = self._file.seek(self._end)
+            self._end += self._file.write(np.ascontiguousarray(values).view(np.uint8).data)
+        return Slot(start, values.dtype, len(values))
 
-    def get(self, slot: Slot, start: int = 0, stop: int | None = None) -> NDArray[Any]:
-        """Read elements `start` to `stop` of the array in a slot."""
-        values = np.empty((slot.length if stop is None else stop) - start, slot.dtype)
-        self._file.seek(slot.offset + int(start) * slot.dtype.itemsize)
-        self._file.readinto(values.view(np.uint8).data)
+    def get(self, slot: Slot) -> NDArray[Any]:
+        values = np.empty(slot.length, slot.dtype)
+        with self._lock:
+            self._file.seek(slot.offset)
+            self._file.readinto(values.view(np.uint8).data)
         return values
 
+    def keep(self, arrays: Iterable[NDArray[Any]]) -> "ScratchGroup":
+        return ScratchGroup(self, [*map(self.put, arrays)])
 
-class StringColumn(Sequence[str]):
-    """A sequence of strings in a scratch file. Each string takes only 8 bytes of memory."""
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._scratch = ScratchFile()
-        self._ends = array("q", [0])
-        self._pending = bytearray()
-        self.extend(texts)
+@dataclass(frozen=True)
+class ScratchGroup:
+    """Some arrays in a scratch file. Calling it reads them, and they travel with it if pickled."""
 
-    def append(self, text: str) -> None:
-        # JSON and file names can spell half of a surrogate pair, which UTF-8 cannot hold.
-        content = text.encode(errors="backslashreplace")
-        self._pending += content
-        self._ends.append(self._ends[-1] + len(content))
-        if len(self._pending) > 2**16:
-            self._flush()
+    file: ScratchFile
+    slots: list[Slot]
 
-    def extend(self, texts: Iterable[str]) -> None:
-        for text in texts:
-            self.append(text)
+    def __call__(self) -> Arrays:
+        return [*map(self.file.get, self.slots)]
 
-    def _flush(self) -> None:
-        self._scratch.write(self._pending)
-        self._pending.clear()
-
-    def __len__(self) -> int:
-        return len(self._ends) - 1
-
-    def __getitem__(self, i: Any) -> Any:
-        if self._pending:
-            self._flush()
-        start = self._ends[i]
-        return self._scratch.read(start, self._ends[i + 1] - start).decode()
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial, (list, self())

@@ -13,6 +13,7 @@ from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.matrices import part_key
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.selections import find_selection
+from narrows.store.staged import staged_paths
 from narrows.store.summaries import report_keys, summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps
 
@@ -104,11 +105,12 @@ class Usage:
         return list(self._paths(use for use in at_last_use if use not in kept))
 
     def unused_data(self) -> list[str]:
-        """List the paths of the data sets that no sweep uses, and of their sources."""
+        """List the paths of data sets that no sweep uses, their sources, and half-read inputs."""
         used = {stored.sweep.dataset for stored in self.sweeps}
         keys = sorted(set(self._collections["datasets"].keys()) - used)
         unused = [("datasets", key) for key in keys]
-        return list(self._paths(self._sources(lambda dataset: dataset not in used) + unused))
+        paths = self._paths(self._sources(lambda dataset: dataset not in used) + unused)
+        return [*paths, *staged_paths(self._collections["checkpoints"])]
 
 
 def leftovers(store: Store) -> list[str]:

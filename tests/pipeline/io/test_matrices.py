@@ -26,14 +26,14 @@ from scipy.io import mmwrite
 from scipy.sparse import csr_array
 
 from narrows import InputError
-from narrows.io.locate import files
+from narrows.io.locate import files, spans
 from narrows.io.matrices import compressed
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.matrix import blocked as matrix
 from narrows.matrix import coo as entries
-from narrows.matrix import shuffle
 from narrows.matrix.scratch import files as scratch
+from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData, build_dataset
 
 X = np.array([[1, 0, 2.5], [0, 0, 0], [0, 3, 0], [0, 0, 0]])
@@ -59,7 +59,7 @@ def small_pieces(monkeypatch):
         (compressed, "BATCH", 5),
         (scratch, "IN_MEMORY", 64),
     ]
-    sizes += [(shuffle, "GROUPS", 4), (shuffle, "BUCKET", 9), (matrix, "BLOCK_NONZEROS", 11)]
+    sizes += [(Staging, "sorted_at_once", 9), (spans, "SPAN", 50), (matrix, "BLOCK_NONZEROS", 11)]
     for module, name, size in sizes:
         monkeypatch.setattr(module, name, size)
 

@@ -16,8 +16,7 @@ from planted import as_jsonl, documents
 from reading import annotations, dataset, dense, read, refused
 from sklearn.feature_extraction.text import CountVectorizer
 
-from narrows.io.locate import files
-from narrows.io.text import corpus
+from narrows.io.locate import files, spans
 
 RECORDS = [
     *documents(12),
@@ -42,7 +41,7 @@ def counted(tmp_path_factory):
 
     def count(texts, **options):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(corpus, "BATCH_CHARACTERS", 90)
+            patch.setattr(spans, "SPAN", 90)
             return read(path, as_jsonl({"text": text} for text in texts), **options)
 
     return count

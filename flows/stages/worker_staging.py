@@ -1,0 +1,81 @@
+"""The staging of a large input: its jobs run on the workers, and the store keeps their outputs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from narrows import __version__
+from narrows.errors import StoreAccessError
+from narrows.flows.executors.executor import Executor
+from narrows.flows.executors.progress import progress
+from narrows.matrix.scratch.staging import Job, Output, Staging
+from narrows.matrix.shuffle import MOST_AT_ONCE
+from narrows.model.keys import content_key
+from narrows.store.artifacts import remove_artifact
+from narrows.store.checkpoints import COLLECTION
+from narrows.store.root import Store
+from narrows.store.staged import PREFIX, output_of, run_job, staged_paths
+
+T = TypeVar("T")
+
+
+def _stamps(files: Sequence[Path]) -> list[tuple[int, int]] | None:
+    with suppress(OSError):
+        return [(found.st_size, int(found.st_mtime)) for found in map(Path.stat, files)]
+    return None
+
+
+class WorkerStaging(Staging):
+    """Runs jobs as tasks. A job whose output an interrupted command left is not run again.
+
+    `source` is the key of the input's content and settings, and `files` are its files.
+    """
+
+    sorted_at_once = MOST_AT_ONCE
+
+    def __init__(self, store: Store, executor: Executor, source: str, files: list[Path]) -> None:
+        self._store, self._executor, self._rounds = store, executor, count()
+        self._stored = store.collection(COLLECTION)
+        seen = executor.result(executor.backend.submit(_stamps, (files,)))
+        self._is_shared: bool = seen == _stamps(files)
+        self._prefix = f"{PREFIX}{source}."
+        self._recipe = content_key(__version__, self._is_shared)[:8]
+
+    @property
+    def is_resumed(self) -> bool:
+        return bool(staged_paths(self._stored, self._prefix + self._recipe))
+
+    def shares(self, path: Path) -> bool:
+        return self._is_shared
+
+    def _results(self, title: str, results: Iterable[T], expected: int) -> Iterator[T]:
+        with progress(title, [1.0] * expected) as advance:
+            for done, result in enumerate(results, 1):
+                advance(1, further=[1.0] * (done > expected))
+                yield result
+
+    def run(
+        self, title: str, jobs: Iterable[Job], expected: int = 1, here: bool = False
+    ) -> Iterator[Output]:
+        stem = f"{self._prefix}{self._recipe}.{next(self._rounds)}"
+        calls = (
+            partial(run_job, self._store.objects, key, self._stored.paths(key), job)
+            for number, job in enumerate(jobs)
+            for key in [f"{stem}.{number}"]
+        )
+        artifacts = (call() for call in calls) if here else self._executor.in_order(calls)
+        return map(output_of, self._results(title, artifacts, expected))
+
+    def map(self, title: str, calls: Sequence[Callable[[], T]]) -> list[T]:
+        return [*self._results(title, self._executor.in_order(calls), len(calls))] if calls else []
+
+    def discard(self) -> None:
+        """Remove the outputs of the jobs. What cannot be removed is left for `prune`."""
+        with suppress(OSError, StoreAccessError):
+            paths = staged_paths(self._store.collection(COLLECTION), self._prefix)
+            removals = (partial(remove_artifact, self._store.objects, path) for path in paths)
+            for _ in self._executor.in_order(removals):
+                pass

@@ -1,0 +1,57 @@
+"""The outputs of the jobs that read a large input. They are checkpoints, until it is stored."""
+
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from numpy.lib.format import read_array, write_array
+
+from narrows.errors import DamageError
+from narrows.matrix.scratch.files import Arrays
+from narrows.matrix.scratch.staging import Job, Output
+from narrows.store.artifacts import Artifact, ArtifactCollection, Draft, open_artifact
+from narrows.store.checkpoints import COLLECTION
+from narrows.store.storage.objects import Objects
+
+PREFIX = "ingest"  # the start of their keys
+
+
+def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Artifact:
+    """Run a job and store its output, unless one of the earlier `attempts` is intact."""
+    for path in attempts:
+        with suppress(DamageError):
+            (artifact := open_artifact(objects, path)).verify()
+            return artifact
+    draft, groups = Draft(objects, COLLECTION, key), list[int]()
+
+    def put(arrays: Arrays) -> int:
+        content = io.BytesIO()
+        for array in arrays:
+            write_array(content, array, allow_pickle=False)
+        draft.put(f"{len(groups)}.npy", content.getvalue())
+        groups.append(len(arrays))
+        return len(groups) - 1
+
+    return draft.commit({"facts": job(put), "groups": groups})
+
+
+def _load(artifact: Artifact, name: str, arrays: int) -> Arrays:
+    content = io.BytesIO(artifact.get(name))
+    return [read_array(content, allow_pickle=False) for _ in range(arrays)]
+
+
+def output_of(artifact: Artifact) -> Output:
+    """Return a stored output. Each loader takes only its own digest along to a worker."""
+    groups = []
+    for number, arrays in enumerate(artifact.record["groups"]):
+        name = f"{number}.npy"
+        alone = replace(artifact, record={}, digests={name: artifact.digests[name]})
+        groups.append(partial(_load, alone, name, arrays))
+    return Output(artifact.record["facts"], groups)
+
+
+def staged_paths(checkpoints: ArtifactCollection, prefix: str = PREFIX) -> list[str]:
+    keys = (key for key in checkpoints.keys() if key.startswith(prefix))  # noqa: SIM118
+    return [path for key in keys for path in checkpoints.paths(key)]
