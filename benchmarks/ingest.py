@@ -1,31 +1,37 @@
-"""Time and memory of ingest at two sizes, ten times apart, beside a reader that loads it all."""
+"""CPU time and memory of ingest on one core, beside a reader that loads it all into memory."""
 
 import json
 import resource
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 from scipy.io import mmread, mmwrite
 from scipy.sparse import coo_array, load_npz, save_npz
+from threadpoolctl import threadpool_limits
 
+from narrows.flows.config.compute import ExecutorOptions
+from narrows.flows.executors.executor import Executor
+from narrows.flows.stages import ingest
+from narrows.io.locate.files import open_bytes
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
-from narrows.model.dataset import build_dataset
-from narrows.store.dataset_writing import save_dataset
 from narrows.store.root import Store
 
 WORDS, TOKENS = 30_000, 100
-FILES = ("c.jsonl", "m.mtx", "m.npz", "m.csv")
+FILES = ("c.jsonl", "m.mtx", "m.npz", "compressed.npz", "m.csv")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--rows", type=int, default=20_000, help="of the smaller size")
+    parser.add_argument("corpora", nargs="*", type=Path, help="JSON Lines files to read as well")
+    parser.add_argument("--rows", type=int, default=200_000)
+    parser.add_argument("--turns", type=int, default=3)
 
 
 def _write(folder: Path, rows: int) -> None:
@@ -40,56 +46,58 @@ def _write(folder: Path, rows: int) -> None:
     places = np.repeat(np.arange(rows), TOKENS), tokens.ravel()
     X = coo_array((np.ones(tokens.size, int), places)).tocsr()
     save_npz(folder / "m.npz", X, compressed=False)
+    save_npz(folder / "compressed.npz", X)
     mmwrite(folder / "m.mtx", X := X.tocoo())
     pd.DataFrame({"doc": X.row, "word": words[X.col], "count": X.data}).to_csv(
         folder / "m.csv", index=False
     )
 
 
-def _ours(path: Path) -> None:
-    with TemporaryDirectory() as folder:
-        source = Source(str(path), ReadOptions())
-        store = Store(folder)
-        source.identity()
-        save_dataset(store, build_dataset(source.read(), source.name))
+def _ours(is_staged: bool, path: Path) -> None:
+    """Hash the file, parse it, shuffle it and store it, with or without checkpoints."""
+    ingest.SMALL_SECONDS = 0 if is_staged else np.inf
+    with TemporaryDirectory() as folder, Executor(ExecutorOptions(cluster="none")) as executor:
+        ingest.store_input(Store(folder), Source(str(path), ReadOptions()), executor)
 
 
 def _peer(path: Path) -> None:
     import pandas as pd
     from sklearn.feature_extraction.text import CountVectorizer
 
-    if path.suffix == ".jsonl":
-        with path.open() as lines:
+    if ".jsonl" in path.suffixes:
+        with open_bytes(path) as lines:
             CountVectorizer(max_features=10_000).fit_transform(json.loads(n)["text"] for n in lines)
     else:
-        {".mtx": mmread, ".npz": load_npz, ".csv": pd.read_csv}[path.suffix](path)
+        with threadpool_limits(1):
+            {".mtx": mmread, ".npz": load_npz, ".csv": pd.read_csv}[path.suffix](path)
 
 
 def _measured(read: Callable[[Path], None], warm_up: Path, path: Path) -> tuple[float, float]:
     read(warm_up)
-    started = perf_counter()
+    started = process_time()
     read(path)
-    return perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def measure(arguments: Namespace) -> None:
-    sizes = (100, arguments.rows, 10 * arguments.rows)
-    context = get_context("forkserver")
+    readers = _peer, partial(_ours, False), partial(_ours, True)
     with (
-        TemporaryDirectory() as top,
-        ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,
+        TemporaryDirectory() as small,
+        TemporaryDirectory() as large,
+        ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as fresh,
     ):
-        tiny, *folders = (Path(top, str(rows)) for rows in sizes)
-        for folder, rows in zip([tiny, *folders], sizes, strict=True):
-            folder.mkdir()
-            fresh.submit(_write, folder, rows).result()
-        print(f"{sizes[1]:,} and {sizes[2]:,} rows of {TOKENS} tokens, each in a new process")
-        for name in FILES:
-            for who, read in ("narrows, into a store", _ours), ("the peer, into memory", _peer):
-                (t, m), (t10, m10) = (
-                    fresh.submit(_measured, read, tiny / name, f / name).result() for f in folders
-                )
-                print(
-                    f"{name:8}{who}: {t:.1f} and {t10:.1f} s (x{t10 / t:.1f}), "
-                    f"{m:.0f} and {m10:.0f} MB (x{m10 / m:.2f})"
-                )
+        fresh.submit(_write, Path(small), 5000).result()
+        fresh.submit(_write, Path(large), arguments.rows).result()
+        cases = [(Path(small, name), Path(large, name)) for name in FILES]
+        cases += [(Path(small, FILES[0]), path) for path in arguments.corpora]
+        print(
+            "| Input | Peer | In the command | Ratio | As tasks | Ratio |" + "\n" + "|---" * 6 + "|"
+        )
+        for case in cases:
+            turns = [
+                [fresh.submit(_measured, read, *case).result() for read in readers]
+                for _ in range(arguments.turns)
+            ]
+            peer, *ours = np.median(turns, axis=0)
+            cells = [f"{t:.2f} s, {m:.0f} MB | {t / peer[0]:.2f}" for t, m in ours]
+            print(f"| {case[1].name} | {peer[0]:.2f} s, {peer[1]:.0f} MB | {' | '.join(cells)} |")

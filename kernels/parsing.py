@@ -18,7 +18,8 @@ class Words(NamedTuple):
     """A hash table of the distinct words of a text. Its length is a power of two."""
 
     slots: Any  # uint64 (length, 2): a word's first 8 bytes, and its number + 1, or zeros
-    spans: Any  # int32 (length // 2, 2): where each word first starts and stops
+    spelled: Any  # uint8: the words in order, each with a zero byte after it
+    starts: Any  # int32 (length // 2 + 1,): where each word starts there
 
 
 @inline
@@ -35,11 +36,12 @@ def _character(text: Any, at: int) -> tuple[int, int]:
 
 
 @inline
-def _is_same(text: Any, start: int, stop: int, span: Any) -> bool:
-    """Compare two words whose first 8 bytes are the same."""
-    same = stop - start == span[1] - span[0]
+def _is_same(text: Any, start: int, stop: int, words: Words, number: Any) -> bool:
+    """Compare a word with a known one whose first 8 bytes are the same."""
+    known = words.starts[number]
+    same = stop - start == words.starts[number + 1] - known - 1
     for j in range(8, stop - start):
-        same = same and text[start + j] == text[span[0] + j]
+        same = same and text[start + j] == words.spelled[known + j]
     return bool(same)
 
 
@@ -58,12 +60,15 @@ def _number(text: Any, start: int, stop: int, words: Words, known: int) -> int:
         number = np.int64(words.slots[slot, 1]) - 1
         is_short = stop - start < 8  # No word has a zero byte, so its head is the whole of it.
         if words.slots[slot, 0] == head and (
-            is_short or _is_same(text, start, stop, words.spans[number])
+            is_short or _is_same(text, start, stop, words, number)
         ):
             return number  # type: ignore[return-value]
         slot = (slot + np.uint64(1)) & mask
     words.slots[slot, 0], words.slots[slot, 1] = head, known + 1
-    words.spans[known, 0], words.spans[known, 1] = start, stop
+    at = words.starts[known]
+    for j in range(stop - start):
+        words.spelled[at + j] = text[start + j]
+    words.starts[known + 1] = at + stop - start + 1
     return known
 
 
@@ -90,7 +95,7 @@ def number_words(text: Any, ends: Any, classes: Any, words: Words, tokens: Any, 
                 if classes[code] == OUTSIDE:
                     break
                 stop = at
-            if known == len(words.spans):
+            if known + 1 == len(words.starts):
                 return -1
             number = _number(text, start, stop, words, known)
             tokens[count] = number
@@ -101,22 +106,27 @@ def number_words(text: Any, ends: Any, classes: Any, words: Words, tokens: Any, 
 
 
 @kernel
-def count_tokens(tokens: Any, cuts: Any, column: Any, last: Any, entries: Any) -> int:
+def count_tokens(tokens: Any, cuts: Any, column: Any, columns: Any, entries: Any) -> int:
     """Count each text's tokens, and return the number of (text, column, count) in `entries`.
 
-    `column` maps tokens to columns, or to -1 to drop them. `last` starts as -1 for each column.
+    `column` maps tokens to columns, or to -1 to drop them. `columns` has zeros for each column,
+    which become the end of its last entry, its total count and its number of texts.
     """
     size = 0
     for i in range(len(cuts) - 1):
         first = size
         for j in range(cuts[i], cuts[i + 1]):
-            if (y := column[tokens[j]]) < 0:
+            y = column[tokens[j]]
+            if y < 0:
                 continue
-            if last[y] < first:
-                last[y] = size
+            if columns[y, 0] <= first:
                 entries[0, size], entries[1, size], entries[2, size] = i, y, 0
                 size += 1
-            entries[2, last[y]] += 1
+                columns[y, 0] = size
+                columns[y, 2] += 1
+            at = columns[y, 0] - 1
+            entries[2, at] += 1
+            columns[y, 1] += 1
     return size
 
 

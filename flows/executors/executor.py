@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
 
-from narrows.errors import DamageError, ExecutorError, InputError, StoreAccessError
+from narrows.errors import DamageError, ExecutorError, FailedRunsError, InputError, StoreAccessError
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.backend import Backend, Capacity, in_process
 from narrows.flows.executors.fork_server import start_fork_server
@@ -177,6 +177,17 @@ class Executor:
                 yield number, outcome
                 advance(calls[number].cost, calls[number].items)
                 submit(1)
+
+    def outcomes(self, title: str, calls: Sequence[Call]) -> list[Any]:
+        """Return the results of calls that must all succeed, and show the progress."""
+        results = {}
+        for number, outcome in self.perform(title, calls):
+            if isinstance(outcome, InputError):
+                raise outcome
+            if isinstance(outcome, Exception):
+                raise FailedRunsError(f"{title} failed: {failure_reason(outcome)}") from outcome
+            results[number] = outcome
+        return [results[number] for number in range(len(calls))]
 
     def in_order(self, calls: Iterable[Callable[[], A]]) -> Iterator[A]:
         """Yield the result of each call in order, with a bounded number of tasks pending."""

@@ -1,10 +1,8 @@
 """The aggregate stage: a task describes each method and k, and one more stores the summary."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from narrows.errors import FailedRunsError, InputError
-from narrows.flows.executors.executor import Call, Executor, failure_reason
+from narrows.flows.executors.executor import Call
 from narrows.flows.resources.memory import summary_fits
 from narrows.flows.stages.context import TaskContext, open_stored
 from narrows.flows.stages.workspace import Workspace
@@ -28,26 +26,13 @@ def aggregate(workspace: Workspace, sweep: str, kept: dict[str, dict[int, str]])
     described = []
     if fits or not any(config.is_tree for config in reader.sweep.configs):
         calls = [Call(describe_subject, (context, reader.sweep, s), 16 + s.k) for s in found]
-        described = _outcomes(executor, "Describing clusters", calls)
+        described = executor.outcomes("Describing clusters", calls)
     if fits and not executor.is_in_process:
         call = Call(store_summary, (context, reader.sweep, found, described), 1)
-        _outcomes(executor, "Summary", [call])
+        executor.outcomes("Joining the summary", [call])
     else:
         _save(store, reader.dataset, reader.sweep, found, described)
     return key
-
-
-def _outcomes(executor: Executor, title: str, calls: list[Call]) -> list[Any]:
-    outcomes = dict(executor.perform(title, calls))
-    for outcome in outcomes.values():
-        if isinstance(outcome, InputError):
-            raise outcome
-        if isinstance(outcome, Exception):
-            raise FailedRunsError(
-                f"Summarising failed: {failure_reason(outcome)}\n"
-                "The runs are stored, and running the sweep again tries it again."
-            ) from outcome
-    return [outcomes[number] for number in range(len(calls))]
 
 
 def _save(

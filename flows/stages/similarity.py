@@ -1,18 +1,28 @@
 """The similarity stage, which computes missing neighbour graphs, with a task per range of rows."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
+from typing import Any
 
-from narrows.errors import DamageError, FailedRunsError, InputError
-from narrows.flows.executors.executor import Call, Executor, failure_reason
+from scipy.sparse import csr_array
+
+from narrows.errors import DamageError
+from narrows.flows.executors.executor import Call, Executor
 from narrows.flows.resources.memory import graph_memory
 from narrows.flows.resources.tasks import PAIR_COST, seconds
-from narrows.flows.stages.context import Host, TaskContext, open_matrices
+from narrows.flows.stages.context import Host, TaskContext, open_matrices, open_stored
 from narrows.flows.stages.workspace import Workspace
+from narrows.kernels.arrays import Block
+from narrows.matrix.blocked import Matrix, as_csr, in_memory
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP, MAIN
+from narrows.matrix.scratch.staging import HERE, Put
+from narrows.matrix.staged_rows import StagedRows, put_rows
 from narrows.model.graph import GraphSpec, NeighbourSpec
-from narrows.neighbours.search import assemble, find_neighbours, parts, underflow_advice
+from narrows.neighbours.assembly import bands, underflow_advice
+from narrows.neighbours.search import find_neighbours, parts
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset
 from narrows.store.matrices import part_key, read_square, save_square
@@ -39,7 +49,29 @@ def list_neighbours(context: TaskContext, spec: NeighbourSpec, part: range, key:
     store, matrices = open_matrices(context, [GROUP] if spec.between else [])
     sets = classes_of(matrices[GROUP]) if spec.between else None
     lists = find_neighbours(matrices[MAIN], spec, part, sets=sets)
-    save_square(store, "neighbours", key, lists, asdict(spec) | {"first_row": part.start})
+    described = asdict(spec) | {"first_row": part.start}
+    save_square(store, "neighbours", key, in_memory(lists, "similarities"), described)
+
+
+def assemble_graph(
+    context: TaskContext, spec: GraphSpec, key: str, lists: list[Artifact]
+) -> tuple[Artifact, str | None]:
+    """On a worker, store the graph that some lists yield. Return it with any warning."""
+    (store, dataset), advice = open_stored(context), list[str | None]()
+    rows = dataset.metadata["shape"][0]
+
+    def keep(band: csr_array, put: Put) -> Any:
+        advice.append(underflow_advice(band, spec))
+        return put_rows(put, band)
+
+    found = bands(lambda: (as_csr(b, rows) for a in lists for b in _blocks(read_square(a))), spec)
+    outputs = HERE.run("Graph", (partial(keep, band) for band in found))
+    graph = StagedRows.of("similarities", (rows, rows), outputs).matrix()
+    return save_square(store, "graphs", key, graph, asdict(spec)), next(filter(None, advice), None)
+
+
+def _blocks(matrix: Matrix) -> Iterator[Block]:
+    return map(matrix.read, range(len(matrix.bounds) - 1))  # This bypasses the cache.
 
 
 def store_graph(
@@ -53,17 +85,22 @@ def store_graph(
     else:
         for fault in collection.damage.values():
             log.warning("%s; computing it again.", fault)
-        lists = map(read_square, _neighbours(store, dataset, spec.neighbours, executor))
-        graph = assemble((part.whole() for part in lists), spec)
-        if advice := underflow_advice(graph, spec):
+        lists = _neighbours(store, dataset, spec.neighbours, executor)
+        call = Call(assemble_graph, (_context(store, dataset, executor), spec, key, lists), 1)
+        [(artifact, advice)] = executor.outcomes("Assembling the graph", [call])
+        if advice:
             log.warning(advice)
-        artifact = save_square(store, "graphs", key, graph, asdict(spec))
         action = "Stored the graph"
     metadata = artifact.record["matrix"]
     log.info(f"{action} ({spec}): {metadata['nonzeros']:,} entries.")
     if (isolated := dataset.metadata["filled_rows"] - metadata["filled_rows"]) > 0:
         log.info(f"Rows with no neighbour: {isolated:,}.")
     return artifact
+
+
+def _context(store: Store, dataset: StoredDataset, executor: Executor) -> TaskContext:
+    memory, host = graph_memory(dataset.metadata), Host.of(store, executor)
+    return TaskContext(store.url, dataset.artifact.path, {}, memory, host=host)
 
 
 def _neighbours(
@@ -79,15 +116,9 @@ def _neighbours(
     log.info("Neighbours: %s, %d to do.", counted(len(keys), "part"), len(missing))
     if missing:
         executor.expect(seconds(PAIR_COST * sum(map(len, missing)), dataset.metadata))
-        memory, host = graph_memory(dataset.metadata), Host.of(store, executor)
-        context = TaskContext(store.url, dataset.artifact.path, {}, memory, host=host)
+        context = _context(store, dataset, executor)
         calls = [Call(list_neighbours, (context, spec, p, keys[p]), len(p)) for p in missing]
-        for _, error in executor.perform("Neighbours", calls):
-            if isinstance(error, InputError):
-                raise error
-            if error:
-                reason = failure_reason(error)
-                raise FailedRunsError(f"Listing neighbours failed: {reason}") from error
+        executor.outcomes("Listing neighbours", calls)
         collection = store.collection("neighbours")
     artifacts = [found for name in keys.values() if (found := collection.find(name, verify=False))]
     if len(artifacts) < len(keys):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array, issparse
 
 from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch.files import ScratchFile
+from narrows.matrix.scratch.files import Arrays, ScratchFile
 from narrows.matrix.scratch.staging import Load, Output, Put
 
 BATCH = 2**19  # nonzeros
@@ -34,6 +34,24 @@ def joined(parts: Iterable[CooBatch]) -> CooBatch:
     return CooBatch(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
+def run_starts(rows: NDArray[Any]) -> Ints:
+    """Return where each run of equal neighbours starts."""
+    return np.flatnonzero(np.concatenate([[len(rows) > 0], rows[1:] != rows[:-1]]))
+
+
+def short_indices(indices: NDArray[Any]) -> NDArray[Any]:
+    """Return indices in 16 bits if they fit, since all that is kept is read and hashed again."""
+    return indices.astype(np.uint16 if indices.max(initial=0) < 2**16 else np.int32, copy=False)
+
+
+def _packed(batch: CooBatch) -> Arrays:
+    """Return a batch as it is kept. If its rows come in runs, their lengths are a fourth array."""
+    rows, columns, values = batch.rows, short_indices(batch.columns), compact(batch.values)
+    if 4 * len(starts := run_starts(rows)) > len(rows):
+        return [short_indices(rows), columns, values]
+    return [short_indices(rows[starts]), columns, values, np.diff(starts, append=len(rows))]
+
+
 def _transposed(batch: CooBatch) -> CooBatch:
     return CooBatch(batch.columns, batch.rows, batch.values)
 
@@ -55,7 +73,10 @@ class CooPart(NamedTuple):
     steps: tuple[Callable[[CooBatch], CooBatch], ...] = ()
 
     def read(self) -> CooBatch:
-        batch = CooBatch(*self.load())
+        rows, columns, values, *lengths = self.load()
+        rows = rows.astype(np.int32, copy=False)
+        rows = np.repeat(rows, lengths[0]) if lengths else rows
+        batch = CooBatch(rows, columns.astype(np.int32, copy=False), values)
         for step in self.steps:
             batch = step(batch)
         return batch
@@ -114,15 +135,9 @@ def compact(values: NDArray[Any]) -> NDArray[Any]:
     return values if values.dtype == np.uint16 else values.astype(np.float64, copy=False)
 
 
-def narrowed(rows: Any, columns: Any, values: Any) -> CooBatch:
-    """Return nonzeros in the types in which they are kept."""
-    rows, columns = (indices.astype(np.int32, copy=False) for indices in (rows, columns))
-    return CooBatch(rows, columns, compact(values))
-
-
 def put_entries(put: Put, rows: Any, columns: Any, values: Any) -> tuple[int, int]:
     """In a job, keep some nonzeros. `entries_of` turns what this returns into a part."""
-    return put([*narrowed(rows, columns, values)]), len(rows)
+    return put(_packed(CooBatch(rows, columns, values))), len(rows)
 
 
 def entries_of(output: Output, fact: Sequence[int]) -> CooPart:
@@ -143,9 +158,10 @@ class CooBuffer:
     def add(self, rows: NDArray[Any], columns: NDArray[Any], values: NDArray[Any]) -> None:
         """Append nonzeros, given as three arrays of equal length that will not be changed."""
         for start in range(0, len(rows), BATCH):
-            batch = narrowed(*CooBatch(rows, columns, values).only(slice(start, start + BATCH)))
-            self._pending.append(batch)
-            self._pending_nonzeros += len(batch.rows)
+            r, c, v = CooBatch(rows, columns, values).only(slice(start, start + BATCH))
+            r, c = r.astype(np.int32, copy=False), c.astype(np.int32, copy=False)
+            self._pending.append(CooBatch(r, c, compact(v)))
+            self._pending_nonzeros += len(r)
             if self._pending_nonzeros >= BATCH:
                 self._flush()
 
@@ -162,7 +178,7 @@ class CooBuffer:
 
     def _flush(self) -> None:
         batch = self._pending[0] if len(self._pending) == 1 else joined(self._pending)
-        self._parts.append(CooPart(self._scratch.keep(batch), self._pending_nonzeros))
+        self._parts.append(CooPart(self._scratch.keep(_packed(batch)), self._pending_nonzeros))
         self._pending, self._pending_nonzeros = [], 0
 
     def entries(self, rows: int, columns: int) -> CooStream:

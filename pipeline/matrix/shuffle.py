@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.matrix.blocked import stored_order
-from narrows.matrix.coo import CooPart, CooStream, joined
+from narrows.matrix.coo import CooPart, CooStream, joined, run_starts, short_indices
 from narrows.matrix.kinds import Kind
 from narrows.matrix.scratch.files import ScratchGroup
 from narrows.matrix.scratch.staging import Load, Put, Staging
@@ -48,7 +48,9 @@ def _runs(lengths: Any, columns: Any, values: Any, width: int) -> csr_array:
     """Return a matrix with a row for each run, so that scipy can reorder them."""
     starts = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=starts[1:])
-    return csr_array((values, columns, starts), shape=(len(lengths), width))
+    return csr_array(
+        (values, columns.astype(np.int32, copy=False), starts), shape=(len(lengths), width)
+    )
 
 
 def _deal(parts: list[CooPart], shape: tuple[int, int], span: int, kind: Kind, put: Put) -> None:
@@ -56,14 +58,21 @@ def _deal(parts: list[CooPart], shape: tuple[int, int], span: int, kind: Kind, p
     rows, columns, values = joined(map(CooPart.read, parts))
     if not are_allowed(values, kind):
         raise ForbiddenValueError
-    starts = np.flatnonzero(np.concatenate([[len(rows) > 0], rows[1:] != rows[:-1]]))
+    starts = run_starts(rows)
     stored = _places(shape[0])[rows[starts]]
     order = _stable_order(stored // span)
     runs = _runs(np.diff(starts, append=len(rows)), columns, values, shape[1])[order]
     stored, lengths = stored[order], np.diff(runs.indptr)
     for a, b in pairwise(np.searchsorted(stored // span, np.arange(-(-shape[0] // span) + 1))):
         entries = slice(runs.indptr[a], runs.indptr[b])
-        put([stored[a:b] % span, lengths[a:b], runs.indices[entries], runs.data[entries]])
+        put(
+            [
+                stored[a:b] % span,
+                lengths[a:b],
+                short_indices(runs.indices[entries]),
+                runs.data[entries],
+            ]
+        )
 
 
 def _gather(groups: list[Load], shape: tuple[int, int], kind: Kind, source: str, put: Put) -> Any:

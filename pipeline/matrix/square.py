@@ -4,8 +4,9 @@ Stored zeros are kept throughout, since a distance of 0 differs from a missing d
 """
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, safely_cast_index_arrays
@@ -53,27 +54,44 @@ def is_symmetric(matrix: csr_array) -> bool:
     return bool(abs(matrix - matrix.T).max() <= 1e-6 * abs(matrix).max())
 
 
-def symmetrised(matrix: csr_array, mutual: bool = False) -> csr_array:
+def symmetrised(matrix: csr_array, mutual: bool = False, mirror: Any = None) -> csr_array:
     """Return the union of a graph with its transpose or, if `mutual`, their intersection.
 
-    A pair that is stored in both directions gets the mean of its two values.
+    A pair that is stored in both directions gets the mean of its two values. If `matrix` is only
+    some of the rows, `mirror` must be the same rows of the transpose.
     """
-    entries = matrix.tocoo()
-    places = np.concatenate(entries.coords), np.concatenate(entries.coords[::-1])
+    own, other = matrix.tocoo(), (matrix.T if mirror is None else mirror).tocoo()
+    places = np.concatenate([own.row, other.row]), np.concatenate([own.col, other.col])
     # The imaginary part counts the directions, and keeps a stored zero from being dropped.
-    both = coo_array((np.tile(entries.data + 1j, 2), places), shape=matrix.shape).tocsr()
+    values = np.concatenate([own.data, other.data]) + 1j
+    both = coo_array((values, places), shape=matrix.shape).tocsr()
     union = with_data(both, both.data.real / both.data.imag)
     return keep_entries(union, both.data.imag == 2) if mutual else union
+
+
+def _mean(parts: Iterable[Floats]) -> float:
+    """Return the exactly rounded sum of some arrays' values over their number, or else 0."""
+    sizes = list[int]()
+
+    def values() -> Iterator[float]:
+        for part in parts:
+            sizes.append(len(part))
+            yield from part.tolist()
+
+    return math.fsum(values()) / max(1, sum(sizes))
+
+
+def automatic_scale(parts: Callable[[], Iterable[csr_array]]) -> float:
+    """Return the mean distance to a row's nearest neighbours. `parts` yields all the rows."""
+    rows = (part.data[start:stop] for part in parts() for start, stop in pairwise(part.indptr))
+    # If every row has many duplicates, the nearest distances are all 0 and cannot set a scale.
+    return _mean(np.sort(row)[:NEAREST] for row in rows) or _mean(p.data for p in parts()) or 1.0
 
 
 def decayed(distances: csr_array, scale: float | Literal["auto"]) -> csr_array:
     """Turn each stored distance d into the similarity exp(-d / scale), which never falls to 0."""
     if scale == "auto":
-        rows = (distances.data[start:stop] for start, stop in pairwise(distances.indptr))
-        nearest = np.concatenate([np.sort(row)[:NEAREST] for row in rows])
-        # If every row has many duplicates, the nearest distances are all 0 and cannot set a scale.
-        sample = nearest if nearest.any() else distances.data
-        scale = math.fsum(sample) / len(sample) if sample.any() else 1.0
+        scale = automatic_scale(lambda: [distances])
     return with_data(distances, exps(-distances.data / scale))
 
 

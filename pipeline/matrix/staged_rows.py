@@ -21,7 +21,7 @@ def put_rows(put: Put, rows: csr_array) -> list[int]:
     put([np.diff(rows.indptr).astype(np.int32)])
     cuts = [slice(start, start + coo.BATCH) for start in range(0, rows.nnz, coo.BATCH)]
     for cut in cuts:
-        put([rows.indices[cut].astype(np.int32, copy=False), coo.compact(rows.data[cut])])
+        put([coo.short_indices(rows.indices[cut]), coo.compact(rows.data[cut])])
     return [len(rows.data[cut]) for cut in cuts]
 
 

@@ -15,7 +15,8 @@ from narrows.matrix.square import in_input_order
 from narrows.matrix.validation import check_matrix
 from narrows.model.dataset import arrange
 from narrows.model.graph import GraphOptions, GraphSpec, default_weighting
-from narrows.neighbours.search import assemble, find_neighbours, parts, underflow_advice
+from narrows.neighbours.assembly import assemble, underflow_advice
+from narrows.neighbours.search import find_neighbours, parts
 
 
 def build_graph(matrix: Matrix, spec: GraphSpec, n_jobs: int | None) -> csr_array:

@@ -1,10 +1,10 @@
-"""Exact nearest-neighbour search, one part of the rows at a time, and the graph that it yields."""
+"""Exact nearest-neighbour search, one part of the rows at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Ints, Labels, aligned_zeros
@@ -12,9 +12,9 @@ from narrows.kernels.neighbours import NO_NEIGHBOUR, Heaps, Scoring, search_tile
 from narrows.kernels.shared_features import QUERY_GROUP, STRIP, Queries, Tile, dense_share
 from narrows.kernels.simd import LANES
 from narrows.matrix.blocked import Matrix, as_block, per_matrix, stored_order
-from narrows.matrix.square import decayed, keep_entries, symmetrised
+from narrows.matrix.square import keep_entries
 from narrows.matrix.statistics import column_sums
-from narrows.model.graph import GraphSpec, NeighbourSpec
+from narrows.model.graph import NeighbourSpec
 from narrows.neighbours.measures import Measure, Side, measure_of
 from narrows.preprocess.weighting import are_points, weighted
 
@@ -145,25 +145,3 @@ def find_neighbours(
     indptr = np.concatenate([[0], np.cumsum(found)])[heaps.indptr]
     lists = csr_array((values, place[heaps.names[found]], indptr), shape=(len(part), rows))
     return lists.sorted_indices()
-
-
-def assemble(lists: Iterable[csr_array], spec: GraphSpec) -> csr_array:
-    """Build the graph of similarities from the neighbour lists of every part, given in order."""
-    graph = vstack(list(lists), format="csr")
-    if spec.scale is not None:
-        graph = decayed(graph, spec.scale)
-    if spec.threshold is not None:
-        graph = keep_entries(graph, graph.data >= spec.threshold)
-    if spec.symmetrise == "none":
-        return graph
-    return symmetrised(graph, mutual=spec.symmetrise == "intersection")
-
-
-def underflow_advice(graph: csr_array, spec: GraphSpec) -> str | None:
-    """Return a warning if a fixed scale made some similarities underflow, or else None."""
-    if spec.scale in (None, "auto") or not graph.nnz or graph.data.min() > 1e-300:
-        return None
-    return (
-        f"Some neighbours are too far for exp(-d/{spec.scale:g}) to tell apart. "
-        "Set scale to auto, or normalise the rows."
-    )

@@ -5,10 +5,9 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block
-from narrows.matrix.blocked import Matrix, in_memory
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.scratch.spill import Spill
@@ -109,11 +108,10 @@ def part_key(neighbours: str, part: range) -> str:
     return content_key(neighbours, part.start, part.stop)
 
 
-def save_square(store: Store, collection: str, key: str, rows: csr_array, spec: object) -> Artifact:
+def save_square(store: Store, collection: str, key: str, rows: Matrix, spec: object) -> Artifact:
     """Save some or all rows of a square matrix whose rows and columns are in stored order."""
     draft = store.draft(collection, key)
-    metadata = write_matrix(draft, MAIN, in_memory(rows, "similarities"))
-    return draft.commit({"spec": spec, "matrix": metadata})
+    return draft.commit({"spec": spec, "matrix": write_matrix(draft, MAIN, rows)})
 
 
 def read_square(artifact: Artifact) -> Matrix:

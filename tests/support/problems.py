@@ -9,7 +9,8 @@ from narrows.methods.registry import METHODS, find_method
 from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
 from narrows.model.result import to_input_order
-from narrows.neighbours.search import assemble, find_neighbours, parts
+from narrows.neighbours.assembly import assemble
+from narrows.neighbours.search import find_neighbours, parts
 from narrows.preprocess.reduction import reduced
 from narrows.selection.cross_validation import held_out_scores
 

@@ -40,13 +40,17 @@ class PlainLines(NamedTuple):
         import pyarrow as pa
         from pyarrow import csv
 
-        content, names = span.content(), [*map(str, range(self.width))]
+        content, names = span.content().rstrip(b"\r\n"), [*map(str, range(self.width))]
+        if not content:
+            return None
         types = dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
         try:
             table = csv.read_csv(
                 pa.BufferReader(content),
                 csv.ReadOptions(use_threads=False, column_names=names, block_size=len(content) + 1),
-                csv.ParseOptions(delimiter=self.delimiter, quote_char=False),
+                csv.ParseOptions(
+                    delimiter=self.delimiter, quote_char=False, ignore_empty_lines=False
+                ),
                 csv.ConvertOptions(column_types=types),
             )
         except pa.ArrowException:

@@ -13,7 +13,7 @@ from narrows.kernels.parsing import LETTER, MARK, Words, count_tokens, number_wo
 
 # This is scikit-learn's \w+, plus the combining marks with which many scripts write vowels.
 FIRST, FURTHER = r"[\p{L}\p{N}_]", r"[[\p{L}\p{N}_\p{M}]--\p{Variation_Selector}]"
-SLOTS = 2**16  # the size at which the table of words starts
+SLOTS = 2**18  # the size at which the table of words starts
 
 
 @cache
@@ -35,16 +35,21 @@ def split_texts(texts: list[str]) -> tuple[Labels, Ints, list[str]]:
     text, slots, known = np.frombuffer(content, np.uint8), SLOTS, -1
     tokens, cuts = np.empty(len(content) // 2 + len(texts), np.int32), np.zeros_like(ends)
     while known < 0:
-        words = Words(np.zeros((slots, 2), np.uint64), np.empty((slots // 2, 2), np.int32))
+        spelled = np.zeros(len(content) + len(texts), np.uint8)
+        words = Words(np.zeros((slots, 2), np.uint64), spelled, np.zeros(slots // 2 + 1, np.int32))
         known, slots = number_words(text, ends, classes, words, tokens, cuts), 4 * slots
-    starts, stops = words.spans[:known].T.tolist()
-    distinct = [content[start:stop].decode() for start, stop in zip(starts, stops, strict=True)]
+    distinct = str(spelled[: words.starts[known]].data, "utf-8").split("\0")[:-1]
     return tokens[: cuts[-1]], cuts, distinct
 
 
-def count_by_text(tokens: Labels, cuts: Ints, column: Labels, columns: int) -> coo_array:
-    """Return counts of shape (texts, columns). `column` is -1 for a token that is dropped."""
-    entries = np.empty((3, len(tokens)), np.int32)
-    size = count_tokens(tokens, cuts, column, np.full(columns, -1), entries)
-    rows, indices, counts = entries[:, :size]
-    return coo_array((counts, (rows, indices)), shape=(len(cuts) - 1, columns))
+def count_by_text(
+    tokens: Labels, cuts: Ints, column: Labels, columns: int
+) -> tuple[coo_array, Ints, Ints]:
+    """Return counts of shape (texts, columns), and each column's total and number of texts.
+
+    `column` is -1 for a token that is dropped.
+    """
+    entries, sums = np.empty((3, len(tokens)), np.int32), np.zeros((columns, 3), np.int32)
+    rows, indices, counts = entries[:, : count_tokens(tokens, cuts, column, sums, entries)]
+    totals, frequency = sums[:, 1:].T.astype(np.int64)
+    return coo_array((counts, (rows, indices)), shape=(len(cuts) - 1, columns)), totals, frequency

@@ -39,10 +39,9 @@ def _paragraphs(documents: Documents) -> Documents:
 
 
 def _snippet(text: str) -> str:
-    """Return the start of a text, with single spaces. Most texts need only a little more read."""
-    head = text[: SNIPPET_CHARACTERS + 40]
-    start = " ".join(head.split())
-    if not head.isascii() or len(start) <= SNIPPET_CHARACTERS < len(head) < len(text):
+    """Return the start of a text, with single spaces."""
+    start = text[: SNIPPET_CHARACTERS + 1]
+    if not (start.isascii() and start.isprintable()) or "  " in f" {start} ":
         start = " ".join(to_nfc(text[: 4 * SNIPPET_CHARACTERS]).split())
     return start[:SNIPPET_CHARACTERS]
 

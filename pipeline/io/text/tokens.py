@@ -65,11 +65,12 @@ class _Sequence(NamedTuple):
     def by_text(self) -> BatchCounts:
         size = len(self.words)
         if self.is_compiled:
-            counts = count_by_text(self.tokens, self.cuts, self.column, size)
-        else:
-            counts = _count_pairs(*self.kept(), (len(self.cuts) - 1, size)).tocoo()
-        totals = np.bincount(counts.col, counts.data, size).astype(np.int64)
-        return BatchCounts(counts, self.words, totals, np.bincount(counts.col, minlength=size))
+            counts, *sums = count_by_text(self.tokens, self.cuts, self.column, size)
+            return BatchCounts(counts, self.words, *sums)
+        texts, words = self.kept()
+        counts = _count_pairs(texts, words, (len(self.cuts) - 1, size)).tocoo()
+        sums = [np.bincount(indices, minlength=size) for indices in (words, counts.col)]
+        return BatchCounts(counts, self.words, *sums)
 
 
 def _lower(text: str) -> str:
@@ -101,9 +102,10 @@ class Tokeniser:
         )
 
     def _normalise(self, text: str) -> str:
-        if not text.isascii():
-            ignored = _IGNORED_BY_PATTERNS if self.pattern else _IGNORED
-            text = unicodedata.normalize("NFC", ignored.sub("", text))
+        if text.isascii():
+            return text.lower() if self.lowercase else text
+        ignored = _IGNORED_BY_PATTERNS if self.pattern else _IGNORED
+        text = unicodedata.normalize("NFC", ignored.sub("", text))
         return _lower(text) if self.lowercase else text
 
     def _runs(self, texts: list[str]) -> Iterator[list[str]]:
@@ -147,9 +149,12 @@ class Tokeniser:
             texts = [without_contractions(self._normalise(t), self._contractions) for t in texts]
         if is_compiled := self.is_plain and sum(map(len, texts)) >= COMPILED_CHARACTERS:
             tokens, cuts, runs = split_texts([*map(self._normalise, texts)])
+            lowered = _lower("\n".join(runs)).split("\n")
+            is_word = np.fromiter(map(len, runs), int, len(runs)) >= self.shortest
+            is_word &= ~np.fromiter(map(self.stop_words.__contains__, lowered), bool, len(runs))
         else:
             tokens, cuts, runs = self._split(texts)
-        is_word = np.array([self.ngrams != (1, 1) or self._is_word(run) for run in runs], bool)
+            is_word = np.array([self.ngrams != (1, 1) or self._is_word(r) for r in runs], bool)
         column = np.where(is_word, np.cumsum(is_word, dtype=np.int32) - 1, -1)
         return _Sequence(tokens, cuts, column, [*compress(runs, is_word.tolist())], is_compiled)
 

@@ -16,9 +16,9 @@ BUCKET_BYTES = 2**23  # A column is reordered in buckets of about this size.
 
 
 def pack_strings(strings: Sequence[str]) -> Arrays:
-    """Return strings as their UTF-8 bytes and their lengths in characters."""
+    """Return strings as their UTF-8, each with a zero byte after it, and their lengths."""
     try:
-        content = "".join(strings).encode()
+        content = "\0".join([*strings, ""]).encode()
     except UnicodeError:  # JSON and file names can spell half of a surrogate pair.
         return pack_strings([text.encode(errors="backslashreplace").decode() for text in strings])
     return [
@@ -29,7 +29,9 @@ def pack_strings(strings: Sequence[str]) -> Arrays:
 
 def unpack_strings(content: Any, lengths: Any) -> list[str]:
     text = str(content.data, "utf-8")
-    return [text[start:stop] for start, stop in pairwise([0, *np.cumsum(lengths).tolist()])]
+    if len(strings := text.split("\0")) == len(lengths) + 1:  # Otherwise some string holds a zero.
+        return strings[:-1]
+    return [text[a : b - 1] for a, b in pairwise([0, *np.cumsum(lengths + 1).tolist()])]
 
 
 class StringColumn(Sequence[str]):
