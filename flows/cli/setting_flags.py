@@ -84,6 +84,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
             _add(parser, "compute", ComputeOptions, [*ExecutorOptions.model_fields, "prefect"])
         case "assign":
             _add(parser, "input", FileOptions, show_defaults=False)
+            _add(parser, "compute, by default in this command", ExecutorOptions)
         case "rerun":
             _add(parser, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
             _add(parser, "compute", ComputeOptions)

@@ -1,8 +1,7 @@
 """The ingest stage, which reads an input and stores it as a data set unless the store has it."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from typing import Any
 
@@ -117,23 +116,15 @@ def _reading_seconds(source: Source) -> float:
     return size * SECONDS_PER_BYTE * (8 if is_slow else 1)
 
 
-@contextmanager
-def _staging(store: Store, source: Source, key: str, executor: Executor) -> Iterator[Staging]:
-    """Yield the staging for an input. A small one is read before workers would have started."""
+def _staging(
+    store: Store, source: Source, key: str, executor: Executor
+) -> AbstractContextManager[Staging]:
+    """Return the staging for an input. A small one is read before workers would have started."""
     if (seconds := _reading_seconds(source)) <= SMALL_SECONDS:
-        yield HERE
-        return
+        return nullcontext(HERE)
     executor.expect(seconds)
     store.create()
-    staging = WorkerStaging(store, executor, key, source.files())
-    if staging.is_resumed:
-        log.info("Reading goes on from the parts that are stored.")
-    try:
-        yield staging
-    except InputError:
-        staging.discard()
-        raise
-    staging.discard()
+    return WorkerStaging(store, executor, key, source.files())
 
 
 def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, dict[str, Any]]:

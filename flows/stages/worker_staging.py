@@ -1,14 +1,16 @@
 """The staging of a large input: its jobs run on the workers, and the store keeps their outputs."""
 
+import logging
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from narrows import __version__
-from narrows.errors import StoreAccessError
+from narrows.errors import InputError, StoreAccessError
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import progress
 from narrows.matrix.scratch.staging import Job, Output, Staging
@@ -18,6 +20,8 @@ from narrows.store.artifacts import remove_artifact
 from narrows.store.checkpoints import COLLECTION
 from narrows.store.root import Store
 from narrows.store.staged import PREFIX, output_of, run_job, staged_paths
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -44,9 +48,18 @@ class WorkerStaging(Staging):
         self._prefix = f"{PREFIX}{source}."
         self._recipe = content_key(__version__, self._is_shared)[:8]
 
-    @property
-    def is_resumed(self) -> bool:
-        return bool(staged_paths(self._stored, self._prefix + self._recipe))
+    def __enter__(self) -> Self:
+        if staged_paths(self._stored, self._prefix + self._recipe):
+            log.info("Reading goes on from the parts that are stored.")
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """Remove the outputs, unless another attempt could use them. `prune` removes the rest."""
+        if error is None or isinstance(error, InputError):
+            with suppress(OSError, StoreAccessError):
+                paths = staged_paths(self._store.collection(COLLECTION), self._prefix)
+                removals = [partial(remove_artifact, self._store.objects, path) for path in paths]
+                deque(self._executor.in_order(removals), maxlen=0)
 
     def shares(self, path: Path) -> bool:
         return self._is_shared
@@ -71,11 +84,3 @@ class WorkerStaging(Staging):
 
     def map(self, title: str, calls: Sequence[Callable[[], T]]) -> list[T]:
         return [*self._results(title, self._executor.in_order(calls), len(calls))] if calls else []
-
-    def discard(self) -> None:
-        """Remove the outputs of the jobs. What cannot be removed is left for `prune`."""
-        with suppress(OSError, StoreAccessError):
-            paths = staged_paths(self._store.collection(COLLECTION), self._prefix)
-            removals = (partial(remove_artifact, self._store.objects, path) for path in paths)
-            for _ in self._executor.in_order(removals):
-                pass

@@ -1,7 +1,9 @@
 """The sorted rows that jobs have left in a staging area, before they are written to a store."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +11,7 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block, Floats, Ints
 from narrows.matrix import coo
-from narrows.matrix.blocked import Matrix, block_bounds
+from narrows.matrix.blocked import Matrix, as_csr, block_bounds
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.kinds import Kind
 from narrows.matrix.scratch.files import ScratchFile
@@ -67,6 +69,19 @@ class StagedRows:
             here, there = slice(start - low, stop - low), slice(start - first, stop - first)
             columns[here], values[here] = some_columns[there], some_values[there]
         return columns, values
+
+    def bands(self, nonzeros: int) -> Iterator[Callable[[], csr_array]]:
+        """Yield a loader for each run of rows that has about so many nonzeros."""
+        matrix = self.matrix()
+        band_of = matrix.indptr[matrix.bounds[:-1]] // nonzeros
+        cuts = matrix.bounds[[*np.unique(band_of, return_index=True)[1], -1]]
+        for start, stop in pairwise(cuts):
+            indptr = matrix.indptr[start : stop + 1]
+            yield partial(self.only(indptr[0], indptr[-1])._band, indptr)
+
+    def _band(self, indptr: Ints) -> csr_array:
+        entries = self.entries(int(indptr[0]), int(indptr[-1]))
+        return as_csr(Block(indptr - indptr[0], *entries), self.shape[1])
 
     def matrix(self) -> Matrix:
         indptr = np.zeros(self.shape[0] + 1, np.int64)

@@ -17,7 +17,7 @@ from narrows.matrix import kinds, square
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import class_matrix, encode_classes
 from narrows.matrix.coo import CooStream
-from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, stored_kind
+from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, Kind, stored_kind
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.scratch.strings import StringColumn
 from narrows.matrix.shuffle import ForbiddenValueError, shuffled
@@ -50,6 +50,16 @@ class InputData:
         """Return the validated matrix in memory. `source` names it in messages."""
         values = self.values.whole() if isinstance(self.values, CooStream) else self.values
         return check_matrix(values, source, self.rows.get("id"), self.columns, kind or self.kind)
+
+    def staged(self, source: str, kind: Kind, staging: Staging) -> StagedRows:
+        """Return a stream of counts or vectors, validated and in stored order."""
+        check_shape(self.values.shape, source)
+        try:
+            return shuffled(self.values, kind, source, staging)
+        except ForbiddenValueError:
+            batches = self.values.batches()
+            deque(check_values(batches, source, self.rows.get("id"), self.columns, kind), maxlen=0)
+            raise
 
 
 class AnyDataset(Protocol):
@@ -141,16 +151,6 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
     return in_memory(square.reordered(similarities, position), "similarities"), position
 
 
-def _staged(data: InputData, source: str, staging: Staging) -> StagedRows:
-    """Validate and shuffle a stream of counts or vectors."""
-    try:
-        return shuffled(data.values, stored_kind(data.kind), source, staging)
-    except ForbiddenValueError:
-        names = data.rows.get("id"), data.columns
-        deque(check_values(data.values.batches(), source, *names, data.kind), maxlen=0)
-        raise
-
-
 def _arranged(
     data: InputData, source: str, staging: Staging
 ) -> tuple[dict[str, Matrix], dict[str, StagedRows], Ints]:
@@ -159,7 +159,7 @@ def _arranged(
     if isinstance(data.values, CooStream):
         check_shape(data.values.shape, source)
         if kind not in SQUARE:
-            rows = _staged(data, source, staging)
+            rows = data.staged(source, stored_kind(kind), staging)
             return {MAIN: rows.matrix()}, {MAIN: rows}, stored_order(rows.shape[0])
     values = data.whole(source)
     matrix, position = arrange(values, kind, data.scale)

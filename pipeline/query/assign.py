@@ -1,9 +1,10 @@
 """Assignment of new rows to the clusters of a stored run. Each row is assigned independently."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,18 +14,23 @@ from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
-from narrows.matrix.blocked import in_memory
+from narrows.matrix.blocked import in_memory, stored_order
 from narrows.matrix.kinds import MAIN, SEED, Kind
+from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.statistics import column_sums
 from narrows.methods.registry import find_method
 from narrows.model.dataset import InputData
 from narrows.model.problem import Problem
+from narrows.model.result import to_input_order
 from narrows.model.summary import Columns
+from narrows.model.sweep import MethodConfig
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
+from narrows.store.runs import StoredResult
 from narrows.summary.terms import SEPARATOR
 from narrows.wording import counted
 
+BAND_NONZEROS = 2**22  # about how many new nonzeros are placed at a time
 NAMED = 8  # the most unseen columns that a note names
 
 
@@ -58,14 +64,47 @@ def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Sourc
     return Source("the new data", ReadOptions.parse(given), inherited, new)
 
 
+class _Fit(NamedTuple):
+    """What a job needs in order to place new rows."""
+
+    dataset: StoredDataset
+    config: MethodConfig
+    k: int
+    run: StoredResult
+    places: Ints  # the stored column for each new column, or -1
+
+    def place(self, band: Callable[[], csr_array]) -> tuple[Labels, Floats, Floats, float]:
+        """Return some rows' labels in each partition, and the share of each that is unseen.
+
+        The unseen mass in each column and the whole mass follow.
+        """
+        method, values, places = find_method(self.config.method), band(), self.places
+        matrices = {name: self.dataset.matrix(name) for name in (MAIN, *self.config.inputs)}
+        fitted = matrices[MAIN]
+        if fitted.kind == "counts":  # A column that is empty in the fitted rows counts as unseen.
+            places = np.where(column_sums(fitted, presence=True)[places] == 0, -1, places)
+        new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
+        problem = Problem(matrices, method.params.parse(self.config.params), self.k, 0)
+        assert method.assign
+        labels = method.assign(problem, self.run.result(), new).reshape(values.shape[0], -1)
+        np.abs(values.data, out=values.data)
+        totals, is_unseen = values.sum(axis=1), places < 0
+        unseen = values @ is_unseen / np.where(totals > 0, totals, 1)
+        return labels, unseen, values.sum(axis=0) * is_unseen, float(totals.sum())
+
+
 def assign(
-    reader: SweepReader, method: str | None, k: int | None, reading: InputData, source: str
+    reader: SweepReader,
+    method: str | None,
+    k: int | None,
+    reading: InputData,
+    source: str,
+    staging: Staging = HERE,
 ) -> Assignment:
     """Assign new rows to the clusters of the kept run. `source` names the input in messages."""
     dataset, name = reader.dataset, reader.config(method).name
     config = reader.sweep.config_of(name)
-    definition, fitted = find_method(config.method), dataset.matrices[MAIN]
-    if definition.assign is None:
+    if find_method(config.method).assign is None:
         raise InputError(f"{name} cannot label new rows. Cluster them with `narrows rerun`.")
     if (kind := reader.provenance["config"]["kind"]) in ("distances", "confusion"):
         raise InputError(
@@ -82,20 +121,19 @@ def assign(
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
     # Similarities to the fitted rows do not form a square matrix, so they are checked as vectors.
     rule: Kind = "counts" if kind == "counts" else "vectors"
-    values, notes = reading.whole(source, rule), [*reading.notes]
-    places = _match_columns(dataset, reading, values.shape[1], source, notes)
-    if kind == "counts":  # A column that is empty in the fitted rows counts as unseen.
-        places[column_sums(fitted, presence=True)[places] == 0] = -1
-    new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
-    matrices = {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
-    problem = Problem(matrices, definition.params.parse(config.params), reader.k(name, k), 0)
-    result = reader.kept_run(name, k).result()
-    labels, *others = definition.assign(problem, result, new).reshape(rows, -1).T
-    mass = abs(values)
-    notes.append(_unseen_note(mass, places, reading.columns))
-    totals = mass.sum(axis=1)
-    unseen = mass @ (places < 0) / np.where(totals > 0, totals, 1)
-    further = dict(zip(list(result.partitions)[1:], others, strict=False))
+    staged, notes, run = (
+        reading.staged(source, rule, staging),
+        [*reading.notes],
+        reader.kept_run(name, k),
+    )
+    places = _match_columns(dataset, reading, staged.shape[1], source, notes)
+    fit = _Fit(dataset, config, reader.k(name, k), run, places)
+    jobs = [partial(fit.place, band) for band in staged.bands(BAND_NONZEROS)]
+    *by_row, by_column, mass = zip(*staging.map("Assigning", jobs), strict=True)
+    found, unseen = (to_input_order(np.concatenate(part), stored_order(rows)) for part in by_row)
+    labels, *others = found.T
+    notes.append(_unseen_note(np.sum(by_column, axis=0), sum(mass), reading.columns))
+    further = dict(zip(list(run.artifact.record["partitions"])[1:], others, strict=False))
     return Assignment(ids, labels, unseen, notes, further)
 
 
@@ -140,14 +178,13 @@ def _match_columns(
     return np.argsort(dataset.position) if is_square else np.arange(len(known))
 
 
-def _unseen_note(mass: csr_array, places: Ints, names: list[str] | None) -> str:
+def _unseen_note(unseen: Floats, mass: float, names: list[str] | None) -> str:
     """Return a sentence on how much of the new rows' mass is in columns that the fit never saw."""
-    unseen = mass.sum(axis=0) * (places < 0)
     if not unseen.any():
         return "Unseen mass: 0%."
     top = np.argsort(-unseen, kind="stable")[: min(NAMED, np.count_nonzero(unseen))]
     return (
-        f"Unseen mass: {unseen.sum() / mass.sum():.1%}, in "
+        f"Unseen mass: {unseen.sum() / mass:.1%}, in "
         f"{counted(np.count_nonzero(unseen), 'column')} that the fit did not have, above all "
         f"{SEPARATOR.join(names[j] if names else str(j) for j in top)}."
     )

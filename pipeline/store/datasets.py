@@ -5,7 +5,7 @@ The code for matrices is imported on first use, since it takes longer than a who
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.kinds import DIRECTED, LINKS, MAIN, SECOND
 from narrows.model.result import to_input_order
-from narrows.store.artifacts import Artifact
+from narrows.store.artifacts import Artifact, open_artifact
 from narrows.store.root import Store
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ class StoredDataset:
         # If the input was text, these settings tokenise new text in the same way.
         self.tokeniser: dict[str, Any] | None = artifact.record["tokeniser"]
         self.metadata: dict[str, Any] = artifact.record["matrices"][MAIN]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to a worker as an address. Its tasks there share what they have read."""
+        return _reopened, (self.artifact.objects.url, self.artifact.path)
 
     @cached_property
     def matrices(self) -> dict[str, Matrix]:
@@ -124,6 +128,12 @@ class StoredDataset:
     def ids(self) -> NDArray[Any]:
         """The ids of the rows, in input order."""
         return np.asarray(to_input_order(self.artifact.read("obs/id"), self.position))
+
+
+@lru_cache(maxsize=1)
+def _reopened(url: str, path: str) -> StoredDataset:
+    (store := Store(url)).require()
+    return StoredDataset(open_artifact(store.objects, path))
 
 
 def open_dataset(store: Store, key: str) -> StoredDataset:

@@ -3,15 +3,22 @@
 import logging
 import shlex
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from narrows.flows.cli.commands.export import announce_k
 from narrows.flows.cli.output import write_table
 from narrows.flows.cli.settings import given_settings
+from narrows.flows.config.compute import ExecutorOptions
 from narrows.io.options import ReadOptions
+from narrows.io.source import Source
 from narrows.matrix.classes import encode_classes
+from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.metrics.label_scores import label_scores
+from narrows.model.keys import content_key
 from narrows.query.assign import assign, new_source
 from narrows.query.reader import SweepReader
 from narrows.wording import log_notes
@@ -19,12 +26,32 @@ from narrows.wording import log_notes
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def _staging(reader: SweepReader, source: Source, given: dict[str, Any]) -> Iterator[Staging]:
+    """Yield the workers if a flag asks for any. Only then is the store written to, for a while."""
+    if not given:
+        yield HERE
+        return
+    from narrows.flows.executors.executor import Executor
+    from narrows.flows.stages.worker_staging import WorkerStaging
+
+    # The sweep's own settings decide how the text is read, and so they are part of the key.
+    store, key = reader.store, content_key(source.identity(), reader.sweep.id)
+    with (
+        Executor(ExecutorOptions.parse(given)) as executor,
+        store.writing(),
+        WorkerStaging(store, executor, key, source.files()) as staging,
+    ):
+        yield staging
+
+
 def execute(arguments: Namespace) -> None:
     reader = SweepReader(arguments.store, arguments.sweep)
     source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions))
     k = announce_k(reader, arguments.method, arguments.k)
-    reading = source.read()
-    assigned = assign(reader, arguments.method, k, reading, source.name)
+    with _staging(reader, source, given_settings(arguments, ExecutorOptions)) as staging:
+        reading = source.read(staging)
+        assigned = assign(reader, arguments.method, k, reading, source.name, staging)
     log_notes(log, assigned.notes)
     if unassigned := np.count_nonzero(assigned.labels < 0):
         log.info(f"Rows with nothing to go on: {unassigned:,}. They get cluster -1.")

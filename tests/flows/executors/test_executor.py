@@ -16,7 +16,7 @@ def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(c
     monkeypatch.setattr(dask_log, "propagate", True)  # as where logging was set up before Dask
     caplog.set_level(logging.INFO, "distributed")
     with Executor(ExecutorOptions(workers=1)) as cluster:
-        assert list(cluster.map(abs, [-1])) == [1]
+        assert list(cluster.in_order([int])) == [0]
     assert [r.message for r in caplog.records if r.levelno < logging.WARNING] == []
     assert dask_log.level == logging.INFO
 

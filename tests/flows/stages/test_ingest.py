@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import re
 
 import pandas as pd
 import pytest
+from driving import snapshot
 from planted import documents, topics, write_corpus
 from reading import WRITERS
 
@@ -17,7 +19,8 @@ from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.io.tables import long
 from narrows.io.text.counting import Counting
-from narrows.matrix import shuffle
+from narrows.matrix import blocked, shuffle
+from narrows.query import assign
 from narrows.store import artifacts, matrices
 from narrows.store.datasets import open_dataset
 from narrows.store.root import Store
@@ -134,3 +137,15 @@ def test_a_forbidden_value_that_a_worker_meets_is_named(narrows_cli, tmp_path):
     WRITERS["m.mtx"](tmp_path / "m.mtx", X)
     outcome = narrows_cli("run", tmp_path / "m.mtx", "-o", tmp_path / "store")
     outcome.refused("holds -2 at row 50")
+
+
+def test_workers_assign_as_the_command_does(
+    narrows_cli, finished, finished_copy, scheduler, monkeypatch
+):
+    command, before = ("assign", finished_copy, finished.input, "--unseen"), snapshot(finished_copy)
+    expected = narrows_cli(*command).ok()
+    monkeypatch.setattr(blocked, "BLOCK_NONZEROS", 200)
+    monkeypatch.setattr(assign, "BAND_NONZEROS", 400)
+    found = narrows_cli(*command, "--scheduler", scheduler).ok()
+    assert (found.out, snapshot(finished_copy)) == (expected.out, before)
+    assert int(re.search(r"Assigning (\d+)/", found.err)[1]) > 1
