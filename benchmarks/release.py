@@ -2,14 +2,18 @@
 
 import compileall
 import io
+import json
 import os
 import subprocess
 import sys
 import tarfile
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from scipy.sparse import save_npz
@@ -20,17 +24,17 @@ RELEASE_1 = "c1bbb35"
 PACKAGES = {"pipeline": "narrows", "flows": "narrows/flows", "kernels": "narrows/kernels"}
 
 COMMAND = "import sys; from narrows.flows.cli import console; sys.exit(console())"
-# For each line of its input, this fits one restart and prints its seconds and a hash of its labels.
+# For each line of its input, this fits one restart and prints its seconds, score and labels.
 FITTER = """
-import sys, time, zlib, narrows, scipy.sparse
+import json, sys, time, narrows, scipy.sparse
 X = scipy.sparse.load_npz(sys.argv[1])
-print(narrows.__version__, flush=True)
 for line in sys.stdin:
-    k, seed, search = line.split()
-    model = narrows.SIB(int(k), int(seed), n_init=1, n_jobs=1, search=search)
+    name, k, seed, params = json.loads(line)
+    model = getattr(narrows, name)(k, random_state=seed, n_init=1, n_jobs=1, **params)
     started = time.perf_counter()
     model.fit(X)
-    print(time.perf_counter() - started, zlib.crc32(model.labels_), flush=True)
+    fit = time.perf_counter() - started, model.score_, model.labels_.tolist()
+    print(json.dumps(fit), flush=True)
 """
 
 
@@ -57,36 +61,40 @@ def command_seconds(folder: Path, *words: object) -> float:
     return timed(subprocess.run, command, check=True, capture_output=True, **where)[1]
 
 
-def _fit(fitter: subprocess.Popen[str], k: int, seed: int, search: str) -> tuple[float, str]:
-    print(k, seed, search, file=fitter.stdin, flush=True)
-    seconds, labels = fitter.stdout.readline().split()
-    return float(seconds), labels
+def _fit(fitter: subprocess.Popen[str], name: str, k: int, seed: int, **params: Any) -> Any:
+    print(json.dumps([name, k, seed, params]), file=fitter.stdin, flush=True)
+    return json.loads(fitter.stdout.readline())
+
+
+@contextmanager
+def fitters(X: Any, commit: str) -> Iterator[list[Callable[..., Any]]]:
+    """Yield two functions that fit one restart of an estimator: a commit's, and today's."""
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        matrix, earlier = Path(folder, "X.npz"), Path(folder, "earlier")
+        save_npz(matrix, X)
+        unpack_release(commit, earlier)
+        command = sys.executable, "-c", FITTER, matrix
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        options["env"] = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        yield [
+            partial(_fit, stack.enter_context(subprocess.Popen(command, cwd=cwd, **options)))
+            for cwd in (earlier, folder)
+        ]
 
 
 def measure(arguments: Namespace) -> None:
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        matrix, earlier = Path(folder, "X.npz"), Path(folder, "earlier")
-        save_npz(matrix, load(arguments)[0])
-        unpack_release(arguments.commit, earlier)
-        command = sys.executable, "-c", FITTER, matrix
-        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        fitters = [
-            stack.enter_context(subprocess.Popen(command, cwd=cwd, env=environment, **options))
-            for cwd in (earlier, folder)
-        ]
-        old, new = (fitter.stdout.readline().strip() for fitter in fitters)
-        print(f"| Search | Seconds in {old} | Seconds in {new} | Median ratio | Same labels |")
+    with fitters(load(arguments)[0], arguments.commit) as both:
+        print("| Search | Seconds before | Seconds now | Median ratio | Same labels |")
         print("|---|---|---|---|---|")
         for search in "anneal", "greedy":
             turns = [
-                [_fit(fitter, arguments.k, seed, search) for fitter in fitters]
+                [fit("SIB", arguments.k, seed, search=search) for fit in both]
                 for seed in range(arguments.seeds + 1)
             ][1:]  # The first turn compiles the kernels.
             seconds = np.array([[fit[0] for fit in turn] for turn in turns])
             before, after = np.median(seconds, axis=0)
             ratio = np.median(seconds[:, 1] / seconds[:, 0])
-            same = sum(first[1] == second[1] for first, second in turns)
+            same = sum(first[2] == second[2] for first, second in turns)
             print(
                 f"| {search} | {before:.3f} | {after:.3f} | {ratio:.3f} | {same} of {len(turns)} |"
             )

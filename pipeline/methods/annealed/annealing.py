@@ -10,11 +10,12 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import LANES
 from narrows.matrix.joint import joint_of
-from narrows.methods.annealed.modes import Splits, find_splits
+from narrows.matrix.statistics import is_dense
+from narrows.methods.annealed.modes import ModeSearch, Splits
 from narrows.methods.shared import soft_clusters
 from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA, MEMORY_USE, SoftClusters
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
@@ -29,7 +30,7 @@ SMALL_TABLE = 2500  # the most cells for which the auto schedule is the fine one
 TABLES = ("curve", "splits")
 COST: Costs[Any] = Costs(2, MEMORY_USE, splits=True)
 OUTPUTS: Outputs[Any] = Outputs(("a larger k", "a higher beta or none"), LOW_BETA, tables=TABLES)
-_SAVED = ("beta", "curve", "_splits", "_nodes", "_modes", "_mode_passes")
+_SAVED = ("beta", "curve", "_splits", "_nodes", "_modes", "_fresh")
 
 
 class Schedule(NamedTuple):
@@ -40,15 +41,32 @@ class Schedule(NamedTuple):
     growth: float  # the factor by which beta grows from one level to the next
     tol: float  # A level ends once a step moves at most this share of the mass.
     max_iter: int  # the maximum number of steps at a level
-    mode_passes: int  # the passes of power iteration in a search for splits
-    limit: float  # the clipping limit of `find_splits`, in standard deviations
+    mode_passes: int  # the passes of power iteration for every cluster, at each level
+    fresh_passes: int  # the further ones for a cluster that is new
+    settling_passes: int  # the steps within a cluster before it splits
+    limit: float  # that of a `ModeSearch`
+    floor: float  # likewise
+    blur: float  # that of `SoftClusters.step`, while clusters split
+    late_blur: float  # the same while they harden, but for the last level, which is exact
     hard_entropy: float  # the H(T|X), in nats, at which the clusters count as hard
 
 
 SCHEDULES = {
-    "fine": Schedule(False, 1.03, 1.03, 1e-6, 300, 20, np.inf, 1e-3),
-    "coarse": Schedule(True, 1.5, 1.2, 2e-3, 8, 6, 1.5, 0.05),
-}
+    "fine": Schedule(
+        by_gain=False, split_factor=1.03, growth=1.03, tol=1e-6, max_iter=300, mode_passes=20,
+        fresh_passes=20, settling_passes=0, limit=np.inf, floor=0.0, blur=0.0,
+        late_blur=0.0, hard_entropy=1e-3,
+    ),
+    "coarse": Schedule(
+        by_gain=True, split_factor=1.5, growth=1.2, tol=2e-3, max_iter=4, mode_passes=1,
+        fresh_passes=8, settling_passes=5, limit=1.5, floor=0.05, blur=0.2,
+        late_blur=1.0, hard_entropy=0.05,
+    ),
+}  # fmt: skip
+# The shortcuts of the coarse schedule are for rare features, which a dense table does not have.
+_COARSE_IF_DENSE = SCHEDULES["coarse"]._replace(
+    max_iter=8, mode_passes=6, settling_passes=0, floor=0.0, blur=0.0, late_blur=0.0
+)
 
 
 class AnnealingParams(RowWeightParams):
@@ -96,6 +114,8 @@ class Annealing:
             is_small = cells <= min(SMALL_TABLE, 2 * matrix.indptr[-1])
             schedule = "fine" if is_small else "coarse"
         self.joint, self._schedule, self._seed = joint, SCHEDULES[schedule], seed
+        if schedule == "coarse" and is_dense(matrix):
+            self._schedule = _COARSE_IF_DENSE
         self.beta, self.top_beta = 1.0, top_beta
         one_cluster = (joint.mass > 0)[:, None].astype(np.float32)
         rule = soft_clusters.bottleneck_rule(joint, use_shares)
@@ -103,8 +123,8 @@ class Annealing:
         self.curve = [_curve_point(self.clusters, self.beta)]
         self._splits: list[dict[str, Any]] = []
         self._nodes = [0]  # each cluster's node in the tree; split i makes nodes 2i - 1 and 2i
-        self._modes = np.zeros_like(self.clusters.table)
-        self._mode_passes = 3 * self._schedule.mode_passes  # for the next search for splits
+        self._modes = np.zeros((1, matrix.shape[1]))
+        self._fresh: list[int] = []  # the clusters whose modes are still random
         self._randomise_mode(0)
 
     def branches(self, ks: Sequence[int]) -> Iterator[tuple[int, Self]]:
@@ -138,23 +158,33 @@ class Annealing:
         schedule, max_beta = self._schedule, self.top_beta or MAX_BETA
         while True:
             self.checkpoint.save_if_due(self._state)
-            splits = find_splits(self.clusters, self._modes, self._mode_passes, schedule.limit)
+            if self._fresh:
+                passes = schedule.fresh_passes * (2 if self.clusters.k == 1 else 1)
+                self._search(self._fresh).improve(self._modes, passes)
+                self._fresh = []
+            splits = self._search(range(self.clusters.k)).splits(self._modes, schedule.mode_passes)
             priority = -splits.gain if schedule.by_gain else splits.critical_beta
             order = np.argsort(priority, stable=True)
             possible = order[splits.critical_beta[order] < MAX_BETA]
             due = self._due_splits(splits, possible, max_beta)
             if not len(due) and (self.beta >= max_beta or not len(possible)):
                 return
-            for c in due:
-                self._split(int(c), splits)
-                yield True
-            if not len(due):
+            if len(due):
+                settle = self._search(due).settled
+                halves = settle(splits.half[due], self.beta, schedule.settling_passes)
+                for c, half in zip(due.tolist(), halves, strict=True):
+                    self._split(c, half, float(splits.critical_beta[c]))
+                    yield True
+            else:
                 # Little moves until a cluster is unstable, so the coarse schedule skips half-way.
                 wanted = splits.critical_beta[possible[0]] * schedule.split_factor
                 halfway = np.sqrt(wanted * self.beta) if schedule.by_gain else 0.0
                 self.beta = float(min(max_beta, max(halfway, self.beta * schedule.growth)))
-            self.relax(schedule.tol, schedule.max_iter)
-            self._mode_passes = schedule.mode_passes // (1 if len(due) else 2)
+            self.relax(schedule.tol, schedule.max_iter, blur=schedule.blur)
+
+    def _search(self, chosen: Any) -> ModeSearch:
+        schedule = self._schedule
+        return ModeSearch(self.clusters, np.array(chosen, np.int64), schedule.limit, schedule.floor)
 
     def _due_splits(self, splits: Splits, order: Ints, max_beta: float) -> Ints:
         """Return the clusters to split at the present beta, taking them in `order`.
@@ -176,7 +206,8 @@ class Annealing:
     def _randomise_mode(self, c: int) -> None:
         """Give cluster c a random starting vector for power iteration, seeded by its node."""
         seed = derive_seed(self._seed, self._nodes[c])
-        self._modes[:, c] = uniforms(len(self._modes), seed) - 0.5
+        self._modes[c] = uniforms(self._modes.shape[1], seed) - 0.5
+        self._fresh.append(c)
 
     def _split_improves(self, c: int, splits: Splits) -> bool:
         """Return whether splitting the stable cluster c improves the objective.
@@ -184,25 +215,26 @@ class Annealing:
         It can, because stability is a local test and a better optimum may appear in a jump.
         """
         trial = self.clusters.copy()
-        trial.split(c, splits.half[:, c])
+        trial.split(c, splits.half[c])
         trial.converge(self.beta, self._schedule.tol, self._schedule.max_iter)
         return _beats(_curve_point(trial, self.beta), self.curve[-1])
 
-    def _split(self, c: int, splits: Splits) -> None:
+    def _split(self, c: int, half: Floats, critical: float) -> None:
         new = self.clusters.k
-        self.clusters.split(c, splits.half[:, c])
-        if new == self._modes.shape[1]:
-            self._modes = np.pad(self._modes, ((0, 0), (0, LANES)))
-        critical = float(splits.critical_beta[c])
+        self.clusters.split(c, half)
+        if new == len(self._modes):
+            self._modes = np.pad(self._modes, ((0, LANES), (0, 0)))
         self._splits.append({"node": self._nodes[c], "critical_beta": critical, "beta": self.beta})
         self._nodes[c] = 2 * new - 1
         self._nodes.append(2 * new)
         self._randomise_mode(c)
         self._randomise_mode(new)
 
-    def relax(self, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT) -> bool:
+    def relax(
+        self, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT, blur: float = 0.0
+    ) -> bool:
         """Iterate at the present beta, extend the curve, and return whether it converged."""
-        converged = self.clusters.converge(self.beta, tol, max_iter, checkpoint)
+        converged = self.clusters.converge(self.beta, tol, max_iter, checkpoint, blur)
         point, last = _curve_point(self.clusters, self.beta), self.curve[-1]
         jumped = point["clusters"] > last["clusters"] or point["itx"] > last["itx"] + _JUMP
         if jumped and not self._schedule.by_gain and self.clusters.rule.use_shares:
@@ -228,10 +260,12 @@ class Annealing:
         if state := self.checkpoint.load():
             self._restore(state)
         else:
-            self.relax(schedule.tol, schedule.max_iter)
+            self.relax(schedule.tol, schedule.max_iter, blur=schedule.late_blur)
         while self.beta < max_beta and self.clusters.conditional_entropy > schedule.hard_entropy:
             self.checkpoint.save_if_due(self._state)
             self.beta = min(max_beta, self.beta * schedule.growth)
+            self.relax(schedule.tol, schedule.max_iter, blur=schedule.late_blur)
+        if schedule.late_blur and not self.top_beta:
             self.relax(schedule.tol, schedule.max_iter)
         self.beta = self.top_beta or self.beta
         if self.top_beta and not schedule.by_gain and self.clusters.rule.use_shares:

@@ -64,7 +64,7 @@ METHOD = Method(
     name="dib",
     summary="Deterministic bottleneck: hard clusters from an annealed ib. A finite beta can leave "
     "fewer than k.",
-    version=2,
+    version=3,
     params=Params,
     objective=annealing.bottleneck_objective("I(T;Y) - H(T)/beta"),
     fit=PathFit(fit_path),

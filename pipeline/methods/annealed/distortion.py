@@ -13,7 +13,7 @@ from narrows.model.method import Inputs, Method, PathFit
 METHOD = Method(
     name="id",
     summary="Information distortion: like ib, but a large cluster has no advantage.",
-    version=2,
+    version=3,
     params=Params,
     objective=annealing.bottleneck_objective("I(T;Y) + H(T|X)/beta"),
     fit=PathFit(partial(anneal, use_shares=False)),

@@ -69,7 +69,7 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
 METHOD = Method(
     name="em",
     summary="One-sided clustering: a mixture of multinomials, started from an annealed ib.",
-    version=2,
+    version=3,
     params=Params,
     objective=Objective("log-likelihood per count", "bits", maximise=True),
     fit=PathFit(fit_path),

@@ -9,7 +9,7 @@ from narrows.model.method import Inputs, Method, PathFit
 METHOD = Method(
     name="ib",
     summary="Information bottleneck: soft clusters, found by annealing. One run serves every k.",
-    version=2,
+    version=3,
     params=Params,
     objective=annealing.bottleneck_objective("I(T;Y) - I(T;X)/beta"),
     fit=PathFit(partial(anneal, use_shares=True)),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from narrows.kernels.arrays import Block, Float32Array, Floats, aligned_zeros
-from narrows.kernels.soft_step import SoftRows, Sums, soft_step, spread_modes
+from narrows.kernels.soft_step import Probe, SoftRows, Sums, rough_step, soft_step, spread_modes
 from narrows.matrix.blocked import Matrix
 
 Arrays = tuple[Floats, ...]
@@ -24,7 +24,7 @@ class RowWeights(NamedTuple):
 class EStepParams(NamedTuple):
     """The parameters of an E-step, which alone determine the memberships that it gives."""
 
-    log_profile: Floats  # (features, width)
+    log_profile: Any  # (features, width); in float32, it asks for a rough step
     bias: Floats  # (width,)
     beta: float
 
@@ -35,7 +35,7 @@ class Members(Protocol):
     def step(self, e_step: EStepParams) -> Arrays:
         """Update the memberships, and return the three arrays of their `Sums`."""
 
-    def spread(self, modes: Floats, limit: float) -> Arrays:
+    def spread(self, probe: Probe) -> Arrays:
         """Return the table and the energy that `spread_modes` accumulates over the rows."""
 
     def widen(self, width: int) -> None: ...
@@ -81,17 +81,20 @@ class LocalMembers:
         features, width = e_step.log_profile.shape
 
         def of_block(block: Block, rows: SoftRows) -> Arrays:
-            sums = Sums(aligned_zeros(features, width), np.zeros(width), np.zeros(3))
-            soft_step(block, rows, *e_step, sums, np.zeros(width))
-            return sums
+            dtype = e_step.log_profile.dtype
+            sums = Sums(aligned_zeros(features, width, dtype), np.zeros(width), np.zeros(3))
+            if dtype == np.float32:
+                rough_step(block, rows, *e_step, sums, np.zeros(width), np.zeros(width, dtype))
+            else:
+                soft_step(block, rows, *e_step, sums, np.zeros(width))
+            return sums.table.astype(np.float64, copy=False), *sums[1:]
 
         return tree_sum(of_block(*pair) for pair in self._rows())
 
-    def spread(self, modes: Floats, limit: float) -> Arrays:
+    def spread(self, probe: Probe) -> Arrays:
         def of_block(block: Block, rows: SoftRows) -> Arrays:
-            table = aligned_zeros(*modes.shape)
-            energy = np.zeros(modes.shape[1])
-            spread_modes(block, rows, modes, limit, table, energy, np.zeros(len(energy)))
+            table, energy = np.zeros(probe.modes.shape), np.zeros(len(probe.modes))
+            spread_modes(block, rows, probe, table, energy)
             return table, energy
 
         return tree_sum(of_block(*pair) for pair in self._rows())

@@ -17,7 +17,7 @@ from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.simd import LANES
 from narrows.kernels.soft_step import log_profiles
 from narrows.kernels.softmax import NEVER
-from narrows.matrix.blocked import Matrix, as_csr
+from narrows.matrix.blocked import Matrix, as_csr, per_matrix
 from narrows.matrix.joint import Joint, bits, information, joint_of
 from narrows.matrix.statistics import row_totals
 from narrows.methods.shared.memberships import EStepParams, LocalMembers, Members, RowWeights
@@ -55,6 +55,12 @@ def mixture_rule(matrix: Matrix, smoothing: float) -> UpdateRule:
     ones = np.ones(matrix.shape[0])
     filled = row_totals(matrix) > 0
     return UpdateRule(ones, ones, filled.astype(float), smoothing=smoothing)
+
+
+@per_matrix
+def _fits_float32(matrix: Matrix) -> bool:
+    totals = row_totals(matrix)[matrix.filled_rows()]
+    return bool(totals.min() > 1e-9 and totals.max() < 1e9)
 
 
 def _members(
@@ -118,11 +124,27 @@ class SoftClusters:
         vars(self).update({name: state[name] for name in _SAVED})
         self.members = _members(self.matrix, self.rule, state["memberships"], self.pool)
 
-    def step(self, beta: float) -> float:
-        """Update the memberships and then the sums, and return the share of mass that moved."""
+    def _blurred(self, blur: float) -> Floats:
+        """Return the table with `blur` of an average nonzero in each cell, by the clusters' shares.
+
+        A cluster gains at most `blur` of its own weight, or small ones would all look alike.
+        """
+        per_cell = min(self.k / self.matrix.indptr[-1], 1 / len(self.table))
+        return np.asarray(self.table + blur * per_cell * self.shares)
+
+    def step(self, beta: float, blur: float = 0.0) -> float:
+        """Update the memberships and then the sums, and return the share of mass that moved.
+
+        On sparse data, a row is held in its cluster by the rare features that it put there itself.
+        With `blur`, the profiles are smoothed, which frees it, and the step is only rough.
+        """
+        table = self._blurred(blur) if blur else self.table
         features, width = self.table.shape
         log_profile, added = aligned_zeros(features, width), self.rule.smoothing
-        log_profiles(self.table, added, self.table.sum(axis=0) + added * features, log_profile)
+        log_profiles(table, added, table.sum(axis=0) + added * features, log_profile)
+        if blur and _fits_float32(self.matrix):
+            log_profile, exact = aligned_zeros(features, width, np.float32), log_profile
+            log_profile[:] = exact
         bias = np.full(width, NEVER)
         log_shares = logs(self.shares[: self.k] / self.shares.sum())
         bias[: self.k] = log_shares if self.rule.use_shares else 0.0
@@ -132,7 +154,12 @@ class SoftClusters:
         return float(change / 2)
 
     def converge(
-        self, beta: float, tol: float, max_iter: int, checkpoint: Checkpoint = NO_CHECKPOINT
+        self,
+        beta: float,
+        tol: float,
+        max_iter: int,
+        checkpoint: Checkpoint = NO_CHECKPOINT,
+        blur: float = 0.0,
     ) -> bool:
         """Take up to `max_iter` steps, and return whether one moved at most `tol` of the mass."""
         last = self.steps + max_iter
@@ -140,7 +167,7 @@ class SoftClusters:
             self.restore(state)
         while self.steps < last:
             checkpoint.save_if_due(self.state)
-            if self.step(beta) <= tol:
+            if self.step(beta, blur) <= tol:
                 return True
         return False
 

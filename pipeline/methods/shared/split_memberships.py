@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
-from narrows.kernels.arrays import Float32Array, Floats
+from narrows.kernels.arrays import Float32Array
+from narrows.kernels.soft_step import Probe
 from narrows.matrix.blocked import Matrix
 from narrows.methods.shared import memberships
 from narrows.methods.shared.memberships import Arrays, EStepParams, LocalMembers, RowWeights
@@ -104,8 +105,8 @@ class SplitMembers:
         self._origin = e_step
         return memberships.tree_sum(sums)
 
-    def spread(self, modes: Floats, limit: float) -> Arrays:
-        sums = self._run_on_parts(self._token, LocalMembers.spread, modes, limit)
+    def spread(self, probe: Probe) -> Arrays:
+        sums = self._run_on_parts(self._token, LocalMembers.spread, probe)
         return memberships.tree_sum(sums)
 
     def widen(self, width: int) -> None:

@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import narrows
 from narrows.kernels.simd import padded
+from narrows.kernels.soft_step import Probe
 from narrows.matrix.blocked import in_memory
 from narrows.matrix.joint import joint_of
 from narrows.methods.registry import METHODS
@@ -48,6 +49,34 @@ def test_a_step_is_the_dense_update_and_never_raises_the_cost(k, seed, beta, sha
         price = clusters.complexity() if shares else -clusters.conditional_entropy / np.log(2)
         costs.append(price - beta * clusters.relevance())
     assert (np.diff(costs) <= 1e-9).all()
+
+
+@given(KS, st.integers(0, 99), st.floats(0.5, 30))
+def test_a_rough_step_is_the_exact_one_to_single_precision(k, seed, beta):
+    X = noise(25, 12, seed)
+    exact, _ = started(X, k, seed, lambda m: bottleneck_rule(joint_of(m, True), True))
+    rough = exact.copy()
+    exact.step(beta)
+    rough.step(beta, blur=1e-12)
+    np.testing.assert_allclose(rough.memberships, exact.memberships, atol=1e-4)
+    np.testing.assert_allclose(rough.table, exact.table, atol=1e-5)
+
+
+@given(KS, st.integers(0, 99), st.sampled_from([0.0, 0.05]))
+def test_the_response_to_modes_is_the_dense_sum(k, seed, floor):
+    X, rng = noise(25, 12, seed), np.random.default_rng(seed)
+    clusters, q = started(X, k, seed, lambda m: bottleneck_rule(joint_of(m, True), True))
+    chosen = rng.permutation(k)[:3]
+    modes, joint = rng.normal(size=(len(chosen), 12)), X * clusters.rule.scale[:, None]
+    e = np.clip(X / X.sum(axis=1, keepdims=True) @ modes.T, -0.5, 0.5)
+    q = (q * (q > floor))[:, chosen]
+    table, energy = clusters.members.spread(Probe(chosen, modes, 0.5, floor))
+    np.testing.assert_allclose(table, (q * e).T @ joint, atol=1e-12)
+    np.testing.assert_allclose(energy, joint.sum(axis=1) @ (q * e * e), atol=1e-12)
+
+
+def test_many_clusters_of_short_rows_all_stay_filled():
+    assert len(set(fit("ib", topics(600, 3000, 6, tokens=8)[0], 60).labels)) == 60
 
 
 @given(KS, st.integers(0, 99))
