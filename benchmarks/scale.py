@@ -1,8 +1,8 @@
-"""A generated matrix that is far larger than its workers' memory, and a tenth of it."""
+"""A generated matrix that is far larger than its workers' memory, and its task graph."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -10,18 +10,13 @@ from scipy.sparse import csr_array, save_npz, vstack
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from benchmarks.inputs import timed
-from benchmarks.process import watch
+from benchmarks import task_graph
+from benchmarks.process import Usage, watch
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import command_memory, memory_for
-from narrows.kernels.criterion import INFORMATION
-from narrows.matrix.joint import joint_of
-from narrows.matrix.kinds import MAIN
-from narrows.methods.shared.hard_clusters import QUICK, HardClusters
 from narrows.query.reader import SweepReader
-from narrows.store.matrices import CACHE
 
 FEATURES, K, TOKENS, PIECE = 20_000, 20, 108, 100_000
 CAPACITY = Capacity(workers=2, threads=1, memory=10**9)
@@ -30,6 +25,7 @@ CAPACITY = Capacity(workers=2, threads=1, memory=10**9)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rows", type=int, default=3_000_000)
     parser.add_argument("--restarts", type=int, default=2)
+    parser.add_argument("--check", action="store_true", help="run on one worker as well")
 
 
 def write_planted(path: Path, rows: int) -> np.ndarray:
@@ -50,48 +46,42 @@ def write_planted(path: Path, rows: int) -> np.ndarray:
     return truth
 
 
-def _pass_seconds(store: Path, budget: float) -> float:
-    """A greedy pass from the result, on one thread."""
-    reader = SweepReader(store)
-    CACHE.resize(budget)
-    joint = joint_of(reader.dataset.matrices[MAIN], True)
-    clusters = HardClusters(joint, reader.kept_run(None, None).labels(), K, INFORMATION)
-    return median([timed(clusters.descend, QUICK, 1, 0)[1] for _ in range(6)][1:])
+def _sweep(folder: Path, truth: np.ndarray, restarts: int, workers: int) -> tuple[Usage, Path]:
+    """Cluster the matrix in a folder, print how that went, and return the record of the tasks."""
+    store, record = folder / f"store-{workers}", folder / f"tasks-{workers}.jsonl"
+    flags = "-k", K, "--restarts", restarts, "--workers", workers, "--memory-limit", CAPACITY.memory
+    program = sys.executable, task_graph.__file__, record
+    used = watch("run", folder / "m.npz", "-o", store, *flags, quiet=True, program=program)
+    reader, config = SweepReader(store), Config.parse({"input": "matrix", "output": store})
+    metadata, results = reader.dataset.metadata, narrows.open_store(store)
+    memory = memory_for(config, reader.dataset, reader.sweep, Executor(config))
+    own = command_memory(metadata, reader.sweep, memory, CAPACITY, False)
+    print(
+        f"{metadata['nonzeros']:,} nonzeros, {workers} of 1 GB: {used}\n"
+        f"  estimated: {own / 1e6:.0f} and {memory.peak(CAPACITY) / 1e6:.0f} MB\n"
+        f"  ARI with the planted clusters: {adjusted_rand_score(truth, results.labels()):.4f}\n"
+        f"  a restart: {results.runs['seconds'].mean():.1f} s",
+        flush=True,
+    )
+    return used, record
+
+
+def _predict(used: Usage, record: Path) -> None:
+    stages, counts = task_graph.read_stages(record), (1, 2, 100, 10**6)
+    serial = task_graph.serial_seconds(stages, used.seconds)
+    rows = {"the command alone": [serial] * len(counts)}
+    for name, tasks in stages.items():
+        rows[f"{name} ({len(tasks)})"] = [task_graph.stage_seconds(tasks, n) for n in counts]
+    rows["in all"] = np.sum([*rows.values()], axis=0)
+    print("| Seconds | 1 worker | 2 | 100 | The critical path |\n|---|---|---|---|---|")
+    for name, seconds in rows.items():
+        print(f"| {name} | {' | '.join(f'{s:.1f}' for s in seconds)} |", flush=True)
 
 
 def measure(arguments: Namespace) -> None:
-    passes = []
-    for rows in arguments.rows // 10, arguments.rows:
-        with TemporaryDirectory() as folder:
-            matrix, store = Path(folder, "m.npz"), Path(folder, "store")
-            truth = write_planted(matrix, rows)
-            flags = ("--workers", CAPACITY.workers, "--memory-limit", CAPACITY.memory)
-            used = watch(
-                "run",
-                matrix,
-                "-o",
-                store,
-                "-k",
-                K,
-                "--restarts",
-                arguments.restarts,
-                *flags,
-                quiet=True,
-            )
-            reader = SweepReader(store)
-            config = Config.parse({"input": "matrix", "output": store})
-            results = narrows.open_store(store)
-            found = adjusted_rand_score(truth, results.labels())
-            memory = memory_for(config, reader.dataset, reader.sweep, Executor(config))
-            own = command_memory(reader.dataset.metadata, reader.sweep, memory, CAPACITY, False)
-            passes.append(_pass_seconds(store, memory.cache(CAPACITY)))
-            unlimited = _pass_seconds(store, np.inf)
-            print(
-                f"{rows:,} rows: {used}\n"
-                f"  estimated: {own / 1e6:.0f} and {memory.peak(CAPACITY) / 1e6:.0f} MB\n"
-                f"  ARI with the planted clusters: {found:.4f}\n"
-                f"  a restart: {results.runs['seconds'].mean():.1f} s\n"
-                f"  a pass: {passes[-1]:.3f} s, and {unlimited:.3f} s with no limit on memory",
-                flush=True,
-            )
-    print(f"Ten times the rows take {passes[1] / passes[0]:.1f} times as long for a pass.")
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        truth = write_planted(folder / "m.npz", arguments.rows)
+        _predict(*_sweep(folder, truth, arguments.restarts, CAPACITY.workers))
+        if arguments.check:
+            _sweep(folder, truth, arguments.restarts, workers=1)

@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from typing import Any
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +16,14 @@ LOG_EVERY = 10.0  # seconds
 LISTENER: ContextVar[Callable[[str, float], None]] = ContextVar(
     "listener", default=lambda title, share: None
 )
+
+
+def _bar(title: str) -> Any:
+    from rich.console import Console  # slow to import
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = TextColumn(title), BarColumn(), TextColumn("{task.description}")
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
 
 
 @contextmanager
@@ -30,16 +36,8 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     costs, total, started = [*costs], sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
     first: tuple[float, float] | None = None  # when the first task ended, and its cost
-    bar = Progress(
-        TextColumn(title),
-        BarColumn(),
-        TextColumn("{task.description}"),
-        console=Console(stderr=True),
-        disable=not sys.stderr.isatty(),
-        transient=True,
-        redirect_stdout=False,
-    )
-    task = bar.add_task(f"0/{len(costs)}", total=total)
+    bar = _bar(title) if sys.stderr.isatty() else None
+    task = bar and bar.add_task(f"0/{len(costs)}", total=total)
 
     def advance(cost: float, items: int = 1, further: Sequence[float] = ()) -> None:
         nonlocal done, spent, logged, first, total
@@ -52,14 +50,15 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
         if spent > first[1]:
             left = (now - first[0]) * max(0.0, total - spent) / (spent - first[1])
             state += f", {timedelta(seconds=round(left))} left"
-        bar.update(task, total=total, completed=spent, description=state)
+        if bar:
+            bar.update(task, total=total, completed=spent, description=state)
         if now - logged >= LOG_EVERY:
-            if bar.disable:
+            if not bar:
                 log.info("%s %s", title, state)
             LISTENER.get()(title, spent / total)
             logged = now
 
-    with nullcontext() if bar.disable else bar:
+    with bar or nullcontext():
         yield advance
     LISTENER.get()(title, 1.0)
     log.info("%s %d/%d, in %.1f s.", title, done, done, time.monotonic() - started)

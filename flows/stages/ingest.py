@@ -1,13 +1,13 @@
 """The ingest stage, which reads an input and stores it as a data set unless the store has it."""
 
 import logging
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property, partial
 from typing import Any
 
 from scipy.sparse import csr_array
 
-from narrows.errors import InputError
+from narrows.errors import InputError, StoreAccessError
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.executors.executor import SMALL_SECONDS, Executor
 from narrows.flows.stages.worker_staging import WorkerStaging
@@ -26,6 +26,7 @@ from narrows.query.word_classes import load_word_classes, with_word_classes
 from narrows.store.dataset_writing import copy_dataset, save_dataset
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
+from narrows.store.staged import removals
 from narrows.wording import log_notes, matrix_size
 
 log = logging.getLogger(__name__)
@@ -133,14 +134,17 @@ def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, 
     if loader.record and (stored := loader.stored()):
         store.create()
         loader.remember(loader.record)
+        with suppress(OSError, StoreAccessError):  # Another command may have had to leave these.
+            for remove in removals(store, content_key(loader.record["identity"])):
+                remove()
         _announce(f"Already stored {source.name}", stored, loader.record["notes"])
         return stored.key, loader.record["identity"]
     with _staging(store, source, loader.key, executor) as staging:
         dataset, notes = loader.read(staging)
         store.create()
         stored = save_dataset(store, dataset)
-    identity = loader.identity or {"sha256": None}
-    loader.remember({"identity": identity, "dataset": dataset.key, "notes": notes})
+        identity = loader.identity or {"sha256": None}
+        loader.remember({"identity": identity, "dataset": dataset.key, "notes": notes})
     _announce(f"Read {source.name}", stored, notes)
     return stored.key, identity
 

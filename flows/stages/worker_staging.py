@@ -16,10 +16,9 @@ from narrows.flows.executors.progress import progress
 from narrows.matrix.scratch.staging import Job, Output, Staging
 from narrows.matrix.shuffle import MOST_AT_ONCE
 from narrows.model.keys import content_key
-from narrows.store.artifacts import remove_artifact
 from narrows.store.checkpoints import COLLECTION
 from narrows.store.root import Store
-from narrows.store.staged import PREFIX, output_of, run_job, staged_paths
+from narrows.store.staged import PREFIX, output_of, removals, run_job, staged_paths
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +44,11 @@ class WorkerStaging(Staging):
         self._stored = store.collection(COLLECTION)
         seen = executor.result(executor.backend.submit(_stamps, (files,)))
         self._is_shared: bool = seen == _stamps(files)
-        self._prefix = f"{PREFIX}{source}."
-        self._recipe = content_key(__version__, self._is_shared)[:8]
+        self._source = source
+        self._prefix = f"{PREFIX}{source}.{content_key(__version__, self._is_shared)[:8]}"
 
     def __enter__(self) -> Self:
-        if staged_paths(self._stored, self._prefix + self._recipe):
+        if staged_paths(self._stored, self._prefix):
             log.info("Reading goes on from the parts that are stored.")
         return self
 
@@ -57,9 +56,7 @@ class WorkerStaging(Staging):
         """Remove the outputs, unless another attempt could use them. `prune` removes the rest."""
         if error is None or isinstance(error, InputError):
             with suppress(OSError, StoreAccessError):
-                paths = staged_paths(self._store.collection(COLLECTION), self._prefix)
-                removals = [partial(remove_artifact, self._store.objects, path) for path in paths]
-                deque(self._executor.in_order(removals), maxlen=0)
+                deque(self._executor.in_order(removals(self._store, self._source)), maxlen=0)
 
     def shares(self, path: Path) -> bool:
         return self._is_shared
@@ -73,7 +70,7 @@ class WorkerStaging(Staging):
     def run(
         self, title: str, jobs: Iterable[Job], expected: int = 1, here: bool = False
     ) -> Iterator[Output]:
-        stem = f"{self._prefix}{self._recipe}.{next(self._rounds)}"
+        stem = f"{self._prefix}.{next(self._rounds)}"
         calls = (
             partial(run_job, self._store.objects, key, self._stored.paths(key), job)
             for number, job in enumerate(jobs)

@@ -164,6 +164,11 @@ class Store:
             self._lease = None
             lease.release()
 
+    def is_being_filled(self) -> bool:
+        """Return whether another command may still be reading an input into the store."""
+        writers = (self._lease or Lease(self.objects, "writer")).others("writer")
+        return any(writer.sweep is None for writer in writers)
+
     @contextmanager
     def bundling(self) -> Iterator[None]:
         """On S3, start a block from the copies that the last one saved, and then save its own."""

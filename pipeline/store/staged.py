@@ -1,7 +1,7 @@
 """The outputs of the jobs that read a large input. They are checkpoints, until it is stored."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,8 +11,15 @@ from numpy.lib.format import read_array, write_array
 from narrows.errors import DamageError
 from narrows.matrix.scratch.files import Arrays
 from narrows.matrix.scratch.staging import Job, Output
-from narrows.store.artifacts import Artifact, ArtifactCollection, Draft, open_artifact
+from narrows.store.artifacts import (
+    Artifact,
+    ArtifactCollection,
+    Draft,
+    open_artifact,
+    remove_artifact,
+)
 from narrows.store.checkpoints import COLLECTION
+from narrows.store.root import Store
 from narrows.store.storage.objects import Objects
 
 PREFIX = "ingest"  # the start of their keys
@@ -55,3 +62,11 @@ def output_of(artifact: Artifact) -> Output:
 def staged_paths(checkpoints: ArtifactCollection, prefix: str = PREFIX) -> list[str]:
     keys = (key for key in checkpoints.keys() if key.startswith(prefix))  # noqa: SIM118
     return [path for key in keys for path in checkpoints.paths(key)]
+
+
+def removals(store: Store, source: str) -> list[Callable[[], None]]:
+    """Return the calls that remove an input's outputs, unless another command may be using them."""
+    paths = staged_paths(store.collection(COLLECTION), f"{PREFIX}{source}.")
+    if not paths or store.is_being_filled():
+        return []
+    return [partial(remove_artifact, store.objects, path) for path in paths]

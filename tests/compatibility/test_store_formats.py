@@ -1,9 +1,13 @@
 """A store of every format version opens, whole."""
 
-from planted import documents, views
+import shutil
+from pathlib import Path
+
+from planted import documents, views, write_corpus
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
+from narrows.store.root import Store
 
 
 def test_format_1(format_1, narrows_cli):
@@ -37,3 +41,25 @@ def test_the_further_matrices_of_format_1(format_1):
     assert sorted(blockmodel.blocks()["density"]) == [0] * 6 + [1] * 3
     assert associative.blocks()["count"].sum() == 24
     assert associative.assign(views(24)[0])["cluster"].tolist() == associative.labels().tolist()
+
+
+def test_a_sweep_of_format_1_goes_on_without_refitting(format_1, narrows_cli, tmp_path):
+    corpus = write_corpus(tmp_path / "corpus.jsonl", documents(12))
+    command = "run", corpus, "-o", format_1, "-m", "sib", "-k", "2,4", "--label-column", "label"
+    assert "4 already done, 2 to do" in narrows_cli(*command, "--restarts", 3).ok().err
+    assert Store(format_1).format == 1
+    assert len([*format_1.glob("runs/*/rows")]) == len([*format_1.glob("runs/*-*")])
+    narrows_cli("verify", format_1).ok()
+
+
+def test_format_2(narrows_cli, tmp_path):
+    """Made from `documents(12)`, with -k 2,4 --restarts 2 --label-column label -m sib,ib."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format-2.zip", tmp_path)
+    narrows_cli("verify", tmp_path).ok()
+    results, records = narrows.open_store(tmp_path), documents(12)
+    assert (Store(tmp_path).format, len(results.runs)) == (2, 8)
+    for method in "sib", "ib":
+        assert adjusted_rand_score([r["label"] for r in records], results.labels(method, 4)) == 1
+    assert results.memberships("ib", 4).argmax(axis=1).tolist() == results.labels("ib", 4).tolist()
+    assigned = results.assign([record["text"] for record in records], "sib", 4)
+    assert assigned["cluster"].tolist() == results.labels("sib", 4).tolist()

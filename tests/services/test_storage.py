@@ -207,3 +207,54 @@ def test_a_request_is_tried_as_often_as_aws_is_told(tmp_path, attempts):
         )
         server.shutdown()
     assert (busy.code, len(requests)) == (1, attempts), busy.err
+
+
+@pytest.fixture
+def requests(s3, monkeypatch):
+    """The operation and the key of each request that this process makes to S3."""
+    from aiobotocore.client import AioBaseClient
+
+    made, send = [], AioBaseClient._make_api_call
+
+    def noted(client, operation, arguments):
+        made.append((operation, arguments.get("Key")))
+        return send(client, operation, arguments)
+
+    monkeypatch.setattr(AioBaseClient, "_make_api_call", noted)
+    return made
+
+
+def test_a_small_sweep_makes_few_requests_and_still_sees_damage(narrows_cli, s3, requests, corpus):
+    command = "run", corpus, "-o", "s3://narrows/few", "--cluster", "none"
+    printed = narrows_cli(*command).ok().out
+    first = len(requests)
+    narrows_cli(*command).ok()
+    assert first <= 600
+    assert len(requests) - first <= 60
+    s3.files.pipe_file(min(s3.files.glob("narrows/few/runs/*/zarr.json")), b"torn")
+    again = narrows_cli(*command).ok()
+    assert ("1 to do" in again.err, again.out) == (True, printed)
+
+
+def test_an_unchanged_input_is_not_downloaded_again(narrows_cli, s3, requests, corpus, tmp_path):
+    def downloads():
+        requests.clear()
+        url = "s3://narrows/monthly/"
+        narrows_cli("run", url, "-o", tmp_path / "out", "--prepare-only").ok()
+        return sum(operation == "GetObject" for operation, _ in requests)
+
+    lines = corpus.read_bytes().splitlines(keepends=True)
+    s3.files.pipe_file("narrows/monthly/1.jsonl", b"".join(lines[:50]))
+    assert [downloads(), downloads()] == [1, 0]
+    s3.files.pipe_file("narrows/monthly/1.jsonl", b"".join(lines[:40]))
+    assert [downloads(), downloads()] == [1, 0]
+    s3.files.pipe_file("narrows/monthly/2.jsonl", b"".join(lines[40:]))
+    assert [downloads(), downloads()] == [2, 0]
+
+
+def test_workers_read_a_large_input_through_the_bucket(narrows_cli, s3, clean, monkeypatch):
+    monkeypatch.setattr("narrows.flows.stages.ingest.SMALL_SECONDS", 0)
+    ran = narrows_cli(*clean.arguments("s3://narrows/staged")).ok()
+    assert "Sorting rows" in ran.err
+    assert answer("s3://narrows/staged") == clean.answer
+    assert not s3.files.glob("narrows/staged/checkpoints/ingest*")

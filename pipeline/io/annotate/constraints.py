@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from narrows.errors import InputError
 from narrows.io.locate.files import to_nfc
@@ -107,6 +106,8 @@ def _refuse_contradictions(
     The first `rows` nodes are rows and the others are seed labels. `joins` marks the pairs that are
     must-links or seeds. The message shows a shortest chain between the two nodes.
     """
+    from scipy.sparse.csgraph import breadth_first_order, connected_components  # slow to import
+
     together = _graph(pairs[joins], len(names))
     component = connected_components(together, directed=False)[1]
     labels = rows + np.argsort(component[rows:], kind="stable")

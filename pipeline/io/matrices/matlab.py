@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat, whosmat
 
 from narrows.errors import InputError, suggest
 from narrows.io.locate.files import open_bytes, seekable
@@ -44,6 +43,8 @@ def _chosen(shapes: dict[str, tuple[int, ...]], path: Path, wanted: str | None) 
 
 
 def _read_classic(path: Path, options: ReadOptions) -> tuple[str, CooStream, int]:
+    from scipy.io import loadmat, whosmat  # slow to import
+
     with seekable(path) as plain, as_input_errors(path):
         listed = whosmat(str(plain), appendmat=False)
         shapes = {name: shape for name, shape, kind in listed if kind not in _NOT_NUMBERS}

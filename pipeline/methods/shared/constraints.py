@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Labels
@@ -96,6 +95,8 @@ def must_link_components(matrices: Mapping[str, Matrix]) -> Components:
 
     Rows with the same seed label are must-linked, and rows with different ones are cannot-linked.
     """
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     rows = next(iter(matrices.values())).shape[0]
     links = matrices[LINKS].whole() if LINKS in matrices else csr_array((rows, rows))
     seeds = classes_of(matrices[SEED]) if SEED in matrices else np.full(rows, -1, np.int32)

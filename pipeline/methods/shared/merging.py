@@ -3,13 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.criterion import Criterion
 from narrows.kernels.merge_costs import row_merge_costs
 from narrows.kernels.simd import padded
-from narrows.matrix.blocked import as_block
 
 
 def merge_down(labels: Labels, costs: Floats, k: int, join: Callable[[int, int], Floats]) -> Labels:
@@ -38,7 +36,9 @@ def merge_by_information(labels: Labels, table: Floats, k: int, criterion: Crite
 
     def costs_of(clusters: Floats) -> Floats:
         out = np.empty((len(clusters), len(mass)))
-        block = as_block(csr_array(clusters))
+        row, column = np.nonzero(clusters)  # scipy would take longer to check than the kernel runs.
+        starts = np.searchsorted(row, np.arange(len(clusters) + 1))
+        block = Block(starts, column.astype(np.uint32), clusters[row, column])
         row_merge_costs(block, np.ones(len(out)), columns, mass, criterion, out)
         return out[:, :count]
 

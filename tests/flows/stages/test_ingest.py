@@ -149,3 +149,14 @@ def test_workers_assign_as_the_command_does(
     found = narrows_cli(*command, "--scheduler", scheduler).ok()
     assert (found.out, snapshot(finished_copy)) == (expected.out, before)
     assert int(re.search(r"Assigning (\d+)/", found.err)[1]) > 1
+
+
+def test_parts_stay_while_another_command_may_be_reading_them(narrows_cli, tmp_path):
+    store = Store(tmp_path / "store")
+    command = "run", _write_texts(tmp_path / "a.jsonl"), "-o", store.url, "--prepare-only"
+    with store.writing():
+        store.create()
+        narrows_cli(*command).ok()
+        assert store.collection("checkpoints").keys()
+    narrows_cli(*command).ok()
+    assert not store.collection("checkpoints").keys()
