@@ -193,12 +193,21 @@ class Executor:
         """Yield the result of each call in order, with a bounded number of tasks pending."""
         pending: deque[Any] = deque()
         capacity = self.capacity
+
+        def oldest() -> Any:
+            try:
+                return self.result(pending.popleft())
+            except Exception as error:
+                if _killed_workers(error):
+                    raise FailedRunsError(f"A task failed: {failure_reason(error)}.") from None
+                raise
+
         for call in calls:
             pending.append(self.backend.submit(call, ()))
             if len(pending) > 3 * capacity.workers * capacity.threads:
-                yield self.result(pending.popleft())
+                yield oldest()
         while pending:
-            yield self.result(pending.popleft())
+            yield oldest()
 
 
 def _parse_memory(text: str) -> int:
@@ -211,10 +220,14 @@ def _parse_memory(text: str) -> int:
     return size
 
 
-def failure_reason(error: Exception) -> str:
-    """Describe a task's error for the user."""
+def _killed_workers(error: Exception) -> bool:
     from distributed import KilledWorker
 
-    if isinstance(error, KilledWorker):
+    return isinstance(error, KilledWorker)
+
+
+def failure_reason(error: Exception) -> str:
+    """Describe a task's error for the user."""
+    if _killed_workers(error):
         return "each worker that tried it died, perhaps for lack of memory (`memory_limit`)"
     return f"{type(error).__name__}: {error}"

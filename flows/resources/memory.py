@@ -26,6 +26,7 @@ from narrows.store.matrices import matrix_metadata
 from narrows.wording import size
 
 BASE_BYTES = 260 * 10**6  # the size of a worker that has loaded its kernels
+READING_BYTES = 350 * 10**6  # the most that a job of ingest holds
 BLOCKS_PER_THREAD = 4  # the matrix blocks that a thread holds, counting the space to decode one
 
 
@@ -142,6 +143,12 @@ def command_memory(
     if not summary_fits(metadata, sweep, memory, capacity):
         own += summary_memory(metadata, sweep, memory)
     return int(BASE_BYTES + own + min(BYTES_PER_NONZERO * metadata["nonzeros"], 5 * 10**7))
+
+
+def has_room_to_read(capacity: Capacity) -> bool:
+    """Return whether workers can run the jobs of ingest. Otherwise the main process runs them."""
+    need = BASE_BYTES + capacity.threads * READING_BYTES
+    return not capacity.memory or need <= USABLE * capacity.memory
 
 
 def graph_memory(metadata: Mapping[str, Any]) -> Memory:

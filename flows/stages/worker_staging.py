@@ -13,6 +13,7 @@ from narrows import __version__
 from narrows.errors import InputError, StoreAccessError
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import progress
+from narrows.flows.resources.memory import has_room_to_read
 from narrows.matrix.scratch.staging import Job, Output, Staging
 from narrows.matrix.shuffle import MOST_AT_ONCE
 from narrows.model.keys import content_key
@@ -42,8 +43,10 @@ class WorkerStaging(Staging):
     def __init__(self, store: Store, executor: Executor, source: str, files: list[Path]) -> None:
         self._store, self._executor, self._rounds = store, executor, count()
         self._stored = store.collection(COLLECTION)
-        seen = executor.result(executor.backend.submit(_stamps, (files,)))
-        self._is_shared: bool = seen == _stamps(files)
+        self._has_room = has_room_to_read(executor.capacity)
+        self._is_shared = bool(files) and self._has_room
+        if self._is_shared:
+            self._is_shared = [*executor.in_order([partial(_stamps, files)])] == [_stamps(files)]
         self._source = source
         self._prefix = f"{PREFIX}{source}.{content_key(__version__, self._is_shared)[:8]}"
 
@@ -61,7 +64,11 @@ class WorkerStaging(Staging):
     def shares(self, path: Path) -> bool:
         return self._is_shared
 
-    def _results(self, title: str, results: Iterable[T], expected: int) -> Iterator[T]:
+    def _results(
+        self, title: str, calls: Iterable[Callable[[], T]], expected: int, here: bool = False
+    ) -> Iterator[T]:
+        is_here = here or not self._has_room
+        results = (call() for call in calls) if is_here else self._executor.in_order(calls)
         with progress(title, [1.0] * expected) as advance:
             for done, result in enumerate(results, 1):
                 advance(1, further=[1.0] * (done > expected))
@@ -76,8 +83,7 @@ class WorkerStaging(Staging):
             for number, job in enumerate(jobs)
             for key in [f"{stem}.{number}"]
         )
-        artifacts = (call() for call in calls) if here else self._executor.in_order(calls)
-        return map(output_of, self._results(title, artifacts, expected))
+        return map(output_of, self._results(title, calls, expected, here))
 
     def map(self, title: str, calls: Sequence[Callable[[], T]]) -> list[T]:
-        return [*self._results(title, self._executor.in_order(calls), len(calls))] if calls else []
+        return [*self._results(title, calls, len(calls))] if calls else []
