@@ -12,8 +12,10 @@ from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.problem import Problem, check_k, rows_to_cluster
 from narrows.model.sweep import BEST, Ladder, MethodConfig, Sweep
-from narrows.model.versions import raised_versions
+from narrows.model.versions import STILL_VALID, raised_versions
 from narrows.selection.ladder import LOWEST
+from narrows.store.root import Store
+from narrows.store.runs import scan_runs
 
 log = logging.getLogger(__name__)
 
@@ -93,3 +95,18 @@ def with_ladders(sweep: Sweep, ladders: dict[str, Ladder]) -> Sweep:
     """Return a sweep whose methods are fitted at the k of their ladders."""
     ks = {LOWEST, *(k for ladder in ladders.values() for k in ladder["tried"])}
     return replace(sweep, ks=tuple(sorted(ks)), ladders=ladders)
+
+
+def with_stored_versions(sweep: Sweep, store: Store) -> Sweep:
+    """Give a method its earlier version, if that is still valid and spares all its fits."""
+
+    def is_done(config: MethodConfig) -> bool:
+        return not scan_runs(store, replace(sweep, configs=(config,)).planned).missing
+
+    configs = [*sweep.configs]
+    for number, config in enumerate(configs):
+        if config.method in STILL_VALID and store.exists and not sweep.ladders:
+            earlier = replace(config, version=STILL_VALID[config.method])
+            if is_done(earlier) and not is_done(config):
+                configs[number] = earlier
+    return replace(sweep, configs=tuple(configs))

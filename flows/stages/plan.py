@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from narrows.flows.config.resolve import sweep_of
+from narrows.flows.config.resolve import sweep_of, with_stored_versions
 from narrows.flows.resources.memory import check_memory, memory_for
 from narrows.flows.resources.tasks import sweep_seconds
 from narrows.flows.stages.search_k import search_k
@@ -16,7 +16,7 @@ def plan(workspace: Workspace, dataset: str, identity: dict[str, Any]) -> str:
     """Store the sweep and return its id. Raise InputError if it would not fit in memory."""
     store, config, executor = workspace.store, workspace.config, workspace.executor
     data = open_dataset(store, dataset)
-    sweep = sweep_of(config, data)
+    sweep = with_stored_versions(sweep_of(config, data), store)
     if sweep.ladders:
         sweep = search_k(workspace, data, sweep)
     executor.expect(sweep_seconds(sweep, data.metadata))

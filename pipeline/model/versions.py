@@ -19,6 +19,10 @@ VERSIONS = {
     "report": 2,  # report/
 }
 
+# These earlier versions of methods were slower, but not wrong. A sweep whose runs are all stored
+# under one of them is not fitted again. Remove a method's entry when its results are corrected.
+STILL_VALID = {"ib": 2, "id": 2, "dib": 2, "em": 2}
+
 
 def raised_versions(stages: Iterable[str]) -> dict[str, int]:
     """Return the version of each of `stages` that has been raised above `RELEASED`."""

@@ -45,8 +45,10 @@ def test_the_further_matrices_of_format_1(format_1):
 
 def test_a_sweep_of_format_1_goes_on_without_refitting(format_1, narrows_cli, tmp_path):
     corpus = write_corpus(tmp_path / "corpus.jsonl", documents(12))
-    command = "run", corpus, "-o", format_1, "-m", "sib", "-k", "2,4", "--label-column", "label"
-    assert "4 already done, 2 to do" in narrows_cli(*command, "--restarts", 3).ok().err
+    command = "run", corpus, "-o", format_1, "-m", "sib,ib", "-k", "2,4", "--label-column", "label"
+    assert "8 already done, 0 to do" in narrows_cli(*command, "--restarts", 2).ok().err
+    # Restarts of two versions of `ib` are never mixed.
+    assert "4 already done, 8 to do" in narrows_cli(*command, "--restarts", 3).ok().err
     assert Store(format_1).format == 1
     assert len([*format_1.glob("runs/*/rows")]) == len([*format_1.glob("runs/*-*")])
     narrows_cli("verify", format_1).ok()
