@@ -1,15 +1,16 @@
 """The outputs of the jobs that read a large input. They are checkpoints, until it is stored."""
 
 import io
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 from numpy.lib.format import read_array, write_array
 
-from narrows.errors import DamageError
+from narrows.errors import DamageError, TransientError
 from narrows.matrix.scratch.files import Arrays
+from narrows.matrix.scratch.folders import is_full
 from narrows.matrix.scratch.staging import Job, Output
 from narrows.store.artifacts import (
     Artifact,
@@ -25,6 +26,17 @@ from narrows.store.storage.objects import Objects
 PREFIX = "ingest"  # the start of their keys
 
 
+@contextmanager
+def _naming_store(objects: Objects) -> Iterator[None]:
+    """Name the store if it is full. A reader would otherwise blame the temporary folder."""
+    try:
+        yield
+    except OSError as error:
+        if is_full(error):
+            raise TransientError(f"The store {objects.url} is full ({error.strerror}).") from None
+        raise
+
+
 def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Artifact:
     """Run a job and store its output, unless one of the earlier `attempts` is intact."""
     for path in attempts:
@@ -37,11 +49,14 @@ def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Ar
         content = io.BytesIO()
         for array in arrays:
             write_array(content, array, allow_pickle=False)
-        draft.put(f"{len(groups)}.npy", content.getvalue())
+        with _naming_store(objects):
+            draft.put(f"{len(groups)}.npy", content.getvalue())
         groups.append(len(arrays))
         return len(groups) - 1
 
-    return draft.commit({"facts": job(put), "groups": groups})
+    facts = job(put)
+    with _naming_store(objects):
+        return draft.commit({"facts": facts, "groups": groups})
 
 
 def _load(artifact: Artifact, name: str, arrays: int) -> Arrays:

@@ -152,7 +152,7 @@ def test_a_full_temporary_folder_is_named(tmp_path):
     with zipfile.ZipFile(tmp_path / "sound.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("t.txt", "red fox\n" * 100_000)
     (tmp_path / "m.npy.gz").write_bytes(gzip.compress(bytes(2**21)))
-    np.save(tmp_path / "m.npy", np.ones((2000, 500)))
+    np.save(tmp_path / "m.npy", np.ones((8000, 500)))
     script = 'mount -t tmpfs -o size=1m none "$TMPDIR"; head -c 900k /dev/zero > "$TMPDIR/x"; "$@"'
     for name in "sound.zip", "m.npy.gz", "m.npy":
         command = NARROWS, "run", tmp_path / name, "-o", tmp_path / "out", "--cluster", "none"
