@@ -32,14 +32,19 @@ class _Opaque:
     """A wrapper that keeps Dask from searching a long list for futures or for task keys."""
 
     def __init__(self, value: Any) -> None:
-        self.value = value
+        self.value, self._token = value, uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        """Spare older versions of Dask from pickling the value again, only to name it."""
+        return self._token
 
 
-def _call(version: str, function: Callable[..., Any], arguments: _Opaque) -> _Opaque | None:
+def _call(version: str, call: _Opaque) -> _Opaque | None:
     """Run a task on a worker, which may have joined since the versions were checked."""
     if version != narrows.__version__:
         raise _version_error(version, {f"worker {get_worker().name}": narrows.__version__})
-    value = function(*arguments.value)
+    function, arguments = call.value
+    value = function(*arguments)
     return None if value is None else _Opaque(value)
 
 
@@ -90,7 +95,7 @@ class DaskBackend:
         self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
     ) -> Any:
         place = {"workers": [worker], "allow_other_workers": True} if worker else {}
-        call = narrows.__version__, function, _Opaque(arguments)
+        call = narrows.__version__, _Opaque((function, arguments))
         key = f"{getattr(function, '__name__', 'task')}-{uuid4().hex}"
         with self._connected():
             return self._client.submit(_call, *call, key=key, priority=priority, **place)
