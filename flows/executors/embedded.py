@@ -26,6 +26,7 @@ WORKER_SETTINGS: dict[str, Any] = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.system-monitor.disk": False,
+    "distributed.admin.system-monitor.interval": "5s",
     # So does checking for a stalled event loop every 20 ms, which reports only stalls of 3 s.
     "distributed.admin.tick.interval": "500ms",
     # Dask manages none of a worker's memory here, so one that paused would never resume.

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import chain, islice
-from typing import Any, Protocol, cast
+from itertools import islice
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,6 +25,8 @@ from narrows.matrix.staged_rows import StagedRows
 from narrows.matrix.validation import check_matrix, check_shape, check_values
 from narrows.model.keys import content_key
 from narrows.model.settings import Scale
+
+T = TypeVar("T")
 
 PIECE = 2**14  # the number of rows of an annotation that are read at a time
 
@@ -62,6 +64,27 @@ class InputData:
             raise
 
 
+@dataclass(frozen=True)
+class RowNumbers:
+    """The ids of rows that were given none, in stored order. Any job can make them for itself."""
+
+    count: int
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(stored_order(self.count).data)
+
+
+def in_pieces(column: Iterable[Any]) -> Iterator[list[str]]:
+    """Yield an annotation's values as text, `PIECE` rows at a time."""
+    values = iter(column)
+    while piece := [*map(str, islice(values, PIECE))]:
+        yield piece
+
+
+def _piece_keys(column: Iterable[Any]) -> list[str]:
+    return [*map(content_key, in_pieces(column))]
+
+
 class AnyDataset(Protocol):
     """What planning needs of a data set, whether it is stored or has only been read."""
 
@@ -87,7 +110,7 @@ class Dataset:
 
     matrices: dict[str, Matrix]
     position: Ints
-    rows: dict[str, Sequence[Any]]  # in stored order
+    rows: dict[str, Iterable[Any]]  # in stored order
     columns: list[str]
     tokeniser: dict[str, Any] | None
     classes: dict[str, int] | None
@@ -95,18 +118,17 @@ class Dataset:
     staged: dict[str, StagedRows]  # the matrices that `staging` holds, by name
     staging: Staging
 
-    def annotation(self, name: str) -> Iterator[list[str]]:
-        """Yield an annotation's values in stored order, `PIECE` rows at a time."""
-        column = self.rows[name]
-        values = iter(column.data if isinstance(column, np.ndarray) else column)
-        while piece := [*map(str, islice(values, PIECE))]:
-            yield piece
+    def on_column(self, name: str, function: Callable[[Iterable[Any]], T]) -> T:
+        """Call a function on an annotation, in a job if that need not carry the values along."""
+        if isinstance(column := self.rows[name], RowNumbers):
+            return self.staging.map("Numbering rows", [partial(function, column)])[0]
+        return function(column)
 
     def matrix(self, name: str) -> Matrix:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
         if name in self.matrices:
             return self.matrices[name]
-        return class_matrix(*encode_classes(chain.from_iterable(self.annotation(name))))
+        return class_matrix(*encode_classes(self.rows[name]))
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -125,7 +147,7 @@ class Dataset:
     @cached_property
     def key(self) -> str:
         """Return the content key of the whole data set, including its metadata."""
-        rows = {name: [*map(content_key, self.annotation(name))] for name in self.rows}
+        rows = {name: self.on_column(name, _piece_keys) for name in self.rows}
         names = self.columns, self.second_columns
         return content_key(self.digests, rows, names, self.tokeniser, self.classes)
 
@@ -194,14 +216,15 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
     except InputError as error:
         raise InputError(f"{error}{data.advice}") from None
     matrix = matrices[MAIN]
-    if not any(block.data.any() for _, block in matrix.blocks()):
+    # Staged rows have no stored zeros.
+    if not (matrix.indptr[-1] if staged else any(b.data.any() for _, b in matrix.blocks())):
         if DIRECTED in matrices:
             raise InputError(
                 f"The two directions of every pair in {source} cancel. Keep only the positive one."
             )
         where = " off its diagonal" if data.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
-    rows: dict[str, Sequence[Any]] = {"id": cast(Sequence[int], position)}
+    rows: dict[str, Iterable[Any]] = {"id": RowNumbers(len(position))}
     rows |= {name: _in_stored_order(column, position) for name, column in data.rows.items()}
     if data.kind in SQUARE:
         columns = [*map(str, rows["id"])]

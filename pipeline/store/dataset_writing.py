@@ -1,12 +1,13 @@
 """Writing a data set to the store, in the layout of AnnData."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from narrows.matrix.kinds import SECOND
-from narrows.model.dataset import Dataset
+from narrows.model.dataset import Dataset, in_pieces
 from narrows.store.artifacts import Draft
 from narrows.store.datasets import StoredDataset, matrix_path
 from narrows.store.matrices import write_matrix, write_staged
@@ -23,6 +24,11 @@ def _write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str
     draft.stream(name, length, arrays, name.split("/")[-2], _encoding("string-array", "0.2.0"))
 
 
+def _write_column(draft: Draft, name: str, length: int, column: Iterable[Any]) -> Draft:
+    _write_texts(draft, name, length, in_pieces(column))
+    return draft
+
+
 def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
     index, *others = columns
     draft.group(name, {**_encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
@@ -32,7 +38,8 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     numbers = _encoding("array", "0.2.0")
     _write_frame(draft, "obs", [*dataset.rows, "position"])
     for name in dataset.rows:
-        _write_texts(draft, f"obs/{name}", len(dataset.position), dataset.annotation(name))
+        write = partial(_write_column, draft.branch(), f"obs/{name}", len(dataset.position))
+        draft.merge(dataset.on_column(name, write))
     draft.array("obs/position", dataset.position, ["obs"], numbers)
     _write_frame(draft, "var", ["name"])
     _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
