@@ -20,6 +20,10 @@ class Capacity(NamedTuple):
     threads: int  # per worker
     memory: int | None  # bytes per worker, or None if there is no limit
 
+    def has_room(self, need: float) -> bool:
+        """Return whether a worker may fill so many bytes."""
+        return not self.memory or need <= USABLE * self.memory
+
 
 def memory_below_pause(limit: int | None, pause: float | None) -> int | None:
     """Return the limit to plan with for a worker that pauses at a share of its true limit.

@@ -128,7 +128,7 @@ def summary_fits(
     """Return whether a worker has room for the summary. Otherwise the main process makes it."""
     need = BASE_BYTES + summary_memory(metadata, sweep, memory)
     need += min(memory.cacheable, memory.cache(capacity))
-    return not capacity.memory or need <= USABLE * capacity.memory
+    return capacity.has_room(need)
 
 
 def command_memory(
@@ -147,8 +147,7 @@ def command_memory(
 
 def has_room_to_read(capacity: Capacity) -> bool:
     """Return whether workers can run the jobs of ingest. Otherwise the main process runs them."""
-    need = BASE_BYTES + capacity.threads * READING_BYTES
-    return not capacity.memory or need <= USABLE * capacity.memory
+    return capacity.has_room(BASE_BYTES + capacity.threads * READING_BYTES)
 
 
 def graph_memory(metadata: Mapping[str, Any]) -> Memory:
@@ -160,8 +159,9 @@ def graph_memory(metadata: Mapping[str, Any]) -> Memory:
 def check_memory(memory: Memory, capacity: Capacity, sweep: Sweep) -> None:
     """Raise InputError, with remedies, if the sweep's largest fit needs more than a worker has."""
     need = memory.minimum(capacity.threads)
-    if not capacity.memory or need <= USABLE * capacity.memory:
+    if capacity.has_room(need):
         return
+    assert capacity.memory
     gigabytes = -(-int(need / USABLE) // 10**8) / 10  # rounded up to a tenth
     remedies = [f"give each worker {gigabytes:g}GB of memory"]
     if capacity.threads > 1:

@@ -94,7 +94,7 @@ def open_matrices(
     """Open the main matrix, the further inputs in `names`, and the graph at a path, if any."""
     store, dataset = open_stored(context)
     with _lock:
-        matrices = {name: dataset.matrix(name) for name in (MAIN, *names)}
+        matrices = dataset.with_inputs(names)
         if graph:
             matrices[GRAPH] = _open_graph(context.url, graph)
     return store, matrices

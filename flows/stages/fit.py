@@ -37,9 +37,9 @@ def fit(workspace: Workspace, sweep: str, graphs: dict[str, str]) -> None:
     name = f"Sweep {sweep}, shard {options.shard}" if options.shard else f"Sweep {sweep}"
     log.info(f"{name}: {counted(restarts, 'run')}, {done} already done, {restarts - done} to do.")
     if status.missing:
-        context = workspace.task_context(reader.dataset, reader.sweep, graphs)
-        selector = None if options.shard else workspace.selector(sweep, graphs)
-        status = complete(workspace, context, wanted, status, reader.dataset, selector)
+        selector = workspace.selector(sweep, graphs)
+        follower = None if options.shard else selector
+        status = complete(workspace, selector.context, wanted, status, reader.dataset, follower)
     if not options.shard:
         reader.run_status = status  # This spares the later stages another scan.
 

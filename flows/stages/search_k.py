@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 def _largest_k(data: StoredDataset, config: MethodConfig) -> int:
     """Return the largest k that a method accepts and that leaves a few rows for each cluster."""
     method = find_method(config.method)
-    matrices = {name: data.matrix(name) for name in (MAIN, *config.inputs)}
+    matrices = data.with_inputs(config.inputs)
 
     def is_refused(k: int) -> bool:
         try:

@@ -30,7 +30,7 @@ class Selector:
     def __init__(
         self, store: Store, executor: Executor, context: TaskContext, sweep: Sweep
     ) -> None:
-        self._executor, self._context, self._sweep = executor, context, sweep
+        self._executor, self.context, self._sweep = executor, context, sweep
         self._stored = store.collection("derived")
         self._wanted = Counter((run.config.name, run.k) for run in sweep.runs)
         self._contests = {
@@ -65,7 +65,7 @@ class Selector:
             parents = [self._runs[parent.key] for parent in step.parents]
             # More steps wait for this one, so it goes ahead of the restarts of the same k.
             cost = self._pending[step] = 1 + fit_cost(config.method, step.k)
-            call = Call(derive_run, (self._context, config, step, parents), cost)
+            call = Call(derive_run, (self.context, config, step, parents), cost)
             self._executor.start(call, partial(self._end, config, step))
 
     def _report(self, config: MethodConfig, step: Step, derived: StoredResult) -> list[Step]:

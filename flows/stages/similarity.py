@@ -14,8 +14,7 @@ from narrows.flows.resources.memory import graph_memory
 from narrows.flows.resources.tasks import PAIR_COST, seconds
 from narrows.flows.stages.context import Host, TaskContext, open_matrices, open_stored
 from narrows.flows.stages.workspace import Workspace
-from narrows.kernels.arrays import Block
-from narrows.matrix.blocked import Matrix, as_csr, in_memory
+from narrows.matrix.blocked import as_csr, in_memory
 from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP, MAIN
 from narrows.matrix.scratch.staging import HERE, Put
@@ -64,14 +63,13 @@ def assemble_graph(
         advice.append(underflow_advice(band, spec))
         return put_rows(put, band)
 
-    found = bands(lambda: (as_csr(b, rows) for a in lists for b in _blocks(read_square(a))), spec)
+    def listed() -> Iterator[csr_array]:
+        return (as_csr(block, rows) for a in lists for _, block in read_square(a).blocks_once())
+
+    found = bands(listed, spec)
     outputs = HERE.run("Graph", (partial(keep, band) for band in found))
     graph = StagedRows.of("similarities", (rows, rows), outputs).matrix()
     return save_square(store, "graphs", key, graph, asdict(spec)), next(filter(None, advice), None)
-
-
-def _blocks(matrix: Matrix) -> Iterator[Block]:
-    return map(matrix.read, range(len(matrix.bounds) - 1))  # This bypasses the cache.
 
 
 def store_graph(

@@ -43,6 +43,10 @@ class Matrix:
         for b in range(len(self.bounds) - 1):
             yield self.span(b), self.block(b)
 
+    def blocks_once(self) -> Iterator[tuple[slice, Block]]:
+        """Do as `blocks` does, but bypass the cache, for a matrix that is read only once."""
+        return ((self.span(b), self.read(b)) for b in range(len(self.bounds) - 1))
+
     def block(self, b: int) -> Block:
         return self.cache.get(self.name, b, self.read, int(self.indptr[-1]))
 

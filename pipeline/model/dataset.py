@@ -179,10 +179,10 @@ def _arranged(
     """Return the validated and shuffled matrices, the staged ones, and the rows' positions."""
     kind = data.kind
     if isinstance(data.values, CooStream):
-        check_shape(data.values.shape, source)
         if kind not in SQUARE:
             rows = data.staged(source, stored_kind(kind), staging)
             return {MAIN: rows.matrix()}, {MAIN: rows}, stored_order(rows.shape[0])
+        check_shape(data.values.shape, source)
     values = data.whole(source)
     matrix, position = arrange(values, kind, data.scale)
     matrices = {MAIN: matrix}

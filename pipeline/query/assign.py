@@ -79,7 +79,7 @@ class _Fit(NamedTuple):
         The unseen mass in each column and the whole mass follow.
         """
         method, values, places = find_method(self.config.method), band(), self.places
-        matrices = {name: self.dataset.matrix(name) for name in (MAIN, *self.config.inputs)}
+        matrices = self.dataset.with_inputs(self.config.inputs)
         fitted = matrices[MAIN]
         if fitted.kind == "counts":  # A column that is empty in the fitted rows counts as unseen.
             places = np.where(column_sums(fitted, presence=True)[places] == 0, -1, places)

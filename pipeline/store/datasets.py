@@ -5,6 +5,7 @@ The code for matrices is imported on first use, since it takes longer than a who
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,7 @@ class StoredDataset:
         # If the input was text, these settings tokenise new text in the same way.
         self.tokeniser: dict[str, Any] | None = artifact.record["tokeniser"]
         self.metadata: dict[str, Any] = artifact.record["matrices"][MAIN]
+        self._classes: dict[str, tuple[Labels, list[str]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to a worker as an address. Its tasks there share what they have read."""
@@ -64,11 +66,17 @@ class StoredDataset:
             self.matrices[name] = class_matrix(*self.encode_classes(name))
         return self.matrices[name]
 
+    def with_inputs(self, names: Iterable[str]) -> dict[str, Matrix]:
+        """Return the main matrix and some further inputs, by name, as a `Problem` takes them."""
+        return {name: self.matrix(name) for name in (MAIN, *names)}
+
     def encode_classes(self, annotation: str) -> tuple[Labels, list[str]]:
         """Return each stored row's class number in an annotation, and the names of the classes."""
         from narrows.matrix.classes import encode_classes
 
-        return encode_classes(self.artifact.read(f"obs/{annotation}"))
+        if annotation not in self._classes:
+            self._classes[annotation] = encode_classes(self.artifact.read(f"obs/{annotation}"))
+        return self._classes[annotation]
 
     @cached_property
     def second_columns(self) -> NDArray[Any]:

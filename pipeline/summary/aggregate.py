@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from narrows.kernels.arrays import Float32Array
-from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import contingency
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
@@ -73,7 +72,7 @@ def describe(dataset: StoredDataset, sweep: Sweep, subject: Subject) -> Describe
     if config.is_tree:
         return summarise_tree(dataset, sweep, config, kept, restarts, subject.advice)
     method, labels, batches = find_method(config.method), kept.labels(), np.array(subject.batches)
-    problem = Problem(_matrices(dataset, config), method.params.parse(config.params), k, 0)
+    problem = Problem(dataset.with_inputs(config.inputs), method.params.parse(config.params), k, 0)
     k = k or int(labels.max()) + 1
     stable = stability(labels, (restart.labels() for restart in subject.witnesses))
     per_cluster = {name: kept.artifact.read(name) for name in method.outputs.cluster_columns}
@@ -138,10 +137,6 @@ def _recommend_k(
     return Recommendation(None, reason)
 
 
-def _matrices(dataset: StoredDataset, config: MethodConfig) -> dict[str, Matrix]:
-    return {name: dataset.matrix(name) for name in (MAIN, *config.inputs)}
-
-
 def _describer(dataset: StoredDataset) -> ClusterDescriber:
     words = dataset.ids[dataset.position].tolist() if dataset.rows_are_words else ()
     return ClusterDescriber(dataset.matrix(MAIN), dataset.columns.tolist(), dataset.position, words)
@@ -152,7 +147,8 @@ def _join_levels(dataset: StoredDataset, pairs: list[tuple[Subject, Any]]) -> Su
     config, advice, describer = pairs[0][0].config, pairs[0][0].advice, _describer(dataset)
     chosen = np.empty((len(pairs), len(dataset.position)), np.int32)
     for row, (subject, level) in zip(chosen, pairs, strict=True):
-        row[dataset.position] = labels = subject.kept.labels()
+        labels = subject.kept.labels()
+        row[:] = to_input_order(labels, dataset.position)
         describer.add_level(level.row["k"], labels, level.clusters)
     levels = as_columns([level.row for _, level in pairs])
     if not any(NOTE in subject.kept.metrics for subject, _ in pairs):
@@ -163,5 +159,5 @@ def _join_levels(dataset: StoredDataset, pairs: list[tuple[Subject, Any]]) -> Su
     )
     tables = levels, describer.clusters(), describer.nodes(advice.k or int(levels["k"][-1]))
     objective = method.objective.describe(method.params.parse(config.params))
-    held_out_unit = unit(method, _matrices(dataset, config))
+    held_out_unit = unit(method, dataset.with_inputs(config.inputs))
     return Summary(chosen, confidence, *tables, advice, objective, held_out_unit)

@@ -31,10 +31,9 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
     is_square = matrix.kind == "similarities"
 
     buffer = CooBuffer()
-    for b in range(len(matrix.bounds) - 1):
-        block = matrix.read(b)  # This bypasses the cache, since each block is read once.
+    for span, block in matrix.blocks_once():
         columns = position[block.indices] if is_square else block.indices.view(np.int32)
-        buffer.add(repeat_per_nonzero(block, position[matrix.span(b)]), columns, block.data)
+        buffer.add(repeat_per_nonzero(block, position[span]), columns, block.data)
     found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
     rows = {name: values.tolist() for name, values in found.items() if values is not None}
     names = None if is_square else dataset.columns.tolist()

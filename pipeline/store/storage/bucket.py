@@ -9,6 +9,10 @@ from narrows.errors import InputError, StoreAccessError
 from narrows.store.storage import s3
 from narrows.store.storage.known_objects import KnownObjects
 
+# Other prefixes are listed in depth, for the ETags that `KnownObjects` needs. Every task lists the
+# checkpoints, and the parts of one large input there may be a hundred thousand objects.
+_SHALLOW = "", "checkpoints"
+
 
 class Bucket:
     """An implementation of `Objects` for a prefix in an S3 bucket."""
@@ -76,8 +80,9 @@ class Bucket:
 
     def children(self, name: str) -> list[str]:
         """List a prefix, skipping the nameless object that a console's "new folder" creates."""
-        if not name:
-            return [found["name"] for found in self._listing("", Delimiter="/") if found["name"]]
+        if name in _SHALLOW:
+            self.known.listed(name, {})
+            return [found["name"] for found in self._listing(name, Delimiter="/") if found["name"]]
         etags = {found["name"]: found.get("ETag", "") for found in self._listing(name)}
         self.known.listed(name, {f"{name}/{below}": etag for below, etag in etags.items()})
         return list(dict.fromkeys(below.partition("/")[0] for below in etags if below))
