@@ -2,12 +2,15 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact --all-extras --python $(PYTHON)
+# The extra `embed` brings PyTorch, which only `test-model` and the benchmarks need.
+EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc
+SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact $(EXTRAS) --python $(PYTHON)
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 PYTEST := $(BIN)/pytest $(PARALLEL)
 NEWEST_PYTHON ?= 3.14
+TORCH ?= torch==2.13.0
 
-.PHONY: install demo test test-slow test-services test-real-data test-lowest test-newest lint docs benchmark
+.PHONY: install demo test test-slow test-services test-model test-real-data test-lowest test-newest lint docs benchmark
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "narrows needs Python 3.11 or later: make PYTHON=python3.11 ...")'
@@ -19,7 +22,7 @@ install: $(UV)
 	@$(BIN)/python -m compileall -q build/*/narrows  # uv leaves out an editable package
 
 demo: install
-	$(BIN)/narrows demo --prefect
+	$(BIN)/narrows demo --themes --prefect
 
 # The files keep their order, which puts those that run whole commands first.
 test: install
@@ -32,6 +35,14 @@ test-services: install
 	tests/install-services
 	$(BIN)/pytest -n 2 --dist loadfile tests/services $(ARGS)
 
+# This downloads a model. It has its own environment, in which pip takes a CPU build if it knows one.
+test-model: $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/$@
+	.tools/bin/python -m pip --python .tools/$@ install --quiet $(TORCH)
+	$(UV) build --quiet --clear --python .tools/$@ --out-dir .tools/$@/dist
+	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev "$$(ls .tools/$@/dist/*.whl)[embed]"
+	.tools/$@/bin/pytest tests/model $(ARGS)
+
 # NARROWS_DATA=folder make test-real-data
 test-real-data: install
 	$(PYTEST) tests/real_data $(ARGS)
@@ -42,7 +53,7 @@ test-lowest: INTERPRETER := $(PYTHON)
 test-newest: INTERPRETER := $(NEWEST_PYTHON)
 test-lowest test-newest: $(UV)
 	$(UV) venv --quiet --clear --python $(INTERPRETER) .tools/$@
-	$(UV) pip compile --quiet --python .tools/$@ --all-extras $(VERSIONS) pyproject.toml > .tools/$@/pins.txt
+	$(UV) pip compile --quiet --python .tools/$@ $(EXTRAS) $(VERSIONS) pyproject.toml > .tools/$@/pins.txt
 	$(UV) build --quiet --python .tools/$@ --out-dir .tools/$@/dist
 	$(UV) pip install --quiet --compile-bytecode --python .tools/$@ -r .tools/$@/pins.txt --group dev .tools/$@/dist/*.whl
 	.tools/$@/bin/pytest $(PARALLEL) --no-loadscope-reorder $(ARGS)
@@ -57,5 +68,5 @@ docs: install
 
 # make benchmark ARGS="sib corpus.jsonl.gz -k 20"
 benchmark: $(UV)
-	$(SYNC) --group peers
+	$(SYNC) --group peers $(if $(filter themes,$(firstword $(ARGS))),--group bertopic)
 	$(BIN)/python -m benchmarks $(ARGS)

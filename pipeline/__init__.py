@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from narrows.estimators.ib import InformationBottleneck
     from narrows.estimators.pairwise import PairwiseClustering
     from narrows.estimators.sib import SIB
+    from narrows.flows.library.sweep import sweep
+    from narrows.flows.library.themes import Themes
     from narrows.neighbours.in_process import similarity
     from narrows.results import open_store
 
@@ -25,9 +27,11 @@ __all__ = [
     "InformationBottleneck",
     "InputError",
     "PairwiseClustering",
+    "Themes",
     "__version__",
     "open_store",
     "similarity",
+    "sweep",
 ]
 
 # Each name is imported on first use. Importing scikit-learn alone takes over a second, which every
@@ -41,6 +45,8 @@ _MODULE_OF = {
     "InformationBottleneck": "narrows.estimators.ib",
     "InputError": "narrows.errors",
     "PairwiseClustering": "narrows.estimators.pairwise",
+    "Themes": "narrows.flows.library.themes",
+    "sweep": "narrows.flows.library.sweep",
     "open_store": "narrows.results",
     "similarity": "narrows.neighbours.in_process",
 }

@@ -13,6 +13,7 @@ _home = tempfile.TemporaryDirectory(prefix="narrows-prefect-")
 os.environ.update(
     PREFECT_HOME=_home.name, PREFECT_SERVER_ANALYTICS_ENABLED="false", DO_NOT_TRACK="1"
 )
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"  # It logs after pytest ends.
 os.environ.pop("PREFECT_API_URL", None)
 # pytest has a process for each core, so these libraries' own threads would only spin.
@@ -75,7 +76,7 @@ def narrows_cli(scheduler, capsysbinary):
         own_cluster = {"--workers", "--scheduler", "--memory-limit", "--cluster", "--shard"} & set(
             arguments
         )
-        if arguments[0] in ("run", "rerun", "demo", "similarity") and not own_cluster:
+        if arguments[0] in ("run", "themes", "rerun", "demo", "similarity") and not own_cluster:
             arguments += ["--scheduler", scheduler]
         capsysbinary.readouterr()
         code = main(arguments)

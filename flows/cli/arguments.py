@@ -8,7 +8,7 @@ from narrows import __version__
 from narrows.io.export.tables import ENCODERS
 from narrows.query.exports import EXPORTS
 
-_WITH_SETTINGS = "run", "similarity", "demo", "assign", "rerun", "serve"
+_WITH_SETTINGS = "themes", "run", "similarity", "demo", "assign", "rerun", "serve"
 
 
 def _add_choice(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="narrows",
         description="Find the themes in large sparse co-occurrence data.",
-        epilog="Start with: narrows run corpus.jsonl -o out",
+        epilog="Start with: narrows themes corpus.jsonl -o out",
     )
     parser.add_argument("--version", action="version", version=f"narrows {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -49,10 +49,14 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
             added.add_argument("--sweep", metavar="ID", help="by default, the one last asked for")
         return added
 
-    run = command("run", "Cluster an input into a store, doing only what the store lacks.")
-    run.usage = "%(prog)s INPUT -o STORE [options]"
-    run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
-    run.add_argument("--dry-run", action="store_true", help="only estimate tasks, time and memory")
+    for run in (
+        command("themes", "Find the themes of an input, and name them."),
+        command("run", "Cluster an input into a store, doing only what the store lacks."),
+    ):
+        run.usage = "%(prog)s INPUT -o STORE [options]"
+        run.add_argument("--config", metavar="FILE.toml", help="settings; flags override them")
+        text = "only estimate tasks, time and memory"
+        run.add_argument("--dry-run", action="store_true", help=text)
 
     graph = command("similarity", "Find each row's nearest neighbours, and export that graph.")
     graph.usage = "%(prog)s INPUT -o STORE [options]"
@@ -65,6 +69,8 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
 
     demo = command("demo", "Cluster the paragraphs of the State of the Union addresses.")
     demo.add_argument("-o", "--output", metavar="STORE", default="narrows-demo")
+    text = "name their themes; without this, three methods are compared"
+    demo.add_argument("--themes", action="store_true", default=None, help=text)
 
     status = command("status", "Say what a store holds and what is missing.", reads_store=True)
     status.add_argument("--json", action="store_true", help="print JSON")

@@ -1,7 +1,7 @@
 """The flags that are made from groups of settings, for the commands that take them."""
 
 import argparse
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from narrows.flows.cli.flags import as_flags, flags_of
@@ -16,6 +16,10 @@ USUAL = (
     *("input", "output", "k", "methods", "restarts", "seed", "params"),
     *("text_column", "id_column", "label_column", "stop_words", "workers"),
 )
+USUAL_FOR_THEMES = (
+    *("input", "output", "k", "min_size", "language", "keep_words", "drop_words"),
+    *("embed", "embeddings", "text_column", "id_column", "workers"),
+)
 # What argparse needs to know of a setting, where that does not follow from its type.
 _KEYWORDS: dict[str, dict[str, Any]] = {
     "input": {"nargs": "?", "metavar": "INPUT"},
@@ -27,6 +31,11 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     "params": {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"},
     "job_options": {"action": "append", "metavar": "KEY=VALUE", "dest": "job_options"},
     "shard": {"metavar": "I/N"},
+    "language": {"metavar": "NAME"},
+    "keep_words": {"metavar": "A,B"},
+    "drop_words": {"metavar": "A,B"},
+    "embed": {"nargs": "?", "const": True, "metavar": "MODEL"},
+    "embeddings": {"metavar": "FILE_OR_COLUMN"},
 }
 
 
@@ -48,6 +57,7 @@ def _add(
     only: Iterable[str] | None = None,
     without: Collection[str] = (),
     show_defaults: bool = True,
+    replaced: Mapping[str, dict[str, str]] = {},
 ) -> None:
     """Add a titled group with a flag for each field of `settings`, or for some of them."""
     group = parser.add_argument_group(title)
@@ -58,7 +68,10 @@ def _add(
             default = ",".join(map(str, default))
         if show_defaults and isinstance(default, str | int | float) and default != "":
             text += f" (default: {default})"
-        group.add_argument(*flags_of(name), help=as_flags(text), **_keywords(settings, name))
+        keywords: dict[str, Any] = (
+            {"help": as_flags(text)} | _keywords(settings, name) | replaced.get(name, {})
+        )
+        group.add_argument(*flags_of(name), **keywords)
 
 
 def _add_input(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
@@ -67,9 +80,27 @@ def _add_input(parser: argparse.ArgumentParser, without: Collection[str] = ()) -
         _add(parser, title, settings, without=without)
 
 
+def _add_themes(parser: argparse.ArgumentParser) -> None:
+    """Add the flags of `run` that apply to a tree, with the defaults of the preset."""
+    languages = ", ".join(Config.choices("language"))
+    replaced = {
+        "k": {"metavar": "K", "help": "the number of themes; by default narrows finds it"},
+        "min_size": {"help": "the fewest rows in a theme"},
+        "language": {"help": f"of the texts, by default the first of: {languages}"},
+        "restarts": {"help": "how many independent fits vote; by default 5, or 10 with -k"},
+    }
+    _add(parser, "usual options", Config, only=USUAL_FOR_THEMES, replaced=replaced)
+    _add(parser, "sweep", SweepOptions, only=("restarts", "seed", "params"), replaced=replaced)
+    for title, settings in INPUT_GROUPS.items():
+        _add(parser, title, settings, without=USUAL_FOR_THEMES, show_defaults=False)
+    _add(parser, "compute", ComputeOptions, without=USUAL_FOR_THEMES)
+
+
 def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
     """Add a command's groups of settings to its parser."""
     match command:
+        case "themes":
+            _add_themes(parser)
         case "run":
             _add(parser, "usual options", Config, only=USUAL)
             _add(parser, "sweep", SweepOptions, without=USUAL)

@@ -10,7 +10,7 @@ from narrows.methods.registry import find_method, methods_that
 from narrows.model.graph import GraphSpec
 from narrows.model.method import Method
 from narrows.model.problem import MIN_SIZE, KColumnsParams, MinSizeParams, RowWeightParams
-from narrows.model.sweep import CONSENSUS, K_COLUMNS, MethodConfig
+from narrows.model.sweep import CONSENSUS, K_COLUMNS, STABLE, MethodConfig
 
 MAX_RUNS = 1_000_000
 
@@ -36,9 +36,12 @@ def method_configs(config: Config) -> tuple[MethodConfig, ...]:
     _check_use(
         "`min_size`", config.min_size, methods, lambda m: issubclass(m.params, MinSizeParams)
     )
-    if config.constraints and config.select == CONSENSUS:
+    _check_use("`select='stable'`", config.select == STABLE, methods, lambda m: bool(m.outputs.cut))
+    if config.themes and not (len(methods) == 1 and methods[0].outputs.cut):
+        raise InputError("`themes` names the leaves of a tree. Give `methods='tree'` alone.")
+    if config.constraints and config.select in (CONSENSUS, STABLE):
         raise InputError(
-            "A consensus could break the `constraints`. Leave out `select='consensus'`."
+            f"A consensus could break the `constraints`. Leave out `select={config.select!r}`."
         )
     # Every method must take constraints: a result that ignored them would seem to satisfy them.
     for one in methods:

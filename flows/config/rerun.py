@@ -8,7 +8,7 @@ from narrows.errors import InputError, NarrowsError
 from narrows.flows.config.sweep import SIDE_FILES, Config
 from narrows.io.input_files import InputFiles
 from narrows.io.locate.urls import is_url
-from narrows.io.options import FileOptions, ReadOptions
+from narrows.io.options import FileOptions, ReadOptions, is_vector_file
 from narrows.methods.registry import find_method
 from narrows.query.reader import SweepReader
 
@@ -39,7 +39,7 @@ def _has_changed(config: Mapping[str, Any], identity: Mapping[str, Any]) -> bool
     names = config["input"], *config.get("more_inputs", ())
     if not identity["sha256"] or any(map(is_url, names)):
         return False
-    kept = ReadOptions.model_fields.keys() - {*SIDE_FILES, "stop_words"}
+    kept = ReadOptions.model_fields.keys() - {*SIDE_FILES, "stop_words", "embeddings"}
     try:
         options = ReadOptions.parse({key: config[key] for key in kept & config.keys()})
         return bool(InputFiles(names[0], options, {}).identity()["sha256"] != identity["sha256"])
@@ -73,10 +73,17 @@ def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Re
     if reader.dataset.tokeniser and identity.get("settings", {}).get("format") != "narrows":
         # Use the stored stop words, because their file or scikit-learn's list may have changed.
         exact["stop_words"] = reader.dataset.tokeniser["stop_words"]
+        exact["function_words"] = reader.dataset.tokeniser.get("function_words", True)
+    if reader.dataset.landmarks and identity.get("settings", {}).get("format") != "narrows":
+        exact |= {"landmarks": reader.store.url, "landmarks_sweep": reader.sweep.id}
+    if given.get("embed") or given.get("embeddings"):
+        exact |= {"embed": None, "embeddings": None}
     if Path(given["input"]).expanduser().resolve() != Path(old["input"]).resolve():
         dropped = [key for key in _INPUT_SPECIFIC if old.get(key) is not None and key not in given]
         notes += [f"Left out `{key}` {old[key]}, which was for the old input." for key in dropped]
         exact |= {"more_inputs": ()} | dict.fromkeys(_INPUT_SPECIFIC)
+        if is_vector_file(exact.get("embeddings")):
+            exact["embeddings"] = None
         if old["labels"]:
             exact["label_column"] = None
     cleared = {key: None for key in FileOptions.model_fields if given.get(key) == ""}

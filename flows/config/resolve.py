@@ -84,7 +84,7 @@ def sweep_of(config: Config, data: AnyDataset) -> Sweep:
         log.warning("None of these methods uses the second view.")
     warn_about_input(config, data, ks[-1])
     settings = config.restarts, config.seed, config.recombine, held_out
-    sweep = Sweep(data.key, data.fingerprint, methods, ks, *settings)
+    sweep = Sweep(data.key, data.fingerprint, methods, ks, *settings, themes=config.themes)
     if is_auto:
         searching = [method.name for method in methods if method.has_refits]
         sweep = with_ladders(sweep, dict.fromkeys(searching, Ladder(tried=[*ks], chosen=None)))

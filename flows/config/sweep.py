@@ -13,7 +13,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from narrows.errors import InputError
 from narrows.flows.config.compute import TLS_FILES, ComputeOptions, ExecutorOptions
 from narrows.io.locate.urls import without_secrets
-from narrows.io.options import ReadOptions
+from narrows.io.options import ReadOptions, is_vector_file
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
 from narrows.model.sweep import RECOMBINE
@@ -25,7 +25,18 @@ _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
 IN_MEMORY = "data from Python"  # This stands in for the path of an input that is in memory.
 # These settings name files that describe the rows or columns of one particular input.
 SIDE_FILES = ("labels", "second_view", "constraints", "row_names", "column_names")
-_PATHS = ("input", "output", "stop_words", "word_classes", "job_folder", *SIDE_FILES, *TLS_FILES)
+_PATHS = (
+    "input",
+    "output",
+    "stop_words",
+    "word_classes",
+    "job_folder",
+    *SIDE_FILES,
+    *TLS_FILES,
+    "landmarks",
+    "embeddings",
+    "embed",
+)
 
 
 class Places(Settings):
@@ -62,11 +73,13 @@ class SweepOptions(Places):
         description="how many of the best restarts at each k are crossed; with 0, the best is only "
         "polished",
     )
-    select: Literal["best", "consensus"] | None = Field(
+    select: Literal["best", "consensus", "stable"] | None = Field(
         None,
-        description="which partition is kept at each k: that with the best objective, or that on "
-        "which the restarts agree; by default the best, and the consensus for a tree that finds k",
+        description="which partition is kept at each k: that with the best objective, that on "
+        "which the restarts agree, or that at the level of a tree where they agree best; by "
+        "default the best, and the consensus for a tree that finds k",
     )
+    themes: bool = Field(False, description="whether to group and name the leaves of a tree")
     held_out: bool | None = Field(
         None,
         description="whether to refit each k without some rows and score it on them "
@@ -130,6 +143,18 @@ def parse_k(value: Any) -> tuple[int, ...]:
     return tuple(sorted(ks))
 
 
+def _is_local_path(key: str, value: str, folder: Path) -> bool:
+    """Say whether a setting's value is a path, as opposed to a URL, a keyword or another name."""
+    match key:
+        case "stop_words" if value in ("english", "none"):
+            return False
+        case "embeddings" if not is_vector_file(value):
+            return False
+        case "embed":
+            return (folder / Path(value).expanduser()).is_dir()
+    return value != IN_MEMORY and "://" not in value
+
+
 def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Return a copy of the settings in which relative paths are resolved against `folder`."""
     resolved = dict(values)
@@ -137,8 +162,7 @@ def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         resolved["more_inputs"] = [_resolve_paths({"input": p}, folder)["input"] for p in more]
     for key in _PATHS:
         value = values.get(key)
-        is_keyword = value == IN_MEMORY or (key == "stop_words" and value in ("english", "none"))
-        if value and isinstance(value, str) and "://" not in value and not is_keyword:
+        if value and isinstance(value, str) and _is_local_path(key, value, folder):
             resolved[key] = str(folder / Path(value).expanduser())
     return resolved
 

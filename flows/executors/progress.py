@@ -16,6 +16,7 @@ LOG_EVERY = 10.0  # seconds
 LISTENER: ContextVar[Callable[[str, float], None]] = ContextVar(
     "listener", default=lambda title, share: None
 )
+SHOWS_BAR = ContextVar("shows_bar", default=True)
 
 
 def _bar(title: str) -> Any:
@@ -36,7 +37,7 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     costs, total, started = [*costs], sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
     first: tuple[float, float] | None = None  # when the first task ended, and its cost
-    bar = _bar(title) if sys.stderr.isatty() else None
+    bar = _bar(title) if SHOWS_BAR.get() and sys.stderr.isatty() else None
     task = bar and bar.add_task(f"0/{len(costs)}", total=total)
 
     def advance(cost: float, items: int = 1, further: Sequence[float] = ()) -> None:

@@ -22,9 +22,9 @@ from prefect.settings import get_current_settings
 from pydantic import SecretStr
 
 from narrows.errors import InputError, TransientError
-from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.rerun import StoredInput, prepare_rerun
 from narrows.flows.config.sweep import IN_MEMORY, Config
+from narrows.flows.library.sweep import prepare
 from narrows.flows.prefect.artifacts import publish_summary, showing_progress
 from narrows.flows.prefect.retries import no_retry_of_mistakes, retry_options
 from narrows.flows.prefect.run_log import logging_to_prefect
@@ -32,7 +32,7 @@ from narrows.flows.prefect.server_watcher import watch_temporary_server
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.locate.urls import without_secrets
-from narrows.io.source import Source
+from narrows.io.source import Source, split_vectors
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,12 @@ class _SweepFlow(Flow[..., str]):
     """
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        hidden = {} if _is_location(parameters.get("input", "")) else {"input": IN_MEMORY}
+        hidden: dict[str, Any] = (
+            {} if _is_location(parameters.get("input", "")) else {"input": IN_MEMORY}
+        )
+        settings, vectors = split_vectors(parameters.get("settings", {}))
+        if vectors is not None:
+            hidden["settings"] = settings | {"embeddings": IN_MEMORY}
         return super().serialize_parameters(parameters | hidden)
 
     def with_options(self, **options: Any) -> Flow[..., str]:
@@ -129,13 +134,11 @@ def sweep(
     `settings` are the other keys of the config, such as `label_column` or `scheduler`.
     Prefect records a flow's parameters, so give a URL with a password as a `pydantic.SecretStr`.
     """
-    is_location = _is_location(input)
-    given: dict[str, Any] = {"input": input if is_location else IN_MEMORY, "output": output}
-    given |= {"k": k, "restarts": restarts, "seed": seed}
+    given: dict[str, Any] = {"output": output, "k": k, "restarts": restarts, "seed": seed}
     if methods is not None:
         given["methods"] = methods
-    config = with_implied_settings(Config.parse(_reveal(given | settings)))
-    return run_stages(config, None if is_location else Source(IN_MEMORY, config, values=input))
+    place = input.get_secret_value() if isinstance(input, SecretStr) else input
+    return run_stages(*prepare(place, _reveal(given | settings)))
 
 
 @flow(name="narrows-rerun", validate_parameters=False, **retry_options())

@@ -10,9 +10,12 @@ from scipy.sparse import csr_array
 from narrows.errors import InputError, StoreAccessError
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.executors.executor import SMALL_SECONDS, Executor
+from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.worker_staging import WorkerStaging
 from narrows.flows.stages.workspace import Workspace
+from narrows.io.embeddings.columns import Embedder, with_landmarks
 from narrows.io.locate.files import uncompressed
+from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.kinds import MAIN, REDUCED
@@ -21,7 +24,9 @@ from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.staged_rows import StagedRows
 from narrows.model.dataset import Dataset, build_dataset
 from narrows.model.keys import content_key
+from narrows.model.landmarks import Landmarks
 from narrows.preprocess.reduction import reduced
+from narrows.query.reader import SweepReader
 from narrows.query.word_classes import load_word_classes, with_word_classes
 from narrows.store.dataset_writing import copy_dataset, save_dataset
 from narrows.store.datasets import StoredDataset, open_dataset
@@ -32,6 +37,16 @@ from narrows.wording import log_notes, matrix_size
 log = logging.getLogger(__name__)
 
 SECONDS_PER_BYTE = 4e-8  # to read and store plain text, on the machine of docs/speed.md
+EMBEDDING_COST = 1000  # how many times longer a small model takes to embed that text
+
+
+def _stored_landmarks(options: ReadOptions) -> Landmarks | None:
+    """Return the landmarks of the store that `landmarks` names, or None if it is unset."""
+    if options.landmarks is None:
+        return None
+    if found := SweepReader(options.landmarks, options.landmarks_sweep).dataset.landmarks:
+        return found
+    raise InputError(f"`landmarks` names {options.landmarks}, whose sweep had no embeddings.")
 
 
 class InputLoader:
@@ -44,6 +59,7 @@ class InputLoader:
     def __init__(self, store: Store, source: Source) -> None:
         self._store, self._source = store, source
         self._classes = load_word_classes(source.options)
+        self._landmarks = _stored_landmarks(source.options)
         self._sources, self._listed_key = store.collection("sources"), self._listing_key()
         listed = self._listed_key and self._sources.find(self._listed_key)
         known = listed or self._sources.find(self.key)
@@ -52,13 +68,16 @@ class InputLoader:
     def _listing_key(self) -> str | None:
         """Return the key of the ETags and the settings, if the input is on S3."""
         listing = self._source.listing()
-        return content_key(listing, self._classes) if listing else None
+        added = [self._landmarks.key] if self._landmarks else []
+        return content_key(listing, self._classes, *added) if listing else None
 
     @cached_property
     def identity(self) -> dict[str, Any] | None:
         identity = self._source.identity()
         if identity and self._classes:
             identity["settings"]["word_classes"] = content_key(self._classes)
+        if identity and self._landmarks:
+            identity["settings"] |= {"landmarks": self._landmarks.key, "landmarks_sweep": None}
         return identity
 
     @property
@@ -83,12 +102,15 @@ class InputLoader:
             log.warning("%s; reading the input again.", fault)
         return None
 
-    def read(self, staging: Staging = HERE) -> tuple[Dataset, list[str]]:
+    def read(
+        self, staging: Staging = HERE, embedder: Embedder | None = None
+    ) -> tuple[Dataset, list[str]]:
         """Read the input, and return the data set with the reader's notes for the user."""
         name, reading = self._source.name, self._source.read(staging)
         with naming_temporary_folder():
             if self._classes:
                 reading = with_word_classes(reading, self._classes, name)
+            reading = with_landmarks(reading, self._landmarks, staging, embedder)
             dataset = build_dataset(reading, name, staging)
         if rank := self._source.options.reduce:
             dataset.matrices[REDUCED] = _reduction(dataset, rank)
@@ -139,12 +161,16 @@ def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, 
                 remove()
         _announce(f"Already stored {source.name}", stored, loader.record["notes"])
         return stored.key, loader.record["identity"]
+    embedder = StoredEmbedder(store, executor)
+    if source.options.embed:
+        executor.expect(_reading_seconds(source) * EMBEDDING_COST)
     with _staging(store, source, loader.key, executor) as staging:
-        dataset, notes = loader.read(staging)
+        dataset, notes = loader.read(staging, embedder)
         store.create()
         stored = save_dataset(store, dataset)
         identity = loader.identity or {"sha256": None}
-        loader.remember({"identity": identity, "dataset": dataset.key, "notes": notes})
+        record = {"identity": identity, "dataset": dataset.key, "notes": notes}
+        loader.remember(record | {"embeddings": embedder.keys} if embedder.keys else record)
     _announce(f"Read {source.name}", stored, notes)
     return stored.key, identity
 

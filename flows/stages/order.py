@@ -12,6 +12,7 @@ from narrows.flows.config.rerun import StoredInput
 from narrows.flows.stages.aggregate import aggregate
 from narrows.flows.stages.fit import fit
 from narrows.flows.stages.ingest import copy, ingest
+from narrows.flows.stages.name_themes import name_themes
 from narrows.flows.stages.plan import plan
 from narrows.flows.stages.report import report
 from narrows.flows.stages.select import recombine
@@ -52,5 +53,8 @@ def _run_stages(workspace: Workspace, wrap: Wrapper, lease: Lease) -> str:
             return sweep
         kept = wrap(recombine)(workspace, sweep, graphs)
         wrap(aggregate)(workspace, sweep, kept)
-    wrap(report)(workspace, sweep)
+        if config.themes:
+            wrap(name_themes)(workspace, sweep)
+    if workspace.has_report:
+        wrap(report)(workspace, sweep)
     return sweep

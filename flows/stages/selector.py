@@ -14,10 +14,12 @@ from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.executors.progress import progress
 from narrows.flows.resources.tasks import fit_cost
 from narrows.flows.stages.context import TaskContext, open_problem
+from narrows.model.dendrogram import Dendrogram
 from narrows.model.sweep import MethodConfig, Selection, Sweep
 from narrows.selection.consensus import consensus_result
 from narrows.selection.kept import candidates, contest
 from narrows.selection.recombination import Step, take_step
+from narrows.selection.stable_cut import stable_result
 from narrows.store.root import Store
 from narrows.store.runs import StoredResult, StoredRun, save_derived
 
@@ -107,6 +109,9 @@ def derive_run(
         labels, started = [parent.labels() for parent in parents], time.perf_counter()
         if step.operation == "consensus":
             result = consensus_result(method, problem, labels, lambda n: parents[n].result())
+        elif step.operation == "stable":
+            trees = [Dendrogram.among(parent.result().arrays) for parent in parents]
+            result = stable_result(method, problem, trees)
         else:
             result = take_step(method, problem, step, labels)
         origin = {"method": config.method, "operation": step.operation, "k": step.k}

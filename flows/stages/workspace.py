@@ -14,6 +14,7 @@ from narrows.model.sweep import Sweep
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
+from narrows.store.storage.memory import Memory
 
 
 class Workspace:
@@ -29,6 +30,7 @@ class Workspace:
         self.store = Store(config.output)
         self.source = source or Source(config.input, config)
         self.executor = Executor(config, config.split_fits)
+        self.has_report = not isinstance(self.store.objects, Memory)  # Nobody could open it there.
         self._readers: dict[str, SweepReader] = {}
         self._selectors: dict[str, Selector] = {}
 

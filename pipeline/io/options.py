@@ -2,16 +2,29 @@
 
 import codecs
 import io
+import os
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
 from narrows.matrix.kinds import InputKind
-from narrows.model.settings import Scale, Settings
+from narrows.model.settings import ADDED, Scale, Settings
 
 MAX_NGRAM = 10
 MAX_WINDOW = 100
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_VECTOR_FILE = re.compile(r"(?i).*\.(?:npy|parquet|pq)(?:\?.*)?")
+_OTHER_FILE = re.compile(r"(?i).*\.(?:npz|csv|tsv|txt|jsonl?|pt|pkl|pickle|h5|safetensors|gz|zip)")
+
+LanguageName = Literal[
+    "english", "catalan", "chinese", "czech", "danish", "dutch", "finnish", "french", "german",
+    "greek", "hungarian", "italian", "japanese", "norwegian", "polish", "portuguese", "romanian",
+    "russian", "spanish", "swedish", "turkish",
+]  # fmt: skip
+_CODES = (
+    "en ca zh cs da nl fi fr de el hu it ja no pl pt ro ru es sv tr"  # ISO 639-1, in that order
+)
 
 # An int is a number of documents, and a float is a fraction of all documents.
 Documents = Annotated[int, Field(ge=1)] | Annotated[float, Field(ge=0, le=1)]
@@ -22,6 +35,11 @@ def _listed(value: Any) -> Any:
     if isinstance(value, str):
         return [name.strip() for name in value.split(",") if name.strip()]
     return value
+
+
+def is_vector_file(embeddings: str | None) -> bool:
+    """Say whether the setting `embeddings` names a file, and not a column."""
+    return bool(_VECTOR_FILE.fullmatch(embeddings or ""))
 
 
 class FileOptions(Settings):
@@ -38,6 +56,9 @@ class FileOptions(Settings):
         None,
         description="the field that holds each row's id, or none; by default id, else the first "
         "column of a table of counts, else the row number",
+    )
+    find_columns: Annotated[bool, ADDED] = Field(
+        False, description="whether other usual names, such as body and doc_id, serve for those two"
     )
     label_column: str | None = Field(
         None, description="the field that holds true labels, for scoring and for discriminative"
@@ -132,6 +153,36 @@ class FileOptions(Settings):
     input_sweep: str | None = Field(
         None, description="if the input is a store, the sweep whose data to take"
     )
+    embeddings: Annotated[str | None, ADDED] = Field(
+        None,
+        description="a vector for each row, to use beside its words: a .npy or Parquet file, "
+        "or a column of the input",
+    )
+    embed: Annotated[str | None, ADDED] = Field(
+        None,
+        description="the model that computes such vectors, by its name on the Hugging Face "
+        "Hub or its folder; if it is given no name, all-MiniLM-L6-v2",
+    )
+
+    @property
+    def vector_column(self) -> str | None:
+        """The column that holds the embeddings, if one does."""
+        return None if is_vector_file(self.embeddings) else self.embeddings
+
+    @field_validator("embed", mode="before", json_schema_input_type=bool | str | None)
+    @classmethod
+    def _model_name(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            return DEFAULT_MODEL if value else None
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @field_validator("embeddings", mode="before")
+    @classmethod
+    def _vector_place(cls, value: Any) -> Any:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if isinstance(value, str) and _OTHER_FILE.fullmatch(value):
+            raise ValueError("save the vectors with numpy.save or as Parquet")
+        return value
 
     @field_validator("ignore_columns", mode="before", json_schema_input_type=str | list[str])
     @classmethod
@@ -194,6 +245,14 @@ class MatrixOptions(Settings):
     word_classes_method: str | None = Field(
         None, description="the method of that clustering, if the store has several"
     )
+    landmarks: Annotated[str | None, ADDED] = Field(
+        None,
+        description="a store whose landmarks the embeddings are measured against; by default "
+        "new ones are drawn",
+    )
+    landmarks_sweep: Annotated[str | None, ADDED] = Field(
+        None, description="the sweep of that store; by default the one last asked for"
+    )
 
 
 class TextOptions(Settings):
@@ -213,11 +272,28 @@ class TextOptions(Settings):
         description="a regular expression for a word; by default two or more word characters, or "
         "one or more if the rows are words",
     )
+    language: Annotated[LanguageName | None, ADDED] = Field(
+        None,
+        description="the language, which sets the function words to drop and the stemmer, and "
+        "keeps contractions whole",
+    )
+    stem: Annotated[bool, ADDED] = Field(
+        True, description="whether, with a language, all the forms of a word count as one"
+    )
+    function_words: Annotated[bool, ADDED] = Field(
+        True, description="whether, with a language, its function words are added to the stop words"
+    )
+    keep_words: Annotated[tuple[str, ...], ADDED] = Field(
+        (), description="words to count even if they are stop words, short or rare, as in not,up"
+    )
+    drop_words: Annotated[tuple[str, ...], ADDED] = Field(
+        (), description="further words to drop, in all their forms, as in please,thanks"
+    )
     lowercase: bool = Field(True, description="whether letter case is ignored")
     stop_words: str | tuple[str, ...] | None = Field(
         None,
         description="the words to drop: english, none, a file with one a line or, in a config, a "
-        "list; by default english, or none if the rows are words",
+        "list; by default english, or none besides a language's own, or none if the rows are words",
     )
     ngrams: tuple[int, int] = Field(
         (1, 1), description="the lengths of the word sequences to count, as in 1..2"
@@ -246,6 +322,27 @@ class TextOptions(Settings):
         "apart", description="whether a context on the left differs from the same on the right"
     )
     snippets: bool = Field(True, description="whether to store the start of each text")
+    keep_text: Annotated[bool, ADDED] = Field(
+        False, description="whether to store each whole text, from which themes get their phrases"
+    )
+    keep_columns: Annotated[bool, ADDED] = Field(
+        False, description="whether to store the other columns of a table of texts"
+    )
+
+    @field_validator(
+        "keep_words", "drop_words", mode="before", json_schema_input_type=str | list[str]
+    )
+    @classmethod
+    def _split_words(cls, value: Any) -> Any:
+        return _listed(value) or ()
+
+    @field_validator("language", mode="before")
+    @classmethod
+    def _language_name(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        name = value.strip().lower()
+        return dict(zip(_CODES.split(), get_args(LanguageName), strict=True)).get(name, name)
 
     @field_validator("missing_text", mode="before", json_schema_input_type=str | list[str] | None)
     @classmethod
@@ -299,6 +396,17 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
             raise ValueError("`group_by` does not go with `group_column` or `transpose`")
         return self
 
+    @model_validator(mode="after")
+    def _one_embedding(self) -> Self:
+        if self.embed and self.embeddings:
+            raise ValueError("`embed` computes the vectors that `embeddings` supplies. Give one")
+        if self.embed or self.embeddings:
+            if self.rows == "words" or self.transpose or self.kind != "counts":
+                raise ValueError("embeddings go only with rows that are documents, as counts")
+            if self.paragraphs and self.vector_column:
+                raise ValueError("a column of `embeddings` has no vectors for `paragraphs`")
+        return self
+
     def side_files(self) -> dict[str, str]:
         """Return the path that each file-valued setting names, by setting.
 
@@ -308,6 +416,8 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
         named |= {"labels": self.labels, "constraints": self.constraints}
         if isinstance(self.stop_words, str) and self.stop_words not in ("english", "none"):
             named["stop_words"] = self.stop_words
+        if is_vector_file(self.embeddings):
+            named["embeddings"] = self.embeddings
         return {setting: path for setting, path in named.items() if path}
 
     def changed(self) -> set[str]:

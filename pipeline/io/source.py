@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from narrows.io.annotate.grouping import in_group, in_groups
 from narrows.io.annotate.naming import add_constraints, add_labels, add_names, transposed
 from narrows.io.annotate.second_view import paired, second_settings
 from narrows.io.annotations import first_repeat
+from narrows.io.embeddings.encoder import model_identity
+from narrows.io.embeddings.given import given_vectors
 from narrows.io.formats import FORMAT_SPECIFIC, FORMATS, MATRIX, TABLE, TEXT
 from narrows.io.in_memory import is_anndata, read_in_memory
 from narrows.io.input_files import InputFiles, refuse_settings
@@ -21,9 +24,17 @@ from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
 from narrows.io.text.corpus import count_corpus, missing_mark_warnings
 from narrows.io.text.documents import Corpus
+from narrows.matrix.kinds import FULL_TEXT
 from narrows.matrix.scratch.staging import HERE, Staging
-from narrows.model.dataset import InputData
+from narrows.model.dataset import InputData, Vectors
 from narrows.wording import counted
+
+
+def split_vectors(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
+    """Return some settings without `embeddings` if that is an array, and the array or else None."""
+    rest = dict(settings)
+    is_array = not isinstance(rest.get("embeddings"), str | PathLike | None)
+    return rest, rest.pop("embeddings") if is_array else None
 
 
 class Source:
@@ -31,14 +42,25 @@ class Source:
 
     The constructor checks everything that needs no reading, downloading or unpacking. `inherited`
     holds fallback settings, which apply if the format accepts them and `options` does not set them.
-    If `values` is given, it is the data, and `name` is used only in messages.
+    If `values` is given, it is the data, and `name` is used only in messages. `vectors` are
+    the rows' embeddings, if they come from Python.
     """
 
     def __init__(
-        self, name: str, options: ReadOptions, inherited: Mapping[str, Any] = {}, values: Any = None
+        self,
+        name: str,
+        options: ReadOptions,
+        inherited: Mapping[str, Any] = {},
+        values: Any = None,
+        vectors: Any = None,
     ) -> None:
         self._files = InputFiles(name, options, inherited)
         self.name, self.options, self._values = self._files.name, options, values
+        self._vectors = vectors
+        if vectors is not None and (options.embed or options.rows == "words" or options.transpose):
+            raise InputError(
+                "`embeddings` go only with rows that are documents, and not with `embed`."
+            )
         if options.distance_scale != "auto" and options.kind != "distances":
             raise InputError("`distance_scale` applies only with `kind='distances'`. Leave it out.")
         self._second: Source | None = None
@@ -56,6 +78,10 @@ class Source:
         else:
             refuse_settings(self.name, options, FORMAT_SPECIFIC - MATRIX, "a matrix")
 
+    @property
+    def _is_in_memory(self) -> bool:
+        return self._values is not None or self._vectors is not None
+
     def has_changed(self) -> bool:
         """Return whether a file of either view has changed since `identity` was called."""
         return self._files.has_changed() or bool(self._second and self._second.has_changed())
@@ -67,15 +93,17 @@ class Source:
 
     def listing(self) -> list[Any] | None:
         """Return what stands for `identity` if the input is on S3, without downloading it."""
-        if self._values is not None or (own := self._files.listing()) is None:
+        if self._is_in_memory or (own := self._files.listing()) is None:
             return None
         return [own, self._second and (self._second.listing() or self._second.identity())]
 
     def identity(self) -> dict[str, Any] | None:
         """Return everything that determines what is read, or None for values from Python."""
-        if self._values is not None:
+        if self._is_in_memory:
             return None
         identity = self._files.identity()
+        if self.options.embed:
+            identity["settings"]["embed"] = model_identity(self.options.embed)
         if self._second:
             identity["settings"]["second_view"] = self._second.identity()
         return identity
@@ -101,6 +129,7 @@ class Source:
                 add_labels(reading, file, self.options)
             if file := self._files.named.get("constraints"):
                 add_constraints(reading, file, self.options)
+            reading.vectors = self._embeddings(reading, options)
         reading.notes += missing_mark_warnings(reading.rows)
         reading.notes[:] = dict.fromkeys(map(self._files.locator.shown, reading.notes))
         if self._second:
@@ -109,6 +138,19 @@ class Source:
             reading.notes += [re.sub("^(Warning: )?", r"\1Second view: ", n) for n in second.notes]
             reading.second = paired(reading, second, self.name)
         return reading
+
+    def _embeddings(self, reading: InputData, options: ReadOptions) -> Vectors | None:
+        if options.embed:
+            if FULL_TEXT not in reading.rows:
+                raise InputError(
+                    f"`embed` needs texts, and {self.name} has none. Give `embeddings`."
+                )
+            take = reading.rows.get if options.keep_text else reading.rows.pop
+            return Vectors(options.embed, texts=take(FULL_TEXT))
+        if self._vectors is None and not options.embeddings:
+            return None
+        place = self._files.named.get("embeddings", self._vectors)
+        return given_vectors(reading, place, options.vector_column)
 
     def _effective_options(self) -> ReadOptions:
         if self._values is None:

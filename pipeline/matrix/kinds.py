@@ -9,6 +9,9 @@ REDUCED = "reduced"  # the rows' coordinates under a truncated SVD
 GRAPH = "graph"  # the neighbour graph that the method asked for
 LABEL, GROUP, SEED = "label", "group", "seed"  # annotations, as one-hot matrices
 CONSTRAINTS = LINKS, SEED
+# These annotations hold a row's whole text, its other columns as a JSON object, and its embedding
+# until that becomes landmark columns.
+FULL_TEXT, FIELDS, VECTOR = "text", "fields", "vector"
 
 Kind = Literal["counts", "vectors", "similarities"]
 InputKind = Literal[Kind, "distances", "confusion"]  # The last two are stored as similarities.

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Float32Array, Ints
 from narrows.matrix import kinds, square
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import class_matrix, encode_classes
@@ -24,11 +24,20 @@ from narrows.matrix.shuffle import ForbiddenValueError, shuffled
 from narrows.matrix.staged_rows import StagedRows
 from narrows.matrix.validation import check_matrix, check_shape, check_values
 from narrows.model.keys import content_key
+from narrows.model.landmarks import Landmarks
 from narrows.model.settings import Scale
 
 T = TypeVar("T")
 
 PIECE = 2**14  # the number of rows of an annotation that are read at a time
+
+
+class Vectors(NamedTuple):
+    """The embeddings of an input's rows, or else the texts from which a model will compute them."""
+
+    name: str  # where they come from, or the model
+    parts: Iterable[Float32Array] = ()  # It can be read once.
+    texts: Iterable[str] | None = None
 
 
 @dataclass
@@ -47,6 +56,8 @@ class InputData:
     second: "InputData | None" = None  # another view of the same rows, in the same order
     links: csr_array | None = None  # must-link and cannot-link constraints between the rows
     name: str = ""  # a second view's name in messages
+    vectors: Vectors | None = None  # until they have become landmark columns
+    landmarks: Landmarks | None = None
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
         """Return the validated matrix in memory. `source` names it in messages."""
@@ -115,6 +126,7 @@ class Dataset:
     tokeniser: dict[str, Any] | None
     classes: dict[str, int] | None
     second_columns: list[str]
+    landmarks: Landmarks | None
     staged: dict[str, StagedRows]  # the matrices that `staging` holds, by name
     staging: Staging
 
@@ -149,7 +161,8 @@ class Dataset:
         """Return the content key of the whole data set, including its metadata."""
         rows = {name: self.on_column(name, _piece_keys) for name in self.rows}
         names = self.columns, self.second_columns
-        return content_key(self.digests, rows, names, self.tokeniser, self.classes)
+        added = [self.landmarks.key] if self.landmarks else []
+        return content_key(self.digests, rows, names, self.tokeniser, self.classes, *added)
 
 
 def _digest(matrix: Matrix) -> str:
@@ -238,5 +251,5 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
             staged[kinds.SECOND] = second.staged[MAIN]
     if data.links is not None:
         matrices[kinds.LINKS] = in_memory(square.reordered(data.links, position), "similarities")
-    names = columns, data.tokeniser, data.classes, second_names
+    names = columns, data.tokeniser, data.classes, second_names, data.landmarks
     return Dataset(matrices, position, rows, *names, staged, staging)

@@ -13,7 +13,7 @@ from narrows.wording import k_ranges
 
 RECOMBINE = 8  # the default number of restarts that are recombined
 REFIT = -1  # the restart number of a held-out refit
-BEST, CONSENSUS = "best", "consensus"
+BEST, CONSENSUS, STABLE = "best", "consensus", "stable"
 K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
 
 
@@ -119,8 +119,9 @@ class Sweep:
     seed: int
     recombine: int
     held_out: bool
-    select: str | None = None  # BEST or CONSENSUS, if that is not every method's default
+    select: str | None = None  # BEST, CONSENSUS or STABLE, if that is not every method's default
     ladders: dict[str, Ladder] | None = None  # With `k="auto"`, for those that do not find k.
+    themes: bool = False  # whether the clusters of its one tree are grouped and named
 
     @cached_property
     def id(self) -> str:
@@ -157,8 +158,14 @@ class Sweep:
 
     def takes_consensus(self, config: MethodConfig) -> bool:
         """Say whether a method keeps the consensus of its restarts, and not the best of them."""
-        wanted = self.select == CONSENSUS or (not self.select and config.is_tree and config.finds_k)
+        by_default = not self.select and config.is_tree and config.finds_k
+        wanted = self.select in (CONSENSUS, STABLE) or by_default
         return wanted and config.seeded and self.restarts > 1
+
+    def takes_stable_cut(self, config: MethodConfig) -> bool:
+        """Say whether that consensus is of the level at which the restarts' trees agree best."""
+        is_wanted = self.select == STABLE and config.is_tree and config.finds_k
+        return is_wanted and self.takes_consensus(config)
 
     def ks_of(self, config: MethodConfig) -> list[int]:
         """Return the k at which a method is fitted, where 0 stands for the k that it finds."""

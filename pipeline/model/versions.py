@@ -13,10 +13,11 @@ VERSIONS = {
     "readers": 2,  # io/ and the stored reduction. Later stages follow only if the data differs.
     "graph": 1,  # neighbours/ and the weighting of its rows
     "recombination": 1,  # selection/recombination.py, which held-out refits use too
-    "consensus": 1,  # selection/consensus.py
+    "consensus": 1,  # selection/consensus.py and stable_cut.py
     "held_out": 1,  # selection/cross_validation.py and metrics/prediction.py
     "summary": 1,  # summary/, hierarchy/ and the choice of k
-    "report": 2,  # report/
+    "themes": 1,  # themes/
+    "report": 3,  # report/
 }
 
 # These earlier versions of methods were slower, but not wrong. A sweep whose runs are all stored

@@ -76,7 +76,7 @@ def analogies(reader: SweepReader, method: str | None, k: int | None) -> list[An
     dataset, labels = reader.dataset, reader.kept_run(method, k).labels()
     matrix = dataset.matrix(MAIN)
     groups, names = dataset.encode_classes(GROUP)
-    columns = dataset.columns.tolist()
+    columns = dataset.terms
     shape = int(labels.max()) + 1, len(names)
     cells = np.where((labels >= 0) & (groups >= 0), labels * shape[1] + groups, -1).astype(np.int32)
     sizes = np.bincount(cells + 1, minlength=shape[0] * shape[1] + 1)[1:].reshape(shape)

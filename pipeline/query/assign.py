@@ -1,7 +1,7 @@
 """Assignment of new rows to the clusters of a stored run. Each row is assigned independently."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
@@ -10,14 +10,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
-from narrows.io.options import ReadOptions
-from narrows.io.source import Source
+from narrows.io.embeddings.columns import with_landmarks
+from narrows.io.options import ReadOptions, is_vector_file
+from narrows.io.source import Source, split_vectors
+from narrows.io.text.tokens import Tokeniser
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.blocked import in_memory, stored_order
 from narrows.matrix.kinds import MAIN, SEED, Kind
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.statistics import column_sums
+from narrows.matrix.validation import check_shape
 from narrows.methods.registry import find_method
 from narrows.model.dataset import InputData
 from narrows.model.problem import Problem
@@ -53,6 +56,11 @@ def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Sourc
     inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
     inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
     inherited["missing_text"] = config.get("missing_text")
+    inherited["find_columns"] = config.get("find_columns", False)
+    given, vectors = split_vectors(given)
+    if vectors is None and not (given.get("embed") or given.get("embeddings")):
+        column = None if is_vector_file(config.get("embeddings")) else config.get("embeddings")
+        inherited |= {"embed": config.get("embed"), "embeddings": column}
     # Label and group columns are not features, and the new table may or may not have them.
     unwanted = *config.get("ignore_columns", ()), config["label_column"], config["group_column"]
     inherited["ignore_columns"] = tuple(filter(None, unwanted))
@@ -60,8 +68,8 @@ def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Sourc
     if config["kind"] != "counts":
         inherited["kind"] = "vectors"
     if isinstance(new, str | PathLike):
-        return Source(str(new), ReadOptions.parse(given), inherited)
-    return Source("the new data", ReadOptions.parse(given), inherited, new)
+        return Source(str(new), ReadOptions.parse(given), inherited, vectors=vectors)
+    return Source("the new data", ReadOptions.parse(given), inherited, new, vectors)
 
 
 class _Fit(NamedTuple):
@@ -115,18 +123,24 @@ def assign(
         raise InputError("Each new row is placed on its own. Leave out `constraints`.")
     if reading.second:
         raise InputError("New rows are placed by the first view alone. Leave out `second_view`.")
+    if reading.vectors and not dataset.landmarks:
+        raise InputError("The store's clusters were found without embeddings. Leave them out.")
+    notes = [*reading.notes]
+    places = np.zeros(0, int)
+    if not _has_no_words(reading):
+        check_shape(reading.values.shape, source)
+        places = _match_columns(dataset, reading, source, notes)
+    if not reading.landmarks:  # A store that is the input has its landmark columns already.
+        reading = with_landmarks(replace(reading, notes=notes), dataset.landmarks, staging)
+        added = np.arange(dataset.own_columns, len(dataset.columns))
+        places, notes = np.append(places, added), reading.notes
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
-    if reading.tokeniser and 0 in reading.values.shape:  # The text contains no words.
+    if _has_no_words(reading):
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
     # Similarities to the fitted rows do not form a square matrix, so they are checked as vectors.
     rule: Kind = "counts" if kind == "counts" else "vectors"
-    staged, notes, run = (
-        reading.staged(source, rule, staging),
-        [*reading.notes],
-        reader.kept_run(name, k),
-    )
-    places = _match_columns(dataset, reading, staged.shape[1], source, notes)
+    staged, run = reading.staged(source, rule, staging), reader.kept_run(name, k)
     fit = _Fit(dataset, config, reader.k(name, k), run, places)
     jobs = [partial(fit.place, band) for band in staged.bands(BAND_NONZEROS)]
     *by_row, by_column, mass = zip(*staging.map("Assigning", jobs), strict=True)
@@ -137,20 +151,30 @@ def assign(
     return Assignment(ids, labels, unseen, notes, further)
 
 
+def column_keys(dataset: StoredDataset, names: list[str]) -> list[str]:
+    """Return what columns are matched by. Two corpora may prefer different forms of a word."""
+    return Tokeniser.stored(dataset.tokeniser).keys(names) if dataset.tokeniser else names
+
+
+def _has_no_words(reading: InputData) -> bool:
+    return bool(reading.tokeniser and 0 in reading.values.shape)
+
+
 def _match_columns(
-    dataset: StoredDataset, reading: InputData, width: int, source: str, notes: list[str]
+    dataset: StoredDataset, reading: InputData, source: str, notes: list[str]
 ) -> Ints:
     """Return the stored column for each new column, or -1 if there is none.
 
     Columns are matched by name where possible, and otherwise by position. Remarks for the user are
     appended to `notes`.
     """
-    known = dataset.columns.tolist()
+    width = reading.values.shape[1]
+    known = dataset.columns[: None if reading.landmarks else dataset.own_columns].tolist()
     if dataset.classes and reading.columns is not None:
         return np.array([dataset.classes.get(name, -1) for name in reading.columns])
     is_named = dataset.has_column_names
     if reading.columns is not None and (is_named or all(map(str.isdecimal, reading.columns))):
-        places = places_among(reading.columns, known)
+        places = places_among(*(column_keys(dataset, names) for names in (reading.columns, known)))
         absent = len(known) - np.count_nonzero(places >= 0)
         if reading.tokeniser is None and absent:
             if absent == len(known) or dataset.metadata["kind"] == "vectors":

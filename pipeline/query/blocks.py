@@ -26,7 +26,7 @@ Table = tuple[Floats, list[str]]  # counts of shape (clusters, classes), and the
 def _against_columns(reader: SweepReader, rows: Labels, columns: Labels) -> Table:
     """Sum the counts in each block, and name each column cluster by its top terms."""
     raw = joint_of(reader.dataset.matrix(MAIN), False)
-    names = reader.dataset.columns.tolist()
+    names = reader.dataset.terms
     counts = raw.table(rows, int(rows.max()) + 1) / raw.prior.unit
     width = int(columns.max()) + 1
     overall = counts.sum(axis=0)

@@ -21,6 +21,7 @@ from narrows.matrix.statistics import column_scaling, is_dense
 from narrows.metrics.prediction import predictor
 from narrows.model.summary import Columns, as_columns, as_rows
 from narrows.query import tables
+from narrows.query.assign import column_keys
 from narrows.query.reader import SweepReader
 from narrows.summary.terms import marker_scores
 
@@ -91,8 +92,9 @@ def compare(old: Side, new: Side) -> Columns:
     if old.matrix.kind != new.matrix.kind:
         kinds = f"One store holds {old.matrix.kind} and the other {new.matrix.kind}"
         raise InputError(f"{kinds}, which cannot be compared.")
-    forward = places_among(old.dataset.columns, new.dataset.columns)
-    backward = places_among(new.dataset.columns, old.dataset.columns)
+    stemmed = new if (new.dataset.tokeniser or {}).get("language") else old
+    keys = [column_keys(stemmed.dataset, side.dataset.columns.tolist()) for side in (old, new)]
+    forward, backward = places_among(*keys), places_among(*keys[::-1])
     if not (shared := forward >= 0).any():
         raise InputError(
             f"The stores have no column in common: one has {old.dataset.columns[0]!r}, the other "

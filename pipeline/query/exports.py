@@ -26,6 +26,8 @@ EXPORTS = {
     "confidence": Export("rows:confidence", at_one_k=True),
     "memberships": Export("rows:memberships", at_one_k=True),
     "clusters": Export("tables:clusters", at_one_k=True),
+    "themes": Export("themes:themes"),
+    "terms": Export("themes:terms"),
     "hierarchy": Export("tables:hierarchy"),
     "tree": Export("tables:tree"),
     "levels": Export("tables:levels"),

@@ -15,6 +15,7 @@ from narrows.kernels.arrays import Float32Array, Labels
 from narrows.methods.registry import find_method
 from narrows.model.summary import Summary
 from narrows.model.sweep import K_COLUMNS, MethodConfig, Selection
+from narrows.model.themes import ThemeTables
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
@@ -22,6 +23,7 @@ from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_run
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_summaries, read_summary
 from narrows.store.sweeps import open_sweep
+from narrows.store.themes import find_themes, read_themes
 from narrows.wording import k_ranges
 
 if TYPE_CHECKING:
@@ -73,6 +75,17 @@ class SweepReader:
         selection = self._selection or best_restarts(self.sweep, self.run_status.done)
         kept = kept_runs(self.store, selection.kept)
         return summarise(self.dataset, self.sweep, subjects(self.sweep, self.run_status, kept))
+
+    @cached_property
+    def themes(self) -> ThemeTables:
+        """The named themes. They are computed here for a tree that has none stored."""
+        if self.sweep.themes and (artifact := find_themes(self.store, self.sweep)):
+            return read_themes(artifact)
+        if not self.config(None).is_tree:
+            raise InputError("This sweep has clusters, but no themes. `narrows themes` finds them.")
+        from narrows.themes.description import describe_themes
+
+        return describe_themes(self.dataset, self.summary(None))
 
     @cached_property
     def _selection(self) -> Selection | None:

@@ -49,6 +49,9 @@ def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     own = reader.method(method).outputs.cluster_columns
     plain = "cluster", "size", "terms", "support", "contexts", *own
     columns = {name: at_k[name] for name in plain if name in at_k}
+    if reader.sweep.themes and len(at_k["size"]) == reader.k(method, None):
+        names = reader.themes.names()
+        columns["name"] = np.array([names[cluster] for cluster in at_k["cluster"].tolist()], object)
     if SEED in reader.config(method).inputs:
         labels, seeds = reader.labels(method, k), np.asarray(reader.dataset.annotation(SEED))
         seeded = (seeds != "") & (labels >= 0)

@@ -18,6 +18,8 @@ from narrows.query.analogies import analogies, has_analogies
 from narrows.query.blocks import block_table, cell_scores
 from narrows.query.reader import SweepReader
 from narrows.store.runs import StoredRun, by_method_and_k
+from narrows.summary.terms import SEPARATOR, TERMS
+from narrows.themes.grouping import grouping
 
 FLOW_LEVELS = 6  # the most values of k in the flow (Sankey) diagram
 FLOW_CLUSTERS = 60  # the largest k in that diagram, since more clusters cannot be labelled
@@ -39,6 +41,9 @@ def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
     for node in nodes:
         node["name"] = node_name(node["k"], node["cluster"])
         node["place"] = place[(shown, node["leaf"]) if is_tree else (node["k"], node["cluster"])]
+    flows = _flows(summary, shown)
+    if reader.sweep.themes:  # The other cuts of the tree are not themes, and have no names.
+        children, flows["links"] = _name_nodes(reader, nodes, clusters), []
     restarts = by_method_and_k(reader.run_status.done)[name]
     restarts[shown] = restarts[shown] or restarts[0]  # A method that finds k is run at k = 0.
     return {
@@ -61,10 +66,26 @@ def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
         "clusters": clusters,
         "blocks": _blocks(reader, name, shown) if method.outputs.margin else None,
         "analogies": analogies(reader, name, shown) if has_analogies(reader) else [],
-        "flows": _flows(summary, shown),
+        "flows": flows,
+        "has_themes": reader.sweep.themes,
         "restarts": {k: _thinned_objectives(restarts[k]) for k in ks},
         "curve": reader.kept_run(name, ks[-1]).table("curve"),
     }
+
+
+def _name_nodes(
+    reader: SweepReader, nodes: list[dict[str, Any]], clusters: list[dict[str, Any]]
+) -> dict[int, list[int]]:
+    """Give the nodes and clusters that are themes their names and terms. Return their tree."""
+    tables, node_of = reader.themes, [*grouping(reader.summary(None).nodes).node, -1]
+    terms = tables.first_terms(TERMS)
+    for row in as_rows(tables.themes):
+        own = {"name": row["name"], "theme": row["theme"], "parent": node_of[row["parent"]]}
+        nodes[node_of[row["theme"]]] |= own | {"terms": SEPARATOR.join(terms[row["theme"]])}
+    for cluster in clusters:
+        if "theme" in (node := nodes[cluster["node"]]):
+            cluster |= {name: node[name] for name in ("name", "theme", "terms", "support")}
+    return {node_of[top]: [node_of[t] for t in below] for top, below in tables.children().items()}
 
 
 def _places(summary: Summary, children: dict[int, list[int]], level: int) -> Floats:

@@ -10,6 +10,7 @@ function element(tag, className, ...children) {
 }
 
 const percent = (share) => `${Math.round(100 * share)}%`;
+const title = (item, otherwise) => ("theme" in item ? `${item.name} (#${item.theme})` : otherwise);
 const typicalRows = (item) => item.typical.filter((row) => row >= 0).map((row) => samples[row]);
 
 function describe(item, heading, ...notes) {
@@ -45,7 +46,7 @@ function setUpTree(article, method) {
     const lasts = node.last_k > node.k ? `, and lasts to k = ${node.last_k}` : "";
     const leaf = method.clusters.find((c) => c.k === method.shown && method.nodes[c.node] === node);
     article.querySelector(".detail").replaceChildren(...describe(
-      node, node.name,
+      node, title(node, node.name),
       `It appears as cluster ${node.cluster} at k = ${node.k}${lasts}.`,
       leaf && leaf.k > node.k && `At k = ${leaf.k} it is cluster ${leaf.cluster}.`,
       node.parent >= 0 && `${percent(node.share)} of it lies in ${method.nodes[node.parent].name}.`,
@@ -92,7 +93,7 @@ function setUp(article, method) {
     .map((cluster) => {
       const own = method.of_clusters.map((name) => `${name.replace("_", " ")} ${cluster[name]}`);
       const card = element("div", "card",
-        ...describe(cluster, `Cluster ${cluster.cluster}`, own.join(" · ")));
+        ...describe(cluster, title(cluster, `Cluster ${cluster.cluster}`), own.join(" · ")));
       card.tabIndex = -1;
       return card;
     }));

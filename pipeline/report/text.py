@@ -15,6 +15,7 @@ from narrows.query.analogies import analogies, has_analogies
 from narrows.query.blocks import blocks
 from narrows.query.method_comparison import MethodComparison, compare_methods
 from narrows.query.reader import SweepReader
+from narrows.report.theme_lines import theme_lines
 from narrows.summary.terms import SEPARATOR, first_terms
 from narrows.wording import counted, text_table
 
@@ -146,6 +147,9 @@ def comparison_table(compared: MethodComparison) -> Iterator[str]:
 
 def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator[str]:
     """Yield all that a finished sweep prints. `spell` rewrites the sentences that name settings."""
+    if reader.sweep.themes:
+        yield from theme_lines(reader)
+        return
     summaries = reader.summaries
     for method, summary in summaries.items():
         yield f"Themes found by {method} (# marks the clusters at k={summary.leaf_k})"

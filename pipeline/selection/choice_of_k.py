@@ -83,11 +83,19 @@ def with_evidence(advice: Recommendation, evidence: Mapping[int, float]) -> Reco
     return advice._replace(reason=f"{advice.reason}; the evidence {other}")
 
 
-def of_tree(finds_k: bool, leaves: int) -> Recommendation:
-    """Recommend the leaves of a tree that stopped growing by itself."""
+def of_tree(finds_k: bool, leaves: int, finest: int = 0) -> Recommendation:
+    """Recommend the leaves of a tree that stopped growing by itself.
+
+    If they are a stable cut, `finest` is the number of leaves that the restarts had.
+    """
     if not finds_k:
         return Recommendation(None, "it was grown to the largest k that was given")
     if leaves == 1:
         reason = "no structure found: no split predicts held-out rows clearly better than none"
         return Recommendation(None, reason)
+    if finest > leaves:
+        reason = (
+            f"independent fits agree best on that many, though the data supports up to {finest:,}"
+        )
+        return Recommendation(leaves, reason)
     return Recommendation(leaves, "no further split predicts held-out rows better")

@@ -5,6 +5,7 @@ follows the stored keys. docs/development.md lists the steps for adding a way to
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from narrows.methods.registry import find_method
 from narrows.model.sweep import MethodConfig, Selection, Sweep
@@ -31,15 +32,25 @@ def candidates(sweep: Sweep, restarts: list[StoredRun]) -> list[Candidate]:
 class _Vote(Contest):
     """The consensus of each k's restarts."""
 
+    operation: Literal["consensus", "stable"] = "consensus"
+
     def enter(self, k: int, restarts: Sequence[Candidate]) -> list[Step]:
         if len(restarts) == 1:
             return super().enter(k, restarts)
-        return [Step("consensus", k, tuple(restarts))]
+        return [Step(self.operation, k, tuple(restarts))]
+
+
+class _StableVote(_Vote):
+    """The consensus of the restarts' trees, at the level where they agree best."""
+
+    operation = "stable"
 
 
 def contest(sweep: Sweep, config: MethodConfig, ks: Iterable[int]) -> Contest:
     """Return what keeps a method's consensus, or its recombined restarts, or its best restart."""
     method = find_method(config.method)
+    if sweep.takes_stable_cut(config):
+        return _StableVote(ks, method.objective)
     if sweep.takes_consensus(config):
         return _Vote(ks, method.objective)
     if method.recombines(config.inputs):

@@ -32,14 +32,14 @@ class Candidate(NamedTuple):
 class Step:
     """A run that is derived from parent runs, whose keys stand for the data and the settings."""
 
-    operation: Literal["cross", "merge", "split", "polish", "consensus"]
+    operation: Literal["cross", "merge", "split", "polish", "consensus", "stable"]
     k: int
     parents: tuple[Candidate, ...]
 
     @cached_property
     def key(self) -> str:
         parents = [parent.key for parent in self.parents]
-        stage = "consensus" if self.operation == "consensus" else "recombination"
+        stage = "consensus" if self.operation in ("consensus", "stable") else "recombination"
         return content_key(VERSIONS[stage], self.operation, self.k, parents)
 
     @cached_property

@@ -14,6 +14,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -220,6 +221,15 @@ def open_artifact(objects: Objects, path: str) -> Artifact:
     if not intact:
         raise DamageError(f"{place}/{METADATA} fails its checksum")
     return Artifact(objects, path, seal["record"], seal["objects"])
+
+
+def first_intact(objects: Objects, paths: Iterable[str]) -> Artifact | None:
+    """Return the first of some attempts whose record and objects pass their checksums, if any."""
+    for path in paths:
+        with suppress(DamageError):
+            (artifact := open_artifact(objects, path)).verify()
+            return artifact
+    return None
 
 
 def remove_artifact(objects: Objects, path: str) -> None:

@@ -43,10 +43,13 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     draft.array("obs/position", dataset.position, ["obs"], numbers)
     _write_frame(draft, "var", ["name"])
     _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
-    if dataset.classes or dataset.second_columns:
+    if dataset.classes or dataset.second_columns or dataset.landmarks:
         draft.group("uns", _encoding("dict", "0.1.0"))
     if names := dataset.second_columns:
         _write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
+    if landmarks := dataset.landmarks:
+        draft.array("uns/landmarks", landmarks.points, ["landmark", "dimension"], numbers)
+        draft.array("uns/landmark_centre", landmarks.centre, ["dimension"], numbers)
     if classes := dataset.classes:
         _write_texts(draft, "uns/word", len(classes), [list(classes)])
         draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
@@ -67,7 +70,9 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
         draft.group(group, _encoding("dict", "0.1.0"))
     _write_annotations(draft, dataset)
     identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
-    record = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
+    record: dict[str, Any] = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
+    if landmarks := dataset.landmarks:
+        record["landmarks"] = {"count": len(landmarks.points), "model": landmarks.model}
     return StoredDataset(draft.commit(record, _encoding("anndata", "0.1.0")))
 
 

@@ -5,7 +5,7 @@ The code for matrices is imported on first use, since it takes longer than a who
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.kinds import DIRECTED, LINKS, MAIN, SECOND
+from narrows.model.landmarks import Landmarks
 from narrows.model.result import to_input_order
 from narrows.store.artifacts import Artifact, open_artifact
 from narrows.store.root import Store
@@ -92,6 +93,26 @@ class StoredDataset:
         return self.artifact.read("var/name")
 
     @cached_property
+    def terms(self) -> NDArray[Any]:
+        """The same as `columns`, but with None for a landmark, which is never shown."""
+        terms = self.columns.copy()
+        terms[self.own_columns :] = None
+        return terms
+
+    @property
+    def own_columns(self) -> int:
+        """The number of columns that the input had. The landmarks follow them."""
+        added = self.artifact.record.get("landmarks", {"count": 0})["count"]
+        return int(self.metadata["shape"][1] - added)
+
+    @cached_property
+    def landmarks(self) -> Landmarks | None:
+        if not (recorded := self.artifact.record.get("landmarks")):
+            return None
+        read = self.artifact.read
+        return Landmarks(read("uns/landmark_centre"), read("uns/landmarks"), recorded["model"])
+
+    @cached_property
     def classes(self) -> dict[str, int] | None:
         """The column of each word if the columns are word classes, and otherwise None."""
         if not self.artifact.has("uns/word"):
@@ -103,7 +124,7 @@ class StoredDataset:
     def has_column_names(self) -> bool:
         """Whether the columns have real names, as opposed to the numbers 0, 1, 2 and so on."""
         is_square = self.metadata["kind"] == "similarities"
-        names = self.ids if is_square else self.columns
+        names = self.ids if is_square else self.columns[: self.own_columns]
         return bool(names.tolist() != [str(j) for j in range(len(names))])
 
     @property
@@ -116,6 +137,12 @@ class StoredDataset:
         if not self.artifact.has(f"obs/{name}"):
             return None
         return np.asarray(to_input_order(self.artifact.read(f"obs/{name}"), self.position))
+
+    def annotation_chunks(self, name: str) -> Iterator[list[str]]:
+        """Yield a row annotation in stored order, a chunk at a time."""
+        array = self.artifact.array(f"obs/{name}")
+        [step] = array.chunks
+        return (array[start : start + step].tolist() for start in range(0, array.shape[0], step))
 
     def annotation_of(self, name: str, rows: Ints) -> list[str]:
         """Return an annotation for a few rows, given by their ascending indices in the input.

@@ -12,6 +12,7 @@ from narrows.errors import DamageError, InputError, StoreAccessError, TransientE
 from narrows.store.artifacts import METADATA, Artifact, ArtifactCollection, Draft, group_metadata
 from narrows.store.leases import Lease
 from narrows.store.storage.bucket import Bucket
+from narrows.store.storage.memory import IN_MEMORY
 from narrows.store.storage.objects import Folder, Objects
 
 FORMAT = 2
@@ -19,6 +20,7 @@ FORMAT = 2
 BUNDLE = "checkpoints/recent.zip"
 # A folder with only these counts as empty: a root that is being written, or system files.
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
+_OPTIONAL = "embeddings", "themes"  # Most sweeps have no use for these collections.
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
     "sources": (
@@ -28,8 +30,9 @@ COLLECTIONS = {
     "datasets": (
         "The matrices, names, annotations and tokeniser",
         "`X` as CSR, `obs`, `var`; a second view and the reduction in `obsm`, constraints and "
-        "directed ties in `obsp`, word classes in `uns`",
+        "directed ties in `obsp`, word classes and landmarks in `uns`",
     ),
+    "embeddings": ("The model and 512 texts", "`vectors`, in input order"),
     "neighbours": (
         "Matrix, measure, weighting, limit, rows",
         "`X`: those rows' similarities or distances",
@@ -56,6 +59,7 @@ COLLECTIONS = {
     "failures": ("The run's key", "The error"),
     "selections": ("The sweep", "The keys of the kept runs, and of every step of recombination"),
     "summaries": ("The sweep and the summary's version", "A group per method"),
+    "themes": ("The same, and the themes' version", "The tree of named themes, and their terms"),
     "reports": ("The same, and the report's version", "`report.html`"),
 }
 
@@ -64,6 +68,8 @@ def _objects_at(url: str) -> Objects:
     scheme, is_url, _ = url.partition("://")
     if url.lower().startswith("s3:/") and not is_url:
         raise InputError("Name a store on S3 with two slashes, as s3://BUCKET/PATH.")
+    if url in IN_MEMORY:
+        return IN_MEMORY[url]
     if not is_url or scheme == "file":
         return Folder(url.removeprefix("file://"))
     if scheme.lower() != "s3":
@@ -83,8 +89,8 @@ class Store:
         children = self.objects.children("")
         names = [name for name in children if not any(fnmatch(name, glob) for glob in _IGNORED)]
         self.exists = bool(names)
-        # A store of release 1 has no selections. The group is added when the first one is saved.
-        self._deferred = {"selections"} - set(names) if names else set()
+        # A store of release 1 has no selections. Each of these groups is added on first use.
+        self._deferred = {*_OPTIONAL, *({"selections"} if names else ())} - set(names)
         self._lease: Lease | None = None
         self.format = FORMAT  # A store keeps its format, so the release that made it can read it.
         if self.exists:
@@ -186,6 +192,11 @@ class Store:
         if not self.is_group(name):
             self.objects.put(f"{name}/{METADATA}", group_metadata({}))
 
+    def create_collection(self, name: str) -> None:
+        """Create a collection's group, if `create` has left that for its first use."""
+        if name in self._deferred:
+            self._create_group(name)
+
     def collection(self, name: str) -> ArtifactCollection:
         """List a collection. The result does not see artifacts that are added later."""
         return ArtifactCollection(self.objects, name)
@@ -199,7 +210,6 @@ class Store:
 
     def draft(self, collection: str, key: str) -> Draft:
         """Start writing a new artifact."""
-        if collection in self._deferred:
-            self._create_group(collection)
+        self.create_collection(collection)
         packs = self.format > 1 and collection in ("runs", "derived")
         return Draft(self.objects, collection, key, packs)

@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from numpy.lib.format import read_array, write_array
 
-from narrows.errors import DamageError, TransientError
+from narrows.errors import TransientError
 from narrows.matrix.scratch.files import Arrays
 from narrows.matrix.scratch.folders import is_full
 from narrows.matrix.scratch.staging import Job, Output
@@ -16,7 +16,7 @@ from narrows.store.artifacts import (
     Artifact,
     ArtifactCollection,
     Draft,
-    open_artifact,
+    first_intact,
     remove_artifact,
 )
 from narrows.store.checkpoints import COLLECTION
@@ -39,10 +39,8 @@ def _naming_store(objects: Objects) -> Iterator[None]:
 
 def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Artifact:
     """Run a job and store its output, unless one of the earlier `attempts` is intact."""
-    for path in attempts:
-        with suppress(DamageError):
-            (artifact := open_artifact(objects, path)).verify()
-            return artifact
+    if artifact := first_intact(objects, attempts):
+        return artifact
     draft, groups = Draft(objects, COLLECTION, key), list[int]()
 
     def put(arrays: Arrays) -> int:

@@ -24,11 +24,13 @@ def summary_keys(sweep: Sweep) -> list[str]:
 def report_keys(sweep: Sweep) -> list[str]:
     """List the keys under which a sweep's report may be stored, from the current version back.
 
-    A report's key depends on the summary's version as well as on its own.
+    A report's key depends on the summary's version and that of any themes, as well as on its own.
     """
+    themes = [[version] for version in range(VERSIONS["themes"], 0, -1)] if sweep.themes else [[]]
     return [
-        sweep.id if summary == report == RELEASED else content_key(sweep.id, summary, report)
+        sweep.id if summary == report == RELEASED else content_key(sweep.id, summary, report, *own)
         for summary in range(VERSIONS["summary"], 0, -1)
+        for own in themes
         for report in range(VERSIONS["report"], 0, -1)
     ]
 

@@ -17,7 +17,7 @@ from narrows.methods.registry import find_method
 from narrows.metrics.agreement import adjusted_rand
 from narrows.metrics.stability import stability
 from narrows.model.problem import Problem
-from narrows.model.result import NOTE, to_input_order
+from narrows.model.result import FINEST, NOTE, to_input_order
 from narrows.model.summary import Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.selection import choice_of_k
@@ -123,7 +123,10 @@ def _recommend_k(
     if any(run.config.name == method for run in run_status.missing):
         return Recommendation(None, choice_of_k.UNFINISHED)
     if sweep.config_of(method).is_tree:
-        return choice_of_k.of_tree(0 in kept, int(kept[max(kept)].labels().max()) + 1)
+        tree = kept[max(kept)]
+        return choice_of_k.of_tree(
+            0 in kept, int(tree.labels().max()) + 1, tree.metrics.get(FINEST, 0)
+        )
     if 0 in kept:
         return Recommendation(int(kept[0].labels().max()) + 1, "the method finds k itself")
     declared = find_method(sweep.config_of(method).method).outputs.metrics
@@ -139,7 +142,7 @@ def _recommend_k(
 
 def _describer(dataset: StoredDataset) -> ClusterDescriber:
     words = dataset.ids[dataset.position].tolist() if dataset.rows_are_words else ()
-    return ClusterDescriber(dataset.matrix(MAIN), dataset.columns.tolist(), dataset.position, words)
+    return ClusterDescriber(dataset.matrix(MAIN), dataset.terms, dataset.position, words)
 
 
 def _join_levels(dataset: StoredDataset, pairs: list[tuple[Subject, Any]]) -> Summary:

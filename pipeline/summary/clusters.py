@@ -54,7 +54,7 @@ class ClusterDescriber:
     """
 
     def __init__(
-        self, matrix: Matrix, names: Sequence[str], position: Ints, words: Sequence[str] = ()
+        self, matrix: Matrix, names: Any, position: Ints, words: Sequence[str] = ()
     ) -> None:
         self._matrix, self._names, self._words = matrix, names, words
         self._position = position

@@ -33,15 +33,20 @@ def marker_scores(kind: Kind, own: Floats, around: Floats | None) -> Floats:
 
 
 def top_terms(scores: Floats, names: Sequence[str] | NDArray[Any], most: int = TERMS) -> str:
-    """Join the names that have the `most` highest positive scores, the highest first."""
+    """Join the names that have the `most` highest positive scores, the highest first.
+
+    In an array of names, None marks a column that is never shown.
+    """
     above = np.flatnonzero(scores > 0)
+    if isinstance(names, np.ndarray):
+        above = above[np.not_equal(names[above], np.array(None))]
     if len(above) > most:
         above = above[scores[above] >= np.partition(scores[above], -most)[-most]]
     top = above[np.argsort(-scores[above], kind="stable")[:most]]
     return SEPARATOR.join(names[column] for column in top)
 
 
-def marker_terms(matrix: Matrix, scores: Floats, names: Sequence[str]) -> str:
+def marker_terms(matrix: Matrix, scores: Floats, names: Sequence[str] | NDArray[Any]) -> str:
     """Join the names of the top columns, given the result of `marker_scores`.
 
     Columns of vectors are ranked by their distance from the mean in standard deviations, and those

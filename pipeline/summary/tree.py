@@ -59,7 +59,8 @@ def summarise_tree(
     confidence, levels = np.empty(chosen.shape, np.float32), []
     for level, k in enumerate(ks):
         cut, is_leaves = method.outputs.cut(result, k), k == tree.leaves
-        stable = stability(cut.labels, (t.leaf if is_leaves else t.cut(k) for t in others))
+        is_whole = is_leaves and not sweep.takes_stable_cut(config)
+        stable = stability(cut.labels, (t.leaf if is_whole else t.cut(k) for t in others))
         chosen[level] = to_input_order(cut.labels, dataset.position)
         confidence[level] = to_input_order(stable.confidence, dataset.position)
         levels.append(

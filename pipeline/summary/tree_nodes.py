@@ -86,7 +86,7 @@ def describe_nodes(
     """
     nodes, matrix = nodes_of(tree), dataset.matrices[MAIN]
     table = SparseTable(joint_of(matrix, uniform_prior=True), tree.leaf, tree.leaves).sorted()
-    local, general = _markers(nodes, table, dataset.columns)
+    local, general = _markers(nodes, table, dataset.terms)
     texts = {"terms": local, "sources": [""] * len(local), "own_terms": general}
     if dataset.rows_are_words:
         members = _members(dataset, tree, nodes)

@@ -12,7 +12,7 @@ from narrows.io.text import compiled_tokens, tokens
 from narrows.io.text.tokens import Tokeniser
 from narrows.kernels.parsing import parse_whole_numbers
 
-AWKWARD = "abAB_1 .'\n\0\x1céΣςİж中\u0301\u093e\ufe0f\xad\u200d\U0001d400\U0001f600\ud800"
+AWKWARD = "abAB_1 .'\u2019\n\0\x1céΣςİж中\u0301\u093e\ufe0f\xad\u200d\U0001d400\U0001f600\ud800"
 TEXTS = st.lists(st.text(st.sampled_from(AWKWARD), max_size=30) | st.text(max_size=20), max_size=8)
 
 
@@ -23,16 +23,18 @@ def both_ways(count):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(tokens, "COMPILED_CHARACTERS", least)
             patch.setattr(compiled_tokens, "SLOTS", 4)
-            counts, words, totals, frequency = count()
+            counts, words, totals, frequency, spellings = count()
         cells = counts.tocsr().sorted_indices().tocoo()
-        found.append((words, [a.tolist() for a in (*cells.coords, cells.data, totals, frequency)]))
+        found.append(
+            (words, [a.tolist() for a in (*cells.coords, cells.data, totals, frequency)], spellings)
+        )
     return found
 
 
 @settings(max_examples=200)
-@given(TEXTS, st.booleans(), st.integers(1, 2))
-def test_the_compiled_tokens_are_exactly_those_of_the_pattern(texts, lowercase, shortest):
-    tokeniser = Tokeniser(None, shortest, lowercase, frozenset({"ab", "a'b"}))
+@given(TEXTS, st.booleans(), st.integers(1, 2), st.sampled_from([None, None, "english", "french"]))
+def test_the_compiled_tokens_are_exactly_those_of_the_pattern(texts, lowercase, shortest, language):
+    tokeniser = Tokeniser(None, shortest, lowercase, frozenset({"ab", "a'b"}), language=language)
     compiled, reference = both_ways(lambda: tokeniser.count_words(texts))
     assert compiled == reference
     compiled, reference = both_ways(lambda: tokeniser.count_contexts(texts, 2))

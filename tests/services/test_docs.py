@@ -92,7 +92,9 @@ def test_a_worked_example_prints_what_its_page_shows(narrows_cli, folder, name):
 def test_the_whole_demo_as_make_runs_it(tmp_path):
     [flags] = re.findall(r"/narrows (demo.*)", (ROOT / "Makefile").read_text())
     shown = call(NARROWS, *flags.split(), cwd=tmp_path).ok().out
-    assert any("treaty" in line and "convention" in line for line in shown.splitlines())
+    assert [
+        line for line in blocks(PAGES["README.md"], "text")[0].splitlines() if line not in shown
+    ] == []
 
 
 def test_the_python_of_the_pages(narrows_cli, folder):
@@ -103,8 +105,12 @@ def test_the_python_of_the_pages(narrows_cli, folder):
     known |= {"points": X, "X": X, "Y": Y, "y": y, "new": X, "new_y": y, "new_X": X, "new_Y": Y}
     known |= {"status": narrows_cli("status", "out", "--json").json()}
     known |= {"anndata": anndata, "xarray": xarray}
+    known |= {"texts": [record["text"] for record in documents()], "adata": anndata.AnnData(counts)}
     *here, script = blocks(ROOT / "docs/python.md", "python")
-    for block in *here, *blocks(PAGES["store.md"], "python"):
+    first = (
+        block for name in ("README.md", "themes.md") for block in blocks(PAGES[name], "python")
+    )
+    for block in *first, *here, *blocks(PAGES["store.md"], "python"):
         exec(block, known)
     assert len(known["model"].labels_) == 200
     (folder / "script.py").write_text(script)

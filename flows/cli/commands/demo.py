@@ -11,6 +11,7 @@ from narrows.flows.cli.commands.run import run_and_show
 from narrows.flows.cli.settings import given_settings
 from narrows.flows.cli.terminal import show
 from narrows.flows.config.sweep import Config
+from narrows.flows.config.themes import themes_config
 from narrows.io.export.tables import write_file
 from narrows.store.root import Store
 
@@ -43,7 +44,8 @@ def corpus() -> bytes:
 
 def execute(arguments: Namespace) -> None:
     path = Path(f"{Store(arguments.output).url}.jsonl")
-    config = Config.parse({"input": path, **SETTINGS, **given_settings(arguments)})
+    given = {"input": path, **given_settings(arguments)}
+    config = themes_config(given) if arguments.themes else Config.parse(SETTINGS | given)
     content = corpus()
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, content, overwrite=False, remedy="Name another store with -o")
@@ -53,7 +55,8 @@ def execute(arguments: Namespace) -> None:
     )
     run_and_show(config)
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    command = ["narrows", "run", str(shown), "-o", config.output, *FLAGS.split()]
+    name, flags = ("themes", []) if arguments.themes else ("run", FLAGS.split())
+    command = ["narrows", name, str(shown), "-o", config.output, *flags]
     if config.prefect:
         command.append("--prefect")
     show(["", f"The same as: {shlex.join(command)}"])

@@ -18,7 +18,7 @@ NEWICK_ENDINGS = ("nwk", "newick", "tre", "tree")
 def announce_k(reader: SweepReader, method: str | None, k: int | None) -> int:
     """Return the k to read, and tell the user if it was chosen for them."""
     chosen = reader.k(method, k)
-    if k is None and len(reader.summary(method).levels["k"]) > 1:
+    if k is None and len(reader.summary(method).levels["k"]) > 1 and not reader.sweep.themes:
         why = (
             "the leaves of the tree in %s"
             if reader.config(method).is_tree

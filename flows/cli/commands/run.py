@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from typing import Any
 
 from narrows.errors import InputError
 from narrows.flows.cli.flags import as_flags
@@ -28,10 +29,13 @@ from narrows.wording import log_notes
 log = logging.getLogger(__name__)
 
 
-def build_config(arguments: Namespace) -> Config:
-    """Combine the config file, the flags and the `--set` parameters into a config."""
+def settings_with_params(arguments: Namespace) -> dict[str, Any]:
+    """Combine the config file, the flags and the `--set` parameters."""
     values = settings_of(arguments)
-    for key, usage in ("input", "narrows run INPUT -o STORE"), ("output", "-o STORE"):
+    for key, usage in (
+        ("input", f"narrows {arguments.command} INPUT -o STORE"),
+        ("output", "-o STORE"),
+    ):
         if key not in values and not values.keys() - Config.model_fields.keys():
             raise InputError(f"No {key} was named. Give it as in: {usage}")
     config = Config.parse(values)
@@ -42,7 +46,11 @@ def build_config(arguments: Namespace) -> Config:
         if not (equals and dot):
             raise InputError(f"--set {assignment}: write METHOD.PARAM=VALUE, as in sib.tol=0.01.")
         params.setdefault(method, {})[name] = value.strip()
-    return with_implied_settings(Config.parse(values | {"params": params}))
+    return values | {"params": params}
+
+
+def build_config(arguments: Namespace) -> Config:
+    return with_implied_settings(Config.parse(settings_with_params(arguments)))
 
 
 def uses_prefect(config: Config) -> bool:
@@ -83,6 +91,11 @@ def show_results(config: Config, reader: SweepReader) -> None:
             log.warning("Warning: %s", diagnostic)
     if report := find_report(reader.store, reader.sweep):
         log.info("The report: %s", report_path(report))
+    if reader.sweep.themes:
+        command = shlex.join(["narrows", "export", config.output])
+        log.info("For all the themes: %s --what themes", command)
+        log.info("For each row's theme: %s", command)
+        return
     first, *others = reader.sweep.methods
     k = reader.summaries[first].leaf_k
     choice = ["-m", first] if others else []
@@ -90,9 +103,9 @@ def show_results(config: Config, reader: SweepReader) -> None:
     log.info("For each row's cluster: %s", shlex.join(export))
 
 
-def execute(arguments: Namespace) -> None:
-    if arguments.dry_run:
-        workspace = Workspace(build_config(arguments))
+def run_or_estimate(config: Config, is_dry: bool) -> None:
+    if is_dry:
+        workspace = Workspace(config)
         assert isinstance(workspace.source, Source)
         loader = InputLoader(workspace.store, workspace.source)
         stored = loader.stored()
@@ -102,4 +115,8 @@ def execute(arguments: Namespace) -> None:
         log_notes(log, notes)
         show(dry_run(workspace.store, workspace.config, data, workspace.executor))
     else:
-        run_and_show(build_config(arguments))
+        run_and_show(config)
+
+
+def execute(arguments: Namespace) -> None:
+    run_or_estimate(build_config(arguments), arguments.dry_run)

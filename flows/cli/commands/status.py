@@ -15,6 +15,7 @@ from narrows.store import summaries
 from narrows.store.artifacts import IncompleteError
 from narrows.store.selections import has_derived_runs
 from narrows.store.sweeps import StoredSweep, list_sweeps
+from narrows.store.themes import theme_keys
 
 MAX_LISTED = 20  # the most missing runs that the text names
 
@@ -22,7 +23,8 @@ MAX_LISTED = 20  # the most missing runs that the text names
 def _damaged_outputs(reader: SweepReader) -> Iterator[str]:
     """Yield the faults of the summary, the report and the derived runs."""
     store, sweep, summary = reader.store, reader.sweep, reader.saved_summaries
-    for name, keys_of in ("summaries", summaries.summary_keys), ("reports", summaries.report_keys):
+    outputs = {"summaries": summaries.summary_keys, "reports": summaries.report_keys}
+    for name, keys_of in (outputs | {"themes": theme_keys} if sweep.themes else outputs).items():
         collection = store.collection(name)
         collection.newest(keys_of(sweep))
         yield from map(str, collection.faults())

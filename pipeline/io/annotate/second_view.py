@@ -16,7 +16,8 @@ from narrows.model.dataset import InputData
 # The second view inherits neither the settings that annotate the first nor those that locate it.
 _ANNOTATIONS = {"labels", "label_column", "constraints", "group_by", "group_column"}
 _FIRST_VIEW_ONLY = _ANNOTATIONS | {"row_names", "column_names", "more_inputs", "input_sweep"}
-_FIRST_VIEW_ONLY |= {"sheet", "variable"}
+_FIRST_VIEW_ONLY |= {"sheet", "variable", "embed", "embeddings", "landmarks", "landmarks_sweep"}
+_FIRST_VIEW_ONLY |= {"keep_text", "keep_columns"}
 
 
 def second_settings(options: ReadOptions) -> dict[str, Any]:

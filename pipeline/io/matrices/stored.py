@@ -8,7 +8,7 @@ from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.matrix.blocked import repeat_per_nonzero
 from narrows.matrix.coo import CooBuffer
-from narrows.matrix.kinds import DIRECTED, MAIN
+from narrows.matrix.kinds import DIRECTED, FIELDS, FULL_TEXT, MAIN
 from narrows.model.dataset import InputData
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
@@ -34,8 +34,10 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
     for span, block in matrix.blocks_once():
         columns = position[block.indices] if is_square else block.indices.view(np.int32)
         buffer.add(repeat_per_nonzero(block, position[span]), columns, block.data)
-    found = {name: dataset.annotation(name) for name in ("id", "label", "group", "snippet")}
+    annotations = "id", "label", "group", "snippet", FULL_TEXT, FIELDS
+    found = {name: dataset.annotation(name) for name in annotations}
     rows = {name: values.tolist() for name, values in found.items() if values is not None}
     names = None if is_square else dataset.columns.tolist()
     entries = buffer.entries(*matrix.shape)
-    return InputData(entries, options.kind, rows, names, dataset.tokeniser, dataset.classes)
+    described = rows, names, dataset.tokeniser, dataset.classes
+    return InputData(entries, options.kind, *described, landmarks=dataset.landmarks)

@@ -10,6 +10,7 @@ from narrows.io.tables.layouts import read_table
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
 from narrows.io.text.documents import Corpus
+from narrows.io.usual_columns import with_usual_columns
 from narrows.matrix.scratch.staging import HERE
 from narrows.model.dataset import InputData
 
@@ -39,6 +40,10 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
     frame: Any = pd.Series(values).to_frame(options.text_column) if _are_texts(values) else values
     frame = frame.compute() if hasattr(frame, "compute") else frame
     header = [to_nfc(str(column)) for column in frame.columns]
+    notes: list[str] = []
+    if options.find_columns:
+        samples = dict(zip(header, frame.head(20).to_numpy(object).T.tolist(), strict=True))
+        options = with_usual_columns(options, samples, name, notes)
     if options.layout == "auto":
         texts = [j for j, field in enumerate(header) if same_name(field, options.text_column)]
         has_text = any(frame.dtypes.iloc[j].kind not in "biuf" for j in texts)
@@ -57,6 +62,6 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
             yield Batch(Path(name), range(-done - 1, -done - 1 - len(cells), -1), cells)
 
     table = Table(
-        Path(name), header, batches(), NumberParser(options.decimal, presume_point=True), []
+        Path(name), header, batches(), NumberParser(options.decimal, presume_point=True), notes
     )
     return read_table(lambda *_: table, [Path(name)], options, HERE)

@@ -10,6 +10,7 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.id_columns import unused_id_notes
 from narrows.io.options import ReadOptions
+from narrows.io.other_columns import pack_fields, pack_vector
 from narrows.io.partitions import named_partitions
 from narrows.io.tables.header_rows import skip_header_rows
 from narrows.io.tables.long import read_long
@@ -17,6 +18,9 @@ from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import Batch, Opener, Table, chained, check_same_header
 from narrows.io.tables.wide import read_wide
 from narrows.io.text.documents import TOKEN_LISTS, Corpus, Documents, Piece, pieces_of
+from narrows.io.usual_columns import with_usual_columns
+from narrows.matrix.alignment import distinct_keys
+from narrows.matrix.kinds import FIELDS, VECTOR
 from narrows.matrix.scratch.staging import Staging
 from narrows.model.dataset import InputData
 
@@ -48,6 +52,7 @@ def read_table(
 
     each = tables()
     table = chained(next(each), each)
+    options = with_usual_columns(options, table.samples(), table.path, table.notes)
     layout = _layout(table, options) if options.layout == "auto" else options.layout
     if layout != "long" and (options.feature_column or options.count_column):
         raise InputError("`feature_column` and `count_column` apply only with `layout='long'`.")
@@ -103,6 +108,8 @@ class _TextColumns(NamedTuple):
     text: int
     annotations: dict[str, int]
     takes_keys: bool  # whether a saved index may give the ids
+    vector: int | None
+    others: dict[str, int] | None  # the other columns by name, if they are kept
 
     @classmethod
     def of(cls, table: Table, options: ReadOptions) -> "_TextColumns":
@@ -116,10 +123,25 @@ class _TextColumns(NamedTuple):
             table.notes += unused_id_notes(unused, options)
         if first and any(isinstance(cell, list | np.ndarray) for cell in first.cells[:, text]):
             table.notes.append(TOKEN_LISTS)
-        return cls(text, fields, takes_keys)
+        vector = None
+        if options.vector_column:
+            vector = table.require(options.vector_column, "`embeddings`")
+        used = text, vector, fields.get("id")
+        others = {
+            f"{name}_{repeat + 1}" if repeat else name: j
+            for j, (name, repeat) in enumerate(distinct_keys(table.header))
+            if name and j not in used
+        }
+        return cls(text, fields, takes_keys, vector, others if options.keep_columns else None)
 
     def documents(self, batch: Batch) -> Documents:
         columns = {name: [*map(str.strip, batch.texts(j))] for name, j in self.annotations.items()}
+        if self.vector is not None:
+            vectors = enumerate(batch.cells[:, self.vector])
+            columns[VECTOR] = [pack_vector(value, batch.place(row)) for row, value in vectors]
+        if self.others is not None:
+            rows = batch.cells[:, [*self.others.values()]].tolist()
+            columns[FIELDS] = [pack_fields(dict(zip(self.others, r, strict=True))) for r in rows]
         keys = batch.keys if self.takes_keys and batch.keys else None
         return Documents(batch.path, batch.lines, batch.texts(self.text), columns, keys)
 

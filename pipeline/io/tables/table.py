@@ -112,9 +112,12 @@ class Table:
 
     def text_advice(self) -> str:
         """Return a sentence that suggests the column which looks most like texts."""
+        return text_advice(self.samples())
+
+    def samples(self) -> dict[str, list[Any]]:
+        """Return the first few values of each column, without consuming them."""
         batch = self.first_batch()
-        samples = batch.cells[:20].T.tolist() if batch else []
-        return text_advice(dict(zip(self.header, samples, strict=False)))
+        return dict(zip(self.header, batch.cells[:20].T.tolist() if batch else [], strict=False))
 
     def annotation_fields(self, options: ReadOptions) -> dict[str, int]:
         """Return the positions of the id, label and group columns, by those keys.

@@ -13,25 +13,30 @@ from narrows.kernels.parsing import LETTER, MARK, Words, count_tokens, number_wo
 
 # This is scikit-learn's \w+, plus the combining marks with which many scripts write vowels.
 FIRST, FURTHER = r"[\p{L}\p{N}_]", r"[[\p{L}\p{N}_\p{M}]--\p{Variation_Selector}]"
+APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 SLOTS = 2**18  # the size at which the table of words starts
 
 
 @cache
-def _classes(codes: int) -> Any:
+def _classes(codes: int, marks: str) -> Any:
     """Return the part that each of the first code points plays in words."""
     every = np.arange(codes, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     classes = np.zeros(codes, np.uint8)
     for part, pattern in (MARK, FURTHER), (LETTER, FIRST):
         for run in regex.finditer(f"(?V1){pattern}+", every):
             classes[run.start() : run.end()] = part
+    classes[[ord(mark) for mark in marks if ord(mark) < codes]] = MARK
     return classes
 
 
-def split_texts(texts: list[str]) -> tuple[Labels, Ints, list[str]]:
-    """Return each token's number, where each text's tokens start, and the distinct tokens."""
+def split_texts(texts: list[str], marks: str = "") -> tuple[Labels, Ints, list[str]]:
+    """Return each token's number, where each text's tokens start, and the distinct tokens.
+
+    `marks` are further characters that continue a word.
+    """
     encoded = [text.encode(errors="surrogatepass") for text in texts]
     content, ends = b"".join(encoded), np.cumsum([0, *map(len, encoded)])
-    classes = _classes(128 if content.isascii() else sys.maxunicode + 1)
+    classes = _classes(128 if content.isascii() else sys.maxunicode + 1, marks)
     text, slots, known = np.frombuffer(content, np.uint8), SLOTS, -1
     tokens, cuts = np.empty(len(content) // 2 + len(texts), np.int32), np.zeros_like(ends)
     while known < 0:

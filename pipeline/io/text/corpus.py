@@ -15,8 +15,10 @@ from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.text.contexts import Contexts
 from narrows.io.text.counting import Counting
 from narrows.io.text.documents import Corpus
+from narrows.io.text.languages import Language
+from narrows.io.text.spelling import Spelling
 from narrows.io.text.stop_words import english_stop_words
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.text.tokens import LANGUAGE_SETTINGS, Tokeniser
 from narrows.io.text.vocabulary import Vocabulary
 from narrows.matrix.coo import CooPart, CooStream, entries_of
 from narrows.matrix.kinds import GROUP
@@ -32,6 +34,7 @@ _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u30fc\uff70"  # an
 _UNSPACED = regex.compile(f"[{_UNSPACED_SCRIPTS}]{{5}}")
 # These settings are stored, since new text must be tokenised with them to get the same columns.
 _SAME_COLUMNS = {"rows", "paragraphs", "token_pattern", "lowercase", "ngrams", "window", "contexts"}
+_SAME_COLUMNS |= {*LANGUAGE_SETTINGS}
 
 
 class _Tally:
@@ -40,7 +43,7 @@ class _Tally:
     def __init__(self, by_word: bool) -> None:
         self.vocabulary, self.rows, self.contexts = Vocabulary(), Annotations(), Contexts()
         self.parts: list[CooPart] = []  # of texts by words
-        self.missing = Counter[str]()
+        self.missing, self.spelling = Counter[str](), Spelling()
         self._by_word, self._scratch = by_word, ScratchFile()
 
     def add(self, output: Output) -> None:
@@ -58,6 +61,9 @@ class _Tally:
             return
         content, lengths, totals, frequency = output.groups[counts["words"]]()
         numbers = self.vocabulary.add(unpack_strings(content, lengths), totals, frequency)
+        if "spellings" in counts:
+            content, lengths, times = output.groups[counts["spellings"]]()
+            self.spelling.add(unpack_strings(content, lengths), times, counts["dropped"])
         places = self._scratch.keep([numbers])
         part = entries_of(output, counts["entries"]).with_columns(places)
         if self._by_word:
@@ -84,11 +90,13 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
     If `options.stop_words` named a file, the caller must have replaced it with that file's words.
     """
     tokeniser, by_word = _tokeniser(options), options.rows == "words"
+    are_documents = not (by_word or options.transpose)
     counting = Counting(
         tokeniser,
         options.paragraphs,
         MISSING if options.missing_text is None else options.missing_text,
-        options.snippets and not (by_word or options.transpose),
+        options.snippets and are_documents,
+        are_documents and (options.keep_text or bool(options.embed)),
         options.window if by_word else None,
     )
     tally, notes = _Tally(by_word), corpus.notes
@@ -101,18 +109,22 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
     if not rows:
         raise InputError(f"{source} holds no documents. Check that it is the right file.")
 
+    vocabulary.protected = tokeniser.keys([*tokeniser.keep_words])
+    if options.language:
+        vocabulary.forms = tally.spelling.commonest_forms(tokeniser)
+        notes += tally.spelling.notes(options.language, _expects_function_words(options))
     words = vocabulary.within_limits(options, len(rows), notes)
     limit = 0 if options.word_classes else options.max_features
     columns = vocabulary.commonest(words, limit, notes)
     names = vocabulary.names(columns)
-    if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
-        notes.append(
-            "Warning: much of this text has no spaces between words. To count characters and "
-            rf"pairs, add: `token_pattern=r'[{_UNSPACED_SCRIPTS}]|[^\W{_UNSPACED_SCRIPTS}]{{2,}}'` "
-            "`ngrams=2`"
-        )
-    settings: dict[str, Any] = options.model_dump(mode="json", include=_SAME_COLUMNS)
+    if not tokeniser.language or tokeniser.language.has_spaces:
+        notes += _unspaced_warning(names)
+    settings: dict[str, Any] = {
+        n: v for n, v in options.keyed_values().items() if n in _SAME_COLUMNS
+    }
     settings["stop_words"] = sorted(tokeniser.stop_words)
+    if options.language:
+        settings["function_words"] = False  # They are among the stop words by now.
     if by_word:
         notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
         reading = tally.contexts.matrix(vocabulary, words, columns, options)
@@ -126,13 +138,40 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
     return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
 
 
+def _unspaced_warning(names: list[str]) -> Iterator[str]:
+    if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
+        yield (
+            "Warning: much of this text has no spaces between words. Give `language='chinese'` or "
+            "`language='japanese'`. For another language, count characters and pairs: "
+            rf"`token_pattern=r'[{_UNSPACED_SCRIPTS}]|[^\W{_UNSPACED_SCRIPTS}]{{2,}}'` `ngrams=2`"
+        )
+
+
+def _has_function_words(options: TextOptions) -> bool:
+    """Say whether the function words of `language` are dropped. They are contexts of words."""
+    return options.function_words and options.stop_words != "none" and options.rows != "words"
+
+
+def _expects_function_words(options: TextOptions) -> bool:
+    """Say whether a text in the right language would lose many of its tokens to them."""
+    is_plain = options.ngrams == (1, 1) and not options.token_pattern
+    return is_plain and _has_function_words(options) and Language(str(options.language)).has_spaces
+
+
 def _tokeniser(options: TextOptions) -> Tokeniser:
-    shortest, default = (1, "none") if options.rows == "words" else (2, "english")
+    shortest = 1 if options.rows == "words" else 2
+    default = "none" if options.rows == "words" or options.language else "english"
     words: Iterable[str] = default if options.stop_words is None else options.stop_words
     if words in ("english", "none"):
         words = english_stop_words() if words == "english" else ()
-    stop_words = frozenset(words)
-    return Tokeniser(options.token_pattern, shortest, options.lowercase, stop_words, options.ngrams)
+    given = options.model_dump(include={"lowercase", "ngrams", *LANGUAGE_SETTINGS})
+    build = partial(Tokeniser, options.token_pattern, shortest, **given)
+    own = build(stop_words=frozenset(words))
+    if not (options.language and _has_function_words(options)):
+        return own
+    both = build(stop_words=own.stop_words | Language(options.language).function_words())
+    both.notes = own.notes  # Only the user's own list is remarked on.
+    return both
 
 
 def missing_mark_warnings(rows: Mapping[str, Sequence[str]]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from narrows.io.text.contexts import check_groups
 from narrows.io.text.documents import Documents, Piece, batched
 from narrows.io.text.tokens import BatchCounts, Tokeniser
 from narrows.matrix.coo import put_entries
-from narrows.matrix.kinds import GROUP
+from narrows.matrix.kinds import FULL_TEXT, GROUP
 from narrows.matrix.scratch.staging import Put
 from narrows.matrix.scratch.strings import pack_strings
 
@@ -50,7 +50,12 @@ def _put_counts(put: Put, batch: BatchCounts, group: str | None = None) -> dict[
     words = put([*pack_strings(batch.words), batch.totals, batch.document_frequency])
     cells = batch.counts
     entries = put_entries(put, cells.row, cells.col, cells.data)
-    return {"group": group, "words": words, "entries": entries}
+    facts: dict[str, Any] = {"group": group, "words": words, "entries": entries}
+    if batch.spellings:
+        kept, dropped = batch.spellings
+        facts["spellings"] = put([*pack_strings([*kept]), np.fromiter(kept.values(), np.int64)])
+        facts["dropped"] = [*dropped.items()]
+    return facts
 
 
 class Counting(NamedTuple):
@@ -60,6 +65,7 @@ class Counting(NamedTuple):
     paragraphs: bool
     missing: Sequence[str]  # the marks for a missing value, which count as no text
     snippets: bool
+    keep_text: bool
     window: int | None  # that of the contexts, if the rows are words
 
     def run(self, piece: Piece, put: Put) -> dict[str, Any]:
@@ -92,6 +98,8 @@ class Counting(NamedTuple):
         columns = {n: [*chain.from_iterable(some.annotations[n] for some in batch)] for n in names}
         if self.snippets:
             columns["snippet"] = [*map(_snippet, texts)]
+        if self.keep_text:
+            columns[FULL_TEXT] = texts
         return columns
 
     def _counts(self, texts: list[str], groups: list[str] | None, put: Put) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, islice
@@ -14,6 +15,7 @@ from narrows.io.annotations import place_of
 from narrows.io.id_columns import unused_id_notes
 from narrows.io.locate.spans import Span, count_spans, spans
 from narrows.io.options import ReadOptions
+from narrows.io.other_columns import pack_fields, pack_vector
 from narrows.io.partitions import named_partitions
 from narrows.io.text.documents import (
     TOKEN_LISTS,
@@ -25,6 +27,8 @@ from narrows.io.text.documents import (
     text_advice,
 )
 from narrows.io.text.json_records import JsonRecord, json_records, line_records, plain_records
+from narrows.io.usual_columns import with_usual_columns
+from narrows.matrix.kinds import FIELDS, VECTOR
 from narrows.matrix.scratch.staging import Staging
 
 _ABSENT = object()
@@ -44,6 +48,13 @@ def _pieces(
     records = json_records(path, options, notes)
     if (first := next(records, None)) is None:
         return
+    if options.find_columns:
+        ahead = [*islice(records, 20)]
+        records, samples = chain(ahead, records), defaultdict(list)
+        for record in first, *ahead:
+            for name, value in record.fields.items():
+                samples[name].append(value)
+        options = with_usual_columns(options, samples, path, notes)
     fields = _Fields(path, options, first, notes)
     if first.line < 0 or fields.never_seen:
         yield from pieces_of(fields.whole_file(chain([first], records), notes))
@@ -66,8 +77,12 @@ class _Fields:
             notes += unused_id_notes(record, options)
         self._id, self._text = id_field, options.text_column
         named = {"id": id_field != "none" and id_field, "label": options.label_column}
-        named["group"] = options.group_column
+        named |= {"group": options.group_column, VECTOR: options.vector_column}
         self._annotations = {role: field for role, field in named.items() if field}
+        self._keeps_others = options.keep_columns
+        self._used = {
+            str(field).lower() for field in (self._text, named["id"], named[VECTOR]) if field
+        }
         wanted = {"text": self._text} | self._annotations
         self.never_seen = {r: f for r, f in wanted.items() if _find(record, f) is _ABSENT}
 
@@ -86,22 +101,37 @@ class _Fields:
                 value = " ".join(filter(None, value))
                 if TOKEN_LISTS not in notes:
                     notes.append(TOKEN_LISTS)
-            yield _as_text(value, field, place)
+            if role == VECTOR:
+                if value is _ABSENT:
+                    raise _no_field(record, field, place, role)
+                yield pack_vector(value, place)
+            else:
+                yield _as_text(value, field, place)
+
+    def _others(self, record: dict[str, Any]) -> str:
+        fields = _flattened(self._partitions | record)
+        return pack_fields(
+            {name: v for name, v in fields if name.strip().lower() not in self._used}
+        )
 
     def _documents(
-        self, lines: Sequence[int], columns: Iterable[Any], keys: Any = None
+        self, lines: Sequence[int], records: Iterable[Any], columns: Iterable[Any], keys: Any = None
     ) -> Documents:
         texts, *others = map(list, columns)
         annotations = {
             role: column if role == "id" else [*map(str.strip, column)]
             for role, column in zip(self._annotations, others, strict=True)
         }
+        if self._keeps_others:
+            annotations[FIELDS] = [*map(self._others, records)]
         return Documents(self._path, lines, texts, annotations, keys)
 
     def _of_records(self, records: list[JsonRecord], notes: list[str]) -> Documents:
-        lines, _, keys = zip(*records, strict=True)
+        lines, fields, keys = zip(*records, strict=True)
         columns = zip(*([*self._cells(r.line, r.fields, notes)] for r in records), strict=True)
-        return self._documents(lines, columns, None if self._id or keys[0] is None else keys)
+        return self._documents(
+            lines, fields, columns, None if self._id or keys[0] is None else keys
+        )
 
     def whole_file(self, records: Iterator[JsonRecord], notes: list[str]) -> Iterator[Documents]:
         while some := [*islice(records, 256)]:
@@ -110,10 +140,8 @@ class _Fields:
         for role, field in self.never_seen.items():
             raise _no_field(last, field, f"{self._path}: the last line, like every other,", role)
 
-    def _plain_columns(self, lines: list[str]) -> list[list[str]] | None:
-        """Return the text and the annotations, if every line has them as strings or numbers."""
-        if (records := plain_records(lines)) is None:
-            return None
+    def _plain_columns(self, records: list[Any]) -> list[list[str]] | None:
+        """Return the text and the annotations, if every record has them as strings or numbers."""
         try:
             fields = self._text, *self._annotations.values()
             columns = [[*map(itemgetter(field), records)] for field in fields]
@@ -125,8 +153,9 @@ class _Fields:
 
     def of_span(self, span: Span, notes: list[str]) -> Iterator[Documents]:
         for first, lines in span.line_batches():
-            if columns := self._plain_columns(lines):
-                yield self._documents(range(first, first + len(lines)), columns)
+            plain = None if VECTOR in self._annotations else plain_records(lines)
+            if plain and (columns := self._plain_columns(plain)):
+                yield self._documents(range(first, first + len(lines)), plain, columns)
             elif records := [*line_records(enumerate(lines, first), self._path)]:
                 yield self._of_records(records, notes)
 
@@ -172,7 +201,7 @@ def _flattened(record: dict[str, Any], depth: int = 4) -> Iterator[tuple[str, An
 def _no_field(record: dict[str, Any], field: str, place: str, role: str) -> InputError:
     fields = dict(_flattened(record))
     present = ", ".join(map(repr, list(fields)[:20])) or "none"
-    remedy = f"Name one with `{role}_column`."
+    remedy = "Name one with " + ("`embeddings`." if role == VECTOR else f"`{role}_column`.")
     if role == "text":
         remedy = text_advice({name: [value] for name, value in fields.items()})
     return InputError(f"{place} has no field {field!r}; it has {present}. {remedy}")

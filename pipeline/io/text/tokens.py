@@ -4,17 +4,18 @@ import re
 import time
 import unicodedata
 from array import array
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 from scipy.sparse import coo_array, csr_array
 
 from narrows.errors import InputError
-from narrows.io.text.compiled_tokens import FIRST, FURTHER, count_by_text, split_texts
+from narrows.io.text.compiled_tokens import APOSTROPHES, FIRST, FURTHER, count_by_text, split_texts
+from narrows.io.text.languages import Language, Span
 from narrows.io.text.stop_words import parse_stop_list, without_contractions
 from narrows.kernels.arrays import Ints, Labels
 
@@ -22,6 +23,7 @@ from narrows.kernels.arrays import Ints, Labels
 PATTERN_SECONDS = 2.0
 PATTERN_SECONDS_PER_CHARACTER = 2e-5
 
+LANGUAGE_SETTINGS = "language", "stem", "keep_words", "drop_words"
 COMPILED_CHARACTERS = 2**20  # A smaller batch is done before the compiled loop would have loaded.
 _RUNS = regex.compile(f"(?V1){FIRST}{FURTHER}*")
 # These characters have no glyph and do not end a word: the soft hyphen, the word joiners, the marks
@@ -38,6 +40,13 @@ _ASCII = {code: chr(code) if _RUNS.match(chr(code)) else " " for code in range(1
 _ASCII_LOWER = {code: character.lower() for code, character in _ASCII.items()}
 
 
+class Spellings(NamedTuple):
+    """How often each word was written in some texts, before stemming."""
+
+    kept: dict[str, int]
+    dropped: dict[str, int]  # the stop words
+
+
 class BatchCounts(NamedTuple):
     """The counts of one batch of texts. Word indices refer to `words`."""
 
@@ -45,6 +54,7 @@ class BatchCounts(NamedTuple):
     words: list[str]
     totals: Ints  # the occurrences of each word
     document_frequency: Ints  # the number of texts that have each word
+    spellings: Spellings | None = None  # if there is a language
 
 
 class _Sequence(NamedTuple):
@@ -55,6 +65,7 @@ class _Sequence(NamedTuple):
     column: Labels  # the word of each distinct token, or -1 if it is too short or a stop word
     words: list[str]
     is_compiled: bool
+    spellings: Spellings | None
 
     def kept(self) -> tuple[Labels, Labels]:
         """Return the text and the word of each token that is a word."""
@@ -65,12 +76,12 @@ class _Sequence(NamedTuple):
     def by_text(self) -> BatchCounts:
         size = len(self.words)
         if self.is_compiled:
-            counts, *sums = count_by_text(self.tokens, self.cuts, self.column, size)
-            return BatchCounts(counts, self.words, *sums)
+            counts, totals, frequency = count_by_text(self.tokens, self.cuts, self.column, size)
+            return BatchCounts(counts, self.words, totals, frequency, self.spellings)
         texts, words = self.kept()
         counts = _count_pairs(texts, words, (len(self.cuts) - 1, size)).tocoo()
-        sums = [np.bincount(indices, minlength=size) for indices in (words, counts.col)]
-        return BatchCounts(counts, self.words, *sums)
+        totals, frequency = (np.bincount(own, minlength=size) for own in (words, counts.col))
+        return BatchCounts(counts, self.words, totals, frequency, self.spellings)
 
 
 def _lower(text: str) -> str:
@@ -82,7 +93,9 @@ class Tokeniser:
     """The rules that split a text into words or n-grams.
 
     `shortest` is the fewest characters in a word, if there is no pattern. `stop_words` are the
-    lines of a list, which may have comments.
+    lines of a list, which may have comments. `keep_words` are never dropped, and `drop_words` are
+    dropped in all their forms. With a `language`, contractions stay whole, and with `stem` all the
+    forms of a word are counted together.
     """
 
     def __init__(
@@ -92,14 +105,59 @@ class Tokeniser:
         lowercase: bool = True,
         stop_words: frozenset[str] = frozenset(),
         ngrams: tuple[int, int] = (1, 1),
+        language: str | None = None,
+        stem: bool = True,
+        keep_words: Iterable[str] = (),
+        drop_words: Iterable[str] = (),
     ) -> None:
         self.pattern = None if pattern is None else regex.compile(pattern)
         self.shortest = 1 if pattern else shortest
         self.lowercase, self.ngrams = lowercase, ngrams
+        self.language, self._stems = Language(language) if language else None, stem
         self.stop_words, self._contractions, self.notes = parse_stop_list(
             (_lower(self._normalise(line)) for line in stop_words),
             lambda entry: [_lower(run) for run in next(self._runs([entry]))],
         )
+        self.keep_words = frozenset(self._words_in(keep_words))
+        self._dropped_keys = frozenset(self.keys([*self._words_in(drop_words)]))
+        self._contractions -= self.keep_words
+        if self.language and not pattern:  # They are tokens here, and are dropped as such.
+            self.stop_words, self._contractions = self.stop_words | self._contractions, frozenset()
+
+    @classmethod
+    def stored(cls, settings: Mapping[str, Any]) -> "Tokeniser":
+        """Return the tokeniser that a data set's settings describe, for its single words."""
+        return cls(
+            settings["token_pattern"],
+            lowercase=settings["lowercase"],
+            stop_words=frozenset(settings["stop_words"]),
+            **{name: settings[name] for name in LANGUAGE_SETTINGS if name in settings},
+        )
+
+    def _words_in(self, entries: Iterable[str]) -> Iterator[str]:
+        return (_lower(self.whole_word(run)) for runs in self._runs([*entries]) for run in runs)
+
+    def whole_word(self, run: str) -> str:
+        if self.language and not self.pattern:
+            return self.language.whole_word(run, self.stop_words)
+        return run
+
+    def keys(self, words: list[str]) -> list[str]:
+        """Return what the forms of each word have in common. One column counts them all."""
+        return self.language.stems(words) if self.language and self._stems else words
+
+    def spans(self, text: str) -> Iterable[Span]:
+        """Return the place of each run in a text that is already in composed form."""
+        if self.pattern:
+            found = self.pattern.finditer(text, timeout=PATTERN_SECONDS)
+            return (match.span(self.pattern.groups) for match in found)
+        return (
+            self.language.spans(text) if self.language else (m.span() for m in _RUNS.finditer(text))
+        )
+
+    def word_of(self, run: str) -> str:
+        """Return one of the runs at `spans` as it would be counted, before stemming."""
+        return self.whole_word(self._normalise(run))
 
     def _normalise(self, text: str) -> str:
         if text.isascii():
@@ -114,17 +172,26 @@ class Tokeniser:
             yield from _matches(self.pattern, [*map(self._normalise, texts)])
             return
         for text in texts:
-            if text.isascii():  # `translate` is several times faster than the pattern.
+            if self.language:
+                yield self.language.runs(self._normalise(text))
+            elif text.isascii():  # `translate` is several times faster than the pattern.
                 yield text.translate(_ASCII_LOWER if self.lowercase else _ASCII).split()
             else:
                 yield _RUNS.findall(self._normalise(text))
 
-    def _is_word(self, run: str) -> bool:
-        return len(run) >= self.shortest and _lower(run) not in self.stop_words
+    def is_word(self, run: str) -> bool:
+        """Say whether a whole word is counted. A contraction of stop words is a stop word."""
+        if (word := _lower(run)) in self.keep_words:
+            return True
+        if self.language and "'" in word:
+            parts = word.split("'")
+            if all(len(part) < 2 or part in self.stop_words for part in parts):
+                return False
+        return len(run) >= self.shortest and word not in self.stop_words
 
     def _ngrams(self, runs: list[str]) -> list[str]:
         """Return a text's n-grams, which skip over stop words as in scikit-learn."""
-        words = [*filter(self._is_word, runs)]
+        words = [*filter(self.is_word, map(self.whole_word, runs))]
         low, high = self.ngrams
         lengths = range(low, high + 1)
         return [" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1)]
@@ -132,7 +199,8 @@ class Tokeniser:
     @property
     def is_plain(self) -> bool:
         """Whether the tokens are single words by the default pattern, which a kernel can find."""
-        return not self.pattern and self.ngrams == (1, 1)
+        has_spaces = not self.language or self.language.has_spaces
+        return has_spaces and not self.pattern and self.ngrams == (1, 1)
 
     def _split(self, texts: list[str]) -> tuple[Labels, Ints, list[str]]:
         """Do as `split_texts` does, for any tokens. Single words come unfiltered."""
@@ -148,15 +216,38 @@ class Tokeniser:
         if self._contractions:
             texts = [without_contractions(self._normalise(t), self._contractions) for t in texts]
         if is_compiled := self.is_plain and sum(map(len, texts)) >= COMPILED_CHARACTERS:
-            tokens, cuts, runs = split_texts([*map(self._normalise, texts)])
-            lowered = _lower("\n".join(runs)).split("\n")
-            is_word = np.fromiter(map(len, runs), int, len(runs)) >= self.shortest
-            is_word &= ~np.fromiter(map(self.stop_words.__contains__, lowered), bool, len(runs))
+            marks = APOSTROPHES if self.language else ""
+            tokens, cuts, runs = split_texts([*map(self._normalise, texts)], marks)
         else:
             tokens, cuts, runs = self._split(texts)
-            is_word = np.array([self.ngrams != (1, 1) or self._is_word(r) for r in runs], bool)
+        if self.language and self.ngrams == (1, 1):
+            runs = [*map(self.whole_word, runs)]
+        is_word = self._are_words(runs) if self.ngrams == (1, 1) else np.ones(len(runs), bool)
+        words, spellings = [*compress(runs, is_word.tolist())], None
         column = np.where(is_word, np.cumsum(is_word, dtype=np.int32) - 1, -1)
-        return _Sequence(tokens, cuts, column, [*compress(runs, is_word.tolist())], is_compiled)
+        if self.language or self._dropped_keys:
+            words, column[is_word] = self._merged(words)
+        if self.language:
+            spellings = _spellings(runs, np.bincount(tokens, minlength=len(runs)), column >= 0)
+        return _Sequence(tokens, cuts, column, words, is_compiled, spellings)
+
+    def _are_words(self, runs: list[str]) -> Any:
+        """Apply `is_word` to many runs, with no Python call for each where that can be avoided."""
+        if self.language or self.keep_words or self.pattern or not runs:
+            return np.fromiter(map(self.is_word, runs), bool, len(runs))
+        lowered = _lower("\n".join(runs)).split("\n")
+        is_word = np.fromiter(map(len, runs), int, len(runs)) >= self.shortest
+        return is_word & ~np.fromiter(map(self.stop_words.__contains__, lowered), bool, len(runs))
+
+    def _merged(self, words: list[str]) -> tuple[list[str], list[int]]:
+        """Return the distinct keys of some words, and each word's index there, or -1 if dropped."""
+        number: dict[str, int] = defaultdict(count().__next__)
+        dropped, keys = self._dropped_keys, self.keys(words)
+        places = [
+            -1 if dropped and not dropped.isdisjoint(_lower(key).split(" ")) else number[key]
+            for key in keys
+        ]
+        return [*number], places
 
     def count_words(self, texts: list[str]) -> BatchCounts:
         """Return counts of shape (texts, words)."""
@@ -174,6 +265,13 @@ class Tokeniser:
             together = text_index[step:] == text_index[:-step]
             pairs += _count_pairs(tokens[:-step][together], tokens[step:][together], pairs.shape)
         return sequence.by_text()._replace(counts=pairs.tocoo())
+
+
+def _spellings(runs: list[str], counts: Ints, is_kept: Any) -> Spellings:
+    found = Spellings(Counter(), Counter())
+    for run, times, kept in zip(runs, counts.tolist(), is_kept.tolist(), strict=True):
+        (found.kept if kept else found.dropped)[run] += times
+    return found
 
 
 def _matches(pattern: regex.Pattern[str], texts: list[str]) -> Iterator[list[str]]:

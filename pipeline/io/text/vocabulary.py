@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,13 @@ class Vocabulary:
     def __init__(self) -> None:
         self._number: dict[str, int] = defaultdict(count().__next__)
         self._sums = np.zeros((2, 1024), np.int64)  # each word's count and document frequency
+        self.forms: dict[str, str] = {}  # the word that stands for each stem
+        self.protected: list[str] = []  # No limit drops these.
+
+    def _is_protected(self) -> Any:
+        marks = np.zeros(len(self), bool)
+        marks[[self._number[word] for word in self.protected if word in self._number]] = True
+        return marks
 
     def __len__(self) -> int:
         return len(self._number)
@@ -39,15 +47,15 @@ class Vocabulary:
         limits = options.min_df, options.max_df
         fewest, most = (n if isinstance(n, int) else n * documents for n in limits)
         least = options.min_count or MIN_COUNT[options.rows]
-        kept = np.ones(len(self), bool)
+        kept, may_go = np.ones(len(self), bool), ~self._is_protected()
         for fails, reason in (
             (totals < least, f"with a count under {least:,} (`min_count`)"),
             (document_frequency < fewest, f"in fewer than {fewest:,g} documents (`min_df`)"),
             (document_frequency > most, f"in more than {most:,g} documents (`max_df`)"),
         ):
-            if dropped := np.count_nonzero(kept & fails):
+            if dropped := np.count_nonzero(kept & fails & may_go):
                 notes.append(f"Left out {counted(dropped, 'word')} {reason}.")
-            kept &= ~fails
+            kept &= ~(fails & may_go)
         alphabetical = sorted(np.flatnonzero(kept).tolist(), key=list(self._number).__getitem__)
         return np.array(alphabetical, int)
 
@@ -61,12 +69,13 @@ class Vocabulary:
         notes.append(
             f"Kept the {most:,} commonest of {len(words):,} words as columns (`max_features`)."
         )
-        return words[np.sort(np.argsort(-self._sums[0, words], kind="stable")[:most])]
+        order = np.lexsort((-self._sums[0, words], ~self._is_protected()[words]))
+        return words[np.sort(order[:most])]
 
     def names(self, words: Ints) -> list[str]:
         """Return the words that have the given indices."""
         every = list(self._number)
-        return [every[j] for j in words.tolist()]
+        return [self.forms.get(every[j], every[j]) for j in words.tolist()]
 
     def places(self, words: Ints) -> Ints:
         """Return the position in `words` of each word of the vocabulary, or -1 if it is absent."""

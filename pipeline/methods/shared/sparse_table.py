@@ -50,9 +50,10 @@ class SparseTable:
         if not (moves := old != new).any():
             return
         old, new = (np.where(moves, labels, np.int32(-1)) for labels in (old, new))
-        needed = int(np.diff(block.indptr)[new >= 0].sum()) + 1
+        needed = min(int(np.diff(block.indptr)[new >= 0].sum()), self.k * self.columns) + 1
         if self._room.indptr[0] < needed:
-            self._make_room(needed + min(3 * needed, SPARE_CELLS))
+            held = self._room.indptr[-1] - self._room.indptr[0]  # Shifting takes time for each.
+            self._make_room(needed + min(3 * needed, held, SPARE_CELLS))
         before = self._room._replace(indptr=self._room.indptr.copy())
         self._room.indptr[0] -= needed
         by_cluster = grouped(new, self.k), grouped(old, self.k)

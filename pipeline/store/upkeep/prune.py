@@ -16,6 +16,7 @@ from narrows.store.selections import find_selection
 from narrows.store.staged import staged_paths
 from narrows.store.summaries import report_keys, summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps
+from narrows.store.themes import theme_keys
 
 Use = tuple[str, str]  # a collection and a key
 
@@ -67,9 +68,10 @@ class Usage:
         return found
 
     def _sources(self, is_wanted: Callable[[str], bool]) -> list[Use]:
-        """List the sources whose data set key satisfies `is_wanted`."""
-        records = self._records["sources"]
-        return [("sources", key) for key in records if is_wanted(records[key]["dataset"])]
+        """List the sources whose data set key satisfies `is_wanted`, after their embeddings."""
+        wanted = {k: r for k, r in self._records["sources"].items() if is_wanted(r["dataset"])}
+        parts = [key for record in wanted.values() for key in record.get("embeddings", ())]
+        return [*(("embeddings", key) for key in parts), *(("sources", key) for key in wanted)]
 
     def _uses(self, stored: StoredSweep, stays: bool) -> list[Use]:
         """List what a sweep uses. `stays` is true for a sweep that is being kept.
@@ -80,6 +82,7 @@ class Usage:
         sweep = stored.sweep
         selection = find_selection(self._store, sweep) if stays else None
         uses = [("reports", key) for key in report_keys(sweep)]
+        uses += [("themes", key) for key in theme_keys(sweep)]
         uses += [("summaries", key) for key in summary_keys(sweep)]
         uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
         for key in reversed(selection.steps if selection else self._descendants(sweep)):
@@ -109,7 +112,10 @@ class Usage:
         used = {stored.sweep.dataset for stored in self.sweeps}
         keys = sorted(set(self._collections["datasets"].keys()) - used)
         unused = [("datasets", key) for key in keys]
-        paths = self._paths(self._sources(lambda dataset: dataset not in used) + unused)
+        unused[:0] = self._sources(lambda dataset: dataset not in used)
+        unused[:0] = [("embeddings", key) for key in self._collections["embeddings"].keys()]  # noqa: SIM118
+        needed = set(self._sources(used.__contains__))
+        paths = self._paths(use for use in dict.fromkeys(unused) if use not in needed)
         return [*paths, *staged_paths(self._collections["checkpoints"])]
 
 

@@ -10,6 +10,7 @@ from narrows.store.runs import scan_runs
 from narrows.store.selections import has_derived_runs
 from narrows.store.summaries import find_report, find_summaries
 from narrows.store.sweeps import list_sweeps
+from narrows.store.themes import find_themes
 
 
 @dataclass
@@ -75,5 +76,7 @@ def _check_sweep(store: Store, sweep: Sweep, damaged: set[str], found: Verificat
         found.damage.append(f"{subject} has lost a run from {store.url}/derived")
     if not summary:
         found.damage.append(f"{subject} has lost its summary")
+    if report and sweep.themes and not find_themes(store, sweep):
+        found.damage.append(f"{subject} has lost its themes")
     if not report:
         found.notes.append(f"{subject} has no report yet")

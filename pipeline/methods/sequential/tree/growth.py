@@ -5,15 +5,16 @@ process or as a task on a worker, with the same result.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.kernels.sparse_table import grouped
-from narrows.matrix.blocked import Matrix
+from narrows.matrix.blocked import Matrix, per_matrix
 from narrows.matrix.subset import HELD_NONZEROS
-from narrows.methods.sequential.tree.objective import Fit
+from narrows.methods.sequential.tree.objective import Fit, Params
 from narrows.methods.sequential.tree.parts import topped_up
 from narrows.methods.sequential.tree.refinement import ANNEALING, SETTLING, Goal, refined
 from narrows.methods.sequential.tree.splitting import OPEN, Node, split_nodes
@@ -23,6 +24,8 @@ from narrows.model.problem import WorkerPool
 
 # A function that calls a step on the matrix with each tuple of arguments, and returns the results.
 Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+
+_scouting = Lock()
 
 
 def _batches(matrix: Matrix, nodes: list[Node]) -> Iterator[list[Node]]:
@@ -79,8 +82,7 @@ def runner(matrix: Matrix, pool: WorkerPool | None) -> Run:
     return pool.each if pool else lambda step, calls: [step(matrix, *call) for call in calls]
 
 
-def grow(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
-    """Return each row's leaf, or -1 for an empty row."""
+def _split(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
     labels = (np.diff(matrix.indptr) > 0).astype(np.int32) - 1
     quotas, level = np.array([fit.k or OPEN]), 0
     while (quotas != 1).any():
@@ -88,6 +90,26 @@ def grow(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
             [labels] = run(settle, [(fit, labels, level, at)])
         labels, quotas = _next_level(matrix, fit, labels, quotas, level, run, at)
         level += 1
-    if len(quotas) > 1:
+    return labels
+
+
+def grow(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
+    """Return each row's leaf, or -1 for an empty row."""
+    labels = _split(matrix, fit, run, at)
+    if labels.max() > 0:
         [labels] = run(anneal, [(fit, labels, at)])
     return labels
+
+
+@per_matrix
+def _scouted(matrix: Matrix) -> dict[Params, int]:
+    return {}
+
+
+def supported_leaves(matrix: Matrix, params: Params, run: Run, at: Checkpoint) -> int:
+    """Count the leaves of one tree that finds k. It has a fixed seed, so restarts can share it."""
+    with _scouting:
+        if params not in (known := _scouted(matrix)):
+            leaves = int(_split(matrix, Fit(params, 0, 0), run, at.within("scout")).max()) + 1
+            known[params] = min(leaves, len(matrix.filled_rows()) // params.min_size)
+        return known[params]

@@ -1,6 +1,7 @@
 """Top-down sequential IB: a tree of themes, whose cuts at every k nest."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from narrows.errors import InputError
 from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import bits
-from narrows.methods.sequential.tree.growth import grow, runner
+from narrows.methods.sequential.tree.growth import Run, grow, runner, supported_leaves
 from narrows.methods.sequential.tree.linkage import dendrogram
 from narrows.methods.sequential.tree.objective import Fit, Params
 from narrows.methods.sequential.tree.parts import WIDEST, topped_up
@@ -26,6 +27,7 @@ from narrows.model.result import ROWS, Partition, Result
 # How often the rows are moved to suit the cuts, and the tree is built again.
 TURNS_OF_RESTART, TURNS_OF_CONSENSUS = 1, 8
 ALIGNED_CUTS = 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64
+FEW_CUTS = 4, 8, 16, 32  # These serve where time matters more.
 
 
 def check(problem: Problem[Params]) -> None:
@@ -55,17 +57,18 @@ def _information_of_cuts(result: Result) -> float:
     return math.fsum(kept / np.arange(1, len(kept) + 1))
 
 
-def finish(matrix: Matrix, fit: Fit, labels: Labels, turns: int, at: Checkpoint) -> Result:
-    """Build the tree above some leaves, and align them with its coarse cuts in so many turns.
+def finish(
+    matrix: Matrix, fit: Fit, labels: Labels, cuts: Sequence[int], turns: int, at: Checkpoint
+) -> Result:
+    """Build the tree above some leaves, and align them with some coarse cuts in so many turns.
 
     A row between two leaves is nearly as good in either, even if they are far apart in the tree. So
     leaves that were fitted alone add up to blurred coarse clusters.
     """
     joint, min_size, k = fit.joint(matrix), fit.params.min_size, int(labels.max()) + 1
     best = result = _linked(matrix, fit, topped_up(joint, labels, np.full(k, min_size)))
-    aligns = not fit.k if fit.params.align is None else fit.params.align
-    ks = [coarse for coarse in ALIGNED_CUTS if 3 * coarse <= 2 * k]
-    for turn in range(turns if aligns and ks else 0):
+    ks = [coarse for coarse in cuts if 3 * coarse <= 2 * k]
+    for turn in range(turns if ks else 0):
         tree, seed = Dendrogram.among(result.arrays), derive_seed(fit.seed, "align", turn)
         goal = Goal(fit.inv_beta(matrix), min_size, labels >= 0, [*map(tree.above, ks)])
         labels = refined(joint, tree.leaf, goal, SETTLING, seed, at.within("align", turn))
@@ -74,17 +77,36 @@ def finish(matrix: Matrix, fit: Fit, labels: Labels, turns: int, at: Checkpoint)
     return best
 
 
+def _plan(problem: Problem[Params], run: Run, at: Checkpoint) -> tuple[int, Sequence[int]]:
+    """Return the number of leaves to grow, or 0 to find it, and the cuts to align them with."""
+    matrix, params, k = problem.matrix, problem.params, problem.k
+    if not k and params.scout:
+        return supported_leaves(matrix, params, run, at), () if params.align is False else FEW_CUTS
+    grown = min(round(k * params.overcluster), len(matrix.filled_rows()) // params.min_size)
+    if grown > k > 1:
+        return grown, () if params.align is False else ALIGNED_CUTS
+    return k, _usual_cuts(problem)
+
+
+def _usual_cuts(problem: Problem[Params]) -> Sequence[int]:
+    aligns = not problem.k if problem.params.align is None else problem.params.align
+    return ALIGNED_CUTS if aligns else ()
+
+
 def fit(problem: Problem[Params]) -> Result:
-    matrix, settings = problem.matrix, Fit(problem.params, problem.k, problem.seed)
-    run, at = runner(matrix, problem.pool), problem.checkpoint(problem.k)
-    leaves = grow(matrix, settings, run, at)
-    result: Result = run(finish, [(settings, leaves, TURNS_OF_RESTART, at)])[0]
+    run, at = runner(problem.matrix, problem.pool), problem.checkpoint(problem.k)
+    grown, cuts = _plan(problem, run, at)
+    settings = Fit(problem.params, grown, problem.seed)
+    leaves = grow(problem.matrix, settings, run, at)
+    result: Result = run(finish, [(settings, leaves, cuts, TURNS_OF_RESTART, at)])[0]
+    if 0 < problem.k < grown:
+        [result] = run(_linked, [(settings, Dendrogram.among(result.arrays).cut(problem.k))])
     return result
 
 
 def of_labels(problem: Problem[Params], labels: Labels) -> Result:
     settings, at = Fit(problem.params, problem.k, problem.seed), problem.checkpoint(problem.k)
-    return finish(problem.matrix, settings, labels, TURNS_OF_CONSENSUS, at)
+    return finish(problem.matrix, settings, labels, _usual_cuts(problem), TURNS_OF_CONSENSUS, at)
 
 
 def cut(result: Result, k: int) -> Result:

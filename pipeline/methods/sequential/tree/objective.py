@@ -1,7 +1,7 @@
 """What every step of a tree's fit shares: the parameters, the objective and the held-out rows."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from narrows.matrix.joint import Joint, joint_of
 from narrows.matrix.statistics import row_totals
 from narrows.model.keys import derive_seed
 from narrows.model.problem import MinSizeParams, RowWeightParams
+from narrows.model.settings import ADDED
 
 MAX_INV_BETA = 0.2  # With much more, clusters of short rows collapse into one.
 HELD_OUT_SHARE = 0.2
@@ -30,6 +31,18 @@ class Params(RowWeightParams, MinSizeParams):
         None,
         description="whether rows also move to improve the coarser cuts, which costs time and a "
         "little of the leaves' I(T;Y); by default, if the fit finds k",
+    )
+    overcluster: Annotated[float, ADDED] = Field(
+        1,
+        ge=1,
+        le=10,
+        description="how many times k leaves are grown and aligned, before the tree is cut at k; "
+        "above 1, a theme need not be uniform to stay whole",
+    )
+    scout: Annotated[bool, ADDED] = Field(
+        False,
+        description="whether, to find k, one fit counts the leaves that held-out rows support, and "
+        "each restart then grows that many; it is about three times as quick",
     )
 
 

@@ -1,0 +1,24 @@
+"""The preset of `narrows themes`: settings for someone who wants an answer, and not a sweep."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from narrows.errors import InputError
+from narrows.flows.config.sweep import AUTO, Config
+
+FINDING_K = {"k": AUTO, "select": "stable", "restarts": 5}, {"scout": True}
+GIVEN_K = {"select": "consensus", "restarts": 10}, {"overcluster": 2}
+
+
+def themes_config(given: Mapping[str, Any]) -> Config:
+    """Return the config of the preset, in which any `given` setting takes precedence."""
+    given = {name: value for name, value in given.items() if value is not None}
+    plain = Config.parse(given)
+    if len(plain.given_ks) > 1:
+        raise InputError("Give one number for `k`. `narrows run` compares several.")
+    preset: dict[str, Any] = {"methods": "tree", "themes": True, "find_columns": True}
+    # Someone who keeps even the start of each text out of the store wants nothing private there.
+    preset |= {"language": "english", "keep_text": plain.snippets, "keep_columns": plain.snippets}
+    search, tree = GIVEN_K if plain.given_ks else FINDING_K
+    params = plain.params | {"tree": tree | plain.params.get("tree", {})}
+    return Config.parse(preset | search | given | {"params": params})

@@ -1,0 +1,1 @@
+"""Sweeps and themes from Python, in this process and without Prefect."""

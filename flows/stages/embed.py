@@ -1,0 +1,48 @@
+"""The part of ingest that computes embeddings, with a task for each part that the store lacks.
+
+A part is keyed by the model and its own texts. So other settings of the words reuse every part, and
+so does a longer input that starts with the same rows.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from narrows.flows.executors.executor import Executor
+from narrows.flows.executors.progress import progress
+from narrows.io.embeddings.columns import Part
+from narrows.io.embeddings.encoder import encode, model_identity
+from narrows.model.keys import content_key
+from narrows.store.artifacts import Artifact, first_intact
+from narrows.store.embeddings import COLLECTION, read_vectors, save_vectors
+from narrows.store.root import Store
+from narrows.store.storage.objects import Objects
+
+
+def embed_part(
+    objects: Objects, key: str, attempts: list[str], model: str, texts: list[str]
+) -> Artifact:
+    """On a worker, embed some texts and store them, unless an earlier attempt is intact."""
+    return first_intact(objects, attempts) or save_vectors(objects, key, encode(model, texts))
+
+
+class StoredEmbedder:
+    """An `Embedder` whose parts stay in the store. `keys` lists those that it has returned."""
+
+    def __init__(self, store: Store, executor: Executor) -> None:
+        self._store, self._executor, self.keys = store, executor, list[str]()
+
+    def __call__(self, model: str, parts: Iterator[list[str]], expected: int) -> Iterator[Part]:
+        identity, store = model_identity(model), self._store
+        store.create()
+        store.create_collection(COLLECTION)
+        stored = store.collection(COLLECTION)
+        calls = (
+            partial(embed_part, store.objects, key, stored.paths(key), model, texts)
+            for texts in parts
+            for key in [content_key(identity, texts)]
+        )
+        with progress("Embedding", [1.0] * expected) as advance:
+            for artifact in self._executor.in_order(calls):
+                self.keys.append(artifact.key)
+                advance(1)
+                yield Part(artifact.record["shape"], partial(read_vectors, artifact))

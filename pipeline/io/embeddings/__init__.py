@@ -1,0 +1,1 @@
+"""Sentence embeddings: reading those that users bring, and computing them with a model."""

@@ -1,0 +1,47 @@
+"""Storage of a store's objects in this process, for a model that is fitted with no folder."""
+
+import secrets
+from weakref import WeakValueDictionary
+
+# While a storage is in use, its URL finds it, as that of a folder or a bucket would.
+IN_MEMORY: WeakValueDictionary[str, "Memory"] = WeakValueDictionary()
+
+
+class Memory:
+    """An implementation of `Objects` that keeps them in a dict. Pickling it copies them."""
+
+    concurrency = 1
+
+    def __init__(self, content: dict[str, bytes] | None = None) -> None:
+        self.url, self.content = f"memory://{secrets.token_hex(8)}", dict(content or {})
+        IN_MEMORY[self.url] = self
+
+    def __reduce__(self) -> tuple[type["Memory"], tuple[dict[str, bytes]]]:
+        return Memory, (self.content,)
+
+    def _below(self, name: str) -> dict[str, bytes]:
+        prefix = f"{name}/" if name else ""
+        return {
+            n.removeprefix(prefix): c
+            for n, c in self.content.copy().items()
+            if n.startswith(prefix)
+        }
+
+    def get(self, name: str) -> bytes | None:
+        return self.content.get(name)
+
+    def put(self, name: str, content: bytes) -> None:
+        self.content[name] = content
+
+    def children(self, name: str) -> list[str]:
+        return list(dict.fromkeys(below.partition("/")[0] for below in self._below(name)))
+
+    def size(self, name: str) -> int:
+        return sum(map(len, self._below(name).values()))
+
+    def remove(self, name: str) -> None:
+        self.content.pop(name, None)
+
+    def clear(self, name: str) -> None:
+        for below in self._below(name):
+            self.remove(f"{name}/{below}")

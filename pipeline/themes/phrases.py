@@ -1,0 +1,123 @@
+"""The phrases in a sample of each theme's texts, in the corpus's own spelling."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.io.text.tokens import Tokeniser
+from narrows.kernels.arrays import Labels
+
+LONGEST = 4  # tokens in a phrase
+TEXT_CHARACTERS = 2000  # Only this much of a text is read.
+# The themes share a sample of so many characters, but each gets at least the second number.
+SAMPLE_CHARACTERS, LEAST_CHARACTERS = 500_000, 8000
+_JOINTS = "", " ", "-", ".", "/", "&"  # What else lies between two words ends a phrase.
+_ADDRESS = re.compile(r"(?<!\S)\S*?(?:\w[@!]\w|://|\bwww\.|\w\.(?:com|edu|org|gov)\b)\S*")
+
+# A phrase is the columns of its words, with the function words among them as strings.
+Phrase = tuple[int | str, ...]
+
+
+def sample_texts(chunks: Iterable[Sequence[str]], labels: Labels, k: int) -> list[list[str]]:
+    """Return the first texts of each cluster. Reading stops once each has enough."""
+    samples: list[list[str]] = [[] for _ in range(k)]
+    room, done = np.full(k + 1, max(LEAST_CHARACTERS, SAMPLE_CHARACTERS // k)), 0
+    room[-1] = 0  # That is the room of the label -1.
+    for chunk in chunks:
+        for text, label in zip(chunk, labels[done : done + len(chunk)].tolist(), strict=True):
+            if room[label] > 0:
+                # A text that is cut short ends at a space, so that it ends in no fragment.
+                kept = text[:TEXT_CHARACTERS]
+                samples[label].append(kept if kept == text else kept.rpartition(" ")[0] or kept)
+                room[label] -= len(kept) + 20
+        done += len(chunk)
+        if room.max() <= 0:
+            break
+    return samples
+
+
+class _Token(NamedTuple):
+    word: int | str | None  # None for a word that is no column
+    start: int
+    stop: int
+
+
+class Phrases:
+    """The texts of each cluster's sample that have each phrase, and how the phrase is written."""
+
+    def __init__(self, samples: list[list[str]], tokeniser: Tokeniser, columns: list[str]) -> None:
+        self._tokeniser, self._words = tokeniser, dict[str, int | str | None]()
+        self._column = {key: j for j, key in enumerate(tokeniser.keys(columns))}
+        self._in_addresses, self._occurrences = Counter[int](), Counter[Phrase]()
+        self._written: dict[Phrase, list[str]] = defaultdict(list)
+        self.sizes = [*map(len, samples)]
+        self.texts: list[dict[Phrase, list[int]]] = [self._index(sample) for sample in samples]
+
+    def _word(self, run: str) -> int | str | None:
+        if run not in self._words:
+            word = self._tokeniser.word_of(run)
+            is_counted = self._tokeniser.is_word(word)
+            found = self._column.get(self._tokeniser.keys([word])[0]) if is_counted else word
+            self._words[run] = found
+        return self._words[run]
+
+    def _tokens(self, text: str) -> Iterator[_Token]:
+        """Yield a text's words. The parts of web and mail addresses are only counted."""
+        addresses = [match.span() for match in _ADDRESS.finditer(text)][::-1]
+        for start, stop in self._tokeniser.spans(text):
+            while addresses and addresses[-1][1] <= start:
+                addresses.pop()
+            word = self._word(text[start:stop])
+            if not (addresses and addresses[-1][0] <= start):
+                # An elided article and a closing quote are not part of the word.
+                run = text[start:stop].rstrip("'\N{RIGHT SINGLE QUOTATION MARK}")
+                length = len(run if run.isalnum() else self._tokeniser.whole_word(run))
+                yield _Token(word, start + len(run) - length, start + len(run))
+            elif isinstance(word, int):
+                self._in_addresses[word] += 1
+
+    def _index(self, sample: list[str]) -> dict[Phrase, list[int]]:
+        texts: dict[Phrase, list[int]] = defaultdict(list)
+        for number, text in enumerate(sample):
+            tokens, seen = [*self._tokens(text)], dict[Phrase, str]()
+            for first, token in enumerate(tokens):
+                if not isinstance(token.word, int):
+                    if token.word:
+                        self._occurrences[token.word,] += 1
+                    continue
+                phrase: Phrase = ()
+                stop = token.start
+                for word, start, end in tokens[first : first + LONGEST]:
+                    if word is None or text[stop:start] not in _JOINTS:
+                        break
+                    phrase, stop = (*phrase, word), end
+                    seen[phrase] = text[token.start : stop]
+                    if len(phrase) < 3:
+                        self._occurrences[phrase] += 1
+            for phrase, written in seen.items():
+                texts[phrase].append(number)
+                self._written[phrase].append(written)
+        return texts
+
+    def fragments(self) -> list[int]:
+        """List the columns that are mostly parts of addresses."""
+        return [j for j, count in self._in_addresses.items() if count > self._occurrences[j,]]
+
+    def is_complete(self, phrase: Phrase) -> bool:
+        """Say whether a phrase ends in a word, or in its own particle, as in top up."""
+        if isinstance(phrase[-1], int):
+            return True
+        together = self._occurrences[phrase[-2:]]
+        return 2 * together > max(self._occurrences[(word,)] for word in phrase[-2:])
+
+    def spelling(self, phrase: Phrase) -> str:
+        """Return the commonest form. It keeps its capitals only if it nearly always has them."""
+        forms = Counter(self._written[phrase])
+        lowered = Counter(map(str.lower, self._written[phrase]))
+        lower = min(lowered, key=lambda form: (-lowered[form], form))
+        if 5 * forms[lower] >= lowered[lower]:
+            return lower
+        return min((f for f in forms if f.lower() == lower), key=lambda f: (-forms[f], f))

@@ -1,0 +1,89 @@
+"""`narrows themes`, and its exports."""
+
+import json
+
+import pytest
+from driving import snapshot
+from planted import write_corpus
+from tickets import SUBJECTS, tickets
+
+import narrows
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return write_corpus(tmp_path / "tickets.jsonl", tickets())
+
+
+def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
+    narrows_cli, corpus, tmp_path
+):
+    store = tmp_path / "out"
+    shown = narrows_cli("themes", corpus, "-o", store, "-k", 4).ok()
+    themes = narrows_cli("export", store, "--what", "themes").rows()
+    assert [*themes[0]] == ["theme", "parent", "name", "size", "terms", "support"]
+    names = {row["theme"]: row["name"] for row in themes}
+    found = [names[row["cluster"]] for row in narrows_cli("export", store).rows()]
+    # The same words, in the form that the corpus prefers.
+    assert [name[:3] for name in found] == [record["label"][:3] for record in tickets()]
+    assert {"exchange rate", "Apple Pay", "lost card"} < set(found)
+    assert found[40] in ("top up", "top-up", "topped up")
+    clusters = narrows_cli("export", store, "--what", "clusters").rows()
+    assert {row["cluster"]: row["name"] for row in clusters} == names
+    report = narrows_cli("report", store, "-o", "-").ok().out
+    assert all(f"25.0%  {name}" in shown.out and f">{name}<" in report for name in names.values())
+    assert f"narrows export {store} --what themes" in shown.err
+    terms = narrows_cli("export", store, "--what", "terms").rows()
+    assert not {row["term"] for row in terms} & {"000", "1st", "didn", "ve", "exchang", "appl"}
+    [rate] = [row for row in terms if row["term"] == "rate"]
+    assert (float(rate["share_inside"]), float(rate["share_outside"])) == (1, 0)
+
+    before, again = snapshot(store), narrows_cli("themes", corpus, "-o", store, "-k", 4).ok()
+    assert (again.out, snapshot(store)) == (shown.out, before)
+    flags = "-m tree -k 4 --themes --language english --find-columns --keep-text --keep-columns"
+    flags += " --select consensus --set tree.overcluster=2"
+    assert narrows_cli("run", corpus, "-o", store, *flags.split()).ok().out == shown.out
+    assert snapshot(store) == before
+
+    later = [{"text": "Exchanging rates!"}, {"text": "Nothing known"}]
+    rows = narrows_cli("assign", store, write_corpus(tmp_path / "new.jsonl", later)).rows()
+    assert [names.get(row["cluster"]) for row in rows] == ["exchange rate", None]
+    narrows_cli("rerun", store, corpus, "-o", tmp_path / "again").ok()
+    assert narrows.open_store(tmp_path / "again").sweep == narrows.open_store(store).sweep
+
+    next(store.glob("themes/*/themes/name/c/0")).write_bytes(b"torn")
+    assert narrows_cli("verify", store).code == 1
+    assert narrows_cli("themes", corpus, "-o", store, "-k", 4).ok().out == shown.out
+    narrows_cli("prune", store, narrows.open_store(store).sweep, "--yes").ok()
+    assert not [*store.glob("*/*-*")]
+
+
+def test_private_text_stays_out_of_the_store(narrows_cli, tmp_path):
+    records = [record | {"owner": "Jane Roe"} for record in tickets()]
+    corpus, store = write_corpus(tmp_path / "c.jsonl", records), tmp_path / "out"
+    shown = narrows_cli("themes", corpus, "-o", store, "-k", len(SUBJECTS), "--no-snippets").ok()
+    assert "exchange, rate" in shown.out
+    [obs] = store.glob("datasets/*/obs/zarr.json")
+    assert json.loads(obs.read_text())["attributes"]["column-order"] == ["position"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("themes -k 3,4", "one number for -k"),
+        ("themes --embed --embeddings v.npy", "Give one"),
+        ("themes --embeddings v.csv", "numpy.save"),
+        ("themes --embeddings vector", "no field 'vector'"),
+        ("themes --embed ./missing", "not a model's folder"),
+        ("run --themes", "-m tree"),
+        ("run --select stable", "applies only to tree"),
+    ],
+)
+def test_mistakes(narrows_cli, corpus, tmp_path, words, message):
+    command, *flags = words.split()
+    narrows_cli(command, corpus, "-o", tmp_path / "out", *flags).refused(message)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_sweep_of_another_method_has_no_themes(narrows_cli, finished):
+    narrows_cli("export", finished.store, "--what", "themes").refused("`narrows themes` finds them")

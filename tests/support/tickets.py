@@ -1,0 +1,59 @@
+"""Generated support tickets with known subjects, in real sentences, and embeddings for them."""
+
+import zlib
+
+import numpy as np
+
+SUBJECTS = {
+    "exchange rate": [
+        "The exchange rate was {}",
+        "Why are the exchange rates {}?",
+        "I've a {} exchange rate",
+    ],
+    "top up": [
+        "My top up didn't arrive, it's {}",
+        "I topped up and it was {}",
+        "Is the top-up {}?",
+    ],
+    "Apple Pay": [
+        "Apple Pay is {} on my watch",
+        "Can't use Apple Pay, it's {}",
+        "My Apple Pay was {}",
+    ],
+    "lost card": ["A lost card is {}", "What of the lost cards? It's {}", "The lost card was {}"],
+}
+FILLERS = "bad wrong odd slow strange late poor 000 1st".split()  # noqa: SIM905
+
+
+def tickets(each=40, seed=0):
+    rng = np.random.default_rng(seed)
+    return [
+        {
+            "id": f"t{seed}-{s}-{i}",
+            "label": subject,
+            "text": str(rng.choice(forms)).format(rng.choice(FILLERS)),
+        }
+        for s, (subject, forms) in enumerate(SUBJECTS.items())
+        for i in range(each)
+    ]
+
+
+def vague(each=40, seed=0, width=16):
+    """Records whose words say nothing of their label, and the embeddings that do."""
+    rng, centres = np.random.default_rng(seed), np.random.default_rng(99).normal(size=(4, width))
+    truth = np.repeat(np.arange(4), each)
+    records = [
+        {"id": f"v{seed}-{i}", "label": str(label), "text": f"It is {rng.choice(FILLERS[:7])}"}
+        for i, label in enumerate(truth)
+    ]
+    return records, (centres[truth] + 0.2 * rng.normal(size=(len(truth), width))).astype("f4")
+
+
+def hashed_words(model, texts):
+    """An encoder that needs no model: the sum of a fixed random vector for each word."""
+
+    def vector(word):
+        return np.random.default_rng(zlib.crc32(word.encode())).normal(size=24)
+
+    sums = [sum(map(vector, text.lower().split()), np.zeros(24)) for text in texts]
+    return np.array(sums, "f4")
