@@ -18,17 +18,18 @@ from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import command_memory, memory_for
 from narrows.query.reader import SweepReader
 
-FEATURES, K, TOKENS, PIECE = 20_000, 20, 108, 100_000
+FEATURES, K, PIECE = 20_000, 20, 100_000
 CAPACITY = Capacity(workers=2, threads=1, memory=10**9)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--tokens", type=int, default=108, help="in each row")
     parser.add_argument("--restarts", type=int, default=2)
     parser.add_argument("--check", action="store_true", help="run on one worker as well")
 
 
-def write_planted(path: Path, rows: int) -> np.ndarray:
+def write_planted(path: Path, rows: int, tokens: int = 108) -> np.ndarray:
     """Returns the planted labels, by which the rows are sorted."""
     rng = np.random.default_rng(0)
     truth = np.arange(rows) * K // rows
@@ -36,8 +37,8 @@ def write_planted(path: Path, rows: int) -> np.ndarray:
     urns = np.array([rng.choice(FEATURES, 2**20, p=w / w.sum()) for w in weights], np.int32)
     pieces = []
     for topics in np.array_split(truth, -(-rows // PIECE)):
-        words = urns[topics[:, None], rng.integers(2**20, size=(len(topics), TOKENS))].ravel()
-        starts = np.arange(len(topics) + 1, dtype=np.int32) * TOKENS
+        words = urns[topics[:, None], rng.integers(2**20, size=(len(topics), tokens))].ravel()
+        starts = np.arange(len(topics) + 1, dtype=np.int32) * tokens
         pieces.append(
             csr_array((np.ones(len(words), np.uint8), words, starts), (len(topics), FEATURES))
         )
@@ -81,7 +82,7 @@ def _predict(used: Usage, record: Path) -> None:
 def measure(arguments: Namespace) -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        truth = write_planted(folder / "m.npz", arguments.rows)
+        truth = write_planted(folder / "m.npz", arguments.rows, arguments.tokens)
         _predict(*_sweep(folder, truth, arguments.restarts, CAPACITY.workers))
         if arguments.check:
             _sweep(folder, truth, arguments.restarts, workers=1)

@@ -54,7 +54,7 @@ def _clustered(votes: Matrix, k: int, seed: int) -> Labels:
     return grow(votes, fit, runner(votes, None), NO_CHECKPOINT)
 
 
-def consensus(partitions: Sequence[Labels], seed: int) -> Labels:
+def consensus(partitions: Sequence[Labels], seed: int, attempts: int = TRIES) -> Labels:
     """Return a partition with the median number of clusters, which agrees with them all."""
     votes = _votes(partitions)
     is_voted = np.diff(votes.indptr) > 0
@@ -62,7 +62,7 @@ def consensus(partitions: Sequence[Labels], seed: int) -> Labels:
     k = min(int(counts[len(counts) // 2]), int(is_voted.sum()))
     if k < 2:
         return is_voted.astype(np.int32) - 1
-    tries = [_clustered(votes, k, derive_seed(seed, n)) for n in range(TRIES)]
+    tries = [_clustered(votes, k, derive_seed(seed, n)) for n in range(attempts)]
     found = _clustered(_votes(tries), k, seed)  # The tries have local optima of their own.
     # A restart is a candidate too, so the result never agrees less with the others than one does.
     return max([*partitions, found], key=lambda labels: _agreement(labels, partitions))

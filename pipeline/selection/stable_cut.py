@@ -27,6 +27,7 @@ FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which sa
 # ends where it is no longer within the second.
 GOOD, STILL_GOOD = 0.03, 0.05
 STEP = 1.15  # the ratio of one level that is tried to the one before
+TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
 MOST_TREES, MOST_ROWS = 10, 50_000  # These are compared. The rows are in random order.
 
 
@@ -56,7 +57,7 @@ def stable_result(
     """Return the tree whose leaves are the consensus of the trees' cuts at `stable_k`."""
     assert method.outputs.of_labels
     k = stable_k(trees)
-    labels = consensus([tree.cut(k) for tree in trees], problem.seed)
+    labels = consensus([tree.cut(k) for tree in trees], problem.seed, TRIES)
     result = method.outputs.of_labels(replace(problem, k=k), labels).canonical()
     finest = sorted(tree.leaves for tree in trees)[len(trees) // 2]
     return replace(result, metrics=result.metrics | {FINEST: finest})

@@ -16,7 +16,7 @@ from narrows.model.summary import Columns, Summary, only
 from narrows.model.themes import ThemeTables
 from narrows.store.datasets import StoredDataset
 from narrows.themes.grouping import grouping
-from narrows.themes.names import Namer, phrase_names, term_names
+from narrows.themes.names import Evidence, Namer, phrase_names, term_names
 from narrows.themes.phrases import Phrases, sample_texts
 from narrows.themes.terms import Markers, sums_of, top_rows
 
@@ -64,7 +64,11 @@ def describe_themes(dataset: StoredDataset, summary: Summary) -> ThemeTables:
         if phrases:
             fit = only(table, is_shown[table["column"]])
             bits = np.log2(np.nan_to_num(fit["fold_change"], nan=2))
-            known = dict(zip(fit["column"].tolist(), bits.tolist(), strict=True))
+            shown, top = fit["column"].tolist(), table["column"][top_rows(table, is_shown)]
+            facts = (
+                dict(zip(shown, own.tolist(), strict=True)) for own in (bits, fit["share_inside"])
+            )
+            known = Evidence(next(facts), next(facts), set(top.tolist()))
             yield from phrase_names(phrases, below[theme], sums.sizes.tolist(), known)
         yield from term_names(terms)
 

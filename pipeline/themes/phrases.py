@@ -13,7 +13,7 @@ from narrows.kernels.arrays import Labels
 LONGEST = 4  # tokens in a phrase
 TEXT_CHARACTERS = 2000  # Only this much of a text is read.
 # The themes share a sample of so many characters, but each gets at least the second number.
-SAMPLE_CHARACTERS, LEAST_CHARACTERS = 500_000, 8000
+SAMPLE_CHARACTERS, LEAST_CHARACTERS = 600_000, 4000
 _JOINTS = "", " ", "-", ".", "/", "&"  # What else lies between two words ends a phrase.
 _ADDRESS = re.compile(r"(?<!\S)\S*?(?:\w[@!]\w|://|\bwww\.|\w\.(?:com|edu|org|gov)\b)\S*")
 
@@ -100,11 +100,17 @@ class Phrases:
             for phrase, written in seen.items():
                 texts[phrase].append(number)
                 self._written[phrase].append(written)
-        return texts
+        return {phrase: own for phrase, own in texts.items() if len(own) > 1 or len(phrase) == 1}
 
     def fragments(self) -> list[int]:
         """List the columns that are mostly parts of addresses."""
         return [j for j, count in self._in_addresses.items() if count > self._occurrences[j,]]
+
+    def columns_like(self, phrase: Phrase) -> set[int]:
+        """Return the columns that are forms of a phrase's function words, as "ups" is of "up"."""
+        return {
+            self._column[word] for word in phrase if isinstance(word, str) and word in self._column
+        }
 
     def is_complete(self, phrase: Phrase) -> bool:
         """Say whether a phrase ends in a word, or in its own particle, as in top up."""

@@ -14,7 +14,7 @@ from narrows.matrix.blocked import in_memory
 from narrows.model.dendrogram import Dendrogram
 from narrows.selection.stable_cut import stable_k
 from narrows.themes.grouping import MOST_CHILDREN, grouping
-from narrows.themes.names import Namer, phrase_names
+from narrows.themes.names import Evidence, Namer, phrase_names
 from narrows.themes.phrases import Phrases
 from narrows.themes.terms import Markers, sums_of
 
@@ -93,7 +93,14 @@ def test_a_name_is_a_phrase_as_the_corpus_writes_it(language, texts, columns, na
     tokeniser = Tokeniser(stop_words=Language(language).function_words(), language=language)
     phrases, columns = Phrases([texts], tokeniser, columns.split()), columns.split()
     bits = {j: 4.0 + j for j in range(len(columns)) if j not in phrases.fragments()}
-    assert Namer().name(phrase_names(phrases, [0], [len(texts)], bits)) == name
+    assert (
+        Namer().name(
+            phrase_names(
+                phrases, [0], [len(texts)], Evidence(bits, dict.fromkeys(bits, 1), set(bits))
+            )
+        )
+        == name
+    )
 
 
 def test_no_two_themes_have_one_name():
