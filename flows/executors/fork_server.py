@@ -52,7 +52,7 @@ def start_fork_server() -> None:
     os.environ.update(added)
     usual, tempfile.tempdir = tempfile.tempdir, _socket_folder()
     try:
-        forkserver.set_forkserver_preload(["narrows.flows.stages.worker_imports"])
+        forkserver.set_forkserver_preload(["narrows.flows.stages.workers.imports"])
         forkserver.ensure_running()
     finally:
         tempfile.tempdir = usual

@@ -28,7 +28,7 @@ from narrows.query.reader import SweepReader
 from narrows.report.notebook import tree_html
 from narrows.report.page import render_report
 from narrows.results import Results
-from narrows.store.copying import copy_store
+from narrows.store.upkeep.copying import copy_store
 from narrows.store.root import Store
 from narrows.store.storage.memory import Memory
 from narrows.store.summaries import find_report, save_report

@@ -13,7 +13,7 @@ from narrows.io.embeddings.columns import Part
 from narrows.io.embeddings.encoder import encode, model_identity
 from narrows.model.keys import content_key
 from narrows.store.artifacts import Artifact, first_intact
-from narrows.store.embeddings import COLLECTION, read_vectors, save_vectors
+from narrows.store.ingest.embeddings import COLLECTION, read_vectors, save_vectors
 from narrows.store.root import Store
 from narrows.store.storage.objects import Objects
 

@@ -13,7 +13,7 @@ from narrows.flows.executors.leading import lead
 from narrows.flows.resources.tasks import Task, shard_runs, task_cost, tasks_of
 from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.selector import Selector
-from narrows.flows.stages.worker_pool import ExecutorPool
+from narrows.flows.stages.workers.pool import ExecutorPool
 from narrows.flows.stages.workspace import Workspace
 from narrows.methods.registry import find_method
 from narrows.model.problem import WorkerPool

@@ -11,7 +11,7 @@ from narrows.errors import InputError, StoreAccessError
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.executors.executor import SMALL_SECONDS, Executor
 from narrows.flows.stages.embed import StoredEmbedder
-from narrows.flows.stages.worker_staging import WorkerStaging
+from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.embeddings.columns import Embedder, with_landmarks
 from narrows.io.locate.files import uncompressed
@@ -28,10 +28,10 @@ from narrows.model.landmarks import Landmarks
 from narrows.preprocess.reduction import reduced
 from narrows.query.reader import SweepReader
 from narrows.query.word_classes import load_word_classes, with_word_classes
-from narrows.store.dataset_writing import copy_dataset, save_dataset
+from narrows.store.ingest.dataset_writing import copy_dataset, save_dataset
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
-from narrows.store.staged import removals
+from narrows.store.ingest.staged import removals
 from narrows.wording import log_notes, matrix_size
 
 log = logging.getLogger(__name__)

@@ -98,7 +98,8 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster the rows of X, which is never changed. `y` is ignored."""
         if is_tree := self.search == "tree":
-            params = self._method_params(inv_beta=self.inv_beta or None, min_size=1, align=None)
+            own = tree.METHOD.params.parse({}).model_dump(exclude={"uniform_prior"})
+            params = self._method_params(**own | {"inv_beta": self.inv_beta or None})
         elif self.search in sib.Params.choices("search"):
             params = self._method_params()
         else:

@@ -33,7 +33,7 @@ def _staging(reader: SweepReader, source: Source, given: dict[str, Any]) -> Iter
         yield HERE
         return
     from narrows.flows.executors.executor import Executor
-    from narrows.flows.stages.worker_staging import WorkerStaging
+    from narrows.flows.stages.workers.staging import WorkerStaging
 
     # The sweep's own settings decide how the text is read, and so they are part of the key.
     store, key = reader.store, content_key(source.identity(), reader.sweep.id)

@@ -13,7 +13,7 @@ from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.matrices import part_key
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.selections import find_selection
-from narrows.store.staged import staged_paths
+from narrows.store.ingest.staged import staged_paths
 from narrows.store.summaries import report_keys, summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps
 from narrows.store.themes import theme_keys

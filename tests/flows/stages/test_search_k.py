@@ -43,7 +43,7 @@ def test_noise_has_no_structure(narrows_cli, tmp_path, method):
         ("--k-columns auto -m two-way", "whole numbers"),
         ("--min-size 5", "applies only to tree"),
         ("-m tree --min-size 500", "Lower --min-size"),
-        ("--select most", "'best' or 'consensus'"),
+        ("--select most", "'consensus' or 'stable'"),
     ],
 )
 def test_mistakes(narrows_cli, corpus, tmp_path, flags, message):

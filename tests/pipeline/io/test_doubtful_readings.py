@@ -103,7 +103,7 @@ def test_the_pattern_suggested_for_chinese_and_japanese_gives_single_characters(
     advice = notes(
         read(tmp_path / "t.txt", "等了2个小时才送到\nコーヒーを飲みました\niPhone很好用的啊")
     )
-    pattern = shlex.split(advice.partition("add: ")[2])[1]
+    pattern = shlex.split(advice.partition("pairs: ")[2])[1]
     words = read(tmp_path / "t.txt", token_pattern=pattern).columns
     assert [word for word in words if len(word) > 1] == ["iphone"]
     assert {"ー", "个", "很"} <= set(words)

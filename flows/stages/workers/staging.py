@@ -19,7 +19,7 @@ from narrows.matrix.shuffle import MOST_AT_ONCE
 from narrows.model.keys import content_key
 from narrows.store.checkpoints import COLLECTION
 from narrows.store.root import Store
-from narrows.store.staged import PREFIX, output_of, removals, run_job, staged_paths
+from narrows.store.ingest.staged import PREFIX, output_of, removals, run_job, staged_paths
 
 log = logging.getLogger(__name__)
 

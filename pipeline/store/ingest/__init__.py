@@ -1,0 +1,1 @@
+"""What ingest writes: the parts of a large input, its embeddings and the data set."""
