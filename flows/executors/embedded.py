@@ -6,7 +6,7 @@ connection needs a key, which is made for the one command.
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,19 @@ def _new_key(folder: Path) -> Security:
 
 
 @contextmanager
+def _closing(cluster: LocalCluster) -> Iterator[LocalCluster]:
+    """Close a cluster after a block. A worker that is slow to end is no failure of the work.
+
+    By then it has been killed, but the system may take long to free its large scratch files.
+    """
+    try:
+        yield cluster
+    finally:
+        with suppress(TimeoutError):
+            cluster.close()
+
+
+@contextmanager
 def embedded(capacity: Capacity) -> Iterator[Backend]:
     """Start an embedded cluster and yield its back end. Call `start_fork_server` first."""
     settings = WORKER_SETTINGS | {"distributed.worker.multiprocessing-method": START_METHOD}
@@ -76,7 +89,7 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
         quiet_dask(),
         ScratchFolder() as folder,
         dask.config.set(settings, temporary_directory=str(folder)),
-        LocalCluster(
+        _closing(LocalCluster(
             n_workers=capacity.workers,
             threads_per_worker=capacity.threads,
             processes=True,  # Tokenising holds the GIL.
@@ -89,7 +102,7 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
             scheduler_kwargs={"dashboard": False},
             preload=["narrows.flows.executors.embedded_worker"],
             silence_logs=logging.CRITICAL,
-        ) as cluster,
+        )) as cluster,
         Client(cluster, set_as_default=False) as client,
         WorkerWatch(client, replaces=True),
     ):

@@ -137,3 +137,14 @@ def test_dask_jobqueue_is_imported_in_any_thread_and_leaves_ctrl_c_alone():
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     """
     assert call(sys.executable, "-c", script).ok().out == "PBSCluster\n"
+
+
+def test_workers_that_are_slow_to_end_do_not_fail_a_finished_sweep(corpus, tmp_path):
+    script = (
+        "import sys, distributed; from narrows.flows.cli import main\n"
+        "close = distributed.LocalCluster.close\n"
+        "def slow(own): close(own); type(own).close = close; raise TimeoutError\n"
+        "distributed.LocalCluster.close = slow; sys.exit(main())"
+    )
+    flags = "-o", tmp_path / "out", "-k", 4, "--restarts", 1, "--workers", 1
+    assert "The report: " in call(sys.executable, "-c", script, "run", corpus, *flags).ok().err

@@ -12,7 +12,8 @@ from reading import WRITERS
 
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.executor import Executor
-from narrows.flows.stages import ingest, worker_staging
+from narrows.flows.stages import ingest
+from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.flows.stages.ingest import InputLoader, store_input
 from narrows.io.locate import spans
 from narrows.io.options import ReadOptions
@@ -32,7 +33,7 @@ def large(monkeypatch):
     monkeypatch.setattr(ingest, "SMALL_SECONDS", 0)
     monkeypatch.setattr(spans, "SPAN", 3000)
     monkeypatch.setattr(long, "QUICK_BYTES", 0)
-    monkeypatch.setattr(worker_staging.WorkerStaging, "sorted_at_once", 300)
+    monkeypatch.setattr(WorkerStaging, "sorted_at_once", 300)
     monkeypatch.setattr(artifacts, "CHUNK", 256)
     monkeypatch.setattr(matrices, "CHUNKS_PER_JOB", 2)
 
@@ -96,7 +97,7 @@ def test_texts(compare, tmp_path, name, options):
 
 @pytest.mark.parametrize("name", ["a.jsonl", "m.npz"])
 def test_workers_that_cannot_see_the_input(compare, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(worker_staging.WorkerStaging, "shares", lambda *_: False)
+    monkeypatch.setattr(WorkerStaging, "shares", lambda *_: False)
     if name in WRITERS:
         WRITERS[name](tmp_path / name, topics(60, 20)[0].toarray())
     compare(tmp_path / name if name in WRITERS else _write_texts(tmp_path / name))
