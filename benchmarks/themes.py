@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import re
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from itertools import combinations
@@ -138,6 +139,7 @@ def _print(header: str, rows: dict[str, list[float]], decimals: list[int]) -> No
 
 
 def measure(arguments: Namespace) -> None:
+    sys.modules["kernels"] = None  # transformers would take our folder for a package of its own.
     free, given, points = {}, {}, {}
     with threadpool_limits(os.cpu_count()), TemporaryDirectory() as folder:
         corpora = [_load(path, arguments.cache) for path in arguments.corpora]

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep
+    from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep, scheduled_update
     from narrows.flows.prefect.flows import rerun, sweep
 
-__all__ = ["rerun", "scheduled_rerun", "scheduled_sweep", "sweep"]
+__all__ = ["rerun", "scheduled_rerun", "scheduled_sweep", "scheduled_update", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

@@ -22,7 +22,8 @@ from narrows.query.blocks import blocks
 from narrows.query.exports import EXPORTS
 from narrows.query.method_comparison import methods_table
 from narrows.query.reader import SweepReader
-from narrows.query.rows import membership_matrix, row_partitions
+from narrows.query.rows import confidences, membership_matrix, row_partitions
+from narrows.query.theme_rows import ThemeRows
 from narrows.store.artifacts import open_artifact
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
@@ -73,7 +74,7 @@ class Results:
         return f"<narrows sweep {self.sweep} of {self._reader.store.url}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return open_store, (self._reader.store.url, self.sweep)
+        return open_store, (self._reader.store.url, self.sweep, self._reader.revision)
 
     @property
     def sweep(self) -> str:
@@ -83,7 +84,9 @@ class Results:
     @property
     def ids(self) -> NDArray[Any]:
         """The rows' ids."""
-        return self._reader.dataset.ids.copy()
+        return (
+            ThemeRows(self._reader) if self._reader.revision else self._reader.dataset
+        ).ids.copy()
 
     @property
     def columns(self) -> NDArray[Any]:
@@ -93,6 +96,8 @@ class Results:
 
     def labels(self, method: str | None = None, k: int | None = None) -> Labels:
         """Return each row's cluster in the kept run, or -1 if it has no data to place it by."""
+        if self._reader.shows_revision(k):
+            return ThemeRows(self._reader).themes
         return self._reader.labels(method, k).copy()
 
     def table(self, what: str, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
@@ -115,7 +120,7 @@ class Results:
 
     def confidence(self, method: str | None = None, k: int | None = None) -> Float32Array:
         """Return, for each row, the share of restarts that keep it with its cluster."""
-        return np.array(self._reader.confidence(method, k))
+        return np.array(confidences(self._reader, method, k))
 
     def assign(
         self,
@@ -219,6 +224,9 @@ class Results:
         return da.concatenate(chunks)
 
 
-def open_store(url: str | Path, sweep: str | None = None) -> Results:
-    """Open a sweep by its id, or else the most recently requested one. Nothing is written."""
-    return Results(SweepReader(url, sweep))
+def open_store(url: str | Path, sweep: str | None = None, revision: int | None = None) -> Results:
+    """Open a sweep by its id, or else the most recently requested one. Nothing is written.
+
+    Edited themes are read at their latest `revision`, unless an earlier one is given.
+    """
+    return Results(SweepReader(url, sweep, revision=revision))

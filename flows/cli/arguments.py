@@ -2,13 +2,13 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from narrows import __version__
 from narrows.io.export.tables import ENCODERS
 from narrows.query.exports import EXPORTS
 
-_WITH_SETTINGS = "themes", "run", "similarity", "demo", "assign", "rerun", "serve"
+_WITH_SETTINGS = "themes", "run", "similarity", "demo", "assign", "update", "rerun", "serve"
 
 
 def _add_choice(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,52 @@ def _add_format(parser: argparse.ArgumentParser, choices: Iterable[str], default
     """Add --format, and also --export-format, which is the name that `assign` has to use."""
     text = f"by default FILE's ending, else {default}"
     parser.add_argument("--format", "--export-format", choices=list(choices), help=text)
+
+
+def _add_revision(parser: argparse.ArgumentParser) -> None:
+    text = "of edited themes, as `narrows edit STORE log` lists them; by default the latest"
+    parser.add_argument("--revision", type=int, metavar="N", help=text)
+
+
+def _add_trends(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "trends, by default over a column such as date, or the updates"
+    )
+    group.add_argument("--time", metavar="COLUMN", help="the input's column of dates")
+    periods = "day", "week", "month", "quarter", "year"
+    group.add_argument("--every", choices=periods, help="by default, month")
+    group.add_argument("--by", metavar="COLUMN", help="any column; batch is each row's input")
+    group.add_argument("--date-order", choices=("dmy", "mdy"), help="of dates such as 03/04/2025")
+
+
+def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> None:
+    edit = command("edit", "Rename, merge, split or drop a theme.", reads_store=True)
+    edit.usage = (
+        "%(prog)s STORE rename THEME NAME | merge THEME THEME... | split THEME [-k K] | drop THEME "
+        "| undo | log"
+    )
+    edit.add_argument("action", choices=("rename", "merge", "split", "drop", "undo", "log"))
+    edit.add_argument("words", nargs="*", metavar="THEME", help="a theme's id or its name")
+    edit.add_argument("-k", type=int, help="the parts of a split; by default narrows finds it")
+
+    update = command("update", "Add rows to the themes, and find new themes.", reads_store=True)
+    update.usage = "%(prog)s STORE INPUT [options]"
+    update.add_argument("input", metavar="INPUT", help="each file of a pattern is a batch")
+
+    trends = command("trends", "Write the themes' shares by period or by group.", reads_store=True)
+    _add_format(trends, ENCODERS, "csv")
+    _add_output(trends)
+
+    plot = command("plot", "Draw a figure, as PDF, SVG or PNG.", reads_store=True)
+    plot.add_argument("--what", choices=("tree", "terms", "trends", "flow"), default="tree")
+    plot.add_argument("-m", "--method", help="needed if the sweep has several")
+    text = "for terms and trends, one to draw; by default the first 12"
+    plot.add_argument("--theme", action="append", help=text)
+    plot.add_argument("-o", "--output", metavar="FILE.pdf", required=True)
+    plot.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    for reader in trends, plot:
+        _add_revision(reader)
+        _add_trends(reader)
 
 
 def build_parser(chosen: str) -> argparse.ArgumentParser:
@@ -92,6 +138,13 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     text = "by default FILE's ending, else csv"
     assign.add_argument("--export-format", choices=ENCODERS, help=text)
     _add_output(assign)
+    text = "for themes, rows adds the name, fit, runner-up, outlier flag and the input's columns"
+    assign.add_argument("--what", choices=("labels", "rows"), default="labels", help=text)
+    for reader in export, report, assign:
+        _add_revision(reader)
+    _add_trends(export)
+    _add_trends(report)
+    _add_upkeep_of_themes(command)
 
     rerun = command("rerun", "Repeat a sweep's exact config.", reads_store=True)
     rerun.usage = "%(prog)s STORE [INPUT] -o NEW_STORE [options]"
@@ -129,6 +182,8 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     serve.add_argument("--timezone", default="UTC", help="of the schedule (default: UTC)")
     serve.add_argument("--name", help="of the deployment; by default, that of CONFIG")
     serve.add_argument("--rerun", metavar="STORE", help="take the settings from this store")
+    text = "add the config's input to the themes of its output, a file at a time"
+    serve.add_argument("--update", action="store_true", help=text)
     serve.add_argument("--sweep", metavar="ID", help="of that store; by default its latest")
 
     methods = command("methods", "List the methods and their parameters.")
@@ -146,7 +201,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     argv = sys.argv[1:] if argv is None else argv
     parser = build_parser(next((word for word in argv if not word.startswith("-")), ""))
     arguments, extra = parser.parse_known_args(argv)
-    rest = "sweeps" if arguments.command == "prune" else "more_inputs"
+    rest = {"prune": "sweeps", "edit": "words"}.get(arguments.command, "more_inputs")
     if extra and (rest not in arguments or any(word.startswith("-") for word in extra)):
         parser.error(f"unrecognized arguments: {' '.join(extra[:3])}")
     if extra:  # argparse takes no more positional arguments once it has seen a flag.

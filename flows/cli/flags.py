@@ -14,6 +14,7 @@ _FLAGS = {
     "params": ["--set"],
     "job_options": ["--job-option"],
 }
+_OF_READERS = "revision", "time", "every", "by", "date_order"
 
 
 def flags_of(name: str) -> list[str]:
@@ -24,7 +25,7 @@ def _as_flag(match: re.Match[str]) -> str:
     from narrows.flows.config.sweep import Config  # This is slow to import.
 
     name, written = match.groups()
-    if name not in {*Config.model_fields, "method", "sweep", "overwrite", "dry_run"}:
+    if name not in {*Config.model_fields, "method", "sweep", "overwrite", "dry_run", *_OF_READERS}:
         return match[0]
     flag = "-m" if name == "method" else flags_of(name)[0]
     try:

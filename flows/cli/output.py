@@ -9,7 +9,7 @@ from narrows.io.export.tables import ENCODERS, suffix_of, write_file
 from narrows.model.summary import Columns
 
 # A CSV file with one of these endings would be mistaken for another format.
-_MISLEADING = ("gz", "bz2", "xz", "zst", "zip", "tsv", "json", "xlsx", "xls", "html", "nwk", "npz")
+_MISLEADING = ("gz", "bz2", "xz", "zst", "zip", "tsv", "json", "xls", "html", "nwk", "npz")
 
 
 def _is_terminal(file: str | None) -> bool:
@@ -26,6 +26,13 @@ def write_result(content: bytes, file: str | None, overwrite: bool) -> None:
         sys.stdout.buffer.write(content)
 
 
+def write_binary(content: bytes, file: str | None, overwrite: bool) -> None:
+    """Do as `write_result` does, but refuse to write to a terminal."""
+    if _is_terminal(file):
+        raise InputError("That format is not text. Name a file with -o.")
+    write_result(content, file, overwrite)
+
+
 def write_table(columns: Columns, file: str | None, encoding: str | None, overwrite: bool) -> None:
     """Write a table in `encoding`, or else in the format of the file's ending, or else as CSV."""
     ending = suffix_of(file or "")
@@ -34,6 +41,5 @@ def write_table(columns: Columns, file: str | None, encoding: str | None, overwr
             f"Cannot write a table as .{ending}. End the name in one of .{', .'.join(ENCODERS)}."
         )
     encoding = encoding or (ending if ending in ENCODERS else "csv")
-    if encoding == "parquet" and _is_terminal(file):
-        raise InputError("Parquet is not text. Name a file with -o.")
-    write_result(ENCODERS[encoding](columns), file, overwrite)
+    write = write_binary if encoding in ("parquet", "xlsx") else write_result
+    write(ENCODERS[encoding](columns), file, overwrite)

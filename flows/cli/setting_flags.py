@@ -116,6 +116,9 @@ def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
         case "assign":
             _add(parser, "input", FileOptions, show_defaults=False)
             _add(parser, "compute, by default in this command", ExecutorOptions)
+        case "update":
+            _add(parser, "input, where it differs", FileOptions, show_defaults=False)
+            _add(parser, "compute, for reading and embedding", ExecutorOptions)
         case "rerun":
             _add(parser, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
             _add(parser, "compute", ComputeOptions)

@@ -89,20 +89,22 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
         quiet_dask(),
         ScratchFolder() as folder,
         dask.config.set(settings, temporary_directory=str(folder)),
-        _closing(LocalCluster(
-            n_workers=capacity.workers,
-            threads_per_worker=capacity.threads,
-            processes=True,  # Tokenising holds the GIL.
-            memory_limit=capacity.memory,
-            host="127.0.0.1",
-            protocol="tls://",
-            security=_new_key(folder),
-            dashboard_address=LOOPBACK,
-            worker_dashboard_address=LOOPBACK,
-            scheduler_kwargs={"dashboard": False},
-            preload=["narrows.flows.executors.embedded_worker"],
-            silence_logs=logging.CRITICAL,
-        )) as cluster,
+        _closing(
+            LocalCluster(
+                n_workers=capacity.workers,
+                threads_per_worker=capacity.threads,
+                processes=True,  # Tokenising holds the GIL.
+                memory_limit=capacity.memory,
+                host="127.0.0.1",
+                protocol="tls://",
+                security=_new_key(folder),
+                dashboard_address=LOOPBACK,
+                worker_dashboard_address=LOOPBACK,
+                scheduler_kwargs={"dashboard": False},
+                preload=["narrows.flows.executors.embedded_worker"],
+                silence_logs=logging.CRITICAL,
+            )
+        ) as cluster,
         Client(cluster, set_as_default=False) as client,
         WorkerWatch(client, replaces=True),
     ):

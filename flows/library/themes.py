@@ -1,6 +1,8 @@
 """`narrows.Themes`: the command `narrows themes` as a scikit-learn estimator."""
 
+import logging
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,24 +17,37 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from narrows.errors import InputError
+from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.config.themes import themes_config
+from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import SHOWS_BAR
 from narrows.flows.library.cells import write_themes
 from narrows.flows.library.sweep import prepare
 from narrows.flows.stages.order import run_sweep
+from narrows.flows.stages.update import require_themes, update_themes
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.in_memory import is_anndata
+from narrows.io.options import ReadOptions
+from narrows.io.tables.frames import is_table
+from narrows.io.usual_columns import ID_NAMES
 from narrows.kernels.arrays import Labels
 from narrows.model.summary import only
 from narrows.query.reader import SweepReader
+from narrows.query.theme_rows import ThemeRows
+from narrows.query.trends import TrendOptions, trends
 from narrows.report.notebook import tree_html
 from narrows.report.page import render_report
 from narrows.results import Results
-from narrows.store.upkeep.copying import copy_store
+from narrows.store.revisions import Change, revise, undo
 from narrows.store.root import Store
 from narrows.store.storage.memory import Memory
 from narrows.store.summaries import find_report, save_report
 from narrows.store.sweeps import set_latest
+from narrows.store.upkeep.copying import copy_revisions, copy_store
+from narrows.themes import edits
+from narrows.wording import log_notes
+
+log = logging.getLogger(__name__)
 
 # These parameters have the names of settings, and are passed on as they are.
 _SETTINGS = "language", "embed", "min_size", "keep_words", "drop_words", "text_column"
@@ -55,6 +70,19 @@ def _rows(X: Any) -> tuple[Any, dict[str, Any]]:
         return X, {} if X.obs_names.is_unique else {"id_column": "none"}
     is_repeated = isinstance(X, pd.Series | pd.DataFrame) and not X.index.is_unique
     return X.reset_index(drop=True) if is_repeated else X, {}
+
+
+def _has_no_ids(X: Any) -> bool:
+    """Say whether texts in memory have only their positions for ids, which old rows have too."""
+    if isinstance(X, pd.DataFrame):
+        names = {re.sub(r"[\W_]", "", str(name).casefold()) for name in X.columns}
+        has_texts = any(kind.kind not in "biuf" for kind in X.dtypes)
+        return (
+            has_texts and isinstance(X.index, pd.RangeIndex) and names.isdisjoint({"id", *ID_NAMES})
+        )
+    if isinstance(X, pd.Series):
+        return isinstance(X.index, pd.RangeIndex)
+    return is_table(X, ReadOptions.parse({}))
 
 
 @dataclass(eq=False, repr=False)
@@ -152,6 +180,78 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             given["embeddings"] = embeddings
         return np.array(Results(self._reader).assign(X, **given)["cluster"], np.int32)
 
+    def _revised(self, change: Change | None = None) -> Self:
+        """Apply a change, or with none undo the last, and take the themes that result."""
+        check_is_fitted(self)
+        store, sweep = self._reader.store, self._reader.sweep
+        require_themes(self._reader)
+        log.info("%s", revise(store, sweep, change) if change else undo(store, sweep))
+        return self._take(SweepReader(store, sweep.id))
+
+    def rename(self, theme: int | str, name: str) -> Self:
+        """Give a theme another name. Every edit of a loaded model is written to its store."""
+        return self._revised(lambda state: edits.rename(state, theme, name))
+
+    def merge(self, *themes: int | str) -> Self:
+        """Make one theme of several, under the id and the name of the first."""
+        return self._revised(lambda state: edits.merge(self._reader.store, state, themes))
+
+    def split(self, theme: int | str, k: int | None = None) -> Self:
+        """Divide a theme's rows among k new themes below it. By default, k is found."""
+        return self._revised(lambda state: edits.split(self._reader.store, state, theme, k))
+
+    def drop(self, theme: int | str) -> Self:
+        """Remove a theme. Its rows get -1, and so do new rows that are like them."""
+        return self._revised(lambda state: edits.drop(state, theme))
+
+    def undo(self) -> Self:
+        """Take back the last edit or update that still stands."""
+        return self._revised()
+
+    def update(self, X: Any, embeddings: Any = None) -> Self:
+        """Add new rows after the old ones, and new themes for those that fit nowhere."""
+        check_is_fitted(self)
+        X, given = _rows(X)
+        if embeddings is not None:
+            given["embeddings"] = embeddings
+        if _has_no_ids(X):
+            given["id_column"] = "none"
+        options = ExecutorOptions.parse(
+            {"cluster": "none", "threads": effective_n_jobs(self.n_jobs)}
+        )
+        with _quietly(), Executor(options) as executor:
+            log_notes(log, update_themes(self._reader, X, given, executor))
+        return self._take(SweepReader(self._reader.store, self._reader.sweep.id))
+
+    def log(self) -> pd.DataFrame:
+        """Return the revisions, each with its time and what changed."""
+        check_is_fitted(self)
+        return Results(self._reader).table("log")
+
+    def rows(self) -> pd.DataFrame:
+        """Return each row's theme, name, fit, runner-up and outlier flag, and its own columns."""
+        check_is_fitted(self)
+        return Results(self._reader).table("rows")
+
+    def trends(
+        self,
+        time: str | None = None,
+        every: str | None = None,
+        by: str | None = None,
+        date_order: str | None = None,
+    ) -> pd.DataFrame:
+        """Return each theme's share by the periods of a column of dates, or by any column."""
+        check_is_fitted(self)
+        found = trends(ThemeRows(self._reader), TrendOptions(time, every, by, date_order))
+        return pd.DataFrame(found.table).infer_objects()
+
+    def plot(self, what: str = "tree", themes: Sequence[int | str] = (), **options: str) -> Any:
+        """Return a matplotlib figure: tree, terms, trends or flow. `options` are for trends."""
+        from narrows.report.figures import draw
+
+        check_is_fitted(self)
+        return draw(self._reader, what, None, themes, TrendOptions(**options))
+
     def annotate(self, adata: Any, key: str = "theme") -> Self:
         """Write the themes into AnnData. An estimator that is not fitted is first fitted to it.
 
@@ -164,7 +264,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         is_fitted_to_it = not hasattr(self, "labels_")
         if is_fitted_to_it:
             self.fit(adata)
-        is_fitted_to_it |= self._reader.dataset.ids.tolist() == [*adata.obs_names]
+        is_fitted_to_it |= Results(self._reader).ids.tolist() == [*adata.obs_names]
         labels = self.labels_ if is_fitted_to_it else self.predict(adata)
         write_themes(adata, key, labels, self._reader.themes)
         return self
@@ -177,8 +277,9 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"{target.url} is a store of an older format. Name a new folder.")
         with target.writing():
             copy_store(reader.store, target)
+            copy_revisions(reader.store, target, reader.sweep)
             if not find_report(target, reader.sweep):
-                save_report(target, reader.sweep, render_report(reader))
+                save_report(target, reader.sweep, render_report(reader.as_found()))
             set_latest(target, reader.sweep.id)
 
     @classmethod

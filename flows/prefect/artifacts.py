@@ -47,10 +47,12 @@ def publish_summary(store: str, sweep: str) -> None:
     lines = [f"Input: {reader.provenance['config']['input']}"]
     if report := find_report(reader.store, reader.sweep):
         lines.append(f"Report: {report_path(report)}")
-    lines += ["", *overview(reader)]
+    publish_lines(f"Sweep {sweep}", [*lines, "", *overview(reader)])
+
+
+def publish_lines(title: str, lines: list[str]) -> None:
     if len(lines) > MAX_LINES:
         lines[MAX_LINES // 2 : -MAX_LINES // 2] = ["(The report has the rest.)"]
     # Indenting makes a code block, so that terms from the data are not rendered as Markdown.
     block = "\n".join(f"    {escape_controls(line)}" for line in lines)
-    title = f"Sweep {sweep}"
     artifacts.create_markdown_artifact(f"# {title}\n\n{block}\n", SUMMARY_KEY, title)

@@ -7,14 +7,21 @@ from narrows.flows.prefect.environment import default_environment
 
 default_environment()
 
+import logging
+
 from prefect import flow
 
-from narrows.flows.config.compute import ComputeOptions
+from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
 from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.sweep import Config
+from narrows.flows.executors.executor import Executor
+from narrows.flows.prefect.artifacts import publish_lines
 from narrows.flows.prefect.flows import flow_body, rerun_stages, run_stages
 from narrows.flows.prefect.retries import retry_options
+from narrows.flows.stages.update import update_themes
 from narrows.io.options import FileOptions
+from narrows.query.reader import SweepReader
+from narrows.wording import log_notes
 
 _RETRIES = retry_options(retries=3, delay=120)
 
@@ -55,3 +62,30 @@ def scheduled_rerun(
     given |= compute.model_dump(exclude_defaults=True) if compute else {}
     given |= {"input": input, "output": output}
     return rerun_stages(store, sweep, given)
+
+
+@flow(name="narrows-scheduled-update", **_RETRIES)
+@flow_body
+def scheduled_update(
+    store: str,
+    input: str,
+    sweep: str | None = None,
+    reading: dict[str, str | int | bool | list[str] | None] | None = None,
+    compute: ExecutorOptions | None = None,
+) -> str:
+    """Add new rows to a store's themes. Rows that it already has change nothing.
+
+    Args:
+        store: The store that `narrows themes` wrote.
+        input: The new rows. Each file that a pattern matches is a batch of its own.
+        sweep: The id of the sweep to add them to; by default the one last asked for.
+        reading: How to read the input, only where that differs from the stored sweep.
+        compute: Where the input is read and embedded.
+    """
+    reader = SweepReader(store, sweep)
+    given = FileOptions.parse(reading or {}).model_dump(exclude_unset=True)
+    with Executor(compute or ExecutorOptions.parse({})) as executor:
+        lines = [*update_themes(reader, input, given, executor)]
+    log_notes(logging.getLogger(__name__), lines)
+    publish_lines(f"Update of sweep {reader.sweep.id}", lines)
+    return reader.sweep.id

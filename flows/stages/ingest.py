@@ -28,10 +28,10 @@ from narrows.model.landmarks import Landmarks
 from narrows.preprocess.reduction import reduced
 from narrows.query.reader import SweepReader
 from narrows.query.word_classes import load_word_classes, with_word_classes
-from narrows.store.ingest.dataset_writing import copy_dataset, save_dataset
 from narrows.store.datasets import StoredDataset, open_dataset
-from narrows.store.root import Store
+from narrows.store.ingest.dataset_writing import copy_dataset, save_dataset
 from narrows.store.ingest.staged import removals
+from narrows.store.root import Store
 from narrows.wording import log_notes, matrix_size
 
 log = logging.getLogger(__name__)
@@ -56,10 +56,14 @@ class InputLoader:
     is what the store recorded when it last read an input with that identity, if it has.
     """
 
-    def __init__(self, store: Store, source: Source) -> None:
+    def __init__(self, store: Store, source: Source, added_to: SweepReader | None = None) -> None:
+        """`added_to` is the sweep whose settings and landmarks an update's input inherits."""
         self._store, self._source = store, source
+        self._inherits = {"added_to": added_to.sweep.id} if added_to else {}
         self._classes = load_word_classes(source.options)
-        self._landmarks = _stored_landmarks(source.options)
+        self._landmarks = (
+            added_to.dataset.landmarks if added_to else _stored_landmarks(source.options)
+        )
         self._sources, self._listed_key = store.collection("sources"), self._listing_key()
         listed = self._listed_key and self._sources.find(self._listed_key)
         known = listed or self._sources.find(self.key)
@@ -69,11 +73,14 @@ class InputLoader:
         """Return the key of the ETags and the settings, if the input is on S3."""
         listing = self._source.listing()
         added = [self._landmarks.key] if self._landmarks else []
+        added += self._inherits.values()
         return content_key(listing, self._classes, *added) if listing else None
 
     @cached_property
     def identity(self) -> dict[str, Any] | None:
         identity = self._source.identity()
+        if identity:
+            identity["settings"] |= self._inherits
         if identity and self._classes:
             identity["settings"]["word_classes"] = content_key(self._classes)
         if identity and self._landmarks:
@@ -150,9 +157,11 @@ def _staging(
     return WorkerStaging(store, executor, key, source.files())
 
 
-def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, dict[str, Any]]:
+def store_input(
+    store: Store, source: Source, executor: Executor, added_to: SweepReader | None = None
+) -> tuple[str, dict[str, Any]]:
     """Store an input unless it is stored. Return the data set's key and the input's identity."""
-    loader = InputLoader(store, source)
+    loader = InputLoader(store, source, added_to)
     if loader.record and (stored := loader.stored()):
         store.create()
         loader.remember(loader.record)

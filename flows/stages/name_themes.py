@@ -6,7 +6,7 @@ from narrows.flows.stages.workspace import Workspace
 from narrows.model.sweep import Sweep
 from narrows.store.artifacts import Artifact
 from narrows.store.summaries import read_summary, summary_keys
-from narrows.store.themes import COLLECTION, save_themes, theme_keys
+from narrows.store.themes import COLLECTION, save_state, theme_keys
 from narrows.themes.description import describe_themes
 
 
@@ -17,11 +17,14 @@ def name_themes(workspace: Workspace, sweep: str) -> str:
     if not store.collection(COLLECTION).find(key):
         summary = store.require_artifact("summaries", summary_keys(reader.sweep)[0])
         context = workspace.task_context(reader.dataset, reader.sweep, {})
-        call = Call(store_themes, (context, reader.sweep, summary), 1)
+        call = Call(
+            store_themes, (context, reader.sweep, summary, reader.provenance["config"]["input"]), 1
+        )
         workspace.executor.outcomes("Naming themes", [call])
     return key
 
 
-def store_themes(context: TaskContext, sweep: Sweep, summary: Artifact) -> None:
+def store_themes(context: TaskContext, sweep: Sweep, summary: Artifact, input: str) -> None:
     store, dataset = open_stored(context)
-    save_themes(store, sweep, describe_themes(dataset, read_summary(summary, sweep.methods[0])))
+    state = describe_themes(dataset, read_summary(summary, sweep.methods[0]), input)
+    save_state(store, COLLECTION, theme_keys(sweep)[0], state, {"sweep": sweep.id})

@@ -10,5 +10,5 @@ def report(workspace: Workspace, sweep: str) -> str:
     store, reader = workspace.store, workspace.reader(sweep)
     key = report_keys(reader.sweep)[0]
     if not store.collection("reports").find(key):
-        save_report(store, reader.sweep, render_report(reader))
+        save_report(store, reader.sweep, render_report(reader.as_found()))
     return key

@@ -13,12 +13,13 @@ from narrows.errors import InputError
 from narrows.io.embeddings.columns import with_landmarks
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
-from narrows.io.text.tokens import Tokeniser
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.blocked import in_memory, stored_order
-from narrows.matrix.kinds import MAIN, SEED, Kind
+from narrows.matrix.coo import CooStream
+from narrows.matrix.kinds import MAIN, SEED
 from narrows.matrix.scratch.staging import HERE, Staging
+from narrows.matrix.staged_rows import StagedRows
 from narrows.matrix.statistics import column_sums
 from narrows.matrix.validation import check_shape
 from narrows.methods.registry import find_method
@@ -27,10 +28,13 @@ from narrows.model.problem import Problem
 from narrows.model.result import to_input_order
 from narrows.model.summary import Columns
 from narrows.model.sweep import MethodConfig
+from narrows.model.themes import Placement, Profile
 from narrows.query.reader import SweepReader
+from narrows.query.theme_rows import beside, own_columns, placed_rows
 from narrows.store.datasets import StoredDataset
 from narrows.store.runs import StoredResult
 from narrows.summary.terms import SEPARATOR
+from narrows.themes.placing import Placer, Rows, column_keys
 from narrows.wording import counted
 
 BAND_NONZEROS = 2**22  # about how many new nonzeros are placed at a time
@@ -44,16 +48,19 @@ class Assignment:
     unseen: Floats  # each row's share of mass in columns that the fit never saw
     notes: list[str]
     others: Columns = field(default_factory=dict)  # the labels in any further partitions
+    placement: Placement | None = None  # if the clusters are named themes
 
 
-def new_source(reader: SweepReader, new: Any, given: Mapping[str, Any]) -> Source:
+def new_source(
+    reader: SweepReader, new: Any, given: Mapping[str, Any], kept: Mapping[str, bool] = {}
+) -> Source:
     """Return a source for new rows in a file or in memory, which inherits the sweep's settings.
 
     Text is tokenised as the stored text was, except that no word is dropped for being rare. The
-    `given` settings override the inherited ones.
+    `given` settings override the inherited ones. `kept` are the settings for what it keeps.
     """
     config, tokeniser = reader.provenance["config"], reader.dataset.tokeniser
-    inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False}
+    inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False, **kept}
     inherited |= {key: config[key] for key in ("text_column", "id_column", "layer")}
     inherited["missing_text"] = config.get("missing_text")
     inherited["find_columns"] = config.get("find_columns", False)
@@ -95,10 +102,7 @@ class _Fit(NamedTuple):
         problem = Problem(matrices, method.params.parse(self.config.params), self.k, 0)
         assert method.assign
         labels = method.assign(problem, self.run.result(), new).reshape(values.shape[0], -1)
-        np.abs(values.data, out=values.data)
-        totals, is_unseen = values.sum(axis=1), places < 0
-        unseen = values @ is_unseen / np.where(totals > 0, totals, 1)
-        return labels, unseen, values.sum(axis=0) * is_unseen, float(totals.sum())
+        return labels, *_unseen(values, places)
 
 
 def assign(
@@ -136,24 +140,89 @@ def assign(
         places, notes = np.append(places, added), reading.notes
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
-    if _has_no_words(reading):
+    by_themes = reader.shows_revision(k) or (k is None and reader.sweep.themes)
+    if _has_no_words(reading) and not by_themes:
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
+    if by_themes:
+        return _assign_to_themes(
+            reader, replace(reading, notes=notes), ids, places, source, staging
+        )
     # Similarities to the fitted rows do not form a square matrix, so they are checked as vectors.
-    rule: Kind = "counts" if kind == "counts" else "vectors"
-    staged, run = reading.staged(source, rule, staging), reader.kept_run(name, k)
+    staged = reading.staged(source, "counts" if kind == "counts" else "vectors", staging)
+    run = reader.kept_run(name, k)
     fit = _Fit(dataset, config, reader.k(name, k), run, places)
-    jobs = [partial(fit.place, band) for band in staged.bands(BAND_NONZEROS)]
-    *by_row, by_column, mass = zip(*staging.map("Assigning", jobs), strict=True)
-    found, unseen = (to_input_order(np.concatenate(part), stored_order(rows)) for part in by_row)
+    found, unseen, note = _in_bands(fit.place, staged, reading.columns, staging)
     labels, *others = found.T
-    notes.append(_unseen_note(np.sum(by_column, axis=0), sum(mass), reading.columns))
     further = dict(zip(list(run.artifact.record["partitions"])[1:], others, strict=False))
-    return Assignment(ids, labels, unseen, notes, further)
+    return Assignment(ids, labels, unseen, [*notes, note], further)
 
 
-def column_keys(dataset: StoredDataset, names: list[str]) -> list[str]:
-    """Return what columns are matched by. Two corpora may prefer different forms of a word."""
-    return Tokeniser.stored(dataset.tokeniser).keys(names) if dataset.tokeniser else names
+def _unseen(values: csr_array, places: Ints) -> tuple[Floats, Floats, float]:
+    """Return each row's unseen share, the unseen mass by column, and the whole mass."""
+    np.abs(values.data, out=values.data)
+    totals, is_unseen = values.sum(axis=1), places < 0
+    unseen = values @ is_unseen / np.where(totals > 0, totals, 1)
+    return unseen, values.sum(axis=0) * is_unseen, float(totals.sum())
+
+
+def _in_bands(
+    place: Callable[..., Any], staged: StagedRows, columns: list[str] | None, staging: Staging
+) -> tuple[Any, Floats, str]:
+    """Return what `place` gives for each row, each row's unseen share, and a note on those."""
+    jobs = [partial(place, band) for band in staged.bands(BAND_NONZEROS)]
+    *by_row, by_column, mass = zip(*staging.map("Assigning", jobs), strict=True)
+    order = stored_order(staged.shape[0])
+    found, unseen = (to_input_order(np.concatenate(part), order) for part in by_row)
+    return found, unseen, _unseen_note(np.sum(by_column, axis=0), sum(mass), columns)
+
+
+def _place_in_themes(
+    profile: Profile, places: Ints, band: Callable[[], csr_array]
+) -> tuple[Any, ...]:
+    rows = Rows.of(slice(None), values := band(), places, len(profile.columns))
+    return np.column_stack(Placer(profile).place(rows)[0]), *_unseen(values, places)
+
+
+def _assign_to_themes(
+    reader: SweepReader,
+    reading: InputData,
+    ids: Sequence[str],
+    places: Ints,
+    source: str,
+    staging: Staging,
+) -> Assignment:
+    """Place the rows among the themes as they are now. Updates may have added words to them."""
+    profile, known = reader.state.profile(), len(reader.dataset.columns)
+    if _has_no_words(reading):
+        reading, places = replace(reading, values=CooStream((len(ids), 1), [])), np.array([-1])
+    elif reading.tokeniser:
+        keys = (
+            column_keys(reader.dataset, own)
+            for own in (reading.columns or (), profile.columns[known:])
+        )
+        added = places_among(*keys)
+        places = np.where(added < 0, places, added + known)
+    staged, place = (
+        reading.staged(source, "counts", staging),
+        partial(_place_in_themes, profile, places),
+    )
+    found, unseen, note = _in_bands(place, staged, reading.columns, staging)
+    placement = Placement(
+        found[:, 0].astype(np.int32), found[:, 1].astype(np.int32), found[:, 2].astype(np.float32)
+    )
+    return Assignment(
+        ids, reader.state.live(placement.theme), unseen, [*reading.notes, note], placement=placement
+    )
+
+
+def assigned_rows(reader: SweepReader, assigned: Assignment, reading: InputData) -> Columns:
+    """Return the table `rows` for new rows."""
+    if assigned.placement is None:
+        raise InputError(
+            "Only a sweep of `narrows themes` gives new rows a fit, and only without `k`."
+        )
+    ids = np.array([*assigned.ids], object)
+    return beside(placed_rows(reader.state, ids, assigned.placement), own_columns(reading.rows))
 
 
 def _has_no_words(reading: InputData) -> bool:

@@ -21,9 +21,9 @@ from narrows.matrix.statistics import column_scaling, is_dense
 from narrows.metrics.prediction import predictor
 from narrows.model.summary import Columns, as_columns, as_rows
 from narrows.query import tables
-from narrows.query.assign import column_keys
 from narrows.query.reader import SweepReader
 from narrows.summary.terms import marker_scores
+from narrows.themes.placing import column_keys
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +36,16 @@ class Side:
     """One side of a comparison: the kept partition of a sweep, with its rows in stored order."""
 
     def __init__(self, reader: SweepReader, method: str | None, k: int | None) -> None:
+        if reader.revision:
+            log.warning(
+                "%s is compared as its themes were found, before any edit.", reader.store.url
+            )
+            reader = reader.as_found()
         self.dataset, self.matrix = reader.dataset, reader.dataset.matrices[MAIN]
         self.labels = reader.labels(method, k)[self.dataset.position]
         self.clusters = as_rows(tables.clusters(reader, method, k))
+        for cluster in self.clusters:  # A theme goes by its name.
+            cluster["terms"] = cluster.get("name", cluster["terms"])
         self.sizes = np.bincount(self.labels[self.labels >= 0])
 
     def markers(self, shared: Ints) -> Floats:
@@ -92,6 +99,13 @@ def compare(old: Side, new: Side) -> Columns:
     if old.matrix.kind != new.matrix.kind:
         kinds = f"One store holds {old.matrix.kind} and the other {new.matrix.kind}"
         raise InputError(f"{kinds}, which cannot be compared.")
+    fewer, more = sorted([len(old.sizes), len(new.sizes)])
+    if more - fewer > max(1, fewer // 10):
+        forced = "splits" if fewer == len(old.sizes) else "merges"
+        log.warning(
+            f"Warning: the old side has {len(old.sizes):,} clusters and the new "
+            f"{len(new.sizes):,}, which by itself forces {forced}. Compare them at one `k`."
+        )
     stemmed = new if (new.dataset.tokeniser or {}).get("language") else old
     keys = [column_keys(stemmed.dataset, side.dataset.columns.tolist()) for side in (old, new)]
     forward, backward = places_among(*keys), places_among(*keys[::-1])

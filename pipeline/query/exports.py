@@ -28,6 +28,8 @@ EXPORTS = {
     "clusters": Export("tables:clusters", at_one_k=True),
     "themes": Export("themes:themes"),
     "terms": Export("themes:terms"),
+    "rows": Export("themes:rows"),
+    "log": Export("themes:log"),
     "hierarchy": Export("tables:hierarchy"),
     "tree": Export("tables:tree"),
     "levels": Export("tables:levels"),

@@ -5,7 +5,7 @@ The code that computes a missing summary is imported on first use, since it is s
 
 import logging
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,15 +15,16 @@ from narrows.kernels.arrays import Float32Array, Labels
 from narrows.methods.registry import find_method
 from narrows.model.summary import Summary
 from narrows.model.sweep import K_COLUMNS, MethodConfig, Selection
-from narrows.model.themes import ThemeTables
+from narrows.model.themes import ThemeState, ThemeTables
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset, open_dataset
+from narrows.store.revisions import History
 from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_runs, scan_runs
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_summaries, read_summary
 from narrows.store.sweeps import open_sweep
-from narrows.store.themes import find_themes, read_themes
+from narrows.store.themes import read_state
 from narrows.wording import k_ranges
 
 if TYPE_CHECKING:
@@ -42,11 +43,16 @@ class SweepReader:
     """
 
     def __init__(
-        self, store: Store | str | Path, sweep: str | None = None, prefix: str = ""
+        self,
+        store: Store | str | Path,
+        sweep: str | None = None,
+        prefix: str = "",
+        revision: int | None = None,
     ) -> None:
         self.store = store if isinstance(store, Store) else Store(store)
         stored = open_sweep(self.store, sweep)
         self.sweep, self.provenance, self._prefix = stored.sweep, stored.provenance, prefix
+        self._revision = revision
         self._read: dict[str, Summary] = {}
         self._cuts: dict[tuple[str, int], Summary] = {}
 
@@ -77,15 +83,52 @@ class SweepReader:
         return summarise(self.dataset, self.sweep, subjects(self.sweep, self.run_status, kept))
 
     @cached_property
-    def themes(self) -> ThemeTables:
-        """The named themes. They are computed here for a tree that has none stored."""
-        if self.sweep.themes and (artifact := find_themes(self.store, self.sweep)):
-            return read_themes(artifact)
+    def history(self) -> History:
+        return History(self.store, self.sweep)
+
+    @cached_property
+    def revision(self) -> int:
+        """The revision of the themes that is read. It is 0 until they are edited or updated."""
+        if self._revision is not None:
+            return self._revision
+        return self.history.latest if self.sweep.themes else 0
+
+    @cached_property
+    def state(self) -> ThemeState:
+        """The named themes and their rows, computed here for a tree that has none stored."""
+        if (self.sweep.themes or self.revision) and (found := self.history.artifact(self.revision)):
+            return read_state(self.store, found)
         if not self.config(None).is_tree:
             raise InputError("This sweep has clusters, but no themes. `narrows themes` finds them.")
         from narrows.themes.description import describe_themes
 
-        return describe_themes(self.dataset, self.summary(None))
+        return describe_themes(self.dataset, self.summary(None), self.provenance["config"]["input"])
+
+    @property
+    def themes(self) -> ThemeTables:
+        return self.state.tables
+
+    def as_found(self) -> "SweepReader":
+        """Return a reader of the themes before any edit."""
+        return SweepReader(self.store, self.sweep.id, revision=0) if self.revision else self
+
+    def shows_revision(self, k: int | None) -> bool:
+        """Say whether a request for a k means the edited themes. Only the fit itself has cuts."""
+        if self.revision and k is not None:
+            raise InputError(
+                "These themes were edited or updated, so they have no cuts. Leave out `k`, or add "
+                "`revision=0` for the themes as they were found."
+            )
+        return bool(self.revision)
+
+    def announce(self) -> None:
+        """Say which sweep is read, if the store has several."""
+        if (count := len(self.store.collection("sweeps").keys())) > 1:
+            log.info(
+                "Reading sweep %s of %s, which has %d (`sweep`): %s at k=%s on %s.",
+                *(self.sweep.id, self.store.url, count, ", ".join(self.sweep.methods)),
+                *(self.sweep.shown_k, PurePath(self.provenance["config"]["input"]).name),
+            )
 
     @cached_property
     def _selection(self) -> Selection | None:

@@ -9,9 +9,13 @@ from narrows.kernels.arrays import Float32Array, Floats
 from narrows.model.result import ROWS, to_input_order
 from narrows.model.summary import Columns
 from narrows.query.reader import SweepReader
+from narrows.query.theme_rows import ThemeRows
 
 
 def _labelled(reader: SweepReader, method: str | None, k: int | None) -> Columns:
+    if reader.shows_revision(k):
+        rows = ThemeRows(reader)
+        return {"id": rows.ids, "cluster": rows.themes}
     return {"id": reader.dataset.ids, "cluster": reader.labels(method, k)}
 
 
@@ -22,8 +26,21 @@ def _as_float64(values: Float32Array) -> Floats:
 
 def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
+    return _labelled(reader, method, k) | {
+        "confidence": _as_float64(confidences(reader, method, k))
+    }
+
+
+def confidences(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
+    """Return that share for each row. It is NaN for those that an edit moved or an update added."""
     values = reader.confidence(method, k)
-    return _labelled(reader, method, k) | {"confidence": _as_float64(values)}
+    if not reader.shows_revision(k):
+        return values
+    now = ThemeRows(reader).themes
+    is_kept = now[: len(values)] == reader.labels(method, k)
+    return np.pad(
+        np.where(is_kept, values, np.nan), (0, len(now) - len(values)), constant_values=np.nan
+    )
 
 
 def membership_matrix(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:

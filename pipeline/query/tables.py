@@ -14,6 +14,7 @@ from narrows.methods.registry import methods_that
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.result import COLUMNS, to_input_order
 from narrows.model.summary import Columns, as_columns, only
+from narrows.query import themes
 from narrows.query.reader import SweepReader
 from narrows.summary.terms import SEPARATOR
 
@@ -44,6 +45,8 @@ def _node_names(nodes: Columns) -> NDArray[Any]:
 
 def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return a row for each cluster of the kept run at one k."""
+    if reader.shows_revision(k):
+        return themes.as_clusters(reader)
     summary = reader.level(method, k)[0]
     at_k = only(summary.clusters, summary.clusters["k"] == reader.k(method, k))
     own = reader.method(method).outputs.cluster_columns
@@ -63,18 +66,26 @@ def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
 
 def hierarchy(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return every node, or those that first appear at k or before."""
+    if reader.shows_revision(k) or (reader.sweep.themes and k is None):
+        return themes.as_hierarchy(reader)
+    return limit_to_k(reader, method, k, _nodes(reader, method))
+
+
+def _nodes(reader: SweepReader, method: str | None) -> Columns:
     nodes = reader.summary(method).nodes
     names = _node_names(nodes)
     plain = "k", "cluster", "size", "support", "terms", "last_k", "main", "share", "sources"
     columns = {"node": names[:-1], "parent": names[nodes["parent"]]}
     columns |= {name: nodes[name] for name in plain}
     columns["typical_rows"] = _joined_ids(reader, nodes["typical"])
-    return limit_to_k(reader, method, k, columns)
+    return columns
 
 
 def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return the main nodes of the hierarchy."""
-    summary, columns = reader.summary(method), hierarchy(reader, method)
+    if reader.shows_revision(k) or (reader.sweep.themes and k is None):
+        return themes.as_hierarchy(reader)
+    summary, columns = reader.summary(method), _nodes(reader, method)
     if k not in (None, summary.leaf_k) and not reader.config(method).is_tree:
         raise InputError(
             f"The main tree ends at k={summary.leaf_k}. For every node up to k={k}, export the "

@@ -11,7 +11,7 @@ MOST_OPEN = 40  # With more themes than this, the groups start folded.
 
 
 def tree_html(reader: SweepReader) -> str:
-    tables, rows = reader.themes, len(reader.dataset.position)
+    tables, rows = reader.themes, reader.state.rows
     themes = {row["theme"]: row for row in as_rows(tables.themes)}
     below, terms = tables.children(), tables.first_terms(SHOWN_TERMS)
     state = " open" if len(themes) <= MOST_OPEN else ""

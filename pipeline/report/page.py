@@ -3,27 +3,35 @@
 import base64
 import hashlib
 import json
+from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import PurePath
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.query.method_comparison import compare_methods
 from narrows.query.reader import SweepReader
-from narrows.report.content import method_content
+from narrows.query.trends import TrendOptions
+from narrows.report.content import MAP, method_content
+from narrows.report.theme_content import theme_content
+from narrows.store.datasets import open_dataset
 from narrows.summary.terms import SEPARATOR
+from narrows.wording import counted, k_ranges, matrix_size
 
 # The scripts do not need these parts of a method's content.
-_TEMPLATE_ONLY = ("analogies", "children", "titles", "diagnostics", "summary")
+_TEMPLATE_ONLY = ("analogies", "titles", "diagnostics", "summary", "headline", "map", "flow")
+_SCRIPTS = "elements", "trends", "selection", "tree", "search", "downloads", "charts", "main"
 
 
 def _asset(name: str) -> str:
-    return files("narrows.report").joinpath(name).read_text(encoding="utf-8")
+    return files("narrows.report").joinpath("assets", name).read_text(encoding="utf-8")
 
 
 def _digest(script: str) -> str:
@@ -31,13 +39,25 @@ def _digest(script: str) -> str:
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
-def _samples(reader: SweepReader) -> dict[int, list[str]]:
-    """Return the id, snippet and true label of each row that is typical of some cluster."""
-    summaries = reader.summaries.values()
-    typical = [table["typical"].ravel() for s in summaries for table in (s.clusters, s.nodes)]
-    rows = np.setdiff1d(np.concatenate(typical), [-1])
-    columns = [reader.dataset.annotation_of(name, rows) for name in ("id", "snippet", "label")]
-    return {row: values for row, *values in zip(rows.tolist(), *columns, strict=True)}
+def _samples(reader: SweepReader, wanted: Iterable[int]) -> dict[int, list[str]]:
+    """Return the id, snippet and true label of some rows, counted across all the sweep's inputs."""
+    rows, start = np.unique(np.fromiter(wanted, int)), 0
+    found: dict[int, list[str]] = {}
+    for part in reader.state.parts if reader.revision else [None]:
+        dataset = open_dataset(reader.store, part.dataset) if part else reader.dataset
+        own = rows[(start <= rows) & (rows < start + dataset.metadata["shape"][0])]
+        columns = [dataset.annotation_of(name, own - start) for name in ("id", "snippet", "label")]
+        if part and part.first_id is not None:
+            columns[0] = [*map(str, own - start + part.first_id)]
+        found |= {row: values for row, *values in zip(own.tolist(), *columns, strict=True)}
+        start += dataset.metadata["shape"][0]
+    return found
+
+
+def _for_scripts(method: dict[str, Any]) -> dict[str, Any]:
+    outline = method["outline"]
+    plain = vars(outline) | {"items": {id: vars(item) for id, item in outline.items.items()}}
+    return {k: v for k, v in method.items() if k not in _TEMPLATE_ONLY} | {"outline": plain}
 
 
 def _listed(settings: dict[str, Any]) -> str:
@@ -49,7 +69,8 @@ def _listed(settings: dict[str, Any]) -> str:
 def _provenance(reader: SweepReader) -> dict[str, Any]:
     """Return the lines of the page's provenance table, by heading."""
     sweep, recorded = reader.sweep, reader.provenance
-    config = recorded["config"]
+    config, metadata = recorded["config"], reader.dataset.metadata
+    rows, columns = metadata["shape"]
     defaults = ReadOptions.parse({}).model_dump(mode="json")
     changed = {
         key: config[key] for key, usual in defaults.items() if config.get(key, usual) != usual
@@ -57,6 +78,7 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
     return {
         "Input": config["input"],
         "Its checksum": recorded["input"]["sha256"] or "-",
+        "Matrix": matrix_size(rows, columns, metadata["nonzeros"]),
         "Read with": _listed(changed) or "the default settings",
         "Matrix fingerprint": sweep.fingerprint,
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
@@ -66,29 +88,41 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
     }
 
 
-def render_report(reader: SweepReader) -> bytes:
-    """Return a sweep's report as one self-contained HTML page in UTF-8."""
+def render_report(reader: SweepReader, options: TrendOptions | None = None) -> bytes:
+    """Return a sweep's report as one self-contained page in UTF-8. `options` are for trends."""
     if not reader.summaries:
         reader.summary(reader.sweep.methods[0])  # This raises an error that gives the remedy.
+    if options and any(options) and not reader.sweep.themes:
+        raise InputError("Only the report of `narrows themes` has trends.")
     methods = [method_content(reader, name) for name in reader.summaries]
-    scripts = [get_plotlyjs(), _asset("plots.js") + _asset("page.js")]
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    page = environment.from_string(_asset("page.html")).render(
-        title=PurePath(reader.provenance["config"]["input"]).name,
-        metadata=reader.dataset.metadata,
-        sweep=reader.sweep,
-        ks=reader.sweep.shown_k,
+    themes = theme_content(reader, options or TrendOptions()) if reader.sweep.themes else None
+    typical = [row for m in methods for item in m["outline"].items.values() for row in item.typical]
+    samples = _samples(
+        reader, typical + [own["row"] for own in (themes["worst"] if themes else ())]
+    )
+    scripts = [get_plotlyjs(), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
+    environment = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"k_ranges": k_ranges, "counted": counted, "wrapped": wrap}
+    title = PurePath(reader.provenance["config"]["input"]).name
+    page = environment.get_template("page.html").render(
+        title=title,
+        map_size=MAP,
         gaps=reader.gaps,
         missing=reader.run_status.missing if reader.gaps else [],
         methods=methods,
+        themes=themes,
+        samples=samples,
         comparison=compare_methods(reader),
         separator=SEPARATOR,
         provenance=_provenance(reader),
-        data={
-            "methods": [{k: v for k, v in m.items() if k not in _TEMPLATE_ONLY} for m in methods],
-            "samples": _samples(reader),
-            "separator": SEPARATOR,
-        },
+        data={"title": title, "methods": [*map(_for_scripts, methods)], "samples": samples}
+        | {"trends": themes and themes["trends"]},
         style=Markup(_asset("page.css")),
         scripts=[Markup(script) for script in scripts],
         digests=[_digest(script) for script in scripts],

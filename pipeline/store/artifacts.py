@@ -234,6 +234,9 @@ def first_intact(objects: Objects, paths: Iterable[str]) -> Artifact | None:
 
 def remove_artifact(objects: Objects, path: str) -> None:
     """Remove an artifact. The record goes first, so an interruption does not look like damage."""
+    if "-" not in path:  # It is a single object, such as the pointer to a revision.
+        objects.remove(path)
+        return
     objects.remove(f"{path}/{METADATA}")
     objects.clear(path)
 

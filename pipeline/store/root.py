@@ -20,7 +20,7 @@ FORMAT = 2
 BUNDLE = "checkpoints/recent.zip"
 # A folder with only these counts as empty: a root that is being written, or system files.
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
-_OPTIONAL = "embeddings", "themes"  # Most sweeps have no use for these collections.
+_OPTIONAL = "embeddings", "themes", "revisions"  # Most sweeps have no use for these collections.
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
     "sources": (
@@ -59,7 +59,11 @@ COLLECTIONS = {
     "failures": ("The run's key", "The error"),
     "selections": ("The sweep", "The keys of the kept runs, and of every step of recombination"),
     "summaries": ("The sweep and the summary's version", "A group per method"),
-    "themes": ("The same, and the themes' version", "The tree of named themes, and their terms"),
+    "themes": (
+        "The same, and the themes' version",
+        "The named themes, their terms and sums, and each row's fit",
+    ),
+    "revisions": ("The sweep and a random number", "The same, after an edit or an update"),
     "reports": ("The same, and the report's version", "`report.html`"),
 }
 
@@ -162,6 +166,9 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Lease]:
         """Keep `prune` away during a block, from the moment that the store exists."""
+        if self._lease:
+            yield self._lease
+            return
         self._lease = lease = Lease(self.objects, "writer")
         try:
             self._take_lease()

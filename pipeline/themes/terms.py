@@ -7,43 +7,37 @@ A column that every row has in bulk, as cells have MALAT1, changes little and so
 that is exclusive to a few rows scores low too.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.matrix.blocked import Matrix, as_csr
+from narrows.matrix.square import keep_entries
 from narrows.model.summary import Columns
+from narrows.model.themes import Sums
+from narrows.themes.mixture import distributions, summed
 
 TERMS = 30  # the most that are listed for a theme
 
 
-class Sums(NamedTuple):
-    """Some sums over the rows of each theme, with shape (themes, columns)."""
-
-    sizes: Ints  # (themes,)
-    present: csr_array  # the rows that have a column
-    shares: csr_array  # a column's share of each row's total
-
-    def pooled(self, members: csr_array) -> "Sums":
-        """Return the sums of groups of these themes, given a (groups, themes) matrix of ones."""
-        return Sums(
-            (members @ self.sizes).astype(int), members @ self.present, members @ self.shares
-        )
+def sums_of(rows: csr_array, labels: Labels, k: int, landmarks: slice) -> Sums:
+    """Sum some rows by cluster. `landmarks` are the columns that are no words."""
+    is_word = np.ones(rows.shape[1], bool)
+    is_word[landmarks] = False
+    words = keep_entries(rows, is_word[rows.indices])
+    tables = (
+        summed(own, labels, k) for own in (words.sign(), distributions(words), distributions(rows))
+    )
+    return Sums(np.bincount(labels + 1, minlength=k + 1)[1:], *tables)
 
 
-def sums_of(matrix: Matrix, labels: Labels, k: int, width: int) -> Sums:
-    """Sum the first `width` columns of a matrix by cluster, in one pass."""
-    present = shares = csr_array((k, width))
-    for span, block in matrix.blocks():
-        rows, own = as_csr(block, matrix.shape[1])[:, :width], labels[span]
-        filled = np.flatnonzero((own >= 0) & (np.diff(rows.indptr) > 0))
-        places, shape = (own[filled], filled), (k, len(own))
-        shares = shares + csr_array((1 / rows.sum(axis=1)[filled], places), shape) @ rows
-        present = present + csr_array((np.ones(len(filled)), places), shape) @ rows.sign()
-    return Sums(np.bincount(labels + 1, minlength=k + 1)[1:], present, shares)
+def added(parts: Iterable[Sums]) -> Sums:
+    return reduce(lambda a, b: Sums._make(map(add, a, b)), parts)
 
 
 class Markers:

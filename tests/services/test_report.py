@@ -1,61 +1,212 @@
 """The HTML report in a real browser."""
 
+import csv
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hostile import HOSTILE, hostile_report
+from planted import write_corpus
+from playwright.sync_api import expect, sync_playwright
+from released import quietly
+from tickets import month, tickets
+
+import narrows
+
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture
-def page(narrows_cli, tmp_path):
-    """The report in Chromium. The test fails if the page errs, opens a dialog or asks for a URL."""
-    from playwright.sync_api import sync_playwright
-
-    report = hostile_report(narrows_cli, tmp_path)
+def browse():
+    """Open a page in Chromium. The test fails if it errs, opens a dialog or asks for a URL."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Chromium is not on PATH; `make test-services` installs it."
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        page, events = browser.new_context(offline=True).new_page(), []
-        for event in "pageerror", "dialog", "request":
-            page.on(event, lambda what: events.append(getattr(what, "url", what)))
-        page.on("console", lambda message: message.type == "error" and events.append(message.text))
-        page.goto(report.as_uri())
-        yield page
-        assert events == [report.as_uri()]
+        browser, events = playwright.chromium.launch(executable_path=program), []
+
+        def open_page(path, fragment="", **options):
+            page = browser.new_context(offline=True, **options).new_page()
+            for event in "pageerror", "dialog":
+                page.on(event, lambda what: events.append(what))
+            page.on(
+                "request", lambda what: what.url.startswith(path.as_uri()) or events.append(what)
+            )
+            page.on(
+                "console", lambda message: message.type == "error" and events.append(message.text)
+            )
+            page.goto(path.as_uri() + fragment)
+            return page
+
+        yield open_page
+        assert events == []
 
 
-def test_every_plot_is_drawn_offline_and_text_stays_text(page):
-    for method, plots in ("sib", 5), ("ib", 6):
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    """The report of a sweep at several k, with two empty rows and a k that cannot be drawn."""
+    folder = tmp_path_factory.mktemp("swept")
+    corpus = write_corpus(
+        folder / "tickets.jsonl", [*tickets(60), *({"id": n, "text": ""} for n in "ab")]
+    )
+    quietly("run", str(corpus), "-o", str(folder / "out"), "-k", "2,4,12,201", "--restarts", "3")
+    return next(folder.glob("out/reports/*/report.html"))
+
+
+@pytest.fixture(scope="module")
+def named(tmp_path_factory):
+    """The report of themes that were updated and edited."""
+    folder = tmp_path_factory.mktemp("named")
+    model = narrows.Themes(14).fit(write_corpus(folder / "m1.jsonl", month(1)))
+    model.update(write_corpus(folder / "m2.jsonl", month(2, {6: 80}))).rename(0, f"={HOSTILE}")
+    model.save(folder / "out")
+    quietly("report", str(folder / "out"), "-o", str(folder / "report.html"))
+    return folder / "report.html"
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.suggested_filename, Path(download.value.path()).read_text("utf-8-sig")
+
+
+def test_every_plot_is_drawn_offline_and_text_stays_text(browse, narrows_cli, tmp_path):
+    page = browse(hostile_report(narrows_cli, tmp_path))
+    for method, plots in ("sib", 4), ("ib", 5):
         page.get_by_role("button", name=method, exact=True).click()
         article = page.locator("article:visible")
-        article.locator(".sankey-node").first.wait_for()
-        assert article.locator(".plot:has(svg .trace, svg .sankey)").count() == plots
-        assert "k = 4 is recommended" in article.inner_text()
-        assert HOSTILE in article.locator(".cards cite").first.inner_text()
-        assert article.locator(".node-label").first.text_content().startswith("<b>t")
-        article.locator(".node-rect").last.hover(force=True)
-        assert HOSTILE in page.locator(".hovertext").first.text_content()
-    assert page.locator("img, a[href], svg a").count() == 0
+        expect(article.locator(".plot:has(svg .trace)")).to_have_count(plots)
+        expect(article.locator("section").first).to_contain_text("k = 4, is recommended")
+        assert HOSTILE in page.locator(".detail cite").first.inner_text()
+        assert article.locator(".flow a text").first.text_content().startswith("<b>t")
+    assert page.locator("img, a[href]:not([href^='#'])").count() == 0
     assert page.title() == "Themes in <b>m.npz"
+    assert "behind" in page.locator("#glossary").inner_text()
 
 
-def test_the_tree_folds_and_is_searched_and_the_flow_leads_to_a_cluster(page):
-    article = page.locator("article:visible")
-    themes = article.locator(".main .node:visible")
-    assert themes.count() == 6
-    article.locator("button.fold").first.click()
-    assert themes.count() == 4
-    article.get_by_text("Fold all", exact=True).click()
-    assert themes.count() == 2
-    article.locator(".search").fill("S3W")
-    assert themes.count() == 2
-    assert "s3w" in themes.last.inner_text()
-    article.locator(".search").fill("")
-    themes.nth(1).click()
-    assert "100% of it lies in k2c" in article.locator(".detail").inner_text()
-    assert article.locator(".cards .card").count() == 4
-    article.locator(".node-rect").first.click(force=True)
-    assert (
-        article.locator(".cards .card").count() == int(article.locator(".level").input_value()) != 4
+def test_it_opens_with_the_themes_in_plain_words_and_leaves_nothing_unsaid(browse, swept):
+    page = browse(swept)
+    assert page.locator(".tree").bounding_box()["y"] < 400
+    text = page.locator("body").inner_text()
+    assert all(part in text for part in ("2 rows have nothing to go on", "Not drawn: k = 201"))
+    assert "k4c" not in text
+    assert all(word in page.locator("#glossary").inner_text() for word in ("ARI", "I(T;Y)", "k "))
+    assert "(recommended)" in page.locator(".flow").text_content()
+
+
+def test_each_word_of_a_search_matches_on_its_own_and_the_best_hit_opens(browse, swept):
+    page = browse(swept)
+    for query, word in (
+        ("cards lost", "lost"),
+        ("Exchanges zebra", "exchange"),
+        ("watches", "apple"),
+    ):
+        page.locator(".search").fill(query)
+        assert (
+            word
+            in page.locator(".detail h3").inner_text()
+            + page.locator(".detail p").nth(1).inner_text()
+        )
+    page.locator(".search").fill("ange")
+    assert (page.locator(".matches").inner_text(), page.locator(".detail h3").count()) == (
+        "No theme matches.",
+        0,
     )
+
+
+def test_one_selection_has_one_name_and_one_set_of_numbers_and_is_in_the_address(browse, swept):
+    page = browse(swept)
+    theme = page.locator(".tree a").last.get_attribute("data-theme")
+    page.locator(f".flow [data-theme='{theme}'] text").click()
+    expect(page.locator(".tree [aria-current]")).to_have_attribute("data-theme", theme)
+    for again in page, browse(swept, page.url[page.url.index("#") :]):
+        row, detail = again.locator(".tree [aria-current]"), again.locator(".detail").inner_text()
+        name = row.locator(".name").inner_text()
+        assert all(
+            cell.split()[0] in detail for cell in (name, *row.locator(".figure").all_inner_texts())
+        )
+        assert again.locator(".at-level [aria-current]").inner_text() == name
+        assert again.locator(".map [aria-current] title").text_content().startswith(name)
+    page.locator(".level").select_option("201")
+    page.locator(".at-level a").last.click()
+    expect(page.locator(".detail .weak")).to_contain_text("weak")
+    assert page.locator(".tree [aria-current]").count() == 0
+
+
+def test_on_a_phone_details_are_in_view_names_wrap_and_plots_do_not_zoom(browse, named):
+    page = browse(named, **PHONE)
+    page.locator(".tree [data-theme='0']").tap()
+    expect(page.locator(".detail h3")).to_be_in_viewport()
+    assert page.locator(".detail h3").inner_text() == f"={HOSTILE}"
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("all('.js-plotly-plot').every((p) => p.layout.dragmode === false)")
+    page.locator(".detail .close").tap()
+    expect(page.locator(".detail")).to_be_hidden()
+
+
+def test_the_keyboard_paper_and_no_scripts(browse, swept):
+    page, stops = browse(swept), 0
+    while not page.evaluate("document.activeElement.matches('.level')"):
+        page.keyboard.press("Tab")
+        stops += 1
+    assert stops < 16
+    page.locator(".tree a").first.press("ArrowDown")
+    assert page.locator(".tree a").nth(1).get_attribute("aria-current")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".tree a").nth(1)).to_be_hidden()
+    page.get_by_role("link", name="Glossary").press("Enter")
+    assert (page.evaluate("document.activeElement.id"), "theme=" in page.url) == ("glossary", True)
+
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4, within its margins
+    assert page.evaluate(
+        "all('.map, .flow, .main-svg').every((s) => s.getBoundingClientRect().right <= 700)"
+    )
+    expect(page.locator(".tree a").nth(1)).to_be_visible()
+
+    plain = browse(swept, java_script_enabled=False)
+    assert "Scripts are off" in plain.locator("header").inner_text()
+    assert [plain.locator(part).first.is_visible() for part in (".tree", ".flow", ".plot")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_downloads_are_named_and_titled(browse, swept, named):
+    page = browse(swept)
+    name, picture = saved(page, page.locator("[data-save=flow]"))
+    assert (name, "k grows: tickets.jsonl</text>" in picture) == ("tickets-flow.svg", True)
+    page.locator(".plot.held-out").hover()
+    name, picture = saved(page, page.locator(".plot.held-out .modebar-btn"))
+    assert (name, "Held-out score" in picture) == ("tickets-held-out-score.svg", True)
+    page = browse(named)
+    name, table = saved(page, page.locator("[data-save=themes]"))
+    assert name == "m1-themes.csv"
+    assert f"'={HOSTILE}" in [row["name"] for row in csv.DictReader(table.splitlines())]
+    assert ',"up"' in saved(page, page.locator("[data-save=trends]"))[1]
+
+
+def test_trends_and_outliers_lead_to_their_themes(browse, named):
+    page = browse(named)
+    first = page.locator(".trends figure").first
+    assert (first.locator(".changed").count(), "s6w" in first.inner_text()) == (1, True)
+    first.locator("a").click()
+    expect(page.locator(".detail .trend .changed")).to_have_count(1)
+    assert page.locator(".outliers li").count() == 15
+
+
+def test_a_thousand_themes_fit_in_ten_megabytes_and_can_be_searched(browse, tmp_path):
+    words = np.random.default_rng(0).integers(5, size=(6000, 30))
+    texts = [" ".join(f"t{row % 1000}x{j}" for j in own) for row, own in enumerate(words)]
+    narrows.Themes(1000, settings={"restarts": 1}).fit(texts).save(tmp_path / "out")
+    report = next(tmp_path.glob("out/reports/*/report.html"))
+    assert report.stat().st_size < 10**7
+    page = browse(report)
+    assert (page.locator(".map a").count(), page.locator(".tree a:visible").count() <= 12) == (
+        1000,
+        True,
+    )
+    page.locator(".search").fill("t777x")
+    assert "t777x" in page.locator(".tree [aria-current]:visible").inner_text()

@@ -13,6 +13,7 @@ from driving import NARROWS, ROOT, call, snapshot
 from planted import documents, write_corpus
 from servers import Daemons, program, until
 from sweeping import answer, write_config
+from tickets import month
 
 import narrows
 
@@ -208,3 +209,23 @@ def test_mistakes(narrows_cli, corpus, tmp_path):
     narrows_cli("serve", config, "--cron", "0 2 * * *", "--timezone", "Mars").refused("is unknown")
     narrows_cli("serve", config, "--rerun", tmp_path / "old").refused("k comes from the store")
     narrows_cli("serve", config).refused("prefect server start")
+
+
+def test_a_served_update_takes_three_months_and_shows_the_one_planted_rise(
+    prefect, narrows_cli, tmp_path
+):
+    store = tmp_path / "out"
+    narrows_cli("themes", write_corpus(tmp_path / "m1.jsonl", month(1)), "-o", store, "-k", 6).ok()
+    config = write_config(tmp_path / "monthly-update.toml", {"input": "m*.jsonl", "output": "out"})
+    with Daemons(tmp_path) as daemons:
+        daemons.launch("narrows", "serve", config, "--update", **prefect.environment, **QUICK)
+        for count, sizes in enumerate([{}, {}, {2: 220}], 1):
+            write_corpus(tmp_path / f"m{count + 1}.jsonl", month(count + 1, sizes))
+            trigger(prefect, "monthly-update")
+            run = ended(prefect, "monthly-update", count)
+    assert "Growing: 1" in artifacts(prefect, run)["markdown"]
+    rows = narrows.open_store(store).table("rows")
+    [rising] = rows.loc[rows["label"] == "s2", "theme"].unique()
+    trends = narrows_cli("trends", store, "--time", "date").rows()
+    changes = [(int(row["theme"]), row["period"], row["change"]) for row in trends if row["change"]]
+    assert (len(rows), len(trends), changes) == (2520, 24, [(rising, "2026-04", "up")])

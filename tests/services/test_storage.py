@@ -5,6 +5,7 @@ import json
 import threading
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -13,7 +14,9 @@ from driving import NARROWS, call, finish, finished_runs, start
 from reading import read
 from servers import KEY, SECRET, Dask, listening, until
 from sweeping import RUNS, answer
+from tickets import month, write_corpus
 
+import narrows
 from narrows.store.storage.bucket import Bucket
 
 
@@ -258,3 +261,14 @@ def test_workers_read_a_large_input_through_the_bucket(narrows_cli, s3, clean, m
     assert "Sorting rows" in ran.err
     assert answer("s3://narrows/staged") == clean.answer
     assert not s3.files.glob("narrows/staged/checkpoints/ingest*")
+
+
+def test_themes_on_s3_take_edits_from_several_writers(s3, narrows_cli, tmp_path):
+    store = "s3://narrows/edited"
+    narrows_cli("themes", write_corpus(tmp_path / "m.jsonl", month(1)), "-o", store, "-k", 6).ok()
+    models = [narrows.Themes.load(store) for _ in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda theme: models[theme].rename(theme, f"mine {theme}"), range(4)))
+    narrows_cli("update", store, write_corpus(tmp_path / "n.jsonl", month(2))).ok()
+    assert narrows.open_store(store).table("themes")["name"].str.startswith("mine").sum() == 4
+    narrows_cli("verify", store).ok()

@@ -57,3 +57,19 @@ def hashed_words(model, texts):
 
     sums = [sum(map(vector, text.lower().split()), np.zeros(24)) for text in texts]
     return np.array(sums, "f4")
+
+
+def month(number, sizes=(), each=100):
+    """A month's records on six subjects. `sizes` changes the rows of some, or adds a subject."""
+    rng, counts = np.random.default_rng(number), dict.fromkeys(range(6), each) | dict(sizes)
+    return [
+        {
+            "id": f"{number}-{subject}-{i}",
+            "text": "the " + " ".join(f"s{subject}w{j}" for j in rng.geometric(0.2, 6)) + " common",
+            "label": f"s{subject}",
+            "date": f"{rng.integers(1, 29)}/{number}/2026",
+            "channel": str(rng.choice(["app", "web"])),
+        }
+        for subject, count in counts.items()
+        for i in range(count)
+    ]

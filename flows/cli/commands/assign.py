@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.flows.cli.commands.export import announce_k
+from narrows.flows.cli.commands.export import announce_k, open_reader
 from narrows.flows.cli.output import write_table
 from narrows.flows.cli.settings import given_settings
 from narrows.flows.config.compute import ExecutorOptions
@@ -19,7 +19,7 @@ from narrows.matrix.classes import encode_classes
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.metrics.label_scores import label_scores
 from narrows.model.keys import content_key
-from narrows.query.assign import assign, new_source
+from narrows.query.assign import assign, assigned_rows, new_source
 from narrows.query.reader import SweepReader
 from narrows.wording import log_notes
 
@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def _staging(reader: SweepReader, source: Source, given: dict[str, Any]) -> Iterator[Staging]:
+def _staging(
+    reader: SweepReader, source: Source, given: dict[str, Any], what: str
+) -> Iterator[Staging]:
     """Yield the workers if a flag asks for any. Only then is the store written to, for a while."""
     if not given:
         yield HERE
@@ -36,7 +38,7 @@ def _staging(reader: SweepReader, source: Source, given: dict[str, Any]) -> Iter
     from narrows.flows.stages.workers.staging import WorkerStaging
 
     # The sweep's own settings decide how the text is read, and so they are part of the key.
-    store, key = reader.store, content_key(source.identity(), reader.sweep.id)
+    store, key = reader.store, content_key(source.identity(), reader.sweep.id, what)
     with (
         Executor(ExecutorOptions.parse(given)) as executor,
         store.writing(),
@@ -46,10 +48,13 @@ def _staging(reader: SweepReader, source: Source, given: dict[str, Any]) -> Iter
 
 
 def execute(arguments: Namespace) -> None:
-    reader = SweepReader(arguments.store, arguments.sweep)
-    source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions))
+    reader = open_reader(arguments)
+    kept = dict.fromkeys(("keep_text", "keep_columns"), arguments.what == "rows")
+    source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions), kept)
     k = announce_k(reader, arguments.method, arguments.k)
-    with _staging(reader, source, given_settings(arguments, ExecutorOptions)) as staging:
+    with _staging(
+        reader, source, given_settings(arguments, ExecutorOptions), arguments.what
+    ) as staging:
         reading = source.read(staging)
         assigned = assign(reader, arguments.method, k, reading, source.name, staging)
     log_notes(log, assigned.notes)
@@ -63,6 +68,8 @@ def execute(arguments: Namespace) -> None:
         log.info("If these rows have true labels too, %s scores them.", flag)
     ids = np.array([*assigned.ids], dtype=object)
     columns = {"id": ids, "cluster": assigned.labels} | assigned.others
+    if arguments.what == "rows":
+        columns = assigned_rows(reader, assigned, reading)
     if arguments.unseen:
         columns["unseen"] = assigned.unseen
     write_table(columns, arguments.output, arguments.export_format, arguments.overwrite)

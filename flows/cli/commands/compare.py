@@ -41,6 +41,8 @@ def _lines(rows: list[dict[str, Any]]) -> Iterator[str]:
 
 def _side(store: str, sweep: str | None, method: str | None, k: int | None) -> Side:
     reader = SweepReader(store, sweep)
+    if sweep is None:
+        reader.announce()
     try:
         return Side(reader, method, announce_k(reader, method, k))
     except InputError as error:

@@ -89,7 +89,9 @@ def show_results(config: Config, reader: SweepReader) -> None:
     for method, summary in reader.summaries.items():
         for diagnostic in sweep_diagnostics(reader.sweep.config_of(method), summary):
             log.warning("Warning: %s", diagnostic)
-    if report := find_report(reader.store, reader.sweep):
+    if reader.revision:
+        log.info("For the report: %s", shlex.join(["narrows", "report", config.output]))
+    elif report := find_report(reader.store, reader.sweep):
         log.info("The report: %s", report_path(report))
     if reader.sweep.themes:
         command = shlex.join(["narrows", "export", config.output])

@@ -16,14 +16,16 @@ from prefect.types.entrypoint import EntrypointType
 
 from narrows.errors import InputError
 from narrows.flows.cli.settings import settings_of
-from narrows.flows.config.compute import ComputeOptions
+from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
 from narrows.flows.config.methods import wanted_graphs, with_implied_settings
 from narrows.flows.config.rerun import prepare_rerun
 from narrows.flows.config.sweep import Config, Places
-from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep
+from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep, scheduled_update
 from narrows.flows.prefect.flows import holds_secret, reach_api
+from narrows.flows.stages.update import require_themes
 from narrows.io.options import FileOptions
 from narrows.model.settings import Settings
+from narrows.query.reader import SweepReader
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 
@@ -57,6 +59,22 @@ def _rerun_parameters(values: dict[str, Any], store: Store, sweep: str | None) -
     return {"store": store.url, "sweep": name, **places.model_dump(), **parts}
 
 
+def _update_parameters(values: dict[str, Any], sweep: str | None) -> dict[str, Any]:
+    """Validate the settings, and return them as the parameters of `scheduled_update`."""
+    groups: dict[str, type[Settings]] = {"reading": FileOptions, "compute": ExecutorOptions}
+    known = {*Places.model_fields, *FileOptions.model_fields, *ExecutorOptions.model_fields}
+    if others := sorted(values.keys() - known):
+        raise InputError(f"With --update, {others[0]} has no effect. Take it out of the config.")
+    places = Places.parse({key: values[key] for key in Places.model_fields if key in values})
+    require_themes(reader := SweepReader(places.output, sweep))
+    parts = {
+        part: group.parse({key: values[key] for key in group.model_fields if key in values})
+        for part, group in groups.items()
+    }
+    given = {part: own.model_dump(mode="json", exclude_unset=True) for part, own in parts.items()}
+    return {"store": reader.store.url, "sweep": reader.sweep.id, "input": places.input, **given}
+
+
 def _schedule(cron: str | None, timezone: str) -> Any:
     if cron is None:
         return None
@@ -82,10 +100,14 @@ def execute(arguments: Namespace) -> None:
             f"The URL of {secret[0]} has a password or a query, which Prefect would store. "
             "Give credentials in the environment."
         )
-    if arguments.sweep and not arguments.rerun:
+    if arguments.rerun and arguments.update:
+        raise InputError("Give either --rerun or --update.")
+    if arguments.sweep and not (arguments.rerun or arguments.update):
         raise InputError("--sweep names a sweep of the store that --rerun names. Give that too.")
     flow: Any = scheduled_rerun if arguments.rerun else scheduled_sweep
-    if arguments.rerun:
+    if arguments.update:
+        flow, parameters = scheduled_update, _update_parameters(values, arguments.sweep)
+    elif arguments.rerun:
         parameters = _rerun_parameters(values, Store(arguments.rerun), arguments.sweep)
     else:
         parameters = _sweep_parameters(values)

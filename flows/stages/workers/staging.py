@@ -18,8 +18,8 @@ from narrows.matrix.scratch.staging import Job, Output, Staging
 from narrows.matrix.shuffle import MOST_AT_ONCE
 from narrows.model.keys import content_key
 from narrows.store.checkpoints import COLLECTION
-from narrows.store.root import Store
 from narrows.store.ingest.staged import PREFIX, output_of, removals, run_job, staged_paths
+from narrows.store.root import Store
 
 log = logging.getLogger(__name__)
 

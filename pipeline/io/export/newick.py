@@ -8,7 +8,7 @@ from narrows.model.summary import Columns, as_rows
 
 def _label(node: dict[str, Any]) -> str:
     """Return a node's label, quoted so that punctuation in a term is not read as structure."""
-    text = " ".join(f"{node['node']} {node['terms']}".split())
+    text = " ".join(f"{node['node']} {node.get('name', node['terms'])}".split())
     return "'" + "".join(c for c in text if c.isprintable()).replace("'", "''") + "'"
 
 

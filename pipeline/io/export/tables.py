@@ -1,4 +1,4 @@
-"""Encoding tables as CSV, JSON Lines or Parquet, and writing them to files."""
+"""Encoding tables as CSV, JSON Lines, Parquet or .xlsx, and writing them to files."""
 
 import csv
 import errno
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError, TransientError
+from narrows.io.export.workbook import workbook
 from narrows.wording import counted
 
 if TYPE_CHECKING:  # The argument parser imports this module, and must not wait for NumPy.
@@ -76,6 +77,7 @@ ENCODERS: dict[str, Callable[["Columns"], bytes]] = {
     "csv": _csv,
     "jsonl": _jsonl,
     "parquet": _parquet,
+    "xlsx": lambda columns: workbook({"table": columns}),
 }
 
 

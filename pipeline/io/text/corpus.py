@@ -21,7 +21,7 @@ from narrows.io.text.stop_words import english_stop_words
 from narrows.io.text.tokens import LANGUAGE_SETTINGS, Tokeniser
 from narrows.io.text.vocabulary import Vocabulary
 from narrows.matrix.coo import CooPart, CooStream, entries_of
-from narrows.matrix.kinds import GROUP
+from narrows.matrix.kinds import GROUP, LENGTH
 from narrows.matrix.scratch.files import ScratchFile
 from narrows.matrix.scratch.staging import Output, Staging
 from narrows.matrix.scratch.strings import unpack_strings
@@ -134,6 +134,8 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
         entries = CooStream((len(rows), len(vocabulary)), tally.parts)
         places = vocabulary.places(columns)
         annotations = rows.finished(notes, unique=not options.transpose)
+        if len(columns) == len(vocabulary) or not are_documents or options.word_classes:
+            annotations.pop(LENGTH, None)
         reading = InputData(entries.with_columns(places, len(names)), rows=annotations)
     return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
 

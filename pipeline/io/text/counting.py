@@ -15,7 +15,7 @@ from narrows.io.text.contexts import check_groups
 from narrows.io.text.documents import Documents, Piece, batched
 from narrows.io.text.tokens import BatchCounts, Tokeniser
 from narrows.matrix.coo import put_entries
-from narrows.matrix.kinds import FULL_TEXT, GROUP
+from narrows.matrix.kinds import FULL_TEXT, GROUP, LENGTH
 from narrows.matrix.scratch.staging import Put
 from narrows.matrix.scratch.strings import pack_strings
 
@@ -80,7 +80,7 @@ class Counting(NamedTuple):
             index = batch[0].keys and [key for some in batch for key in some.keys or ()]
             files = [(str(some.path), len(some.texts)) for some in batch]
             lines = put([np.concatenate([np.asarray(some.lines, np.int64) for some in batch])])
-            counts = [*self._counts(texts, columns.get(GROUP), put)]
+            counts = [*self._counts(texts, columns, put)]
             named = [(name, put(packed)) for name, packed in packed_columns(columns, index).items()]
             batches.append({"files": files, "lines": lines, "columns": named, "counts": counts})
         return {"batches": batches, "notes": notes, "missing": [*missing.items()]}
@@ -102,11 +102,19 @@ class Counting(NamedTuple):
             columns[FULL_TEXT] = texts
         return columns
 
-    def _counts(self, texts: list[str], groups: list[str] | None, put: Put) -> Iterator[Any]:
-        """Yield the counts of texts by words, or else those of contexts for each group."""
+    def _counts(self, texts: list[str], columns: dict[str, list[str]], put: Put) -> Iterator[Any]:
+        """Yield the counts of texts by words, or else those of contexts for each group.
+
+        With a language, this adds the texts' lengths to their annotations, `columns`.
+        """
         if self.window is None:
-            yield _put_counts(put, self.tokeniser.count_words(texts))
+            batch = self.tokeniser.count_words(texts)
+            if self.tokeniser.language:
+                lengths = np.bincount(batch.counts.row, batch.counts.data, len(texts))
+                columns[LENGTH] = [*map(str, lengths.astype(int).tolist())]
+            yield _put_counts(put, batch)
             return
+        groups = columns.get(GROUP)
         by_group: dict[str | None, list[str]] = defaultdict(list)
         for i, text in enumerate(texts):
             by_group[to_nfc(groups[i]) if groups else None].append(text)

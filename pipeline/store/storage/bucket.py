@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from narrows.errors import InputError, StoreAccessError
+from narrows.errors import InputError, StoreAccessError, TransientError
 from narrows.store.storage import s3
 from narrows.store.storage.known_objects import KnownObjects
 
@@ -57,6 +57,13 @@ class Bucket:
     def put(self, name: str, content: bytes) -> None:
         answer = self._call("put_object", Key=self._prefix + name, Body=content)
         self.known.add(name, content, answer.get("ETag"))
+
+    def put_new(self, name: str, content: bytes) -> None:
+        try:
+            self._call("put_object", Key=self._prefix + name, Body=content, IfNoneMatch="*")
+        except TransientError:  # A lost race is the status 412 or 409, whose errors have no class.
+            if self.get(name) is None:
+                raise
 
     def _call(self, request: str, **arguments: Any) -> Any:
         with self._translate_errors():

@@ -33,6 +33,9 @@ class Memory:
     def put(self, name: str, content: bytes) -> None:
         self.content[name] = content
 
+    def put_new(self, name: str, content: bytes) -> None:
+        self.content.setdefault(name, content)
+
     def children(self, name: str) -> list[str]:
         return list(dict.fromkeys(below.partition("/")[0] for below in self._below(name)))
 

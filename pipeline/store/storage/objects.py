@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -21,6 +22,9 @@ class Objects(Protocol):
 
     def put(self, name: str, content: bytes) -> None:
         """Write one object atomically."""
+
+    def put_new(self, name: str, content: bytes) -> None:
+        """Do as `put` does, unless the object exists. Only the first writer has an effect."""
 
     def children(self, name: str) -> list[str]:
         """List the names directly under a name."""
@@ -53,15 +57,23 @@ class Folder:
             return None
 
     def put(self, name: str, content: bytes) -> None:
+        self._write(name, content, Path.replace)
+
+    def put_new(self, name: str, content: bytes) -> None:
+        with suppress(FileExistsError):
+            self._write(name, content, os.link)  # Unlike a rename, this never replaces a file.
+
+    def _write(self, name: str, content: bytes, publish: Callable[[Path, Path], object]) -> None:
         path = self._root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{secrets.token_hex(8)}.partial")
         try:
             partial.write_bytes(content)
-            partial.replace(path)
+            publish(partial, path)
         except OSError as error:
-            partial.unlink(missing_ok=True)
             raise OSError(error.errno, error.strerror, str(path)) from None
+        finally:
+            partial.unlink(missing_ok=True)
 
     def children(self, name: str) -> list[str]:
         try:

@@ -10,15 +10,17 @@ from narrows.model.sweep import Sweep
 from narrows.model.versions import RELEASED
 from narrows.store.artifacts import GRACE, Artifact, IncompleteError
 from narrows.store.checkpoints import checkpoint_paths
+from narrows.store.ingest.staged import staged_paths
 from narrows.store.matrices import part_key
+from narrows.store.revisions import History
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.selections import find_selection
-from narrows.store.ingest.staged import staged_paths
 from narrows.store.summaries import report_keys, summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps
 from narrows.store.themes import theme_keys
 
 Use = tuple[str, str]  # a collection and a key
+HEAD = "head"  # In place of a collection, this marks the path of the pointer to a revision.
 
 
 class Usage:
@@ -27,7 +29,7 @@ class Usage:
     def __init__(self, store: Store) -> None:
         self._store, self.sweeps = store, list_sweeps(store)
         self._collections = {name: store.collection(name) for name in COLLECTIONS}
-        with_records = "sources", "neighbours", "graphs", "derived", "sweeps"
+        with_records = "sources", "neighbours", "graphs", "derived", "sweeps", "revisions"
         self._records = {name: self._collections[name].records() for name in with_records}
         if faults := self._collections["sweeps"].faults():
             raise DamageError(f"{faults[0]}, so what that sweep uses is unknown")
@@ -73,6 +75,21 @@ class Usage:
         parts = [key for record in wanted.values() for key in record.get("embeddings", ())]
         return [*(("embeddings", key) for key in parts), *(("sources", key) for key in wanted)]
 
+    def _batches(self, sweep: Sweep) -> set[str]:
+        """Return the data sets that updates added to a sweep, even if those were undone."""
+        records = (r for r in self._records["revisions"].values() if r["sweep"] == sweep.id)
+        return {part["dataset"] for record in records for part in record["parts"][1:]}
+
+    def _revisions(self, sweep: Sweep) -> list[Use]:
+        history, batches = History(self._store, sweep), self._batches(sweep)
+        uses = [(HEAD, history.head(number)) for number in range(history.latest, 0, -1)]
+        uses += [
+            *self._sources(batches.__contains__),
+            *(("datasets", key) for key in sorted(batches)),
+        ]
+        records = self._records["revisions"]
+        return uses + [("revisions", key) for key in records if records[key]["sweep"] == sweep.id]
+
     def _uses(self, stored: StoredSweep, stays: bool) -> list[Use]:
         """List what a sweep uses. `stays` is true for a sweep that is being kept.
 
@@ -82,6 +99,7 @@ class Usage:
         sweep = stored.sweep
         selection = find_selection(self._store, sweep) if stays else None
         uses = [("reports", key) for key in report_keys(sweep)]
+        uses += self._revisions(sweep)
         uses += [("themes", key) for key in theme_keys(sweep)]
         uses += [("summaries", key) for key in summary_keys(sweep)]
         uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
@@ -94,11 +112,12 @@ class Usage:
 
     def _paths(self, uses: Iterable[Use]) -> Iterator[str]:
         for name, key in uses:
-            stored = self._collections[name]
-            if name == "checkpoints":
-                yield from checkpoint_paths(stored, {key})
+            if name == HEAD:
+                yield key
+            elif name == "checkpoints":
+                yield from checkpoint_paths(self._collections[name], {key})
             else:
-                yield from stored.paths(key)
+                yield from self._collections[name].paths(key)
 
     def only_of(self, ids: Collection[str]) -> list[str]:
         """List the paths of the artifacts that these sweeps use and no other does."""
@@ -110,6 +129,7 @@ class Usage:
     def unused_data(self) -> list[str]:
         """List the paths of data sets that no sweep uses, their sources, and half-read inputs."""
         used = {stored.sweep.dataset for stored in self.sweeps}
+        used.update(*(self._batches(stored.sweep) for stored in self.sweeps))
         keys = sorted(set(self._collections["datasets"].keys()) - used)
         unused = [("datasets", key) for key in keys]
         unused[:0] = self._sources(lambda dataset: dataset not in used)

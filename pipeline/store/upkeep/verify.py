@@ -1,10 +1,12 @@
 """Verification of a whole store: every checksum, and all that finished sweeps depend on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from narrows.errors import DamageError
 from narrows.model.sweep import Sweep
 from narrows.store.artifacts import METADATA, IncompleteError
+from narrows.store.revisions import History
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.runs import scan_runs
 from narrows.store.selections import has_derived_runs
@@ -59,11 +61,24 @@ def _check_collection(store: Store, name: str, found: Verification) -> set[str]:
     return damaged
 
 
+def _lost_revisions(store: Store, sweep: Sweep, damaged: set[str]) -> Iterator[str]:
+    history, datasets = History(store, sweep), {*store.collection("datasets").keys()}
+    for number in (n for n in range(1, history.latest + 1) if history.key(n) not in damaged):
+        try:
+            parts = history.record(number)["parts"]
+        except DamageError as error:
+            yield f"Sweep {sweep.id} has lost revision {number} of its themes: {error}"
+        else:
+            if parts[-1]["dataset"] not in datasets:
+                yield f"Sweep {sweep.id} has lost the rows of {parts[-1]['name']}"
+
+
 def _check_sweep(store: Store, sweep: Sweep, damaged: set[str], found: Verification) -> None:
     """Check that a finished sweep has lost nothing. The `damaged` keys were already reported."""
     subject, datasets = f"Sweep {sweep.id}", store.collection("datasets")
     if sweep.dataset not in damaged and not datasets.find(sweep.dataset, verify=False):
         found.damage.append(f"{subject} has lost its data set {store.url}/datasets/{sweep.dataset}")
+    found.damage += _lost_revisions(store, sweep, damaged)
     summary, report = find_summaries(store, sweep), find_report(store, sweep)
     missing = scan_runs(store, sweep.planned).missing
     if not (report or summary):

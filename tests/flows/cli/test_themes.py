@@ -31,7 +31,9 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     clusters = narrows_cli("export", store, "--what", "clusters").rows()
     assert {row["cluster"]: row["name"] for row in clusters} == names
     report = narrows_cli("report", store, "-o", "-").ok().out
-    assert all(f"25.0%  {name}" in shown.out and f">{name}<" in report for name in names.values())
+    assert all(
+        f"25.0%  {name}" in shown.out and f">{name}</bdi>" in report for name in names.values()
+    )
     assert f"narrows export {store} --what themes" in shown.err
     terms = narrows_cli("export", store, "--what", "terms").rows()
     assert not {row["term"] for row in terms} & {"000", "1st", "didn", "ve", "exchang", "appl"}

@@ -13,8 +13,8 @@ from reading import WRITERS
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.executor import Executor
 from narrows.flows.stages import ingest
-from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.flows.stages.ingest import InputLoader, store_input
+from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.io.locate import spans
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source

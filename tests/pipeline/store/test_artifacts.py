@@ -13,8 +13,8 @@ from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
 from narrows.store import artifacts as entries
 from narrows.store import matrices
-from narrows.store.ingest.dataset_writing import save_dataset
 from narrows.store.datasets import open_dataset
+from narrows.store.ingest.dataset_writing import save_dataset
 from narrows.store.root import Store
 
 

@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 from narrows.hierarchy.tree_nodes import nodes_of
 from narrows.io.text.languages import Language
 from narrows.io.text.tokens import Tokeniser
-from narrows.matrix.blocked import in_memory
 from narrows.model.dendrogram import Dendrogram
 from narrows.selection.stable_cut import stable_k
 from narrows.themes.grouping import MOST_CHILDREN, grouping
@@ -42,7 +41,7 @@ def test_the_short_tree_has_every_leaf_once_and_groups_that_are_nodes_of_the_lon
 @given(st.integers(0, 99))
 def test_the_statistics_of_terms_are_those_of_the_formula(seed):
     X, labels = noise(30, 12, seed), np.arange(30, dtype=np.int32) % 4 - 1
-    sums = sums_of(in_memory(csr_array(X), "counts"), labels, 3, 10)
+    sums = sums_of(csr_array(X), labels, 3, slice(10, 12))
     own = X[:, :10] / np.maximum(X[:, :10].sum(axis=1, keepdims=True), 1e-300)
     table = Markers(sums).of(sums, 1)
     assert (np.diff(table["score"]) < 1e-9).all()

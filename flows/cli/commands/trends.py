@@ -1,0 +1,28 @@
+"""`narrows trends`: write each theme's share by period or by group, and say what changed."""
+
+import logging
+from argparse import Namespace
+from itertools import islice
+
+from narrows.flows.cli.commands.export import open_reader, trend_options
+from narrows.flows.cli.output import write_table
+from narrows.query.theme_rows import ThemeRows
+from narrows.query.trends import trends
+from narrows.wording import log_notes
+
+log = logging.getLogger(__name__)
+
+MOST_LINES = 40
+
+
+def execute(arguments: Namespace) -> None:
+    found = trends(ThemeRows(open_reader(arguments)), trend_options(arguments))
+    write_table(found.table, arguments.output, arguments.format, arguments.overwrite)
+    marked = (found.table["change"] != "").sum()
+    log_notes(
+        log,
+        [*found.notes, f"Changes by {found.title} that are more than chance: {marked or 'none'}"],
+    )
+    log_notes(log, islice(found.sentences(), MOST_LINES))
+    if marked > MOST_LINES:
+        log.info("The column change marks the others.")

@@ -1,0 +1,64 @@
+"""The parts of the report that only named themes have: trends, outliers and revisions."""
+
+from typing import Any
+
+import numpy as np
+
+from narrows.errors import InputError
+from narrows.model.summary import as_rows
+from narrows.query import themes
+from narrows.query.reader import SweepReader
+from narrows.query.theme_rows import ThemeRows
+from narrows.query.trends import TrendOptions, default_options, trends
+
+OUTLIERS = 15  # the most that are listed
+MOST_CELLS = 60_000  # of trends. With more, the first periods are left out.
+
+
+def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
+    """Return each theme's counts along one axis, or else the reason why there are none."""
+    if options.time and options.by:
+        raise InputError("The report's trends take `time` or `by`, and not both.")
+    if not (any(options) or default_options(rows)):
+        return {"problem": "No column has a usual name for dates, and no update has added rows."}
+    try:
+        found = trends(rows, options)
+    except InputError as error:
+        if any(options):
+            raise
+        return {"problem": str(error).replace("`", "")}
+    leaves = rows.state.tables.leaves()
+    table = {name: values.reshape(len(leaves), -1) for name, values in found.table.items()}
+    kept = slice(-max(2, MOST_CELLS // len(leaves)), None)
+    shown = {name: values[:, kept] for name, values in table.items()}
+    if skipped := table["count"].shape[1] - shown["count"].shape[1]:
+        found.notes.append(f"The first {skipped:,} are not drawn. narrows trends has them all.")
+    series = {n: shown[n].round(4) for n in ("count", "low", "high")} | {"change": shown["change"]}
+    return {
+        "title": found.title,
+        "notes": found.notes,
+        "is_ordered": found.axis == "period",
+        "labels": shown[found.axis][0].tolist(),
+        "totals": shown["total"][0].tolist(),
+        "series": {
+            str(t): {n: own[row].tolist() for n, own in series.items()}
+            for row, t in enumerate(leaves)
+        },
+        "notable": [*map(str, found.notable())],
+        "changed": int((table["change"] != "").any(axis=1).sum()),
+    }
+
+
+def theme_content(reader: SweepReader, options: TrendOptions) -> dict[str, Any]:
+    rows = ThemeRows(reader)
+    placement, live = rows.placement, rows.themes
+    flagged = np.flatnonzero(reader.state.outliers(placement))
+    # A row with no theme has no known word, and would say little.
+    worst = flagged[np.lexsort((placement.fit[flagged], live[flagged] < 0))][:OUTLIERS]
+    return {
+        "trends": _trends(rows, options),
+        "outliers": len(flagged),
+        "worst": [{"row": row, "theme": str(live[row])} for row in worst.tolist()],
+        "dropped": int(np.count_nonzero((live < 0) & (placement.theme >= 0))),
+        "log": as_rows(themes.log(reader)) if reader.revision else [],
+    }
