@@ -168,7 +168,8 @@ def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
         for why, own in left_out.items()
         if own.any()
     ]
-    parts = options.time and f"{options.every or 'month'} of {options.time}", options.by
+    every = options.every or "month"
+    parts = options.time and " of ".join(dict.fromkeys([every, options.time])), options.by
     return Trends(
         only(table, np.argsort(leaf, kind="stable")), " and ".join(filter(None, parts)), notes
     )

@@ -33,7 +33,7 @@ def _headline(reader: SweepReader, name: str) -> str:
     advice, shown = summary.recommendation, counted(summary.leaf_k, "theme")
     if advice.k:
         return f"{shown}. That number, k = {advice.k}, is recommended, since {advice.reason}."
-    return f"{shown}, the most that were tried. No other number is recommended: {advice.reason}."
+    return f"{shown}, the most that were tried. No number is recommended: {advice.reason}."
 
 
 def method_content(reader: SweepReader, name: str) -> dict[str, Any]:

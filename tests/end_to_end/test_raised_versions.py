@@ -32,6 +32,7 @@ RECOMPUTED = {
     "consensus": set(),  # The stored sweep keeps its best runs.
     "held_out": of(METHODS, "refits") | NEW_SWEEP,
     "summary": {"summaries", "reports"},
+    "themes": set(),  # The stored sweep has no named themes.
     "report": {"reports"},
 }
 
@@ -93,6 +94,20 @@ def test_a_raised_version(narrows_cli, format_1, sweep_again, monkeypatch, stage
     check_intact(narrows_cli, format_1, sweep, labels)
     narrows_cli("prune", format_1, "--leftovers", "--yes").ok()
     check_intact(narrows_cli, format_1, sweep, labels)
+
+
+def test_raising_the_themes_names_them_again_and_keeps_edits(
+    narrows_cli, corpus, tmp_path, monkeypatch
+):
+    command = "themes", corpus, "-o", (out := tmp_path / "out"), "-k", 4, "--restarts", 2
+    narrows_cli(*command).ok()
+    narrows_cli("edit", out, "rename", 0, "Mine").ok()
+    before = set(out.glob("*/*-*"))
+    monkeypatch.setitem(VERSIONS, "themes", VERSIONS["themes"] + 1)
+    narrows_cli(*command).ok()
+    assert {*map(describe, set(out.glob("*/*-*")) - before)} == {"themes", "reports"}
+    assert "Mine" in narrows_cli("export", out, "--what", "themes").ok().out
+    narrows_cli("verify", out).ok()
 
 
 def test_raising_the_readers_reads_the_input_again(narrows_cli, corpus, tmp_path, monkeypatch):

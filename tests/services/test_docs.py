@@ -48,7 +48,7 @@ def folder(tmp_path, monkeypatch):
     for seed, name in enumerate(["corpus", "next", "february", "old", "new"]):
         records = [r | {"era": "ab"[i % 2]} for i, r in enumerate(documents(seed=seed))]
         write_corpus(
-            tmp_path / f"{name}.jsonl", [r | {"id": name * (seed > 2) + r["id"]} for r in records]
+            tmp_path / f"{name}.jsonl", [r | {"id": name * (seed > 1) + r["id"]} for r in records]
         )
     (tmp_path / "corpus.jsonl.gz").write_bytes(gzip.compress(as_jsonl(documents()).encode()))
     words = np.random.default_rng(0).integers(250, size=(400, 20))

@@ -90,7 +90,7 @@ def test_it_opens_with_the_themes_in_plain_words_and_leaves_nothing_unsaid(brows
     text = page.locator("body").inner_text()
     assert all(part in text for part in ("2 rows have nothing to go on", "Not drawn: k = 201"))
     assert "k4c" not in text
-    assert all(word in page.locator("#glossary").inner_text() for word in ("ARI", "I(T;Y)", "k "))
+    assert {"k", "ARI, AMI", "objective, I(T;Y)"} <= {*page.locator("dt").all_inner_texts()}
     assert "(recommended)" in page.locator(".flow").text_content()
 
 
@@ -127,8 +127,10 @@ def test_one_selection_has_one_name_and_one_set_of_numbers_and_is_in_the_address
         )
         assert again.locator(".at-level [aria-current]").inner_text() == name
         assert again.locator(".map [aria-current] title").text_content().startswith(name)
-    page.locator(".level").select_option("201")
-    page.locator(".at-level a").last.click()
+    page.locator(".level").select_option("12")
+    items = page.evaluate("report.methods[0].outline.items")
+    weakest = min((id for id in items if id.startswith("12-")), key=lambda id: items[id]["support"])
+    page.locator(f".at-level [data-theme='{weakest}']").click()
     expect(page.locator(".detail .weak")).to_contain_text("weak")
     assert page.locator(".tree [aria-current]").count() == 0
 
@@ -144,12 +146,13 @@ def test_on_a_phone_details_are_in_view_names_wrap_and_plots_do_not_zoom(browse,
     expect(page.locator(".detail")).to_be_hidden()
 
 
-def test_the_keyboard_paper_and_no_scripts(browse, swept):
+def test_the_keyboard_paper_and_no_scripts(browse, swept, named):
     page, stops = browse(swept), 0
     while not page.evaluate("document.activeElement.matches('.level')"):
         page.keyboard.press("Tab")
         stops += 1
     assert stops < 16
+    page = browse(named)  # Its themes are in groups.
     page.locator(".tree a").first.press("ArrowDown")
     assert page.locator(".tree a").nth(1).get_attribute("aria-current")
     page.keyboard.press("ArrowLeft")
@@ -204,9 +207,7 @@ def test_a_thousand_themes_fit_in_ten_megabytes_and_can_be_searched(browse, tmp_
     report = next(tmp_path.glob("out/reports/*/report.html"))
     assert report.stat().st_size < 10**7
     page = browse(report)
-    assert (page.locator(".map a").count(), page.locator(".tree a:visible").count() <= 12) == (
-        1000,
-        True,
-    )
+    assert page.locator(".map a").count() == 1000
+    assert page.locator(".tree a:visible").count() <= 3 * 12  # Only the first theme is unfolded.
     page.locator(".search").fill("t777x")
     assert "t777x" in page.locator(".tree [aria-current]:visible").inner_text()

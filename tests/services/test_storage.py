@@ -11,10 +11,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from driving import NARROWS, call, finish, finished_runs, start
+from planted import write_corpus
 from reading import read
 from servers import KEY, SECRET, Dask, listening, until
 from sweeping import RUNS, answer
-from tickets import month, write_corpus
+from tickets import month
 
 import narrows
 from narrows.store.storage.bucket import Bucket

@@ -1,5 +1,6 @@
 // The search. Each word matches on its own, at the start of a word, and the best hit opens.
 
+const MOST_LISTED = 100; // A first letter matches nearly every theme, and they take long to lay out.
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]/u;
 const wordsOf = (text) => text.normalize().toLowerCase().match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
 const spaced = (text) => ` ${wordsOf(text).join(" ")} `;
@@ -31,18 +32,20 @@ function setUpSearch(article, method) {
   function search(query) {
     const words = wordsOf(query).map((word) => [` ${word} `, UNSPACED.test(word) ? word : ` ${stemOf(word)}`]);
     const hits = new Map(index.map(([id, fields]) => [id, scoreOf(fields, words)]).filter(([, score]) => score));
-    const shown = new Set();
+    // Among equal hits, one in the tree comes first, and there a leaf.
+    const rank = (id) => hits.get(id) + 3 * inTree.has(id) - (id in children);
+    const ranked = [...hits.keys()].sort((a, b) => rank(b) - rank(a) || items[b].size - items[a].size);
+    const [best] = ranked;
+    const own = ranked.filter((id) => inTree.has(id));
+    const [listed, shown] = [new Set(own.slice(0, MOST_LISTED)), new Set()];
     for (const { node, id } of entries) {
-      if (!node.classList.toggle("match", hits.has(id))) continue;
+      if (!node.classList.toggle("match", listed.has(id))) continue;
       for (let item = node; item; item = above(item)) shown.add(item);
     }
     for (const { node } of entries) node.hidden = words.length > 0 && !shown.has(node);
     for (const node of shown) fold(node, false);
-    // Among equal hits, one in the tree comes first, and there a leaf.
-    const rank = (id) => hits.get(id) + 3 * inTree.has(id) - (id in children);
-    const [best] = [...hits.keys()].sort((a, b) => rank(b) - rank(a) || items[b].size - items[a].size);
-    const count = entries.filter(({ id }) => hits.has(id)).length;
-    const found = `${count} in the tree${hits.size > count ? `, ${hits.size - count} at other k` : ""}`;
+    const count = own.length > MOST_LISTED ? `The best ${MOST_LISTED} of ${own.length}` : own.length;
+    const found = `${count} in the tree${hits.size > own.length ? `, ${hits.size - own.length} at other k` : ""}`;
     article.querySelector(".matches").value = query.trim() && (best ? found : "No theme matches.");
     if (words.length) choose(best, false);
   }

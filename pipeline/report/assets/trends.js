@@ -13,10 +13,12 @@ function drawTrend(id) {
     ? [shape("polygon", { class: "band", points: [...points(high), ...points(low).reverse()].join(" ") }),
       shape("polyline", { class: "line", points: points(shares).join(" ") })]
     : labels.map((_, i) => shape("path", { class: "line", d: `M${x(i)} ${y(low[i])}V${y(high[i])}` }));
+  const r = Math.max(0.7, Math.min(2, 80 / labels.length)); // Many periods get smaller marks.
+  const d = 2.5 * r;
   const marks = shares.map((share, i) => shape(
     "path",
-    change[i] ? { class: "changed", d: `M${x(i)} ${y(share) - 5}l5 5-5 5-5-5z` }
-      : { class: "point", d: `M${x(i) - 2} ${y(share) - 2}h4v4h-4z` },
+    change[i] ? { class: "changed", d: `M${x(i)} ${y(share) - d}l${d} ${d} ${-d} ${d} ${-d} ${-d}z` }
+      : { class: "point", d: `M${x(i) - r} ${y(share) - r}h${2 * r}v${2 * r}h${-2 * r}z` },
     shape("title", {}, `${labels[i]}: ${percent(share, 1)}, ${rows(count[i])} ${change[i]}`),
   ));
   const few = labels.length <= 4;

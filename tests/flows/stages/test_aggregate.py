@@ -93,5 +93,6 @@ def test_an_unfinished_sweep_is_aggregated_only_as_such(narrows_cli, corpus, tmp
     monkeypatch.chdir(tmp_path)
     narrows_cli("report", out).ok()
     page = next(tmp_path.glob("narrows-*unfinished*.html")).read_text(encoding="utf-8")
-    assert (page.count(" restart "), "No k is recommended" in page) >= (19, True)
+    assert page.count(" restart ") >= 19
+    assert "No number is recommended" in page
     assert not list(out.glob("summaries/*-*"))
