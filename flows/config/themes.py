@@ -7,7 +7,13 @@ from narrows.errors import InputError
 from narrows.flows.config.sweep import AUTO, Config
 
 FINDING_K = {"k": AUTO, "select": "stable", "restarts": 5}, {"scout": True}
-GIVEN_K = {"select": "consensus", "restarts": 10}, {"overcluster": 2}
+GIVEN_K = {"select": "consensus", "restarts": 10}
+# A few broad themes are found best by one direct split, and more by cutting a finer tree.
+MOST_DIRECT = 10
+
+
+def _given_k(k: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    return GIVEN_K, {"overcluster": 2} if k > MOST_DIRECT else {}
 
 
 def themes_config(given: Mapping[str, Any]) -> Config:
@@ -19,6 +25,6 @@ def themes_config(given: Mapping[str, Any]) -> Config:
     preset: dict[str, Any] = {"methods": "tree", "themes": True, "find_columns": True}
     # Someone who keeps even the start of each text out of the store wants nothing private there.
     preset |= {"language": "english", "keep_text": plain.snippets, "keep_columns": plain.snippets}
-    search, tree = GIVEN_K if plain.given_ks else FINDING_K
+    search, tree = _given_k(*plain.given_ks) if plain.given_ks else FINDING_K
     params = plain.params | {"tree": tree | plain.params.get("tree", {})}
     return Config.parse(preset | search | given | {"params": params})

@@ -3,8 +3,10 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 from planted import documents, views, write_corpus
 from sklearn.metrics import adjusted_rand_score
+from tickets import month
 
 import narrows
 from narrows.store.root import Store
@@ -65,3 +67,14 @@ def test_format_2(narrows_cli, tmp_path):
     assert results.memberships("ib", 4).argmax(axis=1).tolist() == results.labels("ib", 4).tolist()
     assigned = results.assign([record["text"] for record in records], "sib", 4)
     assert assigned["cluster"].tolist() == results.labels("sib", 4).tolist()
+
+
+def test_format_2_with_themes_that_were_updated_and_edited(narrows_cli, tmp_path):
+    """Made from `month(1, each=10)` with k=6, `month(2, each=5)`, and then one new name."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format-2-themes.zip", tmp_path)
+    narrows_cli("verify", tmp_path).ok()
+    model, later = narrows.Themes.load(tmp_path), pd.DataFrame(month(3, each=5))
+    assert (len(model.log()), len(model.rows()), model.themes_["name"][0]) == (3, 90, "Mine")
+    assert len(narrows.open_store(tmp_path, revision=0).table("rows")) == 60
+    rows = model.undo().update(later).rows()
+    assert (len(rows), adjusted_rand_score(rows["label"], rows["theme"])) == (120, 1)

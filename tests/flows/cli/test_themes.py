@@ -8,6 +8,7 @@ from planted import write_corpus
 from tickets import SUBJECTS, tickets
 
 import narrows
+from narrows.flows.config.themes import themes_config
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     before, again = snapshot(store), narrows_cli("themes", corpus, "-o", store, "-k", 4).ok()
     assert (again.out, snapshot(store)) == (shown.out, before)
     flags = "-m tree -k 4 --themes --language english --find-columns --keep-text --keep-columns"
-    flags += " --select consensus --set tree.overcluster=2"
+    flags += " --select consensus"
     assert narrows_cli("run", corpus, "-o", store, *flags.split()).ok().out == shown.out
     assert snapshot(store) == before
 
@@ -89,3 +90,8 @@ def test_mistakes(narrows_cli, corpus, tmp_path, words, message):
 
 def test_a_sweep_of_another_method_has_no_themes(narrows_cli, finished):
     narrows_cli("export", finished.store, "--what", "themes").refused("`narrows themes` finds them")
+
+
+@pytest.mark.parametrize(("k", "tree"), [(10, {}), (11, {"overcluster": 2})])
+def test_only_many_themes_are_cut_from_a_finer_tree(k, tree):
+    assert themes_config({"input": "in.csv", "output": "out", "k": k}).params == {"tree": tree}
