@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from narrows.analogy.mapping import analogy_maps
     from narrows.errors import DamageError, FailedRunsError, InputError
     from narrows.estimators.cells import AssociativeClustering, DiscriminativeClustering
     from narrows.estimators.ib import InformationBottleneck
@@ -29,6 +30,7 @@ __all__ = [
     "PairwiseClustering",
     "Themes",
     "__version__",
+    "analogy_maps",
     "open_store",
     "similarity",
     "sweep",
@@ -47,6 +49,7 @@ _MODULE_OF = {
     "PairwiseClustering": "narrows.estimators.pairwise",
     "Themes": "narrows.flows.library.themes",
     "sweep": "narrows.flows.library.sweep",
+    "analogy_maps": "narrows.analogy.mapping",
     "open_store": "narrows.results",
     "similarity": "narrows.neighbours.in_process",
 }

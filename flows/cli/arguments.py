@@ -77,6 +77,15 @@ def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> No
         _add_trends(reader)
 
 
+def _add_analogy(analogy: argparse.ArgumentParser) -> None:
+    systems = analogy.add_subparsers(dest="system", metavar="SYSTEM", required=True)
+    text = "Map one description onto another, with the structure-mapping engine."
+    mapping = systems.add_parser("map", help=text, description=text, allow_abbrev=False)
+    mapping.add_argument("base", metavar="BASE", help="a file of statements about what is known")
+    mapping.add_argument("target", metavar="TARGET", help="one about what is to be explained")
+    mapping.add_argument("--top", type=int, default=10, metavar="N", help="by default, 10 maps")
+
+
 def build_parser(chosen: str) -> argparse.ArgumentParser:
     """Build the parser. Only the chosen command gets its settings, which are slow to import."""
     parser = argparse.ArgumentParser(
@@ -185,6 +194,8 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     text = "add the config's input to the themes of its output, a file at a time"
     serve.add_argument("--update", action="store_true", help=text)
     serve.add_argument("--sweep", metavar="ID", help="of that store; by default its latest")
+
+    _add_analogy(command("analogy", "Find analogies between symbolic descriptions."))
 
     methods = command("methods", "List the methods and their parameters.")
     methods.add_argument("--json", action="store_true", help="print JSON")

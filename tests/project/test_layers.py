@@ -18,7 +18,7 @@ LAYERS = {
         executors
         config""",
     "pipeline": """
-        report results estimators
+        report results estimators analogy
         query
         themes
         summary

@@ -38,7 +38,7 @@ def commands(page):
 PAGES = {
     page.name: page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if commands(page)
 }
-WORKED_EXAMPLES = "tutorial.md", "groups.md"
+WORKED_EXAMPLES = "tutorial.md", "groups.md", "analogy.md"
 
 
 @pytest.fixture

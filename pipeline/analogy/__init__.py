@@ -1,0 +1,1 @@
+"""Analogies between symbolic descriptions. No clustering code imports this package."""
