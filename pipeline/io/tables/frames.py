@@ -37,7 +37,9 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
     """Read texts or a DataFrame. The index gives the ids, unless a column does."""
     import pandas as pd
 
-    frame: Any = pd.Series(values).to_frame(options.text_column) if _are_texts(values) else values
+    frame: Any = values
+    if _are_texts(values):  # pandas 3 would store them in Arrow, which refuses a lone surrogate.
+        frame = pd.Series(values, dtype=object).to_frame(options.text_column)
     frame = frame.compute() if hasattr(frame, "compute") else frame
     header = [to_nfc(str(column)) for column in frame.columns]
     notes: list[str] = []
