@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from narrows.estimators.ib import InformationBottleneck
     from narrows.estimators.pairwise import PairwiseClustering
     from narrows.estimators.sib import SIB
+    from narrows.flows.library.letters import letter_analogies
     from narrows.flows.library.sweep import sweep
     from narrows.flows.library.themes import Themes
     from narrows.neighbours.in_process import similarity
@@ -31,6 +32,7 @@ __all__ = [
     "Themes",
     "__version__",
     "analogy_maps",
+    "letter_analogies",
     "open_store",
     "similarity",
     "sweep",
@@ -50,6 +52,7 @@ _MODULE_OF = {
     "Themes": "narrows.flows.library.themes",
     "sweep": "narrows.flows.library.sweep",
     "analogy_maps": "narrows.analogy.mapping",
+    "letter_analogies": "narrows.flows.library.letters",
     "open_store": "narrows.results",
     "similarity": "narrows.neighbours.in_process",
 }

@@ -8,7 +8,17 @@ from narrows import __version__
 from narrows.io.export.tables import ENCODERS
 from narrows.query.exports import EXPORTS
 
-_WITH_SETTINGS = "themes", "run", "similarity", "demo", "assign", "update", "rerun", "serve"
+_WITH_SETTINGS = (
+    "themes",
+    "run",
+    "similarity",
+    "demo",
+    "assign",
+    "update",
+    "rerun",
+    "serve",
+    "analogy",
+)
 
 
 def _add_choice(parser: argparse.ArgumentParser) -> None:
@@ -77,13 +87,24 @@ def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> No
         _add_trends(reader)
 
 
-def _add_analogy(analogy: argparse.ArgumentParser) -> None:
+def _add_analogy(analogy: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """Add the two systems, and return the parser of the one that runs tasks."""
     systems = analogy.add_subparsers(dest="system", metavar="SYSTEM", required=True)
     text = "Map one description onto another, with the structure-mapping engine."
     mapping = systems.add_parser("map", help=text, description=text, allow_abbrev=False)
     mapping.add_argument("base", metavar="BASE", help="a file of statements about what is known")
     mapping.add_argument("target", metavar="TARGET", help="one about what is to be explained")
     mapping.add_argument("--top", type=int, default=10, metavar="N", help="by default, 10 maps")
+
+    text = "Ask Copycat: if INITIAL changes to MODIFIED, what does TARGET change to?"
+    letters = systems.add_parser("letters", help=text, description=text, allow_abbrev=False)
+    for name, example in ("initial", "abc"), ("modified", "abd"), ("target", "ijk"):
+        letters.add_argument(name, metavar=name.upper(), help=f"such as {example}")
+    letters.add_argument("--runs", type=int, default=100, metavar="N", help="by default, 100")
+    letters.add_argument("--seed", type=int, default=0, metavar="N", help="by default, 0")
+    text = "in place of the tally, show the bonds, groups, bridges and rule behind this answer"
+    letters.add_argument("--explain", metavar="ANSWER", help=text)
+    return letters
 
 
 def build_parser(chosen: str) -> argparse.ArgumentParser:
@@ -195,7 +216,7 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     serve.add_argument("--update", action="store_true", help=text)
     serve.add_argument("--sweep", metavar="ID", help="of that store; by default its latest")
 
-    _add_analogy(command("analogy", "Find analogies between symbolic descriptions."))
+    letters = _add_analogy(command("analogy", "Find analogies between symbolic descriptions."))
 
     methods = command("methods", "List the methods and their parameters.")
     methods.add_argument("--json", action="store_true", help="print JSON")
@@ -203,7 +224,7 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     if chosen in _WITH_SETTINGS:
         from narrows.flows.cli.setting_flags import add_setting_flags
 
-        add_setting_flags(commands.choices[chosen], chosen)
+        add_setting_flags(letters if chosen == "analogy" else commands.choices[chosen], chosen)
     return parser
 
 

@@ -122,5 +122,5 @@ def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
         case "rerun":
             _add(parser, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
             _add(parser, "compute", ComputeOptions)
-        case "serve":
+        case "serve" | "analogy":
             _add(parser, "compute", ExecutorOptions)
