@@ -140,7 +140,7 @@ def assign(
         places, notes = np.append(places, added), reading.notes
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
-    by_themes = reader.shows_revision(k) or (k is None and reader.sweep.themes)
+    by_themes = reader.shows_themes(k)
     if _has_no_words(reading) and not by_themes:
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
     if by_themes:

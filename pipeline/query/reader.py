@@ -121,6 +121,10 @@ class SweepReader:
             )
         return bool(self.revision)
 
+    def shows_themes(self, k: int | None) -> bool:
+        """Say whether a request for a k means the named themes, edited or not."""
+        return self.shows_revision(k) or (k is None and self.sweep.themes)
+
     def announce(self) -> None:
         """Say which sweep is read, if the store has several."""
         if (count := len(self.store.collection("sweeps").keys())) > 1:

@@ -66,7 +66,7 @@ def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
 
 def hierarchy(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return every node, or those that first appear at k or before."""
-    if reader.shows_revision(k) or (reader.sweep.themes and k is None):
+    if reader.shows_themes(k):
         return themes.as_hierarchy(reader)
     return limit_to_k(reader, method, k, _nodes(reader, method))
 
@@ -83,7 +83,7 @@ def _nodes(reader: SweepReader, method: str | None) -> Columns:
 
 def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return the main nodes of the hierarchy."""
-    if reader.shows_revision(k) or (reader.sweep.themes and k is None):
+    if reader.shows_themes(k):
         return themes.as_hierarchy(reader)
     summary, columns = reader.summary(method), _nodes(reader, method)
     if k not in (None, summary.leaf_k) and not reader.config(method).is_tree:
