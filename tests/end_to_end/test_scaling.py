@@ -1,7 +1,7 @@
 """Shards, and fits that are split over real workers, give the answer of one process."""
 
 import pytest
-from driving import NARROWS, call, finish, finished_runs, kill, start
+from driving import NARROWS, call, finish, finished_runs, kill, listed, start
 from planted import topics
 from scipy.sparse import save_npz
 from servers import Dask, until
@@ -66,7 +66,7 @@ def test_a_worker_of_another_version_is_refused_by_name(clean, tmp_path):
     with Dask(tmp_path / "dask") as dask:
         dask.scheduler()
         waiting = start(*clean.command(tmp_path / "a", *dask.flags))
-        until(lambda: list(tmp_path.glob("a/sweeps/*/zarr.json")))
+        until(lambda: listed(tmp_path, "a/sweeps/*/zarr.json"))
         dask.workers("stale", flags=older)
         for outcome in finish(waiting), call(*clean.command(tmp_path / "b", *dask.flags)):
             assert (outcome.code, "Traceback" in outcome.err) == (1, False)

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from driving import NARROWS, call, finish, finished_runs, kill, snapshot, start
+from driving import NARROWS, call, finish, finished_runs, kill, listed, snapshot, start
 from servers import Dask, family, listening, until
 from sweeping import RUNS, answer, wait_for_runs
 
@@ -56,7 +56,7 @@ def test_twenty_kills_at_random_moments(narrows_cli, clean, tmp_path):
     rng, seen = random.Random(0), {}
 
     def records():
-        return list(tmp_path.glob("*/*-*/zarr.json"))
+        return listed(tmp_path, "*/*-*/zarr.json")
 
     total = len(list(clean.store.glob("*/*-*/zarr.json")))
     goals = [0, 1, *sorted(rng.sample(range(2, total - 2), 16)), total - 2, total - 1]

@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import suppress
 
 import psutil
-from driving import NARROWS, call, finish, kill, start
+from driving import NARROWS, call, finish, kill, listed, start
 from planted import documents, write_corpus
 from servers import family, until
 
@@ -56,8 +56,8 @@ class Soak:
         later = STAGES[max(1, STAGES.index(stage)) :]
 
         def written():
-            found = {path for name in later for path in self.store.glob(f"{name}/*-*")}
-            return found | {*self.scratch.glob("*/*.jsonl" if stage == "unpacking" else "none")}
+            found = {path for name in later for path in listed(self.store, f"{name}/*-*")}
+            return found | {*listed(self.scratch, "*/*.jsonl" if stage == "unpacking" else "none")}
 
         if not self.process or self.process.poll() is not None:
             self.restart()

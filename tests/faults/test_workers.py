@@ -8,7 +8,7 @@ import time
 
 import pytest
 from distributed import Client, Security
-from driving import NARROWS, call, finish, start
+from driving import NARROWS, call, finish, finished_runs, start
 from servers import Dask, family, free_ports, until
 from sweeping import answer, wait_for_runs
 
@@ -37,7 +37,7 @@ def test_workers_of_a_shared_scheduler_that_freeze_or_die(
         frozen, killed, _ = dask.workers("a", "b", "c")
 
         def faults():
-            until(lambda: len(list(tmp_path.glob("out/runs/*/zarr.json"))) > 3)
+            until(lambda: len(finished_runs(tmp_path / "out")) > 3)
             os.killpg(frozen.pid, signal.SIGSTOP)
             os.killpg(killed.pid, signal.SIGKILL)
 

@@ -1,6 +1,7 @@
 """Driving the command line from tests."""
 
 import csv
+import glob
 import io
 import json
 import os
@@ -74,8 +75,13 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+def listed(folder, pattern):
+    """Safe while a command runs: `Path.glob` raises if a folder vanishes as it is listed."""
+    return [Path(folder, name) for name in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207
+
+
 def finished_runs(store):
-    return sorted(Path(store).glob("runs/*/zarr.json"))
+    return sorted(listed(store, "runs/*/zarr.json"))
 
 
 def write_matrix(stem, X, columns=None):
