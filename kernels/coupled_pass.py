@@ -14,6 +14,7 @@ from narrows.kernels.arrays import Block, Floats, Labels
 from narrows.kernels.draws import uniform
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.joint import label_at
+from narrows.kernels.products import row_times
 from narrows.kernels.softmax import NEVER, draw, softmax
 
 SUM, MEAN, ROOT = range(3)
@@ -35,16 +36,18 @@ def fill_objectives(form: int, sizes: Floats, between: Floats, out: Floats) -> N
 
 @kernel
 def coupled_pass(
-    block: Block, first: int, sets: Labels, labels: Labels, sizes: Floats, between: Floats,
-    form: int, temperature: float, min_gain: float, seed: int, scratch: Floats,
+    block: Block, first: int, sums: Floats, sets: Labels, labels: Labels, sizes: Floats,
+    between: Floats, form: int, temperature: float, min_gain: float, seed: int, scratch: Floats,
 ) -> int:  # fmt: skip
     """Draw each row's cluster by Gibbs sampling, and return the number of rows that moved.
 
     At temperature 0, a row instead moves to its best cluster if that gains more than `min_gain`.
     The last row of a set in a cluster never leaves it.
 
-    The block holds the graph's rows from `first` on, and every edge joins the two sets. `sizes` is
-    (2, k) and `scratch` is (2, width).
+    The block holds the rows from `first` on. If `sums` has no features, these are edges, each of
+    which joins the two sets. Otherwise they are vectors whose products are the similarities, and
+    `sums`, (2, features, width), holds their sum in each set and cluster. `sizes` is (2, k) and
+    `scratch` is (2, width).
     """
     k, moved, links, gains = len(between), 0, scratch[0], scratch[1]
     for row in range(len(block.indptr) - 1):
@@ -53,8 +56,12 @@ def coupled_pass(
             continue
         for c in range(len(links)):
             links[c], gains[c] = 0.0, NEVER
-        for j in range(np.uint64(block.indptr[row]), np.uint64(block.indptr[row + 1])):
-            links[labels[block.indices[j]]] += block.data[j]
+        start, stop = np.uint64(block.indptr[row]), np.uint64(block.indptr[row + 1])
+        if sums.shape[1]:
+            row_times(block, row, 1.0, sums[1 - side], links)
+        else:
+            for j in range(start, stop):
+                links[labels[block.indices[j]]] += block.data[j]
         sizes[side, own] -= 1
         between[own] -= links[own]
         for c in range(k):
@@ -74,4 +81,8 @@ def coupled_pass(
         between[best] += links[best]
         labels[first + row] = best
         moved += best != own
+        if sums.shape[1] and best != own:
+            for j in range(start, stop):
+                sums[side, block.indices[j], own] -= block.data[j]
+                sums[side, block.indices[j], best] += block.data[j]
     return moved

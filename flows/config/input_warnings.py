@@ -1,14 +1,19 @@
 """Warnings that an input may be interpreted differently than the user intends."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 
 from narrows.flows.config.sweep import Config
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import has_whole_counts, is_dense
 from narrows.methods.registry import find_method
 from narrows.metrics.diagnostics import too_few_distinct_rows
 from narrows.model.dataset import AnyDataset
+from narrows.model.latent import DIMENSIONS, latent_dimensions
+from narrows.model.sweep import Sweep
+from narrows.wording import parameter
 
 log = logging.getLogger(__name__)
 
@@ -39,3 +44,17 @@ def warn_about_input(config: Config, data: AnyDataset, largest_k: int) -> None:
     if not data.tokeniser and is_dense(matrix) and matrix.kind != "similarities":
         for warning in _warnings(config, data):
             log.warning("Warning: %s", warning)
+
+
+def note_reduction(sweep: Sweep, matrix: Matrix) -> None:
+    """Log which methods reduce the columns first, and how to stop them."""
+    by_rank = defaultdict(list)
+    for config in sweep.configs:
+        params = find_method(config.method).params.parse(config.params)
+        by_rank[latent_dimensions(params, matrix, config.inputs)].append(config.name)
+    by_rank.pop(0, None)
+    for rank, names in by_rank.items():
+        log.info(
+            f"For {', '.join(names)}, the {matrix.shape[1]:,} columns are first reduced to {rank} "
+            f"latent dimensions. To keep them, give {parameter(names[0], DIMENSIONS, 0)}."
+        )

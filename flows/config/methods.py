@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from narrows.errors import InputError
 from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import GROUP, LINKS, REDUCED, Kind, stored_kind
 from narrows.methods.registry import find_method, methods_that
 from narrows.model.graph import GraphSpec
@@ -106,8 +107,18 @@ def with_implied_settings(config: Config) -> Config:
 
 
 def wanted_graphs(config: Config) -> dict[str, GraphSpec]:
-    """Return the specification of each neighbour graph that is needed, by method name."""
+    """Return the specification of each neighbour graph that may be needed, by method name."""
     methods = [(find_method(each.method), each.params) for each in method_configs(config)]
     kind = stored_kind(config.kind)
     specs = {m.name: m.inputs.graph(m.params.parse(params), kind) for m, params in methods}
     return {name: spec for name, spec in specs.items() if spec}
+
+
+def needed_graphs(config: Config, matrix: Matrix) -> dict[str, GraphSpec]:
+    """Return those of `wanted_graphs` that their methods will read, given the data."""
+    graphs = wanted_graphs(config)
+    for each in method_configs(config):
+        method = find_method(each.method)
+        if not method.inputs.needs_graph(method.params.parse(each.params), matrix):
+            graphs.pop(method.name, None)
+    return graphs

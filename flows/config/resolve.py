@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from narrows.errors import InputError
-from narrows.flows.config.input_warnings import warn_about_input
+from narrows.flows.config.input_warnings import note_reduction, warn_about_input
 from narrows.flows.config.methods import method_configs, wanted_graphs
 from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
 from narrows.matrix.kinds import GROUP, LABEL, MAIN, SECOND
@@ -85,6 +85,7 @@ def sweep_of(config: Config, data: AnyDataset) -> Sweep:
     warn_about_input(config, data, ks[-1])
     settings = config.restarts, config.seed, config.recombine, held_out
     sweep = Sweep(data.key, data.fingerprint, methods, ks, *settings, themes=config.themes)
+    note_reduction(sweep, data.matrix(MAIN))
     if is_auto:
         searching = [method.name for method in methods if method.has_refits]
         sweep = with_ladders(sweep, dict.fromkeys(searching, Ladder(tried=[*ks], chosen=None)))

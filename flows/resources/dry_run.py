@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from narrows.flows.config.methods import wanted_graphs
+from narrows.flows.config.methods import needed_graphs
 from narrows.flows.config.resolve import sweep_of, with_ladders, with_stored_versions
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
@@ -38,7 +38,7 @@ Work = tuple[str, int, list[float]]  # a title, the number of tasks, and each re
 def _work(store: Store, config: Config, sweep: Sweep, data: AnyDataset) -> Iterator[Work]:
     """Yield the work of each graph, and of each method's restarts, refits and recombination."""
     rows = data.matrix(MAIN).shape[0]
-    for spec in dict.fromkeys(wanted_graphs(config).values()):
+    for spec in dict.fromkeys(needed_graphs(config, data.matrix(MAIN)).values()):
         is_done = bool(store.collection("graphs").find(spec.key(data.digests), verify=False))
         costs = [PAIR_COST * len(part) for part in parts(rows)]
         yield "neighbours", len(costs), [] if is_done else costs

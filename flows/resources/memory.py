@@ -19,8 +19,10 @@ from narrows.matrix.kinds import GROUP, MAIN, REDUCED
 from narrows.matrix.statistics import column_sums
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
+from narrows.model.latent import latent_dimensions
 from narrows.model.method import MemoryUse
 from narrows.model.sweep import MethodConfig, Sweep
+from narrows.preprocess.latent import latent_bytes
 from narrows.selection.folds import folds
 from narrows.store.matrices import matrix_metadata
 from narrows.wording import size
@@ -78,15 +80,19 @@ def _task_memory(data: AnyDataset, method: MethodConfig, k: int, threads: int) -
     use, widest = _memory_use(method), find_method(method.method).cost.widest
     width = padded(widest or k)
     matrix = data.matrix(REDUCED if REDUCED in method.inputs else MAIN)
-    rows, columns = matrix.shape
+    (rows, columns), nonzeros, reduction = matrix.shape, int(matrix.indptr[-1]), 0
+    params = find_method(method.method).params.parse(method.params)
+    if rank := latent_dimensions(params, data.matrix(MAIN), method.inputs):
+        reduction = latent_bytes(*data.matrix(MAIN).shape, rank)
+        columns, nonzeros = rank, 0
     groups = data.matrix(GROUP).shape[1] if GROUP in method.inputs else 0
     block = BYTES_PER_NONZERO * min(data.matrix(MAIN).indptr[-1], BLOCK_NONZEROS)
     row_bytes = rows * (use.row + use.row_cluster * width) // threads
     per_column = use.column + (use.column_cluster + use.group_column_cluster * groups) * width
-    whole = use.nonzero * int(matrix.indptr[-1]) + rows * (use.cell * columns + use.pair * rows)
+    whole = use.nonzero * nonzeros + rows * (use.cell * columns + use.pair * rows)
     if use.table_cell:
         whole += use.table_cell * _table_cells(matrix, k)
-    return row_bytes + columns * per_column + whole + int(BLOCKS_PER_THREAD * block)
+    return row_bytes + columns * per_column + whole + reduction + int(BLOCKS_PER_THREAD * block)
 
 
 def dense_notes(sweep: Sweep) -> Iterator[str]:
@@ -150,10 +156,11 @@ def has_room_to_read(capacity: Capacity) -> bool:
     return capacity.has_room(BASE_BYTES + capacity.threads * READING_BYTES)
 
 
-def graph_memory(metadata: Mapping[str, Any]) -> Memory:
-    """Estimate a worker's memory for the nearest-neighbour search."""
-    matrix = BYTES_PER_NONZERO * metadata["nonzeros"]
-    return Memory(BLOCKS_PER_THREAD * BYTES_PER_NONZERO * BLOCK_NONZEROS, matrix, 2 * matrix)
+def graph_memory(metadata: Mapping[str, Any], dimensions: int = 0) -> Memory:
+    """Estimate a worker's memory for the nearest-neighbour search, with any reduction before it."""
+    (rows, columns), matrix = metadata["shape"], BYTES_PER_NONZERO * metadata["nonzeros"]
+    blocks = BLOCKS_PER_THREAD * BYTES_PER_NONZERO * BLOCK_NONZEROS
+    return Memory(blocks + latent_bytes(rows, columns, dimensions), matrix, 2 * matrix)
 
 
 def check_memory(memory: Memory, capacity: Capacity, sweep: Sweep) -> None:

@@ -7,6 +7,7 @@ from narrows.flows.resources.memory import check_memory, memory_for
 from narrows.flows.resources.tasks import sweep_seconds
 from narrows.flows.stages.search_k import search_k
 from narrows.flows.stages.workspace import Workspace
+from narrows.model.graph import spec_record
 from narrows.store.datasets import open_dataset
 from narrows.store.summaries import find_report
 from narrows.store.sweeps import save_sweep
@@ -23,5 +24,5 @@ def plan(workspace: Workspace, dataset: str, identity: dict[str, Any]) -> str:
     if not (config.prepare_only or find_report(store, sweep)):
         check_memory(memory_for(config, data, sweep, executor), executor.capacity, sweep)
     provenance = {"config": config.recorded(), "input": identity}
-    save_sweep(store, sweep, provenance, workspace.graphs.values())
+    save_sweep(store, sweep, provenance, [*map(spec_record, workspace.graphs.values())])
     return sweep.id

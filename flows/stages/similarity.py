@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from scipy.sparse import csr_array
 
 from narrows.errors import DamageError
+from narrows.flows.config.methods import needed_graphs
 from narrows.flows.executors.executor import Call, Executor
 from narrows.flows.resources.memory import graph_memory
 from narrows.flows.resources.tasks import PAIR_COST, seconds
@@ -19,7 +19,7 @@ from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP, MAIN
 from narrows.matrix.scratch.staging import HERE, Put
 from narrows.matrix.staged_rows import StagedRows, put_rows
-from narrows.model.graph import GraphSpec, NeighbourSpec
+from narrows.model.graph import GraphSpec, NeighbourSpec, spec_record
 from narrows.neighbours.assembly import bands, underflow_advice
 from narrows.neighbours.search import find_neighbours, parts
 from narrows.store.artifacts import Artifact
@@ -37,10 +37,10 @@ def similarity(workspace: Workspace, sweep: str) -> dict[str, str]:
 
 
 def store_graphs(workspace: Workspace, dataset: StoredDataset) -> dict[str, str]:
-    keys = {}
-    for spec in dict.fromkeys(workspace.graphs.values()):
+    keys, graphs = {}, needed_graphs(workspace.config, dataset.matrix(MAIN))
+    for spec in dict.fromkeys(graphs.values()):
         keys[spec] = store_graph(workspace.store, dataset, spec, workspace.executor).key
-    return {method: keys[spec] for method, spec in workspace.graphs.items()}
+    return {method: keys[spec] for method, spec in graphs.items()}
 
 
 def list_neighbours(context: TaskContext, spec: NeighbourSpec, part: range, key: str) -> None:
@@ -48,7 +48,7 @@ def list_neighbours(context: TaskContext, spec: NeighbourSpec, part: range, key:
     store, matrices = open_matrices(context, [GROUP] if spec.between else [])
     sets = classes_of(matrices[GROUP]) if spec.between else None
     lists = find_neighbours(matrices[MAIN], spec, part, sets=sets)
-    described = asdict(spec) | {"first_row": part.start}
+    described = spec_record(spec) | {"first_row": part.start}
     save_square(store, "neighbours", key, in_memory(lists, "similarities"), described)
 
 
@@ -69,7 +69,9 @@ def assemble_graph(
     found = bands(listed, spec)
     outputs = HERE.run("Graph", (partial(keep, band) for band in found))
     graph = StagedRows.of("similarities", (rows, rows), outputs).matrix()
-    return save_square(store, "graphs", key, graph, asdict(spec)), next(filter(None, advice), None)
+    return save_square(store, "graphs", key, graph, spec_record(spec)), next(
+        filter(None, advice), None
+    )
 
 
 def store_graph(
@@ -96,8 +98,10 @@ def store_graph(
     return artifact
 
 
-def _context(store: Store, dataset: StoredDataset, executor: Executor) -> TaskContext:
-    memory, host = graph_memory(dataset.metadata), Host.of(store, executor)
+def _context(
+    store: Store, dataset: StoredDataset, executor: Executor, dimensions: int = 0
+) -> TaskContext:
+    memory, host = graph_memory(dataset.metadata, dimensions), Host.of(store, executor)
     return TaskContext(store.url, dataset.artifact.path, {}, memory, host=host)
 
 
@@ -114,7 +118,7 @@ def _neighbours(
     log.info("Neighbours: %s, %d to do.", counted(len(keys), "part"), len(missing))
     if missing:
         executor.expect(seconds(PAIR_COST * sum(map(len, missing)), dataset.metadata))
-        context = _context(store, dataset, executor)
+        context = _context(store, dataset, executor, spec.dimensions)
         calls = [Call(list_neighbours, (context, spec, p, keys[p]), len(p)) for p in missing]
         executor.outcomes("Listing neighbours", calls)
         collection = store.collection("neighbours")

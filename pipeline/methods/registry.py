@@ -36,6 +36,7 @@ _MODULES = {
     "fuzzy-cmeans": "baselines.fuzzy_cmeans",
     "linkage": "baselines.linkage",
     "superparamagnetic": "baselines.superparamagnetic",
+    "leiden": "baselines.leiden",
     "som": "baselines.som",
     "blockmodel": "baselines.blockmodel",
 }

@@ -48,9 +48,10 @@ class NeighbourSpec:
     top: int
     bound: float | None  # a similarity or a distance
     between: bool = False  # whether a row's neighbours must be in the other of two groups
+    dimensions: int = 0  # the most latent dimensions to which counts are reduced first
 
     def key(self, digests: Mapping[str, str]) -> str:
-        return neighbours_key(digests, asdict(self), VERSIONS["graph"])
+        return neighbours_key(digests, spec_record(self), VERSIONS["graph"])
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,22 @@ class GraphSpec:
     symmetrise: Symmetry
 
     def key(self, digests: Mapping[str, str]) -> str:
-        return graph_key(digests, asdict(self), VERSIONS["graph"])
+        return graph_key(digests, spec_record(self), VERSIONS["graph"])
 
     def __str__(self) -> str:
         text = f"{self.neighbours.proximity.measure} of {self.neighbours.proximity.weighting}"
+        if self.neighbours.dimensions:
+            text += f", in at most {self.neighbours.dimensions} dimensions"
         if self.neighbours.top:
             text += f", top {self.neighbours.top}"
         if self.threshold:
             text += f", at least {self.threshold}"
         return f"{text}, between the groups" if self.neighbours.between else text
+
+
+def spec_record(spec: NeighbourSpec | GraphSpec) -> dict[str, Any]:
+    """Return a spec as the store records and keys it. Release 1's keys have no `dimensions`."""
+    return asdict(spec, dict_factory=lambda items: dict(i for i in items if i != ("dimensions", 0)))
 
 
 def neighbours_key(digests: Mapping[str, str], spec: Mapping[str, Any], version: int) -> str:
@@ -130,10 +138,10 @@ class GraphOptions(Settings):
         """Say whether these settings accept values that are not counts, such as negative ones."""
         return self.measure in _GEOMETRIC and self.weighting == "counts"
 
-    def refuse_changes(self, method: str) -> None:
+    def refuse_changes(self, method: str, but: str = "") -> None:
         """Raise an InputError if any graph setting was changed, for an input of similarities."""
         for name in GraphOptions.model_fields:
-            if getattr(self, name) != type(self).model_fields[name].default:
+            if name != but and getattr(self, name) != type(self).model_fields[name].default:
                 raise InputError(
                     f"{method}.{name} says how to compute similarities, but the input holds them "
                     "already. Leave it out."

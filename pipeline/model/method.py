@@ -91,6 +91,8 @@ class Inputs(Generic[P]):
         It receives each optional input that exists, unless `unused(params)` lists it.
     graph
         Returns the neighbour graph that it needs, if any. It may refuse settings that cannot apply.
+    needs_graph
+        Says whether it reads that graph after all, once the matrix is known.
     check
         Raises an InputError for unsuitable input, before any run starts.
     warnings
@@ -102,6 +104,7 @@ class Inputs(Generic[P]):
     optional: tuple[str, ...] = ()
     unused: Callable[[P], tuple[str, ...]] = lambda params: ()
     graph: Callable[[P, Kind], GraphSpec | None] = lambda params, kind: None
+    needs_graph: Callable[[P, Matrix], bool] = lambda params, matrix: True
     check: Callable[[Problem[P]], None] = lambda problem: None
     warnings: Callable[[Mapping[str, P], Matrix, Sequence[str]], Iterable[str]] | None = None
 

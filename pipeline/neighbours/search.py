@@ -1,6 +1,7 @@
 """Exact nearest-neighbour search, one part of the rows at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,9 @@ from narrows.matrix.blocked import Matrix, as_block, per_matrix, stored_order
 from narrows.matrix.square import keep_entries
 from narrows.matrix.statistics import column_sums
 from narrows.model.graph import NeighbourSpec
+from narrows.model.latent import latent_rank
 from narrows.neighbours.measures import Measure, Side, measure_of
+from narrows.preprocess.latent import latent_points
 from narrows.preprocess.weighting import are_points, weighted
 
 PART_ROWS = 4096
@@ -97,6 +100,9 @@ def find_neighbours(
     Whether a feature is common is decided on the whole matrix, so that a pair's terms are added in
     the same order wherever the pair is met.
     """
+    if rank := latent_rank(matrix, spec.dimensions):
+        matrix, new = latent_points(matrix, rank), new and latent_points(matrix, rank, new)
+        spec = replace(spec, proximity=replace(spec.proximity, weighting="counts"))
     rows = matrix.shape[0]
     weights = weighted(matrix, spec.proximity)
     measure = measure_of(spec.proximity, matrix.shape[1])

@@ -93,5 +93,5 @@ def consensus_result(
         f"The labels of {method.name} are the consensus of its restarts. Its objective and its "
         "other outputs are those of the restart that is closest to them."
     )
-    metrics = {NOTE: note} | closest.metrics
+    metrics = closest.metrics | {NOTE: f"{note} {closest.metrics.get(NOTE, '')}".strip()}
     return replace(closest, partitions=closest.partitions | {ROWS: rows}, metrics=metrics)

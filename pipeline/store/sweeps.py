@@ -1,10 +1,9 @@
 """Saving and opening sweeps, and tracking the most recently requested one."""
 
 import platform
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from narrows import __version__
 from narrows.errors import InputError
@@ -12,9 +11,6 @@ from narrows.model.sweep import MethodConfig, Sweep
 from narrows.store.artifacts import METADATA, group_metadata
 from narrows.store.root import Store
 from narrows.store.runs import now
-
-if TYPE_CHECKING:
-    from narrows.model.graph import GraphSpec
 
 _PACKAGES = ("numpy", "scipy", "numba", "zarr", "scikit-learn", "dask")
 
@@ -29,15 +25,14 @@ class StoredSweep:
 
 
 def save_sweep(
-    store: Store, sweep: Sweep, provenance: dict[str, Any], graphs: Iterable["GraphSpec"]
+    store: Store, sweep: Sweep, provenance: dict[str, Any], graphs: list[dict[str, Any]]
 ) -> None:
     """Record a sweep unless it is there, and make it the one that readers open by default."""
     if store.collection("sweeps").find(sweep.id) is None:
         versions = {"narrows": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in _PACKAGES}
         provenance = {**provenance, "versions": versions, "created": now()}
-        specs = [asdict(graph) for graph in graphs]
-        record = {"sweep": sweep.record(), "provenance": provenance, "graphs": specs}
+        record = {"sweep": sweep.record(), "provenance": provenance, "graphs": graphs}
         store.draft("sweeps", sweep.id).commit(record)
     set_latest(store, sweep.id)
 

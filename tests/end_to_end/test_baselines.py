@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from driving import write_matrix
-from planted import network, rings
+from planted import network, rings, sparse_topics
 from scipy.sparse import triu
+from sklearn.metrics import adjusted_rand_score
 
 import narrows
 
@@ -26,6 +27,24 @@ def test_each_takes_only_another_m(narrows_cli, corpus, tmp_path, flags):
     assert sorted(
         map(tuple, results.clusters("som")[["grid_row", "grid_column"]].to_numpy())
     ) == list(np.ndindex(2, 2))
+
+
+def test_wide_counts_are_reduced_on_workers_and_the_command_says_so(narrows_cli, tmp_path):
+    X, truth = sparse_topics(features=3000)
+    rows, out = write_matrix(tmp_path / "wide", X), tmp_path / "out"
+    command = "run", *rows, "-o", out, "-m", "kmedians,leiden,kmeans", "-k", "3,4", "--restarts", 2
+    command += "--set", "leiden.resolution=auto"
+    ran = narrows_cli(*command, "--workers", 2).ok()
+    assert "For kmedians, leiden, the 3,000 columns are first reduced to 100" in ran.err
+    results = narrows.open_store(out)
+    for method in "kmedians", "leiden":
+        assert adjusted_rand_score(truth, results.labels(method)) > 0.9
+        assert results.levels(method)["dimensions"].tolist() == [100, 100]
+    assert results.assign(X, "kmedians")["cluster"].tolist() == results.labels("kmedians").tolist()
+    narrows_cli("prune", out, "--leftovers", "--yes").ok()
+    assert "Already stored the graph" in narrows_cli(*command).ok().err
+    refused = narrows_cli(*command, "--kind", "vectors", "--set", "leiden.dimensions=9")
+    refused.refused("reduces counts", "--reduce")
 
 
 def test_methods_that_find_k_run_once(narrows_cli, tmp_path):

@@ -75,6 +75,7 @@ def merge_to_k(method, problem):
         ("aspect", {}, fit),
         ("cross-partition", {}, fit),
         ("coupled", {}, fit),
+        ("coupled", {"dimensions": 8}, fit),
         ("side-ib", {}, fit),
         ("pairwise", {}, fit),
         ("pairwise", {"search": "mean-field"}, fit),

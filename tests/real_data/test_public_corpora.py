@@ -14,6 +14,14 @@ def test_twenty_newsgroups(narrows_cli, real_data, tmp_path):
     assert narrows.open_store(tmp_path).levels()["ami"].item() >= 0.67
 
 
+def test_every_baseline_finds_the_sections_of_bbc(narrows_cli, real_data, tmp_path):
+    names = "kmeans,kmedians,medoids,soft-kmeans,fuzzy-cmeans,linkage,superparamagnetic,leiden,som"
+    flags = "-o", tmp_path, "-m", names, "-k", 5, "--restarts", 3, "--label-column", "label"
+    narrows_cli("run", real_data / "bbc.jsonl.gz", *flags).ok()
+    table = narrows.open_store(tmp_path).methods()
+    assert (len(table), table["ami"].min() >= 0.6) == (9, True)
+
+
 def test_new_posts_are_assigned(narrows_cli, real_data, tmp_path):
     with gzip.open(real_data / "20ng.jsonl.gz") as lines:
         posts = [*map(json.loads, lines)]

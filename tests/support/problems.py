@@ -39,7 +39,8 @@ def pose(
         {n: data.matrix(n) for n in (MAIN, *names)}, method.params(**params or {}), k, seed
     )
     method.inputs.check(problem)
-    if spec := method.inputs.graph(problem.params, problem.matrix.kind):
+    spec = method.inputs.graph(problem.params, problem.matrix.kind)
+    if spec and method.inputs.needs_graph(problem.params, problem.matrix):
         sets = classes_of(data.matrix(GROUP)) if spec.neighbours.between else None
         lists = (
             find_neighbours(problem.matrix, spec.neighbours, part, sets=sets)

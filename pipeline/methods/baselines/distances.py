@@ -8,14 +8,14 @@ from pydantic import Field
 
 from narrows.kernels.arrays import Floats
 from narrows.matrix.blocked import Matrix
-from narrows.methods.baselines.space import Space, SpaceParams
+from narrows.methods.baselines.space import LatentSpaceParams, Space
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.problem import Problem
 
 CHUNK = 2**22  # the number of distances that are computed at a time
 
 
-class DistanceParams(SpaceParams):
+class DistanceParams(LatentSpaceParams):
     """The parameters of a method that works on the distances between rows."""
 
     metric: Literal["auto", "euclidean", "cosine", "manhattan"] = Field(
@@ -29,7 +29,7 @@ class Distances:
     """The distances to the fitted rows, from those same rows or from `new` ones.
 
     Empty rows of counts or similarities are left out. `kept` marks the rows from which distances
-    are measured, and `count` is their number.
+    are measured, and `count` is their number. `metrics` is what a result must record.
     """
 
     def __init__(self, problem: Problem[Any], new: Matrix | None = None) -> None:
@@ -37,6 +37,7 @@ class Distances:
         is_text = matrix.kind == "counts" and problem.params.weighting != "counts"
         self._metric = metric.replace("auto", "cosine" if is_text else "euclidean")
         self._is_square, self._max_similarity = new is None, None
+        self.metrics: dict[str, int] = {}
         if matrix.kind == "similarities":
             fitted, self.kept = (np.diff(rows.indptr) > 0 for rows in (matrix, new or matrix))
             self._rows = self._fitted = (new or matrix).whole()[self.kept][:, fitted]
@@ -45,6 +46,7 @@ class Distances:
             own = Space(problem)
             queries = Space(problem, new) if new else own
             self._rows, self._fitted, self.kept = queries.points, own.points, queries.kept
+            self.metrics = own.metrics
         self.count = int(self.kept.sum())
 
     def chunks(self, to: Any = slice(None)) -> Iterator[Floats]:

@@ -10,19 +10,19 @@ from pydantic import Field
 from scipy.special import softmax
 
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
-from narrows.methods.baselines.space import Space, SpaceParams
+from narrows.methods.baselines.space import LatentSpaceParams, Space
 from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 
-class Params(SpaceParams):
+class Params(LatentSpaceParams):
     fuzziness: float | None = Field(
         None,
         gt=1,
         le=100,
-        description="the exponent m; by default 2, or 1 + 2/d in d > 2 dimensions, where m = 2 "
-        "would draw all the centres together",
+        description="the exponent m; by default 1 + 2/d but at most 2, where d is the rows' "
+        "effective dimension; a larger m draws the centres together",
     )
     max_iter: int = Field(200, ge=1, description="the maximum number of steps")
     tol: float = Field(1e-5, ge=0, description="the relative gain below which the fit stops")
@@ -31,7 +31,7 @@ class Params(SpaceParams):
 def fit(problem: Problem[Params]) -> Result:
     """Start from k-means, and alternate memberships and centres until the cost stops falling."""
     params, space = problem.params, Space(problem)
-    m = params.fuzziness or min(2, 1 + 2 / space.dimensions)
+    m = params.fuzziness or min(2, 1 + 2 / space.effective_dimensions())
     centres = space.k_means(problem.k, problem.seed).cluster_centers_
     cost = np.inf
     for steps in range(1, params.max_iter + 1):
@@ -47,7 +47,7 @@ def fit(problem: Problem[Params]) -> Result:
 METHOD = Method(
     name="fuzzy-cmeans",
     summary="Fuzzy c-means: memberships that fall with a power of the distance.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("mean weighted squared distance", "", maximise=False),
     fit=fit,

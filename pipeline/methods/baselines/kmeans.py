@@ -103,7 +103,7 @@ def fit(problem: Problem[Params]) -> Result:
 METHOD = Method(
     name="kmeans",
     summary="k-means: each row goes to the nearest mean.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("mean squared distance", "", maximise=False),
     fit=fit,

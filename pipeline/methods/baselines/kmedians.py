@@ -10,13 +10,13 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.classical import add_l1_excess
 from narrows.matrix.blocked import Matrix, as_block
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
-from narrows.methods.baselines.space import Space, SpaceParams, labels_of
+from narrows.methods.baselines.space import LatentSpaceParams, Space, as_fitted, labels_of
 from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 
-class Params(SpaceParams):
+class Params(LatentSpaceParams):
     max_iter: int = Field(100, ge=1, description="the maximum number of steps")
 
 
@@ -57,7 +57,7 @@ def fit(problem: Problem[Params]) -> Result:
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the centre that is nearest to each new row in L1 distance."""
-    space = Space(problem, new)
+    space = Space(as_fitted(problem, result), new)
     distances = l1_distances(csr_array(space.points), result.arrays["centres"])
     return labels_of(space.kept, distances.argmin(axis=1))
 
@@ -65,7 +65,7 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
 METHOD = Method(
     name="kmedians",
     summary="k-medians: each row goes to the median that is nearest in L1 distance.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("mean L1 distance", "", maximise=False),
     fit=fit,

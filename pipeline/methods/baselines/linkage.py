@@ -11,7 +11,7 @@ from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.distances import DistanceParams, Distances, linkage_tree
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
-from narrows.methods.baselines.space import labels_of
+from narrows.methods.baselines.space import as_fitted, labels_of
 from narrows.model.method import Costs, Method, Objective, PathFit
 from narrows.model.problem import Problem
 from narrows.model.result import Result
@@ -20,6 +20,8 @@ _REDUCTIONS: dict[str, Any] = {"average": np.add, "complete": np.maximum, "singl
 
 
 class Params(DistanceParams):
+    about_columns = ("threshold",)
+
     link: Literal["average", "complete", "single"] = Field(
         "average",
         description="whether two clusters are compared by the mean, the largest or the smallest "
@@ -35,15 +37,15 @@ def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int,
     params, distances = problem.params, Distances(problem)
     tree = linkage_tree(distances.chunks(), distances.kept, params.link)
     for k in ks:
-        if params.threshold is None:
-            yield k, tree.result(k)
-        else:
-            yield k, tree.result(1 + int((tree.heights[1:] > params.threshold).sum()))
+        found = k
+        if params.threshold is not None:
+            found = 1 + int((tree.heights[1:] > params.threshold).sum())
+        yield k, replace(tree.result(found), metrics=distances.metrics)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the cluster that is nearest to each new row, under the linkage of the fit."""
-    distances = Distances(problem, new)
+    distances = Distances(as_fitted(problem, result), new)
     labels = result.labels[result.labels >= 0]
     order = np.argsort(labels, kind="stable")
     sizes = np.bincount(labels)
@@ -58,7 +60,7 @@ METHOD = Method(
     name="linkage",
     summary="Single, complete or average linkage, cut at k or at a threshold. It needs an n x n "
     "matrix.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("height of the last merge", "", maximise=False),
     fit=PathFit(fit_path),

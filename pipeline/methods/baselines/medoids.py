@@ -11,7 +11,7 @@ from narrows.kernels.draws import permutation
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.distances import DistanceParams, Distances
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
-from narrows.methods.baselines.space import labels_of
+from narrows.methods.baselines.space import as_fitted, labels_of
 from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
@@ -39,13 +39,13 @@ def fit(problem: Problem[Params]) -> Result:
     labels[medoids] = np.arange(k)  # A medoid keeps its own cluster even if it duplicates another.
     partition = Partition(labels_of(distances.kept, labels))
     arrays = {"medoids": medoids[partition.canonical_order(k)]}
-    objective = float(nearest_two[0].mean())
-    return Result(objective, {ROWS: partition.canonical()}, {"passes": passes}, arrays=arrays)
+    objective, metrics = float(nearest_two[0].mean()), {"passes": passes} | distances.metrics
+    return Result(objective, {ROWS: partition.canonical()}, metrics, arrays=arrays)
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the nearest medoid of each new row."""
-    distances = Distances(problem, new)
+    distances = Distances(as_fitted(problem, result), new)
     nearest = [chunk.argmin(axis=1) for chunk in distances.chunks(result.arrays["medoids"])]
     return labels_of(distances.kept, np.concatenate([np.zeros(0, int), *nearest]))
 
@@ -53,7 +53,7 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
 METHOD = Method(
     name="medoids",
     summary="k-medoids: each row goes to the nearest of k rows. It needs an n x n matrix.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("mean distance", "", maximise=False),
     fit=fit,

@@ -9,7 +9,9 @@ from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.matrix.statistics import column_scaling
-from narrows.methods.baselines.space import Space, SpaceParams, labels_of
+from narrows.methods.baselines.duda_hart import duda_hart
+from narrows.methods.baselines.space import Space, SpaceParams, as_fitted, labels_of
+from narrows.model.latent import LATENT_METRICS
 from narrows.model.method import Inputs, MemoryUse, Metric, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import Result
@@ -17,37 +19,12 @@ from narrows.wording import parameter
 
 MEMORY_USE = MemoryUse(row=100, row_cluster=32, column_cluster=48, nonzero=48)
 DOMINANT = 0.9  # the share of the variance at which one column decides the distances
-MAX_TESTED_ROWS = 2000  # The Duda-Hart test uses at most this many rows of a cluster.
-Z = 3.09  # the normal quantile for the test's significance level of 0.001
 
 
 def nearest_centre(problem: Problem[Any], result: Result, new: Matrix) -> Labels:
     """Return the centre that is nearest to each new row in Euclidean distance."""
-    space = Space(problem, new)
+    space = Space(as_fitted(problem, result), new)
     return labels_of(space.kept, space.squared_distances(result.arrays["centres"]).argmin(axis=1))
-
-
-def _would_split(cluster: Space) -> bool:
-    """Return whether the Duda-Hart test prefers a 2-means split of the cluster."""
-    n, d = cluster.count, cluster.dimensions
-    scatter = cluster.scatter() if n >= 3 else 0.0
-    if not scatter:
-        return False
-    critical_ratio = 1 - 2 / (np.pi * d) - Z * np.sqrt(2 * (1 - 8 / (np.pi**2 * d)) / (n * d))
-    return bool(cluster.k_means(2, 0).inertia_ / scatter < critical_ratio)
-
-
-def duda_hart(problem: Problem[Any], labels: Labels) -> dict[str, Any]:
-    """Return the metric that counts the clusters that the Duda-Hart test would split.
-
-    The test's null hypothesis is that a cluster is one spherical Gaussian.
-    """
-    if problem.matrix.kind == "similarities":
-        return {}
-    space = Space(problem)
-    labels = labels[space.kept]
-    samples = (np.flatnonzero(labels == c)[:MAX_TESTED_ROWS] for c in np.unique(labels))
-    return {"duda_hart": sum(_would_split(space.among(sample)) for sample in samples)}
 
 
 def default_warnings(
@@ -79,5 +56,7 @@ POINT_INPUTS: Inputs[Any] = Inputs(
     ("counts", "vectors"), optional=(REDUCED,), warnings=default_warnings
 )
 POINT_OUTPUTS: Outputs[Any] = Outputs(
-    (), metrics={"duda_hart": Metric("Duda-Hart splits", 0)}, extra_metrics=duda_hart
+    (),
+    metrics=LATENT_METRICS | {"duda_hart": Metric("Duda-Hart splits", 0)},
+    extra_metrics=duda_hart,
 )

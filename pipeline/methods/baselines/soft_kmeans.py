@@ -11,13 +11,21 @@ from scipy.special import logsumexp, softmax
 from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
-from narrows.methods.baselines.space import Space, SpaceParams, labels_of, one_thread
+from narrows.methods.baselines.space import (
+    LatentSpaceParams,
+    Space,
+    as_fitted,
+    labels_of,
+    one_thread,
+)
 from narrows.model.method import Costs, MemoryUse, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import Result
 
 
-class Params(SpaceParams):
+class Params(LatentSpaceParams):
+    about_columns = ("stiffness",)
+
     covariance: Literal["fixed", "spherical", "diagonal"] = Field(
         "fixed",
         description="fixed uses one stiffness for all; the others fit Gaussians to dense rows",
@@ -26,7 +34,7 @@ class Params(SpaceParams):
         None,
         gt=0,
         description="the inverse temperature when covariance is fixed; by default 2 d k^(2/d) "
-        "over the total variance, in d dimensions",
+        "over the total variance, where d is the rows' effective dimension",
     )
     max_iter: int = Field(100, ge=1, description="the maximum number of steps")
     tol: float = Field(
@@ -64,12 +72,15 @@ def fit(problem: Problem[Params]) -> Result:
     variance = space.scatter() / (space.count * space.dimensions) or 1.0
     if params.covariance != "fixed":
         return _fit_gaussians(problem, space, variance)
-    stiffness = params.stiffness or 2 * k ** (2 / space.dimensions) / variance
+    d = space.effective_dimensions()
+    stiffness = params.stiffness or 2 * d * k ** (2 / d) / (variance * space.dimensions)
+    # The model is k equally likely Gaussians, each with the variance 1 / (2 stiffness).
+    normaliser = space.dimensions / 2 * np.log(stiffness / np.pi) - np.log(k)
     centres, likelihood = space.k_means(k, problem.seed).cluster_centers_, -np.inf
     for steps in range(1, params.max_iter + 1):
         scores, before = -stiffness * space.squared_distances(centres), likelihood
         memberships = softmax(scores, axis=1)
-        likelihood = logsumexp(scores, axis=1).mean()
+        likelihood = logsumexp(scores, axis=1).mean() + normaliser
         if likelihood - before <= params.tol or steps == params.max_iter:
             break
         centres = space.means(memberships, centres)
@@ -81,7 +92,7 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the most probable cluster of each new row."""
     if problem.params.covariance == "fixed":
         return nearest_centre(problem, result, new)
-    space = Space(problem, new)
+    space = Space(as_fitted(problem, result), new)
     points = space.dense()
     centres, variances, weights = (result.arrays[n] for n in ("centres", "variances", "weights"))
     scores = [
@@ -100,7 +111,7 @@ METHOD = Method(
     name="soft-kmeans",
     summary="Soft k-means, with a fixed stiffness or as a mixture of spherical or diagonal "
     "Gaussians.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("log-likelihood per row", "nats", maximise=True),
     fit=fit,

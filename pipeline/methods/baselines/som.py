@@ -1,6 +1,7 @@
 """The batch self-organising map: k-means with the centres, called units, laid out on a grid.
 
-A unit is the weighted mean of its own rows and of the rows of the units near it on the grid.
+A unit is the weighted mean of its own rows and of the rows of the units near it on the grid. A unit
+that wins no row therefore stays between its neighbours, and the map may have fewer than k clusters.
 """
 
 import math
@@ -9,18 +10,14 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from narrows.kernels.draws import permutation
-from narrows.matrix.classes import one_hot
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS, nearest_centre
-from narrows.methods.baselines.space import Space, SpaceParams
+from narrows.methods.baselines.space import LatentSpaceParams, Space
 from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import Result
 
-LOCAL_RADIUS = 0.5  # Below this radius the map is ordered, and a unit mostly follows its own rows.
 
-
-class Params(SpaceParams):
+class Params(LatentSpaceParams):
     width: int | None = Field(
         None, ge=1, description="the number of units across the grid; by default it is about square"
     )
@@ -33,20 +30,15 @@ class Params(SpaceParams):
 
 
 def fit(problem: Problem[Params]) -> Result:
-    """Train the map from random balanced labels, while the neighbourhood shrinks geometrically."""
+    """Train the map from the centres of k-means, while the neighbourhood shrinks geometrically."""
     params, k, space = problem.params, problem.k, Space(problem)
     grid = np.column_stack(np.divmod(np.arange(k), params.width or math.isqrt(k - 1) + 1))
     grid_squares = ((grid[:, None] - grid) ** 2).sum(axis=2)
-    centres = space.means(one_hot((permutation(space.count, problem.seed) % k).astype(np.int32), k))
+    centres = space.k_means(k, problem.seed).cluster_centers_
     first_radius = max(params.radius, (grid.max() + 1) / 2)
     for radius in np.geomspace(first_radius, params.radius, params.epochs):
-        squares = space.squared_distances(centres)
-        nearest = squares.argmin(axis=1)
+        nearest = space.squared_distances(centres).argmin(axis=1)
         weights = np.exp(-grid_squares / (2 * radius**2))[nearest]
-        if radius < LOCAL_RADIUS:  # Move each empty unit to one of the worst-fitted rows.
-            empty = np.setdiff1d(np.arange(k), nearest)
-            weights[:, empty] = 0
-            weights[np.argsort(-squares.min(axis=1), kind="stable")[: len(empty)], empty] = 1
         centres = space.means(weights, centres)
     squares = space.squared_distances(centres)
     error, labels = squares.min(axis=1).mean(), squares.argmin(axis=1)
@@ -57,7 +49,7 @@ def fit(problem: Problem[Params]) -> Result:
 METHOD = Method(
     name="som",
     summary="Self-organising map: k units on a grid, on which similar clusters lie close together.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("mean squared distance", "", maximise=False),
     fit=fit,
@@ -66,6 +58,7 @@ METHOD = Method(
     outputs=replace(
         POINT_OUTPUTS,
         if_dominant=("`reduce`", "a smaller radius"),
+        if_too_few="some units lie in the gaps between clusters",
         cluster_columns=("grid_row", "grid_column"),
     ),
     assign=nearest_centre,

@@ -2,6 +2,7 @@
 
 import warnings
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
@@ -15,10 +16,14 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.matrix.statistics import column_sums, is_dense
+from narrows.model.latent import DIMENSIONS, LatentParams, latent_dimensions
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
+from narrows.preprocess.latent import latent_points
 from narrows.preprocess.reduction import as_points, projected, reduced
+
+SAMPLE = 1000  # the rows from which the effective dimension is estimated
 
 
 class SpaceParams(Settings):
@@ -33,11 +38,24 @@ class SpaceParams(Settings):
     )
 
 
+class LatentSpaceParams(LatentParams, SpaceParams):
+    """The same parameters, for a method that reduces wide counts first."""
+
+
+def as_fitted(problem: Problem[Any], result: Result) -> Problem[Any]:
+    """Return the problem in the space of a stored run, which may predate the default reduction."""
+    if not isinstance(problem.params, LatentParams):
+        return problem
+    fitted = {DIMENSIONS: result.metrics.get(DIMENSIONS, 0)}
+    return replace(problem, params=problem.params.model_copy(update=fitted))
+
+
 class Space:
     """The points of a problem's rows, or of `new` rows transformed in the same way.
 
     `kept` marks the rows that have a point: every vector, and any other row that is not empty.
-    `points` is a dense or sparse array of shape (count, dimensions).
+    `points` is a dense or sparse array of shape (count, dimensions). `metrics` is what a result
+    must record of the space.
     """
 
     def __init__(self, problem: Problem[Any], new: Matrix | None = None) -> None:
@@ -48,7 +66,12 @@ class Space:
         if is_unweighted:
             matrix = matrix.view("as vectors", kind="vectors")
             new = new and new.view("as vectors", kind="vectors")
-        if scores is None:
+        rank = latent_dimensions(problem.params, matrix, problem.matrices)
+        self.metrics = {DIMENSIONS: rank} if rank else {}
+        if rank:
+            scores = latent_points(matrix, rank)
+            points = latent_points(matrix, rank, new).whole()
+        elif scores is None:
             points = as_points(matrix, new, standardise).whole()
         else:
             if standardise or is_unweighted:  # The stored reduction used the default parameters.
@@ -109,6 +132,21 @@ class Space:
         """Return the sum of the squared distances from the mean."""
         return float(self.squared_distances(self.means(np.ones((self.count, 1)))).sum())
 
+    def effective_dimensions(self) -> float:
+        """Return the number of directions in which the points really vary.
+
+        It is the participation ratio of their covariance's eigenvalues, (sum l)^2 / sum l^2, which
+        is d for a sphere in d dimensions. The rows are in random order, so the first are a sample.
+        """
+        sample = self.points[:SAMPLE]
+        sample = sample if issparse(sample) else sample - sample.mean(axis=0)
+        products = sample @ sample.T
+        products = products.toarray() if issparse(products) else products
+        for axis in 0, 1:
+            products = products - products.mean(axis=axis, keepdims=True)
+        squares = (products**2).sum()
+        return float(np.trace(products) ** 2 / squares) if squares else 1.0
+
     def result(
         self, objective: float, found: Any, metrics: dict[str, Any], **by_cluster: Any
     ) -> Result:
@@ -126,7 +164,9 @@ class Space:
             partition = Partition(labels_of(self.kept, found.argmax(axis=1)), memberships)
             order = partition.canonical_order(found.shape[1])
         arrays = {name: values[order] for name, values in by_cluster.items()}
-        return Result(float(objective), {ROWS: partition.canonical()}, metrics, arrays=arrays)
+        return Result(
+            float(objective), {ROWS: partition.canonical()}, metrics | self.metrics, arrays=arrays
+        )
 
 
 @cache

@@ -1,11 +1,13 @@
 """Superparamagnetic clustering (Blatt, Wiseman and Domany): a Potts model on the neighbour graph.
 
 As the temperature rises, the spins of each dense region stay aligned after the whole has broken up.
-The clusters returned are those that last over the widest range of temperatures, with each
-temperature weighted by the share of the rows that they hold.
+For vectors and similarities, the clusters returned are those that last longest as it rises. The
+themes of counts differ in density and melt one after another, so that no set of them lasts. For
+counts, the clusters returned are therefore those that divide the graph with the highest modularity.
 """
 
-from typing import Any, Literal
+from itertools import groupby
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +22,7 @@ from narrows.matrix.kinds import GRAPH, Kind
 from narrows.matrix.square import keep_entries, with_data
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
 from narrows.model.keys import derive_seed
+from narrows.model.latent import LATENT_METRICS, LatentGraphParams
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
@@ -30,7 +33,7 @@ COLDEST, HOTTEST = 0.001, 0.3  # the ends of the sweep of temperatures
 _GRAPH_FIELDS = GraphOptions.model_fields
 
 
-class Params(GraphOptions):
+class Params(LatentGraphParams):
     measure: MeasureName = Field("l2", description=_GRAPH_FIELDS["measure"].description)
     top: int | None = Field(
         10, ge=1, description="the number of neighbours of a row; mutual neighbours are linked"
@@ -57,7 +60,7 @@ class Params(GraphOptions):
 def graph(params: Params, kind: Kind) -> GraphSpec | None:
     """Return the neighbour graph to build, or None for an input of similarities."""
     if kind == "similarities":
-        params.refuse_changes("superparamagnetic")
+        params.refuse_changes("superparamagnetic", but="top")
         return None
     return params.graph(kind)
 
@@ -116,57 +119,76 @@ def _core_clusters(ends: Ints, equal: Floats, rows: int, min_size: float) -> Lab
     return np.asarray(np.where(is_large, np.cumsum(is_large) - 1, -1)[component], np.int32)
 
 
-def fit(problem: Problem[Params]) -> Result:
-    """Sweep the temperatures, and return the clusters at the start of the best plateau.
+def _completed(network: csr_array, cores: Labels) -> Labels:
+    """Let each row outside the cores join the nearest one along the graph."""
+    sources = np.flatnonzero(cores >= 0)
+    if not sources.size:
+        cores, sources = np.zeros(len(cores), np.int32), np.unique(network.tocoo().coords)
+    source = dijkstra(network, False, sources, return_predecessors=True, min_only=True)[2]
+    return np.where(source >= 0, cores[source.clip(min=0)], -1).astype(np.int32)
 
-    A plateau is a run of temperatures with the same number of clusters. Rows outside the clusters
-    join the nearest one along the graph.
+
+def modularity(ends: Ints, labels: Labels) -> float:
+    """Return the share of the edges that lie inside clusters, less the share expected by chance."""
+    of_ends = labels[ends]
+    shares = np.bincount(of_ends.ravel() + 1) / of_ends.size
+    return float((of_ends[:, 0] == of_ends[:, 1]).mean() - (shares**2).sum())
+
+
+def _persistence(cores: list[Labels]) -> list[float]:
+    """Score each run of temperatures that have the same number of clusters, at its first one.
+
+    Each temperature adds the share of the rows in the clusters other than the largest, so that a
+    speck that soon leaves the whole does not pass for structure.
     """
+    scores: list[float] = []
+    for _, plateau in groupby(cores, key=np.max):
+        sizes = [np.sort(np.bincount(each + 1)[1:]) for each in plateau]
+        scores += [sum(each[:-1].sum() for each in sizes) / len(cores[0]), *[0] * (len(sizes) - 1)]
+    return scores
+
+
+def fit(problem: Problem[Params]) -> Result:
+    """Sweep the temperatures, and return the clusters at the best one."""
     params, rows, network = problem.params, problem.matrix.shape[0], _network(problem)
     ends = np.column_stack(network.tocoo().coords).astype(np.int64)
     lengths = network.data
     coupling = exps(-((lengths / lengths.mean()) ** 2) / 2) * rows / (2 * len(ends))
     schedule = COLDEST * exps(np.linspace(0, 1, params.temperatures) * logs(HOTTEST / COLDEST))
     temperatures = [params.temperature] if params.temperature else schedule.tolist()
-    spins, sweep = np.zeros(rows, np.int64), []
-    plateaus: list[list[Any]] = []  # each one's first clusters, first temperature and score
+    spins, sweep, cores = np.zeros(rows, np.int64), [], []
     for number, temperature in enumerate(temperatures):
         seed = derive_seed(problem.seed, number)
         equal, susceptibility = correlations(ends, coupling, spins, temperature, params.steps, seed)
-        clusters = _core_clusters(ends, equal, rows, max(3, params.least_share * rows))
-        count, held = int(clusters.max()) + 1, float((clusters >= 0).mean())
+        cores.append(_core_clusters(ends, equal, rows, max(3, params.least_share * rows)))
+        count, held = int(cores[-1].max()) + 1, float((cores[-1] >= 0).mean())
         point = {"temperature": temperature, "susceptibility": susceptibility}
         sweep.append(point | {"clusters": count, "held": held})
-        if not plateaus or count != plateaus[-1][0].max() + 1:
-            plateaus.append([clusters, temperature, 0.0])
-        if count > 1:
-            plateaus[-1][2] += held
-    clusters, temperature, score = max(plateaus, key=lambda plateau: plateau[2])
-    cores = np.flatnonzero(clusters >= 0)
-    if not cores.size:
-        clusters, cores = np.zeros(rows, np.int32), np.unique(ends)
-    source = dijkstra(network, False, cores, return_predecessors=True, min_only=True)[2]
-    labels = np.where(source >= 0, clusters[source.clip(min=0)], -1).astype(np.int32)
-    metrics = {"temperature": temperature}
-    return Result(score, {ROWS: Partition(labels)}, metrics, {"temperatures": sweep})
+    if problem.matrix.kind == "counts":
+        scores = [modularity(ends, _completed(network, each)) for each in cores]
+    else:
+        scores = _persistence(cores)
+    best = int(np.argmax(scores))
+    rows_partition = Partition(_completed(network, cores[best]))
+    metrics = {"temperature": temperatures[best]} | params.metrics(problem.matrix)
+    return Result(float(scores[best]), {ROWS: rows_partition}, metrics, {"temperatures": sweep})
 
 
 METHOD = Method(
     name="superparamagnetic",
     summary="Superparamagnetic clustering: dense regions of any shape. It finds k itself.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective(
-        "the number of temperatures at which the clusters persist", "", maximise=True
+        "the clusters' persistence, or for counts their modularity", "", maximise=True
     ),
     fit=fit,
     inputs=Inputs(("counts", "vectors", "similarities"), graph=graph),
     cost=Costs(40, MemoryUse(row=1500, row_cluster=0, column_cluster=0)),
     outputs=Outputs(
         if_dominant=("a temperature from its table of temperatures", "a lower least_share"),
-        metrics={"temperature": Metric("temperature", 4)},
+        metrics=LATENT_METRICS | {"temperature": Metric("temperature", 4)},
         tables=("temperatures",),
         finds_k=lambda params: True,
     ),
-    portable=True,
 )

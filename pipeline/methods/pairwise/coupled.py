@@ -1,6 +1,9 @@
 """Coupled clustering: every cluster holds rows of two sets, which are the input's two groups.
 
-Only the similarities between the sets are used.
+Only the similarities between the sets are used. They are the edges of a graph of neighbours, unless
+the rows are very short. The neighbours of such a row are its near copies, so the graph falls into
+tiny cliques, a few of which would become the clusters. Short rows are instead reduced to latent
+dimensions, in which every pair of them counts.
 """
 
 import math
@@ -17,26 +20,38 @@ from narrows.kernels.coupled_pass import MEAN, ROOT, SUM, coupled_pass, fill_obj
 from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix, repeat_per_nonzero, row_sums
-from narrows.matrix.classes import classes_of
+from narrows.matrix.classes import classes_of, one_hot
 from narrows.matrix.kinds import GRAPH, GROUP, Kind
 from narrows.methods.pairwise.pairs import divided_by_degrees, times
 from narrows.methods.shared.groups import check_groups
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.graph import GraphOptions, GraphSpec, Weighting
 from narrows.model.keys import derive_seed
+from narrows.model.latent import DIMENSIONS, LATENT_METRICS, LatentParams, latent_rank
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Scale
+from narrows.preprocess.latent import latent_points
 
 FORMS = {"h1": SUM, "h2": MEAN, "h3": ROOT}
 FROZEN = 0.01  # Cooling ends once a pass moves at most this share of the rows,
 COLDEST = 1e-3  # or at this share of the critical temperature.
 MAX_GREEDY_PASSES = 200
+SHORT = 10  # the most entries of a very short row
 _GRAPH_FIELDS = GraphOptions.model_fields
 
 
-class Params(GraphOptions):
+class Params(LatentParams, GraphOptions):
+    about_columns = (*_GRAPH_FIELDS, "discount_hubs")
+
+    dimensions: int | None = Field(
+        None,
+        ge=0,
+        le=1000,
+        description="the most latent dimensions in which all pairs are compared, or 0 for a graph; "
+        f"by default 100 if half of the rows have at most {SHORT} entries, and otherwise 0",
+    )
     weighting: Literal["auto", Weighting] = Field(
         "auto", description="how counts are weighted; auto is ppmi where the measure allows it"
     )
@@ -60,6 +75,15 @@ class Params(GraphOptions):
     cooling: float = Field(
         0.97, gt=0, lt=1, description="the factor by which each pass lowers the temperature"
     )
+
+    def rank_of_any_rows(self, matrix: Matrix) -> int:
+        """Return the number of latent dimensions, however long the rows and few the columns."""
+        return latent_rank(matrix, min(self.most_dimensions, matrix.shape[1] - 1))
+
+    def rank(self, matrix: Matrix) -> int:
+        super().rank(matrix)  # This refuses `dimensions` for anything but counts.
+        are_short = np.median(np.diff(matrix.indptr)[matrix.filled_rows()]) <= SHORT
+        return self.rank_of_any_rows(matrix) if self.dimensions or are_short else 0
 
 
 def graph(params: Params, kind: Kind) -> GraphSpec | None:
@@ -92,24 +116,41 @@ def _check_sizes(problem: Problem[Params], sets: Labels, what: str) -> None:
             )
 
 
+def _sums_of_edges(edges: Matrix, labels: Labels, k: int) -> Floats:
+    """Return the total of the edges inside each cluster."""
+    totals = np.zeros(k)
+    for rows, block in edges.blocks():
+        same_cluster = labels[block.indices] == repeat_per_nonzero(block, labels[rows])
+        inside = row_sums(block, block.data * same_cluster)
+        totals += np.bincount(labels[rows] + 1, inside, k + 1)[1:] / 2
+    return totals
+
+
+def _sums_of_vectors(points: Matrix, sets: Labels, labels: Labels, width: int) -> Floats:
+    """Return the sum of the vectors in each set and cluster, with shape (2, features, width)."""
+    members = (one_hot(np.where(sets == side, labels, -1), width) for side in (0, 1))
+    return np.array([(points.whole().T @ each).toarray(order="C") for each in members])
+
+
 class CoupledClusters:
     """A partition of both sets, with the per-cluster sums that the cost needs.
 
     `sets` holds 0 or 1 for each row, or -1 for a row with no edge to the other set. `sizes`, of
     shape (2, k), counts each cluster's rows in each set. `between`, of shape (k,), is the total
-    similarity between each cluster's two parts.
+    similarity between each cluster's two parts. If `edges` holds vectors, the similarities are
+    their products, and `sums` holds their sum in each set and cluster.
     """
 
     def __init__(self, edges: Matrix, sets: Labels, labels: Labels, k: int, form: int) -> None:
         self._edges, self._sets, self.labels, self._form = edges, sets, labels, form
         sizes = [np.bincount(labels[sets == side], minlength=k) for side in (0, 1)]
         self.sizes = np.array(sizes, float)
-        self.between = np.zeros(k)
         self._scratch = np.zeros((2, padded(k)))
-        for rows, block in edges.blocks():
-            same_cluster = labels[block.indices] == repeat_per_nonzero(block, labels[rows])
-            inside = row_sums(block, block.data * same_cluster)
-            self.between += np.bincount(labels[rows] + 1, inside, k + 1)[1:] / 2
+        if edges.kind == "vectors":
+            self.sums = _sums_of_vectors(edges, sets, labels, padded(k))
+            self.between = self.sums.prod(axis=0).sum(axis=0)[:k]
+        else:
+            self.sums, self.between = np.zeros((2, 0, padded(k))), _sums_of_edges(edges, labels, k)
 
     def objective(self) -> float:
         objectives = np.empty(len(self.between))
@@ -118,8 +159,8 @@ class CoupledClusters:
 
     def move_rows(self, temperature: float, seed: int = 0) -> int:
         """Make one Gibbs sweep, or a greedy one at temperature 0. Return how many rows moved."""
-        state = self._sets, self.labels, self.sizes, self.between, self._form
-        move_rule = temperature, 1e-12 * self.objective(), seed, self._scratch
+        state = self.sums, self._sets, self.labels, self.sizes, self.between, self._form
+        move_rule = temperature, 1e-12 * abs(self.objective()), seed, self._scratch
         return sum(
             coupled_pass(block, rows.start, *state, *move_rule)
             for rows, block in self._edges.blocks()
@@ -127,9 +168,15 @@ class CoupledClusters:
 
 
 def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
-    """Return the edges that join the two sets, and each row's set, or -1 if it has no edge."""
+    """Return the edges that join the two sets, and each row's set, or -1 if it has no edge.
+
+    Counts that have no graph give their latent vectors in place of edges.
+    """
     matrix = problem.matrices.get(GRAPH, problem.matrix)
     sets = classes_of(problem.matrices[GROUP])
+    if matrix.kind == "counts":
+        points = latent_points(matrix, problem.params.rank_of_any_rows(matrix))
+        return points, np.where(np.diff(matrix.indptr) > 0, sets, -1).astype(np.int32)
 
     def across(rows: slice, block: Block) -> Floats:
         other_end = sets[block.indices]
@@ -140,6 +187,15 @@ def between_sets(problem: Problem[Params]) -> tuple[Matrix, Labels]:
     edges = divided_by_degrees(edges, root=False) if problem.params.discount_hubs else edges
     linked = np.concatenate([row_sums(block) for _, block in edges.blocks()]) > 0
     return edges, np.where(linked, sets, -1).astype(np.int32)
+
+
+def _times_across(edges: Matrix, sets: Labels, vector: Floats) -> Floats:
+    """Multiply the similarities between the two sets by a vector."""
+    if edges.kind != "vectors":
+        return times(edges, vector)
+    points, in_set = edges.whole(), sets[:, None] == np.arange(2)
+    products = points @ (points.T @ (in_set * vector[:, None]))
+    return np.asarray((products[:, ::-1] * in_set).sum(axis=1))
 
 
 def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
@@ -154,7 +210,7 @@ def critical_temperature(edges: Matrix, sets: Labels, form: int) -> float:
         means = np.bincount(sets + 1, vector)[sets + 1] / np.where(sets, b, a)
         vector = (vector - means) * (sets >= 0)
         top = math.sqrt((vector * vector).sum())
-        vector = times(edges, vector) / (top or 1)
+        vector = _times_across(edges, sets, vector) / (top or 1)
     slopes = {SUM: 1 / (a + b), MEAN: (a + b) / (a * b), ROOT: 1 / math.sqrt(a * b)}
     return float(top * slopes[form])
 
@@ -173,10 +229,10 @@ def fit(problem: Problem[Params]) -> Result:
     critical = critical_temperature(edges, sets, form)
     temperature, passes, moved = 1.2 * critical, 0, np.inf
     if state:
-        couples.between = state["between"]
+        couples.between, couples.sums = state["between"], state["sums"]
         temperature, passes = state["place"]
     while temperature > COLDEST * critical and moved > FROZEN * couples.sizes.sum():
-        arrays = {"labels": couples.labels, "between": couples.between}
+        arrays = {"labels": couples.labels, "between": couples.between, "sums": couples.sums}
         checkpoint.save_if_due(partial(dict, arrays, place=(temperature, passes)))
         moved = couples.move_rows(temperature, derive_seed(seed, "pass", passes))
         temperature, passes = temperature * params.cooling, passes + 1
@@ -184,6 +240,8 @@ def fit(problem: Problem[Params]) -> Result:
     # Recompute the sums, so that the objective depends on the partition alone.
     objective = CoupledClusters(edges, sets, couples.labels, k, form).objective()
     metrics = {"passes": passes, "converged": converged}
+    if edges.kind == "vectors":
+        metrics[DIMENSIONS] = edges.shape[1]
     return Result(objective, {ROWS: Partition(couples.labels)}, metrics)
 
 
@@ -191,14 +249,17 @@ METHOD = Method(
     name="coupled",
     summary="Coupled clustering: matching clusters in two groups, from the similarities between "
     "them.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("the clusters' total score", "", maximise=True),
     fit=fit,
     inputs=Inputs(
-        ("counts", "vectors", "similarities"), required=(GROUP,), graph=graph, check=check
+        ("counts", "vectors", "similarities"),
+        required=(GROUP,),
+        graph=graph,
+        needs_graph=lambda params, matrix: not params.rank(matrix),
+        check=check,
     ),
     cost=Costs(20, MemoryUse(row=100, row_cluster=0, column_cluster=60)),
-    outputs=Outputs(if_dominant=("cost=h3", "a larger k", "a lower top")),
-    portable=True,
+    outputs=Outputs(if_dominant=("cost=h3", "a larger k", "a higher top"), metrics=LATENT_METRICS),
 )

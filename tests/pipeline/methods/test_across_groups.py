@@ -82,12 +82,21 @@ def test_the_graph_holds_each_rows_nearest_in_the_other_group():
     np.testing.assert_allclose(problem.matrices[GRAPH].whole().toarray(), np.maximum(S, S.T))
 
 
-@given(seeds, st.sampled_from(["h1", "h2", "h3"]))
-def test_a_coupled_pass_makes_the_moves_of_recomputing_the_cost(seed, cost):
+@pytest.mark.parametrize(("rows", "features", "tokens"), [(400, 3000, 8), (2000, 20, 2)])
+def test_coupled_does_not_collapse_on_very_short_rows(rows, features, tokens):
+    X, truth = topics(rows, features, tokens=tokens, boost=60)
+    result, labels = best("coupled", X, 4, 2, group=np.arange(rows) % 2)
+    assert adjusted_rand_score(truth, labels) > 0.8
+    assert result.metrics["dimensions"] == min(100, features // 2)
+
+
+@given(seeds, st.sampled_from(["h1", "h2", "h3"]), st.sampled_from(["similarities", "counts"]))
+def test_a_coupled_pass_makes_the_moves_of_recomputing_the_cost(seed, cost, kind):
     S = np.random.default_rng(seed).random((18, 18))
-    problem = pose("coupled", S + S.T, 3, kind="similarities", group=np.arange(18) % 2)
-    edges, sets = coupled.between_sets(problem)
+    X = S + S.T if kind == "similarities" else S[:, :10]
+    edges, sets = coupled.between_sets(pose("coupled", X, 3, kind=kind, group=np.arange(18) % 2))
     S, labels = edges.whole().toarray(), np.zeros(18, np.int32)
+    S = S if kind == "similarities" else S @ S.T
     labels[sets == 0] = labels[sets == 1] = np.arange(9) % 3
 
     def objective(labels):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import network, rings, topics
+from planted import network, rings, sparse_topics, topics
 from problems import best, pose
 from scipy.cluster.vq import vq
 from scipy.sparse import csr_array
@@ -25,7 +25,7 @@ from narrows.matrix.kinds import REDUCED
 from narrows.methods.baselines import superparamagnetic
 from narrows.methods.baselines.blockmodel import equivalence
 from narrows.methods.baselines.distances import Distances
-from narrows.methods.baselines.points import duda_hart
+from narrows.methods.baselines.duda_hart import duda_hart
 from narrows.methods.baselines.space import Space
 from narrows.methods.registry import find_method
 from narrows.preprocess.reduction import projected
@@ -68,13 +68,37 @@ def test_no_swap_improves_the_medoids(seed):
 @given(seeds)
 def test_soft_and_fuzzy_memberships_follow_from_centres_that_follow_from_them(seed):
     X, soft = cloud("soft-kmeans", seed, stiffness=2, tol=0, max_iter=3000)
-    _, fuzzy = cloud("fuzzy-cmeans", seed, tol=0, max_iter=3000)
+    _, fuzzy = cloud("fuzzy-cmeans", seed, fuzziness=2, tol=0, max_iter=3000)
     for result, power, rule in (soft, 1, lambda d: -2 * d), (fuzzy, 2, lambda d: -np.log(d)):
         q = result.partitions["rows"].memberships.astype(float)
         centres = (q**power).T @ X / (q**power).sum(axis=0)[:, None]
         np.testing.assert_allclose(
             q, softmax(rule(cdist(X, centres, "sqeuclidean")), axis=1), atol=1e-3
         )
+
+
+@given(seeds)
+def test_the_objective_of_soft_k_means_is_the_log_likelihood_of_its_gaussians(seed):
+    X, result = cloud("soft-kmeans", seed, stiffness=2)
+    density = norm.pdf(X[:, None], result.arrays["centres"], 0.5).prod(axis=2).mean(axis=1)
+    assert result.objective == pytest.approx(np.log(density).mean())
+
+
+def test_fuzzy_memberships_of_sparse_rows_are_neither_hard_nor_all_alike():
+    X, truth = sparse_topics(features=3000)
+    result, labels = best("fuzzy-cmeans", X, 4, 2)
+    assert 0.5 < result.partitions["rows"].memberships.max(axis=1).mean() < 0.99
+    assert adjusted_rand_score(truth, labels) > 0.8
+
+
+@given(seeds)
+def test_the_effective_dimension_is_the_participation_ratio(seed):
+    rng = np.random.default_rng(seed)
+    for density in 1, 0.1:
+        X = rng.normal(5, np.arange(1, 13), (40, 12)) * (rng.random((40, 12)) < density)
+        variances = np.linalg.eigvalsh(np.cov(X.T))
+        found = Space(pose("kmeans", X, 2, kind="vectors")).effective_dimensions()
+        assert found == pytest.approx(variances.sum() ** 2 / (variances**2).sum())
 
 
 @pytest.mark.parametrize("covariance", ["spherical", "diagonal"])
@@ -123,6 +147,36 @@ def test_a_map_keeps_the_order_of_a_line_and_ends_as_k_means():
         vq(X, np.array([X[labels == c].mean(axis=0) for c in range(6)]))[0].tolist()
         == labels.tolist()
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_map_stays_in_order_across_gaps_in_which_units_are_idle(seed):
+    rng = np.random.default_rng(seed)
+    X = np.sort(rng.choice([0, 10, 40], 90) + rng.normal(0, 0.3, 90))[:, None] * [1, 1]
+    result, labels = best("som", X, 12, 1, kind="vectors", params={"width": 12})
+    steps = np.diff(result.arrays["grid_column"][labels])
+    assert len(set(labels)) < 12
+    assert (steps >= 0).all() or (steps <= 0).all()
+
+
+def test_superparamagnetic_takes_top_for_similarities():
+    X, truth = make_blobs(120, centers=8 * np.eye(3), random_state=0)
+    given = np.exp(-squareform(pdist(X)))
+    found = [
+        best("superparamagnetic", given, 0, 1, kind="similarities", params={"top": top})
+        for top in (2, 20)
+    ]
+    assert found[0][0].tables != found[1][0].tables
+    assert adjusted_rand_score(truth, found[1][1]) == 1
+    with pytest.raises(InputError, match="measure says how"):
+        pose("superparamagnetic", given, 0, kind="similarities", params={"measure": "l1"})
+
+
+def test_superparamagnetic_does_not_settle_for_a_speck_beside_the_whole():
+    X, truth = make_blobs(
+        [200, 200, 200, 7], centers=[[0, 0], [5, 0], [2.5, 4.3], [40, 40]], random_state=0
+    )
+    assert adjusted_rand_score(truth, best("superparamagnetic", X, 0, 2, kind="vectors")[1]) > 0.8
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -214,6 +268,30 @@ def test_the_duda_hart_test_counts_the_clusters_that_hide_two():
     assert [
         duda_hart(problem, labels)["duda_hart"] for labels in (truth // 2, truth.clip(1), truth)
     ] == [2, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["kmeans", "kmedians"])
+def test_the_duda_hart_test_splits_under_5_percent_of_the_clusters_of_noise(name):
+    rng = np.random.default_rng(0)
+    noises = [
+        (sparse_topics(600, 3000, k=1)[0], "counts"),
+        (topics(600, 60, boost=0)[0], "counts"),
+        (rng.normal(size=(600, 300)), "vectors"),
+        (rng.normal(0, [1, 9], (600, 2)), "vectors"),
+        (rng.random((600, 2)), "vectors"),
+    ]
+    problems = [pose(name, X, 5, kind=kind) for X, kind in noises]
+    splits = [duda_hart(p, find_method(name).fit(p).labels)["duda_hart"] for p in problems]
+    assert sum(splits) < 0.05 * 5 * len(noises)
+
+
+@pytest.mark.parametrize("name", ["kmeans", "kmedians"])
+def test_the_duda_hart_test_splits_two_themes_but_not_one_common_word(name):
+    X, truth = topics(400, 3000, boost=12)
+    problem, truth = pose(name, X, 4), truth[stored_order(400)]
+    assert [duda_hart(problem, labels)["duda_hart"] for labels in (truth // 2, truth)] == [2, 0]
+    short = np.random.default_rng(0).multinomial(4, [0.15, *[0.85 / 39] * 39], 1500)
+    assert duda_hart(pose(name, short, 1), np.zeros(1500, np.int32)) == {"duda_hart": 0}
 
 
 def test_k_means_has_one_thread_whatever_the_process_allows(monkeypatch):

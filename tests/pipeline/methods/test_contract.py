@@ -15,8 +15,6 @@ from narrows.methods.registry import METHODS
 from narrows.methods.shared.starts import random_partition
 
 POSITION = stored_order(200)
-# With their defaults, these miss clusters that the others find. docs/choosing.md warns of it.
-FAILS_ON_SPARSE_COUNTS = {"aib", "kmedians", "medoids", "som", "superparamagnetic"}
 
 
 def those(condition=lambda method: True):
@@ -59,11 +57,9 @@ def test_recovers_planted_clusters_with_default_settings(method):
 
 
 @those(lambda method: "counts" in method.inputs.kinds)
-def test_recovers_planted_clusters_in_sparse_wide_counts(method, request):
+def test_recovers_planted_clusters_in_sparse_wide_counts(method):
     """The case is fair to any method: scikit-learn's k-means of tf-idf rows recovers it."""
-    if method.name in FAILS_ON_SPARSE_COUNTS:
-        request.applymarker(pytest.mark.xfail(strict=True, raises=AssertionError))
-    X, truth = sparse_topics()
+    X, truth = sparse_topics(features=3000)
     problem = problems.pose(method.name, X, 4, group=np.arange(len(truth)) % 2)
     results = [method.fit(replace(problem, seed=seed)) for seed in range(4 if method.seeded else 1)]
     best = min(results, key=lambda result: method.objective.rank(result.objective))

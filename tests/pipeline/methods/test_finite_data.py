@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import blocks, noise, topics
+from planted import blocks, noise, sparse_topics, topics
+from problems import pose
 from reference import bayes as reference
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
 from scipy.sparse import csr_array
@@ -120,6 +121,18 @@ def test_the_linkage_covers_every_row_and_its_costs_add_up(limits):
         == 1
     )
     assert ("started from 12 sib clusters" in result.metrics.get("note", "")) == bool(limits)
+
+
+@pytest.mark.parametrize("start", ["auto", "rows"])
+def test_every_height_of_a_sparse_wide_tree_is_the_information_lost(start):
+    X = sparse_topics(60, 3000)[0].toarray()
+    problem = pose("aib", X, 1, params={"start": start, "uniform_prior": False})
+    result, X = find_method("aib").fit(problem), problem.matrix.whole().toarray()
+    tree, whole = Dendrogram(**result.arrays), reference.information(X)
+    for k in 1, 4, 16, 17, 40, 60:
+        left = reference.information(reference.table_of(X, tree.cut(k)))
+        assert tree.heights[60 - k] == pytest.approx(whole - left, abs=1e-9)
+    assert ("within 16 sib clusters" in result.metrics.get("note", "")) == (start == "auto")
 
 
 @pytest.mark.parametrize("seed", range(3))
