@@ -1,6 +1,7 @@
 """The whole tree of agglomerative IB, and whether its costs add up."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 import numpy as np
 from scipy.special import xlogy
@@ -26,6 +27,9 @@ def measure(arguments: Namespace) -> None:
     ) / np.log(2)
     print(f"{result.metrics['leaves']:,} leaves in {seconds:.1f} s.")
     print(f"The costs add up to {result.arrays['heights'][-1]:.9f} bits; I(X;Y) is {whole:.9f}.")
-    for name, found in ("aib", result), ("sib", best_fit("sib", X, arguments.k)):
+    classical, seconds = timed(partial(best_fit, start="rows"), "aib", X, arguments.k)
+    print(f"With start=rows it takes {seconds:.1f} s.")
+    fits = {"aib": result, "start=rows": classical, "sib": best_fit("sib", X, arguments.k)}
+    for name, found in fits.items():
         ami = f", AMI {adjusted_mutual_info_score(truth, found.labels):.3f}" if truth else ""
         print(f"{name} at k={arguments.k}: I(T;Y) {found.objective:.4f}{ami}")

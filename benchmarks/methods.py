@@ -19,6 +19,7 @@ DATA = {
         "{}/singlecell/pbmc4k_half/labels.tsv",
     ),
 }
+VARIANTS = "kmeans --reduce 100", "leiden --set leiden.resolution=auto", "aib --set aib.start=rows"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -46,7 +47,7 @@ def measure(arguments: Namespace) -> None:
     print("| Method |", " | ".join(f"{name}, k={d[1]}" for name, d in DATA.items()), "|")
     print("|---" * (len(DATA) + 1) + "|")
     with TemporaryDirectory() as folder:
-        for method in arguments.method or [*names, "kmeans --reduce 100"]:
+        for method in arguments.method or [*names, *VARIANTS]:
             cells = (
                 _cell(
                     Path(folder, name), arguments.folder / path, "-k", k, "-m", *method.split(),

@@ -17,10 +17,11 @@ from narrows.matrix.kinds import MAIN
 from narrows.model.summary import Columns
 from narrows.query import tables
 from narrows.query.analogies import analogy_table
-from narrows.query.assign import assign, new_source
+from narrows.query.assign import assign
 from narrows.query.blocks import blocks
 from narrows.query.exports import EXPORTS
 from narrows.query.method_comparison import methods_table
+from narrows.query.new_rows import new_source
 from narrows.query.reader import SweepReader
 from narrows.query.rows import confidences, membership_matrix, row_partitions
 from narrows.query.theme_rows import ThemeRows

@@ -12,7 +12,7 @@ from narrows.flows.executors.executor import Executor
 from narrows.flows.stages.ingest import store_input
 from narrows.io.source import Source
 from narrows.model.problem import MIN_SIZE
-from narrows.query.assign import new_source
+from narrows.query.new_rows import check_embeddings, new_source
 from narrows.query.reader import SweepReader
 from narrows.report.theme_lines import update_lines
 from narrows.store.datasets import open_dataset
@@ -40,8 +40,7 @@ def _add(reader: SweepReader, source: Source, executor: Executor) -> str | None:
         return None
     with store.writing():  # Until a revision names the rows, `prune` would take them for leftovers.
         batch = open_dataset(store, store_input(store, source, executor, reader)[0])
-        if batch.landmarks and not reader.dataset.landmarks:
-            raise InputError("The store's themes were found without embeddings. Leave them out.")
+        check_embeddings(reader.dataset, bool(batch.landmarks))
         name, min_size = PurePath(source.name).name, reader.sweep.configs[0].params[MIN_SIZE]
         return revise(
             store, reader.sweep, partial(update, store, batch=batch, name=name, min_size=min_size)

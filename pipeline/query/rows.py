@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from narrows.errors import DamageError, InputError
-from narrows.kernels.arrays import Float32Array, Floats
+from narrows.kernels.arrays import Float32Array, Floats, Labels
 from narrows.model.result import ROWS, to_input_order
 from narrows.model.summary import Columns
 from narrows.query.reader import SweepReader
@@ -26,17 +26,22 @@ def _as_float64(values: Float32Array) -> Floats:
 
 def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
-    return _labelled(reader, method, k) | {
-        "confidence": _as_float64(confidences(reader, method, k))
-    }
+    columns = _labelled(reader, method, k)
+    values = _confidences(reader, method, k, columns["cluster"])
+    return columns | {"confidence": _as_float64(values)}
 
 
 def confidences(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
     """Return that share for each row. It is NaN for those that an edit moved or an update added."""
-    values = reader.confidence(method, k)
     if not reader.shows_revision(k):
-        return values
-    now = ThemeRows(reader).themes
+        return reader.confidence(method, k)
+    return _confidences(reader, method, k, ThemeRows(reader).themes)
+
+
+def _confidences(
+    reader: SweepReader, method: str | None, k: int | None, now: Labels
+) -> Float32Array:
+    values = reader.confidence(method, k)
     is_kept = now[: len(values)] == reader.labels(method, k)
     return np.pad(
         np.where(is_kept, values, np.nan), (0, len(now) - len(values)), constant_values=np.nan

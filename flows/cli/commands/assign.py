@@ -19,7 +19,8 @@ from narrows.matrix.classes import encode_classes
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.metrics.label_scores import label_scores
 from narrows.model.keys import content_key
-from narrows.query.assign import assign, assigned_rows, new_source
+from narrows.query.assign import assign, assigned_rows
+from narrows.query.new_rows import new_source
 from narrows.query.reader import SweepReader
 from narrows.wording import log_notes
 

@@ -21,7 +21,7 @@ from narrows.io.source import Source
 from narrows.io.tables import long
 from narrows.io.text.counting import Counting
 from narrows.matrix import blocked, shuffle
-from narrows.query import assign
+from narrows.query import new_rows
 from narrows.store import artifacts, matrices
 from narrows.store.datasets import open_dataset
 from narrows.store.root import Store
@@ -146,7 +146,7 @@ def test_workers_assign_as_the_command_does(
     command, before = ("assign", finished_copy, finished.input, "--unseen"), snapshot(finished_copy)
     expected = narrows_cli(*command).ok()
     monkeypatch.setattr(blocked, "BLOCK_NONZEROS", 200)
-    monkeypatch.setattr(assign, "BAND_NONZEROS", 400)
+    monkeypatch.setattr(new_rows, "BAND_NONZEROS", 400)
     found = narrows_cli(*command, "--scheduler", scheduler).ok()
     assert (found.out, snapshot(finished_copy)) == (expected.out, before)
     assert int(re.search(r"Assigning (\d+)/", found.err)[1]) > 1
