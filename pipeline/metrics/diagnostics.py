@@ -10,6 +10,7 @@ from narrows.kernels.arrays import Ints
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.methods.registry import find_method
+from narrows.model.latent import DIMENSIONS
 from narrows.model.method import Method
 from narrows.model.result import NOTE
 from narrows.model.summary import Summary
@@ -47,7 +48,7 @@ def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
     """Yield the warnings about one method of a sweep, each once for all the k that it concerns."""
     clusters, method = summary.clusters, find_method(config.method)
     in_use = [f"{name}={value}" for name, value in config.params.items()]
-    if REDUCED in config.inputs:
+    if REDUCED in config.inputs or DIMENSIONS in summary.levels:
         in_use.append("`reduce`")
     yield from filter(None, dict.fromkeys(summary.levels.get(NOTE, ())))
     sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
@@ -56,7 +57,13 @@ def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
         yield _dominant_warning(method, shares, in_use)
     if short := [k for k in sizes if len(sizes[k]) < k]:
         yield _too_few_warning(method, short)
-    if np.median(clusters["support"][clusters["k"] == summary.leaf_k]) < LOW_SUPPORT:
+    is_loose = np.median(clusters["support"][clusters["k"] == summary.leaf_k]) < LOW_SUPPORT
+    if is_loose and config.is_tree:
+        yield (
+            "Most themes have loose borders: independent fits seldom give them nearly the same "
+            "rows, so another seed would draw them otherwise. That is usual for short texts."
+        )
+    elif is_loose:
         yield (
             f"Few restarts of {method.name} find any one of its clusters at k={summary.leaf_k}, so "
             "another seed may give others. Many partitions are about as good, as with short rows."

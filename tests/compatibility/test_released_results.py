@@ -13,8 +13,8 @@ from narrows.methods.registry import METHODS
 PINNED = json.loads(PINS.read_text())
 
 
-def test_the_pins_cover_every_released_method_and_the_labels_of_the_portable_ones():
-    assert len(PINNED.keys() & METHODS.keys()) == 25
+def test_the_pins_cover_every_method_and_the_labels_of_the_portable_ones():
+    assert PINNED.keys() >= METHODS.keys()
     for name in PINNED.keys() & METHODS.keys():
         # `coupled` is portable on a graph, as here, but not on the SVD of very short rows.
         assert ("labels" in PINNED[name]) == (METHODS[name].portable or name == "coupled")
