@@ -20,10 +20,12 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import permutation
 from narrows.kernels.elementary import exps, logs
 from narrows.matrix.blocked import Matrix, as_csr, in_memory, per_matrix
-from narrows.matrix.kinds import DIRECTED, MAIN, REDUCED
+from narrows.matrix.kinds import DIRECTED, GRAPH, MAIN, REDUCED
 from narrows.matrix.statistics import has_distribution_rows
 from narrows.metrics.prediction import Mask, predictor
+from narrows.model.graph import GraphSpec
 from narrows.model.keys import derive_seed
+from narrows.model.latent import latent_rank
 from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import Result
@@ -92,13 +94,23 @@ def row_gains(matrix: Matrix, labels: Labels, scored: Mask, halvings: list[Mask]
     return gains
 
 
-def _training_matrices(matrices: Mapping[str, Matrix], fold: int) -> dict[str, Matrix]:
+@per_matrix
+def _graph_of(matrix: Matrix, spec: GraphSpec) -> Matrix:
+    from narrows.neighbours.in_process import build_graph  # slow to import
+
+    return in_memory(build_graph(matrix, spec, 1), "similarities")
+
+
+def _training_matrices(method: Method[Any], problem: Problem[Any], fold: int) -> dict[str, Matrix]:
     """Return the matrices without a fold's rows.
 
     A reduction is computed again, since axes fitted to the held-out rows would find structure in
-    noise.
+    noise. So is a graph of the neighbours along such axes.
     """
-    rest = {name: without_fold(whole, fold) for name, whole in matrices.items()}
+    rest = {name: without_fold(whole, fold) for name, whole in problem.matrices.items()}
+    spec = method.inputs.graph(problem.params, problem.matrix.kind)
+    if spec and latent_rank(problem.matrix, spec.neighbours.dimensions):
+        rest[GRAPH] = _graph_of(rest[MAIN], spec)
     if REDUCED in rest:
         rank = min(rest[REDUCED].shape[1], max(2, rest[MAIN].shape[0] - 1))
         rest[REDUCED] = reduced(rest[MAIN], rank)
@@ -127,7 +139,7 @@ def held_out_scores(
         scored = out & ((np.diff(matrix.indptr) > 0) | (matrix.kind == "vectors"))
         scored &= np.cumsum(scored) <= MAX_SCORED_ROWS
         try:
-            rest = _training_matrices(problem.matrices, fold)
+            rest = _training_matrices(method, problem, fold)
         except InputError:  # Too few rows are left to be reduced.
             break
         refit = replace(problem, matrices=rest, seed=derive_seed(problem.seed, fold))

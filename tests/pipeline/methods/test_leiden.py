@@ -3,13 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from planted import network
+from planted import network, topics
 from problems import best, pose
+from scipy.stats import sem
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from narrows.errors import InputError
 from narrows.methods.baselines import leiden, superparamagnetic
+from narrows.selection.cross_validation import held_out_scores
 
 NOISE = np.random.default_rng(0).random((300, 2))
 
@@ -54,6 +56,12 @@ def test_the_smallest_components_are_pooled_if_there_are_more_than_k():
     X, truth = make_blobs([30, 80, 40], centers=50 * np.eye(3), random_state=0)
     labels = best("leiden", X, 2, 1, kind="vectors", params={"resolution": "auto"})[1]
     assert adjusted_rand_score(truth == 1, labels) == 1
+
+
+def test_held_out_rows_do_not_shape_the_graph_that_predicts_them():
+    problem = pose("leiden", topics(400, 300, boost=0)[0], 12, params={"resolution": "auto"})
+    gains = held_out_scores(leiden.METHOD, problem, [12])[12]
+    assert np.mean(gains) < 2 * sem(gains)
 
 
 def test_negative_ties_and_a_missing_igraph_are_explained(monkeypatch):
