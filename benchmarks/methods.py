@@ -33,7 +33,7 @@ def _cell(store: Path, *arguments: object) -> str:
     if used.code:
         return f"exit {used.code}"
     results = narrows.open_store(store)
-    level = results.levels().iloc[0]
+    level = results.levels().iloc[-1]
     seconds = results.runs["seconds"].median()
     shown = float(f"{seconds:.2g}")
     found = f" (k={level['k']})" * bool(level["k"] != arguments[2])

@@ -69,9 +69,8 @@ def assemble_graph(
     found = bands(listed, spec)
     outputs = HERE.run("Graph", (partial(keep, band) for band in found))
     graph = StagedRows.of("similarities", (rows, rows), outputs).matrix()
-    return save_square(store, "graphs", key, graph, spec_record(spec)), next(
-        filter(None, advice), None
-    )
+    artifact = save_square(store, "graphs", key, graph, spec_record(spec))
+    return artifact, next(filter(None, advice), None)
 
 
 def store_graph(
