@@ -26,10 +26,11 @@ demo: install
 
 # The files keep their order, which puts those that run whole commands first.
 test: install
-	$(PYTEST) --no-loadscope-reorder $(ARGS)
+	$(PYTEST) --no-loadscope-reorder -m "not slow" $(ARGS)
 
 test-slow: install
 	$(PYTEST) --no-loadscope-reorder tests/faults tests/end_to_end $(ARGS)
+	$(if $(ARGS),,$(PYTEST) -m slow)
 
 test-services: install
 	tests/install-services
@@ -47,7 +48,7 @@ test-model: $(UV)
 test-real-data: install
 	$(PYTEST) tests/real_data $(ARGS)
 
-# These run the quick tests in environments of their own, with other versions than those locked.
+# These run the quick tests, and those marked slow, in environments of their own, with other versions than those locked.
 test-lowest: VERSIONS := --resolution lowest-direct
 test-lowest: INTERPRETER := $(PYTHON)
 test-newest: INTERPRETER := $(NEWEST_PYTHON)

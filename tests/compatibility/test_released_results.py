@@ -21,6 +21,7 @@ def test_the_pins_cover_every_method_and_the_labels_of_the_portable_ones():
 
 
 @pytest.mark.parametrize("case", PINNED)
+@pytest.mark.slow
 def test_keys_and_labels_are_those_of_release_1(case, tmp_path):
     write_inputs(tmp_path)
     found = observe(tmp_path, case)

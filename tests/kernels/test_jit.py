@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+import pytest
 from driving import ROOT, call
 
 SUM = "import numpy; from narrows.kernels.elementary import sum_xlogx; sum_xlogx(numpy.ones(3))"
@@ -16,6 +17,7 @@ def install_kernels(folder):
     return folder / "narrows/kernels"
 
 
+@pytest.mark.slow
 def test_a_change_to_a_callee_in_another_file_compiles_again(tmp_path):
     kernels = install_kernels(tmp_path)
 

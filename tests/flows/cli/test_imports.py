@@ -22,6 +22,7 @@ def test_nothing_heavy_is_imported_unasked(statement, unwanted):
     assert not unwanted & set(loaded.split())
 
 
+@pytest.mark.slow
 def test_a_local_run_needs_no_name_that_windows_lacks(corpus, tmp_path):
     script = """if True:
         import mmap, signal, sys

@@ -54,6 +54,7 @@ def test_more_restarts_more_k_or_labels_repeat_no_run(narrows_cli, corpus, out):
     assert len(narrows_cli("status", out, "--json").json()["sweeps"]) == 2
 
 
+@pytest.mark.slow
 def test_a_changed_input_reuses_nothing_and_destroys_nothing(narrows_cli, corpus, out):
     narrows_cli("run", corpus, "-o", out, *SMALL).ok()
     old = open_store(out)
@@ -66,6 +67,7 @@ def test_a_changed_input_reuses_nothing_and_destroys_nothing(narrows_cli, corpus
 
 @pytest.mark.parametrize("part", ["zarr.json", "rows/c/0", "rows/zarr.json"])
 @pytest.mark.usefixtures("unpacked")
+@pytest.mark.slow
 def test_a_truncated_result_is_named_and_recomputed(narrows_cli, corpus, out, part):
     clean = narrows_cli("run", corpus, "-o", out, *SMALL).ok()
     victim = finished_runs(out)[0].parent / part

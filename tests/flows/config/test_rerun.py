@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from driving import write_matrix
 from planted import documents, topics, write_corpus
 
@@ -10,6 +11,7 @@ import narrows
 QUICK = ("--restarts", 2, "--recombine", 0)
 
 
+@pytest.mark.slow
 def test_rerun_gives_the_same_labels_even_if_the_file_has_changed(narrows_cli, tmp_path):
     given = write_matrix(tmp_path / "m", topics(boost=1)[0])
     flags = ("-k", "3,7", "--seed", 9, "--set", "sib.search=greedy", *QUICK)

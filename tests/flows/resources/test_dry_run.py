@@ -38,7 +38,10 @@ def test_a_plan_that_cannot_fit_is_refused_with_the_remedy(narrows_cli, clean, t
     ("flags", "need"),
     [
         ("-m linkage", "rows x rows"),
-        ("-m soft-kmeans --set soft-kmeans.covariance=diagonal", "rows x columns"),
+        (
+            "-m soft-kmeans --set soft-kmeans.covariance=diagonal --set soft-kmeans.dimensions=0",
+            "rows x columns",
+        ),
     ],
 )
 def test_dense_memory_is_refused_in_advance(narrows_cli, tmp_path, flags, need):

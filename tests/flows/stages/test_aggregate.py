@@ -12,6 +12,7 @@ import narrows
 
 
 @pytest.mark.parametrize("ks", ["3,9", "2..12"])
+@pytest.mark.slow
 def test_a_planted_nesting_is_recovered_exactly(narrows_cli, tmp_path, ks):
     X, truth, names = nested()
     flags = ("-o", tmp_path / "out", "-k", ks, "--restarts", 3)
@@ -31,6 +32,7 @@ def test_a_planted_nesting_is_recovered_exactly(narrows_cli, tmp_path, ks):
     assert all(links[n.node] == n.parent for n in tree.dropna(subset="parent").itertuples())
 
 
+@pytest.mark.slow
 def test_readers_take_the_recommended_k_and_the_table_has_every_score(
     narrows_cli, corpus, tmp_path
 ):

@@ -102,6 +102,7 @@ def test_bad_vectors(narrows_cli, tmp_path, change, message):
     ).refused(message)
 
 
+@pytest.mark.slow
 def test_embedding_resumes_and_is_not_repeated_for_other_words(narrows_cli, tmp_path, monkeypatch):
     seen, most = [], [2]
 

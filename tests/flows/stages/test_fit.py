@@ -17,6 +17,7 @@ def counts(tmp_path):
     return tmp_path / "counts.npz"
 
 
+@pytest.mark.slow
 def test_three_methods_side_by_side_with_the_labels_of_the_estimators(
     narrows_cli, counts, tmp_path
 ):
@@ -33,6 +34,7 @@ def test_three_methods_side_by_side_with_the_labels_of_the_estimators(
     np.testing.assert_array_equal(results.labels("pairwise", 5), hard.labels_)
 
 
+@pytest.mark.slow
 def test_an_annealing_run_adds_only_the_k_that_are_missing(narrows_cli, counts, tmp_path):
     def run(store, ks):
         return narrows_cli("run", counts, "-o", tmp_path / store, "-m", "em", "-k", ks).ok()

@@ -10,6 +10,7 @@ import narrows
 QUICK = "-k", "auto", "--restarts", 3, "--cluster", "none"
 
 
+@pytest.mark.slow
 def test_each_method_spends_its_restarts_at_the_peak(narrows_cli, tmp_path):
     (X, truth), store = topics(150, k=6), tmp_path / "out"
     save_npz(tmp_path / "m.npz", X)

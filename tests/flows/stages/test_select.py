@@ -25,6 +25,7 @@ def levels(narrows_cli, store, method="sib"):
 
 
 @pytest.mark.parametrize("recombine", [0, 8])
+@pytest.mark.slow
 def test_information_never_falls_as_k_rises_even_from_poor_restarts(
     narrows_cli, counts, tmp_path, recombine
 ):

@@ -50,6 +50,7 @@ def test_the_workspace_stays_consistent_on_random_problems(monkeypatch, seed):
     assert running._Run(space).finish().answer or space.coderack.steps == 1000
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_tally_of_the_function_on_any_workers(narrows_cli):
     found = letter_analogies("abc", "abd", "kji", runs=25, seed=3, cluster="none")
     command = "analogy", "letters", "ABC", "abd", "kji", "--runs", 25, "--seed", 3

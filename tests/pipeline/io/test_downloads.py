@@ -52,6 +52,7 @@ def web():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_download_is_limited_by_silence_and_not_by_its_length(web, monkeypatch):
     monkeypatch.setattr(downloads, "HTTP_SILENCE", 1)
     assert read(f"{web}/slow/t.txt").columns == WORDS
@@ -96,6 +97,7 @@ def test_zstd_with_a_long_window(tmp_path):
     assert read(tmp_path / "t.txt.zst").columns == WORDS
 
 
+@pytest.mark.slow
 def test_endless_blank_lines_are_refused(tmp_path):
     for name in "t.txt.gz", "t.csv.gz", "t.jsonl.gz", "m.mtx.gz":
         with refused("limit of 4,194,304 blank characters"):

@@ -50,6 +50,7 @@ def test_many_planted_themes_are_found_with_the_themes_above_them():
         assert adjusted_rand_score(truth // 10, top) > 0.99
 
 
+@pytest.mark.slow
 def test_it_finds_about_the_number_of_planted_clusters():
     """One restart may split a small cluster by chance, which a consensus mostly mends."""
     scores = []

@@ -20,6 +20,7 @@ def store(finished):
     return finished.store
 
 
+@pytest.mark.slow
 def test_singly_in_bulk_and_from_a_new_process_are_the_same(narrows_cli, store, tmp_path):
     rng, words = np.random.default_rng(0), " ".join(THEMES.values()).split()
     records = [{"text": " ".join(rng.choice(words, 5))} for _ in range(8)] + [{"text": "!"}]

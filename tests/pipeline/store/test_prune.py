@@ -25,6 +25,7 @@ def sweep(narrows_cli):
     return run
 
 
+@pytest.mark.slow
 def test_what_stays_is_what_the_other_sweep_would_have_made_alone(
     narrows_cli, sweep, corpus, tmp_path
 ):
