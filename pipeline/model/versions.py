@@ -20,9 +20,9 @@ VERSIONS = {
     "report": 3,  # report/
 }
 
-# These earlier versions of methods were slower, but not wrong. A sweep whose runs are all stored
-# under one of them is not fitted again. Remove a method's entry when its results are corrected.
-STILL_VALID = {"ib": 2, "id": 2, "dib": 2, "em": 2}
+# These earlier versions of methods searched otherwise, but were not wrong. A sweep whose runs are
+# all stored under one of them is not fitted again. Remove an entry if its results are corrected.
+STILL_VALID = {"ib": 2, "id": 2, "dib": 2, "em": 2, "aib": 1}
 
 
 def raised_versions(stages: Iterable[str]) -> dict[str, int]:

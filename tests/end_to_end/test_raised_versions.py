@@ -85,8 +85,8 @@ def test_a_raised_version(narrows_cli, format_1, sweep_again, monkeypatch, stage
     else:
         monkeypatch.setitem(VERSIONS, stage, VERSIONS[stage] + 1)
         expected = RECOMPUTED[stage]
-    if stage == "held_out":  # Only today's version of `ib` can be refitted, and it needs its runs.
-        expected = expected | of(["ib"], "runs")
+    if stage == "held_out":  # Only today's versions can be refitted, and they need their runs.
+        expected = expected | of(["ib", "aib"], "runs")
 
     check_intact(narrows_cli, format_1, sweep, labels)
     assert snapshot(format_1) == before
