@@ -140,8 +140,8 @@ class GraphOptions(Settings):
 
     def refuse_changes(self, method: str, but: str = "") -> None:
         """Raise an InputError if any graph setting was changed, for an input of similarities."""
-        for name in GraphOptions.model_fields:
-            if name != but and getattr(self, name) != type(self).model_fields[name].default:
+        for name in self.changed_among(GraphOptions.model_fields):
+            if name != but:
                 raise InputError(
                     f"{method}.{name} says how to compute similarities, but the input holds them "
                     "already. Leave it out."

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -30,6 +30,11 @@ def latent_rank(matrix: Matrix, most: int) -> int:
     return rank if rank > 1 else 0
 
 
+def latent_metrics(rank: int) -> dict[str, int]:
+    """Return what a result records of its reduction, which is nothing if it made none."""
+    return {DIMENSIONS: rank} if rank else {}
+
+
 class LatentParams(Settings):
     """The parameters of a method that works on the latent dimensions of wide counts.
 
@@ -47,15 +52,11 @@ class LatentParams(Settings):
         "columns; by default 100",
     )
 
-    def _changed(self, names: tuple[str, ...]) -> list[str]:
-        fields = type(self).model_fields
-        return [n for n in names if n in fields and getattr(self, n) != fields[n].default]
-
     @model_validator(mode="after")
     def _check_dimensions(self) -> Self:
         if self.dimensions == 1:
             raise ValueError("dimensions = 1 would put all rows at one point. Give 2 or more")
-        if self.dimensions and (changed := self._changed(_OTHER_ROWS)):
+        if self.dimensions and (changed := self.changed_among(_OTHER_ROWS)):
             raise ValueError(f"dimensions fixes how rows are weighted. Leave out {changed[0]}")
         return self
 
@@ -63,11 +64,7 @@ class LatentParams(Settings):
     def most_dimensions(self) -> int:
         if self.dimensions is not None:
             return self.dimensions
-        return 0 if self._changed(_OTHER_ROWS + self.about_columns) else DEFAULT_DIMENSIONS
-
-    def metrics(self, matrix: Matrix) -> dict[str, Any]:
-        """Return what a result records of the reduction."""
-        return {DIMENSIONS: rank} if (rank := self.rank(matrix)) else {}
+        return 0 if self.changed_among(_OTHER_ROWS + self.about_columns) else DEFAULT_DIMENSIONS
 
     def rank(self, matrix: Matrix) -> int:
         """Return the number of latent dimensions for a matrix, or 0 if it is not reduced."""

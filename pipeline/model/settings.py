@@ -1,6 +1,6 @@
 """The base of every group of typed settings, and readable errors for them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import NoneType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
@@ -32,6 +32,11 @@ class Settings(BaseModel):
         except ValidationError as error:
             problems = [cls._explain(problem, where) for problem in error.errors()]
             raise InputError("\n".join(problems)) from None
+
+    def changed_among(self, names: Iterable[str]) -> list[str]:
+        """Return those of `names` that are settings of this group and not at their defaults."""
+        fields = type(self).model_fields
+        return [n for n in names if n in fields and getattr(self, n) != fields[n].default]
 
     def keyed_values(self, group: type["Settings"] | None = None) -> dict[str, Any]:
         """Return the values that go into a key, optionally only those of one base class.

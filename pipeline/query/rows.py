@@ -27,21 +27,21 @@ def _as_float64(values: Float32Array) -> Floats:
 def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
     columns = _labelled(reader, method, k)
-    values = _confidences(reader, method, k, columns["cluster"])
+    values = confidences(reader, method, k, columns["cluster"])
     return columns | {"confidence": _as_float64(values)}
 
 
-def confidences(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
-    """Return that share for each row. It is NaN for those that an edit moved or an update added."""
-    if not reader.shows_revision(k):
-        return reader.confidence(method, k)
-    return _confidences(reader, method, k, ThemeRows(reader).themes)
-
-
-def _confidences(
-    reader: SweepReader, method: str | None, k: int | None, now: Labels
+def confidences(
+    reader: SweepReader, method: str | None, k: int | None, now: Labels | None = None
 ) -> Float32Array:
+    """Return that share for each row. It is NaN for those that an edit moved or an update added.
+
+    `now` holds the rows' present themes, if the caller has read them already.
+    """
     values = reader.confidence(method, k)
+    if not reader.shows_revision(k):
+        return values
+    now = ThemeRows(reader).themes if now is None else now
     is_kept = now[: len(values)] == reader.labels(method, k)
     return np.pad(
         np.where(is_kept, values, np.nan), (0, len(now) - len(values)), constant_values=np.nan

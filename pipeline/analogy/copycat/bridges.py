@@ -187,7 +187,7 @@ def seek_counterpart(space: Workspace) -> None:
     """Look in the target for what plays the part of an important thing."""
     things, chance = space.initial.things, space.temperature
     source = chance.prefer(things, [own.importance for own in things])
-    if marks := [own for own in space.relevant(source).values() if source.is_distinguished_by(own)]:
+    if marks := space.marks(source):
         mark = chance.pick(marks, [DEPTH[own] for own in marks])
         mark = slippages(space).get(mark, mark)
         if found := [own for own in space.target.things if mark in space.relevant(own).values()]:

@@ -90,9 +90,7 @@ class Rule(Structure):
 def seek_rule(space: Workspace) -> None:
     """Describe the change, with a bias toward deep concepts."""
     changed, prefer = space.changed, space.temperature.prefer
-    if marks := [
-        own for own in space.relevant(changed).values() if changed.is_distinguished_by(own)
-    ]:
+    if marks := space.marks(changed):
         step = RELATION.get((changed.descriptions["letter category"], space.replacement))
         changes = [space.replacement, *filter(None, [step])]
         terms = [prefer(own, [DEPTH[name] for name in own]) for own in (marks, changes)]

@@ -157,6 +157,10 @@ class Workspace:
         """Return those of a thing's descriptions whose category is in mind."""
         return {c: own for c, own in thing.descriptions.items() if self.slipnet.is_active(c)}
 
+    def marks(self, thing: Thing) -> list[str]:
+        """Return those of a thing's relevant descriptors that single it out in its string."""
+        return [own for own in self.relevant(thing).values() if thing.is_distinguished_by(own)]
+
     def _importance(self, thing: Thing) -> float:
         own = sum(self.slipnet.activation[name] for name in self.relevant(thing).values())
         return own * (2 / 3 if thing.parent else 1) * (2 if thing is self.changed else 1)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from threading import Lock
 from typing import Annotated, Any, Literal
@@ -13,11 +14,11 @@ from scipy.sparse import triu
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Ints
-from narrows.matrix.kinds import GRAPH, Kind
-from narrows.matrix.square import keep_entries
+from narrows.matrix.kinds import Kind
 from narrows.methods.baselines.space import labels_of
+from narrows.methods.shared.edges import positive_edges, refuse_negatives
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
-from narrows.model.latent import LATENT_METRICS, LatentGraphParams
+from narrows.model.latent import LATENT_METRICS, LatentGraphParams, latent_metrics
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
@@ -54,11 +55,6 @@ def graph(params: Params, kind: Kind) -> GraphSpec | None:
         params.refuse_changes("leiden")
         return None
     return params.graph(kind)
-
-
-def check(problem: Problem[Params]) -> None:
-    if problem.matrix.kind == "similarities" and problem.matrix.is_signed:
-        raise InputError("leiden needs similarities of 0 or more. Shift or clip the negatives.")
 
 
 @contextmanager
@@ -106,10 +102,7 @@ def fit(problem: Problem[Params]) -> Result:
     """Maximise the modularity of the weighted graph. A row with no neighbour gets no cluster."""
     import igraph
 
-    params, edges = problem.params, problem.matrices.get(GRAPH, problem.matrix).whole()
-    edges = keep_entries(edges, edges.data > 0)
-    if not edges.nnz:
-        raise InputError("No row is similar to any other. Check the input, or the threshold.")
+    params, edges = problem.params, positive_edges(problem)
     linked = np.diff(edges.indptr) > 0
     pairs = triu(edges[linked][:, linked], format="coo")
     weights = {"weight": pairs.data.tolist()}
@@ -121,7 +114,7 @@ def fit(problem: Problem[Params]) -> Result:
     else:
         found, resolution = _communities(network, params.resolution, problem), params.resolution
         objective = network.modularity(found.tolist(), "weight", resolution)
-    metrics = {"resolution": resolution} | params.metrics(problem.matrix)
+    metrics = {"resolution": resolution} | latent_metrics(params.rank(problem.matrix))
     return Result(objective, {ROWS: Partition(labels_of(linked, found))}, metrics)
 
 
@@ -133,7 +126,11 @@ METHOD = Method(
     params=Params,
     objective=Objective("modularity", "", maximise=True),
     fit=fit,
-    inputs=Inputs(("counts", "vectors", "similarities"), graph=graph, check=check),
+    inputs=Inputs(
+        ("counts", "vectors", "similarities"),
+        graph=graph,
+        check=partial(refuse_negatives, method="leiden"),
+    ),
     cost=Costs(10, MemoryUse(row=4000, row_cluster=0, column_cluster=0)),
     outputs=Outputs(
         if_dominant=("a higher resolution", "a lower top"),

@@ -16,7 +16,7 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.matrix.statistics import column_sums, is_dense
-from narrows.model.latent import DIMENSIONS, LatentParams, latent_dimensions
+from narrows.model.latent import DIMENSIONS, LatentParams, latent_dimensions, latent_metrics
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
 from narrows.model.settings import Settings
@@ -67,7 +67,7 @@ class Space:
             matrix = matrix.view("as vectors", kind="vectors")
             new = new and new.view("as vectors", kind="vectors")
         rank = latent_dimensions(problem.params, matrix, problem.matrices)
-        self.metrics = {DIMENSIONS: rank} if rank else {}
+        self.metrics = latent_metrics(rank)
         if rank:
             scores = latent_points(matrix, rank)
             points = latent_points(matrix, rank, new).whole()

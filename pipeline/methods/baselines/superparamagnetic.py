@@ -14,15 +14,15 @@ from pydantic import Field
 from scipy.sparse import coo_array, csr_array, safely_cast_index_arrays, triu
 from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
 
-from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.classical import swendsen_wang
 from narrows.kernels.elementary import exps, logs
-from narrows.matrix.kinds import GRAPH, Kind
+from narrows.matrix.kinds import Kind
 from narrows.matrix.square import keep_entries, with_data
+from narrows.methods.shared.edges import positive_edges
 from narrows.model.graph import GraphOptions, GraphSpec, MeasureName
 from narrows.model.keys import derive_seed
-from narrows.model.latent import LATENT_METRICS, LatentGraphParams
+from narrows.model.latent import LATENT_METRICS, LatentGraphParams, latent_metrics
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Metric, Objective, Outputs
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
@@ -71,10 +71,7 @@ def _network(problem: Problem[Params]) -> csr_array:
     The result is upper triangular. An edge's value is its length, which is -ln(similarity) once
     the similarities are scaled to at most 1.
     """
-    lists = problem.matrices.get(GRAPH, problem.matrix).whole()
-    lists = keep_entries(lists, lists.data > 0)
-    if not lists.nnz:
-        raise InputError("No row is similar to any other. Check the input, or the threshold.")
+    lists = positive_edges(problem)
     lengths = with_data(lists, np.maximum(-logs(lists.data / max(1.0, lists.data.max())), 1e-9))
     # SciPy 1.15 takes only 32-bit indices here.
     lengths.indices, lengths.indptr = safely_cast_index_arrays(lengths)
@@ -170,7 +167,7 @@ def fit(problem: Problem[Params]) -> Result:
         scores = _persistence(cores)
     best = int(np.argmax(scores))
     rows_partition = Partition(_completed(network, cores[best]))
-    metrics = {"temperature": temperatures[best]} | params.metrics(problem.matrix)
+    metrics = {"temperature": temperatures[best]} | latent_metrics(params.rank(problem.matrix))
     return Result(float(scores[best]), {ROWS: rows_partition}, metrics, {"temperatures": sweep})
 
 

@@ -23,6 +23,7 @@ from narrows.matrix.blocked import Matrix, repeat_per_nonzero, row_sums
 from narrows.matrix.classes import classes_of, one_hot
 from narrows.matrix.kinds import GRAPH, GROUP, Kind
 from narrows.methods.pairwise.pairs import divided_by_degrees, times
+from narrows.methods.shared.edges import refuse_negatives
 from narrows.methods.shared.groups import check_groups
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.graph import GraphOptions, GraphSpec, Weighting
@@ -100,8 +101,7 @@ def graph(params: Params, kind: Kind) -> GraphSpec | None:
 def check(problem: Problem[Params]) -> None:
     """Raise InputError unless there are two groups of k rows or more and no negative similarity."""
     check_groups(problem, most=2)
-    if problem.matrix.kind == "similarities" and problem.matrix.is_signed:
-        raise InputError("coupled needs similarities of 0 or more. Shift or clip the negatives.")
+    refuse_negatives(problem, "coupled")
     _check_sizes(problem, classes_of(problem.matrices[GROUP]), "rows")
 
 
