@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
@@ -100,7 +99,7 @@ def render_report(reader: SweepReader, options: TrendOptions | None = None) -> b
     samples = _samples(
         reader, typical + [own["row"] for own in (themes["worst"] if themes else ())]
     )
-    scripts = [get_plotlyjs(), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
+    scripts = ["\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
     environment = Environment(
         loader=FunctionLoader(_asset),
         autoescape=True,

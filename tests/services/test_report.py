@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from driving import write_matrix
 from hostile import HOSTILE, hostile_report
-from planted import write_corpus
+from planted import nested, write_corpus
 from playwright.sync_api import expect, sync_playwright
 from released import quietly
 from tickets import month, tickets
@@ -84,6 +85,30 @@ def test_every_plot_is_drawn_offline_and_text_stays_text(browse, narrows_cli, tm
     assert "behind" in page.locator("#glossary").inner_text()
 
 
+def test_a_chart_has_axes_and_its_points_give_their_values(browse, swept):
+    page = browse(swept)
+    levels = page.evaluate("report.methods[0].levels")
+    chart = page.locator(".plot.objective .chart")
+    assert {"k, the number of themes", "objective", "100"} <= {
+        *chart.locator("text").all_text_contents()
+    }
+    assert chart.locator("circle title").all_text_contents() == [
+        f"({level['k']}, {level['objective']:.6g})" for level in levels
+    ]
+    assert "NaN" not in page.locator(".plots").first.inner_html()
+
+
+def test_the_heat_map_has_a_titled_cell_for_each_pair(browse, narrows_cli, tmp_path):
+    X, _, names = nested(2, 2)
+    given = write_matrix(tmp_path / "m", X, [f"<b>{name}{HOSTILE}" for name in names])
+    flags = ("-m", "two-way", "-k", 4, "--restarts", 2)
+    narrows_cli("run", *given, "-o", tmp_path / "out", *flags).ok()
+    page = browse(next(tmp_path.glob("out/reports/*/report.html")))
+    titles = page.locator(".blocks rect title").all_text_contents()
+    assert len(titles) == np.size(page.evaluate("report.methods[0].blocks.count"))
+    assert all("<b>" in title and title.endswith(" expected") for title in titles)
+
+
 def test_it_opens_with_the_themes_in_plain_words_and_leaves_nothing_unsaid(browse, swept):
     page = browse(swept)
     assert page.locator(".tree").bounding_box()["y"] < 400
@@ -135,13 +160,13 @@ def test_one_selection_has_one_name_and_one_set_of_numbers_and_is_in_the_address
     assert page.locator(".tree [aria-current]").count() == 0
 
 
-def test_on_a_phone_details_are_in_view_names_wrap_and_plots_do_not_zoom(browse, named):
+def test_on_a_phone_details_are_in_view_names_wrap_and_plots_fit(browse, named):
     page = browse(named, **PHONE)
     page.locator(".tree [data-theme='0']").tap()
     expect(page.locator(".detail h3")).to_be_in_viewport()
     assert page.locator(".detail h3").inner_text() == f"={HOSTILE}"
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.evaluate("all('.js-plotly-plot').every((p) => p.layout.dragmode === false)")
+    assert page.evaluate("all('.chart').every((chart) => chart.clientWidth <= 390)")
     page.locator(".detail .close").tap()
     expect(page.locator(".detail")).to_be_hidden()
 
@@ -164,7 +189,7 @@ def test_the_keyboard_paper_and_no_scripts(browse, swept, named):
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 700, "height": 1000})  # A4, within its margins
     assert page.evaluate(
-        "all('.map, .flow, .main-svg').every((s) => s.getBoundingClientRect().right <= 700)"
+        "all('.map, .flow, .chart').every((s) => s.getBoundingClientRect().right <= 700)"
     )
     expect(page.locator(".tree a").nth(1)).to_be_visible()
 
@@ -181,8 +206,7 @@ def test_downloads_are_named_and_titled(browse, swept, named):
     page = browse(swept)
     name, picture = saved(page, page.locator("[data-save=flow]"))
     assert (name, "k grows: tickets.jsonl</text>" in picture) == ("tickets-flow.svg", True)
-    page.locator(".plot.held-out").hover()
-    name, picture = saved(page, page.locator(".plot.held-out .modebar-btn"))
+    name, picture = saved(page, page.locator(".plot.held-out button"))
     assert (name, "Held-out score" in picture) == ("tickets-held-out-score.svg", True)
     page = browse(named)
     name, table = saved(page, page.locator("[data-save=themes]"))

@@ -1,9 +1,8 @@
-// The charts of the diagnostics. Plotly reads tags in its labels, so users' text goes through `plain`.
+// The charts of the diagnostics, as plain SVG. Their styles are attributes, so a saved chart keeps them.
 
 const COLOURS = [
   "#17639b", "#d9822b", "#3d9970", "#8e6bbf", "#c0504d", "#6b7785", "#2bb3c0", "#b5a400", "#e377c2", "#8c564b",
 ];
-const FONT = { family: "system-ui, sans-serif", size: 12, color: "#1c2430" };
 const AGREEMENTS = {
   agreement: "between restarts (ARI)",
   ami: "AMI with labels",
@@ -11,114 +10,227 @@ const AGREEMENTS = {
   accuracy: "accuracy",
   group_ami: "AMI with groups",
 };
+const FONT_SIZE = 12;
+const FONT_FAMILY = "system-ui, sans-serif";
+const LINE_HEIGHT = 16;
+const CHART_HEIGHT = 270;
+const MOST_DOUBLINGS = 4; // The heat map's colours stop at 16 times the expected count, and at 1/16.
 
-const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = `${FONT_SIZE}px ${FONT_FAMILY}`;
+const widest = (texts) => Math.max(...texts.map((text) => ruler.measureText(text).width));
 
-// Nothing zooms, so a swipe scrolls the page. The view box lets a plot shrink to fit on paper.
-function draw(box, traces, layout, title, method) {
-  const fixed = { xaxis: { ...layout.xaxis, fixedrange: true }, yaxis: { ...layout.yaxis, fixedrange: true } };
-  const heading = { text: plain(title), x: 0.01, y: 1, yref: "container", yanchor: "top", pad: { t: 6 }, font: { size: 13 } };
-  const filename = fileName(method, title.toLowerCase().replace(/\W+/g, "-"));
-  const config = {
-    responsive: true, displaylogo: false, modeBarButtons: [["toImage"]], toImageButtonOptions: { format: "svg", filename },
-  };
-  const scale = () => all(".main-svg", box).forEach((picture) =>
-    picture.setAttribute("viewBox", `0 0 ${picture.getAttribute("width")} ${picture.getAttribute("height")}`));
-  Plotly.newPlot(box, traces, { ...layout, ...fixed, title: heading, dragmode: false }, config).then(() => {
-    scale();
-    box.on("plotly_afterplot", scale);
-  });
+function numeral(value, digits) {
+  const isTiny = value !== 0 && Math.abs(value) < 1e-5;
+  return value.toLocaleString("en", { maximumSignificantDigits: digits, notation: isTiny ? "scientific" : "standard" });
+}
+
+const caption = (words, x, y, anchor) =>
+  shape("text", { x, y, "text-anchor": anchor, "dominant-baseline": "central" }, words);
+
+function uprightCaption(words, x, y, anchor) {
+  const text = caption(words, x, y, anchor);
+  text.setAttribute("transform", `rotate(-90 ${x} ${y})`);
+  return text;
+}
+
+// The view box lets a chart shrink to fit on paper.
+function showChart(box, parts, { width, height, title, method }) {
+  const picture = shape("svg", {
+    class: "chart", width, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title,
+    "font-family": FONT_FAMILY, "font-size": FONT_SIZE, fill: "#1c2430",
+  }, ...parts);
+  const button = element("button", "", "Save as SVG");
+  const name = fileName(method, title.toLowerCase().replace(/\W+/g, "-"));
+  button.addEventListener("click", () => savePicture(name, picture));
+  box.replaceChildren(element("div", "tools", element("span", "note", title), button), element("div", "scroll", picture));
+}
+
+// White is as expected, red is more and blue is less.
+function heatColour(doublings) {
+  const strongest = doublings > 0 ? [178, 24, 43] : [91, 141, 184];
+  const strength = Math.min(1, Math.abs(doublings) / MOST_DOUBLINGS);
+  return `rgb(${strongest.map((channel) => Math.round(255 + strength * (channel - 255)))})`;
+}
+
+function heatLegend() {
+  return ["1/16", "1/4", "1", "4", "16 times"].flatMap((ratio, i) => [
+    shape("rect", { x: 52 * i + 1, y: 2, width: 12, height: 12, fill: heatColour(2 * i - MOST_DOUBLINGS), stroke: "#c9d0d8" }),
+    caption(ratio, 52 * i + 17, 8, "start"),
+  ]);
 }
 
 function drawBlocks(box, method) {
   const { count, expected, names, numbers } = method.blocks;
   const { items, levels } = method.outline;
-  const clusters = levels[method.shown].slice(0, count.length).map((id) => plain(items[id].name.slice(0, 32)));
-  const brief = (terms, most) => plain(terms.split(", ").slice(0, most).join(", ").slice(0, 32));
-  const ticks = (ticktext) => ({
-    tickvals: ticktext.map((_, i) => i), ticktext, automargin: true, ticks: "", showgrid: false, zeroline: false,
+  const rowNames = levels[method.shown].slice(0, count.length).map((id) => items[id].name.slice(0, 32));
+  const termsShown = names.length > 30 ? 1 : 2;
+  const columnNames = names.map((name) => name.split(", ").slice(0, termsShown).join(", ").slice(0, 32));
+  const left = widest(rowNames) + 8;
+  const top = 24;
+  const cellHeight = 20;
+  const cellWidth = Math.max(FONT_SIZE, (box.clientWidth - left) / names.length); // Many columns scroll.
+  const bottom = top + cellHeight * count.length;
+  const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+  function cell(row, column) {
+    const observed = count[row][column];
+    const byChance = expected[row][column];
+    const pair = `${rowNames[row]} with ${names[column]} (no. ${numbers[column]})`;
+    return shape("rect", {
+      x: left + cellWidth * column, y: top + cellHeight * row, width: cellWidth - 1, height: cellHeight - 1,
+      fill: heatColour(Math.log2((observed + 1) / (byChance + 1))),
+    }, shape("title", {}, `${pair}\n${wholeNumbers.format(observed)}, against ${wholeNumbers.format(byChance)} expected`));
+  }
+
+  const cellRows = rowNames.map((name, row) => shape("g", { class: "trace" },
+    caption(name, left - 6, top + cellHeight * (row + 0.5), "end"),
+    ...names.map((_, column) => cell(row, column))));
+  const columnCaptions = columnNames.map((name, column) =>
+    uprightCaption(name, left + cellWidth * (column + 0.5), bottom + 6, "end"));
+  box.classList.toggle("many", cellWidth === FONT_SIZE);
+  showChart(box, [...heatLegend(), ...cellRows, ...columnCaptions], {
+    width: left + cellWidth * names.length,
+    height: bottom + widest(columnNames) + 10,
+    title: "Observed against expected",
+    method,
   });
-  const amount = (value) => Math.round(value).toLocaleString("en");
-  draw(box, [{
-    type: "heatmap",
-    z: count.map((row, c) => row.map((n, d) => Math.log2((n + 1) / (expected[c][d] + 1)))),
-    text: count.map((row, c) => row.map((n, d) =>
-      `${clusters[c]} with ${plain(names[d])} (no. ${numbers[d]})<br>${amount(n)}, against ${amount(expected[c][d])} expected`)),
-    hovertemplate: "%{text}<extra></extra>",
-    zmin: -4, zmax: 4, xgap: 1, ygap: 1,
-    colorscale: [[0, "#5b8db8"], [0.5, "#ffffff"], [1, "#b2182b"]],
-    colorbar: { thickness: 10, tickvals: [-4, -2, 0, 2, 4], ticktext: ["1/16", "1/4", "1", "4", "16 times"] },
-  }], {
-    height: 190 + 20 * Math.max(6, clusters.length),
-    font: { ...FONT, size: names.length > 60 ? 10 : 12 },
-    margin: { l: 10, r: 10, t: 30, b: 10 },
-    xaxis: ticks(names.map((name) => brief(name, names.length > 30 ? 1 : 2))),
-    yaxis: { ...ticks(clusters), autorange: "reversed" },
-  }, "Observed against expected", method);
 }
 
-function drawChart(box, traces, xaxis, yTitle, method, marked) {
-  if (!box) return;
-  const axis = { gridcolor: "#edf0f3", zerolinecolor: "#c9d0d8", automargin: true };
-  const mark = { type: "line", x0: marked, x1: marked, yref: "paper", y0: 0, y1: 1 };
-  draw(box, traces, {
-    font: FONT,
-    margin: { l: 50, r: 10, t: 52, b: 36 },
-    xaxis: { ...axis, ...xaxis },
-    yaxis: { ...axis, title: { text: yTitle } },
-    colorway: COLOURS,
-    showlegend: traces.some((trace) => trace.name),
-    legend: { orientation: "h", y: 1, yanchor: "bottom" },
-    shapes: marked ? [{ ...mark, line: { dash: "dot", width: 1, color: "#5b6675" } }] : [],
-  }, box.closest("figure").querySelector("b")?.textContent.replace(/\.$/, "") ?? `Methods: ${yTitle}`, method);
+// Return the range that an axis needs for some values, and ticks at multiples of 1, 2 or 5.
+function axisFor(values, smallestStep = 0) {
+  const least = values.reduce((a, b) => Math.min(a, b));
+  const most = values.reduce((a, b) => Math.max(a, b));
+  const isFlat = most - least <= 1e-9 * Math.abs(most); // Rounding errors are not worth an axis.
+  const margin = isFlat ? Math.abs(most) / 10 || 1 : (most - least) / 16;
+  const low = least - margin;
+  const high = most + margin;
+  const roughStep = Math.max(smallestStep, (high - low) / 7);
+  const power = 10 ** Math.floor(Math.log10(roughStep));
+  const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= roughStep);
+  const first = Math.ceil(low / step);
+  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+  return { low, high, ticks };
 }
+
+// Return the names of the traces, in as many lines as they need, and the height of those.
+function drawLegend(traces, width) {
+  const parts = [];
+  let x = 0;
+  let y = LINE_HEIGHT / 2;
+  for (const { name, colour } of traces.filter((trace) => trace.name)) {
+    const entryWidth = 30 + widest([name]);
+    if (x > 0 && x + entryWidth > width) {
+      x = 0;
+      y += LINE_HEIGHT;
+    }
+    parts.push(shape("path", { d: `M${x} ${y}h14`, stroke: colour, "stroke-width": 3 }), caption(name, x + 18, y, "start"));
+    x += entryWidth;
+  }
+  return { parts, height: parts.length ? y + LINE_HEIGHT : LINE_HEIGHT / 2 };
+}
+
+// `across` and `up` turn a point's x and y into its place in the picture.
+function drawTrace({ name, colour, points, isScatter }, across, up) {
+  const corners = points.map(({ x, y }) => `${across(x)},${up(y)}`);
+  const line = shape("polyline", { points: corners.join(" "), fill: "none", stroke: colour, "stroke-width": 2 });
+  const errorBars = points.filter(({ error }) => error).map(({ x, y, error }) =>
+    shape("path", { d: `M${across(x) - 2} ${up(y - error)}h4h-2V${up(y + error)}h-2h4`, fill: "none", stroke: colour }));
+  const marks = points.map(({ x, y, error, note }) => {
+    const value = numeral(y, 6) + (error ? ` ± ${numeral(error, 2)}` : "");
+    const title = [name, `(${numeral(x, 6)}, ${value})`, note].filter(Boolean).join("\n");
+    // The unseen stroke makes a mark easier to point at.
+    return shape("circle", {
+      cx: across(x), cy: up(y), r: 3, fill: colour, "fill-opacity": isScatter ? 0.45 : 1,
+      stroke: "#000", "stroke-opacity": 0, "stroke-width": 10,
+    }, shape("title", {}, title));
+  });
+  return shape("g", { class: "trace" }, ...(isScatter ? [] : [line]), ...errorBars, ...marks);
+}
+
+// A trace has `points`, each with x, y and perhaps an `error` and a `note`. It may have a `name` and a `colour`.
+function drawChart(box, givenTraces, { xTitle, yTitle, isByK, marked, method }) {
+  if (!box) return;
+  const traces = givenTraces.map((trace, i) => ({
+    colour: COLOURS[i % COLOURS.length], ...trace, points: trace.points.filter(({ y }) => Number.isFinite(y)),
+  }));
+  const points = traces.flatMap((trace) => trace.points);
+  if (!points.length) {
+    box.closest("figure").hidden = true;
+    return;
+  }
+  const xs = [...new Set(points.map(({ x }) => x))];
+  const xAxis = axisFor(marked ? [...xs, marked] : xs, isByK ? 1 : 0);
+  const yAxis = axisFor(points.flatMap(({ y, error }) => [y - (error ?? 0), y + (error ?? 0)]));
+  const tickText = (tick) => numeral(tick || 0, 12); // -0 would keep its sign.
+
+  const width = Math.max(300, box.clientWidth);
+  const legend = drawLegend(traces, width);
+  const left = LINE_HEIGHT + widest(yAxis.ticks.map(tickText)) + 12;
+  const right = width - 10;
+  const top = legend.height;
+  const bottom = CHART_HEIGHT - 2.5 * LINE_HEIGHT;
+  const across = (x) => left + ((right - left) * (x - xAxis.low)) / (xAxis.high - xAxis.low);
+  const up = (y) => bottom - ((bottom - top) * (y - yAxis.low)) / (yAxis.high - yAxis.low);
+
+  const areApart = (a, b) => a === b || Math.abs(across(a) - across(b)) > widest([tickText(a)]) + 4;
+  const hasTickAtEachK = isByK && xs.length <= 12 && xs.every((a) => xs.every((b) => areApart(a, b)));
+  const gridLine = (d, tick) => shape("path", { d, stroke: tick === 0 ? "#c9d0d8" : "#edf0f3" });
+  const parts = [
+    ...legend.parts,
+    ...(hasTickAtEachK ? xs : xAxis.ticks).flatMap((tick) => [
+      gridLine(`M${across(tick)} ${top}V${bottom}`, tick), caption(tickText(tick), across(tick), bottom + 10, "middle"),
+    ]),
+    ...yAxis.ticks.flatMap((tick) => [
+      gridLine(`M${left} ${up(tick)}H${right}`, tick), caption(tickText(tick), left - 5, up(tick), "end"),
+    ]),
+    caption(xTitle, (left + right) / 2, CHART_HEIGHT - 10, "middle"),
+    uprightCaption(yTitle, LINE_HEIGHT / 2, (top + bottom) / 2, "middle"),
+  ];
+  if (marked) parts.push(shape("path", { d: `M${across(marked)} ${top}V${bottom}`, stroke: "#5b6675", "stroke-dasharray": "2 3" }));
+  parts.push(...traces.map((trace) => drawTrace(trace, across, up)));
+  const title = box.closest("figure").querySelector("b")?.textContent.replace(/\.$/, "") ?? `Methods: ${yTitle}`;
+  showChart(box, parts, { width, height: CHART_HEIGHT, title, method });
+}
+
+const pointsOf = (method, score) => method.levels
+  .filter((level) => Number.isFinite(level[score]))
+  .map((level) => ({ x: level.k, y: level[score], error: level[`${score}_error`] }));
 
 function drawComparison(section, methods) {
   const shared = methods.filter((method) => !method.has_own_score);
   const scores = [["held_out", `held-out, ${shared[0]?.unit}`, shared], ["ami", AGREEMENTS.ami, methods]];
-  for (const [score, title, able] of scores) {
+  const charts = [];
+  for (const [score, yTitle, able] of scores) {
     const box = section.querySelector(`.plot.${score}`);
-    const traces = able.map((method) => {
-      const levels = method.levels.filter((level) => Number.isFinite(level[score]));
-      const line = { color: COLOURS[methods.indexOf(method) % COLOURS.length] };
-      return { name: method.name, x: levels.map(({ k }) => k), y: levels.map((level) => level[score]), line };
-    }).filter((trace) => trace.x.length);
-    if (traces.filter((trace) => trace.x.length > 1).length < 2) box.parentElement.hidden = true;
-    else drawChart(box, traces, { title: { text: "k" } }, title);
+    const traces = able.map((method) => ({
+      name: method.name, colour: COLOURS[methods.indexOf(method) % COLOURS.length], points: pointsOf(method, score),
+    })).filter((trace) => trace.points.length);
+    if (traces.filter((trace) => trace.points.length > 1).length < 2) box.parentElement.hidden = true;
+    else charts.push({ box, traces, yTitle });
   }
+  // A box has its final width only once its empty neighbour is hidden.
+  for (const { box, traces, yTitle } of charts) drawChart(box, traces, { xTitle: "k", yTitle, isByK: true });
 }
 
 function drawCharts(article, method) {
-  const column = (name) => method.levels.map((level) => level[name]);
-  const ks = column("k");
-  const line = (y, more) => ({ x: ks, y, mode: "lines+markers", marker: { size: 5 }, ...more });
-  const byK = { title: { text: "k, the number of themes" }, ...(ks.length <= 12 && { tickvals: ks }) };
-  const chart = (name, traces, yTitle) =>
-    drawChart(article.querySelector(`.plot.${name}`), traces, byK, yTitle, method, method.recommended);
+  const byK = { xTitle: "k, the number of themes", isByK: true, marked: method.recommended, method };
+  const chart = (name, traces, yTitle) => drawChart(article.querySelector(`.plot.${name}`), traces, { ...byK, yTitle });
 
-  const error_y = { array: column("held_out_error"), thickness: 1, width: 2 };
-  chart("held-out", [line(column("held_out"), { error_y })], method.unit);
-  chart("evidence", [line(column("evidence"))], "bits");
-  chart("objective", [line(column("objective"))], "objective");
+  const agreements = Object.entries(AGREEMENTS)
+    .map(([score, name]) => ({ name, points: pointsOf(method, score) }))
+    .filter((trace) => trace.points.length);
+  chart("agreement", agreements, "agreement");
+  chart("held-out", [{ points: pointsOf(method, "held_out") }], method.unit);
+  chart("evidence", [{ points: pointsOf(method, "evidence") }], "bits");
+  chart("objective", [{ points: pointsOf(method, "objective") }], "objective");
 
-  const restarts = method.levels.flatMap(({ k, objective }) =>
-    method.restarts[k].map((reached) => [k, Math.abs(objective - reached)]));
-  chart("spread", [{
-    x: restarts.map(([k]) => k), y: restarts.map(([, short]) => short),
-    mode: "markers", marker: { size: 6, opacity: 0.45 },
-  }], "shortfall");
-
-  const agreements = Object.keys(method.levels[0])
-    .filter((name) => name in AGREEMENTS && column(name).some((value) => value !== null))
-    .map((name) => line(column(name), { name: AGREEMENTS[name] }));
-  if (agreements.length) chart("agreement", agreements, "agreement");
-  else article.querySelector(".plot.agreement").closest("figure").hidden = true;
+  const shortfalls = method.levels.flatMap(({ k, objective }) =>
+    method.restarts[k].map((reached) => ({ x: k, y: Math.abs(objective - reached) })));
+  chart("spread", [{ points: shortfalls, isScatter: true }], "shortfall");
 
   if (!method.curve) return;
-  drawChart(article.querySelector(".plot.curve"), [{
-    x: method.curve.map((point) => point.itx),
-    y: method.curve.map((point) => point.ity),
-    text: method.curve.map((point) => `beta ${point.beta.toPrecision(3)}, ${point.clusters} clusters`),
-    mode: "lines+markers", marker: { size: 4 },
-  }], { title: { text: "I(T;X), bits" } }, "I(T;Y), bits", method);
+  const points = method.curve.map(({ itx, ity, beta, clusters }) =>
+    ({ x: itx, y: ity, note: `beta ${beta.toPrecision(3)}, ${clusters} clusters` }));
+  drawChart(article.querySelector(".plot.curve"), [{ points }], { xTitle: "I(T;X), bits", yTitle: "I(T;Y), bits", method });
 }

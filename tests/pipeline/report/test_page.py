@@ -12,7 +12,7 @@ def report(narrows_cli, tmp_path):
 
 def test_a_run_ends_with_one_file_that_report_writes_again(narrows_cli, report, tmp_path):
     page, file = report.read_text(encoding="utf-8"), tmp_path / "copy.html"
-    assert (page.count("</script>"), "<img src=x" in page, "<b>m" in page) == (3, False, False)
+    assert (page.count("</script>"), "<img src=x" in page, "<b>m" in page) == (2, False, False)
     narrows_cli("report", tmp_path / "out", "-o", file).ok()
     assert file.read_bytes() == report.read_bytes()
     file.write_text("mine")
