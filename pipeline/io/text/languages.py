@@ -1,7 +1,9 @@
 """What differs between languages: the function words, the stems, and where a word ends."""
 
+import tomllib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from importlib.resources import files
 
 import regex
 
@@ -31,16 +33,10 @@ class Language:
         return self.name not in _UNSPACED
 
     def function_words(self) -> frozenset[str]:
-        """Return its articles, pronouns, prepositions and auxiliary verbs.
-
-        bm25s carries the short lists of NLTK. Most other lists also have words that can be a
-        corpus's subject, such as "top" and "bill", so they serve only where it has none.
-        """
-        from bm25s import stopwords
-
-        key = "EN_PLUS" if self.name == "english" else self.name.upper()
-        if words := getattr(stopwords, f"STOPWORDS_{key}", None):
-            return frozenset(words)
+        """Return its articles, pronouns, prepositions and auxiliary verbs."""
+        lists = files("narrows.io.text").joinpath("function_words.toml").read_text("utf-8")
+        if word_classes := tomllib.loads(lists).get(self.name):
+            return frozenset(" ".join(word_classes.values()).split())
         from stop_words import get_stop_words
 
         return frozenset(get_stop_words(self.name))

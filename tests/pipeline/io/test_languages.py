@@ -41,7 +41,9 @@ def test_forms_are_counted_together_under_the_commonest_and_contractions_stay_wh
             {"aujourd'hui": 1, "boit": 1, "eau": 2},
         ),
         ("italian", "Dell'anno e del suo anno, l'anno", {"anno": 3}),
-        ("russian", "Это книга и книги, книга", {"книга": 3, "это": 1}),
+        ("russian", "Это книга и книги, книга", {"книга": 3}),
+        ("french", "Cette carte doit être une carte", {"carte": 2, "doit": 1}),
+        ("chinese", "我们的应用是否安全", {"安全": 1, "应用": 1}),
         ("polish", "To jest kot i kota, kot", {"kot": 3}),
         ("chinese", "人民币的汇率是多少？汇率", {"人民币": 1, "汇率": 2}),  # noqa: RUF001
         (
