@@ -139,6 +139,9 @@ class InputFiles:
         """Return whether a file's size or time stamp has changed since `identity` was called."""
         return any(_stamp(file) != stamp for file, stamp in self._stamps.items())
 
+    def _settings(self) -> dict[str, Any]:
+        return self.options.model_dump(mode="json", include=set(ReadOptions.model_fields))
+
     def listing(self) -> dict[str, Any] | None:
         """Return what determines the `identity` of an input on S3, without downloading it.
 
@@ -154,7 +157,7 @@ class InputFiles:
         if not all(tag for objects in tags for _, tag in objects):
             return None
         local = [file_digest(self.locator.file(sides[key])) for key in sides if key not in remote]
-        settings = self.options.keyed_values(ReadOptions)
+        settings = self._settings()
         return {"tags": tags, "local": local, "settings": settings, "readers": VERSIONS["readers"]}
 
     def identity(self) -> dict[str, Any]:
@@ -170,7 +173,7 @@ class InputFiles:
             digests += [stored_dataset(p, options).key for p in paths if format == "narrows"]
             matrices = paths[:1] if FORMATS[format].read_all else paths
             sides = [self.side_files(path) for path in matrices]
-            settings = self.options.keyed_values(ReadOptions)
+            settings = self._settings()
             for key in {key for side in sides for key in side}:
                 settings[key] = [file_digest(side[key]) for side in sides if key in side]
         settings["more_inputs"] = list(groups.values())  # The digest already covers their bytes.

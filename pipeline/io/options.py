@@ -6,10 +6,10 @@ import os
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from narrows.matrix.kinds import InputKind
-from narrows.model.settings import ADDED, Scale, Settings
+from narrows.model.settings import Scale, Settings
 
 MAX_NGRAM = 10
 MAX_WINDOW = 100
@@ -37,6 +37,12 @@ def _listed(value: Any) -> Any:
     return value
 
 
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: _listed(value) or (), json_schema_input_type=str | list[str]),
+]
+
+
 def is_vector_file(embeddings: str | None) -> bool:
     """Say whether the setting `embeddings` names a file, and not a column."""
     return bool(_VECTOR_FILE.fullmatch(embeddings or ""))
@@ -57,7 +63,7 @@ class FileOptions(Settings):
         description="the field that holds each row's id, or none; by default id, else the first "
         "column of a table of counts, else the row number",
     )
-    find_columns: Annotated[bool, ADDED] = Field(
+    find_columns: bool = Field(
         False, description="whether other usual names, such as body and doc_id, serve for those two"
     )
     label_column: str | None = Field(
@@ -76,7 +82,7 @@ class FileOptions(Settings):
     constraints: str | None = Field(
         None, description="a table of rows that must or cannot be together, and of seed labels"
     )
-    ignore_columns: tuple[str, ...] = Field(
+    ignore_columns: Names = Field(
         (), description="the fields of a wide table to leave out, as in date,notes"
     )
     second_view: str | None = Field(
@@ -153,12 +159,12 @@ class FileOptions(Settings):
     input_sweep: str | None = Field(
         None, description="if the input is a store, the sweep whose data to take"
     )
-    embeddings: Annotated[str | None, ADDED] = Field(
+    embeddings: str | None = Field(
         None,
         description="a vector for each row, to use beside its words: a .npy or Parquet file, "
         "or a column of the input",
     )
-    embed: Annotated[str | None, ADDED] = Field(
+    embed: str | None = Field(
         None,
         description="the model that computes such vectors, by its name on the Hugging Face "
         "Hub or its folder; if it is given no name, all-MiniLM-L6-v2",
@@ -183,11 +189,6 @@ class FileOptions(Settings):
         if isinstance(value, str) and _OTHER_FILE.fullmatch(value):
             raise ValueError("save the vectors with numpy.save or as Parquet")
         return value
-
-    @field_validator("ignore_columns", mode="before", json_schema_input_type=str | list[str])
-    @classmethod
-    def _split_names(cls, value: Any) -> Any:
-        return _listed(value) or ()
 
     @field_validator("sheet", mode="before", json_schema_input_type=str | int | None)
     @classmethod
@@ -245,12 +246,12 @@ class MatrixOptions(Settings):
     word_classes_method: str | None = Field(
         None, description="the method of that clustering, if the store has several"
     )
-    landmarks: Annotated[str | None, ADDED] = Field(
+    landmarks: str | None = Field(
         None,
         description="a store whose landmarks the embeddings are measured against; by default "
         "new ones are drawn",
     )
-    landmarks_sweep: Annotated[str | None, ADDED] = Field(
+    landmarks_sweep: str | None = Field(
         None, description="the sweep of that store; by default the one last asked for"
     )
 
@@ -272,21 +273,21 @@ class TextOptions(Settings):
         description="a regular expression for a word; by default two or more word characters, or "
         "one or more if the rows are words",
     )
-    language: Annotated[LanguageName | None, ADDED] = Field(
+    language: LanguageName | None = Field(
         None,
         description="the language, which sets the function words to drop and the stemmer, and "
         "keeps contractions whole",
     )
-    stem: Annotated[bool, ADDED] = Field(
+    stem: bool = Field(
         True, description="whether, with a language, all the forms of a word count as one"
     )
-    function_words: Annotated[bool, ADDED] = Field(
+    function_words: bool = Field(
         True, description="whether, with a language, its function words are added to the stop words"
     )
-    keep_words: Annotated[tuple[str, ...], ADDED] = Field(
+    keep_words: Names = Field(
         (), description="words to count even if they are stop words, short or rare, as in not,up"
     )
-    drop_words: Annotated[tuple[str, ...], ADDED] = Field(
+    drop_words: Names = Field(
         (), description="further words to drop, in all their forms, as in please,thanks"
     )
     lowercase: bool = Field(True, description="whether letter case is ignored")
@@ -322,19 +323,12 @@ class TextOptions(Settings):
         "apart", description="whether a context on the left differs from the same on the right"
     )
     snippets: bool = Field(True, description="whether to store the start of each text")
-    keep_text: Annotated[bool, ADDED] = Field(
+    keep_text: bool = Field(
         False, description="whether to store each whole text, from which themes get their phrases"
     )
-    keep_columns: Annotated[bool, ADDED] = Field(
+    keep_columns: bool = Field(
         False, description="whether to store the other columns of a table of texts"
     )
-
-    @field_validator(
-        "keep_words", "drop_words", mode="before", json_schema_input_type=str | list[str]
-    )
-    @classmethod
-    def _split_words(cls, value: Any) -> Any:
-        return _listed(value) or ()
 
     @field_validator("language", mode="before")
     @classmethod

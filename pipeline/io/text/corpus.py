@@ -119,9 +119,7 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
     names = vocabulary.names(columns)
     if not tokeniser.language or tokeniser.language.has_spaces:
         notes += _unspaced_warning(names)
-    settings: dict[str, Any] = {
-        n: v for n, v in options.keyed_values().items() if n in _SAME_COLUMNS
-    }
+    settings = options.model_dump(mode="json", include=_SAME_COLUMNS)
     settings["stop_words"] = sorted(tokeniser.stop_words)
     if options.language:
         settings["function_words"] = False  # They are among the stop words by now.
