@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
+from itertools import pairwise
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -144,14 +145,17 @@ def block_bounds(indptr: Ints) -> Ints:
 
 def in_memory(matrix: csr_array, kind: Kind) -> Matrix:
     """Cut a matrix that has passed `check_matrix` into blocks, which share its arrays."""
-    indptr, indices, _ = as_block(matrix)
-    bounds = block_bounds(indptr)
-    blocks = []
-    for b in range(len(bounds) - 1):
-        starts = indptr[bounds[b] : bounds[b + 1] + 1]
-        entries = slice(starts[0], starts[-1])
-        blocks.append(Block(starts - starts[0], indices[entries], matrix.data[entries]))
-    return Matrix(kind, matrix.shape, indptr, bounds, blocks.__getitem__)
+    whole = as_block(matrix)
+    bounds = block_bounds(whole.indptr)
+    blocks = [rows_of(whole, start, stop) for start, stop in pairwise(bounds)]
+    return Matrix(kind, matrix.shape, whole.indptr, bounds, blocks.__getitem__)
+
+
+def rows_of(block: Block, start: int, stop: int) -> Block:
+    """Return the rows of a block from `start` to `stop`, which share its nonzeros."""
+    starts = block.indptr[start : stop + 1]
+    entries = slice(starts[0], starts[-1])
+    return Block(starts - starts[0], block.indices[entries], block.data[entries])
 
 
 def as_block(matrix: csr_array) -> Block:

@@ -65,14 +65,8 @@ def _deal(parts: list[CooPart], shape: tuple[int, int], span: int, kind: Kind, p
     stored, lengths = stored[order], np.diff(runs.indptr)
     for a, b in pairwise(np.searchsorted(stored // span, np.arange(-(-shape[0] // span) + 1))):
         entries = slice(runs.indptr[a], runs.indptr[b])
-        put(
-            [
-                stored[a:b] % span,
-                lengths[a:b],
-                short_indices(runs.indices[entries]),
-                runs.data[entries],
-            ]
-        )
+        some_columns = short_indices(runs.indices[entries])
+        put([stored[a:b] % span, lengths[a:b], some_columns, runs.data[entries]])
 
 
 def _gather(groups: list[Load], shape: tuple[int, int], kind: Kind, source: str, put: Put) -> Any:
@@ -116,10 +110,8 @@ def shuffled(stream: CooStream, kind: Kind, source: str, staging: Staging) -> St
     is_local = any(isinstance(part.load, ScratchGroup) for part in stream.parts)
     dealt = [output.groups for output in staging.run("Dealing rows", deals, len(deals), is_local)]
     _places.cache_clear()
-    gathers = [
-        partial(
-            _gather, [groups[b] for groups in dealt], (min(span, rows - first), width), kind, source
-        )
-        for b, first in enumerate(range(0, rows, span))
-    ]
+    gathers = []
+    for bucket, first in enumerate(range(0, rows, span)):
+        shape = min(span, rows - first), width
+        gathers.append(partial(_gather, [groups[bucket] for groups in dealt], shape, kind, source))
     return StagedRows.of(kind, stream.shape, staging.run("Sorting rows", gathers, len(gathers)))

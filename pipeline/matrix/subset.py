@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from narrows.kernels.arrays import Block, Ints
-from narrows.matrix.blocked import BLOCK_NONZEROS, Matrix, as_block, as_csr, in_memory
+from narrows.matrix.blocked import BLOCK_NONZEROS, Matrix, as_block, as_csr, in_memory, rows_of
 from narrows.matrix.cache import BlockCache
 
 HELD_NONZEROS = 2 * BLOCK_NONZEROS  # A subset with more is read from its matrix in every pass.
@@ -52,10 +52,4 @@ def pieces(matrix: Matrix, start: int, stop: int) -> Iterator[tuple[slice, Block
         low, high = max(start, span.start), min(stop, span.stop)
         if low >= high:
             return
-        block = matrix.block(b)
-        starts = block.indptr[low - span.start : high - span.start + 1]
-        entries = slice(starts[0], starts[-1])
-        yield (
-            slice(low, high),
-            Block(starts - starts[0], block.indices[entries], block.data[entries]),
-        )
+        yield slice(low, high), rows_of(matrix.block(b), low - span.start, high - span.start)

@@ -1,13 +1,13 @@
 """Scratch space for data that must not stay in memory. It moves to a temporary file as it grows."""
 
+import os
 import weakref
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,6 @@ from numpy.typing import NDArray
 IN_MEMORY = 2**22  # bytes
 
 Arrays = list[NDArray[Any]]
-
-
-class Slot(NamedTuple):
-    """The place of a one-dimensional array in a scratch file. The offset is in bytes."""
-
-    offset: int
-    dtype: np.dtype[Any]
-    length: int
 
 
 def _discard(file: Any) -> None:
@@ -35,25 +27,22 @@ class ScratchFile:
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  The finalizer closes it.
-        self._end, self._lock = 0, Lock()
+        self._lock = Lock()
         weakref.finalize(self, _discard, self._file)
 
-    def put(self, values: NDArray[Any]) -> Slot:
-        """Append a one-dimensional array, and return the slot from which `get` reads it."""
+    def keep(self, arrays: Arrays) -> "ScratchGroup":
+        """Append some one-dimensional arrays, and return what reads them back."""
         with self._lock:
-            start = self._file.seek(self._end)
-            self._end += self._file.write(np.ascontiguousarray(values).view(np.uint8).data)
-        return Slot(start, values.dtype, len(values))
+            offset = self._file.seek(0, os.SEEK_END)
+            for array in arrays:
+                self._file.write(np.ascontiguousarray(array).view(np.uint8).data)
+        return ScratchGroup(self, offset, [(len(array), array.dtype) for array in arrays])
 
-    def get(self, slot: Slot) -> NDArray[Any]:
-        values = np.empty(slot.length, slot.dtype)
+    def read_into(self, arrays: Arrays, offset: int) -> None:
         with self._lock:
-            self._file.seek(slot.offset)
-            self._file.readinto(values.view(np.uint8).data)
-        return values
-
-    def keep(self, arrays: Iterable[NDArray[Any]]) -> "ScratchGroup":
-        return ScratchGroup(self, [*map(self.put, arrays)])
+            self._file.seek(offset)
+            for array in arrays:
+                self._file.readinto(array.view(np.uint8).data)
 
 
 @dataclass(frozen=True)
@@ -61,10 +50,13 @@ class ScratchGroup:
     """Some arrays in a scratch file. Calling it reads them, and they travel with it if pickled."""
 
     file: ScratchFile
-    slots: list[Slot]
+    offset: int  # in bytes
+    layouts: list[tuple[int, np.dtype[Any]]]  # each array's length and type
 
     def __call__(self) -> Arrays:
-        return [*map(self.file.get, self.slots)]
+        arrays = [np.empty(length, dtype) for length, dtype in self.layouts]
+        self.file.read_into(arrays, self.offset)
+        return arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial, (list, self())
