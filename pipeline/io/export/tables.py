@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError, TransientError
@@ -38,15 +39,9 @@ def _csv(columns: "Columns") -> bytes:
             return f"'{value}"
         return value
 
+    # The writer quotes a carriage return only if its own line ending has one, so LF comes later.
     lines: list[str] = []
-
-    class Lines(io.StringIO):
-        def write(self, line: str, /) -> int:
-            # The writer quotes a carriage return only if its own line ending has one.
-            lines.append(line.removesuffix("\r\n") + "\n")
-            return len(line)
-
-    writer = csv.writer(Lines())
+    writer = csv.writer(SimpleNamespace(write=lines.append))
     writer.writerow(columns)
     writer.writerows(map(cell, row) for row in zip(*_plain(columns).values(), strict=True))
     if guarded:
@@ -56,7 +51,7 @@ def _csv(columns: "Columns") -> bytes:
             counted(len(guarded), "value"),
             guarded[0][:40],
         )
-    return "".join(lines).encode()
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines).encode()
 
 
 def _jsonl(columns: "Columns") -> bytes:
@@ -65,7 +60,6 @@ def _jsonl(columns: "Columns") -> bytes:
 
 
 def _parquet(columns: "Columns") -> bytes:
-    import pyarrow
     import pyarrow.parquet
 
     stream = io.BytesIO()

@@ -29,9 +29,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> bool:
             sheet.write_number(row, column, value)
     elif value:
         text = str(value)[:MAX_CHARACTERS]
-        if text.startswith("<r>") and text.endswith(
-            "</r>"
-        ):  # XlsxWriter takes this for its own XML.
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes it for its XML.
             text = text[: MAX_CHARACTERS - 1] + " "
         sheet.write_string(row, column, text)
         return len(str(value)) > MAX_CHARACTERS
@@ -48,26 +46,21 @@ def workbook(sheets: Mapping[str, "Columns"]) -> bytes:
                 f"{MAX_COLUMNS:,} columns. Write it as .csv or .parquet."
             )
     cut = 0
-    with Workbook(stream := io.BytesIO(), {"constant_memory": True}) as book:
-        book.set_properties(
-            {"created": datetime(2000, 1, 1)}
-        )  # The same tables give the same bytes.
-        bold, percent = book.add_format({"bold": True}), book.add_format({"num_format": "0.0%"})
+    stream = io.BytesIO()
+    with Workbook(stream, {"constant_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # Equal tables give equal bytes.
+        bold = book.add_format({"bold": True})
+        percent = book.add_format({"num_format": "0.0%"})
         for title, columns in sheets.items():
-            sheet, lists = (
-                book.add_worksheet(title),
-                [values.tolist() for values in columns.values()],
-            )
+            sheet = book.add_worksheet(title)
+            lists = [values.tolist() for values in columns.values()]
             sheet.set_row(0, None, bold)
             for j, (name, values) in enumerate(zip(columns, lists, strict=True)):
-                longest = max(len(str(value)) for value in (name, *values[:200]))
-                is_share = name in _SHARES and columns[name].dtype.kind == "f"
-                sheet.set_column(
-                    j,
-                    j,
-                    len(name) + 4 if is_share else min(60, longest + 3),
-                    percent if is_share else None,
-                )
+                if name in _SHARES and columns[name].dtype.kind == "f":
+                    sheet.set_column(j, j, len(name) + 4, percent)
+                else:
+                    longest = max(len(str(value)) for value in (name, *values[:200]))
+                    sheet.set_column(j, j, min(60, longest + 3))
             for i, row in enumerate(chain([columns], zip(*lists, strict=True))):
                 cut += sum(_write_cell(sheet, i, j, value) for j, value in enumerate(row))
             sheet.freeze_panes(1, 0)
