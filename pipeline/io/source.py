@@ -9,7 +9,8 @@ from typing import Any
 
 from narrows.errors import InputError
 from narrows.io.annotate.grouping import in_group, in_groups
-from narrows.io.annotate.naming import add_constraints, add_labels, add_names, transposed
+from narrows.io.annotate.labels import read_labels
+from narrows.io.annotate.naming import add_constraints, add_names, transposed
 from narrows.io.annotate.second_view import paired, second_settings
 from narrows.io.annotations import first_repeat
 from narrows.io.embeddings.encoder import model_identity
@@ -126,7 +127,7 @@ class Source:
                     f"{twice[0] + 1:,} and {twice[1] + 1:,}. Make the ids unique."
                 )
             if file := self._files.named.get("labels"):
-                add_labels(reading, file, self.options)
+                reading.rows["label"] = read_labels(file, reading, self.options)
             if file := self._files.named.get("constraints"):
                 add_constraints(reading, file, self.options)
             reading.vectors = self._embeddings(reading, options)
@@ -212,5 +213,5 @@ class Source:
         format, sides = FORMATS[name], self._files.side_files(path)
         add_names(reading, sides, str(path), options, format.surplus)
         if "labels" in sides and "labels" not in self._files.named:
-            add_labels(reading, sides["labels"], options)
+            reading.rows["label"] = read_labels(sides["labels"], reading, options)
         return reading

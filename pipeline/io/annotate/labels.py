@@ -25,7 +25,7 @@ def _only_column(table: Table) -> list[str]:
 
 
 def read_labels(path: Path, reading: InputData, options: ReadOptions) -> list[str]:
-    """Return the label of each row, or "" for a row that has none. Notes go to `reading`."""
+    """Return each row's label or "". Rows with no ids count from 0. Notes go to `reading`."""
     ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
     if opener := _OPENERS.get(ending(path)):
         plain = ReadOptions.parse({"encoding": options.encoding})

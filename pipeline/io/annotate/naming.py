@@ -1,4 +1,4 @@
-"""Attaching names, labels and constraints from other files to a matrix, and transposing it."""
+"""Attaching names and constraints from other files to a matrix, and transposing it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,6 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.annotate.constraints import read_constraints
-from narrows.io.annotate.labels import read_labels
 from narrows.io.formats import SurplusNames
 from narrows.io.locate.files import numbered_lines, to_nfc
 from narrows.io.options import ReadOptions
@@ -76,11 +75,6 @@ def add_names(
                 f"{options.kind} has the same elements in the same order on both sides."
             )
     return reading
-
-
-def add_labels(reading: InputData, file: Path, options: ReadOptions) -> None:
-    """Set the rows' true labels from a file. Rows with no ids are numbered from 0."""
-    reading.rows["label"] = read_labels(file, reading, options)
 
 
 def add_constraints(reading: InputData, file: Path, options: ReadOptions) -> None:

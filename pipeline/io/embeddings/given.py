@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.locate.files import unreadable
+from narrows.io.locate.files import read_errors
 from narrows.io.other_columns import unpack_vector
 from narrows.kernels.arrays import Float32Array
 from narrows.matrix.alignment import places_among
@@ -56,14 +56,10 @@ def _parquet(path: Path) -> tuple[Any, list[str] | None]:
 
 
 def _read_file(path: Path) -> tuple[Any, list[str] | None]:
-    try:
+    with read_errors(path, ValueError):  # Arrow's errors are among these.
         if path.suffix.lower() == ".npy":
             return np.load(path, mmap_mode="r", allow_pickle=False), None
         return _parquet(path)
-    except InputError:
-        raise
-    except (ValueError, OSError, EOFError) as error:  # Arrow's errors are among these.
-        raise unreadable(path, error) from None
 
 
 def _as_array(values: Any, name: str) -> Any:

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from narrows.errors import InputError, TransientError
-from narrows.io.locate.files import READ_ERRORS, unreadable
+from narrows.io.locate.files import read_errors
 from narrows.wording import size
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -66,12 +66,10 @@ def _check_complete(tarred: tarfile.TarFile) -> None:
 
 def unpack(archive: Path, folder: Path) -> None:
     """Extract an archive into a folder."""
-    try:
+    with read_errors(archive, RuntimeError, zipfile.BadZipFile, tarfile.TarError):
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as zipped:
                 _check_room(archive, folder, sum(member.file_size for member in zipped.infolist()))
                 zipped.extractall(folder)
         else:
             _unpack_tar(archive, folder)
-    except (*READ_ERRORS, RuntimeError, zipfile.BadZipFile, tarfile.TarError) as error:
-        raise unreadable(archive, error) from None

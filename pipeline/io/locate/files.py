@@ -64,40 +64,38 @@ def natural_key(name: object) -> list[tuple[int, str]]:
     return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else (0, p) for i, p in enumerate(parts)]
 
 
-def unreadable(path: object, error: BaseException) -> NarrowsError:
-    """Return an error that says why a file could not be read, and whether the file is at fault."""
-    if isinstance(error, NarrowsError):
-        return error
-    if is_full(error):
-        return full_temporary_folder(error)
-    if isinstance(error, OSError) and error.errno in _PASSING:
-        return TransientError(f"Cannot read {path} just now: {error.strerror}.")
-    remedy = "It may be cut short, or not be what its name says: copy or save it again"
-    if isinstance(error, PermissionError):
-        remedy = "Check its permissions"
-    return InputError(f"Cannot read {path}: {str(error)[:300].rstrip('.')}. {remedy}.")
+@contextmanager
+def read_errors(path: Path, *further: type[Exception]) -> Iterator[None]:
+    """Turn `READ_ERRORS`, and any `further` kinds, into an error that says what is at fault."""
+    try:
+        yield
+    except NarrowsError:
+        raise
+    except READ_ERRORS + further as error:
+        if is_full(error):
+            raise full_temporary_folder(error) from None
+        if isinstance(error, OSError) and error.errno in _PASSING:
+            raise TransientError(f"Cannot read {path} just now: {error.strerror}.") from None
+        remedy = "It may be cut short, or not be what its name says: copy or save it again"
+        if isinstance(error, PermissionError):
+            remedy = "Check its permissions"
+        raise InputError(f"Cannot read {path}: {str(error)[:300].rstrip('.')}. {remedy}.") from None
 
 
 @contextmanager
-def open_bytes(path: Path, decompress: bool = True) -> Iterator[BinaryIO]:
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """Open a file as bytes, decompressed by its suffix. A read error names the file."""
-    compression = COMPRESSIONS.get(path.suffix.lower()) if decompress else None
-    try:
-        with _OPENERS[compression](path, "rb") as stream:
-            if compression and not path.stat().st_size:
-                raise EOFError("it is empty")
-            yield stream
-    except READ_ERRORS as error:
-        raise unreadable(path, error) from None
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    with read_errors(path), _OPENERS[compression](path, "rb") as stream:
+        if compression and not path.stat().st_size:
+            raise EOFError("it is empty")
+        yield stream
 
 
 def file_digest(path: Path) -> str:
     """Return the SHA-256 of a file's bytes as they are on disk, in hexadecimal."""
-    with open_bytes(path, decompress=False) as stream:
-        digest = hashlib.sha256()
-        while piece := stream.read(2**20):
-            digest.update(piece)
-        return digest.hexdigest()
+    with read_errors(path), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def refuse_documents(path: Path, stream: Any) -> None:

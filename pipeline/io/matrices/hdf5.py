@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from narrows.errors import InputError
-from narrows.io.locate.files import seekable, unreadable
+from narrows.io.locate.files import read_errors, seekable
 
 
 def optional(module: str, path: Path) -> Any:
@@ -22,16 +22,11 @@ def optional(module: str, path: Path) -> Any:
 
 
 @contextmanager
-def as_input_errors(path: Path) -> Iterator[None]:
-    """Turn any error into `InputError`, since h5py and Zarr raise many kinds for a bad file."""
-    try:
-        yield
-    except Exception as error:
-        raise unreadable(path, error) from None
-
-
-@contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
     h5py = optional("h5py", path)
-    with seekable(path) as plain, as_input_errors(path), h5py.File(plain, "r", locking=False) as f:
-        yield f
+    with (
+        seekable(path) as plain,
+        read_errors(path, Exception),  # h5py raises many kinds for a bad file.
+        h5py.File(plain, "r", locking=False) as file,
+    ):
+        yield file

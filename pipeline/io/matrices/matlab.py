@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError, suggest
-from narrows.io.locate.files import open_bytes, seekable
+from narrows.io.locate.files import open_bytes, read_errors, seekable
 from narrows.io.matrices.compressed import read_dense, read_sparse
-from narrows.io.matrices.hdf5 import as_input_errors, open_hdf5
+from narrows.io.matrices.hdf5 import open_hdf5
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooStream
 from narrows.model.dataset import InputData
@@ -45,7 +45,7 @@ def _chosen(shapes: dict[str, tuple[int, ...]], path: Path, wanted: str | None) 
 def _read_classic(path: Path, options: ReadOptions) -> tuple[str, CooStream, int]:
     from scipy.io import loadmat, whosmat  # slow to import
 
-    with seekable(path) as plain, as_input_errors(path):
+    with seekable(path) as plain, read_errors(path, Exception):
         listed = whosmat(str(plain), appendmat=False)
         shapes = {name: shape for name, shape, kind in listed if kind not in _NOT_NUMBERS}
         name = _chosen(shapes, path, options.variable)

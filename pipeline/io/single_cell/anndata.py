@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError, suggest
+from narrows.io.locate.files import read_errors
 from narrows.io.matrices.compressed import read_dense, read_sparse
-from narrows.io.matrices.hdf5 import as_input_errors, open_hdf5, optional
+from narrows.io.matrices.hdf5 import open_hdf5, optional
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooStream
 from narrows.model.dataset import InputData
@@ -25,7 +26,7 @@ def read_h5ad(path: Path, options: ReadOptions) -> InputData:
 
 
 def read_anndata_zarr(path: Path, options: ReadOptions) -> InputData:
-    with as_input_errors(path):
+    with read_errors(path, Exception):  # Zarr raises many kinds for a bad folder.
         return _read(open_foreign(path, _PARTS), path, options)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from narrows.errors import InputError, suggest
-from narrows.io.locate.files import READ_ERRORS, seekable, unreadable
+from narrows.io.locate.files import read_errors, seekable
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.records import Record, table_of
@@ -82,14 +82,10 @@ def open_excel(path: Path, options: ReadOptions, expected_name: str) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     notes: list[str] = []
-    try:
-        with seekable(path) as plain, plain.open("rb") as stream:
-            _check_size(plain, path)
-            sheet = _chosen_sheet(
-                CalamineWorkbook.from_filelike(stream), path, options.sheet, notes
-            )
-    except (*READ_ERRORS, CalamineError, zipfile.BadZipFile) as error:
-        raise unreadable(path, error) from None
+    errors = read_errors(path, CalamineError, zipfile.BadZipFile)
+    with errors, seekable(path) as plain, plain.open("rb") as stream:
+        _check_size(plain, path)
+        sheet = _chosen_sheet(CalamineWorkbook.from_filelike(stream), path, options.sheet, notes)
     numbers = NumberParser(options.decimal, presume_point=True)
     records = _records(sheet) if sheet.height else iter(())
     return table_of(path, records, options, expected_name, numbers, notes)

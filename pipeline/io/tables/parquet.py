@@ -10,7 +10,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate import spans
-from narrows.io.locate.files import seekable, to_nfc, unreadable
+from narrows.io.locate.files import read_errors, seekable, to_nfc
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines
@@ -23,11 +23,12 @@ def _opened(path: Path) -> Iterator[Any]:
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
-    try:
-        with seekable(path) as plain, ParquetFile(plain, buffer_size=2**20, pre_buffer=False) as f:
-            yield f
-    except (ArrowException, OSError, UnicodeError) as error:
-        raise unreadable(path, error) from None
+    with (
+        read_errors(path, ArrowException, UnicodeError),
+        seekable(path) as plain,
+        ParquetFile(plain, buffer_size=2**20, pre_buffer=False) as file,
+    ):
+        yield file
 
 
 def _flattened(table: Any) -> Any:
