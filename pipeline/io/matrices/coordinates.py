@@ -1,6 +1,6 @@
 """Parsing lines of numbers below a header that gives the shape, as in Matrix Market and UCI."""
 
-import warnings
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from narrows.errors import InputError
 from narrows.io.locate.spans import QUICK_BYTES, Span, count_spans
@@ -62,33 +61,23 @@ def check_declared(path: Path, rows: int, columns: int, entries: int) -> None:
             )
 
 
-def _parsed(lines: list[str], fields: Any) -> NDArray[Any] | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", DeprecationWarning)  # Old NumPy would read 1.5 as the int 1.
-        warnings.simplefilter("ignore", UserWarning)  # NumPy warns if all the lines are blank.
-        try:
-            return np.loadtxt(lines, fields, comments=None, ndmin=1)
-        except (ValueError, DeprecationWarning):
-            return None
-
-
 class Layout(NamedTuple):
     """What each line holds: an index from 1 for each axis of `shape`, and then any `value`."""
 
     shape: tuple[int, ...]
     value: type | None
 
-    @property
-    def fields(self) -> list[tuple[str, type]]:
-        indices: list[tuple[str, type]] = [(axis, np.int64) for axis in AXES[: len(self.shape)]]
-        return [*indices, ("value", self.value)] if self.value else indices
-
-    def holds(self, records: Any) -> bool:
-        """Return whether there are records, and their indices are inside the shape."""
-        return records is not None and all(
-            records[axis].min(initial=1) >= 1 and records[axis].max(initial=1) <= length
-            for axis, length in zip(AXES, self.shape, strict=False)
-        )
+    def parse(self, content: bytes) -> Any:
+        """Return an array for each field of some lines, or None unless all fit this layout."""
+        fields = _numbers(content, len(self.shape) + bool(self.value))
+        if fields is None:
+            return None
+        for indices, length in zip(fields, self.shape, strict=False):
+            if not 1 <= indices.min(initial=1) <= indices.max(initial=1) <= length:
+                return None
+        whole = fields if self.value is int else fields[: len(self.shape)]
+        has_fractions = any(f.dtype.kind == "f" and (np.floor(f) != f).any() for f in whole)
+        return None if has_fractions else fields
 
     def __str__(self) -> str:
         expected = [f"a {a} from 1 to {n:,}" for a, n in zip(AXES, self.shape, strict=False)]
@@ -97,47 +86,56 @@ class Layout(NamedTuple):
         return ", ".join(expected)
 
 
-def _plain_records(content: bytes, layout: Layout) -> dict[str, Any] | None:
-    """Parse a long run of lines as programs write them, or return None if they are otherwise."""
-    if len(content) < QUICK_BYTES:
-        return None
-    names = [name for name, _ in layout.fields]
-    numbers = np.empty((len(names), len(content) // (2 * len(names))), np.int32)
-    if (lines := parse_whole_numbers(np.frombuffer(content, np.uint8), numbers)) >= 0:
-        return dict(zip(names, numbers[:, :lines], strict=True))
-    if content.translate(None, b"0123456789.eE+- \r\n"):  # Arrow would take 0x1F for a number.
-        return None
-    from pyarrow import ArrowException, BufferReader, csv, from_numpy_dtype
+def _numbers(content: bytes, fields: int) -> Any:
+    """Return an array for each field of lines with single spaces, or None for any other text."""
+    if len(content) >= QUICK_BYTES:  # The kernel takes only counts, at four times Arrow's speed.
+        numbers = np.empty((fields, len(content) // (2 * fields)), np.int32)
+        lines = parse_whole_numbers(np.frombuffer(content, np.uint8), numbers)
+        if lines >= 0:
+            return numbers[:, :lines]
+    from pyarrow import ArrowInvalid, BufferReader, csv
 
-    types = {name: from_numpy_dtype(kind) for name, kind in layout.fields}
+    types = {str(field): "float64" for field in range(fields)}
     try:
         table = csv.read_csv(
-            BufferReader(content),
-            csv.ReadOptions(use_threads=False, column_names=names),
-            csv.ParseOptions(delimiter=" "),
+            BufferReader(content or b"\n"),
+            csv.ReadOptions(use_threads=False, column_names=list(types)),
+            csv.ParseOptions(delimiter=" ", quote_char=False),
             csv.ConvertOptions(column_types=types, null_values=[]),
         )
-    except ArrowException:
+    except ArrowInvalid:
         return None
-    return {name: table[name].to_numpy() for name in names}
+    # Arrow's own `to_numpy` would import pandas.
+    return [np.from_dlpack(column.combine_chunks()) for column in table.columns]
 
 
-def read_records(span: Span, layout: Layout) -> Any:
+def _single_spaced(lines: list[str]) -> bytes:
+    """Return lines without tabs and padding. Splitting each line would take twice as long."""
+    text = "\n".join([*lines, ""]).replace("\t", " ").replace("\N{NO-BREAK SPACE}", " ")
+    codes = np.frombuffer(text.encode(), np.uint8)
+    is_blank = (codes == ord(" ")) | (codes == ord("\n"))
+    is_spare = (codes == ord(" ")) & np.roll(is_blank, -1)
+    return bytes(codes[~is_spare]).replace(b"\n ", b"\n").removeprefix(b" ")
+
+
+def read_fields(span: Span, layout: Layout) -> Any:
     """Return the lines of a span as an array for each field of the layout."""
-    span = span._replace(place=span.content())
-    if layout.holds(records := _plain_records(span.content(), layout)):
-        return records
-    parts = []
-    for first, lines in span.line_batches():
-        parts.append(_parsed(lines, layout.fields))
-        if not layout.holds(parts[-1]):
-            good = (layout.holds(_parsed([line], layout.fields)) for line in lines)
-            bad = next(i for i, is_good in enumerate(good) if not is_good)
-            raise InputError(
-                f"{span.path}, line {first + bad}: {lines[bad][:60]!r} is not what the header "
-                f"declares: {layout}."
-            )
-    return np.concatenate(parts)  # type: ignore[arg-type]
+    fields = layout.parse(span.content())
+    if fields is not None:
+        return fields
+    lines = [line for _, batch in span.line_batches() for line in batch]
+
+    def parse_through(last: int) -> Any:
+        return layout.parse(_single_spaced(lines[: last + 1]))
+
+    fields = parse_through(len(lines))
+    if fields is None:
+        bad = bisect_left(range(len(lines)), True, key=lambda last: parse_through(last) is None)
+        raise InputError(
+            f"{span.path}, line {span.first + bad}: {lines[bad][:60]!r} is not what the header "
+            f"declares: {layout}."
+        )
+    return fields
 
 
 def check_found(path: Path, found: int, declared: int) -> None:
@@ -149,9 +147,10 @@ def check_found(path: Path, found: int, declared: int) -> None:
 
 
 def _parse_entries(span: Span, layout: Layout, mirror: int, put: Put) -> list[tuple[int, int]]:
-    records = read_records(span, layout)
-    rows, columns = records["row"] - 1, records["column"] - 1
-    values = records["value"] if layout.value else np.ones(len(rows))
+    fields = read_fields(span, layout)
+    rows = fields[0].astype(np.int32, copy=False) - 1
+    columns = fields[1].astype(np.int32, copy=False) - 1
+    values = fields[2] if layout.value else np.ones(len(rows))
     parts = [put_entries(put, rows, columns, values)]
     if mirror:
         off = rows != columns

@@ -16,7 +16,7 @@ from narrows.io.matrices.coordinates import (
     check_found,
     next_line,
     read_entries,
-    read_records,
+    read_fields,
     whole_numbers,
 )
 from narrows.io.options import ReadOptions
@@ -63,7 +63,7 @@ def read_matrix_market(path: Path, options: ReadOptions, staging: Staging) -> In
         return InputData(read_entries(path, body, lines, declared, staging, mirror))
     buffer, done = CooBuffer(), 0
     for span in body:
-        values = read_records(span, Layout((), _VALUES[field]))["value"]
+        [values] = read_fields(span, Layout((), _VALUES[field]))
         if (done := done + len(values)) > declared:
             continue
         rows, columns = _cells(np.arange(done - len(values), done), height, mirror)

@@ -92,13 +92,29 @@ def test_a_bad_line_of_a_large_long_table_is_named(tmp_path, quickly, line):
 
 
 @pytest.mark.parametrize("field", ["integer", "real"])
-@pytest.mark.parametrize("line", ["2 2 7", "2  2\t7 ", "2 2 7\r", "2 2 +7", "\n2 2 7"])
+@pytest.mark.parametrize(
+    "line", ["2 2 7", "2  2\t7 ", "2 2 7\r", "2 2 +7", "\n2 2 7", " 2e+00 2 7", " \n2 2 7"]
+)
 def test_every_parser_of_coordinates_reads_the_same(tmp_path, quickly, field, line):
     text = f"%%MatrixMarket matrix coordinate {field} general\n2 2 10\n" + "1 1 1\n" * 9
     assert dense(quickly(tmp_path / "a.mtx", f"{text}{line}\n")).tolist() == [[9, 0], [0, 7]]
 
 
-@pytest.mark.parametrize("line", ["2 2 0x7", "2 2 1.5", "2 3 1", "0 1 1", "2 2", "2 2 1 1", "2 2 "])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2 2 0x7",
+        "2 2 1.5",
+        "1.5 2 1",
+        "nan 2 1",
+        "2 2 1,5",
+        "2 3 1",
+        "0 1 1",
+        "2 2",
+        "2 2 1 1",
+        "2 2 ",
+    ],
+)
 def test_a_bad_line_of_large_coordinates_is_named(tmp_path, quickly, line):
     text = "%%MatrixMarket matrix coordinate integer general\n2 2 10\n" + "1 1 1\n" * 9
     with refused("line 12"):
