@@ -1,4 +1,4 @@
-"""The time of whole commands on small jobs, beside release 1 and in turns with it."""
+"""The time of whole commands on small jobs."""
 
 import gzip
 import os
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.release import RELEASE_1, command_seconds, unpack_release
+from benchmarks.process import command_seconds
 
 TEXTS = 500
 
@@ -23,23 +23,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def measure(arguments: Namespace) -> None:
     with TemporaryDirectory() as name:
-        earlier, now, few = (Path(name, part) for part in ("earlier", "now", "few.jsonl"))
-        unpack_release(RELEASE_1, earlier)
-        now.mkdir()
+        folder = Path(name)
+        few = folder / "few.jsonl"
         with gzip.open(arguments.short) as lines:
             few.write_bytes(b"".join(random.Random(0).sample(list(lines), TEXTS)))
         fresh = count()
 
-        def seconds(folder: Path, words: tuple[object, ...], is_cold: bool) -> float:
+        def seconds(words: tuple[object, ...], is_cold: bool) -> float:
             cache = str(folder / f"cache-{next(fresh) if is_cold else 'warm'}")
             os.environ.update(NUMBA_CACHE_DIR=cache, XDG_CACHE_HOME=cache)
             if words[0] == "run" and "-o" not in words:
                 words = *words, "-o", next(fresh)
-            return command_seconds(folder, *words)
+            return command_seconds(*words, folder=folder)
 
-        for folder in earlier, now:  # Compile off the clock, and make the store to read.
-            seconds(folder, ("run", few, "-o", "finished"), is_cold=False)
-            seconds(folder, ("run", arguments.long.absolute(), "-k", 2), is_cold=False)
+        # Compile off the clock, and make the store to read.
+        seconds(("run", few, "-o", "finished"), is_cold=False)
+        seconds(("run", arguments.long.absolute(), "-k", 2), is_cold=False)
         cases = {
             f"{TEXTS} texts at k=10": ("run", few, "-k", 10),
             "The same, with the defaults": ("run", few),
@@ -48,11 +47,7 @@ def measure(arguments: Namespace) -> None:
             "`status`": ("status", "finished"),
             f"{arguments.long.name} at k=20": ("run", arguments.long.absolute(), "-k", 20),
         }
-        print("| Command | Release 1 | Now | Times faster |\n|---|---|---|---|")
+        print("| Command | Seconds |\n|---|---|")
         for title, words in cases.items():
-            turns = np.array([
-                [seconds(folder, words, "cold" in title) for folder in (earlier, now)]
-                for _ in range(arguments.turns)
-            ])  # fmt: skip
-            (before, after), ratio = np.median(turns, 0), np.median(turns[:, 0] / turns[:, 1])
-            print(f"| {title} | {before:.2f} s | {after:.2f} s | {ratio:.1f} |", flush=True)
+            turns = [seconds(words, is_cold="cold" in title) for _ in range(arguments.turns)]
+            print(f"| {title} | {np.median(turns):.2f} |", flush=True)

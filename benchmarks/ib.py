@@ -1,11 +1,11 @@
-"""Restarts of `ib` beside those of release 1, on one thread and in turns."""
+"""The time and the quality of single restarts of `ib`, on one thread."""
 
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
-from benchmarks.inputs import add_input, load
-from benchmarks.release import RELEASE_1, fitters
+import narrows
+from benchmarks.inputs import add_input, load, timed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,22 +14,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seeds", type=int, default=20)
 
 
+def _mean_and_error(values: list[float]) -> str:
+    return f"{np.mean(values):.4f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.4f}"
+
+
 def measure(arguments: Namespace) -> None:
     from sklearn.metrics import adjusted_mutual_info_score
 
     X, truth = load(arguments)
-    with fitters(X, RELEASE_1) as both:
-        turns = [
-            [fit("InformationBottleneck", arguments.k, seed) for fit in both]
-            for seed in [0, *range(arguments.seeds)]
-        ][1:]  # The first turn compiles the kernels.
-    print("| | Seconds | Mean I(T;Y) | Best | Mean AMI |\n|---|---|---|---|---|")
-    for name, fits in zip(("Release 1", "Now"), zip(*turns, strict=True), strict=True):
-        seconds, scores, labels = zip(*fits, strict=True)
-        ami = [adjusted_mutual_info_score(truth, own) if truth else np.nan for own in labels]
-        means = [
-            f"{np.mean(v):.4f} ± {np.std(v, ddof=1) / len(v) ** 0.5:.4f}" for v in (scores, ami)
-        ]
-        print(
-            f"| {name} | {np.median(seconds):.2f} | {means[0]} | {max(scores):.4f} | {means[1]} |"
-        )
+    model = narrows.InformationBottleneck(arguments.k, n_init=1, n_jobs=1)
+    model.fit(X)  # Compile off the clock.
+    seconds, scores, amis = [], [], []
+    for seed in range(arguments.seeds):
+        model.set_params(random_state=seed)
+        seconds.append(timed(model.fit, X)[1])
+        scores.append(model.score_)
+        amis.append(adjusted_mutual_info_score(truth, model.labels_) if truth else np.nan)
+    print(f"Median seconds: {np.median(seconds):.2f}")
+    print(f"Mean I(T;Y): {_mean_and_error(scores)}, and at best {max(scores):.4f}")
+    print(f"Mean AMI: {_mean_and_error(amis)}")

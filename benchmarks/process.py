@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks.inputs import timed
+
 NARROWS = Path(sys.executable).with_name("narrows")
 
 
@@ -48,6 +50,12 @@ def watch(*arguments: object, quiet: bool = False, program: Sequence[object] = (
         time.sleep(0.02)
     seconds, own_cpu = time.perf_counter() - started, cpu.pop(command.pid)
     return Usage(command.returncode, seconds, own, other, own_cpu, sum(cpu.values()))
+
+
+def command_seconds(*arguments: object, folder: Path | None = None) -> float:
+    """Return the seconds of a narrows command, which runs in `folder` if that is given."""
+    words = [str(word) for word in (NARROWS, *arguments)]
+    return timed(subprocess.run, words, check=True, capture_output=True, cwd=folder)[1]
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""The requests of a default sweep of 100 rows on S3, and of its repeat, beside release 1."""
+"""The requests of a default sweep of 100 rows on S3, and of its repeat."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from benchmarks.release import RELEASE_1, command_seconds, unpack_release
+from benchmarks.process import command_seconds
 from narrows.store.storage import s3
 
 _REQUEST = re.compile(rb"(?:GET|PUT|HEAD|POST|DELETE) /\S* HTTP/1\.1\r\n")
@@ -52,18 +52,15 @@ def measure(arguments: Namespace) -> None:
         )
         threading.Thread(target=relay.serve_forever, daemon=True).start()
         os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{relay.server_address[1]}"
-        earlier, now, counts = (Path(name, part) for part in ("earlier", "now", "counts.npy"))
-        unpack_release(RELEASE_1, earlier)
-        now.mkdir()
+        counts = Path(name, "counts.npy")
         rng = np.random.default_rng(0)
         np.save(counts, rng.poisson(rng.gamma(0.3, 1, (5, 200))[np.arange(100) % 5]))
         print("| | Requests | Objects | Requests of the repeat |\n|---|---|---|---|")
-        cases = ("Release 1", earlier, ()), ("Now", now, ()), ("On workers", now, ("--workers", 2))
-        for title, folder, flags in cases:
+        for title, flags in ("In the command", ()), ("On workers", ("--workers", 2)):
             store, requests = f"s3://{arguments.bucket}/requests-{token_hex(4)}", []
             for _ in range(2):
                 relay.seen.clear()
-                command_seconds(folder, "run", counts, "-o", store, *flags)
+                command_seconds("run", counts, "-o", store, *flags)
                 requests.append(len(relay.seen))
             print(f"| {title} | {requests[0]:,} | {len(files.find(store)):,} | {requests[1]:,} |")
             files.rm(store, recursive=True)

@@ -1,4 +1,4 @@
-"""`narrows.Themes` beside BERTopic, UMAP with k-means and release 1, on labelled corpora."""
+"""`narrows.Themes` beside BERTopic and UMAP with k-means, on labelled corpora."""
 
 import gzip
 import json
@@ -9,7 +9,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from threadpoolctl import threadpool_limits
 
 import narrows
 from benchmarks.inputs import timed
-from benchmarks.release import RELEASE_1, command_seconds, unpack_release
 from narrows.io.options import DEFAULT_MODEL
 
 TERMS = 10
@@ -106,7 +104,7 @@ def _finding_k(corpus: Corpus) -> tuple[list[float], Any]:
     return [*row, seconds, their_seconds], points
 
 
-def _at_true_k(corpus: Corpus, points: Any, earlier: Path, seeds: int) -> Iterator[float]:
+def _at_true_k(corpus: Corpus, points: Any, seeds: int) -> Iterator[float]:
     from sklearn.cluster import KMeans
 
     def ours(seed: int, vectors: Any) -> Any:
@@ -116,17 +114,10 @@ def _at_true_k(corpus: Corpus, points: Any, earlier: Path, seeds: int) -> Iterat
             .labels_
         )
 
-    def release_1(seed: int) -> Any:
-        store = earlier / f"{corpus.name}-{seed}"
-        flags = "-o", store, "-k", corpus.k, "--seed", seed, "--no-prefect"
-        command_seconds(earlier, "run", corpus.path.absolute(), *flags)
-        return narrows.open_store(store).labels()
-
     for fit in (
         lambda seed: ours(seed, corpus.vectors),
         lambda seed: KMeans(corpus.k, n_init=10, random_state=seed).fit_predict(points),
         lambda seed: ours(seed, None),
-        release_1,
     ):
         yield np.mean([normalized_mutual_info_score(corpus.truth, fit(s)) for s in range(seeds)])
 
@@ -141,7 +132,7 @@ def _print(header: str, rows: dict[str, list[float]], decimals: list[int]) -> No
 def measure(arguments: Namespace) -> None:
     sys.modules["kernels"] = None  # transformers would take our folder for a package of its own.
     free, given, points = {}, {}, {}
-    with threadpool_limits(os.cpu_count()), TemporaryDirectory() as folder:
+    with threadpool_limits(os.cpu_count()):
         corpora = [_load(path, arguments.cache) for path in arguments.corpora]
         largest = max(corpora, key=lambda corpus: len(corpus.texts))
         for rows in 1000, 5000:  # UMAP compiles one search below 4,096 rows, and another above.
@@ -150,9 +141,6 @@ def measure(arguments: Namespace) -> None:
             free[corpus.name], points[corpus.name] = _finding_k(corpus)
         header = " | ".join(f"{own} | BERTopic's" for own in ("Themes", "AMI", "NPMI", "Seconds"))
         _print(header, free, [0, 0, 3, 3, 3, 3, 1, 1])
-        unpack_release(RELEASE_1, earlier := Path(folder))
         for corpus in corpora:
-            given[corpus.name] = [
-                *_at_true_k(corpus, points[corpus.name], earlier, arguments.seeds)
-            ]
-        _print("With embeddings | UMAP and k-means | Words alone | Release 1", given, [3] * 4)
+            given[corpus.name] = [*_at_true_k(corpus, points[corpus.name], arguments.seeds)]
+        _print("With embeddings | UMAP and k-means | Words alone", given, [3] * 3)

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import narrows
 from benchmarks.inputs import add_input, load, timed
+from benchmarks.process import command_seconds
 
 PEER = """
 import gzip, json, sys
@@ -29,21 +29,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seeds", type=int, default=5)
 
 
-def _run(*command: object) -> float:
-    return timed(subprocess.run, [*map(str, command)], check=True, capture_output=True)[1]
-
-
 def measure(arguments: Namespace) -> None:
     truth = load(arguments)[1]
-    ours = Path(sys.executable).with_name("narrows"), "run", arguments.input, "-k", arguments.k
+    ours = "run", arguments.input, "-k", arguments.k
     metrics = []
     for seed in range(arguments.seeds):
         with TemporaryDirectory() as store:
-            seconds = _run(*ours, "-o", store, "--seed", seed)
+            seconds = command_seconds(*ours, "-o", store, "--seed", seed)
             summary = narrows.open_store(store)._reader.summary(None)
             ami = adjusted_mutual_info_score(truth, summary.labels[0]) if truth else np.nan
             metrics.append((seconds, summary.levels["objective"][0], ami))
     seconds, bits, ami = np.median(metrics, axis=0)
     print(f"narrows, median of {len(metrics)}: {seconds:.1f} s, I(T;Y) {bits:.4f}, AMI {ami:.3f}")
-    peer = _run(sys.executable, "-c", PEER, arguments.input, arguments.k)
+    theirs = sys.executable, "-c", PEER, arguments.input, arguments.k
+    peer = timed(subprocess.run, theirs, check=True, capture_output=True)[1]
     print(f"CountVectorizer and sib-clustering: {peer:.1f} s, {peer / seconds:.1f} times as long")
