@@ -10,7 +10,7 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.classical import add_l1_excess
 from narrows.matrix.blocked import Matrix, as_block
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
-from narrows.methods.baselines.space import LatentSpaceParams, Space, as_fitted, labels_of
+from narrows.methods.baselines.space import LatentSpaceParams, Space, check_same_space, labels_of
 from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import Result
@@ -57,7 +57,8 @@ def fit(problem: Problem[Params]) -> Result:
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the centre that is nearest to each new row in L1 distance."""
-    space = Space(as_fitted(problem, result), new)
+    check_same_space(problem, result)
+    space = Space(problem, new)
     distances = l1_distances(csr_array(space.points), result.arrays["centres"])
     return labels_of(space.kept, distances.argmin(axis=1))
 

@@ -11,7 +11,7 @@ from narrows.kernels.arrays import Labels
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.distances import DistanceParams, Distances, linkage_tree
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
-from narrows.methods.baselines.space import as_fitted, labels_of
+from narrows.methods.baselines.space import check_same_space, labels_of
 from narrows.model.method import Costs, Method, Objective, PathFit
 from narrows.model.problem import Problem
 from narrows.model.result import Result
@@ -45,7 +45,8 @@ def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int,
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the cluster that is nearest to each new row, under the linkage of the fit."""
-    distances = Distances(as_fitted(problem, result), new)
+    check_same_space(problem, result)
+    distances = Distances(problem, new)
     labels = result.labels[result.labels >= 0]
     order = np.argsort(labels, kind="stable")
     sizes = np.bincount(labels)

@@ -11,7 +11,7 @@ from narrows.kernels.draws import permutation
 from narrows.matrix.blocked import Matrix
 from narrows.methods.baselines.distances import DistanceParams, Distances
 from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUTPUTS
-from narrows.methods.baselines.space import as_fitted, labels_of
+from narrows.methods.baselines.space import check_same_space, labels_of
 from narrows.model.method import Costs, Method, Objective
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result
@@ -45,7 +45,8 @@ def fit(problem: Problem[Params]) -> Result:
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the nearest medoid of each new row."""
-    distances = Distances(as_fitted(problem, result), new)
+    check_same_space(problem, result)
+    distances = Distances(problem, new)
     nearest = [chunk.argmin(axis=1) for chunk in distances.chunks(result.arrays["medoids"])]
     return labels_of(distances.kept, np.concatenate([np.zeros(0, int), *nearest]))
 

@@ -10,7 +10,7 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
 from narrows.matrix.statistics import column_scaling
 from narrows.methods.baselines.duda_hart import duda_hart
-from narrows.methods.baselines.space import Space, SpaceParams, as_fitted, labels_of
+from narrows.methods.baselines.space import Space, SpaceParams, check_same_space, labels_of
 from narrows.model.latent import LATENT_METRICS
 from narrows.model.method import Inputs, MemoryUse, Metric, Outputs
 from narrows.model.problem import Problem
@@ -23,7 +23,8 @@ DOMINANT = 0.9  # the share of the variance at which one column decides the dist
 
 def nearest_centre(problem: Problem[Any], result: Result, new: Matrix) -> Labels:
     """Return the centre that is nearest to each new row in Euclidean distance."""
-    space = Space(as_fitted(problem, result), new)
+    check_same_space(problem, result)
+    space = Space(problem, new)
     return labels_of(space.kept, space.squared_distances(result.arrays["centres"]).argmin(axis=1))
 
 

@@ -14,7 +14,7 @@ from narrows.methods.baselines.points import MEMORY_USE, POINT_INPUTS, POINT_OUT
 from narrows.methods.baselines.space import (
     LatentSpaceParams,
     Space,
-    as_fitted,
+    check_same_space,
     labels_of,
     one_thread,
 )
@@ -92,7 +92,8 @@ def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
     """Return the most probable cluster of each new row."""
     if problem.params.covariance == "fixed":
         return nearest_centre(problem, result, new)
-    space = Space(as_fitted(problem, result), new)
+    check_same_space(problem, result)
+    space = Space(problem, new)
     points = space.dense()
     centres, variances, weights = (result.arrays[n] for n in ("centres", "variances", "weights"))
     scores = [

@@ -2,7 +2,6 @@
 
 import warnings
 from copy import copy
-from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from pydantic import Field
 from scipy.sparse import csr_array, issparse, safely_cast_index_arrays
 from threadpoolctl import ThreadpoolController
 
+from narrows.errors import InputError
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import REDUCED
@@ -42,12 +42,14 @@ class LatentSpaceParams(LatentParams, SpaceParams):
     """The same parameters, for a method that reduces wide counts first."""
 
 
-def as_fitted(problem: Problem[Any], result: Result) -> Problem[Any]:
-    """Return the problem in the space of a stored run, which may predate the default reduction."""
-    if not isinstance(problem.params, LatentParams):
-        return problem
-    fitted = {DIMENSIONS: result.metrics.get(DIMENSIONS, 0)}
-    return replace(problem, params=problem.params.model_copy(update=fitted))
+def check_same_space(problem: Problem[Any], result: Result) -> None:
+    """Raise InputError if a stored run was fitted in another space than new rows would be."""
+    rank = latent_dimensions(problem.params, problem.matrix, problem.matrices)
+    if result.metrics.get(DIMENSIONS, 0) != rank:
+        raise InputError(
+            f"This run was not fitted in the {rank} latent dimensions that its method now uses, so "
+            "it cannot label new rows. Run the sweep again."
+        )
 
 
 class Space:

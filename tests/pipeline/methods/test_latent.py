@@ -61,10 +61,18 @@ def test_only_wide_counts_are_reduced_and_no_setting_changes_its_meaning(X, pose
 @pytest.mark.parametrize("name", ON_POINTS)
 @pytest.mark.parametrize("fitted_with", [None, 0])
 def test_new_rows_are_placed_in_the_space_of_the_run(name, fitted_with):
-    """A run of release 1 is one with `dimensions=0`, whose stored parameters do not say so."""
-    method, problem = find_method(name), pose(name, topics(80, 400, boost=60)[0], 4)
-    result = method.fit(replace(problem, params=method.params(dimensions=fitted_with))).canonical()
+    posed = {"params": {"dimensions": fitted_with}}
+    method, problem = find_method(name), pose(name, topics(80, 400, boost=60)[0], 4, **posed)
+    result = method.fit(problem).canonical()
     assert method.assign(problem, result, problem.matrix).tolist() == result.labels.tolist()
+
+
+@pytest.mark.parametrize("name", ON_POINTS)
+def test_a_run_that_was_fitted_in_another_space_places_no_new_rows(name):
+    method, problem = find_method(name), pose(name, WIDE, 4)
+    result = method.fit(replace(problem, params=method.params(dimensions=0))).canonical()
+    with pytest.raises(InputError, match="Run the sweep again"):
+        method.assign(problem, result, problem.matrix)
 
 
 @pytest.mark.parametrize("name", [*ON_POINTS, "leiden"])
