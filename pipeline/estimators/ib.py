@@ -10,7 +10,6 @@ from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.matrix.kinds import MAIN
 from narrows.methods.annealed import ib
-from narrows.methods.annealed.bottleneck import fitted_clusters
 from narrows.methods.shared.soft_clusters import Profiles, place
 from narrows.model.dataset import arrange
 from narrows.model.problem import Problem
@@ -84,7 +83,8 @@ class InformationBottleneck(RestartedClusterer):
         params = self._method_params()
         matrix, position = arrange(self._check_matrix(X, reset=True), "counts")
         result = self._search({MAIN: matrix}, params, crossed=None)
-        fitted = fitted_clusters(Problem({MAIN: matrix}, params, 0, 0), result, use_shares=True)
+        problem = Problem({MAIN: matrix}, params, k=0, seed=0)
+        fitted = ib.fitted_clusters(problem, result, use_shares=True)
         self._profiles = Profiles.of(fitted)
         self.labels_: Labels = to_input_order(result.labels, position)
         memberships = result.partitions[ROWS].memberships

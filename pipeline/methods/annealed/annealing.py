@@ -119,7 +119,7 @@ class Annealing:
         self.beta, self.top_beta = 1.0, top_beta
         one_cluster = (joint.mass > 0)[:, None].astype(np.float32)
         rule = soft_clusters.bottleneck_rule(joint, use_shares)
-        self.clusters = SoftClusters.of(matrix, rule, one_cluster, LANES, problem.pool)
+        self.clusters = SoftClusters.of(matrix, rule, one_cluster, problem.pool)
         self.curve = [_curve_point(self.clusters, self.beta)]
         self._splits: list[dict[str, Any]] = []
         self._nodes = [0]  # each cluster's node in the tree; split i makes nodes 2i - 1 and 2i

@@ -36,22 +36,19 @@ class Params(annealing.AnnealingParams):
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:
-    """Yield each k with the hard partition that is refined from the annealed bottleneck."""
-    path = annealing.Annealing(problem, problem.params.beta, use_shares=True)
+    """Yield each k with the annealed bottleneck's labels, moved greedily while any move gains."""
+    params = problem.params
+    criterion = Criterion(params.inv_beta)
+    may_empty = params.beta is not None
+    path = annealing.Annealing(problem, params.beta, use_shares=True)
     for k, branch in path.branches(ks):
         branch.harden()
-        hard = _finish(problem, branch)
+        soft = branch.clusters
+        checkpoint = branch.checkpoint.within("end")
+        clusters = HardClusters(path.joint, soft.labels(), soft.k, criterion, may_empty, checkpoint)
+        clusters.descend(CERTAIN, params.max_iter, tol=0)
+        hard = clusters.result()
         yield k, branch.result(hard.objective, hard.partitions[ROWS], hard.metrics)
-
-
-def _finish(problem: Problem[Params], branch: annealing.Annealing) -> Result:
-    """Start from the branch's likeliest labels, and move rows greedily while any move gains."""
-    params, soft = problem.params, branch.clusters
-    checkpoint = branch.checkpoint.within("end")
-    criterion, may_empty = Criterion(params.inv_beta), params.beta is not None
-    clusters = HardClusters(branch.joint, soft.labels(), soft.k, criterion, may_empty, checkpoint)
-    clusters.descend(CERTAIN, params.max_iter, tol=0)
-    return clusters.result()
 
 
 def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:

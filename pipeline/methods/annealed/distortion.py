@@ -4,22 +4,17 @@ This is the soft information bottleneck without the factor p(c), so a cluster's 
 which rows it attracts.
 """
 
+from dataclasses import replace
 from functools import partial
 
-from narrows.methods.annealed import annealing
-from narrows.methods.annealed.bottleneck import Params, anneal, assign
-from narrows.model.method import Inputs, Method, PathFit
+from narrows.methods.annealed import annealing, ib
+from narrows.model.method import PathFit
 
-METHOD = Method(
+METHOD = replace(
+    ib.METHOD,
     name="id",
     summary="Information distortion: like ib, but a large cluster has no advantage.",
-    version=3,
-    params=Params,
     objective=annealing.bottleneck_objective("I(T;Y) + H(T|X)/beta"),
-    fit=PathFit(partial(anneal, use_shares=False)),
-    inputs=Inputs(("counts",)),
-    cost=annealing.COST,
-    outputs=annealing.OUTPUTS,
-    portable=True,
-    assign=partial(assign, use_shares=False),
+    fit=PathFit(partial(ib.anneal, use_shares=False)),
+    assign=partial(ib.assign, use_shares=False),
 )

@@ -12,7 +12,6 @@ from pydantic import Field
 
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.kernels.elementary import LN2
-from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.statistics import row_totals
 from narrows.methods.annealed.annealing import COST, TABLES, Annealing, AnnealingParams
@@ -38,8 +37,7 @@ def _mixture(problem: Problem[Params], memberships: Float32Array | None) -> Soft
     """Return the mixture that memberships of shape (rows, k) describe."""
     assert memberships is not None
     rule = mixture_rule(problem.matrix, problem.params.smoothing)
-    width = padded(memberships.shape[1])
-    return SoftClusters.of(problem.matrix, rule, memberships, width, problem.pool)
+    return SoftClusters.of(problem.matrix, rule, memberships, problem.pool)
 
 
 def fit_path(problem: Problem[Params], ks: Sequence[int]) -> Iterator[tuple[int, Result]]:

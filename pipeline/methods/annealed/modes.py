@@ -44,10 +44,8 @@ class ModeSearch:
     """
 
     def __init__(self, clusters: SoftClusters, chosen: Ints, limit: float, floor: float) -> None:
-        self._members, self._table = (
-            clusters.members,
-            np.ascontiguousarray(clusters.table.T[chosen]),
-        )
+        self._members = clusters.members
+        self._table = np.ascontiguousarray(clusters.table.T[chosen])
         self._probe = Probe(chosen, self._table, limit, floor)
 
     def improve(self, modes: Floats, passes: int) -> Floats:

@@ -5,7 +5,6 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block, Float32Array, Floats, Labels
 from narrows.kernels.criterion import Criterion
-from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix, as_block, as_csr, in_memory, stored_order
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.classes import one_hot
@@ -75,8 +74,7 @@ def hard_sides(
 
 
 def _soft(side: Joint, memberships: Float32Array) -> SoftClusters:
-    rule = bottleneck_rule(side, use_shares=True)
-    return SoftClusters.of(side.matrix, rule, memberships, padded(memberships.shape[1]))
+    return SoftClusters.of(side.matrix, bottleneck_rule(side, use_shares=True), memberships)
 
 
 def soft_rows(joint: Joint, rows: Float32Array, columns: Float32Array) -> SoftClusters:

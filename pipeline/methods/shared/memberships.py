@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -29,23 +29,6 @@ class EStepParams(NamedTuple):
     beta: float
 
 
-class Members(Protocol):
-    """The memberships of all the rows, held either in this process or by workers."""
-
-    def step(self, e_step: EStepParams) -> Arrays:
-        """Update the memberships, and return the three arrays of their `Sums`."""
-
-    def spread(self, probe: Probe) -> Arrays:
-        """Return the table and the energy that `spread_modes` accumulates over the rows."""
-
-    def widen(self, width: int) -> None: ...
-
-    def copy(self) -> Self: ...
-
-    def array(self) -> Float32Array:
-        """Return the memberships, of shape (rows, width)."""
-
-
 def tree_sum(terms: Iterable[Arrays]) -> Arrays:
     """Add tuples of arrays by pairwise summation: neighbours in pairs, then those sums in pairs.
 
@@ -64,12 +47,12 @@ def tree_sum(terms: Iterable[Arrays]) -> Arrays:
 
 @dataclass
 class LocalMembers:
-    """An implementation of `Members` for the rows of some consecutive blocks, in this process."""
+    """The memberships of the rows of some consecutive blocks, in this process."""
 
     matrix: Matrix
     blocks: range
     weights: RowWeights
-    values: Float32Array
+    values: Float32Array  # (rows, width)
 
     def _rows(self) -> Iterator[tuple[Block, SoftRows]]:
         starts = self.matrix.bounds - self.matrix.bounds[self.blocks.start]
@@ -78,6 +61,7 @@ class LocalMembers:
             yield self.matrix.block(b), SoftRows(*rows)  # type: ignore[arg-type]
 
     def step(self, e_step: EStepParams) -> Arrays:
+        """Update the memberships, and return the three arrays of their `Sums`."""
         features, width = e_step.log_profile.shape
 
         def of_block(block: Block, rows: SoftRows) -> Arrays:
@@ -92,6 +76,8 @@ class LocalMembers:
         return tree_sum(of_block(*pair) for pair in self._rows())
 
     def spread(self, probe: Probe) -> Arrays:
+        """Return the table and the energy that `spread_modes` accumulates over the rows."""
+
         def of_block(block: Block, rows: SoftRows) -> Arrays:
             table, energy = np.zeros(probe.modes.shape), np.zeros(len(probe.modes))
             spread_modes(block, rows, probe, table, energy)

@@ -14,13 +14,13 @@ import numpy as np
 
 from narrows.kernels.arrays import Float32Array, Floats, Labels, aligned_zeros
 from narrows.kernels.elementary import LN2, logs
-from narrows.kernels.simd import LANES
+from narrows.kernels.simd import LANES, padded
 from narrows.kernels.soft_step import log_profiles
 from narrows.kernels.softmax import NEVER
 from narrows.matrix.blocked import Matrix, as_csr, per_matrix
 from narrows.matrix.joint import Joint, bits, information, joint_of
 from narrows.matrix.statistics import row_totals
-from narrows.methods.shared.memberships import EStepParams, LocalMembers, Members, RowWeights
+from narrows.methods.shared.memberships import EStepParams, LocalMembers, RowWeights
 from narrows.methods.shared.split_memberships import SplitMembers
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.method import MemoryUse
@@ -32,6 +32,9 @@ LOW_BETA = "a fixed beta too low"  # Messages give this as the usual cause of to
 _PSEUDO_ROWS = 0.1  # how much of the average row is added to a cluster before new rows are placed
 _SAVED = ("k", "table", "shares", "conditional_entropy", "log_z", "steps")
 MAX_BETA = 1e9  # A cluster that is stable even there holds copies of one row.
+
+# The memberships of all the rows are held either in this process or by workers.
+Members = LocalMembers | SplitMembers
 
 
 class UpdateRule(NamedTuple):
@@ -96,11 +99,11 @@ class SoftClusters:
         matrix: Matrix,
         rule: UpdateRule,
         memberships: Float32Array,
-        width: int,
         pool: WorkerPool | None = None,
     ) -> "SoftClusters":
         """Build the clusters from their memberships, of shape (rows, k)."""
         k = memberships.shape[1]
+        width = padded(k)
         memberships = np.pad(memberships, ((0, 0), (0, width - k)))
         table = aligned_zeros(matrix.shape[1], width)
         for span, block in matrix.blocks():

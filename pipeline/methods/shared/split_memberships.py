@@ -64,7 +64,7 @@ def _rebuild(matrix: Matrix, blocks: range, origin: _Origin) -> LocalMembers:
 
 
 class SplitMembers:
-    """An implementation of `Members` whose rows are held by the workers of a pool."""
+    """The same operations as `LocalMembers` has, on rows that the workers of a pool hold."""
 
     _alive: ClassVar[WeakSet["SplitMembers"]] = WeakSet()
 

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from narrows.kernels.simd import padded
 from narrows.kernels.soft_step import Probe
 from narrows.matrix.blocked import in_memory
 from narrows.matrix.joint import joint_of
@@ -25,7 +24,7 @@ KS = st.sampled_from([1, 2, 8, 9, 20, 32, 45])
 def started(X, k, seed, rule):
     matrix = in_memory(csr_array(X), "counts")
     q = np.random.default_rng(seed).dirichlet(np.ones(k), len(X)).astype(np.float32)
-    return SoftClusters.of(matrix, rule(matrix), q, padded(k)), q.astype(float)
+    return SoftClusters.of(matrix, rule(matrix), q), q.astype(float)
 
 
 def fit(name, X, k, **params):
