@@ -16,13 +16,24 @@ from narrows.matrix.joint import information
 from narrows.matrix.kinds import LABEL, MAIN, SECOND
 from narrows.matrix.validation import as_matrix, check_matrix
 from narrows.methods.voronoi import associative, discriminative
+from narrows.methods.voronoi.cells import cells_of
 from narrows.methods.voronoi.dependence import dense_contingency
 from narrows.model.dataset import arrange
 from narrows.model.result import to_input_order
 
 
+@dataclass(eq=False, repr=False)
 class _Cells(RestartedClusterer):
     """The base of the estimators that fit Voronoi cells to vectors, guided by a second input."""
+
+    _: KW_ONLY
+    sigma: float | None = None
+    prior: float = 1.0
+    margin_prior: float = 1.0
+    balance: float = 1.2
+    standardise: bool = True
+    max_iter: int = 100
+    verbose: bool = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -51,7 +62,7 @@ class _Cells(RestartedClusterer):
 
     def _cells(self, X: Any) -> Labels:
         new = self._new_rows(X, "vectors")
-        return associative.cells_of(self._result, new)
+        return cells_of(self._result, new)
 
 
 def _label_names(y: Any) -> Any:
@@ -114,14 +125,7 @@ class DiscriminativeClustering(_Cells):
 
     _: KW_ONLY
     objective: str = "bayes"
-    sigma: float | None = None
-    prior: float = 1.0
-    margin_prior: float = 1.0
-    balance: float = 1.2
-    standardise: bool = True
-    max_iter: int = 100
     epochs: int = 50
-    verbose: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the cells to X and its labels y.
@@ -131,12 +135,10 @@ class DiscriminativeClustering(_Cells):
         self._require(y)
         params = self._method_params()
         matrix, position = arrange(self._check_matrix(X, reset=True, kind="vectors"), "vectors")
-        check_consistent_length(position, names := _label_names(y))
-        self._fit(
-            {MAIN: matrix, LABEL: class_matrix(encode_classes(names[position])[0])},
-            position,
-            params,
-        )
+        names = _label_names(y)
+        check_consistent_length(position, names)
+        classes = encode_classes(names[position])[0]
+        self._fit({MAIN: matrix, LABEL: class_matrix(classes)}, position, params)
         return self
 
     def fit_predict(self, X: Any, y: Any) -> Labels:
@@ -188,13 +190,6 @@ class AssociativeClustering(_Cells):
 
     _: KW_ONLY
     n_clusters_y: int | None = None
-    sigma: float | None = None
-    prior: float = 1.0
-    margin_prior: float = 1.0
-    balance: float = 1.2
-    standardise: bool = True
-    max_iter: int = 100
-    verbose: bool = False
 
     def _second(self, Y: Any, rows: int) -> Any:
         """Validate the second view, which must have `rows` rows. A 1-D array becomes one column."""
@@ -229,7 +224,7 @@ class AssociativeClustering(_Cells):
         second = self._second(Y, len(cells))
         if second.shape[1] != (width := self.cluster_centers_y_.shape[1]):
             raise InputError(f"Y has {second.shape[1]:,} columns, but the fitted Y had {width:,}.")
-        return cells, associative.cells_of(self._result, in_memory(second, "vectors"), SECOND)
+        return cells, cells_of(self._result, in_memory(second, "vectors"), SECOND)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the mutual information in bits between these rows' cells in the two views.

@@ -8,7 +8,7 @@ from narrows.kernels.arrays import Floats, Labels
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN, SECOND
 from narrows.methods.voronoi import dependence, starts
-from narrows.methods.voronoi.cells import View
+from narrows.methods.voronoi.cells import cells_of
 from narrows.methods.voronoi.dependence import CellParams, Mask
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import KColumnsParams, Problem, check_k
@@ -48,8 +48,8 @@ def fit(problem: Problem[Params]) -> Result:
     def margins(centres: list[Floats]) -> tuple[Labels, Labels]:
         return views[0].hard(centres[0]), views[1].hard(centres[1])
 
-    found = dependence.choose_width(initialise, improve, margins, rows, params)
-    (first, centres), (second, others) = map(dependence.canonical_cells, views, found.centres)
+    of_views, metrics = dependence.choose_width(initialise, improve, margins, rows, params)
+    (first, centres), (second, others) = map(dependence.canonical_cells, views, of_views)
     objective, bits = dependence.table_scores(first.labels, second.labels, params)
     arrays = {
         "centres": centres,
@@ -57,14 +57,7 @@ def fit(problem: Problem[Params]) -> Result:
         "second_centres": others,
         "second_frame": views[1].frame,
     }
-    metrics = found.metrics | {"bits": bits}
-    return Result(objective, {ROWS: first, OTHER: second}, metrics, arrays=arrays)
-
-
-def cells_of(result: Result, new: Matrix, view: str = MAIN) -> Labels:
-    """Return the cell of each new row of one view, which is MAIN or SECOND."""
-    side = "" if view == MAIN else "second_"
-    return View(new, result.arrays[f"{side}frame"]).hard(result.arrays[f"{side}centres"])
+    return Result(objective, {ROWS: first, OTHER: second}, metrics | {"bits": bits}, arrays=arrays)
 
 
 def held_out(result: Result, matrices: Mapping[str, Matrix], fitted: Mask) -> Floats:

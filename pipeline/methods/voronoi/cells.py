@@ -10,6 +10,8 @@ from narrows.kernels.products import multiply
 from narrows.kernels.simd import padded
 from narrows.kernels.softmax import NEVER
 from narrows.matrix.blocked import Matrix
+from narrows.matrix.kinds import MAIN
+from narrows.model.result import Result
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,12 @@ class View:
             backpropagate_softmax(block, u[rows], slope[rows], sums, weights)
         standardised = (sums[:, :k].T - np.outer(weights[:k], self.frame[0])) * self.frame[1]
         return np.asarray((2 / sigma**2) * (standardised - weights[:k, None] * centres))
+
+
+def cells_of(result: Result, new: Matrix, view: str = MAIN) -> Labels:
+    """Return the cell of each new row of one view, which is MAIN or SECOND."""
+    side = "" if view == MAIN else "second_"
+    return View(new, result.arrays[f"{side}frame"]).hard(result.arrays[f"{side}centres"])
 
 
 def spacing(centres: Floats) -> float:

@@ -9,7 +9,7 @@ Here lg is the log-gamma function, a is `prior`, b is `margin_prior` and lambda 
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -153,21 +153,16 @@ def held_out_bits(first: Labels, second: Labels, fitted: Mask) -> Floats:
     return np.asarray(np.log2(within / overall)[first[scored], second[scored]])
 
 
-class Cells(NamedTuple):
-    """Fitted centres, and the metrics of their fit."""
-
-    centres: list[Floats]  # one array for each view
-    metrics: dict[str, Any]
-
-
 def choose_width(
     initialise: Callable[[Mask], list[Floats]],
     improve: Callable[[list[Floats], list[float], Mask], tuple[list[Floats], int]],
     margins: Callable[[list[Floats]], tuple[Labels, Labels]],
     rows: int,
     params: CellParams,
-) -> Cells:
+) -> tuple[list[Floats], dict[str, Any]]:
     """Choose sigma on held-out rows, and continue the best fit with all the rows.
+
+    Return each view's centres, and the metrics of the fit.
 
     `initialise(fitted)` returns each view's starting centres, from the rows in the mask `fitted`.
     `improve(centres, sigmas, fitted)` returns better centres and the number of steps taken.
@@ -182,7 +177,7 @@ def choose_width(
         trials.append((float(gains.mean()) if len(gains) else 0.0, width, sigmas, centres))
     gain, width, sigmas, centres = max(trials, key=lambda trial: trial[0])
     centres, steps = improve(centres, sigmas, np.ones(rows, bool))
-    return Cells(centres, {"sigma": width, "validation_bits": gain, "steps": steps})
+    return centres, {"sigma": width, "validation_bits": gain, "steps": steps}
 
 
 def canonical_cells(view: View, centres: Floats) -> tuple[Partition, Floats]:

@@ -15,7 +15,7 @@ from narrows.matrix.classes import classes_of, one_hot
 from narrows.matrix.kinds import LABEL, MAIN
 from narrows.methods.shared.bayes_factor import name_if_bayes
 from narrows.methods.voronoi import dependence, starts
-from narrows.methods.voronoi.cells import View
+from narrows.methods.voronoi.cells import View, cells_of
 from narrows.methods.voronoi.dependence import CellParams, Mask
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
@@ -99,22 +99,17 @@ def fit(problem: Problem[Params]) -> Result:
     def margins(centres: list[Floats]) -> tuple[Labels, Labels]:
         return view.hard(centres[0]), classes
 
-    found = dependence.choose_width(initialise, improve, margins, rows, params)
-    partition, centres = dependence.canonical_cells(view, found.centres[0])
+    [centres], metrics = dependence.choose_width(initialise, improve, margins, rows, params)
+    partition, centres = dependence.canonical_cells(view, centres)
     factor, bits = dependence.table_scores(partition.labels, classes, params)
     objective = factor if params.objective == "bayes" else bits
     arrays = {"centres": centres, "frame": view.frame}
-    return Result(objective, {ROWS: partition}, found.metrics | {"bits": bits}, arrays=arrays)
-
-
-def assign(problem: Problem[Params], result: Result, new: Matrix) -> Labels:
-    """Return the cell of each new row. New rows do not need a label."""
-    return View(new, result.arrays["frame"]).hard(result.arrays["centres"])
+    return Result(objective, {ROWS: partition}, metrics | {"bits": bits}, arrays=arrays)
 
 
 def held_out(result: Result, matrices: Mapping[str, Matrix], fitted: Mask) -> Floats:
     """Return the bits that each held-out row's cell gives about its label."""
-    cells = View(matrices[MAIN], result.arrays["frame"]).hard(result.arrays["centres"])
+    cells = cells_of(result, matrices[MAIN])
     return dependence.held_out_bits(cells, classes_of(matrices[LABEL]), fitted)
 
 
@@ -133,5 +128,5 @@ METHOD = Method(
         held_out=held_out,
         margin=LABEL,
     ),
-    assign=assign,
+    assign=lambda problem, result, new: cells_of(result, new),
 )
