@@ -53,8 +53,8 @@ def quiet_dask() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _new_key(folder: Path) -> Security:
-    """Make a key and its certificate, as files in a scratch folder.
+def new_key(folder: Path) -> Security:
+    """Write to a scratch folder a key and a self-signed certificate, which every process shares.
 
     Dask copies a key that is held in memory to a temporary folder of its own whenever a process
     loads it, and a kill at that moment would leave the copy behind.
@@ -62,7 +62,9 @@ def _new_key(folder: Path) -> Security:
     made = Security.temporary().get_tls_config_for_role("client")
     files: dict[str, str] = {}
     for part in "key", "cert":
-        (file := folder / f"{part}.pem").write_text(made[part], encoding="ascii")
+        file = folder / f"{part}.pem"
+        file.touch(mode=0o600)
+        file.write_text(made[part], encoding="ascii")
         files |= {f"tls_{role}_{part}": str(file) for role in ("client", "scheduler", "worker")}
     return Security(require_encryption=True, tls_ca_file=files["tls_client_cert"], **files)
 
@@ -97,7 +99,7 @@ def embedded(capacity: Capacity) -> Iterator[Backend]:
                 memory_limit=capacity.memory,
                 host="127.0.0.1",
                 protocol="tls://",
-                security=_new_key(folder),
+                security=new_key(folder),
                 dashboard_address=LOOPBACK,
                 worker_dashboard_address=LOOPBACK,
                 scheduler_kwargs={"dashboard": False},

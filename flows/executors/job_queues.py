@@ -14,13 +14,13 @@ from typing import Any
 from unittest.mock import patch
 
 import dask.config
-from distributed import Client, Security
+from distributed import Client
 
 from narrows.errors import InputError, TransientError
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.backend import Backend, Capacity
 from narrows.flows.executors.dask_backend import DaskBackend
-from narrows.flows.executors.embedded import LOOPBACK, WORKER_SETTINGS, quiet_dask
+from narrows.flows.executors.embedded import LOOPBACK, WORKER_SETTINGS, new_key, quiet_dask
 from narrows.flows.executors.fork_server import ENVIRONMENT
 from narrows.flows.executors.job_watchdog import JobWatchdog, patient, reason_of
 from narrows.flows.executors.worker_watch import WorkerWatch
@@ -124,18 +124,6 @@ async def _submit_first(cluster: Any) -> None:
             raise job.refusal
 
 
-def _new_keys(folder: Path) -> Any:
-    """Write a self-signed certificate that the authority, client, scheduler and workers share."""
-    temporary: Any = Security.temporary()
-    cert, key = folder / "cert.pem", folder / "key.pem"
-    cert.write_text(temporary.tls_ca_file)
-    key.touch(0o600)
-    key.write_text(temporary.tls_worker_key)
-    roles = ("client", "scheduler", "worker")
-    files = {f"tls_{r}_{kind}": str(f) for r in roles for kind, f in (("cert", cert), ("key", key))}
-    return Security(require_encryption=True, tls_ca_file=str(cert), **files)
-
-
 def _close(cluster: Any) -> None:
     """Close a cluster. A job that was never started fails an assertion once all else is closed."""
     with suppress(AssertionError):
@@ -159,7 +147,7 @@ def jobs(options: ExecutorOptions, capacity: Capacity, fixed_size: bool) -> Iter
         remove_abandoned_folders(folder)
         keys = stack.enter_context(ScratchFolder(folder))
         try:
-            security = _new_keys(keys) if options.tls else None
+            security = new_key(keys) if options.tls else None
             arguments = {"security": security} | job_arguments(options, capacity, folder)
             cluster = cluster_class(**{"job_cls": patient(cluster_class.job_cls)} | arguments)
             stack.callback(_close, cluster)
