@@ -13,7 +13,7 @@ from narrows.matrix.joint import joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.shared.bayes_factor import PriorParams, bayes_objective
 from narrows.methods.shared.hard_clusters import QUICK, HardClusters
-from narrows.methods.shared.starts import random_partition
+from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.dataset import InputData, build_dataset
 
 CONTENDERS = [("sib", {}), ("sib", {"uniform_prior": False}), ("bayes-sib", {})]
@@ -33,7 +33,8 @@ def _passes(X: Any, k: int) -> None:
     }
     for seed in range(6):
         for name, (joint, criterion) in posed.items():
-            clusters = HardClusters(joint, random_partition(matrix, k, seed), k, criterion)
+            start = random_balanced_labels(joint.mass > 0, k, seed)
+            clusters = HardClusters(joint, start, k, criterion)
             clusters.result()  # which sums the table
             times.setdefault(name, []).append(
                 [timed(clusters.descend, QUICK, 1, 0)[1] for _ in range(10)]

@@ -13,7 +13,7 @@ from narrows.flows.config.sweep import parse_k
 from narrows.kernels.criterion import INFORMATION
 from narrows.matrix.joint import joint_of
 from narrows.methods.shared.hard_clusters import QUICK, HardClusters
-from narrows.methods.shared.starts import random_partition
+from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.dataset import arrange
 
 CONTENDERS = {"sib-clustering": sib.SIB, "narrows": partial(narrows.SIB, search="greedy")}
@@ -54,7 +54,9 @@ def measure(arguments: Namespace) -> None:
 
 def _pass_and_floor(X: csr_matrix, k: int) -> list[float]:
     matrix = arrange(X, "counts")[0]
-    clusters = HardClusters(joint_of(matrix, True), random_partition(matrix, k, 0), k, INFORMATION)
+    joint = joint_of(matrix, uniform_prior=True)
+    start = random_balanced_labels(joint.mass > 0, k, seed=0)
+    clusters = HardClusters(joint, start, k, INFORMATION)
     clusters.descend(QUICK, 15, 0.02)
     single = X.astype(np.float32)
     dense = np.ones((X.shape[1], k), np.float32)

@@ -6,11 +6,8 @@ import numpy as np
 
 from narrows.kernels.jit import inline, kernel
 
-OUTSIDE, MARK, LETTER = (
-    0,
-    1,
-    2,
-)  # A letter starts or continues a word, and a mark only continues it.
+# A letter starts or continues a word, and a mark only continues it.
+OUTSIDE, MARK, LETTER = range(3)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -9,10 +9,9 @@ from narrows.kernels.draws import uniform
 from narrows.kernels.elementary import xlogx
 from narrows.kernels.jit import inline, kernel
 from narrows.kernels.joint import label_at, weight
+from narrows.kernels.sib_pass import MIN_GAIN
 from narrows.kernels.simd import LANES, load, store
 from narrows.kernels.softmax import NEVER, draw, softmax
-
-MIN_GAIN = 1e-12  # A gain below this many nats is a tie.
 
 
 class Side(NamedTuple):

@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import entr
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,10 +11,11 @@ from narrows.errors import InputError
 from narrows.estimators.base import RestartedClusterer
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
-from narrows.matrix.blocked import Matrix, repeat_per_nonzero
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import bits, joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.sequential import sib
+from narrows.methods.sequential.aib import row_information
 from narrows.methods.sequential.tree import method as tree
 from narrows.methods.sequential.tree.refinement import ANNEALING
 from narrows.methods.shared.hard_clusters import cheapest, merge_costs
@@ -191,10 +191,7 @@ class SIB(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RestartedClusterer)
     def ixy(self) -> float:
         """Return the mutual information between rows and columns, I(X;Y), in bits."""
         check_is_fitted(self)
-        scale = self._joint.scale / self._joint.mass.sum()
-        blocks = self._joint.matrix.blocks()
-        nats = sum(entr(b.data * repeat_per_nonzero(b, scale[rows])).sum() for rows, b in blocks)
-        return self.hx + self.hy - float(nats / np.log(2))
+        return row_information(self._joint)
 
     def _merge_costs(self, matrix: Matrix) -> Floats:
         return merge_costs(matrix, self._table, self._joint.prior, self._criterion)

@@ -12,7 +12,7 @@ from problems import pose
 from narrows.matrix import blocked as matrix
 from narrows.methods.registry import find_method
 from narrows.methods.shared.memberships import tree_sum
-from narrows.methods.shared.starts import random_partition
+from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.dataset import InputData, build_dataset
 from narrows.model.problem import Problem
 from narrows.selection.cross_validation import held_out_scores
@@ -56,7 +56,8 @@ def fit_finding_k(method, problem):
 
 
 def merge_to_k(method, problem):
-    result = method.refine.merge_to_k(problem, random_partition(problem.matrix, 9, 0))
+    start = random_balanced_labels(np.diff(problem.matrix.indptr) > 0, 9, seed=0)
+    result = method.refine.merge_to_k(problem, start)
     return result.labels.tolist(), result.metrics
 
 

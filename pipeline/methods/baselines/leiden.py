@@ -1,8 +1,6 @@
 """Leiden (Traag, Waltman and van Eck), by igraph: communities of the neighbour graph."""
 
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from threading import Lock
@@ -57,24 +55,19 @@ def graph(params: Params, kind: Kind) -> GraphSpec | None:
     return params.graph(kind)
 
 
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed igraph, which has one generator for the whole process, and then restore its default."""
+def _communities(network: Any, resolution: float, problem: Problem[Params]) -> Ints:
+    """Seed igraph's one generator for the whole process, run Leiden, and restore the default."""
     import igraph
 
+    iterations = problem.params.iterations
     with _generator_lock:
-        igraph.set_random_number_generator(random.Random(seed))
+        igraph.set_random_number_generator(random.Random(problem.seed))
         try:
-            yield
+            found = network.community_leiden(
+                "modularity", "weight", resolution=resolution, n_iterations=iterations
+            )
         finally:
             igraph.set_random_number_generator(random)
-
-
-def _communities(network: Any, resolution: float, problem: Problem[Params]) -> Ints:
-    with _seeded(problem.seed):
-        found = network.community_leiden(
-            "modularity", "weight", resolution=resolution, n_iterations=problem.params.iterations
-        )
     return np.array(found.membership)
 
 

@@ -20,7 +20,8 @@ from narrows.kernels.coupled_pass import MEAN, ROOT, SUM, coupled_pass, fill_obj
 from narrows.kernels.draws import uniforms
 from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix, repeat_per_nonzero, row_sums
-from narrows.matrix.classes import classes_of, one_hot
+from narrows.matrix.classes import classes_of
+from narrows.matrix.joint import plain_sums
 from narrows.matrix.kinds import GRAPH, GROUP, Kind
 from narrows.methods.pairwise.pairs import divided_by_degrees, times
 from narrows.methods.shared.edges import refuse_negatives
@@ -126,19 +127,13 @@ def _sums_of_edges(edges: Matrix, labels: Labels, k: int) -> Floats:
     return totals
 
 
-def _sums_of_vectors(points: Matrix, sets: Labels, labels: Labels, width: int) -> Floats:
-    """Return the sum of the vectors in each set and cluster, with shape (2, features, width)."""
-    members = (one_hot(np.where(sets == side, labels, -1), width) for side in (0, 1))
-    return np.array([(points.whole().T @ each).toarray(order="C") for each in members])
-
-
 class CoupledClusters:
     """A partition of both sets, with the per-cluster sums that the cost needs.
 
     `sets` holds 0 or 1 for each row, or -1 for a row with no edge to the other set. `sizes`, of
     shape (2, k), counts each cluster's rows in each set. `between`, of shape (k,), is the total
     similarity between each cluster's two parts. If `edges` holds vectors, the similarities are
-    their products, and `sums` holds their sum in each set and cluster.
+    their products, and `sums` holds their sum in each set and cluster: (2, features, width).
     """
 
     def __init__(self, edges: Matrix, sets: Labels, labels: Labels, k: int, form: int) -> None:
@@ -147,7 +142,9 @@ class CoupledClusters:
         self.sizes = np.array(sizes, float)
         self._scratch = np.zeros((2, padded(k)))
         if edges.kind == "vectors":
-            self.sums = _sums_of_vectors(edges, sets, labels, padded(k))
+            in_each_set = (np.where(sets == side, labels, np.int32(-1)) for side in (0, 1))
+            tables = [plain_sums(edges, members, padded(k)).T for members in in_each_set]
+            self.sums = np.array(tables, order="C")
             self.between = self.sums.prod(axis=0).sum(axis=0)[:k]
         else:
             self.sums, self.between = np.zeros((2, 0, padded(k))), _sums_of_edges(edges, labels, k)

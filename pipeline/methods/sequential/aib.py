@@ -60,7 +60,7 @@ def check(problem: Problem[Params]) -> None:
         )
 
 
-def _row_information(joint: Joint) -> float:
+def row_information(joint: Joint) -> float:
     """Return I(X;Y) in bits."""
     cells = sum(
         sum_xlogx(b.data * repeat_per_nonzero(b, joint.scale[rows]))
@@ -112,7 +112,7 @@ def _tree(problem: Problem[Params], joint: Joint, criterion: Criterion) -> Dendr
     else:
         start = from_scratch(joint, criterion, params.leaves, 0, checkpoint=problem.checkpoint())
         leaf, leaves = start.labels, csr_array(start.table)
-        lost = max(0.0, _row_information(joint) - information(start.table))
+        lost = max(0.0, row_information(joint) - information(start.table))
     if groups := _first_groups(problem):
         start = from_scratch(joint, criterion, groups, 0, checkpoint=problem.checkpoint())
         found = _merges_by_group(leaves, start.labels[filled], criterion)

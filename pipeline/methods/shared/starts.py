@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import permutation
-from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import one_hot
 
 SOFTENING = 0.1  # the share of a hard label that `softened` spreads over all the clusters
@@ -16,11 +15,6 @@ def random_balanced_labels(included: NDArray[np.bool_], k: int, seed: int) -> La
     labels = np.full(len(included), -1, np.int32)
     labels[included] = permutation(int(included.sum()), seed) % k
     return labels
-
-
-def random_partition(matrix: Matrix, k: int, seed: int) -> Labels:
-    """Return random balanced labels for the rows that are not empty, and -1 for the others."""
-    return random_balanced_labels(np.diff(matrix.indptr) > 0, k, seed)
 
 
 def softened(labels: Labels, k: int) -> Floats:

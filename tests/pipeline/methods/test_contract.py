@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from narrows.matrix import blocked as matrices
 from narrows.matrix.blocked import stored_order
 from narrows.methods.registry import METHODS
-from narrows.methods.shared.starts import random_partition
+from narrows.methods.shared.starts import random_balanced_labels
 
 POSITION = stored_order(200)
 
@@ -109,7 +109,7 @@ def test_the_result_at_one_k_does_not_depend_on_the_others_asked_for(method):
 @those(lambda method: method.refine)
 def test_polish_improves_a_start_and_leaves_it_untouched(method):
     problem = pose(method, planted(method, boost=2)[0], 4)
-    start = random_partition(problem.matrix, 4, seed=1)
+    start = random_balanced_labels(np.diff(problem.matrix.indptr) > 0, 4, seed=1)
     kept = start.copy()
     once = method.refine.polish(problem, start)
     twice = method.refine.polish(problem, once.labels)
