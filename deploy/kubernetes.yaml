@@ -14,7 +14,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: scheduler
-          image: registry.example.com/narrows:0.2.0
+          image: registry.example.com/narrows:0.3.0
           args: [dask, scheduler, --no-dashboard]
           ports:
             - {name: tcp-comm, containerPort: 8786}
@@ -39,7 +39,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: worker
-          image: registry.example.com/narrows:0.2.0
+          image: registry.example.com/narrows:0.3.0
           args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --no-dashboard]
           envFrom:
             - secretRef: {name: narrows-s3}
@@ -69,7 +69,7 @@ spec:
           automountServiceAccountToken: false
           containers:
             - name: sweep
-              image: registry.example.com/narrows:0.2.0
+              image: registry.example.com/narrows:0.3.0
               args: [narrows, run, --config, /config/sweep.toml, --scheduler, "tcp://narrows-scheduler:8786"]
               envFrom:
                 - secretRef: {name: narrows-s3}

@@ -7,7 +7,7 @@ pull: []
 
 deployments:
   - name: nightly
-    entrypoint: narrows.flows.deployments.scheduled_sweep
+    entrypoint: narrows.flows.prefect.deployments.scheduled_sweep
     work_pool: {name: narrows}
     concurrency_limit: 1
     schedules:
@@ -19,7 +19,7 @@ deployments:
         k: 2..20
 
   - name: monthly
-    entrypoint: narrows.flows.deployments.scheduled_rerun
+    entrypoint: narrows.flows.prefect.deployments.scheduled_rerun
     work_pool: {name: narrows}
     concurrency_limit: 1
     schedules:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from narrows.neighbours.in_process import similarity
     from narrows.results import open_store
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "SIB",
     "AssociativeClustering",

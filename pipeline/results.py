@@ -23,8 +23,7 @@ from narrows.query.exports import EXPORTS
 from narrows.query.method_comparison import methods_table
 from narrows.query.new_rows import new_source
 from narrows.query.reader import SweepReader
-from narrows.query.rows import confidences, membership_matrix, row_partitions
-from narrows.query.theme_rows import ThemeRows
+from narrows.query.rows import confidences, membership_matrix, row_ids, row_labels, row_partitions
 from narrows.store.artifacts import open_artifact
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
@@ -75,7 +74,8 @@ class Results:
         return f"<narrows sweep {self.sweep} of {self._reader.store.url}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return open_store, (self._reader.store.url, self.sweep, self._reader.revision)
+        revision = self._reader.revision
+        return open_store, (self._reader.store.url, self.sweep, revision and revision.number)
 
     @property
     def sweep(self) -> str:
@@ -85,9 +85,7 @@ class Results:
     @property
     def ids(self) -> NDArray[Any]:
         """The rows' ids."""
-        return (
-            ThemeRows(self._reader) if self._reader.revision else self._reader.dataset
-        ).ids.copy()
+        return row_ids(self._reader)
 
     @property
     def columns(self) -> NDArray[Any]:
@@ -97,9 +95,7 @@ class Results:
 
     def labels(self, method: str | None = None, k: int | None = None) -> Labels:
         """Return each row's cluster in the kept run, or -1 if it has no data to place it by."""
-        if self._reader.shows_revision(k):
-            return ThemeRows(self._reader).themes
-        return self._reader.labels(method, k).copy()
+        return row_labels(self._reader, method, k)
 
     def table(self, what: str, method: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """Return any table that `narrows export` writes, by its name, such as "clusters"."""

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import SupportsInt
 
+SEPARATOR = ", "  # between the terms of a list, and the parts of a name
+LISTED_TERMS = 10  # the most terms in such a list
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -12,6 +14,11 @@ def counted(number: SupportsInt, noun: str, plural: str = "") -> str:
     """Return a number with its noun, such as "1 row" or "2,500 rows"."""
     number = int(number)
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def first_terms(terms: str, most: int) -> str:
+    """Shorten a joined list of terms to its first `most`."""
+    return SEPARATOR.join(terms.split(SEPARATOR)[:most]) or "(no terms)"
 
 
 def matrix_size(rows: int, columns: int, nonzeros: int) -> str:

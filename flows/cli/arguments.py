@@ -8,6 +8,10 @@ from narrows import __version__
 from narrows.io.export.tables import ENCODERS
 from narrows.query.exports import EXPORTS
 
+EDITS = (
+    "rename THEME NAME | merge THEME THEME... | split THEME [-k K] | drop THEME | undo | "
+    "restore REVISION | log"
+)
 _WITH_SETTINGS = (
     "themes",
     "run",
@@ -59,17 +63,23 @@ def _add_trends(parser: argparse.ArgumentParser) -> None:
 
 def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> None:
     edit = command("edit", "Rename, merge, split or drop a theme.", reads_store=True)
-    edit.usage = (
-        "%(prog)s STORE rename THEME NAME | merge THEME THEME... | split THEME [-k K] | drop THEME "
-        "| undo | log"
-    )
-    edit.add_argument("action", choices=("rename", "merge", "split", "drop", "undo", "log"))
+    edit.usage = f"%(prog)s STORE {EDITS}"
+    edit.add_argument("action", choices=[usage.split()[0] for usage in EDITS.split(" | ")])
     edit.add_argument("words", nargs="*", metavar="THEME", help="a theme's id or its name")
     edit.add_argument("-k", type=int, help="the parts of a split; by default narrows finds it")
 
     update = command("update", "Add rows to the themes, and find new themes.", reads_store=True)
     update.usage = "%(prog)s STORE INPUT [options]"
     update.add_argument("input", metavar="INPUT", help="each file of a pattern is a batch")
+
+    forget = command("forget", "Delete rows for good, from every revision.")
+    forget.add_argument("store", metavar="STORE")
+    forget.add_argument("ids", metavar="ID", nargs="*", help="a row's id, as the exports give it")
+    text = "a file with an id on each line, or a table with a column id"
+    forget.add_argument("--ids", metavar="FILE", dest="ids_file", help=text)
+    forget.add_argument(
+        "--yes", action="store_true", help="delete them, and not only say what goes"
+    )
 
     trends = command("trends", "Write the themes' shares by period or by group.", reads_store=True)
     _add_format(trends, ENCODERS, "csv")
@@ -195,15 +205,17 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     verify.add_argument("store", metavar="STORE")
     verify.add_argument("--json", action="store_true", help="print JSON")
 
-    prune = command("prune", "Remove sweeps, and whatever only they use.")
+    prune = command("prune", "Remove sweeps or revisions, and whatever only they use.")
     prune.add_argument("store", metavar="STORE")
     prune.add_argument("sweeps", metavar="SWEEP", nargs="*", help="an id from `narrows status`")
     prune.add_argument("--sweep", metavar="ID", action="append", help="the same as SWEEP")
     prune.add_argument(
         "--leftovers",
         action="store_true",
-        help="attempts that were cut short, spare copies, and data with no sweep",
+        help="attempts that were cut short, spare copies, undone rows, and data with no sweep",
     )
+    text = "of the themes' revisions, keep only the last N readable"
+    prune.add_argument("--keep-revisions", type=int, metavar="N", help=text)
     prune.add_argument("--yes", action="store_true", help="remove them, and not only list them")
 
     serve = command("serve", "Run a config on a schedule, as a Prefect deployment.")
@@ -233,7 +245,9 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     argv = sys.argv[1:] if argv is None else argv
     parser = build_parser(next((word for word in argv if not word.startswith("-")), ""))
     arguments, extra = parser.parse_known_args(argv)
-    rest = {"prune": "sweeps", "edit": "words"}.get(arguments.command, "more_inputs")
+    rest = {"prune": "sweeps", "edit": "words", "forget": "ids"}.get(
+        arguments.command, "more_inputs"
+    )
     if extra and (rest not in arguments or any(word.startswith("-") for word in extra)):
         parser.error(f"unrecognized arguments: {' '.join(extra[:3])}")
     if extra:  # argparse takes no more positional arguments once it has seen a flag.

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +33,19 @@ def _load_command(arguments: argparse.Namespace) -> Any:
         gc.enable()
 
 
+def _remedy(arguments: argparse.Namespace) -> str:
+    """Say how to go on after damage, as far as the store can still tell."""
+    from narrows.store.legacy import read_history
+    from narrows.store.root import Store
+    from narrows.store.upkeep.soundness import remedy
+
+    place = vars(arguments).get("store") or vars(arguments).get("output")
+    with suppress(NarrowsError, OSError):
+        if place:
+            return remedy(read_history(Store(place)))
+    return "Repeat the command that made the store, to compute it again."
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. Expected errors are logged without a traceback."""
     arguments = parse_arguments(argv)
@@ -41,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return int(code or 0)
     except DamageError as error:
-        log.error("narrows: %s. Repeat the `narrows run` command to compute it again.", error)
+        log.error("narrows: %s. %s", error, _remedy(arguments))
         return error.exit_code
     except NarrowsError as error:
         log.error("narrows: %s", error)

@@ -17,7 +17,7 @@ USUAL = (
     *("text_column", "id_column", "label_column", "stop_words", "workers"),
 )
 USUAL_FOR_THEMES = (
-    *("input", "output", "k", "min_size", "language", "keep_words", "drop_words"),
+    *("input", "output", "k", "refit", "min_size", "language", "keep_words", "drop_words"),
     *("embed", "embeddings", "text_column", "id_column", "workers"),
 )
 # What argparse needs to know of a setting, where that does not follow from its type.
@@ -118,7 +118,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
             _add(parser, "compute, by default in this command", ExecutorOptions)
         case "update":
             _add(parser, "input, where it differs", FileOptions, show_defaults=False)
-            _add(parser, "compute, for reading and embedding", ExecutorOptions)
+            _add(parser, "compute", ExecutorOptions)
         case "rerun":
             _add(parser, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
             _add(parser, "compute", ComputeOptions)

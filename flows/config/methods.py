@@ -38,6 +38,8 @@ def method_configs(config: Config) -> tuple[MethodConfig, ...]:
         "`min_size`", config.min_size, methods, lambda m: issubclass(m.params, MinSizeParams)
     )
     _check_use("`select='stable'`", config.select == STABLE, methods, lambda m: bool(m.outputs.cut))
+    if config.refit and not config.themes:
+        raise InputError("`refit` applies only to named themes. Use `narrows themes`.")
     if config.themes and not (len(methods) == 1 and methods[0].outputs.cut):
         raise InputError("`themes` names the leaves of a tree. Give `methods='tree'` alone.")
     if config.constraints and config.select in (CONSENSUS, STABLE):
@@ -85,7 +87,7 @@ def _variants(method: Method[Any], config: Config) -> Iterator[MethodConfig]:
         yield MethodConfig(
             method.name,
             method.version,
-            params.keyed_values(),
+            params.model_dump(mode="json"),
             method.fits_a_path,
             method.seeded,
             finds_k=method.outputs.finds_k(params) or (is_tree and not config.given_ks),

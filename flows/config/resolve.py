@@ -12,10 +12,8 @@ from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.problem import Problem, check_k, rows_to_cluster
 from narrows.model.sweep import BEST, Ladder, MethodConfig, Sweep
-from narrows.model.versions import STILL_VALID, raised_versions
+from narrows.model.versions import VERSIONS
 from narrows.selection.ladder import LOWEST
-from narrows.store.root import Store
-from narrows.store.runs import scan_runs
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +45,8 @@ def _with_versions(config: MethodConfig, has_graph: bool, held_out: bool) -> Met
         "recombination": find_method(config.method).recombines(config.inputs),
         "held_out": held_out and config.has_refits,
     }
-    return replace(config, stage_versions=raised_versions(s for s in depends_on if depends_on[s]))
+    versions = {stage: VERSIONS[stage] for stage, depends in depends_on.items() if depends}
+    return replace(config, stage_versions=versions)
 
 
 def _with_selection(sweep: Sweep, select: str | None) -> Sweep:
@@ -55,7 +54,7 @@ def _with_selection(sweep: Sweep, select: str | None) -> Sweep:
     if select != BEST or any(map(sweep.takes_consensus, sweep.configs)):
         sweep = replace(sweep, select=select)
     configs = (
-        replace(config, stage_versions=config.stage_versions | raised_versions(["consensus"]))
+        replace(config, stage_versions=config.stage_versions | {"consensus": VERSIONS["consensus"]})
         if sweep.takes_consensus(config)
         else config
         for config in sweep.configs
@@ -96,18 +95,3 @@ def with_ladders(sweep: Sweep, ladders: dict[str, Ladder]) -> Sweep:
     """Return a sweep whose methods are fitted at the k of their ladders."""
     ks = {LOWEST, *(k for ladder in ladders.values() for k in ladder["tried"])}
     return replace(sweep, ks=tuple(sorted(ks)), ladders=ladders)
-
-
-def with_stored_versions(sweep: Sweep, store: Store) -> Sweep:
-    """Give a method its earlier version, if that is still valid and spares all its fits."""
-
-    def is_done(config: MethodConfig) -> bool:
-        return not scan_runs(store, replace(sweep, configs=(config,)).planned).missing
-
-    configs = [*sweep.configs]
-    for number, config in enumerate(configs):
-        if config.method in STILL_VALID and store.exists and not sweep.ladders:
-            earlier = replace(config, version=STILL_VALID[config.method])
-            if is_done(earlier) and not is_done(config):
-                configs[number] = earlier
-    return replace(sweep, configs=tuple(configs))

@@ -25,7 +25,7 @@ _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
 IN_MEMORY = "data from Python"  # This stands in for the path of an input that is in memory.
 # These settings name files that describe the rows or columns of one particular input.
 SIDE_FILES = ("labels", "second_view", "constraints", "row_names", "column_names")
-_PATHS = (
+PATHS = (
     "input",
     "output",
     "stop_words",
@@ -80,6 +80,11 @@ class SweepOptions(Places):
         "default the best, and the consensus for a tree that finds k",
     )
     themes: bool = Field(False, description="whether to group and name the leaves of a tree")
+    refit: bool = Field(
+        False,
+        description="whether to fit a store's themes again, on this input; those that match keep "
+        "their ids, and the names that people gave",
+    )
     held_out: bool | None = Field(
         None,
         description="whether to refit each k without some rows and score it on them "
@@ -116,8 +121,10 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
 
     def recorded(self) -> dict[str, Any]:
         """Return the settings that the store records, with absolute paths and no credentials."""
-        values = self.model_dump(mode="json", exclude={"output", *ComputeOptions.model_fields})
-        for key in _PATHS:
+        values = self.model_dump(
+            mode="json", exclude={"output", "refit", *ComputeOptions.model_fields}
+        )
+        for key in PATHS:
             if isinstance(values.get(key), str):
                 values[key] = without_secrets(values[key])
         values["more_inputs"] = [*map(without_secrets, self.more_inputs)]
@@ -160,7 +167,7 @@ def _resolve_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     resolved = dict(values)
     if isinstance(more := values.get("more_inputs"), list | tuple):
         resolved["more_inputs"] = [_resolve_paths({"input": p}, folder)["input"] for p in more]
-    for key in _PATHS:
+    for key in PATHS:
         value = values.get(key)
         if value and isinstance(value, str) and _is_local_path(key, value, folder):
             resolved[key] = str(folder / Path(value).expanduser())

@@ -189,6 +189,16 @@ class Executor:
             results[number] = outcome
         return [results[number] for number in range(len(calls))]
 
+    def each(self, title: str, calls: Sequence[Callable[[], A]]) -> Iterator[A]:
+        """Do as `in_order` does, and show the progress if there are several calls."""
+        if len(calls) < 2:
+            yield from self.in_order(calls)
+            return
+        with progress(title, [1.0] * len(calls)) as advance:
+            for result in self.in_order(calls):
+                advance(1)
+                yield result
+
     def in_order(self, calls: Iterable[Callable[[], A]]) -> Iterator[A]:
         """Yield the result of each call in order, with a bounded number of tasks pending."""
         pending: deque[Any] = deque()

@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 
 from narrows.kernels.arrays import Labels
-from narrows.model.themes import ThemeTables
+from narrows.query.themes import term_table
+from narrows.taxonomy.taxonomy import Taxonomy
 
 
-def write_themes(adata: Any, key: str, labels: Labels, tables: ThemeTables) -> None:
+def write_themes(adata: Any, key: str, labels: Labels, taxonomy: Taxonomy) -> None:
     """Put each cell's theme and its name into `obs`, and the leaves' markers into `uns`."""
-    names, below = tables.names(), tables.children()
-    leaves = sorted(theme for theme in names if theme not in below)
+    names, leaves = taxonomy.state.names, taxonomy.state.leaves
     codes = pd.Index(leaves).get_indexer(pd.Index(labels))
     for column, categories in (key, map(str, leaves)), (f"{key}_name", map(names.get, leaves)):
         adata.obs[column] = pd.Categorical.from_codes(codes, pd.Index([*categories], dtype=object))
-    terms = pd.DataFrame(tables.terms).infer_objects()
-    terms = terms[terms["theme"].isin(leaves)].reset_index(drop=True)
+    terms = pd.DataFrame(term_table(taxonomy, leaves)).infer_objects()
     terms["log2"] = np.log2(terms["fold_change"])
     groups = dict(iter(terms.groupby("theme")))
     depth = min(map(len, groups.values()), default=0)  # scanpy's arrays are rectangular.

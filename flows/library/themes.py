@@ -2,10 +2,10 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -23,28 +23,32 @@ from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import SHOWS_BAR
 from narrows.flows.library.cells import write_themes
 from narrows.flows.library.sweep import prepare
+from narrows.flows.stages.keeping.forgetting import forget_rows
+from narrows.flows.stages.keeping.revising import require_head, restore, revise, undo
+from narrows.flows.stages.keeping.update import update_themes
 from narrows.flows.stages.order import run_sweep
-from narrows.flows.stages.update import require_themes, update_themes
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.in_memory import is_anndata
 from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table
-from narrows.io.usual_columns import ID_NAMES
+from narrows.io.usual_columns import is_id_name
 from narrows.kernels.arrays import Labels
-from narrows.model.summary import only
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
+from narrows.query.themes import term_table
 from narrows.query.trends import TrendOptions, trends
 from narrows.report.notebook import tree_html
 from narrows.report.page import render_report
 from narrows.results import Results
-from narrows.store.revisions import Change, revise, undo
+from narrows.store.legacy import read_history, upgrade, upgraded
 from narrows.store.root import Store
 from narrows.store.storage.memory import Memory
-from narrows.store.summaries import find_report, save_report
+from narrows.store.summaries import save_report
 from narrows.store.sweeps import set_latest
-from narrows.store.upkeep.copying import copy_revisions, copy_store
-from narrows.themes import edits
+from narrows.store.taxonomy.history import History, Revision
+from narrows.store.upkeep.copying import copy_themes
+from narrows.taxonomy.changes import edits
+from narrows.taxonomy.changes.split import split
 from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
@@ -62,24 +66,23 @@ def _quietly() -> Iterator[None]:
         SHOWS_BAR.reset(token)
 
 
-def _rows(X: Any) -> tuple[Any, dict[str, Any]]:
+def _rows(X: Any, embeddings: Any) -> tuple[Any, dict[str, Any]]:
     """Return the rows with any settings that they need. Ids that repeat are not used."""
+    given = {} if embeddings is None else {"embeddings": embeddings}
     if isinstance(X, Iterator):
-        return [*X], {}
+        return [*X], given
     if is_anndata(X):
-        return X, {} if X.obs_names.is_unique else {"id_column": "none"}
+        return X, given if X.obs_names.is_unique else given | {"id_column": "none"}
     is_repeated = isinstance(X, pd.Series | pd.DataFrame) and not X.index.is_unique
-    return X.reset_index(drop=True) if is_repeated else X, {}
+    return X.reset_index(drop=True) if is_repeated else X, given
 
 
 def _has_no_ids(X: Any) -> bool:
     """Say whether texts in memory have only their positions for ids, which old rows have too."""
     if isinstance(X, pd.DataFrame):
-        names = {re.sub(r"[\W_]", "", str(name).casefold()) for name in X.columns}
         has_texts = any(kind.kind not in "biuf" for kind in X.dtypes)
-        return (
-            has_texts and isinstance(X.index, pd.RangeIndex) and names.isdisjoint({"id", *ID_NAMES})
-        )
+        has_ids = any(is_id_name(str(name)) for name in X.columns)
+        return has_texts and isinstance(X.index, pd.RangeIndex) and not has_ids
     if isinstance(X, pd.Series):
         return isinstance(X.index, pd.RangeIndex)
     return is_table(X, ReadOptions.parse({}))
@@ -142,32 +145,63 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         `embeddings` are the rows' own vectors, as an array, a file or the name of a column.
         """
+        memory = Memory()
+        return self._fit(X, embeddings, {"output": memory.url})
+
+    def refit(self, X: Any, embeddings: Any = None) -> Self:
+        """Fit again on X. The themes that match keep their ids, and the names that people gave."""
+        check_is_fitted(self)
+        self._fit(X, embeddings, {"output": self._reader.store.url, "refit": True})
+        if revision := self._reader.revision:
+            log_notes(log, [revision.change, *revision.details])
+        return self
+
+    def _fit(self, X: Any, embeddings: Any, target: dict[str, Any]) -> Self:
         if not isinstance(self.n_themes, Integral | None):
             raise InputError(f"n_themes = {self.n_themes!r}: give a whole number, or None.")
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
-        memory, (X, given) = Memory(), _rows(X)
+        X, given = _rows(X, embeddings)
         given |= {name: getattr(self, name) for name in _SETTINGS} | dict(self.settings or {})
-        given |= {"k": self.n_themes, "seed": int(seed), "output": memory.url}
-        given |= {"cluster": "none", "threads": effective_n_jobs(self.n_jobs)}
-        if embeddings is not None:
-            given["embeddings"] = embeddings
+        given |= {"k": self.n_themes, "seed": int(seed)} | target | self._threads()
         workspace = Workspace(*prepare(X, given, themes_config))
         with _quietly():
             return self._take(workspace.reader(run_sweep(workspace)))
 
+    def _threads(self) -> dict[str, Any]:
+        return {"cluster": "none", "threads": effective_n_jobs(self.n_jobs)}
+
+    @contextmanager
+    def _executor(self) -> Iterator[Executor]:
+        with _quietly(), Executor(ExecutorOptions.parse(self._threads())) as executor:
+            yield executor
+
     def _take(self, reader: SweepReader) -> Self:
-        self._reader, results = reader, Results(reader)
-        self.labels_ = results.labels()
-        self.themes_ = results.table("themes").astype({"parent": "Int64"})
+        """Read another revision. Its labels and themes are read when they are asked for."""
+        self._reader = reader
+        for name in "labels_", "themes_":
+            self.__dict__.pop(name, None)
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_reader")
+
+    @cached_property
+    def labels_(self) -> Labels:
+        check_is_fitted(self)
+        return Results(self._reader).labels()
+
+    @cached_property
+    def themes_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return Results(self._reader).table("themes").astype({"parent": "Int64"})
 
     def terms(self, theme: int | str) -> pd.DataFrame:
         """Return the terms of a theme, given by its id or its name, from the highest score down."""
         check_is_fitted(self)
-        tables = self._reader.themes
-        terms = only(tables.terms, tables.terms["theme"] == tables.find(theme))
+        taxonomy = self._reader.taxonomy()
+        terms = term_table(taxonomy, [taxonomy.state.find(theme)])
         return pd.DataFrame(terms).drop(columns="theme").infer_objects()
 
     def predict(self, X: Any, embeddings: Any = None) -> Labels:
@@ -175,53 +209,62 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if isinstance(X, str) and not os.path.exists(X) and "://" not in X:  # noqa: PTH110  It may be long.
             raise InputError(f"There is no file {X[:60]!r}. If that is a text, put it in a list.")
-        X, given = _rows(X)
-        if embeddings is not None:
-            given["embeddings"] = embeddings
+        X, given = _rows(X, embeddings)
         return np.array(Results(self._reader).assign(X, **given)["cluster"], np.int32)
 
-    def _revised(self, change: Change | None = None) -> Self:
-        """Apply a change, or with none undo the last, and take the themes that result."""
+    @property
+    def _place(self) -> tuple[Store, str]:
+        """The store, and a sweep by which the model's themes are found there."""
         check_is_fitted(self)
-        store, sweep = self._reader.store, self._reader.sweep
-        require_themes(self._reader)
-        log.info("%s", revise(store, sweep, change) if change else undo(store, sweep))
-        return self._take(SweepReader(store, sweep.id))
+        return self._reader.store, self._reader.sweep.id
+
+    def _latest(self, revision: Revision | None = None) -> Self:
+        """Take the latest revision of the model's themes, and log any that was just made."""
+        store, sweep = self._place
+        if revision:
+            log.info("%s", revision.change)
+        return self._take(SweepReader(store, require_head(read_history(store), sweep).sweep))
 
     def rename(self, theme: int | str, name: str) -> Self:
         """Give a theme another name. Every edit of a loaded model is written to its store."""
-        return self._revised(lambda state: edits.rename(state, theme, name))
+        return self._latest(revise(*self._place, partial(edits.rename, wanted=theme, name=name)))
 
     def merge(self, *themes: int | str) -> Self:
         """Make one theme of several, under the id and the name of the first."""
-        return self._revised(lambda state: edits.merge(self._reader.store, state, themes))
+        return self._latest(revise(*self._place, partial(edits.merge, wanted=themes)))
 
     def split(self, theme: int | str, k: int | None = None) -> Self:
         """Divide a theme's rows among k new themes below it. By default, k is found."""
-        return self._revised(lambda state: edits.split(self._reader.store, state, theme, k))
+        with self._executor() as executor:
+            change = partial(split, wanted=theme, k=k, tasks=executor.each)
+            return self._latest(revise(*self._place, change))
 
     def drop(self, theme: int | str) -> Self:
         """Remove a theme. Its rows get -1, and so do new rows that are like them."""
-        return self._revised(lambda state: edits.drop(state, theme))
+        return self._latest(revise(*self._place, partial(edits.drop, wanted=theme)))
 
     def undo(self) -> Self:
-        """Take back the last edit or update that still stands."""
-        return self._revised()
+        """Take back the last edit, update or refit that still stands."""
+        return self._latest(undo(*self._place))
+
+    def restore(self, revision: int) -> Self:
+        """Make an earlier revision the current one. `undo` takes that back."""
+        return self._latest(restore(*self._place, revision))
 
     def update(self, X: Any, embeddings: Any = None) -> Self:
-        """Add new rows after the old ones, and new themes for those that fit nowhere."""
-        check_is_fitted(self)
-        X, given = _rows(X)
-        if embeddings is not None:
-            given["embeddings"] = embeddings
+        """Add the rows that are new, and new themes for those that fit nowhere."""
+        X, given = _rows(X, embeddings)
         if _has_no_ids(X):
             given["id_column"] = "none"
-        options = ExecutorOptions.parse(
-            {"cluster": "none", "threads": effective_n_jobs(self.n_jobs)}
-        )
-        with _quietly(), Executor(options) as executor:
-            log_notes(log, update_themes(self._reader, X, given, executor))
-        return self._take(SweepReader(self._reader.store, self._reader.sweep.id))
+        with self._executor() as executor:
+            log_notes(log, update_themes(*self._place, X, given, executor))
+        return self._latest()
+
+    def forget(self, ids: Any) -> Self:
+        """Delete the rows with one id or several for good, from every revision."""
+        ids = [ids] if isinstance(ids, str | Integral) else ids
+        log_notes(log, forget_rows(self._place[0], [*map(str, ids)], removes=True))
+        return self._latest()
 
     def log(self) -> pd.DataFrame:
         """Return the revisions, each with its time and what changed."""
@@ -242,7 +285,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     ) -> pd.DataFrame:
         """Return each theme's share by the periods of a column of dates, or by any column."""
         check_is_fitted(self)
-        found = trends(ThemeRows(self._reader), TrendOptions(time, every, by, date_order))
+        found = trends(ThemeRows(self._reader.placed()), TrendOptions(time, every, by, date_order))
         return pd.DataFrame(found.table).infer_objects()
 
     def plot(self, what: str = "tree", themes: Sequence[int | str] = (), **options: str) -> Any:
@@ -261,31 +304,35 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         if not is_anndata(adata):
             raise InputError(f"annotate takes AnnData, and not {type(adata).__name__}.")
-        is_fitted_to_it = not hasattr(self, "labels_")
+        is_fitted_to_it = not self.__sklearn_is_fitted__()
         if is_fitted_to_it:
             self.fit(adata)
         is_fitted_to_it |= Results(self._reader).ids.tolist() == [*adata.obs_names]
         labels = self.labels_ if is_fitted_to_it else self.predict(adata)
-        write_themes(adata, key, labels, self._reader.themes)
+        write_themes(adata, key, labels, self._reader.taxonomy())
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a store, with its report. An existing store keeps its own sweeps."""
         check_is_fitted(self)
-        reader, target = self._reader, Store(os.fspath(path))
-        if target.format < reader.store.format:
-            raise InputError(f"{target.url} is a store of an older format. Name a new folder.")
+        store, sweep = self._place
+        source = History(upgraded(store, in_place=False))
+        head = require_head(source, sweep)
+        target = Store(os.fspath(path))
         with target.writing():
-            copy_store(reader.store, target)
-            copy_revisions(reader.store, target, reader.sweep)
-            if not find_report(target, reader.sweep):
-                save_report(target, reader.sweep, render_report(reader.as_found()))
-            set_latest(target, reader.sweep.id)
+            upgrade(target)
+            copy_themes(source, head, target)
+            set_latest(target, head.sweep)
+            saved = SweepReader(target)
+            if not saved.report:
+                save_report(target, saved.sweep, head.made, render_report(saved))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], sweep: str | None = None) -> Self:
+    def load(
+        cls, path: str | os.PathLike[str], sweep: str | None = None, revision: int | None = None
+    ) -> Self:
         """Open what `save` or `narrows themes` wrote. The store must stay where it is."""
-        reader = SweepReader(os.fspath(path), sweep)
+        reader = SweepReader(os.fspath(path), sweep, revision=revision, of_themes=True)
         config, finds_k = reader.provenance["config"], reader.sweep.configs[0].finds_k
         known = {
             name: config[name] for name in _SETTINGS if config.get(name) not in (None, [], "text")
@@ -311,7 +358,9 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
 
     def _repr_html_(self) -> str:
-        return tree_html(self._reader) if hasattr(self, "labels_") else str(super()._repr_html_())
+        return (
+            tree_html(self._reader) if self.__sklearn_is_fitted__() else str(super()._repr_html_())
+        )
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}

@@ -10,7 +10,7 @@ from prefect import artifacts
 from narrows.flows.executors.progress import LISTENER
 from narrows.query.reader import SweepReader
 from narrows.report.text import overview
-from narrows.store.summaries import find_report, report_path
+from narrows.store.summaries import report_path
 from narrows.wording import escape_controls
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def publish_summary(store: str, sweep: str) -> None:
     """Attach the text overview of a sweep to the current flow run, as a Markdown artifact."""
     reader = SweepReader(store, sweep)
     lines = [f"Input: {reader.provenance['config']['input']}"]
-    if report := find_report(reader.store, reader.sweep):
+    if report := reader.report:
         lines.append(f"Report: {report_path(report)}")
     publish_lines(f"Sweep {sweep}", [*lines, "", *overview(reader)])
 

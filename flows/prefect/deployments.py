@@ -16,11 +16,13 @@ from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.prefect.artifacts import publish_lines
-from narrows.flows.prefect.flows import flow_body, rerun_stages, run_stages
+from narrows.flows.prefect.flows import as_task, flow_body, rerun_stages, run_stages
 from narrows.flows.prefect.retries import retry_options
-from narrows.flows.stages.update import update_themes
+from narrows.flows.stages.keeping.revising import require_head
+from narrows.flows.stages.keeping.update import update_themes
 from narrows.io.options import FileOptions
-from narrows.query.reader import SweepReader
+from narrows.store.legacy import read_history
+from narrows.store.root import Store
 from narrows.wording import log_notes
 
 _RETRIES = retry_options(retries=3, delay=120)
@@ -78,14 +80,14 @@ def scheduled_update(
     Args:
         store: The store that `narrows themes` wrote.
         input: The new rows. Each file that a pattern matches is a batch of its own.
-        sweep: The id of the sweep to add them to; by default the one last asked for.
+        sweep: The id of a sweep whose themes get them; by default the store's current themes.
         reading: How to read the input, only where that differs from the stored sweep.
-        compute: Where the input is read and embedded.
+        compute: Where the work runs.
     """
-    reader = SweepReader(store, sweep)
     given = FileOptions.parse(reading or {}).model_dump(exclude_unset=True)
     with Executor(compute or ExecutorOptions.parse({})) as executor:
-        lines = [*update_themes(reader, input, given, executor)]
+        lines = [*update_themes(Store(store), sweep, input, given, executor, as_task)]
+    fitted = require_head(read_history(Store(store)), sweep).sweep
     log_notes(logging.getLogger(__name__), lines)
-    publish_lines(f"Update of sweep {reader.sweep.id}", lines)
-    return reader.sweep.id
+    publish_lines(f"Update of sweep {fitted}", lines)
+    return fitted

@@ -40,7 +40,7 @@ A = ParamSpec("A")
 
 
 @cache
-def _as_task(stage: Callable[..., Any]) -> Any:
+def as_task(stage: Callable[..., Any]) -> Any:
     """Make a Prefect task of a stage. The store alone says what is done, so nothing is cached."""
     return task(cache_policy=NO_CACHE, persist_result=False)(stage)
 
@@ -63,7 +63,7 @@ def flow_body(function: Callable[A, str]) -> Callable[A, str]:
 
 def run_stages(config: Config, source: Source | StoredInput | None = None) -> str:
     """Run a sweep's stages as tasks of the current flow, and return the sweep's id."""
-    name = run_sweep(Workspace(config, source), _as_task)
+    name = run_sweep(Workspace(config, source), as_task)
     if not config.is_partial:
         publish_summary(config.output, name)
     return name

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from narrows.flows.config.methods import needed_graphs
-from narrows.flows.config.resolve import sweep_of, with_ladders, with_stored_versions
+from narrows.flows.config.resolve import sweep_of, with_ladders
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
@@ -82,7 +82,7 @@ def _times(
 def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) -> Iterator[str]:
     """Yield the lines of the estimate, and then raise InputError if the sweep would not fit."""
     metadata = matrix_metadata(data.matrix(MAIN))
-    sweep = with_stored_versions(sweep_of(config, data), store)
+    sweep = sweep_of(config, data)
     if searching := sweep.ladders:
         rows = rows_to_cluster(data.matrix(MAIN))
         rungs = next_rungs({}, rows)

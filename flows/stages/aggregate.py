@@ -11,7 +11,7 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import kept_runs
 from narrows.store.summaries import save_summaries, summary_keys
-from narrows.summary.aggregate import Described, Subject, describe, subjects, summarise
+from narrows.taxonomy.sweep.aggregate import Described, Subject, describe, subjects, summarise
 
 
 def aggregate(workspace: Workspace, sweep: str, kept: dict[str, dict[int, str]]) -> str:

@@ -6,13 +6,15 @@ so does a longer input that starts with the same rows.
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Self
 
+from narrows.errors import InputError
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import progress
 from narrows.io.embeddings.columns import Part
 from narrows.io.embeddings.encoder import encode, model_identity
 from narrows.model.keys import content_key
-from narrows.store.artifacts import Artifact, first_intact
+from narrows.store.artifacts import Artifact, first_intact, remove_artifact
 from narrows.store.ingest.embeddings import COLLECTION, read_vectors, save_vectors
 from narrows.store.root import Store
 from narrows.store.storage.objects import Objects
@@ -30,6 +32,16 @@ class StoredEmbedder:
 
     def __init__(self, store: Store, executor: Executor) -> None:
         self._store, self._executor, self.keys = store, executor, list[str]()
+        self._made: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        """If the input is refused, remove the parts that were made for it."""
+        if isinstance(error, InputError):
+            for path in self._made:
+                remove_artifact(self._store.objects, path)
 
     def __call__(self, model: str, parts: Iterator[list[str]], expected: int) -> Iterator[Part]:
         identity, store = model_identity(model), self._store
@@ -44,5 +56,7 @@ class StoredEmbedder:
         with progress("Embedding", [1.0] * expected) as advance:
             for artifact in self._executor.in_order(calls):
                 self.keys.append(artifact.key)
+                if artifact.path not in stored.paths(artifact.key):
+                    self._made.append(artifact.path)
                 advance(1)
                 yield Part(artifact.record["shape"], partial(read_vectors, artifact))

@@ -22,7 +22,7 @@ from narrows.matrix.kinds import MAIN, REDUCED
 from narrows.matrix.scratch.folders import naming_temporary_folder
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.staged_rows import StagedRows
-from narrows.model.dataset import Dataset, build_dataset
+from narrows.model.dataset import Dataset, InputData, build_dataset
 from narrows.model.keys import content_key
 from narrows.model.landmarks import Landmarks
 from narrows.preprocess.reduction import reduced
@@ -31,7 +31,10 @@ from narrows.query.word_classes import load_word_classes, with_word_classes
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.ingest.dataset_writing import copy_dataset, save_dataset
 from narrows.store.ingest.staged import removals
+from narrows.store.legacy import read_history
 from narrows.store.root import Store
+from narrows.store.taxonomy.history import forgotten_digests
+from narrows.taxonomy.changes.overlap import without_forgotten
 from narrows.wording import log_notes, matrix_size
 
 log = logging.getLogger(__name__)
@@ -56,14 +59,10 @@ class InputLoader:
     is what the store recorded when it last read an input with that identity, if it has.
     """
 
-    def __init__(self, store: Store, source: Source, added_to: SweepReader | None = None) -> None:
-        """`added_to` is the sweep whose settings and landmarks an update's input inherits."""
+    def __init__(self, store: Store, source: Source) -> None:
         self._store, self._source = store, source
-        self._inherits = {"added_to": added_to.sweep.id} if added_to else {}
         self._classes = load_word_classes(source.options)
-        self._landmarks = (
-            added_to.dataset.landmarks if added_to else _stored_landmarks(source.options)
-        )
+        self._landmarks = _stored_landmarks(source.options)
         self._sources, self._listed_key = store.collection("sources"), self._listing_key()
         listed = self._listed_key and self._sources.find(self._listed_key)
         known = listed or self._sources.find(self.key)
@@ -73,14 +72,11 @@ class InputLoader:
         """Return the key of the ETags and the settings, if the input is on S3."""
         listing = self._source.listing()
         added = [self._landmarks.key] if self._landmarks else []
-        added += self._inherits.values()
         return content_key(listing, self._classes, *added) if listing else None
 
     @cached_property
     def identity(self) -> dict[str, Any] | None:
         identity = self._source.identity()
-        if identity:
-            identity["settings"] |= self._inherits
         if identity and self._classes:
             identity["settings"]["word_classes"] = content_key(self._classes)
         if identity and self._landmarks:
@@ -113,17 +109,33 @@ class InputLoader:
         self, staging: Staging = HERE, embedder: Embedder | None = None
     ) -> tuple[Dataset, list[str]]:
         """Read the input, and return the data set with the reader's notes for the user."""
-        name, reading = self._source.name, self._source.read(staging)
-        with naming_temporary_folder():
-            if self._classes:
-                reading = with_word_classes(reading, self._classes, name)
-            reading = with_landmarks(reading, self._landmarks, staging, embedder)
-            dataset = build_dataset(reading, name, staging)
-        if rank := self._source.options.reduce:
-            dataset.matrices[REDUCED] = _reduction(dataset, rank)
-        if self._source.has_changed():
-            raise InputError(f"{name} changed while it was read. Run again when it is complete.")
-        return dataset, reading.notes
+        reading = self._source.read(staging)
+        if self._classes:
+            reading = with_word_classes(reading, self._classes, self._source.name)
+        if forgotten := forgotten_digests(self._store):
+            history = read_history(self._store)
+            head = history.head()
+            fitted = head and open_dataset(self._store, history.state(head).parts[0].dataset)
+            reading = without_forgotten(reading, forgotten, fitted)
+        return build_input(self._source, reading, self._landmarks, staging, embedder)
+
+
+def build_input(
+    source: Source,
+    reading: InputData,
+    landmarks: Landmarks | None,
+    staging: Staging,
+    embedder: Embedder | None,
+) -> tuple[Dataset, list[str]]:
+    """Make a data set of what was read from a source, and return it with the notes for the user."""
+    with naming_temporary_folder():
+        reading = with_landmarks(reading, landmarks, staging, embedder)
+        dataset = build_dataset(reading, source.name, staging)
+    if rank := source.options.reduce:
+        dataset.matrices[REDUCED] = _reduction(dataset, rank)
+    if source.has_changed():
+        raise InputError(f"{source.name} changed while it was read. Run again when it is complete.")
+    return dataset, reading.notes
 
 
 def _reduced_rows(rows: StagedRows, rank: int) -> csr_array:
@@ -146,41 +158,40 @@ def _reading_seconds(source: Source) -> float:
     return size * SECONDS_PER_BYTE * (8 if is_slow else 1)
 
 
-def _staging(
+def staging_for(
     store: Store, source: Source, key: str, executor: Executor
 ) -> AbstractContextManager[Staging]:
     """Return the staging for an input. A small one is read before workers would have started."""
-    if (seconds := _reading_seconds(source)) <= SMALL_SECONDS:
+    seconds = _reading_seconds(source)
+    if source.options.embed:
+        executor.expect(seconds * EMBEDDING_COST)
+    if seconds <= SMALL_SECONDS:
         return nullcontext(HERE)
     executor.expect(seconds)
     store.create()
     return WorkerStaging(store, executor, key, source.files())
 
 
-def store_input(
-    store: Store, source: Source, executor: Executor, added_to: SweepReader | None = None
-) -> tuple[str, dict[str, Any]]:
+def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, dict[str, Any]]:
     """Store an input unless it is stored. Return the data set's key and the input's identity."""
-    loader = InputLoader(store, source, added_to)
+    loader = InputLoader(store, source)
     if loader.record and (stored := loader.stored()):
         store.create()
         loader.remember(loader.record)
         with suppress(OSError, StoreAccessError):  # Another command may have had to leave these.
             for remove in removals(store, content_key(loader.record["identity"])):
                 remove()
-        _announce(f"Already stored {source.name}", stored, loader.record["notes"])
+        announce(f"Already stored {source.name}", stored, loader.record["notes"])
         return stored.key, loader.record["identity"]
     embedder = StoredEmbedder(store, executor)
-    if source.options.embed:
-        executor.expect(_reading_seconds(source) * EMBEDDING_COST)
-    with _staging(store, source, loader.key, executor) as staging:
+    with staging_for(store, source, loader.key, executor) as staging:
         dataset, notes = loader.read(staging, embedder)
         store.create()
         stored = save_dataset(store, dataset)
         identity = loader.identity or {"sha256": None}
         record = {"identity": identity, "dataset": dataset.key, "notes": notes}
         loader.remember(record | {"embeddings": embedder.keys} if embedder.keys else record)
-    _announce(f"Read {source.name}", stored, notes)
+    announce(f"Read {source.name}", stored, notes)
     return stored.key, identity
 
 
@@ -196,11 +207,11 @@ def copy(workspace: Workspace) -> tuple[str, dict[str, Any]]:
     url, key, identity = workspace.source
     original = open_dataset(Store(url), key)
     workspace.store.create()
-    _announce("Took the stored data", copy_dataset(workspace.store, original), [])
+    announce("Took the stored data", copy_dataset(workspace.store, original), [])
     return key, identity
 
 
-def _announce(action: str, dataset: StoredDataset, notes: list[str]) -> None:
+def announce(action: str, dataset: StoredDataset, notes: list[str]) -> None:
     """Log the size of a data set, the reader's notes and the number of empty rows."""
     metadata = dataset.metadata
     rows, columns = metadata["shape"]

@@ -10,9 +10,10 @@ from typing import Any, Protocol, TypeVar
 
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.stages.aggregate import aggregate
+from narrows.flows.stages.describe import describe
 from narrows.flows.stages.fit import fit
 from narrows.flows.stages.ingest import copy, ingest
-from narrows.flows.stages.name_themes import name_themes
+from narrows.flows.stages.keeping.adoption import adopt, standing_themes
 from narrows.flows.stages.plan import plan
 from narrows.flows.stages.report import report
 from narrows.flows.stages.select import recombine
@@ -20,6 +21,7 @@ from narrows.flows.stages.similarity import similarity
 from narrows.flows.stages.workspace import Workspace
 from narrows.matrix.scratch.folders import remove_abandoned_folders
 from narrows.store.leases import Lease
+from narrows.store.legacy import upgrade
 
 Stage = TypeVar("Stage", bound=Callable[..., Any])
 
@@ -35,6 +37,9 @@ def run_sweep(workspace: Workspace, wrap: Wrapper = lambda stage: stage) -> str:
     remove_abandoned_folders()
     store = workspace.store
     with store.writing() as lease, nullcontext() if workspace.config.shard else store.bundling():
+        upgrade(store)
+        if workspace.config.themes and (standing := standing_themes(workspace)):
+            return standing
         return _run_stages(workspace, wrap, lease)
 
 
@@ -53,8 +58,9 @@ def _run_stages(workspace: Workspace, wrap: Wrapper, lease: Lease) -> str:
             return sweep
         kept = wrap(recombine)(workspace, sweep, graphs)
         wrap(aggregate)(workspace, sweep, kept)
+        taxonomies = wrap(describe)(workspace, sweep)
         if config.themes:
-            wrap(name_themes)(workspace, sweep)
+            sweep = wrap(adopt)(workspace, *taxonomies.values())
     if workspace.has_report:
         wrap(report)(workspace, sweep)
     return sweep

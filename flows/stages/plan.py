@@ -1,15 +1,15 @@
 """The plan stage, which resolves a config and a stored data set into a stored sweep."""
 
+from dataclasses import asdict
 from typing import Any
 
-from narrows.flows.config.resolve import sweep_of, with_stored_versions
+from narrows.flows.config.resolve import sweep_of
 from narrows.flows.resources.memory import check_memory, memory_for
 from narrows.flows.resources.tasks import sweep_seconds
 from narrows.flows.stages.search_k import search_k
 from narrows.flows.stages.workspace import Workspace
-from narrows.model.graph import spec_record
 from narrows.store.datasets import open_dataset
-from narrows.store.summaries import find_report
+from narrows.store.summaries import find_summaries
 from narrows.store.sweeps import save_sweep
 
 
@@ -17,12 +17,12 @@ def plan(workspace: Workspace, dataset: str, identity: dict[str, Any]) -> str:
     """Store the sweep and return its id. Raise InputError if it would not fit in memory."""
     store, config, executor = workspace.store, workspace.config, workspace.executor
     data = open_dataset(store, dataset)
-    sweep = with_stored_versions(sweep_of(config, data), store)
+    sweep = sweep_of(config, data)
     if sweep.ladders:
         sweep = search_k(workspace, data, sweep)
     executor.expect(sweep_seconds(sweep, data.metadata))
-    if not (config.prepare_only or find_report(store, sweep)):
+    if not (config.prepare_only or find_summaries(store, sweep)):
         check_memory(memory_for(config, data, sweep, executor), executor.capacity, sweep)
     provenance = {"config": config.recorded(), "input": identity}
-    save_sweep(store, sweep, provenance, [*map(spec_record, workspace.graphs.values())])
+    save_sweep(store, sweep, provenance, [*map(asdict, workspace.graphs.values())])
     return sweep.id

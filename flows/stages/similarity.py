@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from narrows.matrix.classes import classes_of
 from narrows.matrix.kinds import GROUP, MAIN
 from narrows.matrix.scratch.staging import HERE, Put
 from narrows.matrix.staged_rows import StagedRows, put_rows
-from narrows.model.graph import GraphSpec, NeighbourSpec, spec_record
+from narrows.model.graph import GraphSpec, NeighbourSpec
 from narrows.neighbours.assembly import bands, underflow_advice
 from narrows.neighbours.search import find_neighbours, parts
 from narrows.store.artifacts import Artifact
@@ -48,7 +49,7 @@ def list_neighbours(context: TaskContext, spec: NeighbourSpec, part: range, key:
     store, matrices = open_matrices(context, [GROUP] if spec.between else [])
     sets = classes_of(matrices[GROUP]) if spec.between else None
     lists = find_neighbours(matrices[MAIN], spec, part, sets=sets)
-    described = spec_record(spec) | {"first_row": part.start}
+    described = asdict(spec) | {"first_row": part.start}
     save_square(store, "neighbours", key, in_memory(lists, "similarities"), described)
 
 
@@ -69,7 +70,7 @@ def assemble_graph(
     found = bands(listed, spec)
     outputs = HERE.run("Graph", (partial(keep, band) for band in found))
     graph = StagedRows.of("similarities", (rows, rows), outputs).matrix()
-    artifact = save_square(store, "graphs", key, graph, spec_record(spec))
+    artifact = save_square(store, "graphs", key, graph, asdict(spec))
     return artifact, next(filter(None, advice), None)
 
 

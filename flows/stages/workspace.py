@@ -40,6 +40,10 @@ class Workspace:
             self._readers[sweep] = SweepReader(self.store, sweep)
         return self._readers[sweep]
 
+    def reopen(self) -> None:
+        """Let later stages see the revision that one has added."""
+        self._readers.clear()
+
     def selector(self, sweep: str, graphs: Mapping[str, str]) -> Selector:
         """Return a sweep's selector. Later stages get the same one, with its steps under way."""
         if sweep not in self._selectors:

@@ -27,6 +27,10 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def is_id_name(name: str) -> bool:
+    return _plain(name) in ("id", *ID_NAMES)
+
+
 def _is_prose(value: Any) -> bool:
     if isinstance(value, list):
         return len(value) > 1 and all(isinstance(token, str) and token.isalpha() for token in value)
@@ -57,7 +61,7 @@ def with_usual_columns(
             raise InputError(f"Name the column of {source} that holds the texts: {choices}.")
         else:
             return options
-    ids = [name for name in samples if _plain(name) in ID_NAMES or name == "_id"]
+    ids = [name for name in samples if is_id_name(name)]
     if options.id_column is None and "id" not in names and len(ids) == 1:
         found["id_column"] = ids[0]
         notes.append(f"Took the ids from the column {ids[0]!r} (`id_column`).")

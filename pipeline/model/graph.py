@@ -51,7 +51,7 @@ class NeighbourSpec:
     dimensions: int = 0  # the most latent dimensions to which counts are reduced first
 
     def key(self, digests: Mapping[str, str]) -> str:
-        return neighbours_key(digests, spec_record(self), VERSIONS["graph"])
+        return neighbours_key(digests, asdict(self), VERSIONS["graph"])
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class GraphSpec:
     symmetrise: Symmetry
 
     def key(self, digests: Mapping[str, str]) -> str:
-        return graph_key(digests, spec_record(self), VERSIONS["graph"])
+        return graph_key(digests, asdict(self), VERSIONS["graph"])
 
     def __str__(self) -> str:
         text = f"{self.neighbours.proximity.measure} of {self.neighbours.proximity.weighting}"
@@ -75,11 +75,6 @@ class GraphSpec:
         if self.threshold:
             text += f", at least {self.threshold}"
         return f"{text}, between the groups" if self.neighbours.between else text
-
-
-def spec_record(spec: NeighbourSpec | GraphSpec) -> dict[str, Any]:
-    """Return a spec as the store records and keys it. Release 1's keys have no `dimensions`."""
-    return asdict(spec, dict_factory=lambda items: dict(i for i in items if i != ("dimensions", 0)))
 
 
 def neighbours_key(digests: Mapping[str, str], spec: Mapping[str, Any], version: int) -> str:

@@ -8,9 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from narrows.errors import InputError, suggest
 
-# Marks a setting that release 1 did not have, as in `depth: Annotated[int, ADDED] = Field(...)`.
-ADDED = "added after release 1"
-
 # A distance d becomes exp(-d / scale). "auto" is the mean distance to the 10 nearest neighbours.
 Scale = Annotated[float, Field(gt=0)] | Literal["auto"]
 
@@ -37,18 +34,6 @@ class Settings(BaseModel):
         """Return those of `names` that are settings of this group and not at their defaults."""
         fields = type(self).model_fields
         return [n for n in names if n in fields and getattr(self, n) != fields[n].default]
-
-    def keyed_values(self, group: type["Settings"] | None = None) -> dict[str, Any]:
-        """Return the values that go into a key, optionally only those of one base class.
-
-        A setting marked `ADDED` is left out at its default, so that stored results are reused.
-        """
-        names = {
-            name
-            for name, field in (group or type(self)).model_fields.items()
-            if ADDED not in field.metadata or getattr(self, name) != field.default
-        }
-        return self.model_dump(mode="json", include=names)
 
     @classmethod
     def choices(cls, name: str) -> tuple[str, ...]:

@@ -18,6 +18,12 @@ class Recommendation(NamedTuple):
     k: int | None
     reason: str
 
+    def why(self, was_found: bool) -> str:
+        """Return the words that follow the number of themes, and say why it is that many."""
+        if not was_found:
+            return ", as was asked for"
+        return f", since {self.reason}" if self.k else f"; {self.reason}"
+
     def sentence(self, method: str) -> str:
         if self.k is None:
             return f"No k is recommended for {method}: {self.reason}."

@@ -21,7 +21,7 @@ K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
 class MethodConfig:
     """A method with its settings, complete enough to key a run without the method's code.
 
-    `stage_versions` holds the raised versions of the other stages that its results depend on.
+    `stage_versions` holds the versions of the other stages that its results depend on.
     """
 
     method: str
@@ -49,14 +49,12 @@ class MethodConfig:
         stages = self.stage_versions.items()
         versions = {stage: v for stage, v in stages if stage == "graph" or not restarts_only}
         parts = [self.method, self.version, self.params, self.inputs, versions]
-        while len(parts) > 3 and not parts[-1]:  # Released keys have no empty parts at the end.
+        while len(parts) > 3 and not parts[-1]:  # Stored keys have no empty parts at the end.
             parts.pop()
         return parts
 
     def record(self) -> dict[str, Any]:
-        """Return the fields as the store records them."""
-        added = "stage_versions", "is_tree"
-        return {name: v for name, v in asdict(self).items() if v or name not in added}
+        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,7 @@ class Ladder(TypedDict):
 class Sweep:
     """The methods, k values and restarts to run on one data set.
 
-    Give any new field a default that means the released behaviour. See `added_settings`.
+    Give any new field a default, so that stored sweeps keep their ids. See `added_settings`.
     """
 
     dataset: str

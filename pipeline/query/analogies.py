@@ -19,7 +19,8 @@ from narrows.matrix.statistics import has_distribution_rows, row_totals
 from narrows.model.summary import Columns, as_columns
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
-from narrows.summary.terms import SEPARATOR, marker_scores, top_terms, typical_rows, typical_weights
+from narrows.taxonomy.markers import marker_scores, top_terms, typical_rows, typical_weights
+from narrows.wording import SEPARATOR
 
 MOST_GROUPS = 24
 WORDS = 12  # the number of words that are listed for a part

@@ -23,7 +23,7 @@ from narrows.model.dataset import InputData
 from narrows.model.problem import Problem
 from narrows.model.summary import Columns
 from narrows.model.sweep import MethodConfig
-from narrows.model.themes import Placement, Profile
+from narrows.model.taxonomy import Placement
 from narrows.query.new_rows import (
     check_embeddings,
     has_no_words,
@@ -32,10 +32,13 @@ from narrows.query.new_rows import (
     unseen_mass,
 )
 from narrows.query.reader import SweepReader
+from narrows.query.rows import cut_of
 from narrows.query.theme_rows import beside, own_columns, placed_rows
 from narrows.store.datasets import StoredDataset
 from narrows.store.runs import StoredResult
-from narrows.themes.placing import Placer, Rows, column_keys
+from narrows.taxonomy.placing import Rows
+from narrows.taxonomy.taxonomy import Taxonomy
+from narrows.taxonomy.vocabulary import column_keys
 
 
 @dataclass
@@ -108,13 +111,15 @@ def assign(
         places, notes = np.append(places, added), reading.notes
     rows = reading.values.shape[0]
     ids = reading.rows.get("id") or [str(i) for i in range(rows)]
-    by_themes = reader.shows_themes(k)
-    if has_no_words(reading) and not by_themes:
+    if reader.sweep.themes:
+        is_cut = not reader.shows_themes(method, k)
+        reading = replace(reading, notes=notes)
+        assigned = _assign_to_themes(reader.taxonomy(), reading, ids, places, source, staging)
+        if is_cut:
+            return replace(assigned, labels=cut_of(reader, k or 0)[assigned.labels], placement=None)
+        return assigned
+    if has_no_words(reading):
         return Assignment(ids, np.full(rows, -1, np.int32), np.zeros(rows), [])
-    if by_themes:
-        return _assign_to_themes(
-            reader, replace(reading, notes=notes), ids, places, source, staging
-        )
     # Similarities to the fitted rows do not form a square matrix, so they are checked as vectors.
     staged = reading.staged(source, "counts" if kind == "counts" else "vectors", staging)
     run = reader.kept_run(name, k)
@@ -126,14 +131,15 @@ def assign(
 
 
 def _place_in_themes(
-    profile: Profile, places: Ints, band: Callable[[], csr_array]
+    taxonomy: Taxonomy, places: Ints, band: Callable[[], csr_array]
 ) -> tuple[Any, ...]:
-    rows = Rows.of(slice(None), values := band(), places, len(profile.columns))
-    return np.column_stack(Placer(profile).place(rows)[0]), *unseen_mass(values, places)
+    values = band()
+    placement = taxonomy.placer.place(Rows.of(values, places, len(taxonomy.vocabulary.names)))
+    return np.column_stack(placement), *unseen_mass(values, places)
 
 
 def _assign_to_themes(
-    reader: SweepReader,
+    taxonomy: Taxonomy,
     reading: InputData,
     ids: Sequence[str],
     places: Ints,
@@ -141,27 +147,20 @@ def _assign_to_themes(
     staging: Staging,
 ) -> Assignment:
     """Place the rows among the themes as they are now. Updates may have added words to them."""
-    profile, known = reader.state.profile(), len(reader.dataset.columns)
+    fitted = taxonomy.fitted
     if has_no_words(reading):
-        reading, places = replace(reading, values=CooStream((len(ids), 1), [])), np.array([-1])
+        reading = replace(reading, values=CooStream((len(ids), 1), []))
+        places = np.array([-1])
     elif reading.tokeniser:
-        keys = (
-            column_keys(reader.dataset, own)
-            for own in (reading.columns or (), profile.columns[known:])
-        )
-        added = places_among(*keys)
-        places = np.where(added < 0, places, added + known)
-    staged, place = (
-        reading.staged(source, "counts", staging),
-        partial(_place_in_themes, profile, places),
-    )
-    found, unseen, note = in_bands(place, staged, reading.columns, staging)
-    placement = Placement(
-        found[:, 0].astype(np.int32), found[:, 1].astype(np.int32), found[:, 2].astype(np.float32)
-    )
-    return Assignment(
-        ids, reader.state.live(placement.theme), unseen, [*reading.notes, note], placement=placement
-    )
+        later_words = column_keys(fitted, taxonomy.vocabulary.names[len(fitted.columns) :])
+        later = places_among(column_keys(fitted, reading.columns or ()), later_words)
+        places = np.where(later < 0, places, later + len(fitted.columns))
+    staged = reading.staged(source, "counts", staging)
+    place = partial(_place_in_themes, taxonomy, places)
+    table, unseen, note = in_bands(place, staged, reading.columns, staging)
+    placement = Placement(table[:, :-1].astype(np.int32), table[:, -1].astype(np.float32))
+    themes = taxonomy.state.live(placement.theme)
+    return Assignment(ids, themes, unseen, [*reading.notes, note], placement=placement)
 
 
 def assigned_rows(reader: SweepReader, assigned: Assignment, reading: InputData) -> Columns:
@@ -171,4 +170,6 @@ def assigned_rows(reader: SweepReader, assigned: Assignment, reading: InputData)
             "Only a sweep of `narrows themes` gives new rows a fit, and only without `k`."
         )
     ids = np.array([*assigned.ids], object)
-    return beside(placed_rows(reader.state, ids, assigned.placement), own_columns(reading.rows))
+    return beside(
+        placed_rows(reader.taxonomy(), ids, assigned.placement), own_columns(reading.rows)
+    )

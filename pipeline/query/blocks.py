@@ -18,7 +18,7 @@ from narrows.model.result import COLUMNS, ROWS
 from narrows.model.summary import Columns, only
 from narrows.query.reader import SweepReader
 from narrows.query.tables import clusters
-from narrows.summary.terms import marker_scores, marker_terms, top_terms
+from narrows.taxonomy.markers import marker_scores, marker_terms, top_terms
 
 Table = tuple[Floats, list[str]]  # counts of shape (clusters, classes), and the classes' names
 

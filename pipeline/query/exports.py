@@ -16,6 +16,7 @@ class Export(NamedTuple):
 
     function: str
     at_one_k: bool = False  # whether it describes one k, by default the recommended one
+    of_themes: bool = False  # whether it means a store's named themes, whatever was run last
 
     def load(self) -> Any:
         return pkgutil.resolve_name(f"narrows.query.{self.function}")
@@ -26,10 +27,10 @@ EXPORTS = {
     "confidence": Export("rows:confidence", at_one_k=True),
     "memberships": Export("rows:memberships", at_one_k=True),
     "clusters": Export("tables:clusters", at_one_k=True),
-    "themes": Export("themes:themes"),
-    "terms": Export("themes:terms"),
-    "rows": Export("themes:rows"),
-    "log": Export("themes:log"),
+    "themes": Export("themes:themes", of_themes=True),
+    "terms": Export("themes:terms", of_themes=True),
+    "rows": Export("themes:rows", of_themes=True),
+    "log": Export("themes:log", of_themes=True),
     "hierarchy": Export("tables:hierarchy"),
     "tree": Export("tables:tree"),
     "levels": Export("tables:levels"),

@@ -20,9 +20,8 @@ from narrows.model.dataset import InputData
 from narrows.model.result import to_input_order
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
-from narrows.summary.terms import SEPARATOR
-from narrows.themes.placing import column_keys
-from narrows.wording import counted
+from narrows.taxonomy.vocabulary import column_keys
+from narrows.wording import SEPARATOR, counted
 
 BAND_NONZEROS = 2**22  # about how many new nonzeros are placed at a time
 NAMED = 8  # the most unseen columns that a note names

@@ -1,6 +1,6 @@
-"""Opening a stored sweep, and finding the summary and the run that a method and a k refer to.
+"""Opening a store, and finding the taxonomy, the summary and the run that a request refers to.
 
-The code that computes a missing summary is imported on first use, since it is slow to import.
+The code that computes what is missing is imported on first use, since it is slow to import.
 """
 
 import logging
@@ -13,22 +13,27 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.methods.registry import find_method
+from narrows.model.keys import content_key
 from narrows.model.summary import Summary
 from narrows.model.sweep import K_COLUMNS, MethodConfig, Selection
-from narrows.model.themes import ThemeState, ThemeTables
+from narrows.model.taxonomy import Part
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset, open_dataset
-from narrows.store.revisions import History
+from narrows.store.legacy import read_history
 from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_runs, scan_runs
 from narrows.store.selections import find_selection, has_derived_runs
-from narrows.store.summaries import find_summaries, read_summary
+from narrows.store.summaries import find_report, find_summaries, read_summary, taxonomy_key
 from narrows.store.sweeps import open_sweep
-from narrows.store.themes import read_state
+from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.layers import find_taxonomy
+from narrows.taxonomy.tasks import in_this_thread
+from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import k_ranges
 
 if TYPE_CHECKING:
     from narrows.model.method import Method
+    from narrows.taxonomy.description import Fit
 
 log = logging.getLogger(__name__)
 
@@ -48,11 +53,35 @@ class SweepReader:
         sweep: str | None = None,
         prefix: str = "",
         revision: int | None = None,
+        of_themes: bool = False,
     ) -> None:
+        """By default, open the sweep last asked for, or with `of_themes` any named themes."""
         self.store = store if isinstance(store, Store) else Store(store)
-        stored = open_sweep(self.store, sweep)
+        wanted = sweep or self.store.attributes("sweeps").get("latest")
+        if wanted is None and (head := self.history.head()):  # The default was lost.
+            stored = open_sweep(self.store, head.sweep)
+        else:
+            stored = open_sweep(self.store, sweep)
+        # The revision of the named themes that is read, and the last one of its line.
+        self.revision: Revision | None = None
+        self.head: Revision | None = None
+        if stored.sweep.themes or (of_themes and sweep is None):
+            self.head = self.history.head(stored.sweep.id if sweep else None)
+        if self.head and revision is not None:
+            self.revision = self.history.numbered(self.head, revision)
+        elif self.head and sweep:
+            line = self.history.line(self.head)
+            self.revision = [own for own in line if own.sweep == stored.sweep.id][-1]
+        elif revision:
+            raise InputError(f"There is no revision {revision}, since nothing was edited.")
+        else:
+            self.revision = self.head
+        self._taxonomies: dict[tuple[str, int], Taxonomy] = {}
+        if self.revision:
+            self._named = Taxonomy(self.history.store, self.history.state(self.revision))
+            if self.revision.sweep != stored.sweep.id:
+                stored = open_sweep(self.store, self.revision.sweep)
         self.sweep, self.provenance, self._prefix = stored.sweep, stored.provenance, prefix
-        self._revision = revision
         self._read: dict[str, Summary] = {}
         self._cuts: dict[tuple[str, int], Summary] = {}
 
@@ -73,8 +102,13 @@ class SweepReader:
         """The summary of each method that has a finished restart, computed here if not stored."""
         if self.saved_summaries:
             return {name: self.summary(name) for name in self.sweep.methods}
+        if self.revision and self.dataset.forgotten:
+            raise InputError(
+                "The sweep's runs were removed with the rows that were forgotten, and only its "
+                "themes remain. `narrows themes` with `refit=True` makes new ones."
+            )
         from narrows.selection.kept import best_restarts
-        from narrows.summary.aggregate import subjects, summarise
+        from narrows.taxonomy.sweep.aggregate import subjects, summarise
 
         for gap in self.gaps:
             log.warning(gap)
@@ -84,55 +118,107 @@ class SweepReader:
 
     @cached_property
     def history(self) -> History:
-        return History(self.store, self.sweep)
-
-    @cached_property
-    def revision(self) -> int:
-        """The revision of the themes that is read. It is 0 until they are edited or updated."""
-        if self._revision is not None:
-            return self._revision
-        return self.history.latest if self.sweep.themes else 0
-
-    @cached_property
-    def state(self) -> ThemeState:
-        """The named themes and their rows, computed here for a tree that has none stored."""
-        if (self.sweep.themes or self.revision) and (found := self.history.artifact(self.revision)):
-            return read_state(self.store, found)
-        if not self.config(None).is_tree:
-            raise InputError("This sweep has clusters, but no themes. `narrows themes` finds them.")
-        from narrows.themes.description import describe_themes
-
-        return describe_themes(self.dataset, self.summary(None), self.provenance["config"]["input"])
+        return read_history(self.store)
 
     @property
-    def themes(self) -> ThemeTables:
-        return self.state.tables
+    def report(self) -> Artifact | None:
+        """The stored report of what is read, if there is one."""
+        return find_report(self.store, self.sweep, self.revision and self.revision.made)
 
-    def as_found(self) -> "SweepReader":
-        """Return a reader of the themes before any edit."""
-        return SweepReader(self.store, self.sweep.id, revision=0) if self.revision else self
+    @property
+    def is_as_fitted(self) -> bool:
+        """Whether each row is where the fit put it, so that the sweep's cuts and scores apply."""
+        if self.revision is None:
+            return True
+        state = self._named.state
+        is_changed = len(state.layers) > 1 or len(state.parts) > 1 or state.merged
+        if is_changed or not self.saved_summaries:
+            return False
+        return set(state.leaves) == set(self.leaf_ids)
 
-    def shows_revision(self, k: int | None) -> bool:
-        """Say whether a request for a k means the edited themes. Only the fit itself has cuts."""
-        if self.revision and k is not None:
+    @property
+    def leaf_ids(self) -> list[int]:
+        """The id that each leaf of the fitted tree has among the named themes."""
+        ids = self._named.state.layers[0].ids if self.revision else ()
+        return list(ids or range(self.summary(None).leaf_k))
+
+    def shows_themes(self, method: str | None, k: int | None) -> bool:
+        """Say whether a request means the named themes, as opposed to a cut or a method's own."""
+        self.config(method)  # This raises if the sweep has no such method.
+        if not self.sweep.themes:
+            return False
+        if k is None or k == len(self.taxonomy().state.leaves):
+            return True
+        if not self.is_as_fitted:
             raise InputError(
                 "These themes were edited or updated, so they have no cuts. Leave out `k`, or add "
                 "`revision=0` for the themes as they were found."
             )
-        return bool(self.revision)
+        return False
 
-    def shows_themes(self, k: int | None) -> bool:
-        """Say whether a request for a k means the named themes, edited or not."""
-        return self.shows_revision(k) or (k is None and self.sweep.themes)
+    def fit(self, method: str | None, k: int) -> "Fit":
+        """Return all that is needed to make a taxonomy of a method's partition at k."""
+        from narrows.taxonomy.description import Fit
+
+        summary, level = self.level(method, k)
+        if k == summary.leaf_k:
+            labels = self.kept_run(method, k).labels
+        else:
+            labels = summary.labels[level][self.dataset.position].__getitem__
+        name = PurePath(self.provenance["config"]["input"]).name
+        content = self.provenance["input"]["sha256"]
+        inputs = (content_key(content, {}),) if content else ()
+        part = Part(self.dataset.key, name, self.dataset.metadata["shape"][0], inputs=inputs)
+        return Fit(self.sweep.id, self.config(method), self.dataset, part, summary, k, labels)
+
+    def taxonomy(self, method: str | None = None, k: int | None = None) -> Taxonomy:
+        """Return the named themes, or else a method's clusters at k, by default its tree's leaves.
+
+        One that is not stored is made here, in memory.
+        """
+        if self.revision and k is None:
+            return self._named
+        if k is not None and self.shows_themes(method, k):
+            return self.taxonomy()
+        name, leaf_k = self.config(method).name, self.summary(method).leaf_k
+        k = leaf_k if k is None else self.k(method, k)
+        if (name, k) not in self._taxonomies:
+            key = taxonomy_key(self.sweep, name)
+            if k == leaf_k and (state := find_taxonomy(self.store, key)):
+                self._taxonomies[name, k] = Taxonomy(self.store, state)
+            else:
+                from narrows.taxonomy.description import describe
+
+                view, key = self.store.overlay(), content_key(key, k)
+                made = describe(view, key, self.fit(name, k), in_this_thread, self.sweep.themes)
+                self._taxonomies[name, k] = made
+        return self._taxonomies[name, k]
+
+    def placed(self, method: str | None = None, k: int | None = None) -> Taxonomy:
+        """Return `taxonomy` with its rows placed. A plain sweep stores only its own labels."""
+        taxonomy = self.taxonomy(method, k)
+        if taxonomy.state.threshold is not None:
+            return taxonomy
+        from narrows.taxonomy.description import placed
+
+        k = self.summary(method).leaf_k if k is None else k
+        in_memory = Taxonomy(taxonomy.store.overlay(), taxonomy.state)
+        made = placed(in_memory, self.fit(method, k).labels, in_this_thread)
+        self._taxonomies[self.config(method).name, k] = made
+        return made
 
     def announce(self) -> None:
-        """Say which sweep is read, if the store has several."""
+        """Say which sweep is read if the store has several, and name any loss that is made good."""
         if (count := len(self.store.collection("sweeps").keys())) > 1:
             log.info(
                 "Reading sweep %s of %s, which has %d (`sweep`): %s at k=%s on %s.",
                 *(self.sweep.id, self.store.url, count, ", ".join(self.sweep.methods)),
                 *(self.sweep.shown_k, PurePath(self.provenance["config"]["input"]).name),
             )
+            if self.head is None and (head := self.history.head()):
+                log.info("Its named themes are those of `sweep=%r`.", head.sweep)
+        for fault in self.history.mirror.losses() if self.head else ():
+            log.warning("Warning: %s. Its copy is read, and the next change repairs it.", fault)
 
     @cached_property
     def _selection(self) -> Selection | None:
@@ -144,7 +230,7 @@ class SweepReader:
     @cached_property
     def gaps(self) -> list[str]:
         """Sentences that say what an unfinished sweep lacks."""
-        if self.saved_summaries or self._selection:
+        if self.revision or self.saved_summaries or self._selection:
             return []
         lead, missing = f"Sweep {self.sweep.id} is unfinished", self.run_status.missing
         if not missing:
@@ -217,7 +303,7 @@ class SweepReader:
         if k in summary.levels["k"]:
             return summary, summary.levels["k"].tolist().index(k)
         if (config.name, k) not in self._cuts:
-            from narrows.summary.tree import summarise_tree
+            from narrows.taxonomy.sweep.tree import summarise_tree
 
             restarts = [done for done in self.run_status.done if done.run.config == config]
             fit = self.sweep, config, self.kept_run(method, None), restarts, summary.recommendation

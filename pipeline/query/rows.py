@@ -1,22 +1,42 @@
 """The tables that have a row for each row of the input. `exports` gives each its public name."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from narrows.errors import DamageError, InputError
 from narrows.kernels.arrays import Float32Array, Floats, Labels
+from narrows.model.dendrogram import Dendrogram
 from narrows.model.result import ROWS, to_input_order
 from narrows.model.summary import Columns
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
 
 
+def cut_of(reader: SweepReader, k: int) -> Labels:
+    """Return each named theme's cluster in a cut of the fitted tree, by id. -1 stays -1."""
+    tree = Dendrogram.among(reader.kept_run(None, k).result().arrays)
+    clusters = np.full(max(reader.leaf_ids) + 2, -1, np.int32)
+    clusters[reader.leaf_ids] = tree.canonical_above(reader.k(None, k))
+    return clusters
+
+
+def row_ids(reader: SweepReader) -> NDArray[Any]:
+    return ThemeRows(reader.taxonomy()).ids if reader.sweep.themes else reader.dataset.ids.copy()
+
+
+def row_labels(reader: SweepReader, method: str | None, k: int | None) -> Labels:
+    """Return each row's named theme, or else the cluster that the method gave it."""
+    if not reader.sweep.themes:
+        return reader.labels(method, k).copy()
+    themes = ThemeRows(reader.taxonomy()).themes
+    return themes if reader.shows_themes(method, k) else cut_of(reader, k or 0)[themes]
+
+
 def _labelled(reader: SweepReader, method: str | None, k: int | None) -> Columns:
-    if reader.shows_revision(k):
-        rows = ThemeRows(reader)
-        return {"id": rows.ids, "cluster": rows.themes}
-    return {"id": reader.dataset.ids, "cluster": reader.labels(method, k)}
+    return {"id": row_ids(reader), "cluster": row_labels(reader, method, k)}
 
 
 def _as_float64(values: Float32Array) -> Floats:
@@ -26,25 +46,25 @@ def _as_float64(values: Float32Array) -> Floats:
 
 def confidence(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
-    columns = _labelled(reader, method, k)
-    values = confidences(reader, method, k, columns["cluster"])
-    return columns | {"confidence": _as_float64(values)}
+    values = _as_float64(confidences(reader, method, k))
+    return _labelled(reader, method, k) | {"confidence": values}
 
 
-def confidences(
-    reader: SweepReader, method: str | None, k: int | None, now: Labels | None = None
-) -> Float32Array:
-    """Return that share for each row. It is NaN for those that an edit moved or an update added.
-
-    `now` holds the rows' present themes, if the caller has read them already.
-    """
-    values = reader.confidence(method, k)
-    if not reader.shows_revision(k):
-        return values
-    now = ThemeRows(reader).themes if now is None else now
-    is_kept = now[: len(values)] == reader.labels(method, k)
-    return np.pad(
-        np.where(is_kept, values, np.nan), (0, len(now) - len(values)), constant_values=np.nan
+def confidences(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
+    """Return that share for each row. It is NaN for those that an edit moved or an update added."""
+    if not reader.sweep.themes:
+        return reader.confidence(method, k)
+    rows = ThemeRows(reader.taxonomy())
+    values = np.full(rows.taxonomy.starts[-1], np.nan, np.float32)
+    if reader.revision and not reader.saved_summaries:
+        return values[rows.numbers]
+    shows_themes = reader.shows_themes(method, k)
+    fitted = reader.confidence(method, None if shows_themes else k)
+    values[: len(fitted)] = fitted
+    first_themes = np.full(len(values), -1)
+    first_themes[: len(fitted)] = np.append(reader.leaf_ids, -1)[reader.labels(method, None)]
+    return np.where(
+        rows.themes == first_themes[rows.numbers], values[rows.numbers], np.float32("nan")
     )
 
 
@@ -66,7 +86,7 @@ def memberships(reader: SweepReader, method: str | None, k: int | None) -> Colum
 def row_partitions(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return each row's id and cluster, and its cluster in any further partitions."""
     columns = _labelled(reader, method, k)
-    if _has_several_partitions(reader, method, k):
+    if not reader.sweep.themes and _has_several_partitions(reader, method, k):
         for name, labels in [*reader.kept_run(method, k).hard(ROWS).items()][1:]:
             columns[name] = to_input_order(labels, reader.dataset.position)
     return columns

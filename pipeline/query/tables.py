@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.errors import InputError
-from narrows.hierarchy.lineage import node_name
 from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import SEED
 from narrows.methods.registry import methods_that
@@ -16,7 +15,8 @@ from narrows.model.result import COLUMNS, to_input_order
 from narrows.model.summary import Columns, as_columns, only
 from narrows.query import themes
 from narrows.query.reader import SweepReader
-from narrows.summary.terms import SEPARATOR
+from narrows.taxonomy.sweep.lineage import node_name
+from narrows.wording import SEPARATOR
 
 
 def method_table(table: str, reader: SweepReader, method: str | None, k: int | None) -> Columns:
@@ -45,16 +45,13 @@ def _node_names(nodes: Columns) -> NDArray[Any]:
 
 def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
     """Return a row for each cluster of the kept run at one k."""
-    if reader.shows_revision(k):
-        return themes.as_clusters(reader)
+    if reader.shows_themes(method, k):
+        return themes.as_clusters(reader.taxonomy())
     summary = reader.level(method, k)[0]
     at_k = only(summary.clusters, summary.clusters["k"] == reader.k(method, k))
     own = reader.method(method).outputs.cluster_columns
     plain = "cluster", "size", "terms", "support", "contexts", *own
     columns = {name: at_k[name] for name in plain if name in at_k}
-    if reader.sweep.themes and len(at_k["size"]) == reader.k(method, None):
-        names = reader.themes.names()
-        columns["name"] = np.array([names[cluster] for cluster in at_k["cluster"].tolist()], object)
     if SEED in reader.config(method).inputs:
         labels, seeds = reader.labels(method, k), np.asarray(reader.dataset.annotation(SEED))
         seeded = (seeds != "") & (labels >= 0)
@@ -66,8 +63,8 @@ def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
 
 def hierarchy(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return every node, or those that first appear at k or before."""
-    if reader.shows_themes(k):
-        return themes.as_hierarchy(reader)
+    if reader.shows_themes(method, k):
+        return themes.as_hierarchy(reader.taxonomy())
     return limit_to_k(reader, method, k, _nodes(reader, method))
 
 
@@ -78,13 +75,13 @@ def _nodes(reader: SweepReader, method: str | None) -> Columns:
     columns = {"node": names[:-1], "parent": names[nodes["parent"]]}
     columns |= {name: nodes[name] for name in plain}
     columns["typical_rows"] = _joined_ids(reader, nodes["typical"])
-    return columns
+    return columns | {"contrast": nodes["contrast"]}
 
 
 def tree(reader: SweepReader, method: str | None, k: int | None = None) -> Columns:
     """Return the main nodes of the hierarchy."""
-    if reader.shows_themes(k):
-        return themes.as_hierarchy(reader)
+    if reader.shows_themes(method, k):
+        return themes.as_hierarchy(reader.taxonomy())
     summary, columns = reader.summary(method), _nodes(reader, method)
     if k not in (None, summary.leaf_k) and not reader.config(method).is_tree:
         raise InputError(

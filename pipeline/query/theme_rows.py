@@ -1,4 +1,4 @@
-"""The rows of a sweep's themes, from all its inputs, with their fits and their own columns."""
+"""The rows of a taxonomy, from all its inputs, with their fits and their own columns."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,29 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.io.other_columns import unpack_fields
+from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import FIELDS, FULL_TEXT
-from narrows.model.result import to_input_order
 from narrows.model.summary import Columns
-from narrows.model.themes import Placement, ThemeState
-from narrows.query.reader import SweepReader
-from narrows.store.datasets import open_dataset
+from narrows.model.taxonomy import Placement
+from narrows.taxonomy.taxonomy import Taxonomy
 
 BATCH = "batch"  # the column that names each row's input
 
 
-def placed_rows(state: ThemeState, ids: Any, placement: Placement) -> Columns:
+def placed_rows(taxonomy: Taxonomy, ids: Any, placement: Placement) -> Columns:
     """Return the first columns of the export `rows`."""
-    themes, names = state.live(placement.theme), np.full(state.next_id + 1, None, object)
-    names[state.tables.themes["theme"]] = state.tables.themes["name"]
-    columns = {
+    state = taxonomy.state
+    themes = state.live(placement.theme)
+    names = np.full(state.next_id + 1, None, object)
+    names[list(state.names)] = list(state.names.values())
+    return {
         "id": ids,
         "theme": themes,
         "name": names[themes],
         "fit": placement.fit.astype(float).round(3),
-    }
-    return columns | {
-        "runner_up": state.live(placement.runner_up),
-        "outlier": state.outliers(placement),
+        "runner_up": placement.runner_up(state),
+        "outlier": taxonomy.outliers(placement),
     }
 
 
@@ -54,23 +53,25 @@ def beside(first: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any
 class ThemeRows:
     """All the rows, input by input and in the order of each. Each column is read on first use."""
 
-    def __init__(self, reader: SweepReader) -> None:
-        self.state = reader.state
-        self.datasets = [open_dataset(reader.store, part.dataset) for part in self.state.parts]
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.taxonomy = taxonomy
+        self.state = taxonomy.state
 
     @cached_property
+    def numbers(self) -> Ints:
+        """Each row's number across the inputs. Those of forgotten rows are missing."""
+        parts = zip(self.taxonomy.datasets, self.taxonomy.starts, strict=False)
+        forgotten = [dataset.position[dataset.forgotten] + start for dataset, start in parts]
+        return np.delete(np.arange(self.taxonomy.starts[-1]), np.concatenate(forgotten))
+
+    @property
     def ids(self) -> NDArray[Any]:
-        return np.concatenate(
-            [part.ids(own.ids) for part, own in zip(self.state.parts, self.datasets, strict=True)]
-        )
+        return self.taxonomy.ids[self.numbers]
 
     @cached_property
     def placement(self) -> Placement:
-        parts = (
-            [to_input_order(values, dataset.position) for values in part.placement()]
-            for part, dataset in zip(self.state.parts, self.datasets, strict=True)
-        )
-        return Placement._make(map(np.concatenate, zip(*parts, strict=True)))
+        parts = map(self.taxonomy.part_placement, range(len(self.state.parts)))
+        return Placement.joined(parts).only(self.numbers)
 
     @property
     def themes(self) -> NDArray[Any]:
@@ -80,23 +81,19 @@ class ThemeRows:
     def batches(self) -> list[str]:
         """A distinct name for each input."""
         names = [part.name for part in self.state.parts]
-        return (
-            names
-            if len({*names}) == len(names)
-            else [f"{n} ({i + 1})" for i, n in enumerate(names)]
-        )
+        if len(set(names)) == len(names):
+            return names
+        return [f"{name} ({number})" for number, name in enumerate(names, 1)]
 
     def annotation(self, name: str, blank: str = "") -> NDArray[Any] | None:
-        found = [dataset.annotation(name) for dataset in self.datasets]
-        if all(own is None for own in found):
+        by_part = [dataset.annotation(name) for dataset in self.taxonomy.datasets]
+        if all(values is None for values in by_part):
             return None
-        lengths = (part.rows for part in self.state.parts)
-        return np.concatenate(
-            [
-                np.full(n, blank, object) if own is None else own
-                for own, n in zip(found, lengths, strict=True)
-            ]
-        )
+        filled = [
+            np.full(part.rows, blank, object) if values is None else values
+            for part, values in zip(self.state.parts, by_part, strict=True)
+        ]
+        return np.asarray(np.concatenate(filled)[self.numbers])
 
     @cached_property
     def fields(self) -> Columns:
@@ -108,14 +105,11 @@ class ThemeRows:
                 fields[name] = values
         if len(self.state.parts) == 1:
             return fields
-        batch = np.repeat(np.array(self.batches, object), [part.rows for part in self.state.parts])
-        return (
-            beside(fields, {BATCH: batch})
-            if BATCH not in fields
-            else beside({BATCH: batch}, fields)
-        )
+        sizes = [part.rows for part in self.state.parts]
+        batch = {BATCH: np.repeat(np.array(self.batches, object), sizes)[self.numbers]}
+        return beside(batch, fields) if BATCH in fields else beside(fields, batch)
 
     def table(self) -> Columns:
         texts = self.annotation(FULL_TEXT)
-        columns = placed_rows(self.state, self.ids, self.placement)
+        columns = placed_rows(self.taxonomy, self.ids, self.placement)
         return beside(columns | ({} if texts is None else {FULL_TEXT: texts}), self.fields)

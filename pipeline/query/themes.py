@@ -1,68 +1,105 @@
-"""The tables of a sweep's named themes. `exports` gives each its public name."""
+"""The tables of a taxonomy. `exports` gives each its public name."""
 
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.model.summary import Columns, as_columns, only
-from narrows.model.themes import ThemeTables
+from narrows.model.summary import Columns, as_columns
+from narrows.model.taxonomy import TOP
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
+from narrows.store.taxonomy.history import Revision
+from narrows.taxonomy.taxonomy import Taxonomy
+from narrows.wording import SEPARATOR
 
-LISTED_TERMS = 10
+TERM_FIGURES = "score", "share_inside", "share_outside", "fold_change"
 
 
-def _tables(reader: SweepReader, method: str | None, k: int | None) -> ThemeTables:
-    reader.config(method)  # This raises if the sweep has no such method.
-    if k is not None and (reader.revision or k != reader.k(method, None)):
+def _whole_k(reader: SweepReader, method: str | None, k: int | None) -> int | None:
+    """Return the k of a request, unless it asks for a cut of a tree."""
+    is_tree = reader.config(method).is_tree
+    if is_tree and k is not None and k != len(reader.taxonomy(method).state.leaves):
         raise InputError("The themes are one tree, with all its levels. Leave out `k`.")
-    return reader.themes
+    return None if is_tree else k
+
+
+def theme_table(taxonomy: Taxonomy, order: list[int]) -> Columns:
+    terms = taxonomy.listed_terms(order)
+    rows = []
+    for id in order:
+        theme = taxonomy.state.themes[id]
+        rows.append({
+            "theme": id,
+            "parent": None if theme.parent == TOP else theme.parent,
+            "name": theme.name,
+            "size": taxonomy.sizes[id],
+            "terms": SEPARATOR.join(terms[id]),
+            "support": np.nan if theme.support is None else theme.support,
+        })  # fmt: skip
+    return as_columns(rows)
+
+
+def term_table(taxonomy: Taxonomy, themes: list[int]) -> Columns:
+    """Only counts have the figures that follow the score."""
+    tables = taxonomy.terms(themes)
+    names = [name for name in ("term", *TERM_FIGURES) if name in tables[themes[0]]]
+    ids = np.repeat(themes, [len(table["term"]) for table in tables.values()])
+    joined = {name: np.concatenate([table[name] for table in tables.values()]) for name in names}
+    return {"theme": ids} | joined
 
 
 def themes(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return a row for each theme, each followed by those below it."""
-    tables = _tables(reader, method, k)
-    row_of = {theme: row for row, theme in enumerate(tables.themes["theme"].tolist())}
-    table = only(tables.themes, [row_of[theme] for theme in tables.in_tree_order()])
-    listed = tables.first_terms(LISTED_TERMS)
-    joined = np.array([", ".join(listed[theme]) for theme in table["theme"].tolist()], object)
-    parents = np.where(table["parent"] < 0, np.array(None), table["parent"])
-    columns = {"theme": table["theme"], "parent": parents, "name": table["name"]}
-    return columns | {"size": table["size"], "terms": joined, "support": table["support"]}
+    taxonomy = reader.taxonomy(method, _whole_k(reader, method, k))
+    return theme_table(taxonomy, list(taxonomy.in_tree_order()))
 
 
 def terms(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return each theme's terms, from the highest score down."""
-    return _tables(reader, method, k).terms
+    taxonomy = reader.taxonomy(method, _whole_k(reader, method, k))
+    return term_table(taxonomy, list(taxonomy.state.names))
 
 
 def rows(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return each row's theme, fit, runner-up and outlier flag, and its own columns."""
-    _tables(reader, method, k)
-    return ThemeRows(reader).table()
+    return ThemeRows(reader.placed(method, _whole_k(reader, method, k))).table()
 
 
-def as_clusters(reader: SweepReader) -> Columns:
+def as_clusters(taxonomy: Taxonomy) -> Columns:
     """Return the themes at the bottom of the tree, under the names of the export `clusters`."""
-    table = themes(reader)
-    table = only(table, np.argsort(table["theme"]))
-    table = only(table, np.isin(table["theme"], reader.themes.leaves()))
-    return {"cluster": table["theme"]} | {n: table[n] for n in ("size", "terms", "support", "name")}
+    leaves = taxonomy.state.leaves
+    table = theme_table(taxonomy, leaves)
+    typical = [SEPARATOR.join(taxonomy.ids_of(taxonomy.examples(leaf))) for leaf in leaves]
+    shared = {name: table[name] for name in ("size", "terms", "support", "name")}
+    added = {"node": table["theme"], "typical_rows": np.array(typical, object)}
+    return {"cluster": table["theme"]} | shared | added
 
 
-def as_hierarchy(reader: SweepReader) -> Columns:
+def as_hierarchy(taxonomy: Taxonomy) -> Columns:
     """Return the themes under the names of the export `tree`, where `k` is 1 + a theme's depth."""
-    table, depth = themes(reader), {None: 1}
-    for theme, parent in zip(table["theme"].tolist(), table["parent"].tolist(), strict=True):
-        depth[theme] = depth[parent] + 1
-    first = {"node": table.pop("theme"), "parent": table.pop("parent")}
-    return first | {"k": np.array([*depth.values()][1:])} | table
+    order = list(taxonomy.in_tree_order())
+    table = theme_table(taxonomy, order)
+    depths = np.array([len(taxonomy.state.path(theme)) for theme in order])
+    return {"node": table.pop("theme"), "parent": table.pop("parent"), "k": depths + 1} | table
 
 
 def log(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return a row for each revision of the themes, with its time and what changed."""
-    found = f"Found the themes of {reader.state.parts[0].name}."
-    records = [{"made": reader.provenance["created"], "change": found}]
-    records += map(reader.history.record, range(1, reader.revision + 1))
-    return as_columns(
-        [{"revision": n, "made": r["made"], "change": r["change"]} for n, r in enumerate(records)]
-    )
+    if reader.revision is None:
+        found = f"Found the themes of {reader.taxonomy(method).state.parts[0].name}."
+        return as_columns([{"revision": 0, "made": reader.provenance["created"], "change": found}])
+    return log_table(reader.history.line(reader.revision), reader.revision.number)
+
+
+def log_table(line: list[Revision], last: int) -> Columns:
+    rows = []
+    for revision in line:
+        if revision.number <= last:
+            mark = "" if revision.patch or revision.damage else " (pruned)"
+            rows.append(
+                {
+                    "revision": revision.number,
+                    "made": revision.made,
+                    "change": revision.change + mark,
+                }
+            )
+    return as_columns(rows)

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from narrows.errors import InputError, suggest
 from narrows.model.summary import Columns, as_rows, only
 from narrows.query.theme_rows import BATCH, ThemeRows
-from narrows.themes.dates import periods_of
-from narrows.themes.trends import changes, wilson_interval
+from narrows.taxonomy.dates import date_column, periods_of
+from narrows.taxonomy.trends import changes, wilson_interval
 from narrows.wording import counted
 
 MAX_CELLS = 2_000_000
 MAX_GROUPS = 1000
-_DATE_NAMES = "date", "datetime", "timestamp", "time", "created", "created_at", "published", "month"
 _WORDS = {True: {1: "up", -1: "down", 0: ""}, False: {1: "higher", -1: "lower", 0: ""}}
 
 
@@ -72,11 +71,8 @@ def _column(rows: ThemeRows, name: str) -> NDArray[Any]:
 
 def default_options(rows: ThemeRows) -> TrendOptions | None:
     """Go by a column that has a usual name for dates, or else by input if there are several."""
-    names = {name.strip().casefold().replace(" ", "_"): name for name in rows.fields}
-    if found := [names[name] for name in _DATE_NAMES if name in names]:
-        return TrendOptions(found[0])
-    if "year" in names:
-        return TrendOptions(names["year"], "year")
+    if column := date_column(rows.fields):
+        return TrendOptions(column, "year" if column.strip().casefold() == "year" else None)
     return TrendOptions(by=BATCH) if len(rows.state.parts) > 1 else None
 
 
@@ -125,11 +121,8 @@ def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
         )
     if options.every and not options.time:
         raise InputError("`every` applies only to a column of dates. Name it with `time`.")
-    axes, leaves, names = (
-        _axes(rows, options),
-        rows.state.tables.leaves(),
-        rows.state.tables.names(),
-    )
+    axes = _axes(rows, options)
+    leaves, names = rows.state.leaves, rows.state.names
     shape = (*(len(values) for values, _ in axes.values()), len(leaves))
     if not 0 < np.prod(shape) <= MAX_CELLS:
         raise InputError(

@@ -10,8 +10,9 @@ from narrows.io.locate.files import to_nfc
 from narrows.io.options import ReadOptions
 from narrows.model.dataset import InputData
 from narrows.query.reader import SweepReader
+from narrows.query.rows import row_ids, row_labels
 from narrows.query.tables import clusters
-from narrows.summary.terms import SEPARATOR
+from narrows.wording import SEPARATOR
 
 
 class WordClasses(NamedTuple):
@@ -31,11 +32,11 @@ def load_word_classes(options: ReadOptions) -> WordClasses | None:
         return None
     try:
         reader = SweepReader(options.word_classes, prefix="word_classes_")
-        labels = reader.labels(method, k)
+        labels = row_labels(reader, method, k)
         terms = clusters(reader, method, k)["terms"]
     except InputError as error:
         raise InputError(f"`word_classes`: {error}") from None
-    pairs = zip(reader.dataset.ids.tolist(), labels.tolist(), strict=True)
+    pairs = zip(row_ids(reader).tolist(), labels.tolist(), strict=True)
     names = ["/".join(words.split(SEPARATOR)[:3]) for words in terms]
     return WordClasses(names, {to_nfc(word): c for word, c in pairs if c >= 0})
 

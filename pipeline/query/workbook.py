@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 def theme_sheets(reader: SweepReader, options: TrendOptions) -> dict[str, Columns]:
     """Return the rows, the themes and their terms, and the trends if there can be any."""
-    rows, is_asked = ThemeRows(reader), options != TrendOptions()
+    rows, is_asked = ThemeRows(reader.placed()), options != TrendOptions()
     sheets = {"rows": rows.table(), "themes": themes.themes(reader), "terms": themes.terms(reader)}
     if not (is_asked or default_options(rows)):
         log.info("For a sheet of trends, name a column with `time` or `by`.")

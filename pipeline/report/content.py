@@ -13,7 +13,7 @@ from narrows.query.analogies import analogies, has_analogies
 from narrows.query.blocks import block_table, cell_scores
 from narrows.query.reader import SweepReader
 from narrows.report.layout import flow, tree_map
-from narrows.report.outline import outline_of
+from narrows.report.outline import Outline, outline_of, with_levels
 from narrows.report.theme_lines import headline
 from narrows.store.runs import StoredRun, by_method_and_k
 from narrows.wording import counted
@@ -38,27 +38,40 @@ def _headline(reader: SweepReader, name: str) -> str:
 
 def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
     """Return everything that the page's templates and scripts show of one method."""
-    summary, method, outline = reader.summaries[name], reader.method(name), outline_of(reader, name)
+    outline = outline_of(reader.taxonomy()) if reader.sweep.themes else with_levels(reader, name)
+    content = {
+        "name": name,
+        "headline": _headline(reader, name),
+        "is_tree": reader.config(name).is_tree,
+        "outline": outline,
+        "unplaced": outline.rows - sum(leaf.size for leaf in outline.leaves()),
+        "map": [*tree_map(outline, *MAP)],
+        "levels": [],
+        "diagnostics": [],
+        "blocks": None,
+        "analogies": [],
+    }
+    has_runs = reader.saved_summaries or not reader.revision  # They go when rows are forgotten.
+    return content | _sweep_content(reader, name, outline) if has_runs else content
+
+
+def _sweep_content(reader: SweepReader, name: str, outline: Outline) -> dict[str, Any]:
+    """Return what the page shows of how the themes were found."""
+    summary, method = reader.summary(name), reader.method(name)
     ks, shown = summary.levels["k"].tolist(), summary.leaf_k
     restarts = by_method_and_k(reader.run_status.done)[name]
     restarts[shown] = restarts[shown] or restarts[0]  # A method that finds k is run at k = 0.
     has_groups = has_analogies(reader) and not reader.sweep.themes
     return {
-        "name": name,
         "summary": method.summary,
         "objective": summary.objective,
         "recommended": summary.recommendation.k,
-        "headline": _headline(reader, name),
         "shown": shown,
-        "is_tree": reader.config(name).is_tree,
         "unit": summary.held_out_unit,
         "has_own_score": bool(method.outputs.held_out),
         "diagnostics": list(sweep_diagnostics(reader.sweep.config_of(name), summary)),
         "titles": level_titles(method, summary),
         "levels": as_rows(summary.levels),
-        "outline": outline,
-        "unplaced": outline.rows - sum(leaf.size for leaf in outline.leaves()),
-        "map": [*tree_map(outline, *MAP)],
         "flow": flow(outline, summary),
         "blocks": _blocks(reader, name, shown) if method.outputs.margin else None,
         "analogies": analogies(reader, name, shown) if has_groups else [],

@@ -17,7 +17,7 @@ from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
 from narrows.query.trends import TrendOptions, trends
 from narrows.report.layout import LINE, flow
-from narrows.report.outline import Item, cluster_outline, outline_of
+from narrows.report.outline import Item, outline_of, with_levels
 from narrows.wording import escape_controls, k_ranges
 
 WIDTH, ROW = 7.0, 0.135  # inches
@@ -43,7 +43,7 @@ def _colour(item: Item) -> Any:
 
 def _tree(reader: SweepReader, method: str, *_: Any) -> Figure:
     """Draw each theme's share as a bar, below its group. A long tree keeps its top levels."""
-    outline = outline_of(reader, method)
+    outline = outline_of(reader.taxonomy(method))
     every = [*outline.walk()]
     depths = np.bincount([depth for _, depth in every]).cumsum()
     lines = [
@@ -97,21 +97,22 @@ def _title(axes: Any, name: str) -> None:
 
 
 def _terms(reader: SweepReader, method: str, wanted: Sequence[int | str], *_: Any) -> Figure:
-    tables = reader.themes
-    largest = sorted(
-        tables.leaves(), key=lambda t: -tables.themes["size"][tables.themes["theme"] == t][0]
-    )
-    chosen = [*map(tables.find, wanted)] or largest[:PANELS]
+    taxonomy = reader.taxonomy(method)
+    if taxonomy.fitted.metadata["kind"] != "counts":
+        raise InputError("A figure of terms shows the rows that have each, and so needs counts.")
+    largest = sorted(taxonomy.state.leaves, key=lambda leaf: -taxonomy.sizes[leaf])
+    chosen = [*map(taxonomy.state.find, wanted)] or largest[:PANELS]
+    terms = taxonomy.terms(chosen)
     figure, panels = _panels(len(chosen), 0.55 + ROW * TERMS, sharex=True)
     for axes, theme in zip(panels, chosen, strict=True):
-        own = only(only(tables.terms, tables.terms["theme"] == theme), slice(TERMS))
+        own = only(terms[theme], slice(TERMS))
         places = np.arange(len(own["term"]))
         axes.barh(places, own["share_inside"], 0.7, color=INK, label="rows in the theme")
         axes.barh(places, own["share_outside"], 0.3, color="#e3a13b", label="other rows")
         axes.set_yticks(places, [_label(term, 18) for term in own["term"]])
         axes.set(ylim=(TERMS - 0.5, -0.5), xlim=(0, 1), xticks=[0, 0.5, 1])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        _title(axes, tables.names()[theme])
+        _title(axes, taxonomy.state.names[theme])
     legend: dict[str, Any] = {"loc": "outside lower center", "ncols": 2, "frameon": False}
     figure.legend(
         *panels[0].get_legend_handles_labels(), title="The share that has each term", **legend
@@ -124,9 +125,10 @@ def _trends(
 ) -> Figure:
     if options.time and options.by:
         raise InputError("A figure of trends takes `time` or `by`, and not both.")
-    found, tables = trends(ThemeRows(reader), options), reader.themes
-    chosen = [*map(tables.find, wanted)] or found.notable()[:PANELS]
-    if groups := {*chosen} - {*tables.leaves()}:
+    state = reader.taxonomy(method).state
+    found = trends(ThemeRows(reader.placed(method)), options)
+    chosen = [*map(state.find, wanted)] or found.notable()[:PANELS]
+    if groups := {*chosen} - {*state.leaves}:
         raise InputError(f"Theme {min(groups)} is a group. Trends are of the themes below it.")
     figure, panels = _panels(len(chosen), 1.6)
     for axes, theme in zip(panels, chosen, strict=True):
@@ -145,15 +147,18 @@ def _trends(
         )
         axes.set_ylim(bottom=0)
         axes.yaxis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(4))
-        _title(axes, tables.names()[theme])
+        _title(axes, state.names[theme])
     caption = "with 95% intervals. A diamond marks a change that is more than chance."
     figure.supxlabel(f"The share of the rows by {_label(found.title, 30)}, {caption}", size=7)
     return figure
 
 
 def _flow(reader: SweepReader, method: str, *_: Any) -> Figure:
-    reader.shows_revision(2)
-    if (drawn := flow(cluster_outline(reader, method), reader.summary(method))) is None:
+    if not reader.is_as_fitted:
+        raise InputError(
+            "Edited themes have no flow. Add `revision=0` for them as they were found."
+        )
+    if (drawn := flow(with_levels(reader, method), reader.summary(method))) is None:
         raise InputError("A flow needs at least two k of up to 200. This sweep has fewer.")
     figure = Figure((WIDTH, 0.6 + drawn.height / LINE * 0.11), layout="constrained")
     axes, along = figure.subplots(), np.linspace(0, 1, 24)
@@ -197,7 +202,7 @@ def draw(
         raise InputError(
             "Themes are chosen only for terms and trends, and columns only for trends."
         )
-    reader.summary(name := reader.config(method).name)  # This raises if no run is done.
+    name = reader.config(method).name
     with rc_context(_STYLE):
         return _FIGURES[what](reader, name, themes, options)
 

@@ -2,7 +2,6 @@
 
 from html import escape
 
-from narrows.model.summary import as_rows
 from narrows.query.reader import SweepReader
 from narrows.report.theme_lines import headline
 
@@ -11,14 +10,15 @@ MOST_OPEN = 40  # With more themes than this, the groups start folded.
 
 
 def tree_html(reader: SweepReader) -> str:
-    tables, rows = reader.themes, reader.state.rows
-    themes = {row["theme"]: row for row in as_rows(tables.themes)}
-    below, terms = tables.children(), tables.first_terms(SHOWN_TERMS)
-    state = " open" if len(themes) <= MOST_OPEN else ""
+    taxonomy = reader.taxonomy()
+    names, below = taxonomy.state.names, taxonomy.children
+    terms = taxonomy.listed_terms(names)
+    state = " open" if len(names) <= MOST_OPEN else ""
 
     def item(theme: int) -> str:
-        details = f"#{theme}, {themes[theme]['size'] / rows:.1%}: {', '.join(terms[theme])}"
-        line = f"<b>{escape(themes[theme]['name'])}</b> <small>{escape(details)}</small>"
+        share = taxonomy.sizes[theme] / taxonomy.rows
+        details = f"#{theme}, {share:.1%}: {', '.join(terms[theme][:SHOWN_TERMS])}"
+        line = f"<b>{escape(names[theme])}</b> <small>{escape(details)}</small>"
         if theme in below:
             line = f"<details{state}><summary>{line}</summary>{listed(theme)}</details>"
         return f"<li>{line}</li>"

@@ -20,9 +20,8 @@ from narrows.query.reader import SweepReader
 from narrows.query.trends import TrendOptions
 from narrows.report.content import MAP, method_content
 from narrows.report.theme_content import theme_content
-from narrows.store.datasets import open_dataset
-from narrows.summary.terms import SEPARATOR
-from narrows.wording import counted, k_ranges, matrix_size
+from narrows.taxonomy.taxonomy import Taxonomy
+from narrows.wording import SEPARATOR, counted, k_ranges, matrix_size
 
 # The scripts do not need these parts of a method's content.
 _TEMPLATE_ONLY = ("analogies", "titles", "diagnostics", "summary", "headline", "map", "flow")
@@ -38,19 +37,22 @@ def _digest(script: str) -> str:
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
-def _samples(reader: SweepReader, wanted: Iterable[int]) -> dict[int, list[str]]:
-    """Return the id, snippet and true label of some rows, counted across all the sweep's inputs."""
-    rows, start = np.unique(np.fromiter(wanted, int)), 0
-    found: dict[int, list[str]] = {}
-    for part in reader.state.parts if reader.revision else [None]:
-        dataset = open_dataset(reader.store, part.dataset) if part else reader.dataset
-        own = rows[(start <= rows) & (rows < start + dataset.metadata["shape"][0])]
-        columns = [dataset.annotation_of(name, own - start) for name in ("id", "snippet", "label")]
-        if part and part.first_id is not None:
-            columns[0] = [*map(str, own - start + part.first_id)]
-        found |= {row: values for row, *values in zip(own.tolist(), *columns, strict=True)}
-        start += dataset.metadata["shape"][0]
-    return found
+def _samples(taxonomy: Taxonomy, wanted: Iterable[int]) -> dict[int, list[str]]:
+    """Return the id, snippet and true label of some rows, counted across all the inputs."""
+    rows = np.unique(np.fromiter(wanted, int))
+    samples: dict[int, list[str]] = {}
+    for part, dataset, start in zip(
+        taxonomy.state.parts, taxonomy.datasets, taxonomy.starts, strict=False
+    ):
+        inside = rows[(start <= rows) & (rows < start + part.rows)]
+        ids, *others = (
+            dataset.annotation_of(n, inside - start) for n in ("id", "snippet", "label")
+        )
+        samples |= {
+            row: values
+            for row, *values in zip(inside.tolist(), part.ids(ids), *others, strict=True)
+        }
+    return samples
 
 
 def _for_scripts(method: dict[str, Any]) -> dict[str, Any]:
@@ -89,15 +91,15 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
 
 def render_report(reader: SweepReader, options: TrendOptions | None = None) -> bytes:
     """Return a sweep's report as one self-contained page in UTF-8. `options` are for trends."""
-    if not reader.summaries:
-        reader.summary(reader.sweep.methods[0])  # This raises an error that gives the remedy.
+    names = reader.sweep.methods if reader.sweep.themes else list(reader.summaries)
+    taxonomy = reader.taxonomy((names or reader.sweep.methods)[0])  # With no run done, this raises.
     if options and any(options) and not reader.sweep.themes:
         raise InputError("Only the report of `narrows themes` has trends.")
-    methods = [method_content(reader, name) for name in reader.summaries]
+    methods = [method_content(reader, name) for name in names]
     themes = theme_content(reader, options or TrendOptions()) if reader.sweep.themes else None
     typical = [row for m in methods for item in m["outline"].items.values() for row in item.typical]
     samples = _samples(
-        reader, typical + [own["row"] for own in (themes["worst"] if themes else ())]
+        taxonomy, typical + [own["row"] for own in (themes["worst"] if themes else ())]
     )
     scripts = ["\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
     environment = Environment(
@@ -117,7 +119,7 @@ def render_report(reader: SweepReader, options: TrendOptions | None = None) -> b
         methods=methods,
         themes=themes,
         samples=samples,
-        comparison=compare_methods(reader),
+        comparison=compare_methods(reader) if len(names) > 1 else None,
         separator=SEPARATOR,
         provenance=_provenance(reader),
         data={"title": title, "methods": [*map(_for_scripts, methods)], "samples": samples}

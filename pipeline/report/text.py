@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from math import inf, isnan
 from typing import Any
 
-from narrows.hierarchy.lineage import node_name
-from narrows.hierarchy.main_tree import main_tree
 from narrows.matrix.kinds import GROUP, LABEL
 from narrows.metrics.titles import level_titles
 from narrows.model.method import Metric
@@ -16,8 +14,9 @@ from narrows.query.blocks import blocks
 from narrows.query.method_comparison import MethodComparison, compare_methods
 from narrows.query.reader import SweepReader
 from narrows.report.theme_lines import theme_lines
-from narrows.summary.terms import SEPARATOR, first_terms
-from narrows.wording import counted, text_table
+from narrows.taxonomy.sweep.lineage import node_name
+from narrows.taxonomy.sweep.main_tree import main_tree
+from narrows.wording import SEPARATOR, counted, first_terms, text_table
 
 SHOWN_TERMS = 6
 SHOWN_CELLS = 5
@@ -47,8 +46,7 @@ def _node_lines(summary: Summary) -> Iterator[str]:
     """Yield a line of text for each node of the hierarchy.
 
     A line gives the size and the support of one cluster: for a leaf its cluster at `leaf_k`, and
-    for another node the cluster in which it first appears. The node's own support is a mean over
-    several k, so it is not a count of restarts. With a single restart there is no support.
+    for another node the cluster in which it first appears. One restart gives no support.
     """
     restarts = {level["k"]: level["restarts"] for level in as_rows(summary.levels)}
     clusters = {(c["k"], c["cluster"]): c for c in as_rows(summary.clusters)}
@@ -62,7 +60,7 @@ def _node_lines(summary: Summary) -> Iterator[str]:
         if node["parent"] < 0 and node["sources"]:
             details.append(f"unattached, with rows from {node['sources']}")
         mark = f"#{cluster['cluster']} " if number in leaves else ""
-        yield f"{mark}{first_terms(node['terms'], SHOWN_TERMS)}  [{', '.join(details)}]"
+        yield f"{mark}{first_terms(node['contrast'], SHOWN_TERMS)}  [{', '.join(details)}]"
 
 
 def tree(summary: Summary, last_k: float = inf) -> Iterator[str]:

@@ -27,7 +27,7 @@ def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
         if any(options):
             raise
         return {"problem": str(error).replace("`", "")}
-    leaves = rows.state.tables.leaves()
+    leaves = rows.state.leaves
     table = {name: values.reshape(len(leaves), -1) for name, values in found.table.items()}
     kept = slice(-max(2, MOST_CELLS // len(leaves)), None)
     shown = {name: values[:, kept] for name, values in table.items()}
@@ -50,15 +50,15 @@ def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
 
 
 def theme_content(reader: SweepReader, options: TrendOptions) -> dict[str, Any]:
-    rows = ThemeRows(reader)
+    rows = ThemeRows(reader.taxonomy())
     placement, live = rows.placement, rows.themes
-    flagged = np.flatnonzero(reader.state.outliers(placement))
+    flagged = np.flatnonzero(rows.taxonomy.outliers(placement))
     # A row with no theme has no known word, and would say little.
     worst = flagged[np.lexsort((placement.fit[flagged], live[flagged] < 0))][:OUTLIERS]
     return {
         "trends": _trends(rows, options),
         "outliers": len(flagged),
-        "worst": [{"row": row, "theme": str(live[row])} for row in worst.tolist()],
+        "worst": [{"row": int(rows.numbers[row]), "theme": str(live[row])} for row in worst],
         "dropped": int(np.count_nonzero((live < 0) & (placement.theme >= 0))),
-        "log": as_rows(themes.log(reader)) if reader.revision else [],
+        "log": as_rows(themes.log(reader)) if reader.revision and reader.revision.number else [],
     }

@@ -199,11 +199,11 @@ class Artifact:
 
         return zarr.open_array(ZarrView(read), mode="r", zarr_format=3)
 
-    def read(self, name: str) -> NDArray[Any]:
-        """Read a whole array. Text is returned as an array of Python strings."""
+    def read(self, name: str, part: Any = ...) -> NDArray[Any]:
+        """Read an array, or a part of it. Text is returned as an array of Python strings."""
         if packed := self.record.get(PACKED, {}).get(name):
-            return unpack(packed)
-        values: NDArray[Any] = self.array(name)[...]
+            return np.asarray(unpack(packed)[part])
+        values: NDArray[Any] = self.array(name)[part]
         return values.astype(object) if values.dtype.kind == "T" else values
 
 
@@ -234,9 +234,6 @@ def first_intact(objects: Objects, paths: Iterable[str]) -> Artifact | None:
 
 def remove_artifact(objects: Objects, path: str) -> None:
     """Remove an artifact. The record goes first, so an interruption does not look like damage."""
-    if "-" not in path:  # It is a single object, such as the pointer to a revision.
-        objects.remove(path)
-        return
     objects.remove(f"{path}/{METADATA}")
     objects.clear(path)
 
@@ -247,6 +244,7 @@ class ArtifactCollection:
     def __init__(self, objects: Objects, name: str, children: list[str] | None = None) -> None:
         """List the collection, unless the caller knows its `children`."""
         self._objects = objects
+        self._name = name
         self._attempts: dict[str, list[str]] = defaultdict(list)
         for child in sorted(objects.children(name) if children is None else children):
             key, dash, _ = child.rpartition("-")
@@ -256,6 +254,9 @@ class ArtifactCollection:
 
     def keys(self) -> list[str]:
         return list(self._attempts)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
 
     def paths(self, key: str) -> list[str]:
         """Return the path of every attempt at a key, whether or not it is complete."""
@@ -285,6 +286,13 @@ class ArtifactCollection:
         if isinstance(attempt, DamageError):
             self.damage[key] = attempt
         return None
+
+    def require(self, key: str, verify: bool = False) -> Artifact:
+        """Do as `find` does, but raise `DamageError` in place of returning None."""
+        if artifact := self.find(key, verify):
+            return artifact
+        missing = DamageError(f"{self._objects.url}/{self._name}/{key} is missing")
+        raise self.damage.get(key, missing)
 
     def find_all(self, keys: Iterable[str]) -> dict[str, Artifact | None]:
         """Call `find` for each key, with as many requests at once as the storage gains from."""

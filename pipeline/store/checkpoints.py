@@ -20,7 +20,7 @@ Name = tuple[object, ...]  # identifies a loop within a task
 
 def checkpoint_paths(collection: ArtifactCollection, tasks: set[str]) -> list[str]:
     """Return the paths of all the checkpoints of some tasks."""
-    keys = (key for key in collection.keys() if key.partition(".")[0] in tasks)  # noqa: SIM118
+    keys = (key for key in collection if key.partition(".")[0] in tasks)
     return [path for key in keys for path in collection.paths(key)]
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from narrows.store.artifacts import Artifact, open_artifact
 from narrows.store.root import Store
 
 if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
     from narrows.matrix.blocked import Matrix
 
 
@@ -44,6 +47,10 @@ class StoredDataset:
         # If the input was text, these settings tokenise new text in the same way.
         self.tokeniser: dict[str, Any] | None = artifact.record["tokeniser"]
         self.metadata: dict[str, Any] = artifact.record["matrices"][MAIN]
+        # The stored rows that `forget` has emptied. They keep their places, and are never shown.
+        self.forgotten: list[int] = artifact.record.get("forgotten", [])
+        self.is_numbered: bool = artifact.record.get("is_numbered", False)
+        self.spans = [slice(*ends) for ends in pairwise(self.metadata["bounds"])]  # of its blocks
         self._classes: dict[str, tuple[Labels, list[str]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,6 +73,12 @@ class StoredDataset:
         if name not in self.matrices:
             self.matrices[name] = class_matrix(*self.encode_classes(name))
         return self.matrices[name]
+
+    def block(self, number: int) -> csr_array:
+        """Read one block of the main matrix, without keeping it in memory."""
+        from narrows.matrix.blocked import as_csr
+
+        return as_csr(self.matrices[MAIN].read(number), self.metadata["shape"][1])
 
     def with_inputs(self, names: Iterable[str]) -> dict[str, Matrix]:
         """Return the main matrix and some further inputs, by name, as a `Problem` takes them."""
@@ -105,6 +118,10 @@ class StoredDataset:
         added = self.artifact.record.get("landmarks", {"count": 0})["count"]
         return int(self.metadata["shape"][1] - added)
 
+    @property
+    def landmark_columns(self) -> slice:
+        return slice(self.own_columns, self.metadata["shape"][1])
+
     @cached_property
     def landmarks(self) -> Landmarks | None:
         if not (recorded := self.artifact.record.get("landmarks")):
@@ -137,6 +154,12 @@ class StoredDataset:
         if not self.artifact.has(f"obs/{name}"):
             return None
         return np.asarray(to_input_order(self.artifact.read(f"obs/{name}"), self.position))
+
+    def annotation_in(self, name: str, span: slice) -> list[str] | None:
+        """Return an annotation of some stored rows, or None if the input did not have it."""
+        if not self.artifact.has(f"obs/{name}"):
+            return None
+        return list(self.artifact.array(f"obs/{name}")[span].tolist())
 
     def annotation_chunks(self, name: str) -> Iterator[list[str]]:
         """Yield a row annotation in stored order, a chunk at a time."""

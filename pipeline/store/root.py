@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,19 @@ from typing import Any
 from narrows import __version__
 from narrows.errors import DamageError, InputError, StoreAccessError, TransientError
 from narrows.store.artifacts import METADATA, Artifact, ArtifactCollection, Draft, group_metadata
-from narrows.store.leases import Lease
+from narrows.store.leases import Holder, Lease, live_holders
 from narrows.store.storage.bucket import Bucket
-from narrows.store.storage.memory import IN_MEMORY
+from narrows.store.storage.memory import IN_MEMORY, Overlay
 from narrows.store.storage.objects import Folder, Objects
 
-FORMAT = 2
+FORMAT = 3
 # On S3, this holds copies of the small objects that the last sweep used. See `KnownObjects`.
 BUNDLE = "checkpoints/recent.zip"
 # A folder with only these counts as empty: a root that is being written, or system files.
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
-_OPTIONAL = "embeddings", "themes", "revisions"  # Most sweeps have no use for these collections.
+# These collections get their group on first use, since many stores have no use for them.
+_OPTIONAL = "embeddings", "placements", "digests"
+_PACKING = "runs", "derived", "sums", "placements", "digests"  # See `packed`.
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
     "sources": (
@@ -59,12 +62,14 @@ COLLECTIONS = {
     "failures": ("The run's key", "The error"),
     "selections": ("The sweep", "The keys of the kept runs, and of every step of recombination"),
     "summaries": ("The sweep and the summary's version", "A group per method"),
-    "themes": (
-        "The same, and the themes' version",
-        "The named themes, their terms and sums, and each row's fit",
+    "taxonomies": ("The summary, the method and the taxonomy's version", "The themes as fitted"),
+    "sums": (
+        "The same, or for an update or a split a random number",
+        "A layer's sums for each theme as CSR, and the columns that it adds",
     ),
-    "revisions": ("The sweep and a random number", "The same, after an edit or an update"),
-    "reports": ("The same, and the report's version", "`report.html`"),
+    "placements": ("The layer, the data set and the block", "`rows`, their `themes` and `fit`"),
+    "digests": ("The data set and the block", "Hashes of each row's id and content, for `update`"),
+    "reports": ("The sweep, the revision and the report's version", "`report.html`"),
 }
 
 
@@ -93,12 +98,25 @@ class Store:
         children = self.objects.children("")
         names = [name for name in children if not any(fnmatch(name, glob) for glob in _IGNORED)]
         self.exists = bool(names)
-        # A store of release 1 has no selections. Each of these groups is added on first use.
-        self._deferred = {*_OPTIONAL, *({"selections"} if names else ())} - set(names)
+        self._deferred = set(COLLECTIONS if names else _OPTIONAL) - set(names)
         self._lease: Lease | None = None
-        self.format = FORMAT  # A store keeps its format, so the release that made it can read it.
+        self.format = FORMAT
         if self.exists:
             self._check_format(sorted(names))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Travel to a worker without the lease."""
+        return vars(self) | {"_lease": None}
+
+    def overlay(self) -> "Store":
+        """Return a view of the store in which all that is written stays in memory."""
+        view = copy(self)
+        view.objects = Overlay(self.objects)
+        return view
+
+    def write_format(self) -> None:
+        self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
+        self.format = FORMAT
 
     def _check_format(self, names: list[str]) -> None:
         version = self.attributes("").get("narrows_format")
@@ -144,7 +162,7 @@ class Store:
         """Create any groups that are missing. Several processes may safely do so at once."""
         try:
             if not self.exists:
-                self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
+                self.write_format()
             for collection in COLLECTIONS.keys() - self._deferred:
                 self._create_group(collection)
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
@@ -177,6 +195,18 @@ class Store:
             self._lease = None
             lease.release()
 
+    @contextmanager
+    def pruning(self, removes: bool) -> Iterator[list[Holder]]:
+        """Yield the commands that are writing. With `removes`, new ones wait during the block."""
+        lease = Lease(self.objects, "pruner")
+        try:
+            if removes:
+                lease.take()
+            holders = live_holders(self.objects, tidy=removes)
+            yield [holder for holder in holders if holder.role == "writer"]
+        finally:
+            lease.release()
+
     def is_being_filled(self) -> bool:
         """Return whether another command may still be reading an input into the store."""
         writers = (self._lease or Lease(self.objects, "writer")).others("writer")
@@ -185,7 +215,7 @@ class Store:
     @contextmanager
     def bundling(self) -> Iterator[None]:
         """On S3, start a block from the copies that the last one saved, and then save its own."""
-        if not isinstance(self.objects, Bucket) or self.format == 1:
+        if not isinstance(self.objects, Bucket):
             yield
             return
         if self.exists and (bundle := self.objects.get(BUNDLE)):
@@ -210,13 +240,9 @@ class Store:
 
     def require_artifact(self, collection: str, key: str) -> Artifact:
         """Open an artifact that must exist. Its objects are checked as they are read."""
-        stored = self.collection(collection)
-        if artifact := stored.find(key, verify=False):
-            return artifact
-        raise stored.damage.get(key, DamageError(f"{self.url}/{collection}/{key} is missing"))
+        return self.collection(collection).require(key)
 
     def draft(self, collection: str, key: str) -> Draft:
         """Start writing a new artifact."""
         self.create_collection(collection)
-        packs = self.format > 1 and collection in ("runs", "derived")
-        return Draft(self.objects, collection, key, packs)
+        return Draft(self.objects, collection, key, packs=collection in _PACKING)

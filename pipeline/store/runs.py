@@ -34,8 +34,8 @@ class StoredResult:
     def metrics(self) -> dict[str, Any]:
         return dict(self.artifact.record["figures"])
 
-    def labels(self) -> Labels:
-        return self.artifact.read(ROWS)
+    def labels(self, rows: slice = slice(None)) -> Labels:
+        return self.artifact.read(ROWS, rows)
 
     def memberships(self, name: str = ROWS) -> Float32Array | None:
         """Return a partition's p(cluster | row), or None if the partition is hard."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from narrows.model.keys import content_key
 from narrows.model.summary import Recommendation, Summary
 from narrows.model.sweep import Sweep
-from narrows.model.versions import RELEASED, VERSIONS
+from narrows.model.versions import VERSIONS
 from narrows.store.artifacts import Artifact
 from narrows.store.root import Store
 
@@ -21,36 +21,38 @@ def summary_keys(sweep: Sweep) -> list[str]:
     return [content_key(sweep.id, version) for version in range(VERSIONS["summary"], 0, -1)]
 
 
-def report_keys(sweep: Sweep) -> list[str]:
-    """List the keys under which a sweep's report may be stored, from the current version back.
+def taxonomy_key(sweep: Sweep, method: str) -> str:
+    return content_key(summary_keys(sweep)[0], method, VERSIONS["taxonomy"])
 
-    A report's key depends on the summary's version and that of any themes, as well as on its own.
-    """
-    themes = [[version] for version in range(VERSIONS["themes"], 0, -1)] if sweep.themes else [[]]
-    return [
-        sweep.id if summary == report == RELEASED else content_key(sweep.id, summary, report, *own)
-        for summary in range(VERSIONS["summary"], 0, -1)
-        for own in themes
-        for report in range(VERSIONS["report"], 0, -1)
-    ]
+
+def report_key(sweep: Sweep, made: str | None) -> str:
+    """`made` is the time of the revision that the report shows, if it is of named themes."""
+    return content_key(taxonomy_key(sweep, ""), VERSIONS["report"], made)
 
 
 def find_summaries(store: Store, sweep: Sweep) -> Artifact | None:
     return store.collection("summaries").newest(summary_keys(sweep))
 
 
-def find_report(store: Store, sweep: Sweep) -> Artifact | None:
-    return store.collection("reports").newest(report_keys(sweep))
+def find_report(store: Store, sweep: Sweep, made: str | None = None) -> Artifact | None:
+    """Return a sweep's report, or else one that an earlier version of narrows drew."""
+    reports = store.collection("reports")
+    if report := reports.find(report_key(sweep, made)):
+        return report
+    for key, record in reports.records().items():
+        if record["sweep"] == sweep.id and record.get("made") == made:
+            return reports.find(key)
+    return None
 
 
 def report_path(report: Artifact) -> str:
     return f"{report.url}/{PAGE}"
 
 
-def save_report(store: Store, sweep: Sweep, page: bytes) -> None:
-    draft = store.draft("reports", report_keys(sweep)[0])
+def save_report(store: Store, sweep: Sweep, made: str | None, page: bytes) -> None:
+    draft = store.draft("reports", report_key(sweep, made))
     draft.put(PAGE, page)
-    draft.commit({"sweep": sweep.id})
+    draft.commit({"sweep": sweep.id, "made": made})
 
 
 def save_summaries(
@@ -84,7 +86,7 @@ def read_recommendations(artifact: Artifact) -> dict[str, Recommendation]:
 
 def read_summary(artifact: Artifact, method: str) -> Summary:
     layout = artifact.record["methods"][method]
-    return Summary(
+    summary = Summary(
         labels=artifact.read(f"{method}/labels"),
         confidence=artifact.read(f"{method}/confidence"),
         recommendation=Recommendation(**layout["recommendation"]),
@@ -95,3 +97,7 @@ def read_summary(artifact: Artifact, method: str) -> Summary:
             for table, (_, prefix) in _TABLES.items()
         },
     )
+    if "contrast" not in summary.nodes:  # Before format 3, a node's `terms` were its contrast.
+        summary.nodes["contrast"] = summary.nodes["terms"]
+        summary.nodes["terms"] = summary.nodes.pop("own_terms", summary.nodes["terms"])
+    return summary

@@ -1,6 +1,7 @@
 """Saving and opening sweeps, and tracking the most recently requested one."""
 
 import platform
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -21,7 +22,7 @@ class StoredSweep:
 
     sweep: Sweep
     provenance: dict[str, Any]  # config, input, versions, created
-    graphs: list[dict[str, Any]] | None  # the specs of its graphs, which release 1 did not record
+    graphs: list[dict[str, Any]] | None  # the specs of its graphs, if it recorded them
 
 
 def save_sweep(
@@ -41,6 +42,13 @@ def set_latest(store: Store, sweep: str | None) -> None:
     """Make a sweep the one that readers open by default. None clears the default."""
     if store.attributes("sweeps").get("latest") != sweep:
         store.objects.put(f"sweeps/{METADATA}", group_metadata({"latest": sweep}))
+
+
+def repair_latest(store: Store, going: Collection[str]) -> None:
+    """If the default sweep is among those that go, make the newest that remains the default."""
+    remaining = [stored.sweep.id for stored in list_sweeps(store) if stored.sweep.id not in going]
+    if store.attributes("sweeps").get("latest") not in remaining:
+        set_latest(store, remaining[-1] if remaining else None)
 
 
 def _parse(record: dict[str, Any]) -> StoredSweep:

@@ -1,9 +1,12 @@
 """A store of every format version opens, whole."""
 
+import io
 import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
+from driving import killed_after, snapshot
 from planted import documents, views, write_corpus
 from sklearn.metrics import adjusted_rand_score
 from tickets import month
@@ -45,14 +48,13 @@ def test_the_further_matrices_of_format_1(format_1):
     assert associative.assign(views(24)[0])["cluster"].tolist() == associative.labels().tolist()
 
 
-def test_a_sweep_of_format_1_goes_on_without_refitting(format_1, narrows_cli, tmp_path):
+def test_a_store_of_format_1_takes_a_new_sweep_and_keeps_its_own(format_1, narrows_cli, tmp_path):
+    old = narrows.open_store(format_1)
     corpus = write_corpus(tmp_path / "corpus.jsonl", documents(12))
-    command = "run", corpus, "-o", format_1, "-m", "sib,ib", "-k", "2,4", "--label-column", "label"
-    assert "8 already done, 0 to do" in narrows_cli(*command, "--restarts", 2).ok().err
-    # Restarts of two versions of `ib` are never mixed.
-    assert "4 already done, 8 to do" in narrows_cli(*command, "--restarts", 3).ok().err
-    assert Store(format_1).format == 1
-    assert len([*format_1.glob("runs/*/rows")]) == len([*format_1.glob("runs/*-*")])
+    narrows_cli("run", corpus, "-o", format_1, "-m", "sib,ib", "-k", "2,4", "--restarts", 2).ok()
+    narrows_cli("prune", format_1, "--leftovers", "--yes").ok()
+    assert Store(format_1).format == 3
+    assert narrows.open_store(format_1, old.sweep).clusters("ib", 4).equals(old.clusters("ib", 4))
     narrows_cli("verify", format_1).ok()
 
 
@@ -78,3 +80,71 @@ def test_format_2_with_themes_that_were_updated_and_edited(narrows_cli, tmp_path
     assert len(narrows.open_store(tmp_path, revision=0).table("rows")) == 60
     rows = model.undo().update(later).rows()
     assert (len(rows), adjusted_rand_score(rows["label"], rows["theme"])) == (120, 1)
+
+
+@pytest.fixture
+def revised(tmp_path):
+    """A store with eight revisions and an earlier sweep, and what release 2 exported of each."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format-2-revisions.zip", tmp_path)
+    return tmp_path / "store"
+
+
+def check_revisions(narrows_cli, store, revisions=range(8)):
+    for revision in revisions:
+        for what in "rows", "themes", "terms", "log", "trends":
+            words = (
+                ("trends", store, "--date-order", "dmy")
+                if what == "trends"
+                else ("export", store, "--what", what)
+            )
+            exported = narrows_cli(*words, "--revision", revision).ok().out
+            expected = pd.read_csv(store.parent / f"expected/{what}-{revision}.csv")
+            pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(exported)), expected)
+
+
+@pytest.mark.slow
+def test_every_revision_of_format_2_is_the_same_before_and_after_an_upgrade(narrows_cli, revised):
+    before = snapshot(revised)
+    check_revisions(narrows_cli, revised)
+    for words in ["verify"], ["status"], ["report", "-o", "-"], ["prune", "--leftovers"]:
+        narrows_cli(words[0], revised, *words[1:]).ok()
+    assert snapshot(revised) == before
+
+    assert "Undid revision 7" in narrows_cli("edit", revised, "undo").ok().out
+    assert "Undid revision 4" in narrows_cli("edit", revised, "undo").ok().out
+    narrows_cli("edit", revised, "restore", 7).ok()
+    narrows_cli("prune", revised, "--leftovers", "--yes").ok()
+    assert (
+        Store(revised).format,
+        [*revised.glob("revisions/*-*"), *revised.glob("themes/*-*")],
+    ) == (3, [])
+    check_revisions(narrows_cli, revised)
+    earlier = (revised.parent / "expected/first-sweep").read_text()
+    assert (
+        "Hidden" in narrows_cli("export", revised, "--sweep", earlier, "--what", "themes").ok().out
+    )
+
+    model = narrows.Themes.load(revised).update(
+        pd.DataFrame(month(2, {6: 30}, each=5) + month(4, each=5))
+    )
+    assert len(model.rows()) == 72 + 60 + 18 + 30
+    assert (
+        model.refit(pd.DataFrame(month(1, each=12))).themes_.set_index("theme")["name"][0] == "Mine"
+    )
+    narrows_cli("verify", revised).ok()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("writes", [3, 30, 56, 60])
+def test_an_upgrade_that_is_killed_loses_nothing(narrows_cli, revised, writes):
+    assert killed_after(writes, "edit", revised, "rename", 5, "Late")
+    check_revisions(narrows_cli, revised, [7])
+    narrows_cli("edit", revised, "rename", 5, "Late").ok()
+    check_revisions(narrows_cli, revised, [0, 4, 7])
+    narrows_cli("verify", revised).ok()
+
+
+def test_a_model_of_format_2_is_saved_in_today_s_format(narrows_cli, revised):
+    narrows.Themes.load(revised).save(revised.parent / "saved")
+    assert (Store(revised).format, Store(revised.parent / "saved").format) == (2, 3)
+    check_revisions(narrows_cli, revised.parent / "saved", [7])

@@ -129,14 +129,17 @@ def test_updates_find_a_new_theme_and_a_rise_and_leave_the_old_rows_alone(
     assert "more than chance: none" in narrows_cli("trends", store, "--by", "channel").ok().err
 
     kept = snapshot(store)
-    clash = write_corpus(tmp_path / "clash.jsonl", month(4)[:9] + month(2)[:2])
-    narrows_cli("update", store, clash).refused("2 ids that 2026-02.jsonl already gave")
+    reused = [record | {"text": "s1w1 s2w2"} for record in month(2)[:2]]
+    clash = write_corpus(tmp_path / "clash.jsonl", month(4)[:9] + reused)
+    narrows_cli("update", store, clash).refused("other rows under 2 ids")
     narrows_cli("prune", store, "--leftovers", "--yes").ok()
     assert snapshot(store) == kept
     narrows_cli("verify", store).ok()
-    next(store.glob("revisions/head_*_1")).write_text("lost")
+    sweep = narrows.open_store(store).sweep
+    for record in store.glob("heads/*_1/record.json"):
+        record.write_text("lost")
     assert "lost revision 1" in narrows_cli("verify", store).out
-    narrows_cli("prune", store, narrows.open_store(store).sweep, "--yes").ok()
+    narrows_cli("prune", store, sweep, "--yes").ok()
     assert [path.name for path in store.glob("*/*") if path.name != "zarr.json"] == []
 
 

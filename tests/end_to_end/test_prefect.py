@@ -50,7 +50,7 @@ def test_the_flow_has_a_task_per_stage_and_the_same_results(
         if run.parameters["output"] == str(tmp_path / "b")
     )
     assert flow_run.state.is_completed()
-    stages = ["ingest", "plan", "fit", "recombine", "aggregate", "report"]
+    stages = ["ingest", "plan", "fit", "recombine", "aggregate", "describe", "report"]
     assert stages_of(prefect_client, flow_run, len(stages)) == [(s, "Completed") for s in stages]
 
 

@@ -1,24 +1,25 @@
-"""A later release may raise the version of any stage. Stores of release 1 then stay intact, and
-exactly the stages that depend on that one are computed again."""
+"""A later release may raise the version of any stage. Stored sweeps then stay intact, and exactly
+the stages that depend on that one are computed again."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
 from driving import snapshot
 from planted import documents, write_corpus
+from released import quietly
 
 import narrows
 from narrows.methods import registry
 from narrows.model.versions import VERSIONS
 
-# The sweep that the store of format 1 opens with.
 METHODS = {"sib", "ib", "pairwise", "aib", "two-way"}
 FLAGS = "-k 2,4 --restarts 2 --label-column label -m sib,ib,pairwise,aib,two-way"
 FLAGS += " --set pairwise.top=5"
 
 RECOMBINING = {name for name in METHODS if registry.METHODS[name].refine}
-NEW_SWEEP = {"sweeps", "selections", "summaries", "reports"}
+NEW_SWEEP = {"sweeps", "selections", "summaries", "taxonomies", "sums", "reports"}
 
 
 def of(methods, *collections):
@@ -31,8 +32,8 @@ RECOMPUTED = {
     "recombination": of(RECOMBINING, "refits", "derived") | NEW_SWEEP,
     "consensus": set(),  # The stored sweep keeps its best runs.
     "held_out": of(METHODS, "refits") | NEW_SWEEP,
-    "summary": {"summaries", "reports"},
-    "themes": set(),  # The stored sweep has no named themes.
+    "summary": {"summaries", "taxonomies", "sums", "reports"},
+    "taxonomy": {"taxonomies", "sums", "reports"},
     "report": {"reports"},
 }
 
@@ -47,18 +48,28 @@ def describe(artifact):
     return f"{collection} of {origin['method']}"
 
 
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("versions")
+    corpus = write_corpus(folder / "corpus.jsonl", documents(12))
+    quietly("run", str(corpus), "-o", str(folder / "out"), *FLAGS.split())
+    return folder
+
+
 @pytest.fixture
-def sweep_again(narrows_cli, format_1, tmp_path):
+def store(swept, tmp_path):
+    return shutil.copytree(swept / "out", tmp_path / "out")
+
+
+@pytest.fixture
+def sweep_again(narrows_cli, swept, store):
     """Run the stored sweep again, and return what kinds of artifact that added."""
-    corpus = write_corpus(tmp_path / "corpus.jsonl", documents(12))
 
     def run():
-        before = set(format_1.glob("*/*-*"))
-        narrows_cli("run", corpus, "-o", format_1, *FLAGS.split()).ok()
-        added = set(format_1.glob("*/*-*")) - before
-        return {describe(artifact) for artifact in added} - {"sources"}  # The file is new.
+        before = set(store.glob("*/*-*"))
+        narrows_cli("run", swept / "corpus.jsonl", "-o", store, *FLAGS.split()).ok()
+        return {describe(artifact) for artifact in set(store.glob("*/*-*")) - before} - {"sources"}
 
-    assert run() == {"reports"}  # The archive leaves out the report, which is large.
     return run
 
 
@@ -74,9 +85,9 @@ def test_every_stage_is_covered_here():
 
 
 @pytest.mark.parametrize("stage", [*RECOMPUTED, "sib"])
-def test_a_raised_version(narrows_cli, format_1, sweep_again, monkeypatch, stage):
-    sweep, before = narrows.open_store(format_1).sweep, snapshot(format_1)
-    labels = narrows_cli("export", format_1, "-m", "sib", "-k", 4).ok().out
+def test_a_raised_version(narrows_cli, store, sweep_again, monkeypatch, stage):
+    sweep, before = narrows.open_store(store).sweep, snapshot(store)
+    labels = narrows_cli("export", store, "-m", "sib", "-k", 4).ok().out
     if stage == "sib":
         sib = registry.METHODS["sib"]
         raised = replace(sib, version=sib.version + 1)
@@ -85,29 +96,13 @@ def test_a_raised_version(narrows_cli, format_1, sweep_again, monkeypatch, stage
     else:
         monkeypatch.setitem(VERSIONS, stage, VERSIONS[stage] + 1)
         expected = RECOMPUTED[stage]
-    if stage == "held_out":  # Only today's versions can be refitted, and they need their runs.
-        expected = expected | of(["ib", "aib"], "runs")
 
-    check_intact(narrows_cli, format_1, sweep, labels)
-    assert snapshot(format_1) == before
+    check_intact(narrows_cli, store, sweep, labels)
+    assert snapshot(store) == before
     assert sweep_again() == expected
-    check_intact(narrows_cli, format_1, sweep, labels)
-    narrows_cli("prune", format_1, "--leftovers", "--yes").ok()
-    check_intact(narrows_cli, format_1, sweep, labels)
-
-
-def test_raising_the_themes_names_them_again_and_keeps_edits(
-    narrows_cli, corpus, tmp_path, monkeypatch
-):
-    command = "themes", corpus, "-o", (out := tmp_path / "out"), "-k", 4, "--restarts", 2
-    narrows_cli(*command).ok()
-    narrows_cli("edit", out, "rename", 0, "Mine").ok()
-    before = set(out.glob("*/*-*"))
-    monkeypatch.setitem(VERSIONS, "themes", VERSIONS["themes"] + 1)
-    narrows_cli(*command).ok()
-    assert {*map(describe, set(out.glob("*/*-*")) - before)} == {"themes", "reports"}
-    assert "Mine" in narrows_cli("export", out, "--what", "themes").ok().out
-    narrows_cli("verify", out).ok()
+    check_intact(narrows_cli, store, sweep, labels)
+    narrows_cli("prune", store, "--leftovers", "--yes").ok()
+    check_intact(narrows_cli, store, sweep, labels)
 
 
 def test_raising_the_readers_reads_the_input_again(narrows_cli, corpus, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from driving import ROOT
 # From the top down. A package imports only those on later lines, and so none on its own line.
 LAYERS = {
     "flows": """
-        cli deployments
+        cli
         prefect
         library
         stages
@@ -20,9 +20,8 @@ LAYERS = {
     "pipeline": """
         report results estimators analogy
         query
-        themes
-        summary
-        selection hierarchy
+        taxonomy
+        selection
         metrics
         methods io
         neighbours store

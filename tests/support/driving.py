@@ -71,6 +71,13 @@ def call(*command, **options):
     return finish(start(*command, **options))
 
 
+def killed_after(changes, *arguments):
+    """Run a command that gets SIGKILL at a change to its store, and say whether it came to that."""
+    outcome = call(sys.executable, ROOT / "tests/support/dying.py", changes, *arguments)
+    assert outcome.code in (0, 2, -signal.SIGKILL), outcome.err
+    return outcome.code < 0
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 

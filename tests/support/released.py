@@ -1,4 +1,4 @@
-"""Small sweeps of every method, whose keys and labels were recorded with release 1.
+"""Small sweeps of every method, whose labels are pinned to their versions.
 
 `python tests/support/released.py FOLDER [METHOD...]` prints what narrows makes of them.
 The inputs come from `random.Random.random`, whose sequence no version of Python changes.
@@ -13,10 +13,11 @@ from pathlib import Path
 
 import narrows
 from narrows.flows.cli.entry_point import main
+from narrows.methods.registry import METHODS
 
 ROWS, COLUMNS, THEMES = 96, 240, 4
 FLAGS = "-k", "3,6", "--restarts", "3", "--cluster", "none", "--no-prefect"
-PINS = Path(__file__).parents[1] / "data/release-1.json"
+PINS = Path(__file__).parents[1] / "data/labels.json"
 
 # The flags of each case that is more than `counts.csv -m NAME`.
 CASES = {
@@ -65,20 +66,14 @@ def quietly(*arguments):
 
 
 def observe(folder, case):
-    """Run one case in a folder that holds the inputs, and return its keys and labels."""
+    """Run one case in a folder that holds the inputs, and return its version and labels."""
     words = CASES.get(case, f"counts.csv -m {case} --group-column group").split()
     words = [str(folder / word) if word.endswith(".csv") else word for word in words]
     store = folder / case
     quietly("run", *words, "-o", str(store), *FLAGS)
     results = narrows.open_store(store)
-    found = {"sweep": results.sweep}
-    for collection in "datasets", "graphs", "runs", "refits":
-        keys = [path.name.rpartition("-")[0] for path in store.glob(f"{collection}/*-*")]
-        found[collection] = " ".join(sorted(keys))
-    levels = results.levels()
-    found["kept runs"] = " ".join(levels["run"])
-    found["labels"] = {str(k): " ".join(map(str, results.labels(k=k))) for k in levels["k"]}
-    return found
+    labels = {str(k): " ".join(map(str, results.labels(k=k))) for k in results.levels()["k"]}
+    return {"version": METHODS[case.split()[0]].version, "labels": labels}
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def _staging(
 
 
 def execute(arguments: Namespace) -> None:
-    reader = open_reader(arguments)
+    reader = open_reader(arguments, of_themes=arguments.what == "rows")
     kept = dict.fromkeys(("keep_text", "keep_columns"), arguments.what == "rows")
     source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions), kept)
     k = announce_k(reader, arguments.method, arguments.k)

@@ -11,11 +11,11 @@ from narrows.flows.cli.commands.export import announce_k
 from narrows.flows.cli.output import write_table
 from narrows.flows.cli.terminal import show
 from narrows.model.summary import as_rows
-from narrows.query.compare import CHANGES, Side, compare
+from narrows.query.compare import Side, compare, side_of
 from narrows.query.reader import SweepReader
 from narrows.report.text import SHOWN_TERMS
-from narrows.summary.terms import first_terms
-from narrows.wording import counted
+from narrows.taxonomy.matching import CHANGES
+from narrows.wording import counted, first_terms
 
 
 def _cluster(row: dict[str, Any], side: str) -> str:
@@ -44,7 +44,7 @@ def _side(store: str, sweep: str | None, method: str | None, k: int | None) -> S
     if sweep is None:
         reader.announce()
     try:
-        return Side(reader, method, announce_k(reader, method, k))
+        return side_of(reader, method, announce_k(reader, method, k))
     except InputError as error:
         raise InputError(f"{store}: {error}") from None
 

@@ -1,41 +1,53 @@
-"""`narrows edit`: rename, merge, split or drop a theme, undo that, or list the revisions."""
+"""`narrows edit`: rename, merge, split or drop a theme, go back, or list the revisions."""
 
 from argparse import Namespace
 from functools import partial
 
 from narrows.errors import InputError
-from narrows.flows.cli.commands.export import open_reader
+from narrows.flows.cli.arguments import EDITS
 from narrows.flows.cli.terminal import show
-from narrows.flows.stages.update import require_themes
+from narrows.flows.stages.keeping.revising import require_head, restore, revise, undo
 from narrows.model.summary import as_rows
-from narrows.query import themes
-from narrows.store.revisions import Change, revise, undo
+from narrows.query.themes import log_table
+from narrows.store.legacy import read_history
 from narrows.store.root import Store
-from narrows.themes import edits
+from narrows.store.taxonomy.history import Revision
+from narrows.taxonomy.changes import edits
 
-USAGE = "rename THEME NAME | merge THEME THEME... | split THEME [-k K] | drop THEME | undo | log"
+
+def _split(store: Store, sweep: str | None, theme: str, k: int | None) -> Revision | None:
+    from narrows.flows.config.compute import ExecutorOptions  # The other edits need none of these.
+    from narrows.flows.executors.executor import Executor
+    from narrows.taxonomy.changes.split import split
+
+    with Executor(ExecutorOptions.parse({})) as executor:
+        return revise(store, sweep, partial(split, wanted=theme, k=k, tasks=executor.each))
 
 
-def _change(store: Store, words: list[str], k: int | None) -> Change:
+def _edit(store: Store, sweep: str | None, words: list[str], k: int | None) -> Revision | None:
     match words, k:
         case ["rename", theme, name], None:
-            return partial(edits.rename, wanted=theme, name=name)
+            return revise(store, sweep, partial(edits.rename, wanted=theme, name=name))
         case ["merge", first, *others], None:
-            return partial(edits.merge, store, wanted=[first, *others])
+            return revise(store, sweep, partial(edits.merge, wanted=[first, *others]))
         case ["split", theme], _:
-            return partial(edits.split, store, wanted=theme, k=k)
+            return _split(store, sweep, theme, k)
         case ["drop", theme], None:
-            return partial(edits.drop, wanted=theme)
-    raise InputError(f"Give one of: {USAGE}. Put a name of several words in quotes.")
+            return revise(store, sweep, partial(edits.drop, wanted=theme))
+        case ["undo"], None:
+            return undo(store, sweep)
+        case ["restore", number], None if number.isdecimal():
+            return restore(store, sweep, int(number))
+    raise InputError(f"Give one of: {EDITS}. Put a name of several words in quotes.")
 
 
 def execute(arguments: Namespace) -> None:
-    reader, words = open_reader(arguments), [arguments.action, *arguments.words]
-    require_themes(reader)
+    store = Store(arguments.store)
+    words = [arguments.action, *arguments.words]
     if words == ["log"]:
-        lines = as_rows(themes.log(reader))
-        show(f"{r['revision']:4}  {r['made'][:16].replace('T', ' ')}  {r['change']}" for r in lines)
-    elif words == ["undo"] and arguments.k is None:
-        show([undo(reader.store, reader.sweep)])
-    else:
-        show([str(revise(reader.store, reader.sweep, _change(reader.store, words, arguments.k)))])
+        history = read_history(store)
+        head = require_head(history, arguments.sweep)
+        rows = as_rows(log_table(history.line(head), head.number))
+        show(f"{r['revision']:4}  {r['made'][:16].replace('T', ' ')}  {r['change']}" for r in rows)
+    elif revision := _edit(store, arguments.sweep, words, arguments.k):
+        show([revision.change])

@@ -20,13 +20,16 @@ log = logging.getLogger(__name__)
 NEWICK_ENDINGS = ("nwk", "newick", "tre", "tree")
 
 
-def open_reader(arguments: Namespace) -> SweepReader:
+def open_reader(arguments: Namespace, of_themes: bool = False) -> SweepReader:
     """Open the sweep that a command names, and tell the user which it is if there is any doubt."""
-    reader = SweepReader(arguments.store, arguments.sweep, revision=vars(arguments).get("revision"))
+    given = vars(arguments)
+    of_themes = of_themes and not (given.get("method") or given.get("k"))
+    of_themes |= given.get("revision") is not None
+    reader = SweepReader(
+        arguments.store, arguments.sweep, revision=given.get("revision"), of_themes=of_themes
+    )
     if arguments.sweep is None:
         reader.announce()
-    if reader.revision:
-        reader.history.artifact(reader.revision)  # This raises if there is no such revision.
     return reader
 
 
@@ -57,7 +60,8 @@ def execute(arguments: Namespace) -> None:
     what = arguments.what or ("hierarchy" if is_newick else "labels")
     if is_newick and what not in ("hierarchy", "tree"):
         raise InputError(f"Newick holds a tree, not {what}. Give --what hierarchy or --what tree.")
-    reader, export = open_reader(arguments), EXPORTS[what]
+    export = EXPORTS[what]
+    reader = open_reader(arguments, export.of_themes)
     is_workbook = encoding == "xlsx" or (not encoding and suffix_of(file or "") == "xlsx")
     if is_workbook and reader.sweep.themes and not (arguments.what or k):
         from narrows.query.workbook import theme_sheets

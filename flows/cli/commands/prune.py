@@ -1,4 +1,4 @@
-"""`narrows prune`: remove sweeps, and whatever only they use."""
+"""`narrows prune`: remove sweeps or revisions, and whatever only they use."""
 
 import sys
 from argparse import Namespace
@@ -9,10 +9,18 @@ from narrows.errors import InputError, TransientError
 from narrows.flows.cli.commands.status import sweep_line
 from narrows.flows.cli.terminal import show
 from narrows.store.artifacts import remove_artifact
-from narrows.store.leases import Holder, Lease, live_holders
+from narrows.store.leases import Holder
+from narrows.store.legacy import RETIRED, remove_old_heads, upgraded
 from narrows.store.root import BUNDLE, COLLECTIONS, Store
-from narrows.store.sweeps import open_sweep, set_latest
-from narrows.store.upkeep.prune import Usage, leftovers
+from narrows.store.sweeps import open_sweep, repair_latest
+from narrows.store.taxonomy.history import History
+from narrows.store.upkeep.prune import (
+    Usage,
+    old_revisions,
+    revisions_of,
+    sweeps_only_of,
+    undone_revisions,
+)
 from narrows.wording import counted, size, text_table
 
 
@@ -21,16 +29,16 @@ def _listing(store: Store, paths: list[str]) -> Iterator[str]:
     sizes = defaultdict(list)
     for path in paths:
         sizes[path.partition("/")[0]].append(store.objects.size(path))
-    groups = {collection: sizes[collection] for collection in COLLECTIONS if collection in sizes}
+    groups = {name: sizes[name] for name in (*COLLECTIONS, *RETIRED) if name in sizes}
     groups["in all"] = [count for counts in groups.values() for count in counts]
     rows = [[name, f"{len(counts):,}", size(sum(counts))] for name, counts in groups.items()]
     return text_table([["", "artifacts", "size"], *rows])
 
 
-def _check_writers(writers: list[Holder], names: set[str]) -> None:
-    """Refuse to remove sweeps while a live command may be using what only they seem to use."""
+def _check_writers(writers: list[Holder], sweeps: set[str], drops_revisions: bool) -> None:
+    """Refuse to remove what a live command may be using."""
     for writer in writers:
-        if names and writer.sweep in (None, *names):
+        if drops_revisions or (sweeps and writer.sweep in (None, *sweeps)):
             raise TransientError(
                 f"The store is in use by {writer}, which may need that sweep or its data. Nothing "
                 "was removed. Prune when that command has ended."
@@ -40,41 +48,52 @@ def _check_writers(writers: list[Holder], names: set[str]) -> None:
 def execute(arguments: Namespace) -> None:
     store = Store(arguments.store)
     store.require()
-    lease = Lease(store.objects, "pruner")
-    try:
-        if arguments.yes:
-            lease.take()
-        holders = live_holders(store.objects, tidy=arguments.yes)
-        _prune(store, [holder for holder in holders if holder.role == "writer"], arguments)
-    finally:
-        lease.release()
+    if arguments.keep_revisions is not None and arguments.keep_revisions < 1:
+        raise InputError("Give --keep-revisions at least 1, which is the current state.")
+    with store.pruning(removes=arguments.yes) as writers:
+        _prune(History(upgraded(store, in_place=arguments.yes)), writers, arguments)
 
 
-def _prune(store: Store, writers: list[Holder], arguments: Namespace) -> None:
-    usage, named = Usage(store), [*arguments.sweeps, *(arguments.sweep or ())]
-    if "" in named or not (named or arguments.leftovers):
+def _prune(history: History, writers: list[Holder], arguments: Namespace) -> None:
+    store, usage = history.store, Usage(history)
+    named = [*arguments.sweeps, *(arguments.sweep or ())]
+    if "" in named or not (named or arguments.leftovers or arguments.keep_revisions):
         known = "".join(f"\n  {sweep_line(stored)}" for stored in usage.sweeps)
-        raise InputError(f"Name the sweeps to remove, or give --leftovers. The store holds:{known}")
-    names, spare = {open_sweep(store, name).sweep.id for name in named}, []
-    _check_writers(writers, names)
+        raise InputError(
+            "Name the sweeps to remove, or give --leftovers or --keep-revisions. The store holds:"
+            + known
+        )
+    sweeps = {open_sweep(store, name).sweep.id for name in named}
+    _check_writers(writers, sweeps, drops_revisions=bool(arguments.keep_revisions))
     if arguments.leftovers and writers:
         show([f"Leftovers are spared, since {writers[0]} is writing and they may be its work."])
-    elif arguments.leftovers:
-        spare = [*leftovers(store), *usage.unused_data()]
-    paths = list(dict.fromkeys(spare + usage.only_of(names)))
-    if not paths:
+    whole_lines = revisions_of(history, sweeps)
+    # What a damaged revision used is unknown, and can be found only among the leftovers.
+    is_damaged = any(revision.damage for revision in whole_lines)
+    leftovers = bool(arguments.leftovers or arguments.keep_revisions or is_damaged) and not writers
+    dropped = undone_revisions(history) if leftovers else []
+    dropped += old_revisions(history, arguments.keep_revisions) if arguments.keep_revisions else []
+    dropped = sorted({r.entry: r for r in dropped if r not in whole_lines}.values())
+    sweeps |= sweeps_only_of(history, dropped) if leftovers else set()
+    paths = usage.removable(sweeps, [*whole_lines, *dropped], leftovers)
+    if arguments.yes:
+        history.repair()
+    if not (paths or dropped):
         show(["There is nothing to remove."])
         return
-    show(f"{'Goes: ' if s.sweep.id in names else 'Stays:'} {sweep_line(s)}" for s in usage.sweeps)
+    show(f"{'Goes: ' if s.sweep.id in sweeps else 'Stays:'} {sweep_line(s)}" for s in usage.sweeps)
+    show(f"Goes:  revision {revision.number}. {revision.change}" for revision in dropped)
     show(["", *_listing(store, paths), ""])
     if not arguments.yes:
         show(["Nothing was removed. To remove these, add --yes."])
         return
     sys.stdout.flush()
     store.objects.remove(BUNDLE)  # It may hold copies of what goes.
-    if store.attributes("sweeps").get("latest") in names:
-        kept = [stored.sweep.id for stored in usage.sweeps if stored.sweep.id not in names]
-        set_latest(store, kept[-1] if kept else None)
+    history.drop([revision.entry for revision in dropped])
+    for revision in reversed(whole_lines):
+        history.mirror.remove(str(revision.entry))
+    repair_latest(store, going=sweeps)
     for path in paths:
         remove_artifact(store.objects, path)
+    remove_old_heads(store)
     show([f"Removed {counted(len(paths), 'artifact')}."])

@@ -8,21 +8,20 @@ from narrows.flows.cli.output import write_result
 from narrows.flows.cli.terminal import show
 from narrows.io.locate.urls import is_url
 from narrows.report.page import render_report
-from narrows.store.summaries import find_report, report_path
+from narrows.store.summaries import report_path
 
 
 def execute(arguments: Namespace) -> None:
     reader = open_reader(arguments)
     file = arguments.output
-    stored = find_report(reader.store, reader.sweep)
-    is_stored = stored and not reader.revision and not any(trend_options(arguments))
-    if file is None and stored and is_stored and not is_url(reader.store.url):
+    stored = None if any(trend_options(arguments)) else reader.report
+    if file is None and stored and not is_url(reader.store.url):
         show([report_path(stored)])
         return
     page = render_report(reader, trend_options(arguments))
     if file is None:  # Use the current folder, since reading must not write into a store.
         done = f"-unfinished-{len(reader.run_status.done)}" if reader.gaps else ""
-        done += f"-revision-{reader.revision}" if reader.revision else ""
+        done += f"-revision-{reader.revision.number}" if reader.revision else ""
         file = f"narrows-{reader.sweep.id}{done}.html"
     write_result(page, file, arguments.overwrite)
     if file != "-":

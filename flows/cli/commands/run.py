@@ -23,7 +23,7 @@ from narrows.io.source import Source
 from narrows.metrics.diagnostics import sweep_diagnostics
 from narrows.query.reader import SweepReader
 from narrows.report.text import overview
-from narrows.store.summaries import find_report, report_path
+from narrows.store.summaries import report_path
 from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
@@ -86,13 +86,13 @@ def show_results(config: Config, reader: SweepReader) -> None:
     sys.stdout.flush()  # In a log of both streams, the hints then come last.
     # The first warning has scrolled away by now.
     warn_about_input(config, reader.dataset, reader.sweep.ks[-1])
-    for method, summary in reader.summaries.items():
+    for method, summary in reader.summaries.items() if reader.is_as_fitted else ():
         for diagnostic in sweep_diagnostics(reader.sweep.config_of(method), summary):
             log.warning("Warning: %s", diagnostic)
-    if reader.revision:
-        log.info("For the report: %s", shlex.join(["narrows", "report", config.output]))
-    elif report := find_report(reader.store, reader.sweep):
+    if report := reader.report:
         log.info("The report: %s", report_path(report))
+    else:
+        log.info("For the report: %s", shlex.join(["narrows", "report", config.output]))
     if reader.sweep.themes:
         command = shlex.join(["narrows", "export", config.output])
         log.info("For all the themes: %s --what themes", command)

@@ -22,10 +22,10 @@ from narrows.flows.config.rerun import prepare_rerun
 from narrows.flows.config.sweep import Config, Places
 from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep, scheduled_update
 from narrows.flows.prefect.flows import holds_secret, reach_api
-from narrows.flows.stages.update import require_themes
+from narrows.flows.stages.keeping.revising import require_head
 from narrows.io.options import FileOptions
 from narrows.model.settings import Settings
-from narrows.query.reader import SweepReader
+from narrows.store.legacy import read_history
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 
@@ -66,13 +66,14 @@ def _update_parameters(values: dict[str, Any], sweep: str | None) -> dict[str, A
     if others := sorted(values.keys() - known):
         raise InputError(f"With --update, {others[0]} has no effect. Take it out of the config.")
     places = Places.parse({key: values[key] for key in Places.model_fields if key in values})
-    require_themes(reader := SweepReader(places.output, sweep))
+    store = Store(places.output)
+    head = require_head(read_history(store), sweep)
     parts = {
         part: group.parse({key: values[key] for key in group.model_fields if key in values})
         for part, group in groups.items()
     }
     given = {part: own.model_dump(mode="json", exclude_unset=True) for part, own in parts.items()}
-    return {"store": reader.store.url, "sweep": reader.sweep.id, "input": places.input, **given}
+    return {"store": store.url, "sweep": head.sweep, "input": places.input, **given}
 
 
 def _schedule(cron: str | None, timezone: str) -> Any:

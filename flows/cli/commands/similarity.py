@@ -20,6 +20,7 @@ from narrows.io.source import Source
 from narrows.matrix.kinds import stored_kind
 from narrows.matrix.square import in_input_order
 from narrows.store.datasets import open_dataset
+from narrows.store.legacy import upgrade
 from narrows.store.matrices import read_square
 from narrows.store.root import Store
 
@@ -39,6 +40,7 @@ def execute(arguments: Namespace) -> None:
     store = Store(config.output)
     source = Source(config.input, config)
     with store.writing(), Executor(config) as executor:
+        upgrade(store)
         dataset = open_dataset(store, store_input(store, source, executor)[0])
         artifact = store_graph(store, dataset, spec, executor)
     graph: csr_array = in_input_order(read_square(artifact).whole(), dataset.position)

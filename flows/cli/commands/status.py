@@ -15,36 +15,65 @@ from narrows.store import summaries
 from narrows.store.artifacts import IncompleteError
 from narrows.store.selections import has_derived_runs
 from narrows.store.sweeps import StoredSweep, list_sweeps
-from narrows.store.themes import theme_keys
+from narrows.store.upkeep.soundness import Soundness, remedy
+from narrows.wording import counted
 
 MAX_LISTED = 20  # the most missing runs that the text names
 
 
 def _damaged_outputs(reader: SweepReader) -> Iterator[str]:
-    """Yield the faults of the summary, the report and the derived runs."""
+    """Yield the faults of the summary, the themes, the report and the derived runs."""
     store, sweep, summary = reader.store, reader.sweep, reader.saved_summaries
-    outputs = {"summaries": summaries.summary_keys, "reports": summaries.report_keys}
-    for name, keys_of in (outputs | {"themes": theme_keys} if sweep.themes else outputs).items():
+    made = reader.revision and reader.revision.made
+    outputs = {
+        "summaries": summaries.summary_keys(sweep),
+        "reports": [summaries.report_key(sweep, made)],
+    }
+    for name, keys in outputs.items():
         collection = store.collection(name)
-        collection.newest(keys_of(sweep))
+        collection.newest(keys)
         yield from map(str, collection.faults())
     if summary and not reader.run_status.missing and not has_derived_runs(store, sweep, summary):
         yield f"{store.url}/derived lacks a run of this sweep"
+    if reader.revision:
+        yield from reader.history.mirror.losses()
+        if fault := Soundness(reader.history, verify=True).fault(reader.revision):
+            yield fault
+
+
+def _themes(reader: SweepReader) -> dict[str, Any] | None:
+    """Return the state of the named themes, as edits and updates have left them."""
+    if reader.revision is None:
+        return None
+    taxonomy = reader.taxonomy()
+    return {
+        "revision": reader.revision.number,
+        "change": reader.revision.change,
+        "themes": len(taxonomy.state.leaves),
+        "rows": taxonomy.rows,
+        "forgotten_rows": taxonomy.starts[-1] - taxonomy.rows,
+        "inputs": [part.name for part in taxonomy.state.parts],
+    }
 
 
 def status(reader: SweepReader) -> dict[str, Any]:
     """Return the state of a sweep and of its store, as `narrows status --json` prints it."""
     sweep, run_status = reader.sweep, reader.run_status
     damage = [str(f) for f in run_status.damaged.values() if not isinstance(f, IncompleteError)]
-    dataset = None
+    dataset = themes = None
+    missing = run_status.missing
     try:
+        themes = _themes(reader)
+        missing = [] if reader.dataset.forgotten else missing  # Its runs went with those rows.
         reader.dataset.artifact.verify()
         metadata = reader.dataset.metadata
+        parts = reader.taxonomy().datasets if themes else [reader.dataset]
+        rows = themes["rows"] if themes else metadata["shape"][0]
         dataset = {
-            "rows": metadata["shape"][0],
+            "rows": rows,
             "columns": metadata["shape"][1],
-            "nonzeros": metadata["nonzeros"],
-            "empty_rows": metadata["shape"][0] - metadata["filled_rows"],
+            "nonzeros": sum(part.metadata["nonzeros"] for part in parts),
+            "empty_rows": rows - sum(part.metadata["filled_rows"] for part in parts),
             "fingerprint": sweep.fingerprint,
             "path": reader.dataset.artifact.url,
         }
@@ -55,7 +84,7 @@ def status(reader: SweepReader) -> dict[str, Any]:
     if reader.saved_summaries:
         advice = summaries.read_recommendations(reader.saved_summaries)
     refits = sweep.planned[len(sweep.runs) :]
-    report = summaries.find_report(reader.store, sweep)
+    report = reader.report
     return {
         "sweep": sweep.id,
         "runs": {
@@ -70,9 +99,10 @@ def status(reader: SweepReader) -> dict[str, Any]:
             {"method": run.config.name, "k": run.k}
             | {"restart": None if run.is_refit else run.restart}
             | {"error": run_status.failed.get(run.key)}
-            for run in run_status.missing
+            for run in missing
         ],
-        "damage": damage,
+        "damage": list(dict.fromkeys(damage)),
+        "themes": themes,
         "dataset": dataset,
         "summary": reader.saved_summaries.url if reader.saved_summaries else None,
         "report": summaries.report_path(report) if report else None,
@@ -94,11 +124,17 @@ def status(reader: SweepReader) -> dict[str, Any]:
     }
 
 
-def _lines(report: dict[str, Any], sweeps: list[StoredSweep]) -> Iterator[str]:
+def _lines(report: dict[str, Any], reader: SweepReader) -> Iterator[str]:
     yield f"Sweep {report['sweep']} of {report['provenance']['config']['input']}"
     if report["dataset"]:
         size = "{rows:,} rows ({empty_rows:,} empty), {columns:,} columns, {nonzeros:,} nonzeros"
         yield "Data: " + size.format(**report["dataset"])
+    if themes := report["themes"]:
+        sizes = f"{counted(themes['themes'], 'theme')} in {counted(themes['rows'], 'row')}"
+        yield f"Themes: {sizes}, from {counted(len(themes['inputs']), 'input')}"
+        yield "Revision {revision}: {change}".format(**themes)
+    if themes and themes["forgotten_rows"]:
+        yield f"Forgotten: {counted(themes['forgotten_rows'], 'row')}"
     yield "Runs: {done} of {planned} done, {failed} failed".format(**report["runs"])
     if report["held_out_refits"]["planned"]:
         yield "Held-out refits: {done} of {planned} done".format(**report["held_out_refits"])
@@ -111,15 +147,19 @@ def _lines(report: dict[str, Any], sweeps: list[StoredSweep]) -> Iterator[str]:
         yield f"  and {len(missing) - MAX_LISTED} more, which --json lists"
     for fault in report["damage"]:
         yield f"Damage: {fault}"
-    for method, k in report["recommended_k"].items():
+    for method, k in report["recommended_k"].items() if not themes else ():
         yield Recommendation(k, report["reasons"][method]).sentence(method)
     if report["report"]:
         yield f"Report: {report['report']}"
-    if missing or report["damage"] or not report["report"]:
+    elif themes:
+        yield "Report: `narrows report` draws that of this revision."
+    if report["damage"]:
+        yield as_flags(remedy(reader.history))
+    elif missing or not (report["report"] or themes):
         yield "Repeat the `narrows run` command to do the rest."
     yield ""
     yield "Sweeps in this store, for --sweep:"
-    for stored in sweeps:
+    for stored in list_sweeps(reader.store):
         yield f"{'*' if stored.sweep.id == report['sweep'] else ' '} {sweep_line(stored)}"
 
 
@@ -129,7 +169,7 @@ def execute(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(report, indent=2))
     else:
-        show(_lines(report, list_sweeps(reader.store)))
+        show(_lines(report, reader))
     return 1 if report["runs"]["failed"] or report["damage"] else 0
 
 

@@ -16,7 +16,9 @@ MOST_LINES = 40
 
 
 def execute(arguments: Namespace) -> None:
-    found = trends(ThemeRows(open_reader(arguments)), trend_options(arguments))
+    found = trends(
+        ThemeRows(open_reader(arguments, of_themes=True).placed()), trend_options(arguments)
+    )
     write_table(found.table, arguments.output, arguments.format, arguments.overwrite)
     marked = (found.table["change"] != "").sum()
     log_notes(

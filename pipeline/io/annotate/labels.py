@@ -13,7 +13,7 @@ from narrows.io.tables.table import Opener, Table
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
-_OPENERS: dict[str, Opener] = {
+OPENERS: dict[str, Opener] = {
     **dict.fromkeys((".csv", ".tsv", ".tab"), open_delimited),
     **dict.fromkeys((".parquet", ".pq"), open_parquet),
     **dict.fromkeys(excel.ENDINGS, excel.open_excel),
@@ -27,7 +27,7 @@ def _only_column(table: Table) -> list[str]:
 def read_labels(path: Path, reading: InputData, options: ReadOptions) -> list[str]:
     """Return each row's label or "". Rows with no ids count from 0. Notes go to `reading`."""
     ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
-    if opener := _OPENERS.get(ending(path)):
+    if opener := OPENERS.get(ending(path)):
         plain = ReadOptions.parse({"encoding": options.encoding})
         table = opener(path, plain, options.label_column or "label")
         if len(table.header) > 1:

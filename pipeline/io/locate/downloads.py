@@ -165,3 +165,14 @@ def download(url: str, folder: Path, sidecars: Sidecars, anonymous: bool) -> lis
         if not found:
             raise FileNotFoundError
         return [path for path in found if path.is_file()] or found
+
+
+def matching_urls(url: str, anonymous: bool) -> list[str]:
+    """Return the URL of each file that a pattern matches, or else the given URL alone."""
+    if url.startswith(("http://", "https://")) or not glob.has_magic(url):
+        return [url]
+    with _download_errors(url):
+        system, path = _file_system(url, anonymous)
+        matches = sorted(_wanted(system, path, lambda name: ())[1])
+    start = url.rstrip("/").removesuffix(path)
+    return [start + match for match in matches] if start != url else [url]

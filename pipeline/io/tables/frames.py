@@ -52,7 +52,9 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
         layout = "text" if has_text or options.text_column != "text" else "wide"
         options = options.model_copy(update={"layout": layout})
     has_ids = options.id_column or any(same_name(field, "id") for field in header)
-    if not has_ids and options.layout != "long":
+    # The positions of texts are no ids: the next list has the same ones.
+    is_numbered = options.layout == "text" and frame.index.equals(pd.RangeIndex(len(frame)))
+    if not (has_ids or is_numbered or options.layout == "long"):
         frame = frame.set_axis(frame.index.map(str)).reset_index(allow_duplicates=True)
         header.insert(0, "id")
 

@@ -7,7 +7,7 @@ enough to be compared, and the rows of each group merge before any two groups do
 
 import heapq
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -29,7 +29,6 @@ from narrows.model.dendrogram import Dendrogram
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs, PathFit
 from narrows.model.problem import Problem
 from narrows.model.result import NOTE, ROWS, Partition, Result
-from narrows.model.settings import ADDED
 from narrows.wording import parameter
 
 WIDE = 1000  # the fewest sparse columns at which rows are grouped first
@@ -43,7 +42,7 @@ class Params(bayes_factor.ObjectiveParams):
     leaves: int = Field(
         300, ge=1, le=10_000, description="the number of sib clusters to start from above max_rows"
     )
-    start: Annotated[Literal["auto", "rows"], ADDED] = Field(
+    start: Literal["auto", "rows"] = Field(
         "auto",
         description="auto merges within sib clusters first if 1,000 or more sparse columns are in "
         "use; rows lets any two rows merge",

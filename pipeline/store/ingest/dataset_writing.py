@@ -14,44 +14,44 @@ from narrows.store.matrices import write_matrix, write_staged
 from narrows.store.root import Store
 
 
-def _encoding(kind: str, version: str) -> dict[str, Any]:
+def encoding(kind: str, version: str) -> dict[str, Any]:
     """Return the attributes by which AnnData recognises the type of an element."""
     return {"encoding-type": kind, "encoding-version": version}
 
 
-def _write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str]]) -> None:
+def write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str]]) -> None:
     arrays = (np.array(piece, dtype=object) for piece in pieces)
-    draft.stream(name, length, arrays, name.split("/")[-2], _encoding("string-array", "0.2.0"))
+    draft.stream(name, length, arrays, name.split("/")[-2], encoding("string-array", "0.2.0"))
 
 
 def _write_column(draft: Draft, name: str, length: int, column: Iterable[Any]) -> Draft:
-    _write_texts(draft, name, length, in_pieces(column))
+    write_texts(draft, name, length, in_pieces(column))
     return draft
 
 
 def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
     index, *others = columns
-    draft.group(name, {**_encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
+    draft.group(name, {**encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
 
 
 def _write_annotations(draft: Draft, dataset: Dataset) -> None:
-    numbers = _encoding("array", "0.2.0")
+    numbers = encoding("array", "0.2.0")
     _write_frame(draft, "obs", [*dataset.rows, "position"])
     for name in dataset.rows:
         write = partial(_write_column, draft.branch(), f"obs/{name}", len(dataset.position))
         draft.merge(dataset.on_column(name, write))
     draft.array("obs/position", dataset.position, ["obs"], numbers)
     _write_frame(draft, "var", ["name"])
-    _write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
+    write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
     if dataset.classes or dataset.second_columns or dataset.landmarks:
-        draft.group("uns", _encoding("dict", "0.1.0"))
+        draft.group("uns", encoding("dict", "0.1.0"))
     if names := dataset.second_columns:
-        _write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
+        write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
     if landmarks := dataset.landmarks:
         draft.array("uns/landmarks", landmarks.points, ["landmark", "dimension"], numbers)
         draft.array("uns/landmark_centre", landmarks.centre, ["dimension"], numbers)
     if classes := dataset.classes:
-        _write_texts(draft, "uns/word", len(classes), [list(classes)])
+        write_texts(draft, "uns/word", len(classes), [list(classes)])
         draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
 
 
@@ -67,7 +67,7 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
         for name, m in dataset.matrices.items()
     }
     for group in {matrix_path(name).rpartition("/")[0] for name in matrices} - {""}:
-        draft.group(group, _encoding("dict", "0.1.0"))
+        draft.group(group, encoding("dict", "0.1.0"))
     _write_annotations(draft, dataset)
     identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
     record: dict[str, Any] = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
@@ -75,7 +75,7 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
         record["is_numbered"] = True
     if landmarks := dataset.landmarks:
         record["landmarks"] = {"count": len(landmarks.points), "model": landmarks.model}
-    return StoredDataset(draft.commit(record, _encoding("anndata", "0.1.0")))
+    return StoredDataset(draft.commit(record, encoding("anndata", "0.1.0")))
 
 
 def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
@@ -85,4 +85,4 @@ def copy_dataset(store: Store, original: StoredDataset) -> StoredDataset:
     draft = store.draft("datasets", original.key)
     for name in original.artifact.digests:
         draft.put(name, original.artifact.get(name))
-    return StoredDataset(draft.commit(original.artifact.record, _encoding("anndata", "0.1.0")))
+    return StoredDataset(draft.commit(original.artifact.record, encoding("anndata", "0.1.0")))

@@ -73,7 +73,7 @@ def output_of(artifact: Artifact) -> Output:
 
 
 def staged_paths(checkpoints: ArtifactCollection, prefix: str = PREFIX) -> list[str]:
-    keys = (key for key in checkpoints.keys() if key.startswith(prefix))  # noqa: SIM118
+    keys = (key for key in checkpoints if key.startswith(prefix))
     return [path for key in keys for path in checkpoints.paths(key)]
 
 

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -24,7 +23,7 @@ class Objects(Protocol):
         """Write one object atomically."""
 
     def put_new(self, name: str, content: bytes) -> None:
-        """Do as `put` does, unless the object exists. Only the first writer has an effect."""
+        """Write the only object of a folder, unless it exists. The first writer wins."""
 
     def children(self, name: str) -> list[str]:
         """List the names directly under a name."""
@@ -57,23 +56,29 @@ class Folder:
             return None
 
     def put(self, name: str, content: bytes) -> None:
-        self._write(name, content, Path.replace)
-
-    def put_new(self, name: str, content: bytes) -> None:
-        with suppress(FileExistsError):
-            self._write(name, content, os.link)  # Unlike a rename, this never replaces a file.
-
-    def _write(self, name: str, content: bytes, publish: Callable[[Path, Path], object]) -> None:
         path = self._root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{secrets.token_hex(8)}.partial")
         try:
             partial.write_bytes(content)
-            publish(partial, path)
+            partial.replace(path)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(path)) from None
         finally:
             partial.unlink(missing_ok=True)
+
+    def put_new(self, name: str, content: bytes) -> None:
+        """Rename a new folder into place. That never replaces a full one, and needs no links."""
+        folder, _, file = name.rpartition("/")
+        partial = f"{folder}.{secrets.token_hex(8)}.partial"
+        try:
+            self.put(f"{partial}/{file}", content)
+            (self._root / partial).rename(self._root / folder)
+        except OSError:
+            if self.get(name) is None:
+                raise
+        finally:
+            self.clear(partial)
 
     def children(self, name: str) -> list[str]:
         try:

@@ -1,20 +1,20 @@
 """Copying what one store holds into another, which may have sweeps of its own."""
 
 from narrows.errors import InputError
-from narrows.model.sweep import Sweep
 from narrows.store.artifacts import METADATA, Artifact
-from narrows.store.revisions import History
 from narrows.store.root import COLLECTIONS, Store
+from narrows.store.taxonomy.history import FORGOTTEN, History, Revision
+from narrows.store.taxonomy.mirrored import Mirror
 
 _TRANSIENT = "checkpoints", "failures"
 
 
-def copy_store(source: Store, target: Store) -> None:
+def _copy_artifacts(source: Store, target: Store) -> None:
     """Copy every intact artifact that the target lacks. Each keeps its name and its checksums."""
     target.create()
     for name in (name for name in COLLECTIONS if name not in _TRANSIENT):
         theirs, ours = target.collection(name), source.collection(name)
-        for key in ours.keys():  # noqa: SIM118  It is not a dict.
+        for key in ours:
             if not theirs.find(key) and (artifact := ours.find(key, verify=False)):
                 target.create_collection(name)
                 _copy(artifact, target)
@@ -27,13 +27,38 @@ def _copy(artifact: Artifact, target: Store) -> None:
     target.objects.put(record, artifact.objects.get(record) or b"")
 
 
-def copy_revisions(source: Store, target: Store, sweep: Sweep) -> None:
-    """Extend the target's chain of a sweep's revisions to that of the source."""
-    ours, theirs = History(source, sweep), History(target, sweep)
-    for number in range(1, max(ours.latest, theirs.latest) + 1):
-        if number <= ours.latest:
-            target.objects.put_new(ours.head(number), ours.key(number).encode())
-        if theirs.key(number) != ours.key(number):
-            raise InputError(
-                f"{target.url} has the same themes with other edits. Name a new folder."
-            )
+def _revisions_to_add(
+    line: list[Revision], target: History
+) -> tuple[list[Revision], list[Revision]]:
+    """Return the start of a line as the target has it, and the revisions that it lacks."""
+    head = target.head()
+    theirs = target.line(head) if head else []
+    if [(r.made, r.change) for r in theirs] == [(r.made, r.change) for r in line[: len(theirs)]]:
+        return theirs, line[len(theirs) :]
+    if len(theirs) > 1:
+        raise InputError(f"{target.store.url} has themes with other edits. Name a new folder.")
+    return [], line
+
+
+def copy_themes(source: History, head: Revision, target: Store) -> None:
+    """Copy a store, so that a head's line of revisions is the current one of the target."""
+    forgotten = Mirror(source.store.objects, FORGOTTEN).found
+    if target.exists and forgotten.keys() != Mirror(target.objects, FORGOTTEN).found.keys():
+        raise InputError(f"{target.url} has not forgotten the same rows. Name a new folder.")
+    line = source.line(head)
+    history = History(target)
+    known, missing = _revisions_to_add(line, history)
+    _copy_artifacts(source.store, target)
+    for name, (record, _) in forgotten.items():
+        Mirror(target.objects, FORGOTTEN).put(name, record or {})
+    entries = {ours.entry: theirs.entry for ours, theirs in zip(line, known, strict=False)}
+    for revision in missing:
+        entries[revision.entry] = max(history.entries, default=-1) + 1
+        moved = revision._replace(
+            entry=entries[revision.entry],
+            line=entries[revision.line],
+            parents=[entries[parent] for parent in revision.parents],
+            undoes=None if revision.undoes is None else entries[revision.undoes],
+        )
+        if not history.append(moved):
+            raise InputError(f"{target.url} was changed meanwhile. Name a new folder.")

@@ -1,49 +1,108 @@
-"""Finding the artifacts that can be removed: those of unwanted sweeps, and leftovers."""
+"""Finding what can be removed: the artifacts of unwanted sweeps and revisions, and leftovers."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 
-from narrows.errors import DamageError
+from narrows.errors import DamageError, InputError
 from narrows.matrix.kinds import MAIN
 from narrows.model.graph import graph_key, neighbours_key
 from narrows.model.sweep import Sweep
-from narrows.model.versions import RELEASED
+from narrows.model.taxonomy import State
 from narrows.store.artifacts import GRACE, Artifact, IncompleteError
 from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.ingest.staged import staged_paths
+from narrows.store.legacy import RETIRED
 from narrows.store.matrices import part_key
-from narrows.store.revisions import History
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.selections import find_selection
-from narrows.store.summaries import report_keys, summary_keys
+from narrows.store.summaries import summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps
-from narrows.store.themes import theme_keys
+from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.layers import DIGESTS, PLACEMENTS, SUMS, TAXONOMIES, Use, Uses
+from narrows.store.upkeep.soundness import Soundness
 
-Use = tuple[str, str]  # a collection and a key
-HEAD = "head"  # In place of a collection, this marks the path of the pointer to a revision.
+_WITH_RECORDS = (
+    "sources",
+    "neighbours",
+    "graphs",
+    "derived",
+    "sweeps",
+    "reports",
+    TAXONOMIES,
+    DIGESTS,
+)
+# What these hold belongs to a sweep or a revision, or else is a leftover. The data sets go last.
+_OWNED = *RETIRED, TAXONOMIES, PLACEMENTS, SUMS, DIGESTS, "embeddings", "sources", "datasets"
+
+
+def undone_revisions(history: History) -> list[Revision]:
+    """List the revisions that no head is built on, and that hold rows which no head's do."""
+
+    def layer_keys(revision: Revision) -> set[str]:
+        with suppress(DamageError):
+            return {layer.key for layer in history.state(revision).layers}
+        return {f"the lost layers of {revision.entry}"}
+
+    reached = history.ancestry(history.heads())
+    needed = set().union(*map(layer_keys, reached))
+    others = (r for r in history.entries.values() if (r.patch or r.damage) and r not in reached)
+    return [revision for revision in others if not layer_keys(revision) <= needed]
+
+
+def old_revisions(history: History, kept: int) -> list[Revision]:
+    """List the revisions of each line but its last few."""
+    older = (r for head in history.heads() for r in history.line(head)[:-kept])
+    return [revision for revision in older if revision.patch or revision.damage]
+
+
+def revisions_of(history: History, sweeps: Collection[str]) -> list[Revision]:
+    """List the lines of revisions that rest on some sweeps alone. Refuse to break any other."""
+    going = []
+    for head in history.heads():
+        line = history.line(head)
+        fitted = {revision.sweep for revision in line if revision.patch}
+        if fitted.issubset(sweeps):
+            going += line
+        elif needed := fitted.intersection(sweeps):
+            raise InputError(
+                f"Some revisions of the themes rest on sweep {min(needed)}, and others do not. "
+                "Nothing was removed. `narrows prune STORE --keep-revisions N` drops old ones, with "
+                "their sweeps."
+            )
+    return going
+
+
+def sweeps_only_of(history: History, dropped: Collection[Revision]) -> set[str]:
+    """Return the sweeps that no revision rests on but those dropped, now or before."""
+    kept = (r for r in history.entries.values() if (r.patch or r.damage) and r not in dropped)
+    return {r.sweep for r in history.entries.values()} - {revision.sweep for revision in kept}
 
 
 class Usage:
-    """Which artifacts each sweep of a store uses, judged by the stored records alone."""
+    """Which artifacts each sweep and revision of a store uses, judged by their records alone."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self.sweeps = store, list_sweeps(store)
-        self._collections = {name: store.collection(name) for name in COLLECTIONS}
-        with_records = "sources", "neighbours", "graphs", "derived", "sweeps", "revisions"
-        self._records = {name: self._collections[name].records() for name in with_records}
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._store = history.store
+        self.sweeps = list_sweeps(self._store)
+        self._collections = {
+            name: self._store.collection(name) for name in (*COLLECTIONS, *RETIRED)
+        }
+        self._records = {name: self._collections[name].records() for name in _WITH_RECORDS}
+        self._uses = Uses(self._store)
         if faults := self._collections["sweeps"].faults():
             raise DamageError(f"{faults[0]}, so what that sweep uses is unknown")
 
     def _graphs(self, stored: StoredSweep) -> Iterator[Use]:
         """Yield the graphs and the parts of neighbour searches that a sweep uses.
 
-        A sweep of release 1 did not record its graphs, so it is taken to use every graph of its
-        matrix.
+        A sweep that did not record its graphs is taken to use every graph of its matrix.
         """
         specs = stored.graphs
         for config in stored.sweep.configs:
             digests = config.inputs | {MAIN: stored.sweep.fingerprint}
-            version = config.stage_versions.get("graph", RELEASED)
+            version = config.stage_versions.get("graph", 1)
             for key, record in self._records["graphs"].items():
                 is_wanted = specs is None or record["spec"] in specs
                 if is_wanted and key == graph_key(digests, record["spec"], version):
@@ -69,77 +128,98 @@ class Usage:
             found += ready
         return found
 
-    def _sources(self, is_wanted: Callable[[str], bool]) -> list[Use]:
-        """List the sources whose data set key satisfies `is_wanted`, after their embeddings."""
-        wanted = {k: r for k, r in self._records["sources"].items() if is_wanted(r["dataset"])}
-        parts = [key for record in wanted.values() for key in record.get("embeddings", ())]
-        return [*(("embeddings", key) for key in parts), *(("sources", key) for key in wanted)]
+    def _where(self, collection: str, field: str, value: str) -> list[str]:
+        return [key for key, record in self._records[collection].items() if record[field] == value]
 
-    def _batches(self, sweep: Sweep) -> set[str]:
-        """Return the data sets that updates added to a sweep, even if those were undone."""
-        records = (r for r in self._records["revisions"].values() if r["sweep"] == sweep.id)
-        return {part["dataset"] for record in records for part in record["parts"][1:]}
-
-    def _revisions(self, sweep: Sweep) -> list[Use]:
-        history, batches = History(self._store, sweep), self._batches(sweep)
-        uses = [(HEAD, history.head(number)) for number in range(history.latest, 0, -1)]
-        uses += [
-            *self._sources(batches.__contains__),
-            *(("datasets", key) for key in sorted(batches)),
+    def _beside(self, dataset: str) -> list[Use]:
+        """List what is known of a data set's rows and input, but can be made again."""
+        sources = self._where("sources", "dataset", dataset)
+        records = self._records["sources"]
+        parts = [key for source in sources for key in records[source].get("embeddings", ())]
+        uses = [(DIGESTS, key) for key in self._where(DIGESTS, "dataset", dataset)]
+        return [
+            *uses,
+            *(("embeddings", key) for key in parts),
+            *(("sources", key) for key in sources),
         ]
-        records = self._records["revisions"]
-        return uses + [("revisions", key) for key in records if records[key]["sweep"] == sweep.id]
 
-    def _uses(self, stored: StoredSweep, stays: bool) -> list[Use]:
-        """List what a sweep uses. `stays` is true for a sweep that is being kept.
+    def _results(self, stored: StoredSweep, stays: bool) -> list[Use]:
+        """List what was computed for a sweep. `stays` is true for a sweep that is being kept.
 
         The list is in the order of removal: results first, and then the records that name them.
         So if a removal is interrupted, what is left can still be found and removed.
         """
         sweep = stored.sweep
         selection = find_selection(self._store, sweep) if stays else None
-        uses = [("reports", key) for key in report_keys(sweep)]
-        uses += self._revisions(sweep)
-        uses += [("themes", key) for key in theme_keys(sweep)]
+        uses = [("reports", key) for key in self._where("reports", "sweep", sweep.id)]
+        for key in self._where(TAXONOMIES, "sweep", sweep.id):
+            with suppress(DamageError):
+                uses += self._uses.of(State.parse(self._records[TAXONOMIES][key]["state"]))[:-1]
+            uses.append((TAXONOMIES, key))
         uses += [("summaries", key) for key in summary_keys(sweep)]
         uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
         for key in reversed(selection.steps if selection else self._descendants(sweep)):
             uses += [("checkpoints", key), ("derived", key)]
         uses += [("failures", run.key) for run in sweep.planned]
         uses += [("refits" if run.is_refit else "runs", run.key) for run in sweep.planned]
-        uses += [*self._graphs(stored), *self._sources(lambda dataset: dataset == sweep.dataset)]
-        return [*uses, ("datasets", sweep.dataset), ("sweeps", sweep.id)]
+        return [*uses, *self._graphs(stored)]
 
     def _paths(self, uses: Iterable[Use]) -> Iterator[str]:
         for name, key in uses:
-            if name == HEAD:
-                yield key
-            elif name == "checkpoints":
+            if name == "checkpoints":
                 yield from checkpoint_paths(self._collections[name], {key})
             else:
                 yield from self._collections[name].paths(key)
 
-    def only_of(self, ids: Collection[str]) -> list[str]:
-        """List the paths of the artifacts that these sweeps use and no other does."""
-        kept = {use for s in self.sweeps if s.sweep.id not in ids for use in self._uses(s, True)}
-        uses = [use for s in self.sweeps if s.sweep.id in ids for use in self._uses(s, False)]
-        at_last_use = reversed(dict.fromkeys(reversed(uses)))
-        return list(self._paths(use for use in at_last_use if use not in kept))
+    def removable(
+        self,
+        sweeps: Collection[str] = (),
+        revisions: Collection[Revision] = (),
+        leftovers: bool = False,
+        derived_from: Collection[str] = (),
+    ) -> list[str]:
+        """List the paths of the artifacts that only some sweeps and revisions use.
 
-    def unused_data(self) -> list[str]:
-        """List the paths of data sets that no sweep uses, their sources, and half-read inputs."""
-        used = {stored.sweep.dataset for stored in self.sweeps}
-        used.update(*(self._batches(stored.sweep) for stored in self.sweeps))
-        keys = sorted(set(self._collections["datasets"].keys()) - used)
-        unused = [("datasets", key) for key in keys]
-        unused[:0] = self._sources(lambda dataset: dataset not in used)
-        unused[:0] = [("embeddings", key) for key in self._collections["embeddings"].keys()]  # noqa: SIM118
-        needed = set(self._sources(used.__contains__))
-        paths = self._paths(use for use in dict.fromkeys(unused) if use not in needed)
-        return [*paths, *staged_paths(self._collections["checkpoints"])]
+        `leftovers` adds what nothing uses. `derived_from` names data sets, and adds all that was
+        computed from them but what revisions need. Damage to a revision that stays is an error.
+        """
+        soundness = Soundness(self._history, verify=False)
+        needed: set[Use] = set()
+        unwanted: list[Use] = []
+        for revision in self._history.entries.values():
+            if revision in revisions:
+                with suppress(DamageError, InputError):
+                    unwanted += self._uses.of(self._history.state(revision))
+            elif revision.patch or revision.damage:
+                needed.update(soundness.require(revision))
+        for stored in self.sweeps:
+            sweep = stored.sweep
+            stays = sweep.id not in sweeps
+            keeps_results = stays and sweep.dataset not in derived_from
+            results = self._results(stored, keeps_results)
+            records = [("datasets", sweep.dataset), ("sweeps", sweep.id)]
+            unwanted += [*results, *records]
+            needed.update(results if keeps_results else (), records if stays else ())
+        if leftovers:
+            unwanted[:0] = [(name, key) for name in _OWNED for key in self._collections[name]]
+        for name, key in list(needed):
+            needed.update(
+                self._beside(key) if name == "datasets" and key not in derived_from else ()
+            )
+        unwanted[:0] = [
+            use for name, key in unwanted if name == "datasets" for use in self._beside(key)
+        ]
+        at_last_use = reversed(dict.fromkeys(reversed(unwanted)))
+        paths = list(self._paths(use for use in at_last_use if use not in needed))
+        if leftovers:
+            paths[:0] = [
+                *spare_attempts(self._store),
+                *staged_paths(self._collections["checkpoints"]),
+            ]
+        return list(dict.fromkeys(paths))
 
 
-def leftovers(store: Store) -> list[str]:
+def spare_attempts(store: Store) -> list[str]:
     """List the spare attempts, and the incomplete ones that stay so for `GRACE` seconds."""
     first = set(_spare_attempts(store))
     if not first:
@@ -151,7 +231,7 @@ def leftovers(store: Store) -> list[str]:
 def _spare_attempts(store: Store) -> Iterator[str]:
     """Yield the paths of incomplete attempts, and of spare attempts at a key with an intact one."""
     for stored in map(store.collection, COLLECTIONS):
-        for key in stored.keys():  # noqa: SIM118  It is not a dict.
+        for key in stored:
             paths = stored.paths(key)
             attempts = dict(zip(paths, stored.attempts(key, len(paths) > 1), strict=True))
             intact = next((path for path in paths if isinstance(attempts[path], Artifact)), None)

@@ -1,18 +1,20 @@
 """Verification of a whole store: every checksum, and all that finished sweeps depend on."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from narrows.errors import DamageError
 from narrows.model.sweep import Sweep
 from narrows.store.artifacts import METADATA, IncompleteError
-from narrows.store.revisions import History
+from narrows.store.datasets import open_dataset
+from narrows.store.legacy import read_history
 from narrows.store.root import COLLECTIONS, Store
 from narrows.store.runs import scan_runs
 from narrows.store.selections import has_derived_runs
-from narrows.store.summaries import find_report, find_summaries
+from narrows.store.summaries import find_summaries
 from narrows.store.sweeps import list_sweeps
-from narrows.store.themes import find_themes
+from narrows.store.taxonomy.history import FORGOTTEN, HEADS, History
+from narrows.store.taxonomy.mirrored import COPY, MAIN, Mirror
+from narrows.store.upkeep.soundness import Soundness
 
 
 @dataclass
@@ -33,6 +35,7 @@ def verify_store(store: Store) -> Verification:
     sweeps = {stored.sweep.id: stored.sweep for stored in list_sweeps(store)}
     if (latest := store.attributes("sweeps").get("latest")) and latest not in {*sweeps, *damaged}:
         found.damage.append(f"{store.url} has lost the record of sweep {latest}")
+    _check_revisions(read_history(store), found)
     for sweep in sweeps.values():
         _check_sweep(store, sweep, damaged, found)
     return found
@@ -43,7 +46,7 @@ def _check_collection(store: Store, name: str, found: Verification) -> set[str]:
     collection, damaged, cut_short = store.collection(name), set(), 0
     if collection.keys() and not store.is_group(name):
         found.damage.append(f"{store.url}/{name}/{METADATA} is missing or damaged")
-    for key in collection.keys():  # noqa: SIM118  It is not a dict.
+    for key in collection:
         attempts = list(collection.attempts(key))
         intact = [artifact for artifact in attempts if not isinstance(artifact, DamageError)]
         found.entries += len(intact)
@@ -61,16 +64,18 @@ def _check_collection(store: Store, name: str, found: Verification) -> set[str]:
     return damaged
 
 
-def _lost_revisions(store: Store, sweep: Sweep, damaged: set[str]) -> Iterator[str]:
-    history, datasets = History(store, sweep), {*store.collection("datasets").keys()}
-    for number in (n for n in range(1, history.latest + 1) if history.key(n) not in damaged):
-        try:
-            parts = history.record(number)["parts"]
-        except DamageError as error:
-            yield f"Sweep {sweep.id} has lost revision {number} of its themes: {error}"
-        else:
-            if parts[-1]["dataset"] not in datasets:
-                yield f"Sweep {sweep.id} has lost the rows of {parts[-1]['name']}"
+def _check_revisions(history: History, found: Verification) -> None:
+    for folder in HEADS, FORGOTTEN:
+        for record, faults in Mirror(history.store.objects, folder).found.values():
+            if record is None or MAIN in faults:
+                found.damage.append(faults[MAIN] + (", but its copy is intact" if record else ""))
+            elif faults:
+                found.notes.append(f"{faults[COPY]}, but it is only a copy")
+    soundness = Soundness(history, verify=True)
+    for revision in history.entries.values():
+        if (revision.patch or revision.damage) and (fault := soundness.fault(revision)):
+            lost = f"Sweep {revision.sweep} has lost revision {revision.number} of its themes"
+            found.damage.append(f"{lost}: {fault}")
 
 
 def _check_sweep(store: Store, sweep: Sweep, damaged: set[str], found: Verification) -> None:
@@ -78,8 +83,12 @@ def _check_sweep(store: Store, sweep: Sweep, damaged: set[str], found: Verificat
     subject, datasets = f"Sweep {sweep.id}", store.collection("datasets")
     if sweep.dataset not in damaged and not datasets.find(sweep.dataset, verify=False):
         found.damage.append(f"{subject} has lost its data set {store.url}/datasets/{sweep.dataset}")
-    found.damage += _lost_revisions(store, sweep, damaged)
-    summary, report = find_summaries(store, sweep), find_report(store, sweep)
+    elif sweep.dataset not in damaged and open_dataset(store, sweep.dataset).forgotten:
+        return  # Its runs were fitted to rows that are forgotten, and went with them.
+    summary = find_summaries(store, sweep)
+    report = any(
+        record["sweep"] == sweep.id for record in store.collection("reports").records().values()
+    )
     missing = scan_runs(store, sweep.planned).missing
     if not (report or summary):
         found.notes.append(f"{subject} is unfinished, with {len(missing):,} runs and refits to do")
@@ -91,7 +100,5 @@ def _check_sweep(store: Store, sweep: Sweep, damaged: set[str], found: Verificat
         found.damage.append(f"{subject} has lost a run from {store.url}/derived")
     if not summary:
         found.damage.append(f"{subject} has lost its summary")
-    if report and sweep.themes and not find_themes(store, sweep):
-        found.damage.append(f"{subject} has lost its themes")
     if not report:
         found.notes.append(f"{subject} has no report yet")

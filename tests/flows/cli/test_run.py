@@ -202,7 +202,7 @@ def test_a_folder_that_holds_something_else_is_untouched(narrows_cli, corpus, ou
 def test_a_newer_format_is_refused_with_both_versions(narrows_cli, corpus, out):
     out.mkdir()
     (out / "zarr.json").write_text(json.dumps({"attributes": {"narrows_format": 99}}))
-    narrows_cli("status", out).refused("version 99", "up to version 2")
+    narrows_cli("status", out).refused("version 99", "up to version 3")
     narrows_cli("run", corpus, "-o", out).refused("version 99")
 
 

@@ -54,7 +54,7 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     narrows_cli("rerun", store, corpus, "-o", tmp_path / "again").ok()
     assert narrows.open_store(tmp_path / "again").sweep == narrows.open_store(store).sweep
 
-    next(store.glob("themes/*/themes/name/c/0")).write_bytes(b"torn")
+    next(store.glob("sums/*/columns/c/0")).write_bytes(b"torn")
     assert narrows_cli("verify", store).code == 1
     assert narrows_cli("themes", corpus, "-o", store, "-k", 4).ok().out == shown.out
     narrows_cli("prune", store, narrows.open_store(store).sweep, "--yes").ok()
@@ -88,8 +88,10 @@ def test_mistakes(narrows_cli, corpus, tmp_path, words, message):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_sweep_of_another_method_has_no_themes(narrows_cli, finished):
-    narrows_cli("export", finished.store, "--what", "themes").refused("`narrows themes` finds them")
+def test_the_parts_of_addresses_are_no_terms():
+    texts = [f"{record['text']} Write to help@{record['label'][0]}desk.com" for record in tickets()]
+    terms = " ".join(narrows.Themes(4, settings={"restarts": 2}).fit(texts).themes_["terms"])
+    assert ("exchange" in terms, "desk" in terms) == (True, False)
 
 
 @pytest.mark.parametrize(("k", "tree"), [(10, {}), (11, {"overcluster": 2})])

@@ -23,6 +23,6 @@ def test_each_stage_needs_only_the_config_and_keys_that_json_can_hold(finished, 
         return task
 
     run_sweep(Workspace(config), in_a_new_workspace)
-    assert ran == ["ingest", "plan", "fit", "recombine", "aggregate", "report"]
+    assert ran == ["ingest", "plan", "fit", "recombine", "aggregate", "describe", "report"]
     made, expected = narrows.open_store(tmp_path / "out"), narrows.open_store(finished.store)
     assert (made.sweep, made.labels().tolist()) == (expected.sweep, expected.labels().tolist())

@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from narrows.hierarchy.tree_nodes import best_matches, nodes_of
 from narrows.matrix import blocked, subset
 from narrows.matrix.blocked import in_memory, stored_order
 from narrows.methods.sequential.tree import growth
@@ -20,6 +19,7 @@ from narrows.methods.sequential.tree.method import METHOD
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.result import Partition, to_input_order
 from narrows.selection.consensus import consensus
+from narrows.taxonomy.sweep.tree_nodes import best_matches, nodes_of
 
 
 def grown(X, k, **params):

@@ -40,7 +40,7 @@ def test_compare_finds_what_is_kept_split_merged_new_and_gone(narrows_cli, tmp_p
         *map(json.loads, narrows_cli("compare", *stores, "--format", "jsonl").ok().out.splitlines())
     ]
     found = Counter((row["change"], (row["old_terms"] or row["new_terms"])[:2]) for row in rows)
-    expected = {("kept", "t0"): 1, ("split", "t1"): 2, ("merged", "t2"): 2}
+    expected = {("kept", "t0"): 1, ("split", "t1"): 2, ("merged", "s4"): 1, ("merged", "s5"): 1}
     assert found == expected | {("gone", "t3"): 1, ("new", "t4"): 1}
     headings = [line for line in narrows_cli("compare", *stores).out.splitlines() if line[0] != " "]
     assert headings == ["Kept: 1", "Split: 1", "Merged: 1", "New: 1", "Gone: 1"]

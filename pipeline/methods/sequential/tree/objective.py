@@ -1,7 +1,7 @@
 """What every step of a tree's fit shares: the parameters, the objective and the held-out rows."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from narrows.matrix.joint import Joint, joint_of
 from narrows.matrix.statistics import row_totals
 from narrows.model.keys import derive_seed
 from narrows.model.problem import MinSizeParams, RowWeightParams
-from narrows.model.settings import ADDED
 
 MAX_INV_BETA = 0.2  # With much more, clusters of short rows collapse into one.
 HELD_OUT_SHARE = 0.2
@@ -32,14 +31,14 @@ class Params(RowWeightParams, MinSizeParams):
         description="whether rows also move to improve the coarser cuts, which costs time and a "
         "little of the leaves' I(T;Y); by default, if the fit finds k",
     )
-    overcluster: Annotated[float, ADDED] = Field(
+    overcluster: float = Field(
         1,
         ge=1,
         le=10,
         description="how many times k leaves are grown and aligned, before the tree is cut at k; "
         "above 1, a theme need not be uniform to stay whole",
     )
-    scout: Annotated[bool, ADDED] = Field(
+    scout: bool = Field(
         False,
         description="whether, to find k, one fit counts the leaves that held-out rows support, and "
         "each restart then grows that many; it is about three times as quick",

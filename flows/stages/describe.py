@@ -1,0 +1,39 @@
+"""The stage that makes a taxonomy of each method's kept partition, by blocks of rows."""
+
+from narrows.flows.resources.memory import memory_for, summary_fits
+from narrows.flows.stages.workspace import Workspace
+from narrows.store.root import Store
+from narrows.store.summaries import taxonomy_key
+from narrows.store.taxonomy.layers import Uses, find_taxonomy, save_taxonomy
+from narrows.taxonomy import description
+from narrows.taxonomy.digests import store_digests
+from narrows.taxonomy.tasks import Tasks, in_this_thread
+
+
+def _is_stored(store: Store, key: str) -> bool:
+    state = find_taxonomy(store, key)
+    if state is None:
+        return False
+    layers = [(name, key) for name, key in Uses(store).of(state) if name != "datasets"]
+    listed = {name: store.collection(name) for name in dict(layers)}
+    return all(listed[name].find(key) for name, key in layers)
+
+
+def describe(workspace: Workspace, sweep: str) -> dict[str, str]:
+    """Store what is missing of a sweep's taxonomies, and return the key of each method's."""
+    store, executor = workspace.store, workspace.executor
+    reader = workspace.reader(sweep)
+    keys = {method: taxonomy_key(reader.sweep, method) for method in reader.sweep.methods}
+    for method, key in keys.items():
+        if _is_stored(store, key):
+            continue
+        memory = memory_for(workspace.config, reader.dataset, reader.sweep, executor)
+        has_room = summary_fits(reader.dataset.metadata, reader.sweep, memory, executor.capacity)
+        tasks: Tasks = executor.each if has_room else in_this_thread
+        fit = reader.fit(method, reader.summary(method).leaf_k)
+        taxonomy = description.describe(store, key, fit, tasks, places_rows=reader.sweep.themes)
+        if reader.sweep.themes:
+            store_digests(taxonomy, tasks)
+        if find_taxonomy(store, key) is None:
+            save_taxonomy(store, key, taxonomy.state)
+    return keys

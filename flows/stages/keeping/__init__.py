@@ -1,0 +1,1 @@
+"""The stages that change a store's current themes: a new fit, an edit and an update."""

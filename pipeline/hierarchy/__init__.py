@@ -1,1 +1,0 @@
-"""The hierarchy that the partitions at different k form together."""

@@ -1,0 +1,232 @@
+"""The records of a taxonomy: its small state, and the sums and placements that the state names."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from narrows.errors import InputError
+from narrows.kernels.arrays import Float32Array, Ints, Labels
+
+if TYPE_CHECKING:  # An export of labels must not wait for it.
+    from scipy.sparse import csr_array
+
+TOP = -1  # the parent of a theme that is in no group
+BY_TERMS, BY_PHRASE, BY_PERSON = "terms", "phrase", "person"  # where a name came from
+RANKS = 4  # A placement keeps so many themes for a row, so that one is left after a merge.
+
+
+class Theme(NamedTuple):
+    parent: int
+    name: str = ""  # It is empty until the theme is named.
+    named_by: str = BY_TERMS
+    support: float | None = None
+    examples: tuple[int, ...] = ()  # a leaf's typical rows, counted across the inputs
+
+
+class Part(NamedTuple):
+    """The rows of one input: that of the fit, or that of an update."""
+
+    dataset: str
+    name: str
+    rows: int
+    first_id: int = 0  # If its rows came with no ids, they are numbered from this.
+    inputs: tuple[str, ...] = ()  # keys by which the input is recognised without being read
+
+    def ids(self, stored: list[str]) -> list[str]:
+        """Return some rows' ids, given those that the data set has. A forgotten row's is ""."""
+        return [id and str(int(id) + self.first_id) for id in stored] if self.first_id else stored
+
+
+class Layer(NamedTuple):
+    """The sums and the placements that one fit, update or split has added."""
+
+    key: str
+    parts: tuple[int, ...]  # the parts in which it places rows
+    replaces: tuple[int, ...] = ()  # the themes whose sums in earlier layers no longer count
+    ids: tuple[int, ...] = ()  # the id for each number in its arrays, if a refit changed those
+
+
+@dataclass(frozen=True)
+class State:
+    """A taxonomy at one revision. It grows with the themes and the inputs, never with the rows."""
+
+    sweep: str  # the sweep that was last fitted
+    themes: Mapping[int, Theme]
+    parts: tuple[Part, ...]
+    layers: tuple[Layer, ...]
+    next_id: int  # No theme has ever had this id or a higher one.
+    reason: str  # why the fit found that many themes
+    threshold: float | None = None  # A row with a lower fit is an outlier. None until placed.
+    merged: Mapping[int, int] = field(default_factory=dict)  # what each merged theme is now
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        """The themes below each group and below `TOP`, in the order of their ids."""
+        below = defaultdict(list)
+        for theme in sorted(self.themes):
+            below[self.themes[theme].parent].append(theme)
+        return dict(below)
+
+    @cached_property
+    def leaves(self) -> list[int]:
+        return sorted(self.themes.keys() - self.children.keys())
+
+    @cached_property
+    def leaves_below(self) -> dict[int, list[int]]:
+        """The leaves below each theme. A leaf is below itself."""
+        below: dict[int, list[int]] = {theme: [] for theme in self.themes}
+        for leaf in self.leaves:
+            for theme in self.path(leaf):
+                below[theme].append(leaf)
+        return below
+
+    def path(self, theme: int) -> list[int]:
+        """Return a theme, followed by each group above it."""
+        path = []
+        while theme != TOP:
+            path.append(theme)
+            theme = self.themes[theme].parent
+        return path
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return {theme: self.themes[theme].name for theme in sorted(self.themes)}
+
+    def title(self, theme: int) -> str:
+        return f"{theme} ({self.names[theme]})"
+
+    def find(self, theme: int | str) -> int:
+        """Return the id of a theme that is given by its id or by its name."""
+        wanted = str(theme).strip().removeprefix("#").casefold()
+        by_name = {name.casefold(): number for number, name in self.names.items()}
+        known = by_name | {str(number): number for number in self.names}
+        if wanted not in known:
+            nearest = get_close_matches(wanted, by_name, n=1)
+            hint = f"Did you mean {nearest[0]!r}?" if nearest else "The table of themes lists them."
+            raise InputError(f"There is no theme {theme!r}. {hint}")
+        return known[wanted]
+
+    def current_ids(self, layer: Layer, stored: NDArray[Any]) -> Labels:
+        """Translate the numbers in a layer's arrays to the ids of today. -1 stays -1."""
+        now = np.append(np.arange(self.next_id), -1).astype(np.int32)
+        now[list(self.merged)] = list(self.merged.values())
+        return np.asarray(now[layer_ids(layer, stored)])
+
+    def live(self, themes: Labels) -> Labels:
+        """Return some rows' themes, with -1 for those that were dropped."""
+        return np.where(np.isin(themes, list(self.themes)), themes, np.int32(-1))
+
+    def document(self) -> dict[str, Any]:
+        """Return the state as nested JSON objects, so that a change to it is a short patch."""
+        return {
+            "sweep": self.sweep,
+            "themes": _objects(self.themes.items()),
+            "parts": _objects(enumerate(self.parts)),
+            "layers": _objects(enumerate(self.layers)),
+            "next_id": self.next_id,
+            "reason": self.reason,
+            "threshold": self.threshold,
+            "merged": {str(old): new for old, new in self.merged.items()},
+        }
+
+    @classmethod
+    def parse(cls, document: Mapping[str, Any]) -> "State":
+        return cls(
+            sweep=document["sweep"],
+            themes=_records(Theme, document["themes"]),
+            parts=tuple(_records(Part, document["parts"]).values()),
+            layers=tuple(_records(Layer, document["layers"]).values()),
+            next_id=document["next_id"],
+            reason=document["reason"],
+            threshold=document.get("threshold"),
+            merged={int(old): new for old, new in document["merged"].items()},
+        )
+
+
+def _objects(numbered: Iterable[tuple[int, Any]]) -> dict[str, dict[str, Any]]:
+    return {str(number): record._asdict() for number, record in numbered}
+
+
+def _records(kind: Callable[..., Any], objects: Mapping[str, dict[str, Any]]) -> dict[int, Any]:
+    records = {}
+    for number in sorted(objects, key=int):
+        fields = objects[number].items()
+        records[int(number)] = kind(
+            **{n: tuple(v) if isinstance(v, list) else v for n, v in fields}
+        )
+    return records
+
+
+def layer_ids(layer: Layer, stored: NDArray[Any]) -> NDArray[Any]:
+    """Translate the numbers in a layer's arrays to the ids that the themes had at its time."""
+    return np.array([*layer.ids, -1])[stored] if layer.ids else stored
+
+
+def without_themes(state: State, gone: Iterable[int]) -> dict[int, Theme]:
+    """Return the tree without some leaves, and without the groups that are then empty."""
+    leaves = set(state.leaves).difference(gone)
+    kept = {theme for leaf in leaves for theme in state.path(leaf)}
+    return {number: theme for number, theme in state.themes.items() if number in kept}
+
+
+class Sums(NamedTuple):
+    """Some sums over the rows of each theme, with shape (themes, columns).
+
+    Rows that are not counts are added as they are, and `present` then holds their squares.
+    """
+
+    sizes: Ints  # (themes,)
+    present: "csr_array"  # the rows that have a column
+    shares: "csr_array"  # a column's share of each row's words, without the landmarks
+    weights: "csr_array"  # its share of the whole row. Without landmarks this is `shares` itself.
+
+    def map(self, sizes: Ints, change: Callable[..., "csr_array"], *others: "Sums") -> "Sums":
+        """Return `change` of each table, which is also given the same table of the `others`."""
+        _, presents, shares, weights = zip(self, *others, strict=True)
+        tables = [change(*presents), change(*shares)]
+        are_same = all(share is weight for share, weight in zip(shares, weights, strict=True))
+        tables.append(tables[-1] if are_same else change(*weights))
+        for table in tables:
+            table.sort_indices()
+        return Sums(sizes, *tables)
+
+    def plus(self, other: "Sums") -> "Sums":
+        return self.map(self.sizes + other.sizes, lambda ours, theirs: ours + theirs, other)
+
+    def only(self, themes: Any) -> "Sums":
+        return self.map(self.sizes[themes], lambda table: table[themes])
+
+    def pooled(self, members: "csr_array") -> "Sums":
+        """Return the sums of groups of these themes, given a (groups, themes) matrix of ones."""
+        return self.map((members @ self.sizes).astype(int), lambda table: members @ table)
+
+
+class Placement(NamedTuple):
+    """Where some rows are. A theme here may be one that was dropped."""
+
+    themes: Labels  # (rows, RANKS): each row's theme and then its next best, filled up with -1
+    fit: Float32Array
+
+    @property
+    def theme(self) -> Labels:
+        return self.themes[:, 0]
+
+    def runner_up(self, state: State) -> Labels:
+        """Return each row's next best theme among those that the state has, or else -1."""
+        others = state.live(self.themes[:, 1:])
+        is_rival = (others >= 0) & (others != self.themes[:, :1])
+        first = others[np.arange(len(others)), is_rival.argmax(axis=1)]
+        return np.where(is_rival.any(axis=1), first, np.int32(-1))
+
+    def only(self, rows: Any) -> "Placement":
+        return Placement(self.themes[rows], self.fit[rows])
+
+    @classmethod
+    def joined(cls, placements: Iterable["Placement"]) -> "Placement":
+        return cls._make(map(np.concatenate, zip(*placements, strict=True)))

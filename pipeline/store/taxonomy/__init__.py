@@ -1,0 +1,1 @@
+"""Taxonomies in the store: the history of their states, and the layers that those name."""

@@ -1,0 +1,110 @@
+"""The artifacts of a taxonomy: each layer's sums, and its placement of each block of rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from narrows.kernels.arrays import Ints
+from narrows.model.keys import content_key
+from narrows.model.taxonomy import Placement, State, Sums
+from narrows.store.artifacts import Artifact
+from narrows.store.datasets import open_dataset
+from narrows.store.root import Store
+
+TAXONOMIES, SUMS, PLACEMENTS, DIGESTS = "taxonomies", "sums", "placements", "digests"
+_CSR = "data", "indices", "indptr"
+
+Use = tuple[str, str]  # a collection and a key
+
+
+class Vocabulary(NamedTuple):
+    """Some columns of a taxonomy: those of the fit, or the words that an update added."""
+
+    names: NDArray[Any]
+    is_shown: NDArray[np.bool_]  # whether each column may be a term
+
+
+def save_sums(
+    store: Store, key: str, leaves: Ints, sums: Sums, added: Vocabulary, length: float
+) -> Artifact:
+    """Store a layer's sums and the columns that it adds. `length` is the mean count of a row."""
+    draft = store.draft(SUMS, key)
+    tables = Sums._fields[1:-1] if sums.weights is sums.shares else Sums._fields[1:]
+    for table in tables:
+        for part in _CSR:
+            name = f"{table}_{part}"
+            draft.array(name, getattr(getattr(sums, table), part), [name])
+    if len(added.names):
+        draft.array("columns", added.names, ["column"])
+        draft.array("is_shown", added.is_shown, ["column"])
+    record = {"leaves": leaves.tolist(), "sizes": sums.sizes.tolist(), "length": length}
+    return draft.commit(record | {"columns": sums.present.shape[1]})
+
+
+def read_tables(artifact: Artifact, prefix: str, sizes: Ints, columns: int) -> Sums:
+    """Read the sums whose arrays' names start with a prefix, widened to so many columns."""
+    from scipy.sparse import csr_array
+
+    tables = {}
+    for table in Sums._fields[1:]:
+        if artifact.has(f"{prefix}{table}_data"):
+            arrays = tuple(artifact.read(f"{prefix}{table}_{part}") for part in _CSR)
+            tables[table] = csr_array(arrays, (len(sizes), columns))
+    tables.setdefault("weights", tables["shares"])
+    return Sums(sizes, **tables)
+
+
+def read_vocabulary(artifact: Artifact, prefix: str = "") -> Vocabulary:
+    if not artifact.has(f"{prefix}columns"):
+        return Vocabulary(np.empty(0, object), np.empty(0, bool))
+    return Vocabulary(artifact.read(f"{prefix}columns"), artifact.read(f"{prefix}is_shown"))
+
+
+def block_key(key: str, dataset: str, block: int) -> str:
+    return content_key(key, dataset, block)
+
+
+def save_placement(store: Store, key: str, rows: Ints, placement: Placement) -> Artifact:
+    """Store the placement of some rows of a block, which are given by their places in it."""
+    draft = store.draft(PLACEMENTS, key)
+    draft.array("rows", rows.astype(np.int32), ["row"])
+    draft.array("themes", placement.themes, ["row", "rank"])
+    draft.array("fit", placement.fit, ["row"])
+    return draft.commit({})
+
+
+def read_placement(artifact: Artifact) -> tuple[Ints, Placement]:
+    return artifact.read("rows"), Placement(artifact.read("themes"), artifact.read("fit"))
+
+
+def save_taxonomy(store: Store, key: str, state: State) -> None:
+    store.draft(TAXONOMIES, key).commit({"sweep": state.sweep, "state": state.document()})
+
+
+def find_taxonomy(store: Store, key: str) -> State | None:
+    artifact = store.collection(TAXONOMIES).find(key)
+    return State.parse(artifact.record["state"]) if artifact else None
+
+
+class Uses:
+    """Lists the artifacts that states need. Each data set is opened once, to count its blocks."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._blocks: dict[str, range] = {}
+
+    def blocks(self, dataset: str) -> range:
+        if dataset not in self._blocks:
+            self._blocks[dataset] = range(len(open_dataset(self._store, dataset).spans))
+        return self._blocks[dataset]
+
+    def of(self, state: State) -> list[Use]:
+        """List a state's placements, then its sums, and then its data sets."""
+        uses = []
+        for layer in state.layers if state.threshold is not None else ():
+            for dataset in (state.parts[part].dataset for part in layer.parts):
+                keys = (block_key(layer.key, dataset, block) for block in self.blocks(dataset))
+                uses += [(PLACEMENTS, key) for key in keys]
+        uses += [(SUMS, layer.key) for layer in state.layers]
+        return uses + [("datasets", part.dataset) for part in state.parts]

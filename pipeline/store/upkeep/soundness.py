@@ -1,0 +1,56 @@
+"""Whether all that a revision of the themes needs is intact, and what to do if it is not."""
+
+from narrows.errors import DamageError
+from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.layers import Use, Uses
+
+
+class Soundness:
+    """Checks revisions. Each artifact is checked once: by its record, or with `verify` in full."""
+
+    def __init__(self, history: History, verify: bool) -> None:
+        self._history = history
+        self._verify = verify
+        self._uses = Uses(history.store)
+        self._intact: set[Use] = set()
+
+    def require(self, revision: Revision) -> list[Use]:
+        """Return all that a revision needs, or raise `DamageError` if any of it is not intact."""
+        uses = [*self._uses.of(self._history.state(revision)), ("sweeps", revision.sweep)]
+        unchecked = [use for use in uses if use not in self._intact]
+        listed = {name: self._history.store.collection(name) for name in dict(unchecked)}
+        for name, key in unchecked:
+            listed[name].require(key, self._verify)
+            self._intact.add((name, key))
+        return uses
+
+    def fault(self, revision: Revision) -> str | None:
+        try:
+            self.require(revision)
+        except DamageError as error:
+            return str(error)
+        return None
+
+    def last_sound(self, head: Revision) -> Revision | None:
+        """Return the latest sound one among a head and the revisions that it is built on."""
+        ancestry = reversed(self._history.ancestry([head]))
+        return next((revision for revision in ancestry if not self.fault(revision)), None)
+
+
+def remedy(history: History) -> str:
+    """Say how to go on with a damaged store."""
+    head = history.head()
+    sound = head and Soundness(history, verify=True).last_sound(head)
+    if head and sound and sound != head:
+        return (
+            f"The last sound revision of the themes is {sound.number}. `revision={sound.number}` "
+            f"reads it, and `narrows edit STORE restore {sound.number}` makes it the current one. "
+            "Then repeat the later edits and updates."
+        )
+    if history.mirror.losses():
+        return "The next edit, update or `narrows prune` repairs the history."
+    command = "themes" if head else "run"
+    return (
+        f"Repeat the `narrows {command}` command to compute it again. If the data set is intact, "
+        "`narrows rerun STORE -o STORE` does that without the input."
+    )

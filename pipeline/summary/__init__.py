@@ -1,1 +1,0 @@
-"""Aggregation of a sweep's runs into statistics for each k, clusters and marker terms."""

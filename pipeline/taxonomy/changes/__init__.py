@@ -1,0 +1,1 @@
+"""What changes a stored taxonomy: edits, updates, refits and the forgetting of rows."""

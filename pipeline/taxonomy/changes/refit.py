@@ -1,0 +1,148 @@
+"""Carrying a team's work over to a new fit: the ids, the names that people gave, and the drops."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from narrows.kernels.arrays import Floats
+from narrows.model.taxonomy import BY_PERSON, TOP, State, Theme, without_themes
+from narrows.taxonomy.changes.edits import Change
+from narrows.taxonomy.matching import Matching, match
+from narrows.taxonomy.naming.names import Namer
+from narrows.taxonomy.taxonomy import Taxonomy
+from narrows.wording import SEPARATOR, counted
+
+LEAST_JACCARD = 0.3  # of a theme and the one whose id it takes
+PERSON_WEIGHT = 1.5  # Where two themes were merged, one that a person named counts for more.
+_TITLES = {"kept": "kept", "merged": "merged", "split": "split", "new": "added", "gone": "gone"}
+
+
+def _regrouped(new: State, old: State, matching: Matching) -> State:
+    """Put the parts of each leaf that a person had named into a group, which can take its name."""
+    for leaf, shares in zip(matching.old_leaves, matching.of_new, strict=True):
+        parts = [matching.new_leaves[b] for b in np.flatnonzero(shares > 0.5)]
+        is_named = leaf in old.themes and old.themes[leaf].named_by == BY_PERSON
+        if is_named and len(parts) > 1 and parts not in new.leaves_below.values():
+            group, parent = new.next_id, new.themes[parts[0]].parent
+            themes = without_themes(new, parts) | {t: new.themes[t] for t in new.path(parent)}
+            themes[group] = Theme(parent, new.themes[parts[0]].name)
+            themes |= {part: new.themes[part]._replace(parent=group) for part in parts}
+            new = replace(new, themes=themes, next_id=group + 1)
+    return new
+
+
+def _holds(state: State, leaves: list[int]) -> Floats:
+    """Return the (themes, leaves) table that has a 1 where a theme holds a leaf."""
+    return np.array([np.isin(leaves, state.leaves_below[theme]) for theme in state.names], float)
+
+
+def _heirs(
+    old: Taxonomy, new: State, new_sizes: dict[int, int], matching: Matching
+) -> dict[int, int]:
+    """Return the old theme, leaf or group, whose id each new theme takes, if it takes one.
+
+    The pairs are taken in the order of their Jaccard index.
+    """
+    old_shares = np.array([old.sizes[leaf] for leaf in matching.old_leaves], float)
+    new_shares = np.array([new_sizes[leaf] for leaf in matching.new_leaves], float)
+    old_holds = _holds(old.state, matching.old_leaves) * old_shares
+    new_holds = _holds(new, matching.new_leaves) * new_shares
+    of_old = old_holds @ (matching.of_old * matching.is_linked) @ (new_holds > 0).T
+    of_new = (old_holds > 0) @ (matching.of_new * matching.is_linked) @ new_holds.T
+    of_old /= old_holds.sum(axis=1, keepdims=True).clip(min=1)
+    of_new /= new_holds.sum(axis=1).clip(min=1)
+    jaccard = of_old * of_new / (of_old + of_new - of_old * of_new).clip(min=1e-12)
+    old_ids, new_ids = list(old.state.names), list(new.names)
+
+    def rank(pair: list[int]) -> tuple[float, bool]:
+        before, after = old_ids[pair[0]], new_ids[pair[1]]
+        weight = PERSON_WEIGHT if old.state.themes[before].named_by == BY_PERSON else 1
+        is_other_kind = (before in old.state.children) != (after in new.children)
+        return -round(weight * jaccard[pair[0], pair[1]], 9), is_other_kind
+
+    similar = sorted(np.argwhere(jaccard >= LEAST_JACCARD).tolist(), key=rank)
+    # A leaf that was simply kept has the first claim, even if its share has changed much.
+    pairs: list[Any] = [link[1:3] for link in matching.links() if link.change == "kept"]
+    pairs += [(old_ids[a], new_ids[b]) for a, b in similar]
+    heirs: dict[int, int] = {}
+    unclaimed = set(old_ids)
+    for before, after in pairs:
+        if before in unclaimed and after in new.themes and after not in heirs:
+            heirs[after] = before
+            unclaimed.remove(before)
+    return heirs
+
+
+def _renumbered(new: State, old: State, ids: dict[int, int]) -> dict[int, Theme]:
+    """Give the new themes their ids, and the names that people gave to those."""
+    given = {id: theme.name for id, theme in old.themes.items() if theme.named_by == BY_PERSON}
+    namer = Namer([given[ids[number]] for number in new.themes if ids[number] in given])
+    themes = {}
+    for number in new.names:
+        theme = new.themes[number]._replace(parent=ids.get(new.themes[number].parent, TOP))
+        if ids[number] in given:
+            theme = theme._replace(name=given[ids[number]], named_by=BY_PERSON)
+        else:
+            theme = theme._replace(name=namer.name(iter([theme.name.split(SEPARATOR)])))
+        themes[ids[number]] = theme
+    return themes
+
+
+def _changes(
+    old: State, new: State, ids: dict[int, int], matching: Matching
+) -> dict[str, list[str]]:
+    """Return a line for each theme that was kept, merged, split or added, or is gone."""
+    pairs: dict[tuple[str, str], list[str]] = {}
+    for change, before, after, _ in matching.links():
+        was = old.title(before) if before is not None and before in old.themes else ""
+        now = new.title(ids[after]) if after is not None and ids[after] in new.themes else ""
+        subject, other = (now, was) if change in ("merged", "new", "kept") else (was, now)
+        if subject:
+            pairs.setdefault((change, subject), []).append(other)
+    lines: dict[str, list[str]] = {change: [] for change in _TITLES}
+    for (change, subject), others in pairs.items():
+        joint = {"merged": " from ", "split": " into "}.get(change)
+        lines[change].append(
+            subject + joint + ", ".join(filter(None, others)) if joint else subject
+        )
+    return lines
+
+
+def _details(old: State, new: State, lines: dict[str, list[str]], left_out: int) -> Iterator[str]:
+    for change, title in _TITLES.items():
+        if change != "kept":
+            yield from (f"{title.capitalize()}: {line}" for line in lines[change])
+    for id, theme in old.themes.items():
+        if theme.named_by == BY_PERSON and id not in new.themes:
+            yield f"No theme matches {old.title(id)}, so none has that name now."
+    if left_out:
+        yield f"Left out {counted(left_out, 'earlier row')} that {new.parts[0].name} does not have."
+    yield "The edit `undo` takes all this back."
+
+
+def carried_over(old: Taxonomy, fitted: Taxonomy) -> Change:
+    """Return a new fit's state, in which each theme that matches an old one has that one's id."""
+    matching = match(old, fitted, with_dropped=True)
+    new = _regrouped(fitted.state, old.state, matching)
+    was_dropped = [leaf not in old.state.themes for leaf in matching.old_leaves]
+    dropped_share = matching.of_new[was_dropped].sum(axis=0)
+    dropped = [matching.new_leaves[b] for b in np.flatnonzero(dropped_share > 0.5)]
+    live = replace(new, themes=without_themes(new, dropped) or new.themes)
+    ids = _heirs(old, live, fitted.sizes, matching)
+    fresh = count(old.state.next_id)
+    ids |= {
+        number: next(fresh)
+        for number in sorted({*fitted.state.themes, *new.themes})
+        if number not in ids
+    }
+    layer = new.layers[0]._replace(ids=tuple(ids[leaf] for leaf in fitted.state.leaves))
+    state = replace(
+        live, themes=_renumbered(live, old.state, ids), layers=(layer,), next_id=next(fresh)
+    )
+    lines = _changes(old.state, state, ids, matching)
+    tally = ", ".join(f"{len(lines[change])} {title}" for change, title in _TITLES.items())
+    details = list(_details(old.state, state, lines, matching.left_out))
+    return Change(state, f"Fitted again on {state.parts[0].name}: {tally}.", details)

@@ -1,0 +1,124 @@
+"""Themes as a mixture of distributions over the columns, which places rows and scores their fit.
+
+    p(y | t) = (1 - s) x the theme's own share of y  +  s x p(y),   s = SMOOTHING, or more if small
+    a row's score in t = sum over y of count(y) x ln(p(y | t) / p(y))  +  ln p(t)
+
+A row that is one of a theme's own is first taken out of it (leave-one-out), so that old and new
+rows are scored alike.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from narrows.kernels.arrays import Floats, Labels
+
+SMOOTHING = 0.1
+PRIOR_ROWS = 2.0  # A theme is smoothed as if it had so many more rows, drawn from the whole corpus.
+CELLS = 2**22  # the most scores that are held together
+
+
+def distributions(rows: csr_array) -> csr_array:
+    """Return the rows scaled to add up to 1. Every row weighs the same in a theme."""
+    totals = np.repeat(rows.sum(axis=1), np.diff(rows.indptr))
+    return csr_array((rows.data / totals, rows.indices, rows.indptr), rows.shape)
+
+
+def summed(rows: csr_array, labels: Labels, k: int, scale: Floats | None = None) -> csr_array:
+    """Return the sum of each of k clusters' rows, each times its `scale`. Label -1 is left out."""
+    members = np.flatnonzero(labels >= 0)
+    factors = np.ones(len(members)) if scale is None else scale[members]
+    sums = csr_array((factors, (labels[members], members)), (k, len(labels))) @ rows
+    sums.sort_indices()
+    return sums
+
+
+def _smoothing(mass: Floats) -> Floats:
+    return np.maximum(SMOOTHING, PRIOR_ROWS / (np.maximum(mass, 0) + PRIOR_ROWS))
+
+
+class Choice(NamedTuple):
+    """The best few themes for each row, and the score of the best."""
+
+    ranked: Labels  # (rows, ranks), filled up with -1. A row with no known column has none.
+    score: Floats
+
+    @property
+    def best(self) -> Labels:
+        return self.ranked[:, 0]
+
+
+class Mixture:
+    """Some themes, from the sums of their rows' `distributions`, (themes, columns)."""
+
+    def __init__(self, sums: csr_array, overall: Floats | None = None) -> None:
+        """`overall` is p(y), if that is not to come from these themes alone."""
+        self._sums, self.mass = sums.sorted_indices(), sums.sum(axis=1)
+        self.overall = sums.sum(axis=0) / self.mass.sum() if overall is None else overall
+        themes = np.repeat(np.arange(len(self.mass)), np.diff(self._sums.indptr))
+        lifts = self._lift(self._sums.data, self.mass[themes], self._sums.indices)
+        self._lifts = csr_array(
+            (lifts, self._sums.indices, self._sums.indptr), sums.shape
+        ).T.tocsr()
+
+    def _lift(self, sums: Floats, mass: Floats, columns: Labels) -> Floats:
+        """Return ln p(y | t), less what that would be if the theme lacked the column."""
+        share, smoothing = np.maximum(sums, 0) / np.maximum(mass, 1e-9), _smoothing(mass)
+        return np.log1p((1 / smoothing - 1) * share / np.maximum(self.overall[columns], 1e-300))
+
+    def scores(self, rows: csr_array, own: Labels | None = None) -> Floats:
+        """Return the score of each row in each theme. `own` is the one that holds it, or -1."""
+        lengths = rows.sum(axis=1)
+        scores = (rows @ self._lifts).toarray() + lengths[:, None] * np.log(_smoothing(self.mass))
+        scores += np.log(np.maximum(self.mass, 1e-9))
+        if own is not None and len(members := np.flatnonzero((own >= 0) & (lengths > 0))):
+            cells, themes = rows[members].tocoo(), own[members]
+            sums = (
+                self._sums[themes[cells.row], cells.col] - cells.data / lengths[members][cells.row]
+            )
+            mass = self.mass[themes] - 1
+            lifts = np.bincount(
+                cells.row, cells.data * self._lift(sums, mass[cells.row], cells.col)
+            )
+            lifts += lengths[members] * np.log(_smoothing(mass))
+            scores[members, themes] = lifts + np.log(np.maximum(mass, 1e-9))
+        return np.asarray(scores)
+
+    def fit(
+        self, rows: csr_array, unknown: Floats, themes: Labels, own: Labels, length: float
+    ) -> Floats:
+        """Return the mean of log2 p(y | t) over each row's counts, in the given theme of each.
+
+        `unknown` are the rows' further counts, in no column. Every column is given one more count
+        in the corpus, whose rows have the mean `length`, so that those have a probability too.
+        `own` is the theme that holds each row, or -1.
+        """
+        cells, total = rows.tocoo(), self.mass.sum()
+        share, theme = distributions(rows).data, np.maximum(themes, 0)[cells.row]
+        is_held, is_inside = own[cells.row] >= 0, own[cells.row] == theme
+        inside = np.asarray(self._sums[theme, cells.col]) if cells.nnz else share
+        inside = (inside - share * is_inside).clip(min=0)
+        inside /= np.maximum(self.mass[theme] - is_inside, 1)
+        overall = (total * self.overall[cells.col] - share * is_held).clip(min=0)
+        bits = np.log2((1 - SMOOTHING) * inside + SMOOTHING * (overall + 1 / length) / total)
+        floor, counts = math.log2(SMOOTHING / length / total), rows.sum(axis=1) + unknown
+        gains = np.bincount(cells.row, cells.data * (bits - floor), len(counts))
+        return np.asarray(floor + gains / np.where(counts > 0, counts, 1))
+
+    def choose(self, rows: csr_array, own: Labels | None = None, ranks: int = 1) -> Choice:
+        """Return the best themes for each row, working on a few rows at a time."""
+        ranked = np.full((rows.shape[0], ranks), -1, np.int32)
+        top_score = np.zeros(rows.shape[0])
+        step = max(1, CELLS // len(self.mass))
+        for start in range(0, rows.shape[0], step):
+            some = slice(start, start + step)
+            scores = self.scores(rows[some], None if own is None else own[some])
+            top_score[some] = scores.max(axis=1)
+            for rank in range(min(ranks, len(self.mass))):
+                ranked[some, rank] = scores.argmax(axis=1)
+                scores[np.arange(len(scores)), ranked[some, rank]] = -np.inf
+        has_known_column = rows @ (self.overall > 0) > 0
+        ranked[~has_known_column] = -1
+        return Choice(ranked, top_score)

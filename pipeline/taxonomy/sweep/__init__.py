@@ -1,0 +1,1 @@
+"""What lies beside a taxonomy: the scores and clusters at each k, and how those nest."""

@@ -1,0 +1,61 @@
+"""A short tree over many leaves. The binary tree that a method builds is too deep to read."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from narrows.model.summary import Columns
+from narrows.taxonomy.sweep.lineage import children_of
+
+MOST_CHILDREN = 12
+
+
+class Grouping(NamedTuple):
+    """The themes by id. The leaves come first, and have the numbers of their clusters."""
+
+    parent: list[int]  # -1 at the top
+    node: list[int]  # the same rows' node in the binary tree
+
+
+def _parts(leaves: int) -> int:
+    """Return the number of children that reaches some leaves in the fewest, equally wide levels."""
+    levels = math.ceil(math.log(leaves, MOST_CHILDREN) - 1e-9)
+    return leaves if levels < 2 else math.ceil(leaves ** (1 / levels))
+
+
+def grouping(nodes: Columns) -> Grouping:
+    """Choose a few levels from a tree's table of nodes, by undoing the last merges in each node."""
+    below, width = children_of(nodes["parent"]), np.zeros(len(nodes["parent"]) + 1, int)
+    for node, parent in reversed([*enumerate(nodes["parent"].tolist())]):
+        width[node] = width[node] or 1
+        width[parent] += width[node]  # The last element stands for the root.
+    found = Grouping([-1] * width[-1], [0] * width[-1])
+    pending = [(-1, -1)]
+    for theme, top in pending:
+        parts = [*below[top]]
+        while len(parts) < _parts(width[top]):
+            parts.remove(first := min(parts, key=nodes["last_k"].__getitem__))
+            parts += below[first]
+        for part in sorted(parts, key=lambda node: (-nodes["size"][node], node)):
+            if width[part] == 1:
+                leaf = nodes["leaf"][part]
+                found.parent[leaf], found.node[leaf] = theme, part
+            else:
+                pending.append((len(found.parent), part))
+                found.parent.append(theme)
+                found.node.append(part)
+    return found
+
+
+def main_grouping(nodes: Columns, leaf_nodes: list[int]) -> Grouping:
+    """Return the main tree of a partial hierarchy, whose leaves are the given nodes."""
+    found = Grouping([-1] * len(leaf_nodes), list(leaf_nodes))
+    for theme, node in enumerate(found.node):  # The list grows as groups are met.
+        above = int(nodes["parent"][node])
+        if above >= 0 and nodes["main"][above] and above not in leaf_nodes:
+            if above not in found.node:
+                found.node.append(above)
+                found.parent.append(-1)
+            found.parent[theme] = found.node.index(above)
+    return found

@@ -1,0 +1,232 @@
+"""A taxonomy and the placement of its rows, as every reader sees them.
+
+Each piece is read on first use, so a rename reads no sums, and an export of the themes no rows. The
+code for sums is imported on first use too, since that takes longer than an export of labels.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+from itertools import accumulate, chain, zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from narrows.kernels.arrays import Ints, Labels
+from narrows.model.summary import Columns
+from narrows.model.taxonomy import RANKS, TOP, Layer, Placement, State, Sums, layer_ids
+from narrows.store.artifacts import Artifact
+from narrows.store.datasets import StoredDataset
+from narrows.store.root import Store
+from narrows.store.taxonomy import layers
+from narrows.store.taxonomy.layers import Vocabulary
+from narrows.wording import LISTED_TERMS
+
+if TYPE_CHECKING:
+    from narrows.taxonomy.placing import Alignment, Placer
+    from narrows.taxonomy.terms import Terms
+
+EXAMPLES = 3
+
+
+def _membership(group: Ints, member: Ints, shape: tuple[int, int]) -> Any:
+    """Return the (groups, members) matrix that has a 1 for each given pair."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(group)), (group, member)), shape)
+
+
+class Taxonomy:
+    """The themes of one state, with their sizes, sums and terms, and the places of their rows."""
+
+    def __init__(self, store: Store, state: State) -> None:
+        self.store = store
+        self.state = state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to a worker without what has been read."""
+        return Taxonomy, (self.store, self.state)
+
+    @cached_property
+    def datasets(self) -> list[StoredDataset]:
+        """The data set of each part. The first is the one that was fitted."""
+        stored = self.store.collection("datasets")
+        return [StoredDataset(stored.require(part.dataset)) for part in self.state.parts]
+
+    @property
+    def fitted(self) -> StoredDataset:
+        return self.datasets[0]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The number of each part's first row, followed by that of the next row to come."""
+        return [0, *accumulate(part.rows for part in self.state.parts)]
+
+    @property
+    def rows(self) -> int:
+        return self.starts[-1] - sum(len(dataset.forgotten) for dataset in self.datasets)
+
+    def blocks(self) -> list[tuple[int, int]]:
+        """List each block of rows, as the number of its part and its own number there."""
+        counts = enumerate(len(dataset.spans) for dataset in self.datasets)
+        return [(part, block) for part, count in counts for block in range(count)]
+
+    @cached_property
+    def _layers(self) -> list[tuple[Artifact, Labels]]:
+        """Each layer's sums, with today's theme for each of their rows, or -1 if it was split."""
+        stored = self.store.collection(layers.SUMS)
+        found: list[tuple[Artifact, Labels]] = []
+        replaced: list[int] = []
+        for layer in reversed(self.state.layers):
+            artifact = stored.require(layer.key)
+            numbers = np.array(artifact.record["leaves"], int)
+            is_replaced = np.isin(layer_ids(layer, numbers), replaced)
+            found.insert(
+                0, (artifact, np.where(is_replaced, -1, self.state.current_ids(layer, numbers)))
+            )
+            replaced += layer.replaces
+        return found
+
+    @cached_property
+    def leaf_ids(self) -> Labels:
+        """The theme of each row of `sums`. One that was dropped still draws its own rows."""
+        ids = np.union1d(np.concatenate([ids for _, ids in self._layers]), self.state.leaves)
+        return ids[ids >= 0].astype(np.int32)
+
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """The rows of every theme, and of every leaf that was dropped."""
+        sizes = dict.fromkeys(self.leaf_ids.tolist(), 0)
+        for artifact, ids in self._layers:
+            for leaf, size in zip(ids.tolist(), artifact.record["sizes"], strict=True):
+                if leaf >= 0:
+                    sizes[leaf] += size
+        below = self.state.leaves_below
+        return sizes | {theme: sum(sizes[leaf] for leaf in below[theme]) for theme in below}
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        added = (layers.read_vocabulary(artifact) for artifact, _ in self._layers)
+        return Vocabulary._make(map(np.concatenate, zip(*added, strict=True)))
+
+    @property
+    def length(self) -> float:
+        """The mean count of a row that was fitted."""
+        return float(self._layers[0][0].record["length"])
+
+    @cached_property
+    def sums(self) -> Sums:
+        """The sums of the `leaf_ids`, over all the layers."""
+        width = len(self.vocabulary.names)
+
+        def of_layer(artifact: Artifact, ids: Labels) -> Sums:
+            stored = layers.read_tables(artifact, "", np.array(artifact.record["sizes"]), width)
+            counting = np.flatnonzero(ids >= 0)
+            leaf = np.searchsorted(self.leaf_ids, ids[counting])
+            return stored.pooled(_membership(leaf, counting, (len(self.leaf_ids), len(ids))))
+
+        return reduce(Sums.plus, (of_layer(*layer) for layer in self._layers))
+
+    def sums_of(self, themes: list[int]) -> Sums:
+        below = [self.state.leaves_below[theme] for theme in themes]
+        theme_rows = np.repeat(np.arange(len(themes)), [len(leaves) for leaves in below])
+        leaf_rows = np.searchsorted(self.leaf_ids, list(chain(*below)))
+        shape = len(themes), len(self.leaf_ids)
+        return self.sums.pooled(_membership(theme_rows, leaf_rows, shape))
+
+    @cached_property
+    def term_finder(self) -> "Terms":
+        from narrows.taxonomy.terms import Terms
+
+        return Terms(self.sums, self.vocabulary, self.fitted.metadata["kind"])
+
+    def terms(self, themes: Iterable[int]) -> dict[int, Columns]:
+        """Return the table of terms of each of some themes."""
+        themes = list(themes)
+        sums = self.sums_of(themes)
+        return {theme: self.term_finder.table(sums, row) for row, theme in enumerate(themes)}
+
+    def listed_terms(self, themes: Iterable[int]) -> dict[int, list[str]]:
+        """Return what describes each theme in a line. A theme of words has its commonest ones."""
+        if self.fitted.rows_are_words:
+            return {
+                theme: self.ids_of(self._interleaved(theme)[: 2 * LISTED_TERMS]) for theme in themes
+            }
+        tables = self.terms(themes).items()
+        return {theme: table["term"][:LISTED_TERMS].tolist() for theme, table in tables}
+
+    def _interleaved(self, theme: int) -> list[int]:
+        """Return the first example of each leaf below a theme, then each second one, and so on."""
+        leaves = sorted(self.state.leaves_below[theme], key=lambda leaf: -self.sizes[leaf])
+        ranks = zip_longest(*(self.state.themes[leaf].examples for leaf in leaves))
+        return [row for rows in ranks for row in rows if row is not None]
+
+    def examples(self, theme: int) -> list[int]:
+        """Return a theme's most typical rows, counted across the inputs."""
+        return self._interleaved(theme)[:EXAMPLES]
+
+    @cached_property
+    def ids(self) -> NDArray[Any]:
+        parts = zip(self.state.parts, self.datasets, strict=True)
+        return np.array(
+            [id for part, dataset in parts for id in part.ids(dataset.ids.tolist())], object
+        )
+
+    def ids_of(self, rows: list[int]) -> list[str]:
+        return list(self.ids[rows].tolist())
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        """The themes below each group and below `TOP`, from the largest down."""
+        below = self.state.children.items()
+        return {group: sorted(themes, key=lambda t: -self.sizes[t]) for group, themes in below}
+
+    def in_tree_order(self) -> Iterator[int]:
+        """Yield every theme, each followed by those below it."""
+        pending = self.children[TOP][::-1]
+        while pending:
+            theme = pending.pop()
+            yield theme
+            pending += self.children.get(theme, [])[::-1]
+
+    @cached_property
+    def placer(self) -> "Placer":
+        from narrows.taxonomy.placing import Placer
+
+        return Placer(self.leaf_ids, self.sums.weights, self.length)
+
+    def alignment(self, part: int) -> "Alignment":
+        from narrows.taxonomy.placing import Alignment
+
+        return Alignment.of(self.datasets[part], self.fitted, self.vocabulary.names)
+
+    @cached_property
+    def _placements(self) -> Any:
+        return self.store.collection(layers.PLACEMENTS)
+
+    def placed_by(self, layer: Layer, part: int, block: int) -> tuple[Ints, Placement]:
+        """Return the rows of a block that one layer places, and their placement as it is stored."""
+        key = layers.block_key(layer.key, self.state.parts[part].dataset, block)
+        return layers.read_placement(self._placements.require(key))
+
+    def placement(self, part: int, block: int) -> Placement:
+        """Return where a block's rows are, in stored order. A later layer overrides an earlier."""
+        span = self.datasets[part].spans[block]
+        count = span.stop - span.start
+        whole = Placement(np.full((count, RANKS), -1, np.int32), np.zeros(count, np.float32))
+        for layer in self.state.layers:
+            if part in layer.parts:
+                rows, placed = self.placed_by(layer, part, block)
+                whole.themes[rows] = self.state.current_ids(layer, placed.themes)
+                whole.fit[rows] = placed.fit
+        return whole
+
+    def part_placement(self, part: int) -> Placement:
+        """Return where a part's rows are, in input order."""
+        dataset = self.datasets[part]
+        blocks = (self.placement(part, block) for block in range(len(dataset.spans)))
+        return Placement.joined(blocks).only(np.argsort(dataset.position))
+
+    def outliers(self, placement: Placement) -> NDArray[np.bool_]:
+        assert self.state.threshold is not None
+        return np.asarray((placement.fit < self.state.threshold) | (placement.theme < 0))

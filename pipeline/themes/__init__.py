@@ -1,1 +1,0 @@
-"""Named themes: a short tree over the clusters of a sweep, with terms and a name for each."""
