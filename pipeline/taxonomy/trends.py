@@ -24,18 +24,20 @@ def changes(own: Ints, other: Ints, tests: int) -> NDArray[np.int64]:
     """
     from scipy.stats import hypergeom  # This is slow to import.
 
-    signs, rest = np.zeros(len(own), np.int64), np.flatnonzero(own + other)
+    signs = np.zeros(len(own), np.int64)
+    rest = np.flatnonzero(own + other)
     while len(rest) > 1 and own[rest].any() and other[rest].any():
-        a, both = own[rest], (own + other)[rest]
-        share = a.sum() / both.sum()
-        scores = (a - share * both) / np.sqrt(both * (1 - both / both.sum()))
+        counts = own[rest]
+        both = counts + other[rest]
+        expected = both * counts.sum() / both.sum()
+        scores = (counts - expected) / np.sqrt(both * (1 - both / both.sum()))
         # With two themes left, one's rise is the other's fall, and the smaller one is marked.
         top = np.lexsort((both, -np.abs(scores).round(9)))[0]
-        null = hypergeom(both.sum(), both[top], a.sum())
-        if (
-            2 * (null.sf(a[top] - 1) if scores[top] > 0 else null.cdf(a[top]))
-            >= FALSE_ALARMS / tests
-        ):
+        null = hypergeom(both.sum(), both[top], counts.sum())
+        tail = null.sf(counts[top] - 1) if scores[top] > 0 else null.cdf(counts[top])
+        if 2 * tail >= FALSE_ALARMS / tests:
             break
-        signs[rest[top]], rest = np.sign(scores[top]), np.delete(rest, top)
-    return signs
+        signs[rest[top]] = np.sign(scores[top])
+        rest = np.delete(rest, top)
+    # A theme may gain on those that remain while its share of all the rows falls.
+    return np.where(signs == np.sign(own * other.sum() - other * own.sum()), signs, 0)

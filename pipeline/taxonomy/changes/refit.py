@@ -95,19 +95,26 @@ def _changes(
     old: State, new: State, ids: dict[int, int], matching: Matching
 ) -> dict[str, list[str]]:
     """Return a line for each theme that was kept, merged, split or added, or is gone."""
-    pairs: dict[tuple[str, str], list[str]] = {}
-    for change, before, after, _ in matching.links():
-        was = old.title(before) if before is not None and before in old.themes else ""
-        now = new.title(ids[after]) if after is not None and ids[after] in new.themes else ""
-        subject, other = (now, was) if change in ("merged", "new", "kept") else (was, now)
-        if subject:
-            pairs.setdefault((change, subject), []).append(other)
+    old_titles = {id: old.title(id) for id in old.themes}
+    new_titles = {number: new.title(id) for number, id in ids.items() if id in new.themes}
+    links = matching.links()
+
+    def sources(after: int | None) -> str:
+        return ", ".join(old_titles[a] for _, a, b, _ in links if b == after and a in old_titles)
+
+    def parts(before: int | None) -> str:
+        return ", ".join(new_titles[b] for _, a, b, _ in links if a == before and b in new_titles)
+
     lines: dict[str, list[str]] = {change: [] for change in _TITLES}
-    for (change, subject), others in pairs.items():
-        joint = {"merged": " from ", "split": " into "}.get(change)
-        lines[change].append(
-            subject + joint + ", ".join(filter(None, others)) if joint else subject
-        )
+    for change, before, after, _ in links:
+        if change in ("split", "gone") and before in old_titles:
+            line = old_titles[before] + (f" into {parts(before)}" if change == "split" else "")
+        elif change in ("kept", "merged", "new") and after in new_titles:
+            line = new_titles[after] + (f" from {sources(after)}" if change == "merged" else "")
+        else:
+            continue  # It was dropped.
+        if line not in lines[change]:
+            lines[change].append(line)
     return lines
 
 

@@ -73,3 +73,8 @@ def test_chance_is_seldom_marked_and_one_rise_is_not_the_others_fall():
     assert changes(
         np.array([9000, 1000, 1000, 500]), np.array([1000, 1000, 1000, 1000]), 4
     ).tolist() == [1, 0, 0, -1]
+
+
+def test_a_share_that_fell_is_never_marked_as_rising():
+    new, old = np.array([1000, 70, 30, 30, 30]), np.array([0, 500, 1500, 1500, 1500])
+    assert changes(new, old, tests=5).tolist() == [1, 0, 0, 0, 0]
