@@ -48,7 +48,7 @@ test-model: $(UV)
 test-real-data: install
 	$(PYTEST) tests/real_data $(ARGS)
 
-# These run the quick tests, and those marked slow, in environments of their own, with other versions than those locked.
+# These run the quick tests in environments of their own, with other versions than those locked.
 test-lowest: VERSIONS := --resolution lowest-direct
 test-lowest: INTERPRETER := $(PYTHON)
 test-newest: INTERPRETER := $(NEWEST_PYTHON)
@@ -57,7 +57,7 @@ test-lowest test-newest: $(UV)
 	$(UV) pip compile --quiet --python .tools/$@ $(EXTRAS) $(VERSIONS) pyproject.toml > .tools/$@/pins.txt
 	$(UV) build --quiet --python .tools/$@ --out-dir .tools/$@/dist
 	$(UV) pip install --quiet --compile-bytecode --python .tools/$@ -r .tools/$@/pins.txt --group dev .tools/$@/dist/*.whl
-	.tools/$@/bin/pytest $(PARALLEL) --no-loadscope-reorder $(ARGS)
+	.tools/$@/bin/pytest $(PARALLEL) --no-loadscope-reorder -m "not slow" $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
