@@ -5,7 +5,11 @@ from typing import Any
 
 from narrows.errors import InputError
 from narrows.flows.config.sweep import AUTO, Config
+from narrows.store.legacy import read_history
+from narrows.store.root import Store
+from narrows.store.sweeps import open_sweep
 
+KEEPING = "snippets", "keep_text", "keep_columns"  # what a store keeps of its input
 FINDING_K = {"k": AUTO, "select": "stable", "restarts": 5}, {"scout": True}
 GIVEN_K = {"select": "consensus", "restarts": 10}
 # A few broad themes are found best by one direct split, and more by cutting a finer tree.
@@ -16,9 +20,19 @@ def _given_k(k: int) -> tuple[dict[str, Any], dict[str, Any]]:
     return GIVEN_K, {"overcluster": 2} if k > MOST_DIRECT else {}
 
 
+def _kept_out(output: str) -> dict[str, bool]:
+    """Return the settings by which a store's themes keep parts of their input out of it."""
+    store = Store(output)
+    head = read_history(store).head()
+    recorded = open_sweep(store, head.sweep).provenance["config"] if head else {}
+    return {name: False for name in KEEPING if recorded.get(name) is False}
+
+
 def themes_config(given: Mapping[str, Any]) -> Config:
     """Return the config of the preset, in which any `given` setting takes precedence."""
     given = {name: value for name, value in given.items() if value is not None}
+    if (asked := Config.parse(given)).refit:
+        given = _kept_out(asked.output) | given
     plain = Config.parse(given)
     if len(plain.given_ks) > 1:
         raise InputError("Give one number for `k`. `narrows run` compares several.")

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from narrows.errors import InputError
 from narrows.flows.config.compute import ExecutorOptions
+from narrows.flows.config.sweep import PATHS, SweepOptions
 from narrows.flows.config.themes import themes_config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import SHOWS_BAR
@@ -29,7 +30,7 @@ from narrows.flows.stages.keeping.update import update_themes
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.in_memory import is_anndata
-from narrows.io.options import ReadOptions
+from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.tables.frames import is_table
 from narrows.io.usual_columns import is_id_name
 from narrows.kernels.arrays import Labels
@@ -78,14 +79,25 @@ def _rows(X: Any, embeddings: Any) -> tuple[Any, dict[str, Any]]:
 
 
 def _has_no_ids(X: Any) -> bool:
-    """Say whether texts in memory have only their positions for ids, which old rows have too."""
+    """Say whether rows in memory have only their positions for ids, which old rows have too."""
     if isinstance(X, pd.DataFrame):
         has_texts = any(kind.kind not in "biuf" for kind in X.dtypes)
         has_ids = any(is_id_name(str(name)) for name in X.columns)
         return has_texts and isinstance(X.index, pd.RangeIndex) and not has_ids
+    if is_anndata(X):
+        return [*X.obs_names] == [*map(str, range(X.n_obs))]
     if isinstance(X, pd.Series):
         return isinstance(X.index, pd.RangeIndex)
     return is_table(X, ReadOptions.parse({}))
+
+
+def _further_settings(recorded: Mapping[str, Any], k: int | None) -> dict[str, Any]:
+    """Return the settings of a fit that are not the preset's, and that suit any other input."""
+    preset = themes_config({"input": "any", "output": "any", "k": k}).recorded()
+    names = {*SweepOptions.model_fields, *TextOptions.model_fields, "layer"}
+    names -= {*_SETTINGS, *PATHS, "k", "seed"} - {"stop_words"}
+    shared = names & recorded.keys() & preset.keys()
+    return {name: recorded[name] for name in sorted(shared) if recorded[name] != preset[name]}
 
 
 @dataclass(eq=False, repr=False)
@@ -150,8 +162,13 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def refit(self, X: Any, embeddings: Any = None) -> Self:
         """Fit again on X. The themes that match keep their ids, and the names that people gave."""
-        check_is_fitted(self)
-        self._fit(X, embeddings, {"output": self._reader.store.url, "refit": True})
+        store, sweep = self._place
+        history = read_history(store)
+        if require_head(history, sweep) != history.head():
+            raise InputError(
+                f"{store.url} has newer themes than these. Save these elsewhere first."
+            )
+        self._fit(X, embeddings, {"output": store.url, "refit": True})
         if revision := self._reader.revision:
             log_notes(log, [revision.change, *revision.details])
         return self
@@ -318,6 +335,8 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         store, sweep = self._place
         source = History(upgraded(store, in_place=False))
         head = require_head(source, sweep)
+        if shown := self._reader.revision:
+            head = source.numbered(head, shown.number)
         target = Store(os.fspath(path))
         with target.writing():
             upgrade(target)
@@ -338,6 +357,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             name: config[name] for name in _SETTINGS if config.get(name) not in (None, [], "text")
         }
         model = cls(None if finds_k else reader.sweep.ks[-1], random_state=config["seed"], **known)
+        model.settings = _further_settings(config, model.n_themes) or None
         return model._take(reader)
 
     def __getstate__(self) -> dict[str, Any]:

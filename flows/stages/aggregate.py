@@ -18,8 +18,9 @@ def aggregate(workspace: Workspace, sweep: str, kept: dict[str, dict[int, str]])
     """Summarise the runs whose keys are `kept`, and return the summary's key."""
     store, reader, executor = workspace.store, workspace.reader(sweep), workspace.executor
     key = summary_keys(reader.sweep)[0]
-    if store.collection("summaries").find(key):
+    if reader.saved_summaries and reader.saved_summaries.key == key:
         return key
+    del reader.saved_summaries  # Later stages must find the one that is made here.
     found = subjects(reader.sweep, reader.run_status, kept_runs(store, kept))
     context = workspace.task_context(reader.dataset, reader.sweep, {})
     fits = summary_fits(reader.dataset.metadata, reader.sweep, context.memory, executor.capacity)

@@ -14,7 +14,7 @@ def _is_stored(store: Store, key: str) -> bool:
     state = find_taxonomy(store, key)
     if state is None:
         return False
-    layers = [(name, key) for name, key in Uses(store).of(state) if name != "datasets"]
+    layers = Uses(store).of_layers(state)
     listed = {name: store.collection(name) for name in dict(layers)}
     return all(listed[name].find(key) for name, key in layers)
 

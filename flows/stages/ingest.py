@@ -33,7 +33,7 @@ from narrows.store.ingest.dataset_writing import copy_dataset, save_dataset
 from narrows.store.ingest.staged import removals
 from narrows.store.legacy import read_history
 from narrows.store.root import Store
-from narrows.store.taxonomy.history import forgotten_digests
+from narrows.store.taxonomy.tombstones import read_tombstones
 from narrows.taxonomy.changes.overlap import without_forgotten
 from narrows.wording import log_notes, matrix_size
 
@@ -112,11 +112,12 @@ class InputLoader:
         reading = self._source.read(staging)
         if self._classes:
             reading = with_word_classes(reading, self._classes, self._source.name)
-        if forgotten := forgotten_digests(self._store):
+        tombstones = read_tombstones(self._store)
+        if tombstones.places:
             history = read_history(self._store)
             head = history.head()
             fitted = head and open_dataset(self._store, history.state(head).parts[0].dataset)
-            reading = without_forgotten(reading, forgotten, fitted)
+            reading = without_forgotten(reading, tombstones, fitted)
         return build_input(self._source, reading, self._landmarks, staging, embedder)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Ints
@@ -38,3 +39,8 @@ def aligned(rows: csr_array, places: Ints, width: int) -> csr_array:
     moved = csr_array(arrays, shape=(rows.shape[0], width))
     moved.sum_duplicates()
     return moved
+
+
+def number_those(is_chosen: NDArray[np.bool_]) -> Ints:
+    """Number the chosen items from 0, and give the others -1."""
+    return np.where(is_chosen, np.cumsum(is_chosen) - 1, -1)

@@ -58,6 +58,7 @@ class InputData:
     name: str = ""  # a second view's name in messages
     vectors: Vectors | None = None  # until they have become landmark columns
     landmarks: Landmarks | None = None
+    is_numbered: bool = False  # whether its ids are the numbers of rows that came with none
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
         """Return the validated matrix in memory. `source` names it in messages."""
@@ -129,6 +130,7 @@ class Dataset:
     landmarks: Landmarks | None
     staged: dict[str, StagedRows]  # the matrices that `staging` holds, by name
     staging: Staging
+    is_numbered: bool
 
     def on_column(self, name: str, function: Callable[[Iterable[Any]], T]) -> T:
         """Call a function on an annotation, in a job if that need not carry the values along."""
@@ -251,5 +253,6 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
             staged[kinds.SECOND] = second.staged[MAIN]
     if data.links is not None:
         matrices[kinds.LINKS] = in_memory(square.reordered(data.links, position), "similarities")
+    is_numbered = data.is_numbered or "id" not in data.rows
     names = columns, data.tokeniser, data.classes, second_names, data.landmarks
-    return Dataset(matrices, position, rows, *names, staged, staging)
+    return Dataset(matrices, position, rows, *names, staged, staging, is_numbered)

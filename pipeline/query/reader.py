@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from narrows.errors import InputError
+from narrows.errors import DamageError, InputError
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.methods.registry import find_method
 from narrows.model.keys import content_key
@@ -24,9 +24,10 @@ from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_runs, scan_runs
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_report, find_summaries, read_summary, taxonomy_key
-from narrows.store.sweeps import open_sweep
+from narrows.store.sweeps import StoredSweep, open_sweep
 from narrows.store.taxonomy.history import History, Revision
 from narrows.store.taxonomy.layers import find_taxonomy
+from narrows.store.upkeep.soundness import lost_log
 from narrows.taxonomy.tasks import in_this_thread
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import k_ranges
@@ -57,33 +58,35 @@ class SweepReader:
     ) -> None:
         """By default, open the sweep last asked for, or with `of_themes` any named themes."""
         self.store = store if isinstance(store, Store) else Store(store)
-        wanted = sweep or self.store.attributes("sweeps").get("latest")
-        if wanted is None and (head := self.history.head()):  # The default was lost.
-            stored = open_sweep(self.store, head.sweep)
-        else:
-            stored = open_sweep(self.store, sweep)
-        # The revision of the named themes that is read, and the last one of its line.
-        self.revision: Revision | None = None
+        stored = self._open(sweep)
+        # The last revision of the named themes, if those are read, and the one that is asked for.
         self.head: Revision | None = None
         if stored.sweep.themes or (of_themes and sweep is None):
             self.head = self.history.head(stored.sweep.id if sweep else None)
-        if self.head and revision is not None:
-            self.revision = self.history.numbered(self.head, revision)
-        elif self.head and sweep:
-            line = self.history.line(self.head)
-            self.revision = [own for own in line if own.sweep == stored.sweep.id][-1]
-        elif revision:
-            raise InputError(f"There is no revision {revision}, since nothing was edited.")
-        else:
-            self.revision = self.head
-        self._taxonomies: dict[tuple[str, int], Taxonomy] = {}
+        self.revision = self._revision(stored.sweep.id if sweep else None, revision)
         if self.revision:
             self._named = Taxonomy(self.history.store, self.history.state(self.revision))
             if self.revision.sweep != stored.sweep.id:
                 stored = open_sweep(self.store, self.revision.sweep)
         self.sweep, self.provenance, self._prefix = stored.sweep, stored.provenance, prefix
+        self._taxonomies: dict[tuple[str, int], Taxonomy] = {}
         self._read: dict[str, Summary] = {}
         self._cuts: dict[tuple[str, int], Summary] = {}
+
+    def _open(self, sweep: str | None) -> StoredSweep:
+        has_default = sweep or self.store.attributes("sweeps").get("latest")
+        head = None if has_default else self.history.head()
+        return open_sweep(self.store, head.sweep if head else sweep)
+
+    def _revision(self, sweep: str | None, number: int | None) -> Revision | None:
+        """Return the revision of a number, or else the last that rests on a sweep, or the head."""
+        if self.head is None:
+            if number:
+                raise InputError(f"There is no revision {number}, since nothing was edited.")
+            return None
+        if number is not None:
+            return self.history.numbered(self.head, number)
+        return [r for r in self.history.line(self.head) if sweep in (None, r.sweep)][-1]
 
     @cached_property
     def dataset(self) -> StoredDataset:
@@ -217,6 +220,8 @@ class SweepReader:
             )
             if self.head is None and (head := self.history.head()):
                 log.info("Its named themes are those of `sweep=%r`.", head.sweep)
+        if self.sweep.themes and (loss := lost_log(self.history)):
+            raise DamageError(loss)
         for fault in self.history.mirror.losses() if self.head else ():
             log.warning("Warning: %s. Its copy is read, and the next change repairs it.", fault)
 

@@ -94,7 +94,7 @@ def log_table(line: list[Revision], last: int) -> Columns:
     rows = []
     for revision in line:
         if revision.number <= last:
-            mark = "" if revision.patch or revision.damage else " (pruned)"
+            mark = " (pruned)" if revision.is_pruned else ""
             rows.append(
                 {
                     "revision": revision.number,

@@ -6,6 +6,7 @@ import numpy as np
 
 from narrows.model.summary import as_rows
 from narrows.query.reader import SweepReader
+from narrows.store.taxonomy.history import FIT, REFIT
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.trends import changes
 from narrows.wording import counted
@@ -43,7 +44,7 @@ def headline(reader: SweepReader) -> str:
     """Return a sentence that gives the number of themes, and why it is that many."""
     taxonomy = reader.taxonomy()
     found = f"{counted(len(taxonomy.state.leaves), 'theme')} in {counted(taxonomy.rows, 'row')}"
-    if reader.revision and reader.revision.number and not reader.revision.details:
+    if reader.revision and reader.revision.kind not in (FIT, REFIT):
         revisions = counted(reader.revision.number, "edit or update", "edits and updates")
         return f"{found}, after {revisions}."
     return f"{found}{taxonomy.state.reason}."

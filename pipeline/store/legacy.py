@@ -22,7 +22,7 @@ from narrows.store.runs import RunCollections
 from narrows.store.summaries import find_summaries, read_recommendations
 from narrows.store.sweeps import StoredSweep, list_sweeps
 from narrows.store.taxonomy import layers
-from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.history import CHANGE, FIT, History, Revision
 
 RETIRED = "themes", "revisions"  # After an upgrade, all that these hold is a leftover.
 EXAMPLE_RANKS = 0.02, 0.1, 0.25  # A theme's examples are at these places in the order of fit.
@@ -69,7 +69,7 @@ class OldHistory(History):
             return  # The sweep is unfinished, or its themes can be computed again.
         for number in range(last + 1):
             entry = line + number
-            revision = Revision(entry, line, number, sweep, "", "(damaged)", [], [], None, None)
+            revision = Revision(entry, line, number, sweep, kind=CHANGE if number else FIT)
             try:
                 if number:
                     key = self.store.objects.get(f"revisions/{prefix}{number}") or b"(lost)"
@@ -202,9 +202,8 @@ def upgrade(store: Store) -> None:
         except DamageError as error:
             new.overwrite(revision._replace(patch=None, damage=str(error)))
             continue
-        parents = [new.entries[entry] for entry in revision.parents if new.entries[entry].patch]
-        patched = new.following(parents[0] if parents else None, state, revision.change)
-        new.overwrite(revision._replace(parents=patched.parents, patch=patched.patch))
+        bases = (new.entries[entry] for entry in revision.parents if new.entries[entry].patch)
+        new.overwrite(new.based_on(next(bases, None), revision, state))
     store.write_format()
 
 

@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -21,7 +23,7 @@ _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?\d\d(?:\d\d)?(?!
 _EPOCH = re.compile(r"(\d{9,10})(?:\.\d+)?|(\d{10})\d{3}")  # Unix time, in seconds or milliseconds
 # A part of a date that is not written comes from one of these, so it shows as a difference.
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 12, 28)
-
+_TIME_OF_DAY = re.compile(r"[T ]\d\d?:\d\d.*")
 _USUAL_NAMES = "date", "datetime", "timestamp", "time", "created", "created_at", "published"
 
 
@@ -88,3 +90,16 @@ def periods_of(values: Iterable[str], column: str, every: str, order: str | None
             )
         periods[value] = period
     return periods
+
+
+def day_key(written: str) -> str:
+    """Return a key that is the same for the usual ways to write one day, and never fails."""
+    return _day_key(_TIME_OF_DAY.sub("", written).strip())
+
+
+@lru_cache(maxsize=4096)
+def _day_key(written: str) -> str:
+    with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
+        if not written.isdecimal():
+            return str(parser.parse(written, default=_DEFAULTS[0]).date())
+    return written

@@ -6,8 +6,8 @@ were fitted.
 
 import hashlib
 import json
-import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,12 +22,13 @@ from narrows.model.keys import content_key
 from narrows.model.taxonomy import Part
 from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy import layers
-from narrows.taxonomy.dates import date_column
+from narrows.taxonomy.dates import date_column, day_key
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 
 Hashes = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
 
 
 class Digests(NamedTuple):
@@ -54,12 +55,19 @@ def count_hashes(cells: Iterable[CooBatch], rows: int, column_hashes: Hashes) ->
     return totals
 
 
+def first_with(wanted: Iterable[int], digests: Hashes, is_free: Mask) -> Mask:
+    """Mark one free row for each time that its digest is wanted, as far as there are any."""
+    remaining = Counter(wanted)
+    is_taken = np.zeros(len(digests), bool)
+    for row in np.flatnonzero(is_free & np.isin(digests, np.array([*remaining], np.uint64))):
+        is_taken[row] = remaining[int(digests[row])] > 0
+        remaining[int(digests[row])] -= 1
+    return is_taken
+
+
 def _day(fields: str) -> str:
-    """Return a row's date, such that a spreadsheet's other way to write it gives the same."""
     values = json.loads(fields or "{}")
-    date = values.get(date_column(values), "").strip()
-    numbers = re.findall(r"\d+", date)[:3]
-    return str(sorted(number[-2:].zfill(2) for number in numbers)) if len(numbers) == 3 else date
+    return day_key(values.get(date_column(values), ""))
 
 
 def _digests(ids: Iterable[str], words: Hashes, fields: Iterable[str] | None) -> Digests:

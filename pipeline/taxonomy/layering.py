@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from functools import partial, reduce
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from narrows.kernels.arrays import Ints, Labels
+from narrows.matrix.blocked import in_memory
 from narrows.model.taxonomy import RANKS, Placement, Sums
 from narrows.store.root import Store
 from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Vocabulary
+from narrows.taxonomy.markers import typical_of
+from narrows.taxonomy.mixture import distributions, summed
 from narrows.taxonomy.placing import Alignment, Labelling
 from narrows.taxonomy.sums import sums_of
 from narrows.taxonomy.tasks import Tasks
@@ -64,3 +69,14 @@ def place_blocks(taxonomy: Taxonomy, labelling: Labelling, tasks: Tasks) -> None
                 yield partial(_place_block, taxonomy, source, block, labelling, key)
 
     list(tasks("Placing rows", list(missing())))
+
+
+def examples_among(
+    taxonomy: Taxonomy, rows: csr_array, labels: Labels, numbers: Ints
+) -> list[tuple[int, ...]]:
+    """Return the typical rows of each new cluster, given each row's number across the inputs."""
+    sums = summed(distributions(rows), labels, int(labels.max()) + 1)
+    overall = sums.sum(axis=0)
+    overall[: len(taxonomy.vocabulary.names)] += taxonomy.sums.weights.sum(axis=0)
+    typical = typical_of(in_memory(rows, "counts"), labels, sums, overall)
+    return [tuple(numbers[places[places >= 0]].tolist()) for places in typical]

@@ -135,7 +135,7 @@ def test_every_revision_of_format_2_is_the_same_before_and_after_an_upgrade(narr
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("writes", [3, 30, 56, 60])
+@pytest.mark.parametrize("writes", [3, 30, 49, 50])
 def test_an_upgrade_that_is_killed_loses_nothing(narrows_cli, revised, writes):
     assert killed_after(writes, "edit", revised, "rename", 5, "Late")
     check_revisions(narrows_cli, revised, [7])

@@ -19,6 +19,7 @@ import narrows
 from narrows.model.versions import VERSIONS
 from narrows.preprocess.landmarks import LENGTH
 from narrows.query.reader import SweepReader
+from narrows.taxonomy.changes import forget
 
 FLAGS = "-k", 6, "--restarts", 2
 FEW = {"restarts": 2}
@@ -368,3 +369,115 @@ def test_a_forgotten_row_s_vector_is_gone(narrows_cli, tmp_path, monkeypatch):
     third = write_corpus(tmp_path / "third.jsonl", month(3, each=5))
     narrows_cli("update", store, third, "--cluster", "none").ok()
     assert checked(store)[0].groupby("label")["theme"].nunique().max() == 1
+
+
+TEXTS = [record["text"] for record in FIRST]
+
+
+def test_a_number_that_is_forgotten_twice_takes_no_second_row():
+    model = narrows.Themes(6, settings=FEW).fit(TEXTS[:150]).refit(TEXTS[::-1])
+    assert len(model.forget(5).forget(5).rows()) == 179
+    before = model.rows()[["id", "text"]]
+    assert model.refit(TEXTS[::-1]).forget(5).rows()[["id", "text"]].equals(before)
+    with pytest.raises(narrows.InputError, match="no row at all"):
+        model.forget(before["id"])
+
+
+def test_only_the_forgotten_one_of_equal_answers_goes():
+    model = narrows.Themes(6, settings=FEW).fit(TEXTS[:150] + ["s0w1"] * 10)
+    model.refit(TEXTS + ["s0w1"] * 10).forget(180)
+    assert [len(model.rows()), len(model.undo().rows())] == [189, 159]
+    assert len(model.update(["s0w1", "s1w1 s1w2"]).rows()) == 161
+
+
+def test_a_row_that_was_forgotten_by_its_id_stays_out_of_an_export_without_ids():
+    model = narrows.Themes(6, settings=FEW).fit(pd.DataFrame(FIRST)).forget(FIRST[3]["id"])
+    assert len(model.update(pd.DataFrame(FIRST + SECOND).drop(columns="id")).rows()) == 239
+
+
+@pytest.mark.parametrize("survivor", [0, 1])
+def test_any_later_forget_finishes_one_that_was_interrupted(tmp_path, monkeypatch, survivor):
+    secret, scrub = "s0w1 s5w2 zebulon", forget.scrub_dataset
+    narrows.Themes(6, settings=FEW).fit([*TEXTS, secret]).refit([secret, *TEXTS]).save(tmp_path)
+    spared = SweepReader(tmp_path, revision=survivor).sweep.dataset
+    with monkeypatch.context() as cut_short:
+        cut_short.setattr(
+            forget, "scrub_dataset", lambda s, d, *a: d.key == spared or scrub(s, d, *a)
+        )
+        narrows.Themes.load(tmp_path).forget(0)
+    assert "zebulon" in all_text(tmp_path)
+    assert len(narrows.Themes.load(tmp_path).forget(0).rows()) == 180
+    assert "zebulon" not in all_text(tmp_path)
+
+
+def test_forgotten_words_leave_the_log_of_pruned_revisions(narrows_cli, store):
+    model = narrows.Themes.load(store).update(pd.DataFrame(secret_rows(30))).rename(6, "Debts")
+    assert "Zebulon" in model.rename(1, "Other").log()["change"][4]
+    narrows_cli("prune", store, "--keep-revisions", 1, "--yes").ok()
+    model.forget([record["id"] for record in secret_rows(30)])
+    assert "zebulon" not in all_text(store)
+
+
+def test_a_report_goes_with_its_revision_and_no_save_brings_that_back(narrows_cli, store):
+    model = narrows.Themes.load(store).update(pd.DataFrame(secret_rows(30)))
+    model.save(store)
+    model.undo().save(store.parent / "saved")
+    narrows_cli("prune", store.parent / "saved", "--leftovers", "--yes").ok()
+    with pytest.raises(narrows.InputError, match="other edits"):
+        model.save(store.parent / "saved")
+    narrows_cli("prune", store, "--leftovers", "--yes").ok()
+    assert "zebulon" not in all_text(store) + all_text(store.parent / "saved")
+
+
+def test_a_refit_keeps_out_what_the_first_fit_kept_out(narrows_cli, tmp_path):
+    store, settings = tmp_path / "out", FEW | {"snippets": False}
+    narrows.Themes(6, settings=settings).fit(pd.DataFrame(FIRST)).save(store)
+    assert narrows.Themes.load(store).refit(pd.DataFrame(SECOND)).settings["restarts"] == 2
+    narrows_cli(
+        "themes",
+        write_corpus(tmp_path / "all.jsonl", FIRST + SECOND),
+        "-o",
+        store,
+        *FLAGS,
+        "--refit",
+    ).ok()
+    assert [*store.glob("datasets/*/obs/text"), *store.glob("datasets/*/obs/snippet")] == []
+
+
+def test_edits_behind_a_newer_fit_come_back_with_their_own_command(narrows_cli, store):
+    plain, first = store.parent / "plain", store.parent / "first.jsonl"
+    narrows_cli("themes", first, "-o", plain, *FLAGS).ok()
+    model = narrows.Themes.load(plain)
+    narrows_cli("themes", store.parent / "second.jsonl", "-o", plain, *FLAGS).ok()
+    with pytest.raises(narrows.InputError, match="newer themes"):
+        model.rename(0, "Precious").refit(TEXTS)
+    assert "(themes at revision 1)" in narrows_cli("status", plain).ok().out
+    assert "Precious" in narrows_cli("themes", first, "-o", plain, *FLAGS).ok().out
+    assert "Undid revision 1" in narrows_cli("edit", plain, "undo").ok().out
+
+
+def test_the_loss_of_the_whole_log_is_named(narrows_cli, store):
+    shutil.rmtree(store / "heads")
+    before = snapshot(store)
+    for words in ["export"], ["verify"], ["prune", "--leftovers", "--yes"]:
+        outcome = narrows_cli(words[0], store, *words[1:])
+        assert (outcome.code, "heads is missing" in outcome.out + outcome.err) == (1, True)
+    assert snapshot(store) == before
+
+
+def test_a_restore_is_undone_after_what_it_restored_is_pruned(narrows_cli, store):
+    expected = checked(store)
+    narrows.Themes.load(store, revision=1).save(store.parent / "early")
+    assert len(checked(store.parent / "early")[0]) == 180
+    narrows_cli("edit", store, "restore", 0).ok()
+    narrows_cli("prune", store, "--keep-revisions", 2, "--yes").ok()
+    narrows_cli("edit", store, "undo").ok()
+    assert are_equal(checked(store), expected)
+
+
+def test_an_export_whose_new_rows_hold_no_word_changes_nothing(narrows_cli, store):
+    export = write_corpus(
+        store.parent / "all.jsonl",
+        [*FIRST, {"id": "x", "text": "no", "label": "", "date": "", "channel": ""}],
+    )
+    assert "Left out 1 row that had no word" in narrows_cli("update", store, export).ok().err

@@ -8,18 +8,14 @@ from collections.abc import Iterator
 from narrows.errors import InputError, TransientError
 from narrows.flows.cli.commands.status import sweep_line
 from narrows.flows.cli.terminal import show
-from narrows.store.artifacts import remove_artifact
 from narrows.store.leases import Holder
-from narrows.store.legacy import RETIRED, remove_old_heads, upgraded
-from narrows.store.root import BUNDLE, COLLECTIONS, Store
-from narrows.store.sweeps import open_sweep, repair_latest
+from narrows.store.legacy import RETIRED, upgraded
+from narrows.store.root import COLLECTIONS, Store
+from narrows.store.sweeps import open_sweep
 from narrows.store.taxonomy.history import History
 from narrows.store.upkeep.prune import (
     Usage,
-    old_revisions,
     revisions_of,
-    sweeps_only_of,
-    undone_revisions,
 )
 from narrows.wording import counted, size, text_table
 
@@ -67,33 +63,24 @@ def _prune(history: History, writers: list[Holder], arguments: Namespace) -> Non
     _check_writers(writers, sweeps, drops_revisions=bool(arguments.keep_revisions))
     if arguments.leftovers and writers:
         show([f"Leftovers are spared, since {writers[0]} is writing and they may be its work."])
-    whole_lines = revisions_of(history, sweeps)
     # What a damaged revision used is unknown, and can be found only among the leftovers.
-    is_damaged = any(revision.damage for revision in whole_lines)
+    is_damaged = any(revision.damage for revision in revisions_of(history, sweeps))
     leftovers = bool(arguments.leftovers or arguments.keep_revisions or is_damaged) and not writers
-    dropped = undone_revisions(history) if leftovers else []
-    dropped += old_revisions(history, arguments.keep_revisions) if arguments.keep_revisions else []
-    dropped = sorted({r.entry: r for r in dropped if r not in whole_lines}.values())
-    sweeps |= sweeps_only_of(history, dropped) if leftovers else set()
-    paths = usage.removable(sweeps, [*whole_lines, *dropped], leftovers)
+    removal = usage.removal(sweeps, leftovers, arguments.keep_revisions)
     if arguments.yes:
         history.repair()
-    if not (paths or dropped):
+    if not (removal.paths or removal.revisions):
         show(["There is nothing to remove."])
         return
-    show(f"{'Goes: ' if s.sweep.id in sweeps else 'Stays:'} {sweep_line(s)}" for s in usage.sweeps)
-    show(f"Goes:  revision {revision.number}. {revision.change}" for revision in dropped)
-    show(["", *_listing(store, paths), ""])
+    for stored in usage.sweeps:
+        show(
+            [f"{'Goes: ' if stored.sweep.id in removal.sweeps else 'Stays:'} {sweep_line(stored)}"]
+        )
+    show(f"Goes:  revision {revision.number}. {revision.change}" for revision in removal.revisions)
+    show(["", *_listing(store, removal.paths), ""])
     if not arguments.yes:
         show(["Nothing was removed. To remove these, add --yes."])
         return
     sys.stdout.flush()
-    store.objects.remove(BUNDLE)  # It may hold copies of what goes.
-    history.drop([revision.entry for revision in dropped])
-    for revision in reversed(whole_lines):
-        history.mirror.remove(str(revision.entry))
-    repair_latest(store, going=sweeps)
-    for path in paths:
-        remove_artifact(store.objects, path)
-    remove_old_heads(store)
-    show([f"Removed {counted(len(paths), 'artifact')}."])
+    removal.carry_out(history)
+    show([f"Removed {counted(len(removal.paths), 'artifact')}."])

@@ -160,7 +160,10 @@ def _lines(report: dict[str, Any], reader: SweepReader) -> Iterator[str]:
     yield ""
     yield "Sweeps in this store, for --sweep:"
     for stored in list_sweeps(reader.store):
-        yield f"{'*' if stored.sweep.id == report['sweep'] else ' '} {sweep_line(stored)}"
+        mark = "*" if stored.sweep.id == report["sweep"] else " "
+        head = reader.history.head(stored.sweep.id)
+        work = f"  (themes at revision {head.number})" if head and head.number else ""
+        yield f"{mark} {sweep_line(stored)}{work}"
 
 
 def execute(arguments: Namespace) -> int:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from narrows.errors import InputError
+from narrows.errors import InputError, TransientError
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.config.sweep import PATHS
 from narrows.flows.stages.ingest import InputLoader
 from narrows.flows.stages.workspace import Workspace
 from narrows.model.taxonomy import State
 from narrows.store.sweeps import StoredSweep, open_sweep, set_latest
-from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.history import FIT, REFIT, RETURN, History, Revision
 from narrows.store.taxonomy.layers import TAXONOMIES
 from narrows.store.upkeep.soundness import Soundness
 from narrows.store.upkeep.verify import verify_store
@@ -67,6 +67,18 @@ def _require_same_request(workspace: Workspace, head: Revision) -> None:
         )
 
 
+def _return_to_earlier_work(workspace: Workspace, history: History) -> None:
+    """If other themes of the store were fitted as asked and then edited, make them current."""
+    for head in reversed(history.heads()[:-1]):
+        if _holds_work(history, head) and not _difference(
+            workspace, open_sweep(history.store, head.sweep)
+        ):
+            revision = history.restoring(head, head, "Made these the store's current themes again.")
+            if not history.append(revision._replace(kind=RETURN, undoes=head.undoes)):
+                raise TransientError(f"{history.store.url} was changed meanwhile. Run again.")
+            return
+
+
 def standing_themes(workspace: Workspace) -> str | None:
     """Return the sweep of themes that hold a team's work, if the request would only repeat it.
 
@@ -75,7 +87,12 @@ def standing_themes(workspace: Workspace) -> str | None:
     store = workspace.store
     history = History(store)
     head = history.head()
-    if head is None or workspace.config.refit or not _holds_work(history, head):
+    if head is None or workspace.config.refit:
+        return None
+    if not _holds_work(history, head):
+        _return_to_earlier_work(workspace, history)
+        head = history.heads()[-1]
+    if not _holds_work(history, head):
         return None
     if not store.collection("sweeps").find(head.sweep):
         return None  # The same request records it again, and `adopt` refuses any other.
@@ -94,15 +111,13 @@ def _successor(workspace: Workspace, history: History, fitted: State) -> Revisio
     if head is None or (head.damage and not head.number):
         return first
     current = history.state(head)
-    is_a_fit = not head.number or bool(head.details)
-    if is_a_fit and current.layers[0].key == fitted.layers[0].key:
+    if head.kind in (FIT, REFIT) and current.layers[0].key == fitted.layers[0].key:
         return None
     if workspace.config.refit:
         taxonomies = Taxonomy(workspace.store, current), Taxonomy(workspace.store, fitted)
         [change] = workspace.executor.each("Matching themes", [partial(carried_over, *taxonomies)])
-        return history.following(head, change.state, change.sentence)._replace(
-            details=[*change.details]
-        )
+        revision = history.following(head, change.state, change.sentence)
+        return revision._replace(kind=REFIT, details=change.details)
     if _holds_work(history, head):
         _require_same_request(workspace, head)  # The work may have come during the fit.
         return None

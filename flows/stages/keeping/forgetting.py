@@ -6,7 +6,9 @@ from narrows.errors import TransientError
 from narrows.store.legacy import upgraded
 from narrows.store.root import Store
 from narrows.store.taxonomy.history import History
-from narrows.taxonomy.changes.forget import Forgetting
+from narrows.store.upkeep.soundness import Soundness
+from narrows.taxonomy.changes.erasure import plan_forgetting
+from narrows.taxonomy.changes.forget import forget, plan_lines, removal_for
 
 
 def forget_rows(store: Store, ids: Sequence[str], removes: bool) -> Iterator[str]:
@@ -18,7 +20,12 @@ def forget_rows(store: Store, ids: Sequence[str], removes: bool) -> Iterator[str
                 f"The store is in use by {writers[0]}, which may need those rows. Nothing was "
                 "removed. Forget them when that command has ended."
             )
-        plan = Forgetting(History(upgraded(store, in_place=removes)), ids)
-        yield from plan.lines()
+        history = History(upgraded(store, in_place=removes))
+        soundness = Soundness(history, verify=False)
+        for revision in history.unpruned():
+            soundness.require(revision)
+        plan = plan_forgetting(history, ids)
+        removal = removal_for(history, plan)
+        yield from plan_lines(plan, removal)
         if removes:
-            plan.carry_out()
+            forget(history, plan, removal)

@@ -9,7 +9,7 @@ from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep, set_latest
 from narrows.store.taxonomy.history import History, Revision
 from narrows.store.upkeep.soundness import Soundness
-from narrows.taxonomy.changes.edits import Change
+from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)
@@ -70,9 +70,9 @@ def _undoing(history: History, head: Revision) -> Revision:
     if head.undoes is None:
         raise InputError("The themes are as they were found, so there is nothing to undo.")
     undone = history.entries[head.undoes]
-    if not undone.parents:
-        raise InputError(f"What came before revision {undone.number} was pruned, so it stays.")
     earlier = history.entries[undone.parents[-1]]
+    if earlier.is_pruned:
+        raise InputError(f"What came before revision {undone.number} was pruned, so it stays.")
     sentence = f"Undid revision {undone.number}. {undone.change}"
     return history.restoring(head, earlier, sentence)._replace(undoes=earlier.undoes)
 

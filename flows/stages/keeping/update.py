@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from narrows.errors import InputError
+from narrows.flows.config.themes import KEEPING
 from narrows.flows.executors.executor import Executor
 from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.ingest import announce, build_input, staging_for
@@ -30,9 +31,10 @@ from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.ingest.dataset_writing import save_dataset
 from narrows.store.legacy import upgrade
 from narrows.store.root import Store
-from narrows.store.taxonomy.history import History, forgotten_digests
+from narrows.store.taxonomy.history import History
+from narrows.store.taxonomy.tombstones import read_tombstones
 from narrows.taxonomy.changes import update as updating
-from narrows.taxonomy.changes.edits import Change
+from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.changes.overlap import new_rows
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import log_notes
@@ -104,7 +106,7 @@ def ingest_new_rows(batch: Batch) -> Part | None:
         reading = source.read(staging)
         check_embeddings(taxonomy.fitted, bool(reading.vectors or reading.landmarks))
         _check_columns(taxonomy.fitted, reading, name)
-        new = new_rows(taxonomy, reading, name, forgotten_digests(store), executor.each)
+        new = new_rows(taxonomy, reading, name, read_tombstones(store), executor.each)
         log_notes(log, new.notes)
         if new.reading is None:
             return None
@@ -160,7 +162,7 @@ def update_themes(
             while lines is None:
                 reader = SweepReader(store, require_head(History(store), sweep).sweep)
                 config = reader.provenance["config"]
-                kept = {name: config[name] for name in ("snippets", "keep_text", "keep_columns")}
+                kept = {name: config[name] for name in KEEPING}
                 batch = Batch(
                     store, executor, reader, new_source(reader, one, given, kept), candidates
                 )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from narrows.matrix.kinds import SECOND
-from narrows.model.dataset import Dataset, RowNumbers, in_pieces
+from narrows.model.dataset import Dataset, in_pieces
 from narrows.store.artifacts import Draft
 from narrows.store.datasets import StoredDataset, matrix_path
 from narrows.store.matrices import write_matrix, write_staged
@@ -71,7 +71,7 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     _write_annotations(draft, dataset)
     identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
     record: dict[str, Any] = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
-    if isinstance(dataset.rows["id"], RowNumbers):
+    if dataset.is_numbered:
         record["is_numbered"] = True
     if landmarks := dataset.landmarks:
         record["landmarks"] = {"count": len(landmarks.points), "model": landmarks.model}

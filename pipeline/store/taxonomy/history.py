@@ -4,11 +4,12 @@ All revisions are numbered in one log. A writer adds the next entry only if that
 of two that start from the same state, one learns that it must start again from the other's.
 
 A fit that takes over from no earlier themes begins a *line* of revisions, as its revision 0. The
-last revision of a line is its head, and the head of the newest line is the store's current state.
+last revision of a line is its head. The store's current state is the head of the line that was last
+begun, or returned to.
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,10 +19,12 @@ from narrows.model.taxonomy import State
 from narrows.store.root import Store
 from narrows.store.runs import now
 from narrows.store.taxonomy.mirrored import MAIN, Mirror
+from narrows.store.taxonomy.tombstones import FORGOTTEN
 
 log = logging.getLogger(__name__)
 
-HEADS, FORGOTTEN = "heads", "forgotten"  # the folders of the log and of the forgotten rows' digests
+HEADS = "heads"
+FIT, REFIT, RETURN, CHANGE = "fit", "refit", "return", "change"  # the kinds of revision
 
 Document = dict[str, Any]
 
@@ -31,13 +34,19 @@ class Revision(NamedTuple):
     line: int  # the entry at which its line began
     number: int  # its place in that line, by which users know it
     sweep: str
-    made: str
-    change: str  # a sentence that says what it did
-    details: list[str]
-    parents: list[int]  # entries. `patch` applies to the first.
-    undoes: int | None  # the entry of the change that `undo` would take back
-    patch: Document | None  # None if it was pruned, or is damaged
+    made: str = ""
+    change: str = "(damaged)"  # a sentence that says what it did
+    details: Sequence[str] = ()
+    kind: str = CHANGE
+    parents: Sequence[int] = ()  # the entries that it is built on. `undo` returns to the last.
+    undoes: int | None = None  # the entry of the change that `undo` would take back
+    base: int | None = None  # the entry to whose state `patch` applies, if that is not whole
+    patch: Document | None = None  # None if it was pruned, or is damaged
     damage: str = ""
+
+    @property
+    def is_pruned(self) -> bool:
+        return self.patch is None and not self.damage
 
 
 def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> Document:
@@ -81,18 +90,24 @@ class History:
 
     def _unreadable(self, entry: int, damage: str) -> Revision:
         """Stand in for a lost record. It is taken to have followed the current state."""
-        blank = Revision(entry, entry, 0, "", "", "(damaged)", [], [], None, None, damage)
-        if (before := self.head()) is None:
-            return blank
-        following = blank._replace(line=before.line, number=before.number + 1, sweep=before.sweep)
+        before = self.head()
+        if before is None:
+            return Revision(entry, line=entry, number=0, sweep="", kind=FIT, damage=damage)
+        following = Revision(entry, before.line, before.number + 1, before.sweep, damage=damage)
         return following._replace(parents=[before.entry], undoes=entry)
+
+    def unpruned(self) -> list[Revision]:
+        return [revision for revision in self.entries.values() if not revision.is_pruned]
 
     def line(self, revision: Revision) -> list[Revision]:
         return [other for other in self.entries.values() if other.line == revision.line]
 
     def heads(self) -> list[Revision]:
         """Return the last revision of each line. The current one comes last."""
-        return sorted({r.line: r for r in self.entries.values()}.values(), key=lambda r: r.line)
+        revisions = self.entries.values()
+        last = {revision.line: revision for revision in revisions}
+        chosen_at = {r.line: r.entry for r in revisions if r.kind in (FIT, RETURN)}
+        return sorted(last.values(), key=lambda head: chosen_at.get(head.line, head.line))
 
     def head(self, sweep: str | None = None) -> Revision | None:
         """Return the current head, or that of the newest line in which a sweep was fitted."""
@@ -109,14 +124,13 @@ class History:
 
     def state(self, revision: Revision) -> State:
         """Apply the patches that lead to a revision."""
-        if revision.patch is None and not revision.damage:
+        if revision.is_pruned:
             raise InputError(f"Revision {revision.number} was pruned.")
         chain = [revision]
-        while chain[-1].patch is not None and chain[-1].parents:
-            parent = chain[-1].parents[0]
-            if parent not in self.entries:
-                raise DamageError(f"{self.store.url}/{HEADS} has lost its entry {parent}")
-            chain.append(self.entries[parent])
+        while (base := chain[-1].base) is not None:
+            if base not in self.entries:
+                raise DamageError(f"{self.store.url}/{HEADS} has lost its entry {base}")
+            chain.append(self.entries[base])
         document: Document = {}
         for step in reversed(chain):
             if step.patch is None:
@@ -128,9 +142,9 @@ class History:
         """Return some revisions and all that their parents lead to, but for those pruned."""
         reached = {revision.entry for revision in revisions}
         for entry in sorted(self.entries, reverse=True):
-            if entry in reached:
+            if entry in reached and not self.entries[entry].is_pruned:
                 reached.update(self.entries[entry].parents)
-        return [r for r in self.entries.values() if r.entry in reached and (r.patch or r.damage)]
+        return [revision for revision in self.unpruned() if revision.entry in reached]
 
     def next_id(self, head: Revision) -> int:
         """Return an id above all that a line has given out, in undone revisions too."""
@@ -139,21 +153,21 @@ class History:
     def following(self, head: Revision | None, state: State, change: str) -> Revision:
         """Return the revision that takes a head to a state. With no head, it begins a line."""
         entry = max(self.entries, default=-1) + 1
-        first = Revision(entry, entry, 0, state.sweep, now(), change, [], [], None, None)
+        first = Revision(entry, line=entry, number=0, sweep=state.sweep, made=now(), change=change)
         if head is None:
-            return self._based_on(None, first, state)
-        later = first._replace(line=head.line, number=head.number + 1, undoes=entry)
-        return self._based_on(head, later, state)
+            return self.based_on(None, first._replace(kind=FIT), state)
+        later = first._replace(line=head.line, number=head.number + 1)
+        return self.based_on(head, later._replace(parents=[head.entry], undoes=entry), state)
 
     def restoring(self, head: Revision, earlier: Revision, change: str) -> Revision:
         """Return the revision after a head that has an earlier state. It reads no later one."""
         state = replace(self.state(earlier), next_id=self.next_id(head))
         return self.following(earlier, state, change)._replace(number=head.number + 1)
 
-    def _based_on(self, parent: Revision | None, revision: Revision, state: State) -> Revision:
-        before = self.state(parent).document() if parent else {}
-        parents = [parent.entry] if parent else []
-        return revision._replace(parents=parents, patch=_patch(before, state))
+    def based_on(self, base: Revision | None, revision: Revision, state: State) -> Revision:
+        """Give a revision the patch that leads to its state from that of another, or from none."""
+        before = self.state(base).document() if base else {}
+        return revision._replace(base=base and base.entry, patch=_patch(before, state))
 
     def append(self, revision: Revision) -> bool:
         """Add a revision, and return whether no other writer had added one meanwhile."""
@@ -181,30 +195,16 @@ class History:
         for old in list(self.entries.values()):
             new = old._replace(change=new_text(old.change), details=[*map(new_text, old.details)])
             if old.patch:
-                before = states[old.parents[0]].document() if old.parents else {}
+                before = {} if old.base is None else states[old.base].document()
                 new = new._replace(patch=_patch(before, states[old.entry]))
             if content_key(new) != content_key(old):
                 self.overwrite(new)
 
     def drop(self, entries: Collection[int]) -> None:
         """Keep only the log's sentence of some revisions. Those built on them get a whole state."""
-        for revision in list(self.entries.values()):
-            if revision.patch and revision.entry not in entries:
-                parents = [parent for parent in revision.parents if parent not in entries]
-                if parents[:1] != revision.parents[:1]:
-                    self.overwrite(self._based_on(None, revision, self.state(revision)))
-                elif parents != revision.parents:
-                    self.overwrite(revision._replace(parents=parents))
+        for revision in self.unpruned():
+            if revision.base in entries and revision.entry not in entries:
+                self.overwrite(self.based_on(None, revision, self.state(revision)))
         for entry in sorted(entries, reverse=True):  # Children go first, in case of a kill.
-            pruned = self.entries[entry]._replace(details=[], parents=[], patch=None, damage="")
-            self.overwrite(pruned)
-
-
-def forgotten_digests(store: Store) -> list[int]:
-    """Return the digests by which forgotten rows are kept out of later inputs."""
-    digests = []
-    for record, faults in Mirror(store.objects, FORGOTTEN).found.values():
-        if record is None:
-            raise DamageError(faults[MAIN])
-        digests += record["digests"]
-    return digests
+            revision = self.entries[entry]
+            self.overwrite(revision._replace(details=(), base=None, patch=None, damage=""))

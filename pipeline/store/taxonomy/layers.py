@@ -100,11 +100,13 @@ class Uses:
         return self._blocks[dataset]
 
     def of(self, state: State) -> list[Use]:
-        """List a state's placements, then its sums, and then its data sets."""
+        return self.of_layers(state) + [("datasets", part.dataset) for part in state.parts]
+
+    def of_layers(self, state: State) -> list[Use]:
+        """List a state's placements, and then its sums."""
         uses = []
         for layer in state.layers if state.threshold is not None else ():
             for dataset in (state.parts[part].dataset for part in layer.parts):
                 keys = (block_key(layer.key, dataset, block) for block in self.blocks(dataset))
                 uses += [(PLACEMENTS, key) for key in keys]
-        uses += [(SUMS, layer.key) for layer in state.layers]
-        return uses + [("datasets", part.dataset) for part in state.parts]
+        return uses + [(SUMS, layer.key) for layer in state.layers]

@@ -3,8 +3,9 @@
 from narrows.errors import InputError
 from narrows.store.artifacts import METADATA, Artifact
 from narrows.store.root import COLLECTIONS, Store
-from narrows.store.taxonomy.history import FORGOTTEN, History, Revision
+from narrows.store.taxonomy.history import History, Revision
 from narrows.store.taxonomy.mirrored import Mirror
+from narrows.store.taxonomy.tombstones import FORGOTTEN
 
 _TRANSIENT = "checkpoints", "failures"
 
@@ -33,19 +34,21 @@ def _revisions_to_add(
     """Return the start of a line as the target has it, and the revisions that it lacks."""
     head = target.head()
     theirs = target.line(head) if head else []
-    if [(r.made, r.change) for r in theirs] == [(r.made, r.change) for r in line[: len(theirs)]]:
+    # One that the target has pruned must not get its rows back.
+    marks = [[(r.made, r.is_pruned) for r in some] for some in (theirs, line[: len(theirs)])]
+    if marks[0] == marks[1]:
         return theirs, line[len(theirs) :]
     if len(theirs) > 1:
         raise InputError(f"{target.store.url} has themes with other edits. Name a new folder.")
     return [], line
 
 
-def copy_themes(source: History, head: Revision, target: Store) -> None:
-    """Copy a store, so that a head's line of revisions is the current one of the target."""
+def copy_themes(source: History, last: Revision, target: Store) -> None:
+    """Copy a store, so that one of its revisions is the current state of the target."""
     forgotten = Mirror(source.store.objects, FORGOTTEN).found
     if target.exists and forgotten.keys() != Mirror(target.objects, FORGOTTEN).found.keys():
         raise InputError(f"{target.url} has not forgotten the same rows. Name a new folder.")
-    line = source.line(head)
+    line = source.line(last)[: last.number + 1]
     history = History(target)
     known, missing = _revisions_to_add(line, history)
     _copy_artifacts(source.store, target)
@@ -58,6 +61,7 @@ def copy_themes(source: History, head: Revision, target: Store) -> None:
             entry=entries[revision.entry],
             line=entries[revision.line],
             parents=[entries[parent] for parent in revision.parents],
+            base=None if revision.base is None else entries[revision.base],
             undoes=None if revision.undoes is None else entries[revision.undoes],
         )
         if not history.append(moved):

@@ -1,26 +1,27 @@
 """Finding what can be removed: the artifacts of unwanted sweeps and revisions, and leftovers."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from narrows.errors import DamageError, InputError
 from narrows.matrix.kinds import MAIN
 from narrows.model.graph import graph_key, neighbours_key
 from narrows.model.sweep import Sweep
 from narrows.model.taxonomy import State
-from narrows.store.artifacts import GRACE, Artifact, IncompleteError
+from narrows.store.artifacts import GRACE, Artifact, IncompleteError, remove_artifact
 from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.ingest.staged import staged_paths
-from narrows.store.legacy import RETIRED
+from narrows.store.legacy import RETIRED, remove_old_heads
 from narrows.store.matrices import part_key
-from narrows.store.root import COLLECTIONS, Store
+from narrows.store.root import BUNDLE, COLLECTIONS, Store
 from narrows.store.selections import find_selection
 from narrows.store.summaries import summary_keys
-from narrows.store.sweeps import StoredSweep, list_sweeps
+from narrows.store.sweeps import StoredSweep, list_sweeps, repair_latest
 from narrows.store.taxonomy.history import History, Revision
 from narrows.store.taxonomy.layers import DIGESTS, PLACEMENTS, SUMS, TAXONOMIES, Use, Uses
-from narrows.store.upkeep.soundness import Soundness
+from narrows.store.upkeep.soundness import Soundness, lost_log
 
 _WITH_RECORDS = (
     "sources",
@@ -46,14 +47,14 @@ def undone_revisions(history: History) -> list[Revision]:
 
     reached = history.ancestry(history.heads())
     needed = set().union(*map(layer_keys, reached))
-    others = (r for r in history.entries.values() if (r.patch or r.damage) and r not in reached)
+    others = (revision for revision in history.unpruned() if revision not in reached)
     return [revision for revision in others if not layer_keys(revision) <= needed]
 
 
 def old_revisions(history: History, kept: int) -> list[Revision]:
     """List the revisions of each line but its last few."""
     older = (r for head in history.heads() for r in history.line(head)[:-kept])
-    return [revision for revision in older if revision.patch or revision.damage]
+    return [revision for revision in older if not revision.is_pruned]
 
 
 def revisions_of(history: History, sweeps: Collection[str]) -> list[Revision]:
@@ -67,16 +68,37 @@ def revisions_of(history: History, sweeps: Collection[str]) -> list[Revision]:
         elif needed := fitted.intersection(sweeps):
             raise InputError(
                 f"Some revisions of the themes rest on sweep {min(needed)}, and others do not. "
-                "Nothing was removed. `narrows prune STORE --keep-revisions N` drops old ones, with "
-                "their sweeps."
+                "Nothing was removed. `narrows prune STORE --keep-revisions N` drops old ones, "
+                "with their sweeps."
             )
     return going
 
 
 def sweeps_only_of(history: History, dropped: Collection[Revision]) -> set[str]:
     """Return the sweeps that no revision rests on but those dropped, now or before."""
-    kept = (r for r in history.entries.values() if (r.patch or r.damage) and r not in dropped)
+    kept = (revision for revision in history.unpruned() if revision not in dropped)
     return {r.sweep for r in history.entries.values()} - {revision.sweep for revision in kept}
+
+
+class Removal(NamedTuple):
+    """What a command is about to remove."""
+
+    sweeps: Collection[str]
+    lines: Sequence[Revision]  # revisions that go with their whole line
+    revisions: Sequence[Revision]  # others, of which the log keeps a sentence
+    paths: list[str]
+
+    def carry_out(self, history: History) -> None:
+        """The log is changed first, so that an interruption leaves only leftovers."""
+        store = history.store
+        store.objects.remove(BUNDLE)  # It may hold copies of what goes.
+        history.drop([revision.entry for revision in self.revisions])
+        for revision in reversed(self.lines):
+            history.mirror.remove(str(revision.entry))
+        repair_latest(store, going=self.sweeps)
+        for path in self.paths:
+            remove_artifact(store.objects, path)
+        remove_old_heads(store)
 
 
 class Usage:
@@ -154,7 +176,7 @@ class Usage:
         uses = [("reports", key) for key in self._where("reports", "sweep", sweep.id)]
         for key in self._where(TAXONOMIES, "sweep", sweep.id):
             with suppress(DamageError):
-                uses += self._uses.of(State.parse(self._records[TAXONOMIES][key]["state"]))[:-1]
+                uses += self._uses.of_layers(State.parse(self._records[TAXONOMIES][key]["state"]))
             uses.append((TAXONOMIES, key))
         uses += [("summaries", key) for key in summary_keys(sweep)]
         uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
@@ -171,52 +193,75 @@ class Usage:
             else:
                 yield from self._collections[name].paths(key)
 
-    def removable(
-        self,
-        sweeps: Collection[str] = (),
-        revisions: Collection[Revision] = (),
-        leftovers: bool = False,
-        derived_from: Collection[str] = (),
-    ) -> list[str]:
-        """List the paths of the artifacts that only some sweeps and revisions use.
-
-        `leftovers` adds what nothing uses. `derived_from` names data sets, and adds all that was
-        computed from them but what revisions need. Damage to a revision that stays is an error.
-        """
+    def _needed(
+        self, sweeps: Collection[str], going: Collection[Revision], derived_from: Collection[str]
+    ) -> set[Use]:
+        """Return what all other sweeps and revisions use. Damage to such a revision is an error."""
         soundness = Soundness(self._history, verify=False)
-        needed: set[Use] = set()
-        unwanted: list[Use] = []
-        for revision in self._history.entries.values():
-            if revision in revisions:
-                with suppress(DamageError, InputError):
-                    unwanted += self._uses.of(self._history.state(revision))
-            elif revision.patch or revision.damage:
-                needed.update(soundness.require(revision))
+        kept = [revision for revision in self._history.unpruned() if revision not in going]
+        needed = {use for revision in kept for use in soundness.require(revision)}
         for stored in self.sweeps:
             sweep = stored.sweep
-            stays = sweep.id not in sweeps
-            keeps_results = stays and sweep.dataset not in derived_from
-            results = self._results(stored, keeps_results)
-            records = [("datasets", sweep.dataset), ("sweeps", sweep.id)]
-            unwanted += [*results, *records]
-            needed.update(results if keeps_results else (), records if stays else ())
+            if sweep.id not in sweeps:
+                needed |= {("datasets", sweep.dataset), ("sweeps", sweep.id)}
+                if sweep.dataset not in derived_from:
+                    needed.update(self._results(stored, stays=True))
+        for dataset in {key for name, key in needed if name == "datasets"}.difference(derived_from):
+            needed.update(self._beside(dataset))
+        shown = {None, *(revision.made for revision in kept)}
+        reports = self._records["reports"].items()
+        return needed - {("reports", key) for key, r in reports if r.get("made") not in shown}
+
+    def _candidates(
+        self, sweeps: Collection[str], going: Collection[Revision], leftovers: bool
+    ) -> list[Use]:
+        """List all that could go, each before the records that name it."""
+        uses: list[Use] = []
         if leftovers:
-            unwanted[:0] = [(name, key) for name in _OWNED for key in self._collections[name]]
-        for name, key in list(needed):
-            needed.update(
-                self._beside(key) if name == "datasets" and key not in derived_from else ()
-            )
-        unwanted[:0] = [
-            use for name, key in unwanted if name == "datasets" for use in self._beside(key)
-        ]
-        at_last_use = reversed(dict.fromkeys(reversed(unwanted)))
-        paths = list(self._paths(use for use in at_last_use if use not in needed))
+            uses += [(name, key) for name in _OWNED for key in self._collections[name]]
+        for revision in going:
+            with suppress(DamageError, InputError):
+                uses += self._uses.of(self._history.state(revision))
+        for stored in self.sweeps:
+            uses += self._results(stored, stays=stored.sweep.id not in sweeps)
+            uses += [("datasets", stored.sweep.dataset), ("sweeps", stored.sweep.id)]
+        datasets = dict.fromkeys(key for name, key in uses if name == "datasets")
+        beside = [use for dataset in datasets for use in self._beside(dataset)]
+        last_place = {use: place for place, use in enumerate([*beside, *uses])}
+        return sorted(last_place, key=last_place.__getitem__)
+
+    def removal(
+        self,
+        sweeps: Collection[str] = (),
+        leftovers: bool = False,
+        kept_revisions: int | None = None,
+        derived_from: Collection[str] | None = None,
+    ) -> Removal:
+        """Return the removal of some sweeps, with all that only they use.
+
+        `leftovers` adds what nothing uses. `derived_from` names data sets, and adds all that was
+        computed from them but what revisions need. Otherwise the undone revisions are leftovers
+        too, and so are all but the last `kept_revisions` of each line.
+        """
+        history = self._history
+        if not sweeps and (loss := lost_log(history)):
+            raise DamageError(loss)
+        lines = revisions_of(history, sweeps)
+        dropped = []
+        if leftovers and derived_from is None:
+            old = old_revisions(history, kept_revisions) if kept_revisions else []
+            unwanted = [*undone_revisions(history), *old]
+            dropped = [r for r in history.unpruned() if r in unwanted and r not in lines]
+            sweeps = {*sweeps, *sweeps_only_of(history, dropped)}
+        going = [*lines, *dropped]
+        needed = self._needed(sweeps, going, derived_from or ())
+        paths = []
         if leftovers:
-            paths[:0] = [
-                *spare_attempts(self._store),
-                *staged_paths(self._collections["checkpoints"]),
-            ]
-        return list(dict.fromkeys(paths))
+            paths += [*spare_attempts(self._store), *staged_paths(self._collections["checkpoints"])]
+        paths += self._paths(
+            use for use in self._candidates(sweeps, going, leftovers) if use not in needed
+        )
+        return Removal(sweeps, lines, dropped, list(dict.fromkeys(paths)))
 
 
 def spare_attempts(store: Store) -> list[str]:

@@ -1,7 +1,7 @@
 """Whether all that a revision of the themes needs is intact, and what to do if it is not."""
 
 from narrows.errors import DamageError
-from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.history import HEADS, History, Revision
 from narrows.store.taxonomy.layers import Use, Uses
 
 
@@ -37,10 +37,21 @@ class Soundness:
         return next((revision for revision in ancestry if not self.fault(revision)), None)
 
 
+def lost_log(history: History) -> str | None:
+    """Say so if the whole log is gone. A report of a revision shows that there was one."""
+    if history.entries:
+        return None
+    reports = history.store.collection("reports").records().values()
+    if any(record.get("made") for record in reports):
+        return f"{history.store.url}/{HEADS} is missing, and with it any edits and updates"
+    return None
+
+
 def remedy(history: History) -> str:
     """Say how to go on with a damaged store."""
     head = history.head()
-    sound = head and Soundness(history, verify=True).last_sound(head)
+    soundness = Soundness(history, verify=True)
+    sound = head and soundness.last_sound(head)
     if head and sound and sound != head:
         return (
             f"The last sound revision of the themes is {sound.number}. `revision={sound.number}` "
@@ -49,6 +60,12 @@ def remedy(history: History) -> str:
         )
     if history.mirror.losses():
         return "The next edit, update or `narrows prune` repairs the history."
+    if sound and any(map(soundness.fault, history.unpruned())):
+        return (
+            "The current themes are sound. `narrows prune STORE --keep-revisions 1` drops the rest."
+        )
+    if lost_log(history):
+        return "Put it back from a backup, or repeat `narrows themes` to begin again from the fit."
     command = "themes" if head else "run"
     return (
         f"Repeat the `narrows {command}` command to compute it again. If the data set is intact, "

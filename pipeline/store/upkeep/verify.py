@@ -12,9 +12,10 @@ from narrows.store.runs import scan_runs
 from narrows.store.selections import has_derived_runs
 from narrows.store.summaries import find_summaries
 from narrows.store.sweeps import list_sweeps
-from narrows.store.taxonomy.history import FORGOTTEN, HEADS, History
+from narrows.store.taxonomy.history import HEADS, History
 from narrows.store.taxonomy.mirrored import COPY, MAIN, Mirror
-from narrows.store.upkeep.soundness import Soundness
+from narrows.store.taxonomy.tombstones import FORGOTTEN
+from narrows.store.upkeep.soundness import Soundness, lost_log
 
 
 @dataclass
@@ -72,8 +73,10 @@ def _check_revisions(history: History, found: Verification) -> None:
             elif faults:
                 found.notes.append(f"{faults[COPY]}, but it is only a copy")
     soundness = Soundness(history, verify=True)
-    for revision in history.entries.values():
-        if (revision.patch or revision.damage) and (fault := soundness.fault(revision)):
+    if loss := lost_log(history):
+        found.damage.append(loss)
+    for revision in history.unpruned():
+        if fault := soundness.fault(revision):
             lost = f"Sweep {revision.sweep} has lost revision {revision.number} of its themes"
             found.damage.append(f"{lost}: {fault}")
 

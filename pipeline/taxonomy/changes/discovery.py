@@ -16,6 +16,7 @@ from scipy.special import bdtrc
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.criterion import INFORMATION
+from narrows.matrix.alignment import number_those
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import contingency
 from narrows.matrix.joint import joint_of
@@ -86,7 +87,7 @@ def _surplus_clusters(clusters: Labels, old_themes: Labels) -> Labels:
     table[: known.shape[0], : known.shape[1]] = known
     is_growing = table[is_candidate].sum(axis=0) > MOST_OF_A_THEME * table.sum(axis=0)
     is_candidate &= table[:, is_growing].sum(axis=1) <= old / 2
-    return _relabelled(of_new, np.where(is_candidate, np.cumsum(is_candidate) - 1, -1))
+    return _relabelled(of_new, number_those(is_candidate))
 
 
 def candidates(old: csr_array, old_themes: Labels, new: csr_array, tasks: Tasks) -> Labels:

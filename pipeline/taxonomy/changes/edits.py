@@ -1,27 +1,16 @@
 """Renaming, merging and dropping themes. None of these reads a row, or stores one."""
 
 import re
-import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from narrows.errors import InputError
-from narrows.model.taxonomy import BY_PERSON, State, without_themes
+from narrows.model.taxonomy import BY_PERSON, without_themes
+from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import counted
 
 MAX_NAME = 200
-
-
-class Change(NamedTuple):
-    state: State
-    sentence: str  # for the log
-    details: Sequence[str] = ()
-
-
-def new_layer_key() -> str:
-    return secrets.token_hex(12)
 
 
 def rename(taxonomy: Taxonomy, wanted: int | str, name: str) -> Change:

@@ -14,33 +14,44 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Float32Array, Ints
+from narrows.matrix.alignment import number_those
 from narrows.matrix.kinds import FIELDS, FULL_TEXT, SQUARE
 from narrows.matrix.scratch.strings import StringColumn
 from narrows.model.dataset import InputData
 from narrows.store.datasets import StoredDataset
+from narrows.store.taxonomy.tombstones import Tombstones
 from narrows.taxonomy.dates import date_column
-from narrows.taxonomy.digests import Digests, Hashes, digests_of_input, stored_digests
+from narrows.taxonomy.digests import (
+    Digests,
+    Hashes,
+    Mask,
+    digests_of_input,
+    first_with,
+    stored_digests,
+)
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import counted
 
-Mask = NDArray[np.bool_]
-
 TELLING = 60  # A run is a repeat if its rows that the store has only once have so many characters.
 DATE_CHARACTERS, CELL_CHARACTERS = 20, 8  # what a date and a cell of counts are worth
-TELLING_ROWS = 20  # So is a whole input of this many rows, in its own order.
+TELLING_ROWS = 20  # So is a whole input of this many rows, in its own order or sorted anew.
+SORTED_ANEW = 0.75  # the share of an input's rows that must then be there, and be unique
+COMMON_CHARACTERS = 20  # A forgotten row that is shorter may well be written again by another.
 
 
 class Matches(NamedTuple):
-    """The stored rows of one part that have the id or the content of some row of an input."""
+    """The stored rows that have the id or the content of some row of an input, in their order."""
 
-    places: Ints  # ascending, among the rows of the part that were not forgotten
+    parts: Ints
+    places: Ints  # across the parts, among the rows that were not forgotten
     digests: Digests
-    rows: int  # of the whole part
+
+    def only(self, chosen: Any) -> "Matches":
+        return Matches(self.parts[chosen], self.places[chosen], self.digests.only(chosen))
 
 
 class NewRows(NamedTuple):
@@ -49,9 +60,11 @@ class NewRows(NamedTuple):
     notes: list[str]
 
 
-def _block_matches(
-    taxonomy: Taxonomy, part: int, block: int, new: Digests
-) -> tuple[Ints, Digests, int]:
+def _part_sizes(taxonomy: Taxonomy) -> list[int]:
+    return [data.metadata["shape"][0] - len(data.forgotten) for data in taxonomy.datasets]
+
+
+def _block_matches(taxonomy: Taxonomy, part: int, block: int, new: Digests) -> tuple[Matches, int]:
     dataset = taxonomy.datasets[part]
     span = dataset.spans[block]
     digests, highest = stored_digests(taxonomy, part, block)
@@ -59,33 +72,18 @@ def _block_matches(
     is_match &= ~np.isin(np.arange(span.start, span.stop), dataset.forgotten)
     positions = dataset.position[span][is_match]
     gaps = np.searchsorted(np.sort(dataset.position[dataset.forgotten]), positions)
-    return positions - gaps, digests.only(is_match), highest
+    places = sum(_part_sizes(taxonomy)[:part]) + positions - gaps
+    return Matches(np.full(len(places), part), places, digests.only(is_match)), highest
 
 
-def _matches(taxonomy: Taxonomy, new: Digests, tasks: Tasks) -> tuple[list[Matches], int]:
-    """Return the matches in each part, and the highest number that is an id in any."""
-    blocks = taxonomy.blocks()
-    calls = [partial(_block_matches, taxonomy, *block, new) for block in blocks]
-    results = list(tasks("Looking for known rows", calls))
-    matches = []
-    for number, dataset in enumerate(taxonomy.datasets):
-        of_part = compress(results, [part == number for part, _ in blocks])
-        places, digests, _ = zip(*of_part, strict=True)
-        order = np.argsort(np.concatenate(places))
-        joined = Digests._make(map(np.concatenate, zip(*digests, strict=True)))
-        rows = dataset.metadata["shape"][0] - len(dataset.forgotten)
-        matches.append(Matches(np.concatenate(places)[order], joined.only(order), rows))
-    return matches, max(highest for _, _, highest in results)
-
-
-def _first_with(wanted: Iterable[int], digests: Hashes, is_free: Mask) -> Mask:
-    """Mark one free row for each time that its digest is wanted, as far as there are any."""
-    remaining = Counter(wanted)
-    is_taken = np.zeros(len(digests), bool)
-    for row in np.flatnonzero(is_free & np.isin(digests, np.array([*remaining], np.uint64))):
-        is_taken[row] = remaining[int(digests[row])] > 0
-        remaining[int(digests[row])] -= 1
-    return is_taken
+def _matches(taxonomy: Taxonomy, new: Digests, tasks: Tasks) -> tuple[Matches, int]:
+    """Return the matches, and the highest number that is an id in the store."""
+    calls = [partial(_block_matches, taxonomy, *block, new) for block in taxonomy.blocks()]
+    by_block, highest = zip(*tasks("Looking for known rows", calls), strict=True)
+    parts, places, digests = zip(*by_block, strict=True)
+    joined = Digests._make(map(np.concatenate, zip(*digests, strict=True)))
+    matches = Matches(np.concatenate(parts), np.concatenate(places), joined)
+    return matches.only(np.argsort(matches.places)), max(highest)
 
 
 def _characters(reading: InputData) -> Ints:
@@ -100,42 +98,56 @@ def _characters(reading: InputData) -> Ints:
     return np.asarray(np.zeros(rows, np.int64) + CELL_CHARACTERS * cells + dated)
 
 
-def _repeated_in(part: Matches, new: Hashes, evidence: dict[int, int]) -> Hashes:
-    """Return the digests of a part's rows that an input repeats. `evidence` is by digest."""
-    is_equal = np.isin(part.digests.rows, new)
-    digests, places = part.digests.rows[is_equal], part.places[is_equal]
-    is_whole = len(digests) == part.rows and digests.tobytes() in new.tobytes()
-    if is_whole and part.rows >= min(TELLING_ROWS, len(new)):
-        return digests
-    # Two rows are in one run if they are neighbours in both inputs, in either order.
-    follows = (np.diff(places) == 1) & np.isin(digests[1:] ^ digests[:-1], new[1:] ^ new[:-1])
-    run = np.cumsum(np.append(True, ~follows))[: len(digests)]
-    characters = np.array([evidence.get(digest, 0) for digest in digests.tolist()], int)
-    is_repeated = np.bincount(run, characters)[run] >= TELLING
-    # If most of the part is there again, so is the rest, even if the export was sorted anew.
-    is_most = is_repeated.sum() > part.rows / 2 or np.count_nonzero(characters) > 0.75 * part.rows
-    return digests if is_most and part.rows >= TELLING_ROWS else digests[is_repeated]
+def _in_telling_runs(equal: Matches, new: Hashes, evidence: Ints) -> Mask:
+    """Two rows are in one run if they are neighbours in both the store and the input."""
+    stored = equal.digests.rows
+    # The XOR of two digests stands for the pair, in either order.
+    are_neighbours = np.isin(stored[1:] ^ stored[:-1], new[1:] ^ new[:-1])
+    follows = (np.diff(equal.places) == 1) & are_neighbours
+    run = np.cumsum(np.append(True, ~follows))
+    return np.asarray(np.bincount(run, evidence)[run] >= TELLING)
+
+
+def _repeated(equal: Matches, sizes: list[int], new: Hashes, evidence: Ints) -> Mask:
+    """Mark which of the stored rows that equal some row of an input are that very row."""
+    is_repeated = _in_telling_runs(equal, new, evidence)
+    has_begun = False  # whether the input is known to repeat an earlier part
+    for part, size in enumerate(sizes):
+        own = equal.parts == part
+        is_large = size >= TELLING_ROWS
+        is_in_order = own.sum() == size and equal.digests.rows[own].tobytes() in new.tobytes()
+        is_whole = is_in_order and (is_large or size == len(new))
+        is_most = is_large and is_repeated[own].sum() > size / 2
+        is_sorted_anew = is_large and np.count_nonzero(evidence[own]) > SORTED_ANEW * size
+        # An export that reaches back to one part has the later ones too, however small.
+        is_within = has_begun and own.sum() > size / 2
+        if is_whole or is_most or is_sorted_anew or is_within:
+            is_repeated |= own
+        has_begun |= bool(is_repeated[own].sum() >= TELLING_ROWS / 4)
+    return is_repeated
 
 
 def _known_by_content(
-    reading: InputData, new: Digests, is_free: Mask, parts: list[Matches]
+    reading: InputData, new: Digests, is_free: Mask, matches: Matches, sizes: list[int]
 ) -> Mask:
-    times_stored = Counter(digest for part in parts for digest in part.digests.rows.tolist())
-    characters = zip(new.rows.tolist(), _characters(reading).tolist(), strict=True)
-    evidence = {digest: count for digest, count in characters if times_stored[digest] == 1}
-    repeated = (_repeated_in(part, new.rows[is_free], evidence).tolist() for part in parts)
-    return _first_with((digest for some in repeated for digest in some), new.rows, is_free)
+    equal = matches.only(np.isin(matches.digests.rows, new.rows[is_free]))
+    stored = equal.digests.rows.tolist()
+    if not stored:
+        return np.zeros(len(is_free), bool)
+    times_stored = Counter(stored)
+    characters = dict(zip(new.rows.tolist(), _characters(reading).tolist(), strict=True))
+    evidence = np.array([characters[digest] * (times_stored[digest] == 1) for digest in stored])
+    is_repeated = _repeated(equal, sizes, new.rows[is_free], evidence)
+    return first_with(compress(stored, is_repeated), new.rows, is_free)
 
 
 def _known_by_id(
-    reading: InputData, name: str, new: Digests, parts: list[Matches], notes: list[str]
+    reading: InputData, name: str, new: Digests, stored: Digests, notes: list[str]
 ) -> Mask:
     """Mark the rows whose ids are stored. Refuse an input that uses those ids for other rows."""
-    words_of: dict[int, int] = {}
-    for part in parts:
-        words_of |= zip(part.digests.ids.tolist(), part.digests.words.tolist(), strict=True)
+    words_of = dict(zip(stored.ids.tolist(), stored.words.tolist(), strict=True))
     stored_words = np.array([words_of.get(id, 0) for id in new.ids.tolist()], np.uint64)
-    is_known = np.isin(new.ids, np.array([*words_of], np.uint64))
+    is_known = np.isin(new.ids, stored.ids)
     changed = np.flatnonzero(is_known & (stored_words != new.words))
     if len(changed) == 0:
         return is_known
@@ -154,45 +166,63 @@ def _known_by_id(
     return is_known
 
 
-def _forgotten_among(
-    reading: InputData, new: Digests, forgotten: list[int], notes: list[str]
-) -> Mask:
-    is_forgotten = np.isin(new.ids, np.array(forgotten, np.uint64)) & ("id" in reading.rows)
-    is_forgotten |= _first_with(forgotten, new.rows, ~is_forgotten)
-    if is_forgotten.any():
-        notes.append(f"Left out {counted(is_forgotten.sum(), 'row')} that the store has forgotten.")
-    return is_forgotten
+def _forgotten_among(reading: InputData, new: Digests, tombstones: Tombstones) -> Mask:
+    if "id" not in reading.rows:
+        rows = *tombstones.numbered_rows, *tombstones.rows_with_ids
+        return first_with(rows, new.rows, np.ones(len(new.rows), bool))
+    by_id = np.isin(new.ids, np.array(tombstones.ids, np.uint64))
+    return by_id | first_with(tombstones.numbered_rows, new.rows, ~by_id)
+
+
+def _left_out(is_left_out: Mask, why: str) -> list[str]:
+    return (
+        [f"Left out {counted(is_left_out.sum(), 'row')} that {why}."] if is_left_out.any() else []
+    )
 
 
 def without_forgotten(
-    reading: InputData, forgotten: list[int], fitted: StoredDataset | None
+    reading: InputData, tombstones: Tombstones, fitted: StoredDataset | None
 ) -> InputData:
-    if not forgotten or reading.kind in SQUARE:
+    """Return an input for a fit. If its rows have no ids, the others keep their numbers."""
+    if reading.kind in SQUARE:
         return reading
-    new = digests_of_input(reading, fitted)
-    return only_rows(reading, ~_forgotten_among(reading, new, forgotten, reading.notes))
+    is_forgotten = _forgotten_among(reading, digests_of_input(reading, fitted), tombstones)
+    reading.notes += _left_out(is_forgotten, "the store has forgotten")
+    if is_forgotten.any() and "id" not in reading.rows:
+        numbers = StringColumn(map(str, range(len(is_forgotten))))
+        reading = replace(reading, rows={"id": numbers, **reading.rows}, is_numbered=True)
+    return only_rows(reading, ~is_forgotten)
 
 
 def new_rows(
-    taxonomy: Taxonomy, reading: InputData, name: str, forgotten: list[int], tasks: Tasks
+    taxonomy: Taxonomy, reading: InputData, name: str, tombstones: Tombstones, tasks: Tasks
 ) -> NewRows:
     """Return the rows of an input that a taxonomy neither has nor has forgotten."""
     new = digests_of_input(reading, taxonomy.fitted)
-    parts, highest = _matches(taxonomy, new, tasks)
+    matches, highest = _matches(taxonomy, new, tasks)
+    has_ids = "id" in reading.rows
     notes: list[str] = []
-    is_forgotten = _forgotten_among(reading, new, forgotten, notes)
+    is_forgotten = _forgotten_among(reading, new, tombstones)
     is_known = np.zeros(len(new.rows), bool)
-    if "id" in reading.rows:
-        is_known = _known_by_id(reading, name, new, parts, notes)
+    if has_ids:
+        is_known = _known_by_id(reading, name, new, matches.digests, notes)
         # Rows that came without ids may come again with them.
-        numbered = compress(parts, [dataset.is_numbered for dataset in taxonomy.datasets])
-        parts = [part for part in numbered if not np.isin(part.digests.ids, new.ids).any()]
-    is_known |= _known_by_content(reading, new, ~is_known & ~is_forgotten, parts)
+        is_numbered = np.array([dataset.is_numbered for dataset in taxonomy.datasets])
+        matches = matches.only(is_numbered[matches.parts] & ~np.isin(matches.digests.ids, new.ids))
+    is_free = ~is_known & ~is_forgotten
+    is_known |= _known_by_content(reading, new, is_free, matches, _part_sizes(taxonomy))
+    if not (has_ids or is_known.any()):
+        is_forgotten &= _characters(reading) >= COMMON_CHARACTERS
+    notes += _left_out(is_forgotten, "the store has forgotten")
     is_new = ~is_known & ~is_forgotten
-    if is_known.any() and is_new.any():
-        notes.append(f"Left out {counted(is_known.sum(), 'row')} that the themes already have.")
-    first_id = 0 if "id" in reading.rows else max(taxonomy.starts[-1], highest + 1)
-    return NewRows(only_rows(reading, is_new) if is_new.any() else None, first_id, notes)
+    if not is_new.any():
+        return NewRows(None, 0, notes)
+    notes += _left_out(is_known, "the themes already have")
+    fresh = only_rows(reading, is_new)
+    if fresh is not reading and not any(len(batch.rows) for batch in fresh.values.batches()):
+        notes += _left_out(is_new, "had no word to count, until a later export has more")
+        return NewRows(None, 0, notes)
+    return NewRows(fresh, 0 if has_ids else max(taxonomy.starts[-1], highest + 1), notes)
 
 
 def _only_vectors(parts: Iterable[Float32Array], is_kept: Mask) -> Iterator[Float32Array]:
@@ -208,16 +238,12 @@ def only_rows(reading: InputData, is_kept: Mask) -> InputData:
     if is_kept.all():
         return reading
     changes: dict[str, Any] = {}
-    values = reading.values.with_rows(
-        np.where(is_kept, np.cumsum(is_kept) - 1, -1), int(is_kept.sum())
-    )
+    values = reading.values.with_rows(number_those(is_kept), int(is_kept.sum()))
     if reading.tokeniser and reading.columns and not reading.landmarks:
         is_used = np.zeros(values.shape[1], bool)
         for batch in values.batches():
             is_used[batch.columns] = True
-        values = values.with_columns(
-            np.where(is_used, np.cumsum(is_used) - 1, -1), int(is_used.sum())
-        )
+        values = values.with_columns(number_those(is_used), int(is_used.sum()))
         changes["columns"] = list(compress(reading.columns, is_used))
     if vectors := reading.vectors:
         texts = None if vectors.texts is None else compress(vectors.texts, is_kept)

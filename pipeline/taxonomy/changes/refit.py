@@ -9,7 +9,7 @@ import numpy as np
 
 from narrows.kernels.arrays import Floats
 from narrows.model.taxonomy import BY_PERSON, TOP, State, Theme, without_themes
-from narrows.taxonomy.changes.edits import Change
+from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.matching import Matching, match
 from narrows.taxonomy.naming.names import Namer
 from narrows.taxonomy.taxonomy import Taxonomy

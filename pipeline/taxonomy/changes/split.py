@@ -8,13 +8,11 @@ from scipy.sparse import csr_array, vstack
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Ints, Labels
-from narrows.matrix.blocked import in_memory
 from narrows.model.taxonomy import Layer, Theme
 from narrows.store.taxonomy import layers
+from narrows.taxonomy.changes.change import Change, new_layer_key
 from narrows.taxonomy.changes.discovery import clustered, supported_k
-from narrows.taxonomy.changes.edits import Change, new_layer_key
-from narrows.taxonomy.markers import typical_of
-from narrows.taxonomy.mixture import distributions, summed
+from narrows.taxonomy.layering import examples_among
 from narrows.taxonomy.naming.naming import named
 from narrows.taxonomy.sums import sums_of
 from narrows.taxonomy.tasks import Tasks
@@ -22,17 +20,6 @@ from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import counted
 
 MOST_PARTS = 4  # of a split that is given no k
-
-
-def examples_among(
-    taxonomy: Taxonomy, rows: csr_array, labels: Labels, numbers: Ints
-) -> list[tuple[int, ...]]:
-    """Return the typical rows of each new cluster, given each row's number across the inputs."""
-    sums = summed(distributions(rows), labels, int(labels.max()) + 1)
-    overall = sums.sum(axis=0)
-    overall[: len(taxonomy.vocabulary.names)] += taxonomy.sums.weights.sum(axis=0)
-    typical = typical_of(in_memory(rows, "counts"), labels, sums, overall)
-    return [tuple(numbers[places[places >= 0]].tolist()) for places in typical]
 
 
 def _members(taxonomy: Taxonomy, theme: int, part: int, block: int) -> tuple[csr_array, Ints]:

@@ -17,11 +17,10 @@ from narrows.matrix.statistics import column_sums
 from narrows.model.taxonomy import TOP, Layer, Part, State, Theme
 from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy.layers import Vocabulary
+from narrows.taxonomy.changes.change import Change, new_layer_key
 from narrows.taxonomy.changes.discovery import candidates, new_themes
-from narrows.taxonomy.changes.edits import Change, new_layer_key
-from narrows.taxonomy.changes.split import examples_among
 from narrows.taxonomy.digests import store_digests
-from narrows.taxonomy.layering import place_blocks, save_sums, sum_blocks
+from narrows.taxonomy.layering import examples_among, place_blocks, save_sums, sum_blocks
 from narrows.taxonomy.mixture import distributions, summed
 from narrows.taxonomy.naming.naming import named
 from narrows.taxonomy.placing import Alignment, Placer, Rows

@@ -5,7 +5,7 @@ from driving import snapshot
 from planted import documents, write_corpus
 
 import narrows
-from narrows.flows.cli.commands import prune
+from narrows.store.upkeep import prune
 
 FLAGS = ("-m", "sib,pairwise", "--set", "pairwise.top=40", "--set", "sib.search=greedy")
 

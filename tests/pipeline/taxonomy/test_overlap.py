@@ -9,6 +9,7 @@ from planted import topics
 from tickets import month, tickets
 
 import narrows
+from narrows.taxonomy.dates import day_key
 
 FEW = {"restarts": 2}
 FRAME = pd.DataFrame(month(1, each=15) + month(2, each=10)).drop(columns="id")
@@ -75,3 +76,26 @@ def test_a_survey_with_few_distinct_answers_is_new_each_time():
 def test_a_matrix_that_has_grown():
     X = topics()[0]
     assert len(narrows.Themes(4, settings=FEW).fit(X[::2]).update(X).labels_) == X.shape[0]
+
+
+@pytest.mark.parametrize(
+    "order", [list, lambda texts: texts[::-1], sorted, lambda texts: texts[80:]]
+)
+def test_daily_exports_that_each_add_a_few_short_rows(models, order):
+    model, texts = pickle.loads(models["bare"]), FRAME["text"].tolist()
+    for rows in 91, 92, 93, 96, 110:
+        assert len(model.update(order(texts[:rows])).labels_) == rows
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        ("2025-01-02", "2025-02-01", False),
+        ("15 January 2025 09:00", "15 February 2025 09:00", False),
+        ("2025-01-02T09:00:00Z", "1/2/25 9:00", True),
+        ("1735810000", "1735810001", False),
+        ("week one", "week two", False),
+    ],
+)
+def test_a_day_has_one_key(first, second, is_same):
+    assert (day_key(first) == day_key(second)) == is_same
