@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from dateutil import parser
@@ -23,6 +23,7 @@ _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?\d\d(?:\d\d)?(?!
 _EPOCH = re.compile(r"(\d{9,10})(?:\.\d+)?|(\d{10})\d{3}")  # Unix time, in seconds or milliseconds
 # A part of a date that is not written comes from one of these, so it shows as a difference.
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 12, 28)
+_SERIAL, _FIRST_SERIAL_DAY = re.compile(r"\d{5}(\.\d*)?"), date(1899, 12, 30)  # of spreadsheets
 _TIME_OF_DAY = re.compile(r"[T ]\d\d?:\d\d.*")
 _USUAL_NAMES = "date", "datetime", "timestamp", "time", "created", "created_at", "published"
 
@@ -92,14 +93,22 @@ def periods_of(values: Iterable[str], column: str, every: str, order: str | None
     return periods
 
 
-def day_key(written: str) -> str:
-    """Return a key that is the same for the usual ways to write one day, and never fails."""
-    return _day_key(_TIME_OF_DAY.sub("", written).strip())
+def day_key(written: str, swapped: bool = False) -> str:
+    """Return a key that is the same for the usual ways to write one day, and never fails.
+
+    03/04 is taken for a day in March. With `swapped`, day and month change places if they can.
+    """
+    return _day_key(_TIME_OF_DAY.sub("", written).strip(), swapped)
 
 
 @lru_cache(maxsize=4096)
-def _day_key(written: str) -> str:
-    with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-        if not written.isdecimal():
-            return str(parser.parse(written, default=_DEFAULTS[0]).date())
-    return written
+def _day_key(written: str, swapped: bool) -> str:
+    day = None
+    if _SERIAL.fullmatch(written):
+        day = _FIRST_SERIAL_DAY + timedelta(int(float(written)))
+    elif not written.isdecimal():
+        with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
+            day = parser.parse(written, default=_DEFAULTS[0]).date()
+    if day and swapped and day.day <= 12:
+        day = day.replace(month=day.day, day=day.month)
+    return str(day or written)

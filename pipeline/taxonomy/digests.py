@@ -30,6 +30,8 @@ from narrows.taxonomy.vocabulary import column_keys
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
 
 class Digests(NamedTuple):
     ids: Hashes
@@ -65,18 +67,22 @@ def first_with(wanted: Iterable[int], digests: Hashes, is_free: Mask) -> Mask:
     return is_taken
 
 
-def _day(fields: str) -> str:
-    values = json.loads(fields or "{}")
-    return day_key(values.get(date_column(values), ""))
+def day_hashes(fields: Iterable[str] | None, swapped: bool = False) -> Hashes:
+    """Hash each row's date, given its other columns. Without any, there is one hash for all."""
+    rows = (json.loads(packed or "{}") for packed in fields or [""])
+    return hashes(day_key(row.get(date_column(row), ""), swapped) for row in rows)
 
 
 def _digests(ids: Iterable[str], words: Hashes, fields: Iterable[str] | None) -> Digests:
-    days = hashes(map(_day, fields) if fields else [""])
-    return Digests(hashes(ids), words, words ^ days)
+    return Digests(hashes(ids), words, words ^ day_hashes(fields))
 
 
 def text_hashes(texts: Iterable[str]) -> Hashes:
-    return hashes(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
+    """Hash texts, whatever their spacing and the shape of their quotes and dashes."""
+    plain = (
+        t if t.isascii() else unicodedata.normalize("NFKC", t).translate(_STRAIGHT) for t in texts
+    )
+    return hashes(" ".join(text.split()) for text in plain)
 
 
 def _column_hashes(

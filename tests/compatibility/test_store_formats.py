@@ -148,3 +148,13 @@ def test_a_model_of_format_2_is_saved_in_today_s_format(narrows_cli, revised):
     narrows.Themes.load(revised).save(revised.parent / "saved")
     assert (Store(revised).format, Store(revised.parent / "saved").format) == (2, 3)
     check_revisions(narrows_cli, revised.parent / "saved", [7])
+
+
+@pytest.mark.slow
+def test_format_3(narrows_cli, tmp_path):
+    """It has the same edits and updates, then a refit, and one row is forgotten."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format-3.zip", tmp_path)
+    narrows_cli("verify", tmp_path / "store").ok()
+    check_revisions(narrows_cli, tmp_path / "store", range(9))
+    model = narrows.Themes.load(tmp_path / "store").undo()
+    assert len(model.update(pd.DataFrame(month(1, each=12) + month(4, each=5))).rows()) == 179

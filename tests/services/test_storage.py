@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 from driving import NARROWS, call, finish, finished_runs, start
+from keeping import all_text, checked
 from planted import write_corpus
 from reading import read
 from servers import KEY, SECRET, Dask, listening, until
@@ -272,4 +273,22 @@ def test_themes_on_s3_take_edits_from_several_writers(s3, narrows_cli, tmp_path)
         list(threads.map(lambda theme: models[theme].rename(theme, f"mine {theme}"), range(4)))
     narrows_cli("update", store, write_corpus(tmp_path / "n.jsonl", month(2))).ok()
     assert narrows.open_store(store).table("themes")["name"].str.startswith("mine").sum() == 4
+    narrows_cli("verify", store).ok()
+
+
+def test_themes_on_s3_follow_a_pattern_on_workers_and_forget(s3, narrows_cli, requests, tmp_path):
+    store, first = "s3://narrows/kept", write_corpus(tmp_path / "m.jsonl", month(1, each=20))
+    narrows_cli("themes", first, "-o", store, "-k", 6, "--restarts", 2, "--cluster", "none").ok()
+    secret = {"id": "secret", "text": "s0w1 zebulon", "label": "", "date": "", "channel": ""}
+    for number, more, flags in (2, [secret], ["--workers", 2]), (3, [], []):
+        file = write_corpus(tmp_path / "n.jsonl", month(number, {6: 30}, each=5) + more)
+        s3.files.put_file(str(file), f"narrows/months/2026-{number}.jsonl")
+        requests.clear()
+        narrows_cli("update", store, "s3://narrows/months/2026-*.jsonl", *flags).ok()
+    assert ("GetObject", "months/2026-2.jsonl") not in requests
+    assert "zebulon" in all_text(store)
+    narrows_cli("forget", store, "secret", "--yes").ok()
+    rows, themes = checked(store)
+    assert (len(rows), len(themes), "zebulon" in all_text(store)) == (240, 7, False)
+    assert b"zebulon" not in b"".join(s3.files.cat(s3.files.find(store)).values())
     narrows_cli("verify", store).ok()

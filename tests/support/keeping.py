@@ -17,9 +17,8 @@ def checked(store, revision=None):
     leaves, parents = {*themes.index} - {*themes["parent"]}, themes["parent"].dropna().astype(int)
     assert (rows["id"].is_unique, themes.index.is_unique, themes["name"].is_unique) == (True,) * 3
     assert {*rows["theme"], *rows["runner_up"]} <= leaves | {-1}
-    sizes = pd.concat([rows["theme"].value_counts(), themes["size"].groupby(parents).sum()])
-    sizes = sizes.drop(-1, errors="ignore").reindex(themes.index, fill_value=0)
-    assert themes["size"].to_dict() == sizes.to_dict()
+    sizes = {**rows["theme"].value_counts(), **themes["size"].groupby(parents).sum()}
+    assert themes["size"].to_dict() == {theme: sizes.get(theme, 0) for theme in themes.index}
     return rows, themes
 
 

@@ -28,6 +28,7 @@ from narrows.taxonomy.digests import (
     Digests,
     Hashes,
     Mask,
+    day_hashes,
     digests_of_input,
     first_with,
     stored_digests,
@@ -39,6 +40,7 @@ from narrows.wording import counted
 TELLING = 60  # A run is a repeat if its rows that the store has only once have so many characters.
 DATE_CHARACTERS, CELL_CHARACTERS = 20, 8  # what a date and a cell of counts are worth
 TELLING_ROWS = 20  # So is a whole input of this many rows, in its own order or sorted anew.
+SEVERAL_ROWS = 5  # So many rows do not agree by chance.
 SORTED_ANEW = 0.75  # the share of an input's rows that must then be there, and be unique
 COMMON_CHARACTERS = 20  # A forgotten row that is shorter may well be written again by another.
 
@@ -123,7 +125,7 @@ def _repeated(equal: Matches, sizes: list[int], new: Hashes, evidence: Ints) -> 
         is_within = has_begun and own.sum() > size / 2
         if is_whole or is_most or is_sorted_anew or is_within:
             is_repeated |= own
-        has_begun |= bool(is_repeated[own].sum() >= TELLING_ROWS / 4)
+        has_begun |= bool(is_repeated[own].sum() >= SEVERAL_ROWS)
     return is_repeated
 
 
@@ -199,7 +201,12 @@ def new_rows(
 ) -> NewRows:
     """Return the rows of an input that a taxonomy neither has nor has forgotten."""
     new = digests_of_input(reading, taxonomy.fitted)
-    matches, highest = _matches(taxonomy, new, tasks)
+    swapped = new.words ^ day_hashes(reading.rows.get(FIELDS), swapped=True)
+    matches, highest = _matches(taxonomy, new._replace(rows=np.append(new.rows, swapped)), tasks)
+    # A spreadsheet may have written the dates again, with the day first.
+    is_respelt = np.isin(swapped, matches.digests.rows) & ~np.isin(new.rows, matches.digests.rows)
+    if is_respelt.sum() >= SEVERAL_ROWS:
+        new = new._replace(rows=np.where(is_respelt, swapped, new.rows))
     has_ids = "id" in reading.rows
     notes: list[str] = []
     is_forgotten = _forgotten_among(reading, new, tombstones)

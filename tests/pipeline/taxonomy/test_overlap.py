@@ -28,6 +28,7 @@ def models():
     }
 
 
+DAYS = pd.to_datetime(FRAME["date"], dayfirst=True)
 EXPORTS = {
     "cumulative": FRAME,
     "newest first": FRAME[::-1],
@@ -36,6 +37,10 @@ EXPORTS = {
     "with rows deleted": FRAME.drop(index=range(3, 90, 7)),
     "with another status": FRAME.assign(channel="closed"),
     "with the dates respelt": FRAME.assign(date=FRAME["date"].str.replace("/2026", "/26")),
+    "with ISO dates": FRAME.assign(date=DAYS.dt.strftime("%Y-%m-%d")),
+    "with a spreadsheet's serial dates": FRAME.assign(
+        date=(DAYS - pd.Timestamp(1899, 12, 30)).dt.days
+    ),
     "only the new rows": FRAME[90:],
 }
 
