@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from narrows.errors import DamageError, InputError
 from narrows.kernels.arrays import Float32Array, Floats, Labels
-from narrows.model.dendrogram import Dendrogram
 from narrows.model.result import ROWS, to_input_order
 from narrows.model.summary import Columns
 from narrows.query.reader import SweepReader
@@ -17,6 +16,8 @@ from narrows.query.theme_rows import ThemeRows
 
 def cut_of(reader: SweepReader, k: int) -> Labels:
     """Return each named theme's cluster in a cut of the fitted tree, by id. -1 stays -1."""
+    from narrows.model.dendrogram import Dendrogram  # It imports SciPy, which labels do not need.
+
     tree = Dendrogram.among(reader.kept_run(None, k).result().arrays)
     clusters = np.full(max(reader.leaf_ids) + 2, -1, np.int32)
     clusters[reader.leaf_ids] = tree.canonical_above(reader.k(None, k))

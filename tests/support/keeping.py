@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import narrows
 from narrows.store.root import COLLECTIONS, Store
