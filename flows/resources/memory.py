@@ -122,10 +122,10 @@ def memory_for(config: Config, data: AnyDataset, sweep: Sweep, executor: Executo
 
 def summary_memory(metadata: Mapping[str, Any], sweep: Sweep, memory: Memory) -> int:
     """Estimate the bytes that joining the levels of a sweep takes, besides `BASE_BYTES`."""
-    # The summary of a tree holds the table of its leaves, as a fit does, and a dozen cuts.
+    # The summary of a tree holds three tables of its leaves, where a fit has one, and a dozen cuts.
     has_tree = any(config.is_tree for config in sweep.configs)
     levels = sum(12 if c.is_tree else len(sweep.ks_of(c)) for c in sweep.configs)
-    return int(metadata["shape"][0] * (80 + 24 * levels) + has_tree * memory.task)
+    return int(metadata["shape"][0] * (80 + 24 * levels) + has_tree * 3 * memory.task)
 
 
 def summary_fits(

@@ -75,6 +75,15 @@ def _vocabulary_and_length(dataset: StoredDataset) -> tuple[layers.Vocabulary, f
     )
 
 
+def _store_sums(store: Store, key: str, fit: Fit, next_id: int, tasks: Tasks) -> None:
+    dataset = fit.dataset
+    [(vocabulary, length)] = tasks("Reading columns", [partial(_vocabulary_and_length, dataset)])
+    source = Alignment.of(dataset, dataset, vocabulary.names)
+    labelling = partial(_labelling, fit.labels)
+    sums = sum_blocks(source, labelling, next_id, dataset.landmark_columns, tasks)
+    save_sums(store, key, sums, vocabulary, length)
+
+
 def _threshold(taxonomy: Taxonomy, labels: Callable[[slice], Labels]) -> float:
     """Return the fit that a new row from the same source falls below by a chance of 3%."""
     if taxonomy.fitted.metadata["kind"] != "counts":
@@ -97,15 +106,8 @@ def describe(store: Store, key: str, fit: Fit, tasks: Tasks, places_rows: bool) 
     Without `places_rows`, the rows are placed only if their texts are needed for the names.
     """
     themes = _tree(fit)
-    dataset = fit.dataset
     if not store.collection(layers.SUMS).find(key):
-        [(vocabulary, length)] = tasks(
-            "Reading columns", [partial(_vocabulary_and_length, dataset)]
-        )
-        source = Alignment.of(dataset, dataset, vocabulary.names)
-        labelling = partial(_labelling, fit.labels)
-        sums = sum_blocks(source, labelling, len(themes), dataset.landmark_columns, tasks)
-        save_sums(store, key, sums, vocabulary, length)
+        _store_sums(store, key, fit, len(themes), tasks)
     reason = fit.summary.recommendation.why(fit.config.finds_k)
     state = State(fit.sweep, themes, (fit.part,), (Layer(key, (0,)),), len(themes), reason)
     taxonomy = Taxonomy(store, state)

@@ -1,7 +1,7 @@
 """The steps that make a layer from labelled rows: a task sums each block, and one places it."""
 
 from collections.abc import Iterator
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +15,7 @@ from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.markers import typical_of
 from narrows.taxonomy.mixture import distributions, summed
 from narrows.taxonomy.placing import Alignment, Labelling
-from narrows.taxonomy.sums import sums_of
+from narrows.taxonomy.sums import sums_of, total
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
@@ -34,13 +34,14 @@ def sum_blocks(
     """Return the sums of a data set's rows, with a row for every id below `next_id`."""
     blocks = range(len(source.dataset.spans))
     calls = [partial(_sum_block, source, block, labelling, next_id, landmarks) for block in blocks]
-    return reduce(Sums.plus, tasks("Summing themes", calls))
+    return total(tasks("Summing themes", calls))
 
 
 def save_sums(store: Store, key: str, by_id: Sums, added: Vocabulary, length: float) -> None:
     """Store the sums of those ids that have any rows."""
     leaves = np.flatnonzero(by_id.sizes)
-    layers.save_sums(store, key, leaves, by_id.only(leaves), added, length)
+    sums = by_id if by_id.sizes.all() else by_id.only(leaves)
+    layers.save_sums(store, key, leaves, sums, added, length)
 
 
 def _place_block(

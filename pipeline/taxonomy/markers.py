@@ -90,11 +90,15 @@ def typical_rows(matrix: Matrix, labels: Labels, weights: Floats | csr_array) ->
 def typical_of(matrix: Matrix, labels: Labels, sums: csr_array, overall: Floats) -> Ints:
     """Call `typical_rows`, given each cluster's sum of rows and the sum of all the rows."""
     sizes = np.bincount(labels[labels >= 0], minlength=sums.shape[0])
-    cluster = np.repeat(np.arange(len(sizes)), np.diff(sums.indptr))
-    values = sums.data / sizes[cluster]
-    if matrix.kind == "counts":
-        scores = rel_entr(values, overall[sums.indices] / overall.sum()).clip(min=0)
-        values = scores if scores.max(initial=0) > 1e-12 else values  # One cluster has no markers.
+    shares = overall / overall.sum() if matrix.kind == "counts" else None
+    values = np.empty(sums.nnz)
+    for cluster, size in enumerate(sizes):
+        cells = slice(*sums.indptr[cluster : cluster + 2])
+        values[cells] = sums.data[cells] / size
+        if shares is not None:
+            scores = rel_entr(values[cells], shares[sums.indices[cells]]).clip(min=0)
+            if scores.max(initial=0) > 1e-12:  # A cluster that is like the whole has no markers.
+                values[cells] = scores
     weights = csr_array((values, sums.indices, sums.indptr), sums.shape)
     is_small = sums.shape[0] * sums.shape[1] <= DENSE_CELLS  # A dense one is quicker to look up.
     return typical_rows(matrix, labels, weights.toarray() if is_small else weights)

@@ -28,9 +28,10 @@ def distributions(rows: csr_array) -> csr_array:
 
 def summed(rows: csr_array, labels: Labels, k: int, scale: Floats | None = None) -> csr_array:
     """Return the sum of each of k clusters' rows, each times its `scale`. Label -1 is left out."""
-    members = np.flatnonzero(labels >= 0)
+    members = np.flatnonzero(labels >= 0).astype(np.int32)  # Wider ones would widen the sums'.
     factors = np.ones(len(members)) if scale is None else scale[members]
-    sums = csr_array((factors, (labels[members], members)), (k, len(labels))) @ rows
+    clusters = labels[members].astype(np.int32)
+    sums = csr_array((factors, (clusters, members)), (k, len(labels))) @ rows
     sums.sort_indices()
     return sums
 

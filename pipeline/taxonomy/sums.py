@@ -1,6 +1,6 @@
 """Adding up rows by theme. The sums of each block are added in block order, so none varies."""
 
-from functools import reduce
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -37,10 +37,22 @@ def sums_of(rows: csr_array, labels: Labels, k: int, kind: Kind, landmarks: slic
     return Sums(sizes, present, shares, weights)
 
 
+def total(blocks: Iterator[Sums]) -> Sums:
+    """Add up the sums of a data set's blocks, with a second copy of only one table at a time."""
+    sizes, *tables = next(blocks)
+    if tables[-1] is tables[-2]:
+        tables.pop()
+    for block in blocks:
+        sizes = sizes + block.sizes
+        for table in range(len(tables)):
+            tables[table] = tables[table] + block[1 + table]
+    return Sums(sizes, tables[0], tables[1], tables[-1])
+
+
 def sums_of_matrix(matrix: Matrix, labels: Labels, landmarks: slice) -> Sums:
     k = int(labels.max()) + 1
     blocks = (
         sums_of(as_csr(block, matrix.shape[1]), labels[span], k, matrix.kind, landmarks)
         for span, block in matrix.blocks()
     )
-    return reduce(Sums.plus, blocks)
+    return total(blocks)

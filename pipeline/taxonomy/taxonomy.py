@@ -27,13 +27,14 @@ if TYPE_CHECKING:
     from narrows.taxonomy.terms import Terms
 
 EXAMPLES = 3
+BATCH = 100  # the themes whose sums are held together while their terms are found
 
 
 def _membership(group: Ints, member: Ints, shape: tuple[int, int]) -> Any:
     """Return the (groups, members) matrix that has a 1 for each given pair."""
     from scipy.sparse import csr_array
 
-    return csr_array((np.ones(len(group)), (group, member)), shape)
+    return csr_array((np.ones(len(group)), np.array([group, member], np.int32)), shape)
 
 
 class Taxonomy:
@@ -121,6 +122,8 @@ class Taxonomy:
 
         def of_layer(artifact: Artifact, ids: Labels) -> Sums:
             stored = layers.read_tables(artifact, "", np.array(artifact.record["sizes"]), width)
+            if np.array_equal(ids, self.leaf_ids):
+                return stored
             counting = np.flatnonzero(ids >= 0)
             leaf = np.searchsorted(self.leaf_ids, ids[counting])
             return stored.pooled(_membership(leaf, counting, (len(self.leaf_ids), len(ids))))
@@ -143,8 +146,12 @@ class Taxonomy:
     def terms(self, themes: Iterable[int]) -> dict[int, Columns]:
         """Return the table of terms of each of some themes."""
         themes = list(themes)
-        sums = self.sums_of(themes)
-        return {theme: self.term_finder.table(sums, row) for row, theme in enumerate(themes)}
+        tables: dict[int, Columns] = {}
+        for start in range(0, len(themes), BATCH):
+            batch = themes[start : start + BATCH]
+            sums = self.sums_of(batch)
+            tables |= {theme: self.term_finder.table(sums, row) for row, theme in enumerate(batch)}
+        return tables
 
     def listed_terms(self, themes: Iterable[int]) -> dict[int, list[str]]:
         """Return what describes each theme in a line. A theme of words has its commonest ones."""

@@ -10,7 +10,7 @@ from narrows.io.text.tokens import Tokeniser
 from narrows.kernels.arrays import Labels
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.model.summary import only
-from narrows.model.taxonomy import BY_PHRASE, BY_TERMS, State, Sums, Theme
+from narrows.model.taxonomy import BY_PHRASE, BY_TERMS, State, Theme
 from narrows.taxonomy.naming.names import Evidence, Namer, phrase_names, term_names
 from narrows.taxonomy.naming.phrases import Phrases, sample_texts
 from narrows.taxonomy.tasks import Tasks
@@ -36,15 +36,16 @@ def _phrases(taxonomy: Taxonomy, leaves: list[int]) -> Phrases:
     return Phrases(samples, tokeniser, taxonomy.vocabulary.names.tolist())
 
 
-def _evidence(taxonomy: Taxonomy, sums: Sums, row: int) -> Evidence:
-    markers = taxonomy.term_finder.markers(sums, row)
+def _evidence(taxonomy: Taxonomy, theme: int) -> Evidence:
+    sums = taxonomy.sums_of([theme])
+    markers = taxonomy.term_finder.markers(sums, 0)
     shown = only(markers, taxonomy.vocabulary.is_shown[markers["column"]])
     columns = shown["column"].tolist()
     bits = np.log2(np.nan_to_num(shown["fold_change"], nan=2))
     return Evidence(
         bits=dict(zip(columns, bits.tolist(), strict=True)),
         shares=dict(zip(columns, shown["share_inside"].tolist(), strict=True)),
-        terms=set(taxonomy.term_finder.table(sums, row)["column"].tolist()),
+        terms=set(taxonomy.term_finder.table(sums, 0)["column"].tolist()),
     )
 
 
@@ -54,19 +55,18 @@ def new_names(taxonomy: Taxonomy, by_phrases: bool, taken: Sequence[str] = ()) -
     unnamed = [theme for theme, name in state.names.items() if not name]
     namer = Namer([*filter(None, state.names.values()), *taken])
     terms = taxonomy.listed_terms(unnamed)
-    sums = taxonomy.sums_of(unnamed)
     phrases = _phrases(taxonomy, sorted({*unnamed} & {*state.leaves})) if by_phrases else None
 
-    def choices(row: int, theme: int) -> Iterator[list[str]]:
+    def choices(theme: int) -> Iterator[list[str]]:
         if phrases:
-            evidence = _evidence(taxonomy, sums, row)
+            evidence = _evidence(taxonomy, theme)
             yield from phrase_names(phrases, state.leaves_below[theme], taxonomy.sizes, evidence)
         yield from term_names(terms[theme])
 
     named_by = BY_PHRASE if phrases else BY_TERMS
     return {
-        theme: state.themes[theme]._replace(name=namer.name(choices(row, theme)), named_by=named_by)
-        for row, theme in enumerate(unnamed)
+        theme: state.themes[theme]._replace(name=namer.name(choices(theme)), named_by=named_by)
+        for theme in unnamed
     }
 
 
