@@ -57,7 +57,7 @@ def test_normalised_cells_are_pointed_out():
 )
 def test_forms_of_some_texts(texts):
     counts, columns = [[1, 0, 2], [1, 1, 0], [0, 0, 0]], ["apples", "green", "red"]
-    assert read(texts) == (counts, {"id": ["0", "1", "2"]}, columns)
+    assert read(texts) == (counts, {}, columns)  # Positions are no ids.
 
 
 def test_a_column_that_is_no_number_is_named():
