@@ -42,6 +42,11 @@ class Digests(NamedTuple):
         return Digests._make(values[chosen] for values in self)
 
 
+def among(digests: Hashes, others: Hashes) -> Mask:
+    """Mark the digests that are among the others. The lookup table of NumPy 2.0 would overflow."""
+    return np.isin(digests, others, kind="sort")
+
+
 def hashes(strings: Iterable[str]) -> Hashes:
     encoded = (string.encode(errors="backslashreplace") for string in strings)
     joined = b"".join(hashlib.blake2b(one, digest_size=8).digest() for one in encoded)
@@ -61,7 +66,7 @@ def first_with(wanted: Iterable[int], digests: Hashes, is_free: Mask) -> Mask:
     """Mark one free row for each time that its digest is wanted, as far as there are any."""
     remaining = Counter(wanted)
     is_taken = np.zeros(len(digests), bool)
-    for row in np.flatnonzero(is_free & np.isin(digests, np.array([*remaining], np.uint64))):
+    for row in np.flatnonzero(is_free & among(digests, np.array([*remaining], np.uint64))):
         is_taken[row] = remaining[int(digests[row])] > 0
         remaining[int(digests[row])] -= 1
     return is_taken

@@ -22,7 +22,7 @@ from narrows.matrix.coo import CooBatch
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.matrix.statistics import column_scaling, is_dense
 from narrows.metrics.prediction import predictor
-from narrows.taxonomy.digests import Hashes, block_ids, count_hashes, hashes, text_hashes
+from narrows.taxonomy.digests import Hashes, among, block_ids, count_hashes, hashes, text_hashes
 from narrows.taxonomy.markers import marker_scores
 from narrows.taxonomy.naming.naming import has_texts
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -120,7 +120,7 @@ class _Side:
             yield np.where(is_assigned, evidence.argmax(axis=1), -1)
 
     def share_among(self, rows: Hashes) -> float:
-        return float(np.isin(self.rows[self.labels >= 0], rows).mean())
+        return float(among(self.rows[self.labels >= 0], rows).mean())
 
 
 def _rank_in_cluster(labels: Labels) -> Ints:
@@ -215,5 +215,5 @@ def match(old: Taxonomy, new: Taxonomy, with_dropped: bool = False) -> Matching:
     is_linked = np.maximum(of_old, of_new) >= MIN_OVERLAP
     if max(before.share_among(after.rows), after.share_among(before.rows)) < SAME_ROWS:
         is_linked &= cosine >= MIN_COSINE
-    left_out = np.count_nonzero(~np.isin(before.words, after.words) & (before.labels >= 0))
+    left_out = np.count_nonzero(~among(before.words, after.words) & (before.labels >= 0))
     return Matching(old_leaves, new_leaves, of_old, of_new, cosine, is_linked, int(left_out))

@@ -15,7 +15,15 @@ from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 from narrows.store.taxonomy.history import History
 from narrows.store.taxonomy.tombstones import Tombstones, read_tombstones
-from narrows.taxonomy.digests import Hashes, Mask, block_ids, digests_of_block, first_with, hashes
+from narrows.taxonomy.digests import (
+    Hashes,
+    Mask,
+    among,
+    block_ids,
+    digests_of_block,
+    first_with,
+    hashes,
+)
 from narrows.taxonomy.vocabulary import column_keys
 
 
@@ -171,7 +179,7 @@ def plan_forgetting(history: History, ids: Sequence[str]) -> Plan:
     """Find the rows with some ids, and any that an interrupted command has left."""
     erasures = {dataset.key: Erasure(dataset) for dataset in _datasets(history.store)}
     earlier = read_tombstones(history.store)
-    is_gone = np.isin(hashes(ids), np.array([*earlier.ids, *earlier.numbers], np.uint64))
+    is_gone = among(hashes(ids), np.array([*earlier.ids, *earlier.numbers], np.uint64))
     gone = {id for id, was in zip(ids, is_gone, strict=True) if was}
     fits = _fits(history)
     found = _find(fits, erasures, set(ids), gone)

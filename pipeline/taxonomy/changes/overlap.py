@@ -28,6 +28,7 @@ from narrows.taxonomy.digests import (
     Digests,
     Hashes,
     Mask,
+    among,
     day_hashes,
     digests_of_input,
     first_with,
@@ -70,7 +71,7 @@ def _block_matches(taxonomy: Taxonomy, part: int, block: int, new: Digests) -> t
     dataset = taxonomy.datasets[part]
     span = dataset.spans[block]
     digests, highest = stored_digests(taxonomy, part, block)
-    is_match = np.isin(digests.ids, new.ids) | np.isin(digests.rows, new.rows)
+    is_match = among(digests.ids, new.ids) | among(digests.rows, new.rows)
     is_match &= ~np.isin(np.arange(span.start, span.stop), dataset.forgotten)
     positions = dataset.position[span][is_match]
     gaps = np.searchsorted(np.sort(dataset.position[dataset.forgotten]), positions)
@@ -104,7 +105,7 @@ def _in_telling_runs(equal: Matches, new: Hashes, evidence: Ints) -> Mask:
     """Two rows are in one run if they are neighbours in both the store and the input."""
     stored = equal.digests.rows
     # The XOR of two digests stands for the pair, in either order.
-    are_neighbours = np.isin(stored[1:] ^ stored[:-1], new[1:] ^ new[:-1])
+    are_neighbours = among(stored[1:] ^ stored[:-1], new[1:] ^ new[:-1])
     follows = (np.diff(equal.places) == 1) & are_neighbours
     run = np.cumsum(np.append(True, ~follows))
     return np.asarray(np.bincount(run, evidence)[run] >= TELLING)
@@ -132,7 +133,7 @@ def _repeated(equal: Matches, sizes: list[int], new: Hashes, evidence: Ints) -> 
 def _known_by_content(
     reading: InputData, new: Digests, is_free: Mask, matches: Matches, sizes: list[int]
 ) -> Mask:
-    equal = matches.only(np.isin(matches.digests.rows, new.rows[is_free]))
+    equal = matches.only(among(matches.digests.rows, new.rows[is_free]))
     stored = equal.digests.rows.tolist()
     if not stored:
         return np.zeros(len(is_free), bool)
@@ -149,7 +150,7 @@ def _known_by_id(
     """Mark the rows whose ids are stored. Refuse an input that uses those ids for other rows."""
     words_of = dict(zip(stored.ids.tolist(), stored.words.tolist(), strict=True))
     stored_words = np.array([words_of.get(id, 0) for id in new.ids.tolist()], np.uint64)
-    is_known = np.isin(new.ids, stored.ids)
+    is_known = among(new.ids, stored.ids)
     changed = np.flatnonzero(is_known & (stored_words != new.words))
     if len(changed) == 0:
         return is_known
@@ -172,7 +173,7 @@ def _forgotten_among(reading: InputData, new: Digests, tombstones: Tombstones) -
     if "id" not in reading.rows:
         rows = *tombstones.numbered_rows, *tombstones.rows_with_ids
         return first_with(rows, new.rows, np.ones(len(new.rows), bool))
-    by_id = np.isin(new.ids, np.array(tombstones.ids, np.uint64))
+    by_id = among(new.ids, np.array(tombstones.ids, np.uint64))
     return by_id | first_with(tombstones.numbered_rows, new.rows, ~by_id)
 
 
@@ -204,7 +205,7 @@ def new_rows(
     swapped = new.words ^ day_hashes(reading.rows.get(FIELDS), swapped=True)
     matches, highest = _matches(taxonomy, new._replace(rows=np.append(new.rows, swapped)), tasks)
     # A spreadsheet may have written the dates again, with the day first.
-    is_respelt = np.isin(swapped, matches.digests.rows) & ~np.isin(new.rows, matches.digests.rows)
+    is_respelt = among(swapped, matches.digests.rows) & ~among(new.rows, matches.digests.rows)
     if is_respelt.sum() >= SEVERAL_ROWS:
         new = new._replace(rows=np.where(is_respelt, swapped, new.rows))
     has_ids = "id" in reading.rows
@@ -215,7 +216,7 @@ def new_rows(
         is_known = _known_by_id(reading, name, new, matches.digests, notes)
         # Rows that came without ids may come again with them.
         is_numbered = np.array([dataset.is_numbered for dataset in taxonomy.datasets])
-        matches = matches.only(is_numbered[matches.parts] & ~np.isin(matches.digests.ids, new.ids))
+        matches = matches.only(is_numbered[matches.parts] & ~among(matches.digests.ids, new.ids))
     is_free = ~is_known & ~is_forgotten
     is_known |= _known_by_content(reading, new, is_free, matches, _part_sizes(taxonomy))
     if not (has_ids or is_known.any()):
