@@ -40,7 +40,7 @@ class Erasure:
     def blocks(self) -> range:
         return range(len(self.dataset.spans))
 
-    def among(self, span: slice) -> Mask:
+    def gone_in(self, span: slice) -> Mask:
         """Mark the stored rows that go, or have gone before."""
         return np.isin(np.arange(span.start, span.stop), [*self.rows, *self.dataset.forgotten])
 
@@ -138,7 +138,7 @@ def _mark_words(erasures: Collection[Erasure]) -> set[str]:
         is_used = np.full(len(dataset.columns), not erasure.rows)
         is_used[dataset.landmark_columns] = True
         for block in erasure.blocks if erasure.rows else ():
-            is_used[dataset.block(block)[~erasure.among(dataset.spans[block])].indices] = True
+            is_used[dataset.block(block)[~erasure.gone_in(dataset.spans[block])].indices] = True
         erasure.columns = np.flatnonzero(~is_used).tolist()
         going.update(column_keys(dataset, dataset.columns[~is_used]))
         staying.update(column_keys(dataset, dataset.columns[is_used]))
@@ -155,7 +155,7 @@ def _mark_landmarks(erasures: Collection[Erasure]) -> None:
         erasure.landmarks = by_centre[dataset.landmarks.centre.tobytes()]
         erasure.landmarks.update(np.flatnonzero(~dataset.landmarks.points.any(axis=1)).tolist())
         for block in erasure.blocks if erasure.rows else ():
-            rows = dataset.block(block)[erasure.among(dataset.spans[block])]
+            rows = dataset.block(block)[erasure.gone_in(dataset.spans[block])]
             weights = rows[:, dataset.landmark_columns]
             erasure.landmarks.update(weights.argmax(axis=1)[np.diff(weights.indptr) > 0].tolist())
 
@@ -193,7 +193,7 @@ def plan_forgetting(history: History, ids: Sequence[str]) -> Plan:
     for key in earlier.places.keys() & erasures.keys():
         erasures[key].rows |= set(earlier.places[key]).difference(erasures[key].dataset.forgotten)
     current = [erasures[part.dataset] for part in fits[0]]
-    if history.head() and all(e.among(slice(0, len(e.dataset.position))).all() for e in current):
+    if history.head() and all(e.gone_in(slice(0, len(e.dataset.position))).all() for e in current):
         raise InputError("That would leave the themes no row at all. Delete the store instead.")
     words = _mark_words(erasures.values())
     _mark_landmarks(erasures.values())

@@ -8,7 +8,7 @@ removed. The plan is stored first and the data sets go last, so any later `forge
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from narrows.store.upkeep.prune import Removal, Usage
 from narrows.store.upkeep.scrubbing import keep_only, scrub_dataset
 from narrows.taxonomy.changes.erasure import Plan
 from narrows.taxonomy.naming.naming import new_names
-from narrows.taxonomy.sums import sums_of
+from narrows.taxonomy.sums import sums_of, total
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import counted
@@ -38,7 +38,7 @@ def _scrub_block(plan: Plan, taxonomy: Taxonomy, leaves: Ints, part: int, block:
     store, layer = taxonomy.store, taxonomy.state.layers[-1]
     erasure = plan.erasures[taxonomy.state.parts[part].dataset]
     rows, placed = taxonomy.placed_by(layer, part, block)
-    stays = ~erasure.among(erasure.dataset.spans[block])[rows]
+    stays = ~erasure.gone_in(erasure.dataset.spans[block])[rows]
     rows = rows[stays]
     placed = placed.only(stays)
     if erasure.rows:
@@ -59,7 +59,7 @@ def _scrub_last_layer(plan: Plan, taxonomy: Taxonomy) -> None:
         return
     leaves = np.array(artifact.record["leaves"])
     blocks = [(part, block) for part, block in taxonomy.blocks() if part in layer.parts]
-    sums = reduce(Sums.plus, (_scrub_block(plan, taxonomy, leaves, *block) for block in blocks))
+    sums = total(_scrub_block(plan, taxonomy, leaves, *block) for block in blocks)
     blanked = layers.Vocabulary(np.where(is_gone, "", added.names), added.is_shown & ~is_gone)
     length = artifact.record["length"]
     keep_only(store, layers.save_sums(store, layer.key, leaves, sums, blanked, length))
