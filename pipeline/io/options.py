@@ -263,6 +263,11 @@ class TextOptions(Settings):
         "documents", description="what to cluster: documents by their words, or words by context"
     )
     paragraphs: bool = Field(False, description="whether to cut texts at their blank lines")
+    clean: bool = Field(
+        False,
+        description="whether markup, addresses, quoted replies, boilerplate and non-answers are "
+        "set aside, and repeated texts count once while clusters are found",
+    )
     missing_text: tuple[str, ...] | None = Field(
         None,
         description="the texts that stand for a missing one, as in NA,-99, or none; by default NA, "

@@ -8,7 +8,7 @@ from itertools import accumulate, takewhile
 import numpy as np
 import regex
 
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.words.tokens import Tokeniser
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy.layers import Vocabulary

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from narrows.io.text import compiled_tokens, tokens
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.words import compiled_tokens, tokens
+from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.parsing import parse_whole_numbers
 
 AWKWARD = "abAB_1 .'\u2019\n\0\x1céΣςİж中\u0301\u093e\ufe0f\xad\u200d\U0001d400\U0001f600\ud800"

@@ -38,6 +38,7 @@ LAYERS = {
         single_cell
         tables matrices
         text
+        words
         annotations id_columns other_columns partitions usual_columns
         options
         locate""",

@@ -1,25 +1,26 @@
 """Turning documents from any format into counts of words or of words' contexts."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from narrows.errors import InputError
 from narrows.io.annotations import Annotations
-from narrows.io.options import ReadOptions, TextOptions
+from narrows.io.options import ReadOptions
 from narrows.io.text.contexts import Contexts
 from narrows.io.text.counting import Counting
 from narrows.io.text.documents import Corpus
-from narrows.io.text.languages import Language
-from narrows.io.text.spelling import Spelling
-from narrows.io.text.stop_words import english_stop_words
-from narrows.io.text.tokens import LANGUAGE_SETTINGS, Tokeniser
 from narrows.io.text.vocabulary import Vocabulary
+from narrows.io.words.settings import (
+    check_spacing,
+    expects_function_words,
+    stored_settings,
+    tokeniser_for,
+)
+from narrows.io.words.spelling import Spelling
 from narrows.matrix.coo import CooPart, CooStream, entries_of
 from narrows.matrix.kinds import GROUP, LENGTH
 from narrows.matrix.scratch.files import ScratchFile
@@ -30,11 +31,6 @@ from narrows.wording import counted
 
 # R, pandas, Excel and databases write these for a missing value.
 MISSING = "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N"
-_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u30fc\uff70"  # and the long vowels
-_UNSPACED = regex.compile(f"[{_UNSPACED_SCRIPTS}]{{5}}")
-# These settings are stored, since new text must be tokenised with them to get the same columns.
-_SAME_COLUMNS = {"rows", "paragraphs", "token_pattern", "lowercase", "ngrams", "window", "contexts"}
-_SAME_COLUMNS |= {*LANGUAGE_SETTINGS}
 
 
 class _Tally:
@@ -89,7 +85,7 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
 
     If `options.stop_words` named a file, the caller must have replaced it with that file's words.
     """
-    tokeniser, by_word = _tokeniser(options), options.rows == "words"
+    tokeniser, by_word = tokeniser_for(options), options.rows == "words"
     are_documents = not (by_word or options.transpose)
     counting = Counting(
         tokeniser,
@@ -112,17 +108,13 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
     vocabulary.protected = tokeniser.keys([*tokeniser.keep_words])
     if options.language:
         vocabulary.forms = tally.spelling.commonest_forms(tokeniser)
-        notes += tally.spelling.notes(options.language, _expects_function_words(options))
+        notes += tally.spelling.notes(options.language, expects_function_words(options))
     words = vocabulary.within_limits(options, len(rows), notes)
     limit = 0 if options.word_classes else options.max_features
     columns = vocabulary.commonest(words, limit, notes)
     names = vocabulary.names(columns)
-    if not tokeniser.language or tokeniser.language.has_spaces:
-        notes += _unspaced_warning(names)
-    settings = options.model_dump(mode="json", include=_SAME_COLUMNS)
-    settings["stop_words"] = sorted(tokeniser.stop_words)
-    if options.language:
-        settings["function_words"] = False  # They are among the stop words by now.
+    notes += check_spacing(names, options)
+    settings = stored_settings(options, tokeniser)
     if by_word:
         notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
         reading = tally.contexts.matrix(vocabulary, words, columns, options)
@@ -136,42 +128,6 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
             annotations.pop(LENGTH, None)
         reading = InputData(entries.with_columns(places, len(names)), rows=annotations)
     return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
-
-
-def _unspaced_warning(names: list[str]) -> Iterator[str]:
-    if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
-        yield (
-            "Warning: much of this text has no spaces between words. Give `language='chinese'` or "
-            "`language='japanese'`. For another language, count characters and pairs: "
-            rf"`token_pattern=r'[{_UNSPACED_SCRIPTS}]|[^\W{_UNSPACED_SCRIPTS}]{{2,}}'` `ngrams=2`"
-        )
-
-
-def _has_function_words(options: TextOptions) -> bool:
-    """Say whether the function words of `language` are dropped. They are contexts of words."""
-    return options.function_words and options.stop_words != "none" and options.rows != "words"
-
-
-def _expects_function_words(options: TextOptions) -> bool:
-    """Say whether a text in the right language would lose many of its tokens to them."""
-    is_plain = options.ngrams == (1, 1) and not options.token_pattern
-    return is_plain and _has_function_words(options) and Language(str(options.language)).has_spaces
-
-
-def _tokeniser(options: TextOptions) -> Tokeniser:
-    shortest = 1 if options.rows == "words" else 2
-    default = "none" if options.rows == "words" or options.language else "english"
-    words: Iterable[str] = default if options.stop_words is None else options.stop_words
-    if words in ("english", "none"):
-        words = english_stop_words() if words == "english" else ()
-    given = options.model_dump(include={"lowercase", "ngrams", *LANGUAGE_SETTINGS})
-    build = partial(Tokeniser, options.token_pattern, shortest, **given)
-    own = build(stop_words=frozenset(words))
-    if not (options.language and _has_function_words(options)):
-        return own
-    both = build(stop_words=own.stop_words | Language(options.language).function_words())
-    both.notes = own.notes  # Only the user's own list is remarked on.
-    return both
 
 
 def missing_mark_warnings(rows: Mapping[str, Sequence[str]]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from narrows.io.locate import spans
 from narrows.io.locate.files import to_nfc
 from narrows.io.text.contexts import check_groups
 from narrows.io.text.documents import Documents, Piece, batched
-from narrows.io.text.tokens import BatchCounts, Tokeniser
+from narrows.io.words.tokens import BatchCounts, Tokeniser
 from narrows.matrix.coo import put_entries
 from narrows.matrix.kinds import FULL_TEXT, GROUP, LENGTH
 from narrows.matrix.scratch.staging import Put

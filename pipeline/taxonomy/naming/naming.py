@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Labels
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.model.summary import only

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Labels
 from narrows.taxonomy.vocabulary import ADDRESS
 

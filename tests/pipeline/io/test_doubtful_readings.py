@@ -19,7 +19,7 @@ from sklearn.exceptions import ConvergenceWarning
 from narrows import SIB
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
-from narrows.io.text import tokens
+from narrows.io.words import tokens
 
 X = topics(8, 6)[0].toarray()
 COUNTS = "\tgA\tgB\tgC\tgD\nc1\t5\t4\t0\t0\nc2\t6\t3\t0\t0\nc3\t0\t0\t7\t2\nc4\t0\t0\t4\t5\n"

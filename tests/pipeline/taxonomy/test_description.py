@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from planted import noise
 from scipy.sparse import csr_array
 
-from narrows.io.text.languages import Language
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.words.languages import Language
+from narrows.io.words.tokens import Tokeniser
 from narrows.model.dendrogram import Dendrogram
 from narrows.selection.stable_cut import stable_k
 from narrows.store.taxonomy.layers import Vocabulary

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from narrows.io.text.tokens import Tokeniser
+from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Ints
 
 NAMED = 12  # the dropped words that a note names

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import regex
 
-from narrows.io.text.compiled_tokens import APOSTROPHES, FIRST, FURTHER
+from narrows.io.words.compiled_tokens import APOSTROPHES, FIRST, FURTHER
 
 Span = tuple[int, int]  # where a word starts and ends in a text
 
@@ -34,7 +34,7 @@ class Language:
 
     def function_words(self) -> frozenset[str]:
         """Return its articles, pronouns, prepositions and auxiliary verbs."""
-        lists = files("narrows.io.text").joinpath("function_words.toml").read_text("utf-8")
+        lists = files("narrows.io.words").joinpath("function_words.toml").read_text("utf-8")
         if word_classes := tomllib.loads(lists).get(self.name):
             return frozenset(" ".join(word_classes.values()).split())
         from stop_words import get_stop_words

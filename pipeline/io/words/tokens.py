@@ -14,9 +14,9 @@ import regex
 from scipy.sparse import coo_array, csr_array
 
 from narrows.errors import InputError
-from narrows.io.text.compiled_tokens import APOSTROPHES, FIRST, FURTHER, count_by_text, split_texts
-from narrows.io.text.languages import Language, Span
-from narrows.io.text.stop_words import parse_stop_list, without_contractions
+from narrows.io.words.compiled_tokens import APOSTROPHES, FIRST, FURTHER, count_by_text, split_texts
+from narrows.io.words.languages import Language, Span
+from narrows.io.words.stop_words import parse_stop_list, without_contractions
 from narrows.kernels.arrays import Ints, Labels
 
 # A `token_pattern` may take this much CPU time for a batch. A sound one takes a hundredth of it.

@@ -1,0 +1,1 @@
+"""What a word is: tokens, languages, stems and stop words."""
