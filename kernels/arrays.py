@@ -10,6 +10,8 @@ Float32Array = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Labels = NDArray[np.int32]
 
+SKETCH_BYTES = 64  # of the MinHash by which a text's repeats are found
+
 
 class Block(NamedTuple):
     """Consecutive rows of a sparse matrix, in CSR form with `indptr[0] == 0`.

@@ -51,7 +51,7 @@ def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
     import sparse
 
     dataset = StoredDataset(open_artifact(Store(url).objects, path))
-    matrix, position = dataset.matrices[MAIN], dataset.position
+    matrix, position = dataset.whole_matrices[MAIN], dataset.position
     wanted = (start <= position) & (position < stop)
     parts = [as_csr(block, matrix.shape[1])[wanted[rows]] for rows, block in matrix.blocks()]
     chunk = vstack(parts, format="csr")[np.argsort(position[wanted])]

@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from narrows.errors import InputError
 from narrows.flows.config.compute import TLS_FILES, ComputeOptions, ExecutorOptions
@@ -118,6 +118,20 @@ class SweepOptions(Places):
 
 class Config(ComputeOptions, ReadOptions, SweepOptions):
     """All the settings of a sweep: what to read, what to fit and where to compute."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_part_of_a_text(cls, values: Any) -> Any:
+        """Someone who says to keep no text does not want the start of each kept either."""
+        if isinstance(values, dict) and values.get("keep_text") is False:
+            return {"snippets": False} | values
+        return values
+
+    @model_validator(mode="after")
+    def _cleaning_makes_themes(self) -> Self:
+        if self.clean and not self.themes:
+            raise ValueError("`clean` applies to named themes. Add `themes=True`")
+        return self
 
     def recorded(self) -> dict[str, Any]:
         """Return the settings that the store records, with absolute paths and no credentials."""

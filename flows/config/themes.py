@@ -31,14 +31,19 @@ def _kept_out(output: str) -> dict[str, bool]:
 def themes_config(given: Mapping[str, Any]) -> Config:
     """Return the config of the preset, in which any `given` setting takes precedence."""
     given = {name: value for name, value in given.items() if value is not None}
+    given = {"themes": True} | given
     if (asked := Config.parse(given)).refit:
         given = _kept_out(asked.output) | given
     plain = Config.parse(given)
     if len(plain.given_ks) > 1:
         raise InputError("Give one number for `k`. `narrows run` compares several.")
-    preset: dict[str, Any] = {"methods": "tree", "themes": True, "find_columns": True}
+    preset: dict[str, Any] = {"methods": "tree", "find_columns": True}
     # Someone who keeps even the start of each text out of the store wants nothing private there.
-    preset |= {"language": "english", "keep_text": plain.snippets, "keep_columns": plain.snippets}
+    preset |= {
+        "keep_text": plain.snippets,
+        "keep_columns": plain.snippets or "snippets" not in given,
+    }
+    preset |= {"language": "english", "clean": plain.rows == "documents" and not plain.transpose}
     search, tree = _given_k(*plain.given_ks) if plain.given_ks else FINDING_K
     params = plain.params | {"tree": tree | plain.params.get("tree", {})}
     return Config.parse(preset | search | given | {"params": params})

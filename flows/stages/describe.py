@@ -31,7 +31,7 @@ def describe(workspace: Workspace, sweep: str) -> dict[str, str]:
         has_room = summary_fits(reader.dataset.metadata, reader.sweep, memory, executor.capacity)
         tasks: Tasks = executor.each if has_room else in_this_thread
         fit = reader.fit(method, reader.summary(method).leaf_k)
-        taxonomy = description.describe(store, key, fit, tasks, places_rows=reader.sweep.themes)
+        taxonomy = description.describe(store, key, fit, tasks, are_themes=reader.sweep.themes)
         if reader.sweep.themes:
             store_digests(taxonomy, tasks)
         if find_taxonomy(store, key) is None:

@@ -25,7 +25,8 @@ from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
 from narrows.io.text.corpus import count_corpus, missing_mark_warnings
 from narrows.io.text.documents import Corpus
-from narrows.matrix.kinds import FULL_TEXT
+from narrows.matrix.cleaning import Precedent
+from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.model.dataset import InputData, Vectors
 from narrows.wording import counted
@@ -44,7 +45,7 @@ class Source:
     The constructor checks everything that needs no reading, downloading or unpacking. `inherited`
     holds fallback settings, which apply if the format accepts them and `options` does not set them.
     If `values` is given, it is the data, and `name` is used only in messages. `vectors` are
-    the rows' embeddings, if they come from Python.
+    the rows' embeddings, if they come from Python. New rows for a store have a `precedent`.
     """
 
     def __init__(
@@ -54,10 +55,12 @@ class Source:
         inherited: Mapping[str, Any] = {},
         values: Any = None,
         vectors: Any = None,
+        precedent: Precedent | None = None,
     ) -> None:
         self._files = InputFiles(name, options, inherited)
         self.name, self.options, self._values = self._files.name, options, values
         self._vectors = vectors
+        self._precedent = precedent
         if vectors is not None and (options.embed or options.rows == "words" or options.transpose):
             raise InputError(
                 "`embeddings` go only with rows that are documents, and not with `embed`."
@@ -142,6 +145,8 @@ class Source:
 
     def _embeddings(self, reading: InputData, options: ReadOptions) -> Vectors | None:
         if options.embed:
+            if CLEAN_TEXT in reading.rows:
+                return Vectors(options.embed, texts=reading.rows.pop(CLEAN_TEXT))
             if FULL_TEXT not in reading.rows:
                 raise InputError(
                     f"`embed` needs texts, and {self.name} has none. Give `embeddings`."
@@ -195,7 +200,7 @@ class Source:
         if file := self._files.named.get("stop_words"):
             words = tuple(read_names(file, options.encoding))
             options = options.model_copy(update={"stop_words": words})
-        return count_corpus(data, self.name, options, staging)
+        return count_corpus(data, self.name, options, staging, self._precedent)
 
     def _matrices(self, staging: Staging) -> Iterator[InputData]:
         name, paths, options, *_ = self._files.resolved

@@ -12,6 +12,7 @@ CONSTRAINTS = LINKS, SEED
 # These annotations hold a row's whole text, its other columns as a JSON object, and its embedding
 # until that becomes landmark columns.
 FULL_TEXT, FIELDS, VECTOR = "text", "fields", "vector"
+CLEAN_TEXT = "clean_text"  # what is embedded, if that is not the whole text
 LENGTH = "length"  # the number of a text's words, if some of them got no column
 
 Kind = Literal["counts", "vectors", "similarities"]

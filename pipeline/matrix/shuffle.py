@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.coo import CooPart, CooStream, joined, run_starts, short_indices
 from narrows.matrix.kinds import Kind
@@ -28,12 +29,16 @@ class ForbiddenValueError(Exception):
     """A stream holds a value that its kind forbids. `check_values` says which."""
 
 
-@lru_cache(maxsize=1)
-def _places(rows: int) -> NDArray[np.int32]:
+def _places_in(order: Ints) -> Labels:
     """Return the stored row of each input row."""
-    places = np.empty(rows, np.int32)
-    places[stored_order(rows)] = np.arange(rows, dtype=np.int32)
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
     return places
+
+
+@lru_cache(maxsize=1)
+def _usual_places(rows: int) -> Labels:
+    return _places_in(stored_order(rows))
 
 
 def _stable_order(keys: NDArray[Any]) -> NDArray[Any]:
@@ -53,13 +58,20 @@ def _runs(lengths: Any, columns: Any, values: Any, width: int) -> csr_array:
     )
 
 
-def _deal(parts: list[CooPart], shape: tuple[int, int], span: int, kind: Kind, put: Put) -> None:
+def _deal(
+    parts: list[CooPart],
+    shape: tuple[int, int],
+    span: int,
+    kind: Kind,
+    places: Labels | None,
+    put: Put,
+) -> None:
     """Keep one group of runs for each bucket of `span` stored rows."""
     rows, columns, values = joined(map(CooPart.read, parts))
     if not are_allowed(values, kind):
         raise ForbiddenValueError
     starts = run_starts(rows)
-    stored = _places(shape[0])[rows[starts]]
+    stored = (_usual_places(shape[0]) if places is None else places)[rows[starts]]
     order = _stable_order(stored // span)
     runs = _runs(np.diff(starts, append=len(rows)), columns, values, shape[1])[order]
     stored, lengths = stored[order], np.diff(runs.indptr)
@@ -95,21 +107,25 @@ def _shares(parts: Sequence[CooPart], most: int) -> Iterator[list[CooPart]]:
     yield share
 
 
-def shuffled(stream: CooStream, kind: Kind, source: str, staging: Staging) -> StagedRows:
-    """Return the matrix with its rows in stored order.
+def shuffled(
+    stream: CooStream, kind: Kind, source: str, staging: Staging, order: Ints | None = None
+) -> StagedRows:
+    """Return the matrix with its rows in an order, by default `stored_order(rows)`.
 
-    It equals `check_matrix(whole)[stored_order(rows)]`, but the whole is never in memory.
+    It equals `check_matrix(whole)[order]`, but the whole is never in memory.
     """
     (rows, width), nonzeros = stream.shape, sum(part.size for part in stream.parts)
     # Each job of the first round keeps a group for each of the second, so the jobs must stay few.
     most = max(staging.sorted_at_once, min(MOST_AT_ONCE, nonzeros // 64))
     span = max(1, min(rows, rows * most // max(1, nonzeros)))
+    places = None if order is None else _places_in(order)
     deals = [
-        partial(_deal, share, stream.shape, span, kind) for share in _shares(stream.parts, most)
+        partial(_deal, share, stream.shape, span, kind, places)
+        for share in _shares(stream.parts, most)
     ]
     is_local = any(isinstance(part.load, ScratchGroup) for part in stream.parts)
     dealt = [output.groups for output in staging.run("Dealing rows", deals, len(deals), is_local)]
-    _places.cache_clear()
+    _usual_places.cache_clear()
     gathers = []
     for bucket, first in enumerate(range(0, rows, span)):
         shape = min(span, rows - first), width

@@ -45,6 +45,22 @@ def subset(matrix: Matrix, rows: Ints) -> tuple[Matrix, Ints]:
     return Matrix(matrix.kind, shape, indptr, np.unique(cuts), read, cache=BlockCache(0)), columns
 
 
+def first_rows(matrix: Matrix, count: int) -> Matrix:
+    """Return a matrix of the same shape, in which all but so many rows are empty."""
+    rows = matrix.shape[0]
+    if count == rows:
+        return matrix
+    indptr = np.minimum(matrix.indptr, matrix.indptr[count])
+    bounds = np.append(matrix.bounds[matrix.bounds < max(1, count)], rows)
+
+    def read(b: int) -> Block:
+        block = matrix.read(b)
+        starts = indptr[bounds[b] : bounds[b + 1] + 1] - indptr[bounds[b]]
+        return Block(starts, block.indices[: starts[-1]], block.data[: starts[-1]])
+
+    return matrix.view(f"first {count}", indptr=indptr, bounds=bounds, read=read)
+
+
 def pieces(matrix: Matrix, start: int, stop: int) -> Iterator[tuple[slice, Block]]:
     """Yield the rows from `start` to `stop` as `Matrix.blocks` does, without copying them."""
     for b in range(int(np.searchsorted(matrix.bounds, start, "right")) - 1, len(matrix.bounds) - 1):

@@ -3,12 +3,13 @@
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
@@ -16,12 +17,14 @@ from narrows.kernels.arrays import Float32Array, Ints
 from narrows.matrix import kinds, square
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import class_matrix, encode_classes
+from narrows.matrix.cleaning import Fingerprints, Repeats
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, Kind, stored_kind
-from narrows.matrix.scratch.staging import HERE, Staging
+from narrows.matrix.scratch.staging import HERE, Load, Staging
 from narrows.matrix.scratch.strings import StringColumn
 from narrows.matrix.shuffle import ForbiddenValueError, shuffled
 from narrows.matrix.staged_rows import StagedRows
+from narrows.matrix.subset import first_rows
 from narrows.matrix.validation import check_matrix, check_shape, check_values
 from narrows.model.keys import content_key
 from narrows.model.landmarks import Landmarks
@@ -59,6 +62,14 @@ class InputData:
     vectors: Vectors | None = None  # until they have become landmark columns
     landmarks: Landmarks | None = None
     is_numbered: bool = False  # whether its ids are the numbers of rows that came with none
+    boilerplate: NDArray[np.uint64] | None = None  # the hashes of its passages, if it was cleaned
+    fingerprints: Fingerprints | None = None  # if its repeats count once
+    repeats: Repeats | None = None  # once they have been found from those
+
+    @property
+    def order(self) -> Ints | None:
+        """The input position of each stored row, unless the rows are shuffled as usual."""
+        return self.repeats.order if self.repeats else None
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
         """Return the validated matrix in memory. `source` names it in messages."""
@@ -69,7 +80,7 @@ class InputData:
         """Return a stream of counts or vectors, validated and in stored order."""
         check_shape(self.values.shape, source)
         try:
-            return shuffled(self.values, kind, source, staging)
+            return shuffled(self.values, kind, source, staging, self.order)
         except ForbiddenValueError:
             batches = self.values.batches()
             deque(check_values(batches, source, self.rows.get("id"), self.columns, kind), maxlen=0)
@@ -81,9 +92,10 @@ class RowNumbers:
     """The ids of rows that were given none, in stored order. Any job can make them for itself."""
 
     count: int
+    order: Ints | None = None
 
     def __iter__(self) -> Iterator[int]:
-        return iter(stored_order(self.count).data)
+        return iter((stored_order(self.count) if self.order is None else self.order).data)
 
 
 def in_pieces(column: Iterable[Any]) -> Iterator[list[str]]:
@@ -131,6 +143,9 @@ class Dataset:
     staged: dict[str, StagedRows]  # the matrices that `staging` holds, by name
     staging: Staging
     is_numbered: bool
+    boilerplate: NDArray[np.uint64] | None
+    sketches: Sequence[Load]  # in input order
+    repeats: Repeats | None
 
     def on_column(self, name: str, function: Callable[[Iterable[Any]], T]) -> T:
         """Call a function on an annotation, in a job if that need not carry the values along."""
@@ -140,6 +155,8 @@ class Dataset:
 
     def matrix(self, name: str) -> Matrix:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
+        if name == MAIN and self.repeats:
+            return first_rows(self.matrices[MAIN], self.repeats.distinct)
         if name in self.matrices:
             return self.matrices[name]
         return class_matrix(*encode_classes(self.rows[name]))
@@ -151,7 +168,10 @@ class Dataset:
         names = [*self.matrices, *(name for name in annotations if name in self.rows)]
         calls = [partial(_staged_digest, rows) for rows in self.staged.values()]
         found = dict(zip(self.staged, self.staging.map("Fingerprint", calls), strict=True))
-        return {n: content_key({n: found.get(n) or _digest(self.matrix(n))}) for n in names}
+        digests = {n: content_key({n: found.get(n) or _digest(self.matrix(n))}) for n in names}
+        if self.repeats:
+            digests[MAIN] = content_key(digests[MAIN], self.repeats.distinct)
+        return digests
 
     @property
     def fingerprint(self) -> str:
@@ -164,6 +184,11 @@ class Dataset:
         rows = {name: self.on_column(name, _piece_keys) for name in self.rows}
         names = self.columns, self.second_columns
         added = [self.landmarks.key] if self.landmarks else []
+        if self.boilerplate is not None:
+            added.append(hashlib.sha256(self.boilerplate.data).hexdigest())
+        if self.repeats:
+            added.append(hashlib.sha256(self.repeats.originals.data).hexdigest())
+            added.append(hashlib.sha256(self.repeats.order.data).hexdigest())
         return content_key(self.digests, rows, names, self.tokeniser, self.classes, *added)
 
 
@@ -196,9 +221,12 @@ def _arranged(
     if isinstance(data.values, CooStream):
         if kind not in SQUARE:
             rows = data.staged(source, stored_kind(kind), staging)
-            return {MAIN: rows.matrix()}, {MAIN: rows}, stored_order(rows.shape[0])
+            position = stored_order(rows.shape[0]) if data.order is None else data.order
+            return {MAIN: rows.matrix()}, {MAIN: rows}, position
         check_shape(data.values.shape, source)
     values = data.whole(source)
+    if data.order is not None:
+        return {MAIN: in_memory(values[data.order], stored_kind(kind))}, {}, data.order
     matrix, position = arrange(values, kind, data.scale)
     matrices = {MAIN: matrix}
     if kind in ("similarities", "distances") and not square.is_symmetric(values):
@@ -239,7 +267,7 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
             )
         where = " off its diagonal" if data.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
-    rows: dict[str, Iterable[Any]] = {"id": RowNumbers(len(position))}
+    rows: dict[str, Iterable[Any]] = {"id": RowNumbers(len(position), data.order)}
     rows |= {name: _in_stored_order(column, position) for name, column in data.rows.items()}
     if data.kind in SQUARE:
         columns = [*map(str, rows["id"])]
@@ -247,7 +275,8 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
         columns = data.columns or [str(j) for j in range(matrix.shape[1])]
     second_names = []
     if data.second:
-        second = build_dataset(data.second, data.second.name, staging)
+        in_same_order = replace(data.second, repeats=data.repeats)
+        second = build_dataset(in_same_order, data.second.name, staging)
         matrices[kinds.SECOND], second_names = second.matrices[MAIN], second.columns
         if MAIN in second.staged:
             staged[kinds.SECOND] = second.staged[MAIN]
@@ -255,4 +284,6 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
         matrices[kinds.LINKS] = in_memory(square.reordered(data.links, position), "similarities")
     is_numbered = data.is_numbered or "id" not in data.rows
     names = columns, data.tokeniser, data.classes, second_names, data.landmarks
-    return Dataset(matrices, position, rows, *names, staged, staging, is_numbered)
+    sketches = data.fingerprints.sketches if data.fingerprints else ()
+    cleaning = data.boilerplate, sketches, data.repeats
+    return Dataset(matrices, position, rows, *names, staged, staging, is_numbered, *cleaning)

@@ -49,7 +49,10 @@ class Layer(NamedTuple):
     key: str
     parts: tuple[int, ...]  # the parts in which it places rows
     replaces: tuple[int, ...] = ()  # the themes whose sums in earlier layers no longer count
-    ids: tuple[int, ...] = ()  # the id for each number in its arrays, if a refit changed those
+    ids: tuple[int, ...] = ()  # the id for each number in its arrays, if those differ
+    # The key of the sums of the rows that founded its new themes, or "" if it has none. If this is
+    # None, every row that it places is a founder of its theme.
+    founders: str | None = None
 
 
 @dataclass(frozen=True)
@@ -112,11 +115,15 @@ class State:
             raise InputError(f"There is no theme {theme!r}. {hint}")
         return known[wanted]
 
-    def current_ids(self, layer: Layer, stored: NDArray[Any]) -> Labels:
-        """Translate the numbers in a layer's arrays to the ids of today. -1 stays -1."""
+    def after_merges(self, themes: NDArray[Any]) -> Labels:
+        """Translate ids of any time to those of today. -1 stays -1."""
         now = np.append(np.arange(self.next_id), -1).astype(np.int32)
         now[list(self.merged)] = list(self.merged.values())
-        return np.asarray(now[layer_ids(layer, stored)])
+        return np.asarray(now[themes])
+
+    def current_ids(self, layer: Layer, stored: NDArray[Any]) -> Labels:
+        """Translate the numbers in a layer's arrays to the ids of today."""
+        return self.after_merges(layer_ids(layer, stored))
 
     def live(self, themes: Labels) -> Labels:
         """Return some rows' themes, with -1 for those that were dropped."""
@@ -178,7 +185,8 @@ def without_themes(state: State, gone: Iterable[int]) -> dict[int, Theme]:
 class Sums(NamedTuple):
     """Some sums over the rows of each theme, with shape (themes, columns).
 
-    Rows that are not counts are added as they are, and `present` then holds their squares.
+    A repeat is not among them. Rows that are not counts are added as they are, and `present` then
+    holds their squares.
     """
 
     sizes: Ints  # (themes,)

@@ -158,7 +158,8 @@ def _assign_to_themes(
     staged = reading.staged(source, "counts", staging)
     place = partial(_place_in_themes, taxonomy, places)
     table, unseen, note = in_bands(place, staged, reading.columns, staging)
-    placement = Placement(table[:, :-1].astype(np.int32), table[:, -1].astype(np.float32))
+    ranked = taxonomy.state.after_merges(table[:, :-1].astype(np.int32))
+    placement = Placement(ranked, table[:, -1].astype(np.float32))
     themes = taxonomy.state.live(placement.theme)
     return Assignment(ids, themes, unseen, [*reading.notes, note], placement=placement)
 

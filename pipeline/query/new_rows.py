@@ -14,6 +14,8 @@ from narrows.io.source import Source, split_vectors
 from narrows.kernels.arrays import Floats, Ints
 from narrows.matrix.alignment import places_among
 from narrows.matrix.blocked import stored_order
+from narrows.matrix.cleaning import Precedent
+from narrows.matrix.kinds import FULL_TEXT
 from narrows.matrix.scratch.staging import Staging
 from narrows.matrix.staged_rows import StagedRows
 from narrows.model.dataset import InputData
@@ -24,16 +26,35 @@ from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import SEPARATOR, counted
 
 BAND_NONZEROS = 2**22  # about how many new nonzeros are placed at a time
+EARLIER_TEXTS = 2000  # against which the boilerplate of a later batch is judged
 NAMED = 8  # the most unseen columns that a note names
 
 
+def _precedent(reader: SweepReader, is_stored: bool) -> Precedent:
+    if not (reader.sweep.themes and reader.dataset.tokeniser):
+        return Precedent(reader.dataset.boilerplate)
+    taxonomy = reader.taxonomy()
+    boilerplate = taxonomy.datasets[-1].boilerplate
+    if not is_stored:
+        return Precedent(boilerplate)
+    fitted = taxonomy.fitted
+    texts = fitted.annotation_in(FULL_TEXT, slice(min(EARLIER_TEXTS, fitted.distinct))) or []
+    words = frozenset(column_keys(fitted, taxonomy.vocabulary.names))
+    return Precedent(boilerplate, is_stored, texts, words)
+
+
 def new_source(
-    reader: SweepReader, new: Any, given: Mapping[str, Any], kept: Mapping[str, bool] = {}
+    reader: SweepReader,
+    new: Any,
+    given: Mapping[str, Any],
+    kept: Mapping[str, bool] = {},
+    is_stored: bool = False,
 ) -> Source:
     """Return a source for new rows in a file or in memory, which inherits the sweep's settings.
 
     Text is tokenised as the stored text was, except that no word is dropped for being rare. The
     `given` settings override the inherited ones. `kept` are the settings for what it keeps.
+    Rows that will be stored may add to the boilerplate, but others must not affect each other.
     """
     config, tokeniser = reader.provenance["config"], reader.dataset.tokeniser
     inherited: dict[str, Any] = {"max_features": 0, "min_count": 1, "snippets": False, **kept}
@@ -50,9 +71,13 @@ def new_source(
     inherited |= {"transpose": config["transpose"]} | (tokeniser or {})
     if config["kind"] != "counts":
         inherited["kind"] = "vectors"
+    options = ReadOptions.parse(given)
+    if given.get("clean") not in (None, reader.dataset.is_cleaned):
+        raise InputError("New rows are cleaned as the store's first were. Leave out `clean`.")
+    precedent = _precedent(reader, is_stored)
     if isinstance(new, str | PathLike):
-        return Source(str(new), ReadOptions.parse(given), inherited, vectors=vectors)
-    return Source("the new data", ReadOptions.parse(given), inherited, new, vectors)
+        return Source(str(new), options, inherited, vectors=vectors, precedent=precedent)
+    return Source("the new data", options, inherited, new, vectors, precedent)
 
 
 def check_embeddings(dataset: StoredDataset, are_given: bool) -> None:

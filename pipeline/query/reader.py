@@ -142,7 +142,7 @@ class SweepReader:
     @property
     def leaf_ids(self) -> list[int]:
         """The id that each leaf of the fitted tree has among the named themes."""
-        ids = self._named.state.layers[0].ids if self.revision else ()
+        ids = self.taxonomy().state.layers[0].ids if self.sweep.themes else ()
         return list(ids or range(self.summary(None).leaf_k))
 
     def shows_themes(self, method: str | None, k: int | None) -> bool:
@@ -165,9 +165,9 @@ class SweepReader:
 
         summary, level = self.level(method, k)
         if k == summary.leaf_k:
-            labels = self.kept_run(method, k).labels
+            labels = self.kept_run(method, k).labels()
         else:
-            labels = summary.labels[level][self.dataset.position].__getitem__
+            labels = summary.labels[level][self.dataset.position]
         name = PurePath(self.provenance["config"]["input"]).name
         content = self.provenance["input"]["sha256"]
         inputs = (content_key(content, {}),) if content else ()

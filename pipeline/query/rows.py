@@ -1,6 +1,8 @@
 """The tables that have a row for each row of the input. `exports` gives each its public name."""
 
 from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from narrows.model.result import ROWS, to_input_order
 from narrows.model.summary import Columns
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
+from narrows.taxonomy.taxonomy import Taxonomy
 
 
 def cut_of(reader: SweepReader, k: int) -> Labels:
@@ -22,6 +25,26 @@ def cut_of(reader: SweepReader, k: int) -> Labels:
     clusters = np.full(max(reader.leaf_ids) + 2, -1, np.int32)
     clusters[reader.leaf_ids] = tree.canonical_above(reader.k(None, k))
     return clusters
+
+
+def themes_in(reader: SweepReader, clusters: Columns) -> list[list[int]]:
+    """Return the named themes in each cluster of a table that has the columns k and cluster."""
+    from narrows.model.dendrogram import Dendrogram
+
+    tree = Dendrogram.among(reader.kept_run(None, None).result().arrays)
+    ids = np.array(reader.leaf_ids)
+    cut = lru_cache(maxsize=1)(tree.canonical_above)
+    pairs = zip(clusters["k"].tolist(), clusters["cluster"].tolist(), strict=True)
+    return [sorted(ids[cut(k) == cluster].tolist()) for k, cluster in pairs]
+
+
+def as_placed(reader: SweepReader, method: str | None, clusters: Columns) -> Columns:
+    """Return a table of a tree's clusters, with the sizes that its named themes have."""
+    if not (reader.sweep.themes and reader.config(method).is_tree):
+        return clusters
+    sizes = reader.taxonomy().sizes
+    totals = [sum(map(sizes.__getitem__, themes)) for themes in themes_in(reader, clusters)]
+    return clusters | {"size": np.array(totals, int)}
 
 
 def row_ids(reader: SweepReader) -> NDArray[Any]:
@@ -52,7 +75,10 @@ def confidence(reader: SweepReader, method: str | None, k: int | None) -> Column
 
 
 def confidences(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:
-    """Return that share for each row. It is NaN for those that an edit moved or an update added."""
+    """Return that share for each row. It is NaN for those that an edit moved or an update added.
+
+    A repeat has its original's, and a row that was placed outside its fitted cluster has 0.
+    """
     if not reader.sweep.themes:
         return reader.confidence(method, k)
     rows = ThemeRows(reader.taxonomy())
@@ -60,13 +86,20 @@ def confidences(reader: SweepReader, method: str | None, k: int | None) -> Float
     if reader.revision and not reader.saved_summaries:
         return values[rows.numbers]
     shows_themes = reader.shows_themes(method, k)
-    fitted = reader.confidence(method, None if shows_themes else k)
-    values[: len(fitted)] = fitted
+    dataset = reader.dataset
+    originals = to_input_order(dataset.originals(slice(None)), dataset.position)
+    voted = np.where(originals < 0, np.arange(len(originals)), originals)
+    ids = np.append(reader.leaf_ids, -1)
+    clusters = ids[reader.labels(method, None)[voted]]
+    as_fitted = replace(rows.state, layers=rows.state.layers[:1], merged={})
+    placed = Taxonomy(rows.taxonomy.store, as_fitted).part_placement(0).theme
+    above = np.arange(-1, ids.max() + 1) if shows_themes else np.roll(cut_of(reader, k or 0), 1)
+    shares = reader.confidence(method, None if shows_themes else k)[voted]
+    values[: len(voted)] = np.where(above[placed + 1] == above[clusters + 1], shares, 0)
     first_themes = np.full(len(values), -1)
-    first_themes[: len(fitted)] = np.append(reader.leaf_ids, -1)[reader.labels(method, None)]
-    return np.where(
-        rows.themes == first_themes[rows.numbers], values[rows.numbers], np.float32("nan")
-    )
+    first_themes[: len(placed)] = placed
+    is_unmoved = rows.themes == first_themes[rows.numbers]
+    return np.where(is_unmoved, values[rows.numbers], np.float32("nan"))
 
 
 def membership_matrix(reader: SweepReader, method: str | None, k: int | None) -> Float32Array:

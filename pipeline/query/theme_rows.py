@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from narrows.io.other_columns import unpack_fields
 from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import FIELDS, FULL_TEXT
+from narrows.model.result import to_input_order
 from narrows.model.summary import Columns
 from narrows.model.taxonomy import Placement
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -109,7 +110,23 @@ class ThemeRows:
         batch = {BATCH: np.repeat(np.array(self.batches, object), sizes)[self.numbers]}
         return beside(batch, fields) if BATCH in fields else beside(fields, batch)
 
+    def repeated_ids(self) -> NDArray[Any]:
+        """Return the id of the earlier row that each repeats, or else None.
+
+        If that row was forgotten, the first of its repeats stands for it.
+        """
+        originals = np.concatenate([
+            to_input_order(dataset.originals(slice(None)), dataset.position)
+            for dataset in self.taxonomy.datasets
+        ])[self.numbers]  # fmt: skip
+        groups = np.where(originals < 0, self.numbers, originals)
+        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+        is_repeat = first[group] != np.arange(len(groups))
+        return np.where(is_repeat, self.ids[first[group]], np.array(None))
+
     def table(self) -> Columns:
         texts = self.annotation(FULL_TEXT)
         columns = placed_rows(self.taxonomy, self.ids, self.placement)
+        if self.taxonomy.fitted.is_cleaned:
+            columns["repeats"] = self.repeated_ids()
         return beside(columns | ({} if texts is None else {FULL_TEXT: texts}), self.fields)

@@ -64,6 +64,13 @@ def rows(reader: SweepReader, method: str | None = None, k: int | None = None) -
     return ThemeRows(reader.placed(method, _whole_k(reader, method, k))).table()
 
 
+def set_aside(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
+    """Return all that cleaning took out of the texts, by kind and from the commonest down."""
+    from narrows.io.cleaning.stored import set_aside_table  # It loads the kernels.
+
+    return set_aside_table(reader.taxonomy(method).datasets)
+
+
 def as_clusters(taxonomy: Taxonomy) -> Columns:
     """Return the themes at the bottom of the tree, under the names of the export `clusters`."""
     leaves = taxonomy.state.leaves

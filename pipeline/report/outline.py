@@ -9,6 +9,7 @@ import numpy as np
 from narrows.model.summary import as_rows
 from narrows.model.taxonomy import TOP
 from narrows.query.reader import SweepReader
+from narrows.query.rows import as_placed, themes_in
 from narrows.taxonomy.naming.names import Namer, term_names
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR
@@ -72,16 +73,27 @@ def outline_of(taxonomy: Taxonomy) -> Outline:
     return outline
 
 
+def _same_items(reader: SweepReader, method: str, outline: Outline) -> list[str | None]:
+    """Return the item that has the very rows of each cluster at each k, if one has."""
+    clusters = reader.summary(method).clusters
+    if reader.sweep.themes and reader.config(method).is_tree:
+        below = reader.taxonomy().state.leaves_below
+        by_leaves = {tuple(leaves): str(theme) for theme, leaves in below.items()}
+        return [by_leaves.get(tuple(themes)) for themes in themes_in(reader, clusters)]
+    by_facts = {(item.size, SEPARATOR.join(item.terms)): id for id, item in outline.items.items()}
+    return [by_facts.get((row["size"], row["terms"])) for row in as_rows(clusters)]
+
+
 def with_levels(reader: SweepReader, method: str) -> Outline:
     """Return a method's outline with its clusters at every k. One that is a theme is that item."""
     outline = outline_of(reader.taxonomy(method))
     summary = reader.summary(method)
     leaves = [str(id) for id in (reader.leaf_ids if reader.sweep.themes else range(summary.leaf_k))]
-    same_as = {(item.size, SEPARATOR.join(item.terms)): id for id, item in outline.items.items()}
     namers = defaultdict[int, Namer](Namer)
-    for row in as_rows(summary.clusters):
+    clusters = as_rows(as_placed(reader, method, summary.clusters))
+    for row, same in zip(clusters, _same_items(reader, method, outline), strict=True):
         k, cluster = row["k"], row["cluster"]
-        id = leaves[cluster] if k == summary.leaf_k else same_as.get((row["size"], row["terms"]))
+        id = leaves[cluster] if k == summary.leaf_k else same
         if id is None or id in outline.levels.get(k, ()):
             id = f"{k}-{cluster}"
             terms = row["terms"].split(SEPARATOR) if row["terms"] else []

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from narrows.model.summary import as_rows
+from narrows.kernels.arrays import Ints
+from narrows.matrix.kinds import LABEL
+from narrows.metrics.label_scores import label_scores
 from narrows.query.reader import SweepReader
 from narrows.store.taxonomy.history import FIT, REFIT
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.trends import changes
-from narrows.wording import counted
+from narrows.wording import NO_THEME, counted
 
 MOST_LINES = 45  # A longer tree is shown by its first two levels, and the largest themes there.
 SHOWN_CHILDREN, SHOWN_TERMS = 3, 4
@@ -50,17 +52,37 @@ def headline(reader: SweepReader) -> str:
     return f"{found}{taxonomy.state.reason}."
 
 
+def _sizes(taxonomy: Taxonomy, leaves: list[int]) -> Ints:
+    """Return the rows of some leaves, and then those with no theme."""
+    sizes = [taxonomy.sizes.get(leaf, 0) for leaf in leaves]
+    return np.array([*sizes, taxonomy.rows - sum(sizes)])
+
+
+def _agreement_line(reader: SweepReader) -> Iterator[str]:
+    """Yield how well the themes agree with the input's own labels, if it has some."""
+    if not (reader.is_as_fitted and LABEL in reader.dataset.digests):
+        return
+    themes = reader.taxonomy().part_placement(0).theme[reader.dataset.position]
+    scores = label_scores(reader.dataset.encode_classes(LABEL)[0], themes)
+    if scores.get("ami") is not None:
+        yield ""
+        yield "Against the given labels, AMI is {ami:.3f} and ARI {ari:.3f}.".format(**scores)
+
+
 def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     """Yield the themes that an update added, and those that grew or shrank, as `trends` would."""
     state = after.state
-    old = np.array([before.sizes.get(leaf, 0) for leaf in state.leaves])
-    new = np.array([after.sizes[leaf] for leaf in state.leaves]) - old
-    signs = changes(new, old, tests=len(state.leaves) * len(state.parts))
+    old = _sizes(before, state.leaves)
+    new = _sizes(after, state.leaves) - old
+    names = {-1: NO_THEME} | state.names
+    signs = changes(
+        new, old, tests=(len(state.leaves) + bool(old[-1] + new[-1])) * len(state.parts)
+    )
     added = [leaf for leaf in state.leaves if leaf not in before.state.themes]
     terms = after.listed_terms(added) if added else {}
     sections: dict[str, list[str]] = {"New": [], "Growing": [], "Shrinking": []}
-    for leaf, was, count, sign in zip(state.leaves, old, new, signs, strict=True):
-        line = f"{leaf:5}  {state.names[leaf]}: {count / max(1, new.sum()):.1%} of the batch"
+    for leaf, was, count, sign in zip([*state.leaves, -1], old, new, signs, strict=True):
+        line = f"{leaf:5}  {names[leaf]}: {count / max(1, new.sum()):.1%} of the batch"
         if leaf in terms:
             listed = ", ".join(terms[leaf][: SHOWN_TERMS + 2])
             sections["New"].append(f"{line}, {counted(count, 'row')} ({listed})")
@@ -89,9 +111,8 @@ def theme_lines(reader: SweepReader) -> Iterator[str]:
         share = taxonomy.sizes[theme] / taxonomy.rows
         named = f"{theme:5}  {share:6.1%}  {start + names[theme]:{width}}"
         yield f"{named}  {', '.join(further[:SHOWN_TERMS])}".rstrip()
+    if unassigned := _sizes(taxonomy, taxonomy.state.leaves)[-1]:
+        yield f"{-1:5}  {unassigned / taxonomy.rows:6.1%}  {NO_THEME}: {counted(unassigned, 'row')}"
     if reader.revision and reader.revision.details:
         yield from ("", reader.revision.change, *reader.revision.details)
-    level = as_rows(reader.summary(None).levels)[-1] if reader.is_as_fitted else {}
-    if level.get("ami") is not None:
-        yield ""
-        yield "Against the given labels, AMI is {ami:.3f} and ARI {ari:.3f}.".format(**level)
+    yield from _agreement_line(reader)

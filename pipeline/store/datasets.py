@@ -5,15 +5,16 @@ The code for matrices is imported on first use, since it takes longer than a who
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints, Labels
+from narrows.kernels.arrays import SKETCH_BYTES, Ints, Labels
+from narrows.matrix.cleaning import NO_BOILERPLATE
 from narrows.matrix.kinds import DIRECTED, LINKS, MAIN, SECOND
 from narrows.model.landmarks import Landmarks
 from narrows.model.result import to_input_order
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from narrows.matrix.blocked import Matrix
+
+BOILERPLATE, ORIGINALS, SKETCHES = "uns/boilerplate", "uns/originals", "uns/sketches"
+SKETCHED_ROWS = 2**16  # that are read at a time
 
 
 def matrix_path(matrix: str) -> str:
@@ -50,6 +54,8 @@ class StoredDataset:
         # The stored rows that `forget` has emptied. They keep their places, and are never shown.
         self.forgotten: list[int] = artifact.record.get("forgotten", [])
         self.is_numbered: bool = artifact.record.get("is_numbered", False)
+        # So many stored rows are fitted. Any others are repeats and non-answers.
+        self.distinct: int = artifact.record.get("distinct", self.metadata["shape"][0])
         self.spans = [slice(*ends) for ends in pairwise(self.metadata["bounds"])]  # of its blocks
         self._classes: dict[str, tuple[Labels, list[str]]] = {}
 
@@ -58,13 +64,21 @@ class StoredDataset:
         return _reopened, (self.artifact.objects.url, self.artifact.path)
 
     @cached_property
-    def matrices(self) -> dict[str, Matrix]:
+    def whole_matrices(self) -> dict[str, Matrix]:
+        """The matrices as they are stored."""
         from narrows.store.matrices import read_matrix
 
         return {
             name: read_matrix(self.artifact, matrix_path(name), metadata)
             for name, metadata in self.artifact.record["matrices"].items()
         }
+
+    @cached_property
+    def matrices(self) -> dict[str, Matrix]:
+        """The matrices as a method gets them. In the main one, the repeats are empty."""
+        from narrows.matrix.subset import first_rows
+
+        return self.whole_matrices | {MAIN: first_rows(self.whole_matrices[MAIN], self.distinct)}
 
     def matrix(self, name: str) -> Matrix:
         """Return a stored matrix, or else the one-hot matrix of the row annotation of that name."""
@@ -78,7 +92,7 @@ class StoredDataset:
         """Read one block of the main matrix, without keeping it in memory."""
         from narrows.matrix.blocked import as_csr
 
-        return as_csr(self.matrices[MAIN].read(number), self.metadata["shape"][1])
+        return as_csr(self.whole_matrices[MAIN].read(number), self.metadata["shape"][1])
 
     def with_inputs(self, names: Iterable[str]) -> dict[str, Matrix]:
         """Return the main matrix and some further inputs, by name, as a `Problem` takes them."""
@@ -128,6 +142,36 @@ class StoredDataset:
             return None
         read = self.artifact.read
         return Landmarks(read("uns/landmark_centre"), read("uns/landmarks"), recorded["model"])
+
+    @property
+    def is_cleaned(self) -> bool:
+        return bool(self.tokeniser and self.tokeniser.get("clean"))
+
+    @cached_property
+    def boilerplate(self) -> NDArray[np.uint64]:
+        """The hashes of the passages that were taken out of its texts."""
+        return self.artifact.read(BOILERPLATE) if self.artifact.has(BOILERPLATE) else NO_BOILERPLATE
+
+    def distinct_in(self, block: int) -> NDArray[np.bool_]:
+        """Mark the rows of a block that are neither repeats nor non-answers."""
+        span = self.spans[block]
+        return np.arange(span.start, span.stop) < self.distinct
+
+    def originals(self, span: slice) -> Ints:
+        """Return the row that each of some stored rows repeats, across the inputs, or else -1."""
+        if self.artifact.has(ORIGINALS):
+            return self.artifact.read(ORIGINALS, span)
+        return np.full(len(range(self.metadata["shape"][0])[span]), -1)
+
+    def _sketches_from(self, row: int) -> list[NDArray[np.uint8]]:
+        piece = slice(row * SKETCH_BYTES, (row + SKETCHED_ROWS) * SKETCH_BYTES)
+        return [self.artifact.read(SKETCHES, piece)]
+
+    @property
+    def sketches(self) -> list[Callable[[], list[NDArray[np.uint8]]]]:
+        """A loader for each piece of its rows' sketches, in input order, if it has those."""
+        rows = self.metadata["shape"][0] if self.artifact.has(SKETCHES) else 0
+        return [partial(self._sketches_from, row) for row in range(0, rows, SKETCHED_ROWS)]
 
     @cached_property
     def classes(self) -> dict[str, int] | None:

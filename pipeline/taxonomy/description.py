@@ -1,22 +1,29 @@
 """Making a taxonomy of the partition that a sweep kept."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Ints, Labels
+from narrows.model.keys import content_key
+from narrows.model.problem import MIN_SIZE
 from narrows.model.summary import Summary, as_rows, only
 from narrows.model.sweep import MethodConfig
 from narrows.model.taxonomy import TOP, Layer, Part, State, Theme
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.taxonomy import layers
-from narrows.taxonomy.layering import place_blocks, save_sums, sum_blocks
+from narrows.taxonomy.layering import (
+    place_blocks,
+    save_tally,
+    staying_themes,
+    sum_blocks,
+    with_repeats,
+)
 from narrows.taxonomy.naming.naming import has_texts, named
-from narrows.taxonomy.placing import Alignment, Rows
+from narrows.taxonomy.placing import Alignment
 from narrows.taxonomy.sweep.grouping import grouping, main_grouping
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -35,11 +42,12 @@ class Fit(NamedTuple):
     part: Part
     summary: Summary
     k: int
-    labels: Callable[[slice], Labels]  # those of a span of stored rows
+    labels: Labels  # in stored order
 
-
-def _labelling(labels: Callable[[slice], Labels], span: slice, rows: Rows) -> Labels:
-    return labels(span)
+    @property
+    def follows_words(self) -> bool:
+        """Whether the clusters rest on the rows' counts alone, so that those can place the rows."""
+        return self.dataset.metadata["kind"] == "counts" and not self.config.inputs
 
 
 def _tree(fit: Fit) -> dict[int, Theme]:
@@ -69,48 +77,94 @@ def _tree(fit: Fit) -> dict[int, Theme]:
 
 def _vocabulary_and_length(dataset: StoredDataset) -> tuple[layers.Vocabulary, float]:
     """The rows are stored shuffled, so the first block is a sample that gives the mean length."""
-    first = dataset.block(0)
-    return vocabulary_of(dataset), float(
-        first.sum() / max(1, np.count_nonzero(np.diff(first.indptr)))
-    )
+    first = dataset.block(0)[: dataset.distinct]
+    filled = np.count_nonzero(np.diff(first.indptr))
+    return vocabulary_of(dataset), float(first.sum() / max(1, filled))
+
+
+def _whole(dataset: StoredDataset) -> Alignment:
+    return Alignment.of(dataset, dataset, dataset.columns)
 
 
 def _store_sums(store: Store, key: str, fit: Fit, next_id: int, tasks: Tasks) -> None:
+    """Store the sums of the fit's own clusters."""
+    if store.collection(layers.SUMS).find(key):
+        return
     dataset = fit.dataset
     [(vocabulary, length)] = tasks("Reading columns", [partial(_vocabulary_and_length, dataset)])
-    source = Alignment.of(dataset, dataset, vocabulary.names)
-    labelling = partial(_labelling, fit.labels)
-    sums = sum_blocks(source, labelling, next_id, dataset.landmark_columns, tasks)
-    save_sums(store, key, sums, vocabulary, length)
+    tally = sum_blocks(_whole(dataset), fit.labels, next_id, dataset.landmark_columns, tasks)
+    save_tally(store, key, tally, vocabulary, length)
 
 
-def _threshold(taxonomy: Taxonomy, labels: Callable[[slice], Labels]) -> float:
+def _threshold(taxonomy: Taxonomy, holders: Labels) -> float:
     """Return the fit that a new row from the same source falls below by a chance of 3%."""
     if taxonomy.fitted.metadata["kind"] != "counts":
         return 0.0
-    themes = labels(taxonomy.fitted.spans[0])
-    fits = taxonomy.placer.held_out_fit(taxonomy.alignment(0).rows(0), themes)[themes >= 0]
+    fits = taxonomy.placer.place(_whole(taxonomy.fitted).rows(0), holders).fit
+    fits = fits[taxonomy.fitted.distinct_in(0) & (holders >= 0)]
     return float(np.float32(np.quantile(fits, FALSE_ALARMS))) if len(fits) else 0.0
 
 
-def placed(taxonomy: Taxonomy, labels: Callable[[slice], Labels], tasks: Tasks) -> Taxonomy:
-    """Return a fit's taxonomy with its rows placed, and its threshold for outliers."""
-    place_blocks(taxonomy, partial(_labelling, labels), tasks)
-    [threshold] = tasks("Calibrating outliers", [partial(_threshold, taxonomy, labels)])
-    return Taxonomy(taxonomy.store, replace(taxonomy.state, threshold=threshold))
+def _calibrated(taxonomy: Taxonomy, holders: Labels, tasks: Tasks) -> State:
+    calibrating = partial(_threshold, taxonomy, holders[taxonomy.fitted.spans[0]])
+    [threshold] = tasks("Calibrating outliers", [calibrating])
+    return replace(taxonomy.state, threshold=threshold)
 
 
-def describe(store: Store, key: str, fit: Fit, tasks: Tasks, places_rows: bool) -> Taxonomy:
+def placed(taxonomy: Taxonomy, labels: Labels, tasks: Tasks) -> Taxonomy:
+    """Return a plain sweep's taxonomy with its rows scored, in the clusters that they have."""
+    every = np.arange(-1, taxonomy.state.next_id, dtype=np.int32)
+    place_blocks(taxonomy, _whole(taxonomy.fitted), labels, every, tasks)
+    return Taxonomy(taxonomy.store, _calibrated(taxonomy, labels, tasks))
+
+
+def _largest_first(state: State, sizes: Ints) -> State:
+    """Number the leaves of a new fit by their rows."""
+    leaves = len(state.leaves)
+    ids = np.argsort(np.argsort(-sizes[:leaves], kind="stable")).tolist()
+    if ids == state.leaves:
+        return state
+    themes = {**state.themes, **{id: state.themes[number] for number, id in enumerate(ids)}}
+    return replace(state, themes=themes, layers=(state.layers[0]._replace(ids=tuple(ids)),))
+
+
+def _placed_as_new_rows(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
+    """Let a fit's clusters found the themes, and then place its rows as any later ones will be.
+
+    A fit suits its own rows better than any others. If those kept its labels, the shares of the
+    themes would seem to change with the next batch.
+    """
+    key = state.layers[0].key
+    founders = content_key(key, "founders")
+    _store_sums(store, founders, fit, state.next_id, tasks)
+    taxonomy = Taxonomy(store, replace(state, layers=(Layer(key, (0,), founders=founders),)))
+    source = _whole(fit.dataset)
+    holders = with_repeats(fit.dataset, fit.labels)
+    staying = np.arange(-1, state.next_id, dtype=np.int32)
+    if fit.follows_words:
+        leaves = np.array(state.leaves, np.int32)
+        fewest = fit.config.params.get(MIN_SIZE, 1)
+        staying = staying_themes(taxonomy, source, holders, leaves, fewest, tasks)
+    tally = place_blocks(taxonomy, source, holders, staying, tasks)
+    if not store.collection(layers.SUMS).find(key):
+        founding = store.require_artifact(layers.SUMS, founders)
+        save_tally(store, key, tally, layers.read_vocabulary(founding), founding.record["length"])
+    return _largest_first(_calibrated(taxonomy, holders, tasks), tally.sums.sizes + tally.repeats)
+
+
+def describe(store: Store, key: str, fit: Fit, tasks: Tasks, are_themes: bool) -> Taxonomy:
     """Store what is missing of a fit's layer under a key, and return its taxonomy.
 
-    Without `places_rows`, the rows are placed only if their texts are needed for the names.
+    A plain sweep's rows keep their labels, and are scored only if their texts give the names.
     """
     themes = _tree(fit)
-    if not store.collection(layers.SUMS).find(key):
-        _store_sums(store, key, fit, len(themes), tasks)
     reason = fit.summary.recommendation.why(fit.config.finds_k)
     state = State(fit.sweep, themes, (fit.part,), (Layer(key, (0,)),), len(themes), reason)
-    taxonomy = Taxonomy(store, state)
-    if places_rows or has_texts(taxonomy):
-        taxonomy = placed(taxonomy, fit.labels, tasks)
+    if are_themes:
+        taxonomy = Taxonomy(store, _placed_as_new_rows(store, state, fit, tasks))
+    else:
+        _store_sums(store, key, fit, len(themes), tasks)
+        taxonomy = Taxonomy(store, state)
+        if has_texts(taxonomy):
+            taxonomy = placed(taxonomy, fit.labels, tasks)
     return Taxonomy(store, named(taxonomy, tasks))

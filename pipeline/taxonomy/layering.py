@@ -1,75 +1,151 @@
 """The steps that make a layer from labelled rows: a task sums each block, and one places it."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.blocked import in_memory
+from narrows.model.result import to_input_order
 from narrows.model.taxonomy import RANKS, Placement, Sums
+from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.markers import typical_of
 from narrows.taxonomy.mixture import distributions, summed
-from narrows.taxonomy.placing import Alignment, Labelling
+from narrows.taxonomy.placing import Alignment, moves_of, too_small
 from narrows.taxonomy.sums import sums_of, total
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
 
-def _sum_block(
-    source: Alignment, block: int, labelling: Labelling, k: int, landmarks: slice
-) -> Sums:
-    rows = source.rows(block)
-    labels = labelling(source.dataset.spans[block], rows)
-    return sums_of(rows.counts, labels, k, source.dataset.metadata["kind"], landmarks)
+class Tally(NamedTuple):
+    """The sums of some rows by theme, and the repeats that each theme has besides."""
+
+    sums: Sums
+    repeats: Ints
 
 
-def sum_blocks(
-    source: Alignment, labelling: Labelling, next_id: int, landmarks: slice, tasks: Tasks
-) -> Sums:
-    """Return the sums of a data set's rows, with a row for every id below `next_id`."""
-    blocks = range(len(source.dataset.spans))
-    calls = [partial(_sum_block, source, block, labelling, next_id, landmarks) for block in blocks]
-    return total(tasks("Summing themes", calls))
+def tally_of(
+    dataset: StoredDataset,
+    counts: csr_array,
+    labels: Labels,
+    is_distinct: Any,
+    k: int,
+    landmarks: slice,
+) -> Tally:
+    once = np.where(is_distinct, labels, np.int32(-1))
+    repeats = np.bincount(labels[(labels >= 0) & ~is_distinct], minlength=k)
+    return Tally(sums_of(counts, once, k, dataset.metadata["kind"], landmarks), repeats)
 
 
-def save_sums(store: Store, key: str, by_id: Sums, added: Vocabulary, length: float) -> None:
+def added_up(tallies: Iterable[Tally]) -> Tally:
+    repeats: list[Ints] = []
+
+    def sums() -> Iterator[Sums]:
+        for tally in tallies:
+            repeats[:] = [sum(repeats, tally.repeats)]
+            yield tally.sums
+
+    return Tally(total(sums()), *repeats)
+
+
+def save_tally(store: Store, key: str, by_id: Tally, added: Vocabulary, length: float) -> None:
     """Store the sums of those ids that have any rows."""
-    leaves = np.flatnonzero(by_id.sizes)
-    sums = by_id if by_id.sizes.all() else by_id.only(leaves)
-    layers.save_sums(store, key, leaves, sums, added, length)
+    sums, repeats = by_id
+    leaves = np.flatnonzero(sums.sizes + repeats)
+    kept = sums if len(leaves) == len(repeats) else sums.only(leaves)
+    layers.save_sums(store, key, leaves, kept, added, length, repeats[leaves])
+
+
+def _sum_block(source: Alignment, block: int, labels: Labels, k: int, landmarks: slice) -> Tally:
+    dataset = source.dataset
+    counts = source.rows(block).counts
+    return tally_of(dataset, counts, labels, dataset.distinct_in(block), k, landmarks)
+
+
+def sum_blocks(source: Alignment, labels: Labels, k: int, landmarks: slice, tasks: Tasks) -> Tally:
+    """Return the sums of a data set's rows, given their labels below k in stored order."""
+    spans = enumerate(source.dataset.spans)
+    calls = [partial(_sum_block, source, b, labels[span], k, landmarks) for b, span in spans]
+    return added_up(tasks("Summing themes", calls))
+
+
+def _moves_in(taxonomy: Taxonomy, source: Alignment, block: int, holders: Labels) -> csr_array:
+    best = taxonomy.placer.best(source.rows(block), holders)
+    return moves_of(holders, best, taxonomy.state.next_id)
+
+
+def staying_themes(
+    taxonomy: Taxonomy,
+    source: Alignment,
+    holders: Labels,
+    founded: Labels,
+    fewest: int,
+    tasks: Tasks,
+) -> Labels:
+    """Return those of the `founded` themes that would fall below `fewest` rows if founders left."""
+    if len(founded) == 0:
+        return founded
+    spans = enumerate(source.dataset.spans)
+    calls = [partial(_moves_in, taxonomy, source, b, holders[span]) for b, span in spans]
+    return too_small(reduce(add, tasks("Sizing themes", calls)), founded, fewest)
 
 
 def _place_block(
-    taxonomy: Taxonomy, source: Alignment, block: int, labelling: Labelling, key: str
-) -> None:
-    rows = source.rows(block)
-    themes = labelling(source.dataset.spans[block], rows)
-    if source.dataset.metadata["kind"] == "counts":
-        placement = taxonomy.placer.place(rows, themes, are_held=True)
+    taxonomy: Taxonomy,
+    source: Alignment,
+    block: int,
+    holders: Labels,
+    staying: Labels,
+    key: str,
+    is_stored: bool,
+) -> Tally:
+    dataset, rows = source.dataset, source.rows(block)
+    if dataset.metadata["kind"] == "counts":
+        placement = taxonomy.placer.place(rows, holders, stays=np.isin(holders, staying))
     else:  # Only counts have a fit and a runner-up.
-        ranked = np.pad(themes[:, None], ((0, 0), (0, RANKS - 1)), constant_values=-1)
-        placement = Placement(ranked, np.full(len(themes), np.nan, np.float32))
-    layers.save_placement(taxonomy.store, key, np.arange(len(themes)), placement)
+        ranked = np.pad(holders[:, None], ((0, 0), (0, RANKS - 1)), constant_values=-1)
+        placement = Placement(ranked, np.full(len(holders), np.nan, np.float32))
+    if not is_stored:
+        layers.save_placement(taxonomy.store, key, np.arange(len(holders)), placement, holders)
+    k, landmarks = taxonomy.state.next_id, taxonomy.fitted.landmark_columns
+    return tally_of(dataset, rows.counts, placement.theme, dataset.distinct_in(block), k, landmarks)
 
 
-def place_blocks(taxonomy: Taxonomy, labelling: Labelling, tasks: Tasks) -> None:
-    """Store what is missing of the last layer's placement, which is that of the last part."""
-    layer = taxonomy.state.layers[-1]
-    source = taxonomy.alignment(layer.parts[-1])
+def place_blocks(
+    taxonomy: Taxonomy, source: Alignment, holders: Labels, staying: Labels, tasks: Tasks
+) -> Tally:
+    """Store what is missing of the last layer's placement, and return the sums of its rows.
+
+    Each row goes to its best theme, unless its holder is among the `staying` ones.
+    """
     stored = taxonomy.store.collection(layers.PLACEMENTS)
+    calls = []
+    for block, span in enumerate(source.dataset.spans):
+        key = layers.block_key(taxonomy.state.layers[-1].key, source.dataset.key, block)
+        is_stored = stored.find(key) is not None
+        calls.append(
+            partial(_place_block, taxonomy, source, block, holders[span], staying, key, is_stored)
+        )
+    return added_up(tasks("Placing rows", calls))
 
-    def missing() -> Iterator[partial[None]]:
-        for block in range(len(source.dataset.spans)):
-            key = layers.block_key(layer.key, source.dataset.key, block)
-            if not stored.find(key):
-                yield partial(_place_block, taxonomy, source, block, labelling, key)
 
-    list(tasks("Placing rows", list(missing())))
+def with_repeats(dataset: StoredDataset, holders: Labels, first: int = 0) -> Labels:
+    """Give each repeat the holder of its original, if that is in the same input.
+
+    `holders` are in stored order, and `first` is the number of the input's first row.
+    """
+    originals = dataset.originals(slice(dataset.distinct, None)) - first
+    if len(originals) == 0:
+        return holders
+    inherited = to_input_order(holders, dataset.position)[originals.clip(min=0)]
+    return np.append(holders[: dataset.distinct], np.where(originals < 0, -1, inherited))
 
 
 def examples_among(

@@ -1,10 +1,10 @@
-"""Themes as a mixture of distributions over the columns, which places rows and scores their fit.
+"""Themes as distributions over the columns, by which rows are placed and their fit is scored.
 
-    p(y | t) = (1 - s) x the theme's own share of y  +  s x p(y),   s = SMOOTHING, or more if small
-    a row's score in t = sum over y of count(y) x ln(p(y | t) / p(y))  +  ln p(t)
+    a row's score in t = sum over y of count(y) x ln(1 + ODDS x p(y | t) / background(y))
 
-A row that is one of a theme's own is first taken out of it (leave-one-out), so that old and new
-rows are scored alike.
+The background is p(y), as if each column occurred in `PRIOR_CELLS` more rows. So a rare word, which
+a fit can put into any theme at no cost, says little. A row that helped to define a theme is first
+taken out of it (leave-one-out), so that old and new rows are scored alike.
 """
 
 import math
@@ -15,8 +15,11 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 
-SMOOTHING = 0.1
-PRIOR_ROWS = 2.0  # A theme is smoothed as if it had so many more rows, drawn from the whole corpus.
+ODDS = 5.0  # that a word of a row comes from its theme, and not from the background
+PRIOR_CELLS = 50.0
+PRIOR_ROWS = 2.0  # A theme's shares are taken as if it had so many more rows.
+SMOOTHING = 0.1  # the weight of p(y) in a row's fit
+ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
 CELLS = 2**22  # the most scores that are held together
 
 
@@ -36,14 +39,15 @@ def summed(rows: csr_array, labels: Labels, k: int, scale: Floats | None = None)
     return sums
 
 
-def _smoothing(mass: Floats) -> Floats:
-    return np.maximum(SMOOTHING, PRIOR_ROWS / (np.maximum(mass, 0) + PRIOR_ROWS))
+def background_of(totals: Floats, cells: float) -> Floats:
+    """Return the background, from the sum of some rows' `distributions` and their nonzeros."""
+    return np.asarray(totals / totals.sum() + PRIOR_CELLS / max(cells, totals.sum()))
 
 
 class Choice(NamedTuple):
     """The best few themes for each row, and the score of the best."""
 
-    ranked: Labels  # (rows, ranks), filled up with -1. A row with no known column has none.
+    ranked: Labels  # (rows, ranks), filled up with -1. A row that shares no column has none.
     score: Floats
 
     @property
@@ -54,37 +58,33 @@ class Choice(NamedTuple):
 class Mixture:
     """Some themes, from the sums of their rows' `distributions`, (themes, columns)."""
 
-    def __init__(self, sums: csr_array, overall: Floats | None = None) -> None:
-        """`overall` is p(y), if that is not to come from these themes alone."""
-        self._sums, self.mass = sums.sorted_indices(), sums.sum(axis=1)
-        self.overall = sums.sum(axis=0) / self.mass.sum() if overall is None else overall
+    def __init__(self, sums: csr_array, background: Floats) -> None:
+        self._sums = sums.sorted_indices()
+        self._background = background
+        self.mass = sums.sum(axis=1)
+        self.overall = sums.sum(axis=0) / self.mass.sum()
         themes = np.repeat(np.arange(len(self.mass)), np.diff(self._sums.indptr))
         lifts = self._lift(self._sums.data, self.mass[themes], self._sums.indices)
-        self._lifts = csr_array(
-            (lifts, self._sums.indices, self._sums.indptr), sums.shape
-        ).T.tocsr()
+        by_theme = csr_array((lifts, self._sums.indices, self._sums.indptr), sums.shape)
+        self._lifts = by_theme.T.tocsr()
 
     def _lift(self, sums: Floats, mass: Floats, columns: Labels) -> Floats:
-        """Return ln p(y | t), less what that would be if the theme lacked the column."""
-        share, smoothing = np.maximum(sums, 0) / np.maximum(mass, 1e-9), _smoothing(mass)
-        return np.log1p((1 / smoothing - 1) * share / np.maximum(self.overall[columns], 1e-300))
+        shares = np.where(sums > ROUNDING, sums, 0) / (mass + PRIOR_ROWS)
+        return np.log1p(ODDS * shares / self._background[columns])
 
     def scores(self, rows: csr_array, own: Labels | None = None) -> Floats:
         """Return the score of each row in each theme. `own` is the one that holds it, or -1."""
-        lengths = rows.sum(axis=1)
-        scores = (rows @ self._lifts).toarray() + lengths[:, None] * np.log(_smoothing(self.mass))
-        scores += np.log(np.maximum(self.mass, 1e-9))
-        if own is not None and len(members := np.flatnonzero((own >= 0) & (lengths > 0))):
-            cells, themes = rows[members].tocoo(), own[members]
-            sums = (
-                self._sums[themes[cells.row], cells.col] - cells.data / lengths[members][cells.row]
-            )
-            mass = self.mass[themes] - 1
-            lifts = np.bincount(
-                cells.row, cells.data * self._lift(sums, mass[cells.row], cells.col)
-            )
-            lifts += lengths[members] * np.log(_smoothing(mass))
-            scores[members, themes] = lifts + np.log(np.maximum(mass, 1e-9))
+        scores = (rows @ self._lifts).toarray()
+        if own is None:
+            return np.asarray(scores)
+        members = np.flatnonzero((own >= 0) & (np.diff(rows.indptr) > 0))
+        if len(members):
+            held = rows[members]
+            cells = held.tocoo()
+            themes = own[members][cells.row]
+            others = self._sums[themes, cells.col] - distributions(held).data
+            lifts = self._lift(others, self.mass[themes] - 1, cells.col)
+            scores[members, own[members]] = np.bincount(cells.row, cells.data * lifts)
         return np.asarray(scores)
 
     def fit(
@@ -120,6 +120,5 @@ class Mixture:
             for rank in range(min(ranks, len(self.mass))):
                 ranked[some, rank] = scores.argmax(axis=1)
                 scores[np.arange(len(scores)), ranked[some, rank]] = -np.inf
-        has_known_column = rows @ (self.overall > 0) > 0
-        ranked[~has_known_column] = -1
+        ranked[top_score <= 0] = -1
         return Choice(ranked, top_score)

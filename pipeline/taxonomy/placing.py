@@ -1,6 +1,5 @@
 """Placing rows among the themes, a block at a time, and scoring how well they fit there."""
 
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ from scipy.sparse import csr_array
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.kinds import LENGTH
-from narrows.model.taxonomy import RANKS, Placement
+from narrows.model.taxonomy import RANKS, Placement, Sums
 from narrows.store.datasets import StoredDataset
-from narrows.taxonomy.mixture import Mixture
+from narrows.taxonomy.mixture import Mixture, background_of
 from narrows.taxonomy.vocabulary import column_keys
 
 
@@ -29,10 +28,6 @@ class Rows(NamedTuple):
 
     def only(self, rows: Any) -> "Rows":
         return Rows(self.counts[rows], self.unknown[rows])
-
-
-# It gives the theme of each row of a block, from the block's stored span and its rows.
-Labelling = Callable[[slice, Rows], Labels]
 
 
 class Alignment(NamedTuple):
@@ -63,36 +58,73 @@ class Alignment(NamedTuple):
 
 
 class Placer:
-    """The one way in which rows of counts are placed: by the mixture of some themes' sums."""
+    """The one way in which rows of counts are placed: by the rows that founded each theme.
 
-    def __init__(self, ids: Sequence[int] | Labels, weights: csr_array, length: float) -> None:
-        self._mixture = Mixture(weights)
+    Later rows do not change it, and neither does a merge. So it gives the ids that the themes had
+    when they were founded, which `State.merged` translates.
+    """
+
+    def __init__(self, ids: Labels, founders: Sums, length: float) -> None:
+        self.cells = float(founders.present.sum())
+        self.background = background_of(founders.weights.sum(axis=0), self.cells)
+        self._mixture = Mixture(founders.weights, self.background)
         self._length = length
         self._ids = np.append(ids, -1).astype(np.int32)
-        self._index = np.full(self._ids.max() + 2, -1, np.int32)
-        self._index[self._ids[:-1]] = np.arange(len(ids))
 
-    def best(self, rows: Rows) -> Labels:
-        return np.asarray(self._ids[self._mixture.choose(rows.counts).best])
+    def _indices(self, themes: Labels) -> Labels:
+        index = np.full(max(self._ids.max(), themes.max(initial=0)) + 2, -1, np.int32)
+        index[self._ids[:-1]] = np.arange(len(self._ids) - 1)
+        return index[themes]
 
-    def place(self, rows: Rows, themes: Labels | None = None, are_held: bool = False) -> Placement:
+    def _in_own_columns(self, rows: Rows) -> Rows:
+        """Count as unknown the words that came after the last theme was founded."""
+        width = len(self.background)
+        if rows.counts.shape[1] == width:
+            return rows
+        return Rows(rows.counts[:, :width], rows.unknown + rows.counts[:, width:].sum(axis=1))
+
+    def best(self, rows: Rows, holders: Labels) -> Labels:
+        """Return the best theme of each row. `holders` is the theme that each founded, or -1."""
+        choice = self._mixture.choose(self._in_own_columns(rows).counts, self._indices(holders))
+        return np.asarray(self._ids[choice.best])
+
+    def place(self, rows: Rows, holders: Labels | None = None, stays: Any = False) -> Placement:
         """Rank the themes for each row, and score its fit in the first.
 
-        Given `themes` come first. With `are_held`, those hold the rows, and each row is taken out
-        of its theme while it is scored, so that old and new rows are judged alike.
+        A row is taken out of its holder while it is scored, so that old and new rows are judged
+        alike. Those that `stays` marks have their holder first, whatever their scores.
         """
-        given = None if themes is None else self._index[themes]
-        holders = given if are_held and given is not None else np.full(len(rows.unknown), -1)
-        ranked = self._mixture.choose(rows.counts, holders, RANKS).ranked
-        if given is not None:
-            others_first = np.argsort(ranked == given[:, None], axis=1, kind="stable")
-            others = np.take_along_axis(ranked, others_first[:, :-1], axis=1)
-            ranked = np.where(given[:, None] < 0, -1, np.column_stack([given, others]))
-        fit = self._mixture.fit(rows.counts, rows.unknown, ranked[:, 0], holders, self._length)
+        rows = self._in_own_columns(rows)
+        own = np.full(len(rows.unknown), -1) if holders is None else self._indices(holders)
+        ranked = self._mixture.choose(rows.counts, own, RANKS).ranked
+        if np.any(stays):
+            ranked = with_first(ranked, np.where(stays, own, ranked[:, 0]))
+        fit = self._mixture.fit(rows.counts, rows.unknown, ranked[:, 0], own, self._length)
         return Placement(self._ids[ranked], fit.astype(np.float32))
 
-    def held_out_fit(self, rows: Rows, themes: Labels) -> Floats:
-        """Return the fit that each row of some themes would have in its best one, were it new."""
-        holders = self._index[themes]
-        best = self._mixture.choose(rows.counts, holders).best
-        return self._mixture.fit(rows.counts, rows.unknown, best, holders, self._length)
+
+def with_first(ranked: Labels, first: Labels) -> Labels:
+    """Return some rows' ranked themes, with a given one in front. After -1 there is no other."""
+    others_first = np.argsort(ranked == first[:, None], axis=1, kind="stable")
+    others = np.take_along_axis(ranked, others_first[:, :-1], axis=1)
+    return np.where(first[:, None] < 0, np.int32(-1), np.column_stack([first, others]))
+
+
+def too_small(moves: csr_array, founded: Labels, fewest: int) -> Labels:
+    """Return the new themes that must keep all their founders, so as to have `fewest` rows.
+
+    `moves` counts the rows by their holder + 1 and their best theme + 1.
+    """
+    founders = moves.sum(axis=1)
+    stays = np.zeros(moves.shape[0], bool)
+    while True:
+        sizes = ~stays @ moves + stays * founders
+        is_short = (sizes[founded + 1] < fewest) & ~stays[founded + 1]
+        if not is_short.any():
+            return np.flatnonzero(stays[1:]).astype(np.int32)
+        stays[founded[is_short] + 1] = True
+
+
+def moves_of(holders: Labels, best: Labels, next_id: int) -> csr_array:
+    cells = holders + 1, best + 1
+    return csr_array((np.ones(len(best)), cells), (next_id + 1, next_id + 1))

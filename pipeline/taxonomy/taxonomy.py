@@ -37,6 +37,20 @@ def _membership(group: Ints, member: Ints, shape: tuple[int, int]) -> Any:
     return csr_array((np.ones(len(group)), np.array([group, member], np.int32)), shape)
 
 
+def _added_up(stored: list[tuple[Artifact, Labels]], themes: Labels, width: int) -> Sums:
+    """Return the sums of some themes, from artifacts with the theme of each of their rows."""
+
+    def of_layer(artifact: Artifact, ids: Labels) -> Sums:
+        sums = layers.read_tables(artifact, "", np.array(artifact.record["sizes"]), width)
+        if np.array_equal(ids, themes):
+            return sums
+        counting = np.flatnonzero(ids >= 0)
+        theme = np.searchsorted(themes, ids[counting])
+        return sums.pooled(_membership(theme, counting, (len(themes), len(ids))))
+
+    return reduce(Sums.plus, (of_layer(*layer) for layer in stored))
+
+
 class Taxonomy:
     """The themes of one state, with their sizes, sums and terms, and the places of their rows."""
 
@@ -99,7 +113,8 @@ class Taxonomy:
         """The rows of every theme, and of every leaf that was dropped."""
         sizes = dict.fromkeys(self.leaf_ids.tolist(), 0)
         for artifact, ids in self._layers:
-            for leaf, size in zip(ids.tolist(), artifact.record["sizes"], strict=True):
+            rows = np.add(artifact.record["sizes"], artifact.record.get("repeats", 0))
+            for leaf, size in zip(ids.tolist(), rows.tolist(), strict=True):
                 if leaf >= 0:
                     sizes[leaf] += size
         below = self.state.leaves_below
@@ -118,17 +133,7 @@ class Taxonomy:
     @cached_property
     def sums(self) -> Sums:
         """The sums of the `leaf_ids`, over all the layers."""
-        width = len(self.vocabulary.names)
-
-        def of_layer(artifact: Artifact, ids: Labels) -> Sums:
-            stored = layers.read_tables(artifact, "", np.array(artifact.record["sizes"]), width)
-            if np.array_equal(ids, self.leaf_ids):
-                return stored
-            counting = np.flatnonzero(ids >= 0)
-            leaf = np.searchsorted(self.leaf_ids, ids[counting])
-            return stored.pooled(_membership(leaf, counting, (len(self.leaf_ids), len(ids))))
-
-        return reduce(Sums.plus, (of_layer(*layer) for layer in self._layers))
+        return _added_up(self._layers, self.leaf_ids, len(self.vocabulary.names))
 
     def sums_of(self, themes: list[int]) -> Sums:
         below = [self.state.leaves_below[theme] for theme in themes]
@@ -196,11 +201,31 @@ class Taxonomy:
             yield theme
             pending += self.children.get(theme, [])[::-1]
 
+    def _founding(self) -> list[tuple[Artifact, Labels]]:
+        """List each layer's sums of founders, with the id of each row, or -1 if it was split."""
+        stored = self.store.collection(layers.SUMS)
+        found: list[tuple[Artifact, Labels]] = []
+        replaced: list[int] = []
+        for layer in reversed(self.state.layers):
+            if layer.founders != "":
+                artifact = stored.require(layer.founders or layer.key)
+                ids = layer_ids(layer, np.array(artifact.record["leaves"], int))
+                found.insert(0, (artifact, np.where(np.isin(ids, replaced), -1, ids)))
+            replaced += layer.replaces
+        return found
+
+    def founders(self) -> tuple[Labels, Sums]:
+        """Return the themes by the ids that they were founded with, and their founders' sums."""
+        founding = self._founding()
+        ids = np.unique(np.concatenate([own[own >= 0] for _, own in founding])).astype(np.int32)
+        width = max(artifact.record["columns"] for artifact, _ in founding)
+        return ids, _added_up(founding, ids, width)
+
     @cached_property
     def placer(self) -> "Placer":
         from narrows.taxonomy.placing import Placer
 
-        return Placer(self.leaf_ids, self.sums.weights, self.length)
+        return Placer(*self.founders(), self._founding()[0][0].record["length"])
 
     def alignment(self, part: int) -> "Alignment":
         from narrows.taxonomy.placing import Alignment
@@ -215,6 +240,22 @@ class Taxonomy:
         """Return the rows of a block that one layer places, and their placement as it is stored."""
         key = layers.block_key(layer.key, self.state.parts[part].dataset, block)
         return layers.read_placement(self._placements.require(key))
+
+    def holders_in(self, layer: Layer, part: int, block: int) -> Labels:
+        """Return the stored holder of each row that `placed_by` gives."""
+        key = layers.block_key(layer.key, self.state.parts[part].dataset, block)
+        return layers.read_holders(self._placements.require(key))
+
+    def holders(self, part: int, block: int) -> Labels:
+        """Return the theme that each row of a block has founded last, as the placer knows it."""
+        span = self.datasets[part].spans[block]
+        whole = np.full(span.stop - span.start, -1, np.int32)
+        for layer in self.state.layers:
+            if part in layer.parts:
+                rows, _ = self.placed_by(layer, part, block)
+                holders = layer_ids(layer, self.holders_in(layer, part, block))
+                whole[rows[holders >= 0]] = holders[holders >= 0]
+        return whole
 
     def placement(self, part: int, block: int) -> Placement:
         """Return where a block's rows are, in stored order. A later layer overrides an earlier."""

@@ -25,7 +25,7 @@ def column_keys(dataset: StoredDataset, names: Iterable[str]) -> list[str]:
 
 def _address_fragments(dataset: StoredDataset) -> set[str]:
     """Return the keys of the words that are mostly parts of web and mail addresses."""
-    if not dataset.artifact.has(f"obs/{FULL_TEXT}"):
+    if dataset.is_cleaned or not dataset.artifact.has(f"obs/{FULL_TEXT}"):
         return set()
     first = [text[:2000] for text in next(dataset.annotation_chunks(FULL_TEXT))]
     ends = takewhile(SAMPLE_CHARACTERS.__ge__, accumulate(map(len, first)))

@@ -38,7 +38,7 @@ LAYERS = {
         single_cell
         tables matrices
         text
-        words
+        words cleaning
         annotations id_columns other_columns partitions usual_columns
         options
         locate""",

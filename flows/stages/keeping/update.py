@@ -15,6 +15,7 @@ from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.ingest import announce, build_input, staging_for
 from narrows.flows.stages.keeping.revising import require_head, revise
 from narrows.flows.stages.order import Wrapper
+from narrows.io.cleaning.repeats import find_repeats
 from narrows.io.locate.downloads import matching_urls
 from narrows.io.locate.urls import is_url
 from narrows.io.source import Source
@@ -110,6 +111,9 @@ def ingest_new_rows(batch: Batch) -> Part | None:
         log_notes(log, new.notes)
         if new.reading is None:
             return None
+        if fingerprints := new.reading.fingerprints:
+            earlier = [load for dataset in taxonomy.datasets for load in dataset.sketches]
+            new.reading.repeats = find_repeats(fingerprints, staging, earlier, taxonomy.starts[-1])
         with StoredEmbedder(store, executor) as embedder:
             dataset, notes = build_input(
                 source, new.reading, taxonomy.fitted.landmarks, staging, embedder
@@ -163,9 +167,9 @@ def update_themes(
                 reader = SweepReader(store, require_head(History(store), sweep).sweep)
                 config = reader.provenance["config"]
                 kept = {name: config[name] for name in KEEPING}
-                batch = Batch(
-                    store, executor, reader, new_source(reader, one, given, kept), candidates
-                )
+                kept["snippets"] &= kept["keep_text"]
+                source = new_source(reader, one, given, kept, is_stored=True)
+                batch = Batch(store, executor, reader, source, candidates)
                 if part := wrap(ingest_new_rows)(batch):
                     wrap(search_for_themes)(batch, part.dataset)
                     lines = wrap(add_rows)(batch, part)

@@ -12,6 +12,7 @@ from narrows.errors import InputError
 from narrows.io.embeddings.encoder import PART, encode, model_identity
 from narrows.kernels.arrays import Float32Array
 from narrows.matrix.blocked import stored_order
+from narrows.matrix.cleaning import Repeats
 from narrows.matrix.coo import CooStream, entries_of, put_entries
 from narrows.matrix.scratch.staging import Load, Put, Staging
 from narrows.model.dataset import InputData, Vectors
@@ -57,12 +58,14 @@ def _parts(vectors: Vectors, rows: int, staging: Staging, embedder: Embedder | N
     return [Part(output.facts, output.groups[0]) for output in outputs]
 
 
-def _draw(parts: list[Part], name: str) -> Landmarks:
-    """Place the landmarks by the first rows of the stored order."""
-    rank, found, done = np.argsort(stored_order(sum(part.shape[0] for part in parts))), [], 0
+def _draw(parts: list[Part], name: str, repeats: Repeats | None) -> Landmarks:
+    """Place the landmarks by the first rows of the stored order, which are no repeats."""
+    order = repeats.order if repeats else stored_order(sum(part.shape[0] for part in parts))
+    most = min(SAMPLE, repeats.distinct) if repeats else SAMPLE
+    rank, found, done = np.argsort(order), [], 0
     for part in parts:
         vectors, own = part.read(), rank[done : done + part.shape[0]]
-        is_drawn = (own < SAMPLE) & vectors.any(axis=1)
+        is_drawn = (own < most) & vectors.any(axis=1)
         found.append((own[is_drawn], vectors[is_drawn]))
         done += len(own)
     ranks, sample = map(np.concatenate, zip(*found, strict=True))
@@ -112,7 +115,9 @@ def with_landmarks(
     if landmarks:
         notes += _check_fit(landmarks, parts[0].shape[1], vectors.name, model)
     else:
-        [drawn] = staging.map("Placing landmarks", [partial(_draw, parts, vectors.name)])
+        [drawn] = staging.map(
+            "Placing landmarks", [partial(_draw, parts, vectors.name, reading.repeats)]
+        )
         landmarks = drawn._replace(model=model)
     step = max(1, 2**14 // parts[0].shape[0])  # Each job takes the landmarks along.
     shares = [parts[first : first + step] for first in range(0, len(parts), step)]
@@ -127,6 +132,8 @@ def with_landmarks(
     )
     names = [*(reading.columns or map(str, range(width))), *added]
     values = CooStream((rows, len(names)), cells)
+    if reading.fingerprints and not reading.fingerprints.keys.all():  # Non-answers stay empty.
+        values = values.with_rows(np.where(reading.fingerprints.keys, np.arange(rows), -1), rows)
     return replace(
         reading, values=values, columns=names, notes=notes, vectors=None, landmarks=landmarks
     )

@@ -7,9 +7,11 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.matrix.blocked import repeat_per_nonzero
+from narrows.matrix.cleaning import Fingerprints
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import DIRECTED, FIELDS, FULL_TEXT, MAIN
 from narrows.model.dataset import InputData
+from narrows.model.result import to_input_order
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
@@ -24,7 +26,7 @@ def stored_dataset(path: Path, options: ReadOptions) -> StoredDataset:
 def read_stored(path: Path, options: ReadOptions) -> InputData:
     """Read a stored data set, with its rows back in their input order."""
     dataset = stored_dataset(path, options)
-    matrix = dataset.matrix(DIRECTED if DIRECTED in dataset.digests else MAIN)
+    matrix = dataset.whole_matrices[DIRECTED if DIRECTED in dataset.digests else MAIN]
     position = dataset.position
     if matrix.kind != options.kind and (matrix.kind, options.kind) != ("counts", "vectors"):
         raise InputError(f"{path} holds {matrix.kind}. Give `kind={matrix.kind!r}`.")
@@ -40,4 +42,12 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
     names = None if is_square else dataset.columns.tolist()
     entries = buffer.entries(*matrix.shape)
     described = rows, names, dataset.tokeniser, dataset.classes
-    return InputData(entries, options.kind, *described, landmarks=dataset.landmarks)
+    reading = InputData(entries, options.kind, *described, landmarks=dataset.landmarks)
+    if dataset.is_cleaned:
+        reading.boilerplate = dataset.boilerplate
+    if dataset.sketches and options.clean:
+        # These keys give the rows the order that they have there.
+        has_words = np.diff(matrix.indptr) > 0
+        keys = np.arange(1, len(position) + 1, dtype=np.uint64) * has_words
+        reading.fingerprints = Fingerprints(dataset.sketches, to_input_order(keys, position))
+    return reading

@@ -1,31 +1,33 @@
 """Turning documents from any format into counts of words or of words' contexts."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from narrows.errors import InputError
-from narrows.io.annotations import Annotations
+from narrows.io.cleaning.cleaner import Cleaner
+from narrows.io.cleaning.passages import Hashes, Mask
+from narrows.io.cleaning.repeats import find_repeats
+from narrows.io.cleaning.sample import with_boilerplate
 from narrows.io.options import ReadOptions
-from narrows.io.text.contexts import Contexts
 from narrows.io.text.counting import Counting
 from narrows.io.text.documents import Corpus
-from narrows.io.text.vocabulary import Vocabulary
+from narrows.io.text.tally import Tally
 from narrows.io.words.settings import (
     check_spacing,
     expects_function_words,
     stored_settings,
     tokeniser_for,
 )
-from narrows.io.words.spelling import Spelling
-from narrows.matrix.coo import CooPart, CooStream, entries_of
+from narrows.kernels.arrays import Ints
+from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent, Repeats
+from narrows.matrix.coo import CooPart, CooStream
 from narrows.matrix.kinds import GROUP, LENGTH
-from narrows.matrix.scratch.files import ScratchFile
 from narrows.matrix.scratch.staging import Output, Staging
-from narrows.matrix.scratch.strings import unpack_strings
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -33,54 +35,51 @@ from narrows.wording import counted
 MISSING = "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N"
 
 
-class _Tally:
-    """The sum of the outputs of `Counting.run`, over one vocabulary. It holds no nonzeros."""
-
-    def __init__(self, by_word: bool) -> None:
-        self.vocabulary, self.rows, self.contexts = Vocabulary(), Annotations(), Contexts()
-        self.parts: list[CooPart] = []  # of texts by words
-        self.missing, self.spelling = Counter[str](), Spelling()
-        self._by_word, self._scratch = by_word, ScratchFile()
-
-    def add(self, output: Output) -> None:
-        self.missing.update(dict(output.facts["missing"]))
-        for batch in output.facts["batches"]:
-            for counts in batch["counts"]:
-                self._add_counts(output, counts)
-            files = [(Path(name), count) for name, count in batch["files"]]
-            columns = {name: output.groups[group]() for name, group in batch["columns"]}
-            self.rows.add(files, output.groups[batch["lines"]]()[0], columns)
-
-    def _add_counts(self, output: Output, counts: dict[str, Any]) -> None:
-        if counts["group"] == "":
-            self.contexts.ungrouped += counts["texts"]
-            return
-        content, lengths, totals, frequency = output.groups[counts["words"]]()
-        numbers = self.vocabulary.add(unpack_strings(content, lengths), totals, frequency)
-        if "spellings" in counts:
-            content, lengths, times = output.groups[counts["spellings"]]()
-            self.spelling.add(unpack_strings(content, lengths), times, counts["dropped"])
-        places = self._scratch.keep([numbers])
-        part = entries_of(output, counts["entries"]).with_columns(places)
-        if self._by_word:
-            self.contexts.add(counts["group"], part.with_rows(places), numbers, totals)
-        else:
-            self.parts.append(part.below(len(self.rows)))
-
-    def notes(self, corpus: Corpus) -> Iterator[str]:
-        if corpus.skips_blank_lines and (skipped := self.rows.skipped_lines()):
-            yield (
-                f"Skipped {counted(skipped, 'blank line')}; ids count the others from 0. "
-                "If blank lines separate the documents, add `paragraphs=True`."
-            )
-        if found := self.missing:
-            yield (
-                f"Read {counted(found.total(), 'text')} of only {' or '.join(map(repr, found))} as "
-                "missing. To count them as words, give `missing_text='none'`."
-            )
+def _tally_cleaned(
+    tally: Tally,
+    outputs: Iterable[Output],
+    counting: Counting,
+    settings: dict[str, Any],
+    precedent: Precedent | None,
+    staging: Staging,
+) -> Hashes:
+    """Find the boilerplate of some tidied texts, count them without it, and return it."""
+    batches = [(output, batch) for output in outputs for batch in output.facts["batches"]]
+    loads = [(output.groups[b["texts"]], output.groups[b["sample"]]) for output, b in batches]
+    cleaner = Cleaner.stored(settings, precedent.boilerplate if precedent else NO_BOILERPLATE)
+    if batches and (precedent is None or precedent.is_stored):
+        earlier = precedent.texts if precedent else ()
+        cleaner = with_boilerplate(cleaner, loads, earlier, settings["stop_words"], staging)
+    jobs = [partial(counting.finish, cleaner, texts) for texts, _ in loads]
+    for batch, finished in zip(batches, staging.run("Counting", jobs, len(jobs)), strict=True):
+        tally.add(*batch, finished)
+    return cleaner.boilerplate
 
 
-def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Staging) -> InputData:
+def _column_totals(part: CooPart, is_repeat: Mask) -> tuple[Any, Ints, Ints]:
+    """Return the columns of the repeats in a part, with their totals and their numbers of rows."""
+    cells = part.read()
+    cells = cells.only(is_repeat[cells.rows])
+    columns, number = np.unique(cells.columns, return_inverse=True)
+    return columns, np.bincount(number, cells.values).astype(np.int64), np.bincount(number)
+
+
+def _count_repeats_once(tally: Tally, repeats: Repeats, staging: Staging) -> None:
+    """Take the repeats out of the words' frequencies, so that they do not choose the columns."""
+    is_repeat = repeats.originals >= 0
+    is_repeat[repeats.order[: repeats.distinct]] = False
+    calls = [partial(_column_totals, part, is_repeat) for part in tally.parts if is_repeat.any()]
+    for totals in staging.map("Discounting repeats", calls):
+        tally.vocabulary.subtract(*totals)
+
+
+def count_corpus(
+    corpus: Corpus,
+    source: str,
+    options: ReadOptions,
+    staging: Staging,
+    precedent: Precedent | None = None,
+) -> InputData:
     """Return the counts of documents by words or, with `rows='words'`, of words by contexts.
 
     If `options.stop_words` named a file, the caller must have replaced it with that file's words.
@@ -89,32 +88,47 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
     are_documents = not (by_word or options.transpose)
     counting = Counting(
         tokeniser,
-        options.paragraphs,
-        MISSING if options.missing_text is None else options.missing_text,
-        options.snippets and are_documents,
-        are_documents and (options.keep_text or bool(options.embed)),
-        options.window if by_word else None,
+        paragraphs=options.paragraphs,
+        missing=MISSING if options.missing_text is None else options.missing_text,
+        snippets=options.snippets and are_documents,
+        keep_text=options.keep_text and are_documents,
+        window=options.window if by_word else None,
+        cleans=options.clean and are_documents,
+        embeds=bool(options.embed) and are_documents,
     )
-    tally, notes = _Tally(by_word), corpus.notes
+    settings = stored_settings(options, tokeniser)
+    tally, notes = Tally(by_word), corpus.notes
     jobs = (partial(counting.run, piece) for piece in corpus.pieces)
-    for output in staging.run("Reading", jobs, corpus.expected):
-        tally.add(output)
-        notes += [note for note in output.facts["notes"] if note not in notes]
-    notes += [*tally.notes(corpus), *tokeniser.notes]
+    outputs = tally.noting(staging.run("Reading", jobs, corpus.expected), notes)
+    boilerplate = None
+    if counting.cleans:
+        settings |= options.model_dump(mode="json", include={"clean", "missing_text"})
+        boilerplate = _tally_cleaned(tally, outputs, counting, settings, precedent, staging)
+    else:
+        for output in outputs:
+            for batch in output.facts["batches"]:
+                tally.add(output, batch)
+    keeps_texts = options.snippets or options.keep_text
+    notes += [*tally.notes(corpus), *tally.set_aside.notes(keeps_texts), *tokeniser.notes]
     vocabulary, rows = tally.vocabulary, tally.rows
     if not rows:
         raise InputError(f"{source} holds no documents. Check that it is the right file.")
 
+    fingerprints, repeats = tally.fingerprints(), None
+    if fingerprints and precedent is None:
+        repeats = find_repeats(fingerprints, staging)
+        _count_repeats_once(tally, repeats, staging)
     vocabulary.protected = tokeniser.keys([*tokeniser.keep_words])
     if options.language:
         vocabulary.forms = tally.spelling.commonest_forms(tokeniser)
         notes += tally.spelling.notes(options.language, expects_function_words(options))
-    words = vocabulary.within_limits(options, len(rows), notes)
+    words = vocabulary.within_limits(options, repeats.distinct if repeats else len(rows), notes)
+    if not (keeps_texts or by_word) and (precedent is None or precedent.is_stored):
+        words = vocabulary.shared(words, precedent.words if precedent else (), notes)
     limit = 0 if options.word_classes else options.max_features
     columns = vocabulary.commonest(words, limit, notes)
     names = vocabulary.names(columns)
     notes += check_spacing(names, options)
-    settings = stored_settings(options, tokeniser)
     if by_word:
         notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
         reading = tally.contexts.matrix(vocabulary, words, columns, options)
@@ -127,6 +141,7 @@ def count_corpus(corpus: Corpus, source: str, options: ReadOptions, staging: Sta
         if len(columns) == len(vocabulary) or not are_documents or options.word_classes:
             annotations.pop(LENGTH, None)
         reading = InputData(entries.with_columns(places, len(names)), rows=annotations)
+    reading = replace(reading, boilerplate=boilerplate, fingerprints=fingerprints, repeats=repeats)
     return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
 
 

@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from narrows.io.annotations import packed_columns
+from narrows.io.cleaning.cleaner import Cleaner, Removal, tidied
+from narrows.io.cleaning.repeats import sketched
+from narrows.io.cleaning.sample import put_sample
+from narrows.io.cleaning.tally import removal_facts
 from narrows.io.locate import spans
 from narrows.io.locate.files import to_nfc
 from narrows.io.text.contexts import check_groups
 from narrows.io.text.documents import Documents, Piece, batched
 from narrows.io.words.tokens import BatchCounts, Tokeniser
 from narrows.matrix.coo import put_entries
-from narrows.matrix.kinds import FULL_TEXT, GROUP, LENGTH
-from narrows.matrix.scratch.staging import Put
-from narrows.matrix.scratch.strings import pack_strings
+from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT, GROUP, LENGTH
+from narrows.matrix.scratch.staging import Load, Put
+from narrows.matrix.scratch.strings import pack_strings, unpack_strings
 
 SNIPPET_CHARACTERS = 200
 BLANK_LINE = re.compile(r"\r?\n\s*\n")
@@ -58,8 +62,15 @@ def _put_counts(put: Put, batch: BatchCounts, group: str | None = None) -> dict[
     return facts
 
 
+def _put_columns(put: Put, columns: dict[str, list[str]], index: Sequence[str] | None) -> Any:
+    return [(name, put(packed)) for name, packed in packed_columns(columns, index).items()]
+
+
 class Counting(NamedTuple):
-    """How the pieces of a corpus are counted."""
+    """How the pieces of a corpus are counted.
+
+    Texts that are cleaned take two jobs, since their boilerplate is found in between.
+    """
 
     tokeniser: Tokeniser
     paragraphs: bool
@@ -67,23 +78,60 @@ class Counting(NamedTuple):
     snippets: bool
     keep_text: bool
     window: int | None  # that of the contexts, if the rows are words
+    cleans: bool
+    embeds: bool
 
     def run(self, piece: Piece, put: Put) -> dict[str, Any]:
-        """Keep each batch's counts and annotations, and return the facts that join them."""
+        """Keep each batch's annotations, and its counts or its tidied texts. Return their facts."""
         notes, batches, missing = list[str](), [], Counter[str]()
         documents = piece(notes)
         # Pairs of words take far more memory than the words themselves.
         most = 2 * spans.SPAN if self.tokeniser.is_plain and not self.window else spans.SPAN // 8
         for batch in batched(map(_paragraphs, documents) if self.paragraphs else documents, most):
-            texts = self._without_missing(chain.from_iterable(d.texts for d in batch), missing)
-            columns = self._annotations(batch, texts)
+            written = [*chain.from_iterable(some.texts for some in batch)]
+            columns = {
+                name: [*chain.from_iterable(some.annotations[name] for some in batch)]
+                for name in batch[0].annotations
+            }
+            if self.cleans:
+                facts = self._put_tidied(written, put)
+                texts = written
+            else:
+                texts = self._without_missing(written, missing)
+                facts = self._put_counted(texts, columns, put)
+            if self.keep_text or (self.embeds and not self.cleans):
+                columns[FULL_TEXT] = texts
             index = batch[0].keys and [key for some in batch for key in some.keys or ()]
-            files = [(str(some.path), len(some.texts)) for some in batch]
-            lines = put([np.concatenate([np.asarray(some.lines, np.int64) for some in batch])])
-            counts = [*self._counts(texts, columns, put)]
-            named = [(name, put(packed)) for name, packed in packed_columns(columns, index).items()]
-            batches.append({"files": files, "lines": lines, "columns": named, "counts": counts})
+            lines = np.concatenate([np.asarray(some.lines, np.int64) for some in batch])
+            facts["files"] = [(str(some.path), len(some.texts)) for some in batch]
+            facts["lines"] = put([lines])
+            facts["columns"] = _put_columns(put, columns, index)
+            batches.append(facts)
         return {"batches": batches, "notes": notes, "missing": [*missing.items()]}
+
+    def _put_tidied(self, written: list[str], put: Put) -> dict[str, Any]:
+        removals: list[Removal] = []
+        texts = tidied(written, removals)
+        return {
+            "texts": put(pack_strings(texts)),
+            "sample": put_sample(texts, put),
+            "removed": removal_facts(removals),
+        }
+
+    def finish(self, cleaner: Cleaner, tidy: Load, put: Put) -> dict[str, Any]:
+        """Keep the counts and the sketches of a batch of tidied texts, once they are clean."""
+        removals: list[Removal] = []
+        cleaned = cleaner.finish(unpack_strings(*tidy()), removals)
+        columns = {CLEAN_TEXT: cleaned.texts} if self.embeds else {}
+        facts = self._put_counted(cleaned.texts, columns, put)
+        is_blank = np.fromiter((not text.strip() for text in cleaned.texts), bool)
+        sketches, keys = sketched(cleaned.hashed, is_left_out=is_blank)
+        return facts | {
+            "columns": _put_columns(put, columns, None),
+            "sketches": put([sketches.ravel()]),
+            "keys": put([keys]),
+            "removed": removal_facts(removals),
+        }
 
     def _without_missing(self, texts: Iterable[str], found: Counter[str]) -> list[str]:
         longest, kept = max(map(len, self.missing), default=0) + 2, [*texts]
@@ -93,14 +141,13 @@ class Counting(NamedTuple):
                 kept[i] = ""
         return kept
 
-    def _annotations(self, batch: list[Documents], texts: list[str]) -> dict[str, list[str]]:
-        names = batch[0].annotations
-        columns = {n: [*chain.from_iterable(some.annotations[n] for some in batch)] for n in names}
+    def _put_counted(
+        self, texts: list[str], columns: dict[str, list[str]], put: Put
+    ) -> dict[str, Any]:
+        """Keep the counts of some texts, and add what follows from them to their `columns`."""
         if self.snippets:
             columns["snippet"] = [*map(_snippet, texts)]
-        if self.keep_text:
-            columns[FULL_TEXT] = texts
-        return columns
+        return {"counts": [*self._counts(texts, columns, put)]}
 
     def _counts(self, texts: list[str], columns: dict[str, list[str]], put: Put) -> Iterator[Any]:
         """Yield the counts of texts by words, or else those of contexts for each group.

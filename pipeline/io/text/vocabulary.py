@@ -1,6 +1,8 @@
 """The words of a corpus: numbering them as they come, and choosing which to keep."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import count
 from typing import Any
 
@@ -11,6 +13,7 @@ from narrows.kernels.arrays import Ints, Labels
 from narrows.wording import counted
 
 MIN_COUNT = {"documents": 1, "words": 10}
+_LONG_NUMBER = re.compile(r"\d{7}")
 
 
 class Vocabulary:
@@ -38,6 +41,9 @@ class Vocabulary:
         self._sums[:, numbers] += [totals, document_frequency]
         return numbers
 
+    def subtract(self, words: Ints, totals: Ints, document_frequency: Ints) -> None:
+        self._sums[:, words] -= [totals, document_frequency]
+
     def within_limits(self, options: TextOptions, documents: int, notes: list[str]) -> Ints:
         """Return the indices of the words within `min_count`, `min_df` and `max_df`.
 
@@ -47,7 +53,8 @@ class Vocabulary:
         limits = options.min_df, options.max_df
         fewest, most = (n if isinstance(n, int) else n * documents for n in limits)
         least = options.min_count or MIN_COUNT[options.rows]
-        kept, may_go = np.ones(len(self), bool), ~self._is_protected()
+        kept = totals > 0  # The others occur only in repeats.
+        may_go = ~self._is_protected()
         for fails, reason in (
             (totals < least, f"with a count under {least:,} (`min_count`)"),
             (document_frequency < fewest, f"in fewer than {fewest:,g} documents (`min_df`)"),
@@ -58,6 +65,23 @@ class Vocabulary:
             kept &= ~(fails & may_go)
         alphabetical = sorted(np.flatnonzero(kept).tolist(), key=list(self._number).__getitem__)
         return np.array(alphabetical, int)
+
+    def shared(self, words: Ints, known: Collection[str], notes: list[str]) -> Ints:
+        """Return some words without those that would give away a text that is not stored.
+
+        Those are the words of a single row, and long numbers, unless the store has them already.
+        """
+        every = list(self._number)
+        is_kept = self._sums[1, words] > 1
+        is_kept &= np.array([not _LONG_NUMBER.search(every[j]) for j in words.tolist()], bool)
+        is_kept |= np.array([every[j] in known for j in words.tolist()], bool)
+        is_kept |= self._is_protected()[words]
+        if dropped := np.count_nonzero(~is_kept):
+            notes.append(
+                f"No text is stored, so left out {counted(dropped, 'word')}: those of a single "
+                "row, and long numbers."
+            )
+        return np.asarray(words[is_kept])
 
     def commonest(self, words: Ints, most: int, notes: list[str]) -> Ints:
         """Return the `most` most frequent of `words`, or all of them if `most` is 0.

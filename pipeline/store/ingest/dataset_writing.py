@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from narrows.kernels.arrays import SKETCH_BYTES
 from narrows.matrix.kinds import SECOND
 from narrows.model.dataset import Dataset, in_pieces
 from narrows.store.artifacts import Draft
-from narrows.store.datasets import StoredDataset, matrix_path
+from narrows.store.datasets import BOILERPLATE, ORIGINALS, SKETCHES, StoredDataset, matrix_path
 from narrows.store.matrices import write_matrix, write_staged
 from narrows.store.root import Store
 
@@ -43,7 +45,8 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     draft.array("obs/position", dataset.position, ["obs"], numbers)
     _write_frame(draft, "var", ["name"])
     write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
-    if dataset.classes or dataset.second_columns or dataset.landmarks:
+    is_cleaned = dataset.boilerplate is not None
+    if dataset.classes or dataset.second_columns or dataset.landmarks or is_cleaned:
         draft.group("uns", encoding("dict", "0.1.0"))
     if names := dataset.second_columns:
         write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
@@ -53,6 +56,19 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     if classes := dataset.classes:
         write_texts(draft, "uns/word", len(classes), [list(classes)])
         draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
+
+
+def _write_cleaning(draft: Draft, dataset: Dataset) -> None:
+    numbers = encoding("array", "0.2.0")
+    if dataset.boilerplate is not None and len(dataset.boilerplate):
+        draft.array(BOILERPLATE, dataset.boilerplate, ["passage"], numbers)
+    if dataset.repeats:
+        draft.array(ORIGINALS, dataset.repeats.originals[dataset.position], ["obs"], numbers)
+        write_sketches(draft, len(dataset.position), (load()[0] for load in dataset.sketches))
+
+
+def write_sketches(draft: Draft, rows: int, pieces: Iterable[NDArray[np.uint8]]) -> None:
+    draft.stream(SKETCHES, rows * SKETCH_BYTES, pieces, "byte", encoding("array", "0.2.0"))
 
 
 def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
@@ -69,10 +85,13 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     for group in {matrix_path(name).rpartition("/")[0] for name in matrices} - {""}:
         draft.group(group, encoding("dict", "0.1.0"))
     _write_annotations(draft, dataset)
+    _write_cleaning(draft, dataset)
     identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
     record: dict[str, Any] = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
     if dataset.is_numbered:
         record["is_numbered"] = True
+    if dataset.repeats:
+        record["distinct"] = dataset.repeats.distinct
     if landmarks := dataset.landmarks:
         record["landmarks"] = {"count": len(landmarks.points), "model": landmarks.model}
     return StoredDataset(draft.commit(record, encoding("anndata", "0.1.0")))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Ints, Labels
 from narrows.model.keys import content_key
 from narrows.model.taxonomy import Placement, State, Sums
 from narrows.store.artifacts import Artifact
@@ -25,10 +25,22 @@ class Vocabulary(NamedTuple):
     is_shown: NDArray[np.bool_]  # whether each column may be a term
 
 
+NO_COLUMNS = Vocabulary(np.empty(0, object), np.empty(0, bool))
+
+
 def save_sums(
-    store: Store, key: str, leaves: Ints, sums: Sums, added: Vocabulary, length: float
+    store: Store,
+    key: str,
+    leaves: Ints | Labels,
+    sums: Sums,
+    added: Vocabulary,
+    length: float,
+    repeats: Ints | None = None,
 ) -> Artifact:
-    """Store a layer's sums and the columns that it adds. `length` is the mean count of a row."""
+    """Store a layer's sums and the columns that it adds. `length` is the mean count of a row.
+
+    `repeats` are each leaf's further rows, which are not in its sums.
+    """
     draft = store.draft(SUMS, key)
     tables = Sums._fields[1:-1] if sums.weights is sums.shares else Sums._fields[1:]
     for table in tables:
@@ -39,6 +51,8 @@ def save_sums(
         draft.array("columns", added.names, ["column"])
         draft.array("is_shown", added.is_shown, ["column"])
     record = {"leaves": leaves.tolist(), "sizes": sums.sizes.tolist(), "length": length}
+    if repeats is not None and repeats.any():
+        record["repeats"] = repeats.tolist()
     return draft.commit(record | {"columns": sums.present.shape[1]})
 
 
@@ -57,7 +71,7 @@ def read_tables(artifact: Artifact, prefix: str, sizes: Ints, columns: int) -> S
 
 def read_vocabulary(artifact: Artifact, prefix: str = "") -> Vocabulary:
     if not artifact.has(f"{prefix}columns"):
-        return Vocabulary(np.empty(0, object), np.empty(0, bool))
+        return NO_COLUMNS
     return Vocabulary(artifact.read(f"{prefix}columns"), artifact.read(f"{prefix}is_shown"))
 
 
@@ -65,9 +79,16 @@ def block_key(key: str, dataset: str, block: int) -> str:
     return content_key(key, dataset, block)
 
 
-def save_placement(store: Store, key: str, rows: Ints, placement: Placement) -> Artifact:
-    """Store the placement of some rows of a block, which are given by their places in it."""
+def save_placement(
+    store: Store, key: str, rows: Ints, placement: Placement, holders: Labels | None = None
+) -> Artifact:
+    """Store the placement of some rows of a block, which are given by their places in it.
+
+    `holders` is the theme that each row, or the row that it repeats, has founded, or else -1.
+    """
     draft = store.draft(PLACEMENTS, key)
+    if holders is not None:
+        draft.array("holders", holders.astype(np.int32), ["row"])
     draft.array("rows", rows.astype(np.int32), ["row"])
     draft.array("themes", placement.themes, ["row", "rank"])
     draft.array("fit", placement.fit, ["row"])
@@ -76,6 +97,10 @@ def save_placement(store: Store, key: str, rows: Ints, placement: Placement) -> 
 
 def read_placement(artifact: Artifact) -> tuple[Ints, Placement]:
     return artifact.read("rows"), Placement(artifact.read("themes"), artifact.read("fit"))
+
+
+def read_holders(artifact: Artifact) -> Labels:
+    return artifact.read("holders") if artifact.has("holders") else artifact.read("themes")[:, 0]
 
 
 def save_taxonomy(store: Store, key: str, state: State) -> None:
@@ -109,4 +134,5 @@ class Uses:
             for dataset in (state.parts[part].dataset for part in layer.parts):
                 keys = (block_key(layer.key, dataset, block) for block in self.blocks(dataset))
                 uses += [(PLACEMENTS, key) for key in keys]
-        return uses + [(SUMS, layer.key) for layer in state.layers]
+        sums = (key for layer in state.layers for key in (layer.founders, layer.key))
+        return uses + [(SUMS, key) for key in sums if key]

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Block
+from narrows.kernels.arrays import SKETCH_BYTES, Block
 from narrows.matrix.blocked import Matrix, repeat_per_nonzero
 from narrows.matrix.kinds import FIELDS
+from narrows.model.result import to_input_order
 from narrows.store.artifacts import Artifact, remove_artifact
-from narrows.store.datasets import StoredDataset, matrix_path
-from narrows.store.ingest.dataset_writing import encoding, write_texts
+from narrows.store.datasets import SKETCHES, StoredDataset, matrix_path
+from narrows.store.ingest.dataset_writing import encoding, write_sketches, write_texts
 from narrows.store.matrices import write_matrix
 from narrows.store.root import Store
 
@@ -44,6 +45,15 @@ def _blanked(dataset: StoredDataset, name: str, is_kept: NDArray[np.bool_]) -> I
         done += len(chunk)
 
 
+def _blanked_sketches(dataset: StoredDataset, is_kept: NDArray[np.bool_]) -> Iterator[Any]:
+    stays = to_input_order(is_kept, dataset.position)
+    done = 0
+    for load in dataset.sketches:
+        sketches = load()[0].reshape(-1, SKETCH_BYTES)
+        yield (sketches * stays[done : done + len(sketches), None]).ravel()
+        done += len(sketches)
+
+
 def scrub_dataset(
     store: Store,
     dataset: StoredDataset,
@@ -56,7 +66,9 @@ def scrub_dataset(
     is_kept = np.ones(len(dataset.position), bool)
     is_kept[list(rows)] = False
     matrices = {
-        name: write_matrix(draft, matrix_path(name), _emptied(dataset.matrices[name], is_kept))
+        name: write_matrix(
+            draft, matrix_path(name), _emptied(dataset.whole_matrices[name], is_kept)
+        )
         for name in old.record["matrices"]
     }
     annotations = {name.split("/")[1] for name in old.digests if name.startswith("obs/")}
@@ -70,7 +82,9 @@ def scrub_dataset(
         points = dataset.landmarks.points.copy()
         points[list(landmarks)] = 0
         draft.array("uns/landmarks", points, ["landmark", "dimension"], encoding("array", "0.2.0"))
-    written = *map(matrix_path, matrices), *(f"obs/{name}" for name in annotations)
+    if dataset.sketches:
+        write_sketches(draft, len(is_kept), _blanked_sketches(dataset, is_kept))
+    written = SKETCHES, *map(matrix_path, matrices), *(f"obs/{name}" for name in annotations)
     prefixes = tuple(f"{path}/" for path in (*written, "var/name", "uns/landmarks"))
     for name in old.digests:
         if not name.startswith(prefixes):

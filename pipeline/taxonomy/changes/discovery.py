@@ -29,8 +29,9 @@ from narrows.model.checkpoint import NO_CHECKPOINT
 from narrows.model.dataset import arrange
 from narrows.model.problem import Problem
 from narrows.model.result import Partition, to_input_order
+from narrows.model.taxonomy import Sums
 from narrows.selection.consensus import consensus
-from narrows.taxonomy.mixture import Mixture, distributions, summed
+from narrows.taxonomy.mixture import Mixture, background_of, distributions, summed
 from narrows.taxonomy.tasks import Tasks
 
 RESTARTS = 5
@@ -107,14 +108,14 @@ def _renumbered(labels: Labels, fewest: int) -> Labels:
 
 
 def _compete(
-    rows: csr_array, labels: Labels, to_beat: Floats, overall: Floats, fewest: int
+    rows: csr_array, labels: Labels, to_beat: Floats, background: Floats, fewest: int
 ) -> Labels:
     for _ in range(TURNS):
         labels = _renumbered(labels, fewest)
         if labels.max() < 0:
             break
         sums = summed(distributions(rows), labels, labels.max() + 1)
-        choice = Mixture(sums, overall).choose(rows, labels)
+        choice = Mixture(sums, background).choose(rows, labels)
         labels = np.where(choice.score > to_beat, choice.best, np.int32(-1))
     return _renumbered(labels, fewest)
 
@@ -138,13 +139,13 @@ def _merged(rows: csr_array, labels: Labels) -> Labels:
     return _relabelled(labels, group_of)
 
 
-def new_themes(sums: csr_array, new: csr_array, candidate: Labels, min_size: int) -> Labels:
-    """Return each new row's new theme, or -1. `sums` are those of the old themes' mixture."""
-    if candidate.max() < 0:
+def new_themes(founders: Sums, new: csr_array, candidate: Labels, min_size: int) -> Labels:
+    """Return the new theme that each new row founds, or -1. `founders` are of the old themes."""
+    if candidate.max(initial=-1) < 0:
         return candidate
     fewest = max(FEWEST_ROWS, min_size)
-    overall = sums.sum(axis=0) + distributions(new).sum(axis=0)
-    overall /= overall.sum()
-    to_beat = Mixture(sums, overall).choose(new).score
-    labels = _compete(new, candidate, to_beat, overall, fewest)
-    return _compete(new, _merged(new, labels), to_beat, overall, fewest)
+    totals = founders.weights.sum(axis=0) + distributions(new).sum(axis=0)
+    background = background_of(totals, founders.present.sum() + new.nnz)
+    to_beat = Mixture(founders.weights, background).choose(new).score
+    labels = _compete(new, candidate, to_beat, background, fewest)
+    return _compete(new, _merged(new, labels), to_beat, background, fewest)

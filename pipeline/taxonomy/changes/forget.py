@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from narrows.kernels.arrays import Ints
-from narrows.model.taxonomy import BY_PERSON, State, Sums
+from narrows.kernels.arrays import Ints, Labels
+from narrows.model.taxonomy import BY_PERSON, Placement, State
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
 from narrows.store.sweeps import list_sweeps
@@ -23,8 +23,8 @@ from narrows.store.taxonomy.tombstones import save_tombstones
 from narrows.store.upkeep.prune import Removal, Usage
 from narrows.store.upkeep.scrubbing import keep_only, scrub_dataset
 from narrows.taxonomy.changes.erasure import Plan
+from narrows.taxonomy.layering import Tally, added_up, tally_of
 from narrows.taxonomy.naming.naming import new_names
-from narrows.taxonomy.sums import sums_of, total
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import counted
@@ -33,36 +33,57 @@ SHOWN_ROWS = 5
 _TITLE = re.compile(r"(?<=\d \()(?:[^()]|\([^()]*\))*(?=\))")  # a theme's name in the log
 
 
-def _scrub_block(plan: Plan, taxonomy: Taxonomy, leaves: Ints, part: int, block: int) -> Sums:
-    """Take the rows out of the last layer's placement of a block, and return the others' sums."""
-    store, layer = taxonomy.store, taxonomy.state.layers[-1]
+def _staying(
+    plan: Plan, taxonomy: Taxonomy, part: int, block: int
+) -> tuple[Ints, Placement, Labels]:
+    """Return the last layer's rows of a block that stay, with their placement and their holders."""
+    layer = taxonomy.state.layers[-1]
     erasure = plan.erasures[taxonomy.state.parts[part].dataset]
     rows, placed = taxonomy.placed_by(layer, part, block)
     stays = ~erasure.gone_in(erasure.dataset.spans[block])[rows]
-    rows = rows[stays]
-    placed = placed.only(stays)
-    if erasure.rows:
-        key = layers.block_key(layer.key, erasure.dataset.key, block)
-        keep_only(store, layers.save_placement(store, key, rows, placed))
-    labels = np.where(np.isin(placed.theme, leaves), np.searchsorted(leaves, placed.theme), -1)
-    counts = taxonomy.alignment(part).rows(block).counts[rows]
-    return sums_of(counts, labels, len(leaves), "counts", taxonomy.fitted.landmark_columns)
+    return rows[stays], placed.only(stays), taxonomy.holders_in(layer, part, block)[stays]
+
+
+def _scrub_sums(
+    plan: Plan, taxonomy: Taxonomy, key: str, blocks: list[tuple[int, int]], has_rows: bool
+) -> None:
+    """Add up the last layer's sums again, or those of its founders, without the rows."""
+    store = taxonomy.store
+    artifact = store.require_artifact(layers.SUMS, key)
+    added = layers.read_vocabulary(artifact)
+    is_gone = np.isin(column_keys(taxonomy.fitted, added.names), list(plan.words))
+    if not (has_rows or is_gone.any()):
+        return
+    leaves = np.array(artifact.record["leaves"], int)
+    landmarks = taxonomy.fitted.landmark_columns
+
+    def of_block(part: int, block: int) -> Tally:
+        rows, placed, holders = _staying(plan, taxonomy, part, block)
+        themes = placed.theme if key == taxonomy.state.layers[-1].key else holders
+        labels = np.where(np.isin(themes, leaves), np.searchsorted(leaves, themes), -1)
+        dataset = taxonomy.datasets[part]
+        counts = taxonomy.alignment(part).rows(block).counts[rows]
+        is_distinct = dataset.distinct_in(block)[rows]
+        return tally_of(dataset, counts, labels, is_distinct, len(leaves), landmarks)
+
+    sums, repeats = added_up(of_block(*block) for block in blocks)
+    blanked = layers.Vocabulary(np.where(is_gone, "", added.names), added.is_shown & ~is_gone)
+    length = artifact.record["length"]
+    keep_only(store, layers.save_sums(store, key, leaves, sums, blanked, length, repeats))
 
 
 def _scrub_last_layer(plan: Plan, taxonomy: Taxonomy) -> None:
     store, layer = taxonomy.store, taxonomy.state.layers[-1]
-    artifact = store.require_artifact(layers.SUMS, layer.key)
-    added = layers.read_vocabulary(artifact)
-    is_gone = np.isin(column_keys(taxonomy.fitted, added.names), list(plan.words))
-    has_rows = any(plan.erasures[taxonomy.state.parts[part].dataset].rows for part in layer.parts)
-    if not (has_rows or is_gone.any()):
-        return
-    leaves = np.array(artifact.record["leaves"])
     blocks = [(part, block) for part, block in taxonomy.blocks() if part in layer.parts]
-    sums = total(_scrub_block(plan, taxonomy, leaves, *block) for block in blocks)
-    blanked = layers.Vocabulary(np.where(is_gone, "", added.names), added.is_shown & ~is_gone)
-    length = artifact.record["length"]
-    keep_only(store, layers.save_sums(store, layer.key, leaves, sums, blanked, length))
+    datasets = {part: taxonomy.state.parts[part].dataset for part in layer.parts}
+    has_rows = any(plan.erasures[dataset].rows for dataset in datasets.values())
+    for key in filter(None, (layer.founders, layer.key)):
+        _scrub_sums(plan, taxonomy, key, blocks, has_rows)
+    for part, block in blocks:
+        if plan.erasures[datasets[part]].rows:
+            key = layers.block_key(layer.key, datasets[part], block)
+            staying = _staying(plan, taxonomy, part, block)
+            keep_only(store, layers.save_placement(store, key, *staying))
 
 
 def _has_gone_word(plan: Plan, fitted: StoredDataset, name: str) -> bool:

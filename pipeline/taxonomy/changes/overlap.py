@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from narrows.errors import InputError
+from narrows.io.cleaning.repeats import only_fingerprints
 from narrows.kernels.arrays import Float32Array, Ints
 from narrows.matrix.alignment import number_those
 from narrows.matrix.kinds import FIELDS, FULL_TEXT, SQUARE
@@ -258,6 +259,9 @@ def only_rows(reading: InputData, is_kept: Mask) -> InputData:
         changes["vectors"] = vectors._replace(
             parts=_only_vectors(vectors.parts, is_kept), texts=texts
         )
+    if reading.fingerprints:
+        changes["fingerprints"] = only_fingerprints(reading.fingerprints, is_kept)
+        changes["repeats"] = None
     if reading.second:
         changes["second"] = only_rows(reading.second, is_kept)
     if reading.links is not None:

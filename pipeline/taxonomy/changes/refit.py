@@ -145,7 +145,8 @@ def carried_over(old: Taxonomy, fitted: Taxonomy) -> Change:
         for number in sorted({*fitted.state.themes, *new.themes})
         if number not in ids
     }
-    layer = new.layers[0]._replace(ids=tuple(ids[leaf] for leaf in fitted.state.leaves))
+    numbered = new.layers[0].ids or fitted.state.leaves
+    layer = new.layers[0]._replace(ids=tuple(ids[leaf] for leaf in numbered))
     state = replace(
         live, themes=_renumbered(live, old.state, ids), layers=(layer,), next_id=next(fresh)
     )

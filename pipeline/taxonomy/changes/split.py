@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Ints, Labels
-from narrows.model.taxonomy import Layer, Theme
+from narrows.model.taxonomy import Layer, Placement, Sums, Theme
 from narrows.store.taxonomy import layers
 from narrows.taxonomy.changes.change import Change, new_layer_key
 from narrows.taxonomy.changes.discovery import clustered, supported_k
-from narrows.taxonomy.layering import examples_among
+from narrows.taxonomy.layering import examples_among, tally_of
+from narrows.taxonomy.mixture import Mixture, background_of
 from narrows.taxonomy.naming.naming import named
+from narrows.taxonomy.placing import moves_of, too_small, with_first
 from narrows.taxonomy.sums import sums_of
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -22,25 +25,60 @@ from narrows.wording import counted
 MOST_PARTS = 4  # of a split that is given no k
 
 
-def _members(taxonomy: Taxonomy, theme: int, part: int, block: int) -> tuple[csr_array, Ints]:
-    """Return a theme's rows in one block, and their numbers across the inputs."""
+class _Members(NamedTuple):
+    """Some rows of a theme."""
+
+    counts: csr_array
+    numbers: Ints  # across the inputs
+    originals: Ints  # the number of the row that each repeats, or else its own
+
+
+def _members(taxonomy: Taxonomy, theme: int, part: int, block: int) -> _Members:
     dataset = taxonomy.datasets[part]
+    span = dataset.spans[block]
     is_member = taxonomy.placement(part, block).theme == theme
-    numbers = dataset.position[dataset.spans[block]][is_member] + taxonomy.starts[part]
-    return taxonomy.alignment(part).rows(block).counts[is_member], numbers
+    numbers = dataset.position[span] + taxonomy.starts[part]
+    originals = np.where(dataset.distinct_in(block), numbers, dataset.originals(span))
+    counts = taxonomy.alignment(part).rows(block).counts
+    return _Members(counts[is_member], numbers[is_member], originals[is_member])
+
+
+def _divided(taxonomy: Taxonomy, members: csr_array, holders: Labels, founders: Sums) -> Labels:
+    """Return each member's best part, with the member held out, as a new row would be."""
+    k = len(founders.sizes)
+    _, old = taxonomy.founders()
+    totals = np.zeros(members.shape[1])
+    totals[: old.weights.shape[1]] = old.weights.sum(axis=0)
+    parts = Mixture(founders.weights, background_of(totals, old.present.sum()))
+    best = parts.choose(members, holders).best
+    best = np.where(best < 0, holders.clip(min=0), best)
+    staying = too_small(moves_of(holders, best, k), np.arange(k, dtype=np.int32), fewest=1)
+    return np.where(np.isin(holders, staying), holders, best)
 
 
 def _place_again(
-    before: Taxonomy, after: Taxonomy, theme: int, part: int, block: int, new_ids: Labels
+    before: Taxonomy,
+    after: Taxonomy,
+    theme: int,
+    part: int,
+    block: int,
+    new_ids: Labels,
+    new_holders: Labels,
 ) -> None:
-    old = before.placement(part, block)
+    """Give the members their new themes. The other rows only get a new runner-up."""
+    whole = before.placement(part, block)
+    touched = np.flatnonzero((whole.themes == theme).any(axis=1))
+    old = whole.only(touched)
+    is_member = old.theme == theme
     themes = old.theme.copy()
-    themes[themes == theme] = new_ids
-    touched = np.flatnonzero((old.themes == theme).any(axis=1))
-    rows = after.alignment(part).rows(block).only(touched)
-    placement = after.placer.place(rows, themes[touched], are_held=True)
+    themes[is_member] = new_ids
+    holders = before.holders(part, block)[touched]
+    holders[is_member] = new_holders
+    scored = after.placer.place(after.alignment(part).rows(block).only(touched), holders)
+    ranked = with_first(after.state.after_merges(scored.themes), themes)
+    placement = Placement(ranked, np.where(is_member, scored.fit, old.fit))
     key = layers.block_key(after.state.layers[-1].key, after.state.parts[part].dataset, block)
-    layers.save_placement(after.store, key, touched, placement)
+    layers.save_placement(after.store, key, touched, placement, np.where(is_member, holders, -1))
 
 
 def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) -> Change:
@@ -51,37 +89,50 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
         raise InputError(
             f"Theme {theme} has others below it. Split one of those, or merge it first."
         )
-    size = taxonomy.sizes[theme]
+    size = int(taxonomy.sums_of([theme]).sizes[0])
     if not 2 <= (2 if k is None else k) <= size:
-        raise InputError(f"Theme {theme} has {counted(size, 'row')}. Give `k` from 2 to that.")
+        noun = "row" if size == taxonomy.sizes[theme] else "distinct row"
+        raise InputError(f"Theme {theme} has {counted(size, noun)}. Give `k` from 2 to that.")
     blocks = taxonomy.blocks()
     gathering = [partial(_members, taxonomy, theme, *block) for block in blocks]
-    counts, numbers = zip(*tasks("Gathering rows", gathering), strict=True)
+    counts, numbers_by_block, originals = zip(*tasks("Gathering rows", gathering), strict=True)
     members = vstack(counts, format="csr")
+    numbers, originals = np.concatenate(numbers_by_block), np.concatenate(originals)
+    is_distinct = numbers == originals
+    distinct = members[is_distinct]
     if k is None:
-        [supported] = tasks("Choosing k", [partial(supported_k, members)])
+        [supported] = tasks("Choosing k", [partial(supported_k, distinct)])
         k = min(MOST_PARTS, max(2, supported))
-    labels = clustered(members, k, tasks, overcluster=2)
+    founded = clustered(distinct, k, tasks, overcluster=2)
+    k = int(founded.max()) + 1
+    part_of = dict(zip(numbers[is_distinct].tolist(), founded.tolist(), strict=True))
+    holders = np.array([part_of.get(number, -1) for number in originals.tolist()], np.int32)
+    landmarks = taxonomy.fitted.landmark_columns
+    founders = sums_of(distinct, founded, k, "counts", landmarks)
+    [labels] = tasks("Dividing rows", [partial(_divided, taxonomy, members, holders, founders)])
 
-    ids = state.next_id + np.arange(labels.max() + 1, dtype=np.int32)
+    ids = state.next_id + np.arange(k, dtype=np.int32)
     now_split = (theme, *(old for old, now in state.merged.items() if now == theme))
-    layer = Layer(new_layer_key(), tuple(range(len(state.parts))), replaces=now_split)
-    sums = sums_of(members, labels, len(ids), "counts", taxonomy.fitted.landmark_columns)
-    no_columns = layers.Vocabulary(np.empty(0, object), np.empty(0, bool))
-    layers.save_sums(taxonomy.store, layer.key, ids, sums, no_columns, taxonomy.length)
+    parts = tuple(range(len(state.parts)))
+    layer = Layer(new_layer_key(), parts, replaces=now_split, founders=new_layer_key())
+    sums, repeats = tally_of(taxonomy.fitted, members, labels, is_distinct, k, landmarks)
+    store, length = taxonomy.store, taxonomy.length
+    layers.save_sums(store, str(layer.founders), ids, founders, layers.NO_COLUMNS, length)
+    layers.save_sums(store, layer.key, ids, sums, layers.NO_COLUMNS, length, repeats)
     themes = {**state.themes, theme: state.themes[theme]._replace(examples=())}
-    examples = examples_among(taxonomy, members, labels, np.concatenate(numbers))
+    examples = examples_among(taxonomy, distinct, founded, numbers[is_distinct])
     for new_id, typical in zip(ids.tolist(), examples, strict=True):
         themes[new_id] = Theme(parent=theme, examples=typical)
     grown = replace(state, themes=themes, layers=(*state.layers, layer), next_id=int(ids[-1]) + 1)
-    after = Taxonomy(taxonomy.store, grown)
+    after = Taxonomy(store, grown)
 
-    ids_by_block = np.split(np.append(ids, -1)[labels], np.cumsum([*map(len, numbers)])[:-1])
+    ends = np.cumsum([*map(len, numbers_by_block)])[:-1]
+    by_block = np.split(ids[labels], ends), np.split(np.append(ids, -1)[holders], ends)
     placing = [
-        partial(_place_again, taxonomy, after, theme, *block, new_ids)
-        for block, new_ids in zip(blocks, ids_by_block, strict=True)
+        partial(_place_again, taxonomy, after, theme, *block, *of_members)
+        for block, *of_members in zip(blocks, *by_block, strict=True)
     ]
     list(tasks("Placing rows", placing))
     finished = named(Taxonomy(taxonomy.store, grown), tasks)
-    parts = ", ".join(map(finished.title, ids.tolist()))
-    return Change(finished, f"Split {state.title(theme)} into {parts}.")
+    titles = ", ".join(map(finished.title, ids.tolist()))
+    return Change(finished, f"Split {state.title(theme)} into {titles}.")

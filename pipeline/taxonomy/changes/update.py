@@ -4,26 +4,33 @@ Of the old rows, this reads only a sample that is in proportion to the batch.
 """
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.alignment import places_among
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import column_sums
 from narrows.model.taxonomy import TOP, Layer, Part, State, Theme
 from narrows.store.datasets import StoredDataset
+from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.changes.change import Change, new_layer_key
-from narrows.taxonomy.changes.discovery import candidates, new_themes
+from narrows.taxonomy.changes.discovery import FEWEST_ROWS, candidates, new_themes
 from narrows.taxonomy.digests import store_digests
-from narrows.taxonomy.layering import examples_among, place_blocks, save_sums, sum_blocks
-from narrows.taxonomy.mixture import distributions, summed
+from narrows.taxonomy.layering import (
+    examples_among,
+    place_blocks,
+    save_tally,
+    staying_themes,
+    with_repeats,
+)
 from narrows.taxonomy.naming.naming import named
-from narrows.taxonomy.placing import Alignment, Placer, Rows
+from narrows.taxonomy.placing import Alignment
+from narrows.taxonomy.sums import sums_of
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys, vocabulary_of
@@ -52,7 +59,7 @@ def _widened(rows: csr_array, width: int) -> csr_array:
 
 def _blocks_with(dataset: StoredDataset, rows: int) -> list[int]:
     """List the blocks of a data set's first rows. It is shuffled, so those are a random sample."""
-    return [block for block, span in enumerate(dataset.spans) if span.start < rows]
+    return [block for block, span in enumerate(dataset.spans) if span.start < max(1, rows)]
 
 
 def _first_rows(source: Alignment, count: int) -> csr_array:
@@ -61,6 +68,7 @@ def _first_rows(source: Alignment, count: int) -> csr_array:
 
 
 def _old_sample(taxonomy: Taxonomy, part: int, count: int) -> tuple[csr_array, Labels]:
+    count = min(count, taxonomy.datasets[part].distinct)
     blocks = _blocks_with(taxonomy.datasets[part], count)
     themes = np.concatenate([taxonomy.placement(part, block).theme for block in blocks])
     return _first_rows(taxonomy.alignment(part), count), themes[:count]
@@ -71,54 +79,62 @@ def _searched_rows(
 ) -> tuple[Vocabulary, Alignment, csr_array]:
     added = _new_words(taxonomy, batch)
     source = Alignment.of(batch, taxonomy.fitted, np.append(taxonomy.vocabulary.names, added.names))
-    return added, source, _first_rows(source, SEARCHED)
+    return added, source, _first_rows(source, min(SEARCHED, batch.distinct))
 
 
 def find_candidates(taxonomy: Taxonomy, batch: StoredDataset, tasks: Tasks) -> Labels:
     """Return the candidate for a new theme, or -1, of each row of the batch that is searched."""
     [(_, _, new)] = tasks("Sampling new rows", [partial(_searched_rows, taxonomy, batch)])
-    share = max(FEWEST_OLD, OLD_PER_NEW * new.shape[0]) / taxonomy.starts[-1]
+    sizes = [dataset.distinct for dataset in taxonomy.datasets]
+    share = max(FEWEST_OLD, OLD_PER_NEW * new.shape[0]) / sum(sizes)
     sampling = [
-        partial(_old_sample, taxonomy, number, max(1, round(share * part.rows)))
-        for number, part in enumerate(taxonomy.state.parts)
+        partial(_old_sample, taxonomy, part, max(1, round(share * size)))
+        for part, size in enumerate(sizes)
     ]
     rows, themes = zip(*tasks("Sampling old rows", sampling), strict=True)
     old = _widened(vstack(rows, format="csr"), new.shape[1])
     return candidates(old, np.concatenate(themes), new, tasks)
 
 
-@dataclass(frozen=True)
-class _Labelling:
-    """The themes of a batch. The searched rows have theirs, and the others go to their best."""
-
-    searched: Labels
-    placer: Placer | None  # of the old themes and the new, if there are other rows
-
-    def __call__(self, span: slice, rows: Rows) -> Labels:
-        known = self.searched[span]
-        if self.placer is None or len(known) == len(rows.unknown):
-            return known
-        return np.append(known, self.placer.best(rows.only(slice(len(known), None))))
-
-
-def _label(
+def _found_themes(
     taxonomy: Taxonomy, batch: StoredDataset, new: csr_array, candidate: Labels, min_size: int
-) -> tuple[_Labelling, list[tuple[int, ...]]]:
-    """Decide which candidates are new themes. Return the labelling, and their typical rows."""
-    old_sums = _widened(taxonomy.sums.weights, new.shape[1])
-    found = new_themes(old_sums, new, candidate, min_size)
-    known_columns = Rows(new[:, : len(taxonomy.vocabulary.names)], np.zeros(new.shape[0]))
-    first_id = taxonomy.state.next_id
-    searched = np.where(found < 0, taxonomy.placer.best(known_columns), found + first_id)
-    count = int(found.max()) + 1
-    placer = None
-    if len(batch.position) > len(searched):
-        ids = [*taxonomy.leaf_ids.tolist(), *range(first_id, first_id + count)]
-        sums = vstack([old_sums, summed(distributions(new), found, count)], format="csr")
-        placer = Placer(ids, sums, taxonomy.length)
+) -> tuple[Labels, list[tuple[int, ...]]]:
+    """Decide which candidates are new themes. Return each row's, and their typical rows."""
+    if candidate.max(initial=-1) < 0:
+        return candidate, []
+    _, founders = taxonomy.founders()
+    widened = founders.map(founders.sizes, partial(_widened, width=new.shape[1]))
+    found = new_themes(widened, new, candidate, min_size)
     numbers = batch.position + taxonomy.starts[-1]
-    examples = examples_among(taxonomy, new, found, numbers) if count else []
-    return _Labelling(searched.astype(np.int32), placer), examples
+    return found, examples_among(taxonomy, new, found, numbers) if found.max() >= 0 else []
+
+
+def _holders_among(taxonomy: Taxonomy, part: int, block: int, wanted: Ints) -> tuple[Ints, Labels]:
+    """Return those of some rows' numbers that are in a block, and the rows' holders."""
+    dataset = taxonomy.datasets[part]
+    numbers = dataset.position[dataset.spans[block]] + taxonomy.starts[part]
+    is_wanted = np.isin(numbers, wanted)
+    if not is_wanted.any():
+        return numbers[:0], np.empty(0, np.int32)
+    return numbers[is_wanted], taxonomy.holders(part, block)[is_wanted]
+
+
+def _holders(taxonomy: Taxonomy, batch: StoredDataset, found: Labels, tasks: Tasks) -> Labels:
+    """Return the holder of each row of a batch. A repeat is held out as its original was."""
+    first = taxonomy.starts[-1]
+    holders = np.full(len(batch.position), -1, np.int32)
+    holders[: len(found)] = np.where(found < 0, -1, found + taxonomy.state.next_id)
+    holders = with_repeats(batch, holders, first)
+    originals = batch.originals(slice(None))
+    is_old = (originals >= 0) & (originals < first)
+    if is_old.any():
+        wanted = np.unique(originals[is_old])
+        calls = [partial(_holders_among, taxonomy, *block, wanted) for block in taxonomy.blocks()]
+        of_wanted = np.empty(len(wanted), np.int32)
+        for numbers, theirs in tasks("Looking up originals", calls):
+            of_wanted[np.searchsorted(wanted, numbers)] = theirs
+        holders[is_old] = of_wanted[np.searchsorted(wanted, originals[is_old])]
+    return holders
 
 
 def _beside_their_rivals(taxonomy: Taxonomy, old: State) -> State:
@@ -145,21 +161,26 @@ def update(
     """Place a batch's rows, and add as themes those of its candidates that beat the old ones."""
     store, old = taxonomy.store, taxonomy.state
     [(added, source, new)] = tasks("Sampling new rows", [partial(_searched_rows, taxonomy, batch)])
-    choosing = partial(_label, taxonomy, batch, new, candidate, min_size)
-    [(labelling, examples)] = tasks("Choosing new themes", [choosing])
-    next_id = old.next_id + len(examples)
-    layer = Layer(new_layer_key(), (len(old.parts),))
-    sums = sum_blocks(source, labelling, next_id, taxonomy.fitted.landmark_columns, tasks)
-    save_sums(store, layer.key, sums, added, taxonomy.length)
+    choosing = partial(_found_themes, taxonomy, batch, new, candidate, min_size)
+    [(founded, examples)] = tasks("Choosing new themes", [choosing])
     found = {id: Theme(TOP, examples=rows) for id, rows in enumerate(examples, old.next_id)}
+    ids = np.array(list(found), np.int32)
+    layer = Layer(new_layer_key(), (len(old.parts),), founders=new_layer_key() if found else "")
+    if layer.founders:
+        sums = sums_of(new, founded, len(ids), "counts", taxonomy.fitted.landmark_columns)
+        layers.save_sums(store, layer.founders, ids, sums, layers.NO_COLUMNS, taxonomy.length)
     state = replace(
         old,
         themes={**old.themes, **found},
         parts=(*old.parts, part),
         layers=(*old.layers, layer),
-        next_id=next_id,
+        next_id=old.next_id + len(found),
     )
-    place_blocks(Taxonomy(store, state), labelling, tasks)
+    grown = Taxonomy(store, state)
+    holders = _holders(taxonomy, batch, founded, tasks)
+    staying = staying_themes(grown, source, holders, ids, max(FEWEST_ROWS, min_size), tasks)
+    tally = place_blocks(grown, source, holders, staying, tasks)
+    save_tally(store, layer.key, tally, added, taxonomy.length)
     store_digests(Taxonomy(store, state), tasks)
     if found:
         state = _beside_their_rivals(Taxonomy(store, state), old)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from narrows.io.cleaning.stored import cleaner_of
 from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Labels
 from narrows.matrix.kinds import FULL_TEXT
@@ -28,10 +29,14 @@ def _phrases(taxonomy: Taxonomy, leaves: list[int]) -> Phrases:
         for part, block in taxonomy.blocks():
             if part in taxonomy.state.layers[-1].parts:
                 dataset = taxonomy.datasets[part]
-                texts = dataset.annotation_in(FULL_TEXT, dataset.spans[block]) or []
-                yield texts, taxonomy.placement(part, block).theme
+                span = dataset.spans[block]
+                distinct = slice(span.start, min(span.stop, dataset.distinct))
+                texts = dataset.annotation_in(FULL_TEXT, distinct) or []
+                yield texts, taxonomy.placement(part, block).theme[: len(texts)]
 
-    samples = sample_texts(texts_and_themes(), leaves, among=len(taxonomy.leaf_ids))
+    cleaner = cleaner_of(taxonomy.datasets[-1])
+    among = len(taxonomy.leaf_ids)
+    samples = sample_texts(texts_and_themes(), leaves, among, cleaner.clean if cleaner else list)
     tokeniser = Tokeniser.stored(taxonomy.fitted.tokeniser or {})
     return Phrases(samples, tokeniser, taxonomy.vocabulary.names.tolist())
 

@@ -1,7 +1,7 @@
 """The phrases in a sample of each theme's texts, in the corpus's own spelling."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from narrows.io.words.tokens import Tokeniser
@@ -12,6 +12,7 @@ LONGEST = 4  # tokens in a phrase
 TEXT_CHARACTERS = 2000  # Only this much of a text is read.
 # The themes share a sample of so many characters, but each gets at least the second number.
 SAMPLE_CHARACTERS, LEAST_CHARACTERS = 600_000, 4000
+CLEANED_AT_ONCE = 1024  # texts
 _JOINTS = "", " ", "-", ".", "/", "&"  # What else lies between two words ends a phrase.
 
 
@@ -20,21 +21,32 @@ Phrase = tuple[int | str, ...]
 
 
 def sample_texts(
-    chunks: Iterable[tuple[Sequence[str], Labels]], leaves: Iterable[int], among: int
+    chunks: Iterable[tuple[Sequence[str], Labels]],
+    leaves: Iterable[int],
+    among: int,
+    clean: Callable[[list[str]], list[str]],
 ) -> dict[int, list[str]]:
     """Return the first texts of some leaves, which are `among` so many, from texts with themes."""
     samples: dict[int, list[str]] = {leaf: [] for leaf in leaves}
     room = dict.fromkeys(samples, max(LEAST_CHARACTERS, SAMPLE_CHARACTERS // among))
     for texts, themes in chunks:
-        for text, theme in zip(texts, themes.tolist(), strict=True):
-            if room.get(theme, 0) > 0:
-                # A text that is cut short ends at a space, so that it ends in no fragment.
-                kept = text[:TEXT_CHARACTERS]
-                samples[theme].append(kept if kept == text else kept.rpartition(" ")[0] or kept)
-                room[theme] -= len(kept) + 20
+        for start in range(0, len(texts), CLEANED_AT_ONCE):
+            some = enumerate(themes[start : start + CLEANED_AT_ONCE].tolist(), start)
+            wanted = {row: theme for row, theme in some if room.get(theme, 0) > 0}
+            cleaned = clean([texts[row] for row in wanted]) if wanted else []
+            for text, theme in zip(cleaned, wanted.values(), strict=True):
+                if room[theme] > 0:
+                    samples[theme].append(_start_of(text))
+                    room[theme] -= len(samples[theme][-1]) + 20
         if max(room.values()) <= 0:
             break
     return samples
+
+
+def _start_of(text: str) -> str:
+    """A text that is cut short ends at a space, so that it ends in no fragment."""
+    kept = text[:TEXT_CHARACTERS]
+    return kept if kept == text else kept.rpartition(" ")[0] or kept
 
 
 class _Token(NamedTuple):

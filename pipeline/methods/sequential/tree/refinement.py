@@ -78,6 +78,7 @@ class _Leaves:
         self._joint, self._is_member = joint, goal.is_member
         self.slots = np.full((len(labels), SLOTS), -1, np.int32)
         self.slots[:, 0] = labels
+        self._reach = int(np.flatnonzero(labels >= 0)[-1]) + 1  # Empty rows may follow in bulk.
         members, own = self._of_members(slice(None)), np.arange(labels.max() + 1, dtype=np.int32)
         self._levels = [_Level(joint, members, above, goal) for above in (own, *goal.cuts)]
 
@@ -98,8 +99,8 @@ class _Leaves:
 
     def sweep(self, miss_rate: float, spare_rows: Ints, seed: int, hopeless: float) -> float:
         """Let each row choose, and return the gap beyond which candidates were dropped."""
-        beta, batches = None, max(BATCHES, -(-len(self.slots) // BATCH_ROWS))
-        bounds = np.arange(batches + 1) * len(self.slots) // batches
+        beta, batches = None, max(BATCHES, -(-self._reach // BATCH_ROWS))
+        bounds = np.arange(batches + 1) * self._reach // batches
         for start, stop in pairwise(np.unique(bounds).tolist()):
             gaps, old = np.vstack([*self._gaps(start, stop)]), self._of_members(slice(start, stop))
             if beta is None:

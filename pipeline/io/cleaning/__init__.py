@@ -1,0 +1,1 @@
+"""What is set aside before texts are counted and embedded, and which texts repeat others."""

@@ -1,0 +1,127 @@
+"""Taking the headers, the quoted replies and the signature out of a mail or a post."""
+
+import re
+
+_FROM = "from|von|de|da|van|från|fra|od|от"
+_SUBJECT = "subject|betreff|objet|asunto|oggetto|onderwerp|assunto|ämne|emne|temat|тема"
+_SENT = (
+    "sent|date|gesendet|datum|envoyé|enviado|enviada|fecha|inviato|data|verzonden|skickat|sendt|"
+    "wysłano|отправлено"
+)
+_OTHER_HEADERS = (
+    "to|cc|bcc|an|à|a|para|aan|till|til|do|кому|sender|received|references|importance|priority|"
+    "attachments|organization|newsgroups|distribution|lines|path|originator|expires|approved|"
+    r"supersedes|disclaimer|precedence|xref|\w+-[\w.-]+"
+)
+_NAME = r"[^\W\d][\w.-]{0,40} ?:"
+# A block of at least two headers. A line that starts with a space continues the one before it.
+_HEADER_BLOCK = re.compile(rf"(?m)^(?:{_NAME}.*+(?:\n|\Z)(?:[ \t]++\S.*+(?:\n|\Z))*+){{2,}}+")
+_HEADER = re.compile(rf"(?m)^({_NAME})(.*(?:\n[ \t]+\S.*)*)")
+_HAS_SENDER = re.compile(rf"(?im)^(?:{_FROM}) ?:")
+_IS_MAIL = re.compile(rf"(?im)@|^(?:{_SUBJECT}) ?:")
+_IS_SUBJECT = re.compile(rf"(?i)(?:{_SUBJECT}|keywords|summary) ?:")
+_IS_ROUTING = re.compile(rf"(?i)(?:{_FROM}|{_SENT}|{_OTHER_HEADERS}) ?:")
+_SUBJECT_PREFIX = re.compile(r"(?i)\A(?:\s*(?:re|fwd?|aw|wg|tr|rv|sv)\s?:)+")
+_FORWARDED = re.compile(
+    r"(?i)forwarded message|weitergeleitete nachricht|message transféré|mensaje reenviado|"
+    rf"^(?:{_SUBJECT}) ?: ?fwd?:",
+    re.MULTILINE,
+)
+_RULE = re.compile(r"(?m)^[ \t]*[-_]{3,}+[^\n]{0,40}[-_]{3,}\s*\Z")  # --- Original Message ---
+
+_WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|skrev|napisał\S*|пишет"
+_ATTRIBUTION = re.compile(rf"\b(?:{_WROTE})\b[^:\n]{{0,100}}:[ \t]*$", re.MULTILINE)
+_DATED_OPENING = re.compile(r"(?m)^[ \t]*(?:On|Am|Le|El|Il|Em|Op|Den|Dnia) [^\n]{0,30}\d")
+_QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}>.*+(?:\n|\Z))++")
+_LONGEST_ATTRIBUTION = 200  # characters
+_SIGNATURE = re.compile(r"\n-- \n")  # the delimiter of RFC 3676
+_LONGEST_SIGNATURE = 1000
+_LETTER = re.compile(r"[^\W\d]")
+
+
+def _subjects(block: str, removed: list[str]) -> str:
+    """Return what a block of headers says of its text, and any lines that are no mail's headers."""
+    kept = []
+    for header in _HEADER.finditer(block):
+        if _IS_SUBJECT.fullmatch(header[1]):
+            kept.append(_SUBJECT_PREFIX.sub("", header[2]).strip())
+        elif _IS_ROUTING.fullmatch(header[1]):
+            removed.append(header[0])
+        else:
+            kept.append(header[0])
+    return "\n".join([*kept, ""])
+
+
+def without_headers(text: str, headers: list[str], quotes: list[str]) -> str:
+    """Keep only the subjects of a text's headers. Those below a reply start its quote.
+
+    What is taken out is appended to `headers` and `quotes`.
+    """
+    kept = []
+    done = 0
+    has_body = False
+    for block in _HEADER_BLOCK.finditer(text):
+        if not (_HAS_SENDER.search(block[0]) and _IS_MAIL.search(block[0])):
+            continue
+        above = text[done : block.start()]
+        rule = _RULE.search(above, max(0, len(above) - _LONGEST_ATTRIBUTION))
+        body = above[: rule.start()] if rule else above
+        kept.append(body)
+        has_body = has_body or bool(_LETTER.search(body))
+        if has_body and not _FORWARDED.search(text, done, block.end()):
+            quotes.append(text[done + len(body) :])
+            return "".join(kept)
+        kept.append(_subjects(block[0], headers))
+        done = block.end()
+    return "".join([*kept, text[done:]])
+
+
+def _start_of_attribution(text: str, quote: int) -> int:
+    """Return where the line starts that says whose words follow at `quote`, if there is one."""
+    nearest = max(0, quote - _LONGEST_ATTRIBUTION)
+    above = text[nearest:quote].rstrip()
+    if not above.endswith(":"):
+        return quote
+    dated = [*_DATED_OPENING.finditer(above)]
+    if dated and above.count("\n", dated[-1].start()) <= 1:  # Such a line may be wrapped.
+        return nearest + dated[-1].start()
+    line = above.rfind("\n") + 1
+    is_attribution = _ATTRIBUTION.search(above, line) or "@" in above[line:]
+    return nearest + line if is_attribution and (line or not nearest) else quote
+
+
+def _unmarked_history(text: str) -> int:
+    """Return where a dated attribution starts whose quote has no marks, or else the text's end."""
+    for attribution in _ATTRIBUTION.finditer(text) if _DATED_OPENING.search(text) else ():
+        start = _start_of_attribution(text, attribution.end())
+        is_marked = text[attribution.end() : attribution.end() + 8].lstrip().startswith(">")
+        if _DATED_OPENING.match(text, start) and not is_marked:
+            return start
+    return len(text)
+
+
+def without_quotes(text: str, removed: list[str]) -> str:
+    """Return a text without the mails that it quotes, unless it has no words of its own."""
+    history = _unmarked_history(text)
+    kept, quotes = [], []
+    done = 0
+    for quote in _QUOTED_LINES.finditer(text, 0, history) if ">" in text else ():
+        start = max(done, _start_of_attribution(text, quote.start()))
+        kept.append(text[done:start])
+        quotes.append(text[start : quote.end()])
+        done = quote.end()
+    if history < len(text):
+        quotes.append(text[history:])
+    own = "".join([*kept, text[done:history]])
+    if not (quotes and _LETTER.search(own)):
+        return text
+    removed += quotes
+    return own
+
+
+def without_signature(text: str, removed: list[str]) -> str:
+    delimiter = _SIGNATURE.search(text, max(0, len(text) - _LONGEST_SIGNATURE))
+    if not (delimiter and _LETTER.search(text, 0, delimiter.start())):
+        return text
+    removed.append(text[delimiter.end() :])
+    return text[: delimiter.start()]

@@ -1,0 +1,95 @@
+"""The sample in which boilerplate is sought: the distinct texts that have the lowest checksums.
+
+So neither the order of the rows, nor their copies, nor the cut into jobs makes a difference.
+"""
+
+import zlib
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from narrows.io.cleaning.boilerplate import find_boilerplate
+from narrows.io.cleaning.cleaner import Cleaner
+from narrows.io.cleaning.passages import Hashes
+from narrows.kernels.arrays import Ints
+from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.matrix.scratch.strings import pack_strings, unpack_strings
+
+SAMPLE_ROWS = 20_000
+SAMPLE_CHARACTERS = 6_000_000
+END_CHARACTERS = 8000  # Of a longer text, so much of its start and of its end is taken.
+
+
+def _ends(text: str) -> str:
+    if len(text) <= 2 * END_CHARACTERS:
+        return text
+    return f"{text[:END_CHARACTERS]}\n{text[-END_CHARACTERS:]}"
+
+
+def _lowest(checksums: Ints, lengths: Ints) -> Ints:
+    """Return the places of the texts that a sample has room for, by rising checksum."""
+    places = np.unique(checksums, return_index=True)[1][:SAMPLE_ROWS]
+    characters = np.cumsum(lengths[places].clip(max=2 * END_CHARACTERS))
+    return np.asarray(places[characters <= SAMPLE_CHARACTERS])
+
+
+def put_sample(texts: Sequence[str], put: Put) -> int:
+    """In a job, keep the checksums and lengths of those of its texts that may be in the sample."""
+    encoded = (text.encode(errors="surrogatepass") for text in texts)
+    checksums = np.fromiter(map(zlib.crc32, encoded), np.int64, len(texts))
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    places = _lowest(checksums, lengths)
+    return put([checksums[places], lengths[places], places])
+
+
+def _highest_checksum(candidates: Iterable[Load]) -> int:
+    checksums = lengths = np.empty(0, np.int64)
+    for load in candidates:
+        further, further_lengths, _ = load()
+        checksums = np.append(checksums, further)
+        lengths = np.append(lengths, further_lengths)
+        kept = _lowest(checksums, lengths)
+        checksums, lengths = checksums[kept], lengths[kept]
+    return int(checksums[-1])
+
+
+def _drawn(texts: Load, candidates: Load, highest: int, put: Put) -> None:
+    checksums, _, places = candidates()
+    every = unpack_strings(*texts())
+    is_drawn = checksums <= highest
+    put([checksums[is_drawn], *pack_strings([_ends(every[i]) for i in places[is_drawn].tolist()])])
+
+
+def _learn(
+    drawn: Sequence[Load], cleaner: Cleaner, earlier: Sequence[str], stop_words: Collection[str]
+) -> Hashes:
+    by_checksum: dict[int, str] = {}
+    for load in drawn:
+        checksums, *packed = load()
+        by_checksum.update(zip(checksums.tolist(), unpack_strings(*packed), strict=True))
+    sample = [by_checksum[checksum] for checksum in sorted(by_checksum)]
+    if earlier or len(cleaner.boilerplate):
+        sample = list(dict.fromkeys(cleaner.finish(sample, []).texts))
+    found = find_boilerplate(sample, cleaner.clean([*map(_ends, earlier)]), stop_words)
+    return np.union1d(cleaner.boilerplate, found)
+
+
+def with_boilerplate(
+    cleaner: Cleaner,
+    batches: Sequence[tuple[Load, Load]],
+    earlier: Sequence[str],
+    stop_words: Collection[str],
+    staging: Staging,
+) -> Cleaner:
+    """Return a cleaner that also knows the boilerplate of some batches of tidied texts.
+
+    Each batch has a loader of its texts, and one of what `put_sample` kept.
+    """
+    choosing = partial(_highest_checksum, [candidates for _, candidates in batches])
+    [highest] = staging.map("Choosing a sample", [choosing])
+    jobs = [partial(_drawn, *batch, highest) for batch in batches]
+    drawn = [output.groups[0] for output in staging.run("Drawing a sample", jobs, len(jobs))]
+    learning = partial(_learn, drawn, cleaner, earlier, stop_words)
+    [boilerplate] = staging.map("Finding boilerplate", [learning])
+    return cleaner._replace(boilerplate=boilerplate)
