@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--draws", type=int, default=10)
 
 
-def _read(path: Path) -> pd.DataFrame:
+def read_corpus(path: Path) -> pd.DataFrame:
     with gzip.open(path) as lines:
         return pd.DataFrame(map(json.loads, lines))
 
@@ -41,7 +41,7 @@ def _updated(model: narrows.Themes, later: pd.DataFrame) -> tuple[pd.DataFrame, 
 
 
 def measure(arguments: Namespace) -> None:
-    corpus, other, found = _read(arguments.corpus), _read(arguments.other), []
+    corpus, other, found = read_corpus(arguments.corpus), read_corpus(arguments.other), []
     for seed in range(arguments.draws):
         rng = np.random.default_rng(seed)
         held = rng.choice(corpus["label"].unique(), arguments.held, replace=False)

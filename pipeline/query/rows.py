@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,26 +24,6 @@ def cut_of(reader: SweepReader, k: int) -> Labels:
     clusters = np.full(max(reader.leaf_ids) + 2, -1, np.int32)
     clusters[reader.leaf_ids] = tree.canonical_above(reader.k(None, k))
     return clusters
-
-
-def themes_in(reader: SweepReader, clusters: Columns) -> list[list[int]]:
-    """Return the named themes in each cluster of a table that has the columns k and cluster."""
-    from narrows.model.dendrogram import Dendrogram
-
-    tree = Dendrogram.among(reader.kept_run(None, None).result().arrays)
-    ids = np.array(reader.leaf_ids)
-    cut = lru_cache(maxsize=1)(tree.canonical_above)
-    pairs = zip(clusters["k"].tolist(), clusters["cluster"].tolist(), strict=True)
-    return [sorted(ids[cut(k) == cluster].tolist()) for k, cluster in pairs]
-
-
-def as_placed(reader: SweepReader, method: str | None, clusters: Columns) -> Columns:
-    """Return a table of a tree's clusters, with the sizes that its named themes have."""
-    if not (reader.sweep.themes and reader.config(method).is_tree):
-        return clusters
-    sizes = reader.taxonomy().sizes
-    totals = [sum(map(sizes.__getitem__, themes)) for themes in themes_in(reader, clusters)]
-    return clusters | {"size": np.array(totals, int)}
 
 
 def row_ids(reader: SweepReader) -> NDArray[Any]:

@@ -15,7 +15,6 @@ from narrows.model.result import COLUMNS, to_input_order
 from narrows.model.summary import Columns, as_columns, only
 from narrows.query import themes
 from narrows.query.reader import SweepReader
-from narrows.query.rows import as_placed
 from narrows.taxonomy.sweep.lineage import node_name
 from narrows.wording import SEPARATOR
 
@@ -50,7 +49,7 @@ def clusters(reader: SweepReader, method: str | None, k: int | None) -> Columns:
         return themes.as_clusters(reader.taxonomy())
     summary = reader.level(method, k)[0]
     at_k = only(summary.clusters, summary.clusters["k"] == reader.k(method, k))
-    at_k = as_placed(reader, method, at_k)
+    at_k = themes.as_placed(reader, method, at_k)
     own = reader.method(method).outputs.cluster_columns
     plain = "cluster", "size", "terms", "support", "contexts", *own
     columns = {name: at_k[name] for name in plain if name in at_k}
@@ -71,7 +70,7 @@ def hierarchy(reader: SweepReader, method: str | None, k: int | None = None) -> 
 
 
 def _nodes(reader: SweepReader, method: str | None) -> Columns:
-    nodes = as_placed(reader, method, reader.summary(method).nodes)
+    nodes = themes.as_placed(reader, method, reader.summary(method).nodes)
     names = _node_names(nodes)
     plain = "k", "cluster", "size", "support", "terms", "last_k", "main", "share", "sources"
     columns = {"node": names[:-1], "parent": names[nodes["parent"]]}

@@ -1,5 +1,7 @@
 """The tables of a taxonomy. `exports` gives each its public name."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from narrows.errors import InputError
@@ -79,6 +81,31 @@ def as_clusters(taxonomy: Taxonomy) -> Columns:
     shared = {name: table[name] for name in ("size", "terms", "support", "name")}
     added = {"node": table["theme"], "typical_rows": np.array(typical, object)}
     return {"cluster": table["theme"]} | shared | added
+
+
+def themes_in(reader: SweepReader, clusters: Columns) -> list[list[int]]:
+    """Return the named themes in each cluster of a table that has the columns k and cluster."""
+    from narrows.model.dendrogram import Dendrogram  # It imports SciPy, which labels do not need.
+
+    tree = Dendrogram.among(reader.kept_run(None, None).result().arrays)
+    ids = np.array(reader.leaf_ids)
+    cut = lru_cache(maxsize=1)(tree.canonical_above)
+    pairs = zip(clusters["k"].tolist(), clusters["cluster"].tolist(), strict=True)
+    return [sorted(ids[cut(k) == cluster].tolist()) for k, cluster in pairs]
+
+
+def as_placed(reader: SweepReader, method: str | None, clusters: Columns) -> Columns:
+    """Return a table of a tree's clusters, with the sizes and terms that its named themes give."""
+    if not (reader.sweep.themes and reader.config(method).is_tree):
+        return clusters
+    taxonomy = reader.taxonomy()
+    members = themes_in(reader, clusters)
+    sizes = [sum(taxonomy.sizes[theme] for theme in themes) for themes in members]
+    placed = clusters | {"size": np.array(sizes, int)}
+    if not taxonomy.fitted.rows_are_words:
+        sums = (taxonomy.pooled_sums([themes]) for themes in members)
+        placed["terms"] = np.array([taxonomy.term_finder.listed(own, 0) for own in sums], object)
+    return placed
 
 
 def as_hierarchy(taxonomy: Taxonomy) -> Columns:

@@ -9,7 +9,7 @@ import numpy as np
 from narrows.model.summary import as_rows
 from narrows.model.taxonomy import TOP
 from narrows.query.reader import SweepReader
-from narrows.query.rows import as_placed, themes_in
+from narrows.query.themes import as_placed, themes_in
 from narrows.taxonomy.naming.names import Namer, term_names
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR

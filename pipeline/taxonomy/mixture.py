@@ -2,7 +2,7 @@
 
     a row's score in t = sum over y of count(y) x ln(1 + ODDS x p(y | t) / background(y))
 
-The background is p(y), as if each column occurred in `PRIOR_CELLS` more rows. So a rare word, which
+The background is p(y), as if each column had `PRIOR_COUNT` more counts. So a rare word, which
 a fit can put into any theme at no cost, says little. A row that helped to define a theme is first
 taken out of it (leave-one-out), so that old and new rows are scored alike.
 """
@@ -15,9 +15,8 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 
-ODDS = 5.0  # that a word of a row comes from its theme, and not from the background
-PRIOR_CELLS = 50.0
-PRIOR_ROWS = 2.0  # A theme's shares are taken as if it had so many more rows.
+ODDS = 9.0  # that a word of a row comes from its theme, and not from the background
+PRIOR_COUNT = 100.0
 SMOOTHING = 0.1  # the weight of p(y) in a row's fit
 ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
 CELLS = 2**22  # the most scores that are held together
@@ -39,9 +38,13 @@ def summed(rows: csr_array, labels: Labels, k: int, scale: Floats | None = None)
     return sums
 
 
-def background_of(totals: Floats, cells: float) -> Floats:
-    """Return the background, from the sum of some rows' `distributions` and their nonzeros."""
-    return np.asarray(totals / totals.sum() + PRIOR_CELLS / max(cells, totals.sum()))
+def background_of(totals: Floats, length: float, nonzeros: float) -> Floats:
+    """Return the background, from the sum of some rows' `distributions` and their mean `length`.
+
+    Values that are not counts, such as shares, stand for at least one count each.
+    """
+    rows = totals.sum()
+    return np.asarray(totals / rows + PRIOR_COUNT / max(rows * length, nonzeros))
 
 
 class Choice(NamedTuple):
@@ -69,7 +72,7 @@ class Mixture:
         self._lifts = by_theme.T.tocsr()
 
     def _lift(self, sums: Floats, mass: Floats, columns: Labels) -> Floats:
-        shares = np.where(sums > ROUNDING, sums, 0) / (mass + PRIOR_ROWS)
+        shares = np.where(sums > ROUNDING, sums, 0) / np.maximum(mass, 1)
         return np.log1p(ODDS * shares / self._background[columns])
 
     def scores(self, rows: csr_array, own: Labels | None = None) -> Floats:

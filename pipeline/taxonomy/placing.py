@@ -65,8 +65,9 @@ class Placer:
     """
 
     def __init__(self, ids: Labels, founders: Sums, length: float) -> None:
-        self.cells = float(founders.present.sum())
-        self.background = background_of(founders.weights.sum(axis=0), self.cells)
+        self.background = background_of(
+            founders.weights.sum(axis=0), length, founders.present.sum()
+        )
         self._mixture = Mixture(founders.weights, self.background)
         self._length = length
         self._ids = np.append(ids, -1).astype(np.int32)

@@ -136,10 +136,13 @@ class Taxonomy:
         return _added_up(self._layers, self.leaf_ids, len(self.vocabulary.names))
 
     def sums_of(self, themes: list[int]) -> Sums:
-        below = [self.state.leaves_below[theme] for theme in themes]
-        theme_rows = np.repeat(np.arange(len(themes)), [len(leaves) for leaves in below])
+        return self.pooled_sums([self.state.leaves_below[theme] for theme in themes])
+
+    def pooled_sums(self, below: list[list[int]]) -> Sums:
+        """Return a row of sums for each of some lists of leaves."""
+        theme_rows = np.repeat(np.arange(len(below)), [len(leaves) for leaves in below])
         leaf_rows = np.searchsorted(self.leaf_ids, list(chain(*below)))
-        shape = len(themes), len(self.leaf_ids)
+        shape = len(below), len(self.leaf_ids)
         return self.sums.pooled(_membership(theme_rows, leaf_rows, shape))
 
     @cached_property

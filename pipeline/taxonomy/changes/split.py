@@ -14,7 +14,7 @@ from narrows.store.taxonomy import layers
 from narrows.taxonomy.changes.change import Change, new_layer_key
 from narrows.taxonomy.changes.discovery import clustered, supported_k
 from narrows.taxonomy.layering import examples_among, tally_of
-from narrows.taxonomy.mixture import Mixture, background_of
+from narrows.taxonomy.mixture import Mixture
 from narrows.taxonomy.naming.naming import named
 from narrows.taxonomy.placing import moves_of, too_small, with_first
 from narrows.taxonomy.sums import sums_of
@@ -46,10 +46,9 @@ def _members(taxonomy: Taxonomy, theme: int, part: int, block: int) -> _Members:
 def _divided(taxonomy: Taxonomy, members: csr_array, holders: Labels, founders: Sums) -> Labels:
     """Return each member's best part, with the member held out, as a new row would be."""
     k = len(founders.sizes)
-    _, old = taxonomy.founders()
-    totals = np.zeros(members.shape[1])
-    totals[: old.weights.shape[1]] = old.weights.sum(axis=0)
-    parts = Mixture(founders.weights, background_of(totals, old.present.sum()))
+    known = taxonomy.placer.background
+    background = np.pad(known, (0, members.shape[1] - len(known)), constant_values=known.min())
+    parts = Mixture(founders.weights, background)
     best = parts.choose(members, holders).best
     best = np.where(best < 0, holders.clip(min=0), best)
     staying = too_small(moves_of(holders, best, k), np.arange(k, dtype=np.int32), fewest=1)

@@ -104,7 +104,7 @@ def _found_themes(
         return candidate, []
     _, founders = taxonomy.founders()
     widened = founders.map(founders.sizes, partial(_widened, width=new.shape[1]))
-    found = new_themes(widened, new, candidate, min_size)
+    found = new_themes(widened, taxonomy.length, new, candidate, min_size)
     numbers = batch.position + taxonomy.starts[-1]
     return found, examples_among(taxonomy, new, found, numbers) if found.max() >= 0 else []
 

@@ -6,14 +6,15 @@ from planted import noise
 from reference import mixture as reference
 from scipy.sparse import csr_array
 
-from narrows.taxonomy.mixture import Mixture, distributions, summed
+from narrows.taxonomy.mixture import Mixture, background_of, distributions, summed
 
 
 @given(st.integers(0, 999), st.integers(9, 90))
 def test_scores_and_fits_leave_the_row_out_as_the_formula_does(seed, rows):
     X, labels = noise(rows, 8, seed), np.arange(rows, dtype=np.int32) % 3
     sparse = csr_array(X)
-    mixture = Mixture(summed(distributions(sparse), labels, 3))
+    sums = summed(distributions(sparse), labels, 3)
+    mixture = Mixture(sums, background_of(sums.sum(axis=0), X.sum() / rows, sparse.nnz))
     scores = [[reference.score(X, labels, row, theme) for theme in range(3)] for row in range(4)]
     assert mixture.scores(sparse, labels)[:4] == pytest.approx(np.array(scores))
     choice = mixture.choose(sparse, labels, ranks=4)

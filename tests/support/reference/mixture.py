@@ -8,14 +8,9 @@ def _shares(X):
 
 
 def score(X, labels, row, theme):
-    overall, members = (
-        _shares(X).mean(axis=0),
-        _shares(X)[(labels == theme) & (np.arange(len(X)) != row)],
-    )
-    smoothing = max(0.1, 2 / (len(members) + 2))
-    p = (1 - smoothing) * members.mean(axis=0) + smoothing * overall
-    has = X[row] > 0
-    return X[row, has] @ np.log(p[has] / overall[has]) + np.log(len(members))
+    background = _shares(X).mean(axis=0) + 100 / X.sum()
+    members = _shares(X)[(labels == theme) & (np.arange(len(X)) != row)]
+    return X[row] @ np.log(1 + 9 * members.mean(axis=0) / background)
 
 
 def fit(X, labels, row, theme, unknown, length):
