@@ -29,14 +29,15 @@ from narrows.matrix.cleaning import NO_BOILERPLATE
 FEWEST_ROWS = 5
 # A passage recurs if its rows, times its words, come to this share of all the rows.
 LEAST_WEIGHT = 0.01
-LONG_RUN = 12  # So many recurring words in a row stand apart, whatever their punctuation.
+LONG_RUN = 12  # So many recurring words in a row need less punctuation to stand apart.
 LONGEST_NAME = 3  # words
 SHORT = 2  # A clause of so few words must be a clause in half the places where its words occur.
 MOSTLY = 0.8  # the share of its places in which a passage must stand apart
 OWN_WORDS = 5  # So many are enough for a row, however long the other rows are.
-# The rows of a passage are unlike if their mean cosine is below the first number, or below the
-# second times their mean cosine with the other rows.
-UNLIKE, TIMES_AS_ALIKE = 0.025, 2.5
+# The rows of a passage are unlike if their mean cosine is below so many times that with the other
+# rows. If it is also below `FAINT`, it may be twice as many.
+TIMES_AS_ALIKE = 2.5
+FAINT = 0.025
 FEWEST_OTHERS = 20  # rows without a passage, for a comparison with them
 TIMES_AS_OFTEN = 4  # A later batch must have a passage so much more often than the earlier rows.
 
@@ -80,6 +81,11 @@ class _Recurring:
         cells = self.number, self.texts.text_of_word[self.places.starts]
         counts = csr_array((np.ones(len(self.number)), cells), (len(self.hashes), len(self.texts)))
         return counts.sign()
+
+    def words(self) -> Mask:
+        """Mark the words of the passages, and the names in their slots."""
+        is_covered = self.texts.covered(self.places)
+        return is_covered | _names_between(self.texts, is_covered)
 
     def only(self, is_kept: Mask) -> "_Recurring":
         return _Recurring(self.texts, only_passages(self.places, is_kept[self.number]))
@@ -138,25 +144,30 @@ def _are_whole(recurring: _Recurring) -> Mask:
 
 
 def _standing_apart(recurring: _Recurring) -> Mask:
-    """Mark the recurring words that are no mere phrase of a sentence.
-
-    They make whole clauses that are not an aside, or a long run, or are added at an end of a text.
-    """
+    """Mark the recurring words that are no mere phrase or frame of a sentence."""
     texts = recurring.texts
-    is_recurring = texts.covered(recurring.places)
-    is_recurring |= _names_between(texts, is_recurring)
-    clause = np.cumsum(texts.flagged(OPENS_CLAUSE))
-    starts, stops = texts.runs((np.bincount(clause, ~is_recurring) == 0)[clause])
-    lines_before = np.cumsum(np.concatenate([[False], texts.flagged(OPENS_LINE), [True]]))
-    is_aside = (stops - starts < WINDOW) & (lines_before[stops + 1] == lines_before[starts])
-    are_clauses = texts.marked(starts[~is_aside], stops[~is_aside])
+    is_recurring = recurring.words()
+    # Each of these has one more entry, for the end of the last text.
+    opens_line = np.append(texts.flagged(OPENS_LINE), True)
+    has_capital = np.append(texts.flagged(IS_CAPITALISED), True)
+    opens_clause = np.append(texts.flagged(OPENS_CLAUSE), True)
 
+    clause = np.cumsum(opens_clause[:-1])
+    starts, stops = texts.runs((np.bincount(clause, ~is_recurring) == 0)[clause])
+    lines_before = np.append(0, np.cumsum(opens_line))
+    meets_line_break = lines_before[stops + 1] > lines_before[starts]
+    is_sentence = (stops - starts >= WINDOW) & has_capital[stops]
+    is_apart = meets_line_break | is_sentence | (stops - starts >= LONG_RUN)
+    are_clauses = texts.marked(starts[is_apart], stops[is_apart])
+
+    # A passage may also have been joined to a text with no punctuation.
     starts, stops = texts.runs(is_recurring)
     text = texts.text_of_word[starts]
-    opens = np.append(texts.flagged(IS_CAPITALISED | OPENS_CLAUSE), True)
-    is_appended = (stops == texts.cuts[text + 1]) & opens[starts]
-    is_prefixed = (starts == texts.cuts[text]) & opens[stops]
-    is_apart = (stops - starts >= LONG_RUN) | is_appended | is_prefixed
+    opens = has_capital | opens_clause
+    is_long = stops - starts >= LONG_RUN
+    is_appended = (stops == texts.cuts[text + 1]) & (opens[starts] | is_long)
+    is_inserted = ((starts == texts.cuts[text]) | (opens[starts] & is_long)) & opens[stops]
+    is_apart = is_appended | is_inserted | (stops - starts >= 2 * LONG_RUN)
     return np.asarray(are_clauses | texts.marked(starts[is_apart], stops[is_apart]))
 
 
@@ -188,7 +199,7 @@ def _are_unlike(holders: csr_array, own: csr_array) -> Mask:
     squares = (sums * sums).sum(axis=1)
     within = (squares - counts) / np.maximum(counts * (counts - 1), 1)
     across = (sums @ own.sum(axis=0) - squares) / np.maximum(counts * others, 1)
-    is_unlike = within < np.maximum(UNLIKE, TIMES_AS_ALIKE * across)
+    is_unlike = within <= TIMES_AS_ALIKE * across * np.where(within < FAINT, 2, 1)
     return np.asarray(is_unlike | (others < FEWEST_OTHERS))
 
 
@@ -220,7 +231,7 @@ def find_boilerplate(
     listed = HashedTexts.of(list(stop_words))
     single_words = listed.words.hashes[(np.diff(listed.cuts) == 1)[listed.text_of_word]]
     is_stop_word = is_among(texts.words.hashes, np.unique(single_words))
-    own = _own_words(texts, ~texts.covered(recurring.places) & ~is_stop_word)
+    own = _own_words(texts, ~recurring.words() & ~is_stop_word)
     holders, row_set = _distinct_rows(recurring.holders())
     is_boilerplate = _have_own_words(holders, np.diff(own.indptr)) & _are_unlike(holders, own)
     return np.asarray(recurring.hashes[is_boilerplate[row_set]])

@@ -15,6 +15,7 @@ _UNSEEN = re.compile(r"(?i)<(?:style|script|title|xml|blockquote)|_quote")
 _UNSEEN_NODES = "style, script, title, xml"
 _QUOTE_NODES = "blockquote[type=cite], .gmail_quote, .yahoo_quoted, .protonmail_quote"
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
+_MOST_LAYERS = 4  # of markup and of escaping
 _TEXTS_PER_DOCUMENT = 256  # The parser frees nothing until its document goes.
 
 _ADDRESS_SIGN = re.compile(r"@|://|www\.|\.[a-z]{2,6}/")
@@ -54,12 +55,14 @@ class HtmlReader:
         return str(self._body.text())
 
     def plain(self, text: str) -> str:
-        """Return a text without its markup, which a feed may have escaped once."""
-        if "<" not in text or not _HTML.search(text):
-            text = _unescaped(text)
-            if "<" not in text or not _HTML.search(text):
-                return text
-        return self._text_of(text).strip()
+        """Return a text without its markup, which feeds and exports may have escaped."""
+        for _ in range(_MOST_LAYERS):
+            is_html = "<" in text and _HTML.search(text)
+            inner = self._text_of(text).strip() if is_html else _unescaped(text)
+            if inner == text:
+                break
+            text = inner
+        return text
 
 
 def without_addresses(text: str, removed: list[str]) -> str:

@@ -6,18 +6,21 @@ So neither the order of the rows, nor their copies, nor the cut into jobs makes 
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from narrows.io.cleaning.boilerplate import find_boilerplate
 from narrows.io.cleaning.cleaner import Cleaner
 from narrows.io.cleaning.passages import Hashes
+from narrows.io.cleaning.repeats import find_originals, sketched
 from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.matrix.scratch.staging import HERE, Load, Put, Staging
 from narrows.matrix.scratch.strings import pack_strings, unpack_strings
 
 SAMPLE_ROWS = 20_000
 SAMPLE_CHARACTERS = 6_000_000
+MOSTLY_DISTINCT = 0.9  # Otherwise boilerplate is sought again without the near repeats.
 END_CHARACTERS = 8000  # Of a longer text, so much of its start and of its end is taken.
 
 
@@ -57,21 +60,28 @@ def _highest_checksum(candidates: Iterable[Load]) -> int:
 def _drawn(texts: Load, candidates: Load, highest: int, put: Put) -> None:
     checksums, _, places = candidates()
     every = unpack_strings(*texts())
-    is_drawn = checksums <= highest
-    put([checksums[is_drawn], *pack_strings([_ends(every[i]) for i in places[is_drawn].tolist()])])
+    put(pack_strings([_ends(every[i]) for i in np.sort(places[checksums <= highest]).tolist()]))
+
+
+def _without_repeats(sample: list[str], cleaner: Cleaner) -> list[str]:
+    hashed = cleaner.finish(sample, []).hashed
+    sketches, _ = sketched(hashed, is_left_out=np.zeros(len(sample), bool))
+    originals = find_originals([partial(list, [sketches.ravel()])], len(sample), HERE)
+    return list(compress(sample, originals < 0))
 
 
 def _learn(
     drawn: Sequence[Load], cleaner: Cleaner, earlier: Sequence[str], stop_words: Collection[str]
 ) -> Hashes:
-    by_checksum: dict[int, str] = {}
-    for load in drawn:
-        checksums, *packed = load()
-        by_checksum.update(zip(checksums.tolist(), unpack_strings(*packed), strict=True))
-    sample = [by_checksum[checksum] for checksum in sorted(by_checksum)]
-    if earlier or len(cleaner.boilerplate):
+    sample = list(dict.fromkeys(text for load in drawn for text in unpack_strings(*load())))
+    if len(cleaner.boilerplate):
         sample = list(dict.fromkeys(cleaner.finish(sample, []).texts))
-    found = find_boilerplate(sample, cleaner.clean([*map(_ends, earlier)]), stop_words)
+    earlier = cleaner.clean([*map(_ends, earlier)])
+    found = find_boilerplate(sample, earlier, stop_words)
+    # Near repeats make their own sentences recur, but texts under one long notice are alike too.
+    distinct = _without_repeats(sample, cleaner._replace(boilerplate=found))
+    if len(distinct) < MOSTLY_DISTINCT * len(sample):
+        found = find_boilerplate(distinct, earlier, stop_words)
     return np.union1d(cleaner.boilerplate, found)
 
 
