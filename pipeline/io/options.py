@@ -13,6 +13,10 @@ from narrows.model.settings import Scale, Settings
 
 MAX_NGRAM = 10
 MAX_WINDOW = 100
+# Version 2 counts a single Chinese character, segments Chinese and Japanese in any language, knows
+# the Turkish I and the stand-ins for Romanian and Hungarian letters, and drops stop phrases.
+FIRST_WORD_RULES = 1
+LATEST_WORD_RULES = 2
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _VECTOR_FILE = re.compile(r"(?i).*\.(?:npy|parquet|pq)(?:\?.*)?")
 _OTHER_FILE = re.compile(r"(?i).*\.(?:npz|csv|tsv|txt|jsonl?|pt|pkl|pickle|h5|safetensors|gz|zip)")
@@ -294,6 +298,13 @@ class TextOptions(Settings):
     )
     drop_words: Names = Field(
         (), description="further words to drop, in all their forms, as in please,thanks"
+    )
+    word_rules: int | None = Field(
+        None,
+        ge=FIRST_WORD_RULES,
+        le=LATEST_WORD_RULES,
+        description="the version of the rules for words, which new rows inherit from their store; "
+        "by default the latest, and only then are the text's language and spacing checked",
     )
     lowercase: bool = Field(True, description="whether letter case is ignored")
     stop_words: str | tuple[str, ...] | None = Field(

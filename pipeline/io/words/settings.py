@@ -1,32 +1,38 @@
 """From the settings to a tokeniser, and to the record by which later texts get the same words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import regex
 
-from narrows.io.options import TextOptions
-from narrows.io.words.languages import Language
+from narrows.errors import InputError
+from narrows.io.options import FIRST_WORD_RULES, LATEST_WORD_RULES, TextOptions
+from narrows.io.words.languages import HAN_OR_KANA, Language
 from narrows.io.words.stop_words import english_stop_words
 from narrows.io.words.tokens import LANGUAGE_SETTINGS, Tokeniser
 
-_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u30fc\uff70"  # and the long vowels
-_UNSPACED = regex.compile(f"[{_UNSPACED_SCRIPTS}]{{5}}")
+_UNSPACED_ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Few words are this long, so text that its owner has segmented does not match.
+_CLAUSE = regex.compile(
+    rf"(?=.{{0,4}}[\p{{Han}}\p{{Hiragana}}])[{HAN_OR_KANA}]{{5}}|[{_UNSPACED_ALPHABETS}]{{16}}"
+)
 # These settings are stored, since new text must be tokenised with them to get the same columns.
 _SAME_COLUMNS = {"rows", "paragraphs", "token_pattern", "lowercase", "ngrams", "window", "contexts"}
 _SAME_COLUMNS |= {*LANGUAGE_SETTINGS}
 
 
 def check_spacing(names: list[str], options: TextOptions) -> Iterator[str]:
-    if options.language and not Language(options.language).has_spaces:
-        return
-    if 10 * len(_UNSPACED.findall(" ".join(names))) > len(names):
-        yield (
-            "Warning: much of this text has no spaces between words. Give `language='chinese'` or "
+    """Raise InputError if over a tenth of the words are whole clauses. There is nothing to note."""
+    is_settled = options.token_pattern or options.word_rules
+    if not is_settled and 10 * sum(bool(_CLAUSE.search(name)) for name in names) > len(names):
+        unspaced = HAN_OR_KANA + _UNSPACED_ALPHABETS
+        raise InputError(
+            "Much of this text has no spaces between words. Give `language='chinese'` or "
             "`language='japanese'`. For another language, count characters and pairs: "
-            rf"`token_pattern=r'[{_UNSPACED_SCRIPTS}]|[^\W{_UNSPACED_SCRIPTS}]{{2,}}'` `ngrams=2`"
+            rf"`token_pattern=r'[{unspaced}]|[^\W{unspaced}]{{2,}}'` `ngrams=2`"
         )
+    return iter(())
 
 
 def _has_function_words(options: TextOptions) -> bool:
@@ -35,9 +41,9 @@ def _has_function_words(options: TextOptions) -> bool:
 
 
 def expects_function_words(options: TextOptions) -> bool:
-    """Say whether a text in the right language would lose many of its tokens to them."""
+    """Say whether they show the text's language. New rows are read as their store's, unchecked."""
     is_plain = options.ngrams == (1, 1) and not options.token_pattern
-    return is_plain and _has_function_words(options) and Language(str(options.language)).has_spaces
+    return is_plain and _has_function_words(options) and options.word_rules is None
 
 
 def tokeniser_for(options: TextOptions) -> Tokeniser:
@@ -47,7 +53,8 @@ def tokeniser_for(options: TextOptions) -> Tokeniser:
     if words in ("english", "none"):
         words = english_stop_words() if words == "english" else ()
     given = options.model_dump(include={"lowercase", "ngrams", *LANGUAGE_SETTINGS})
-    build = partial(Tokeniser, options.token_pattern, shortest, **given)
+    rules = options.word_rules or LATEST_WORD_RULES
+    build = partial(Tokeniser, options.token_pattern, shortest, word_rules=rules, **given)
     own = build(stop_words=frozenset(words))
     if not (options.language and _has_function_words(options)):
         return own
@@ -61,4 +68,11 @@ def stored_settings(options: TextOptions, tokeniser: Tokeniser) -> dict[str, Any
     settings["stop_words"] = sorted(tokeniser.stop_words)
     if options.language:
         settings["function_words"] = False  # They are among the stop words by now.
+    if options.language or tokeniser.stop_phrases:  # Nothing else differs between the versions.
+        settings["word_rules"] = tokeniser.word_rules
     return settings
+
+
+def inherited_settings(stored: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return the options that read new text as a data set's was read. A matrix has none."""
+    return {"word_rules": FIRST_WORD_RULES, **stored} if stored else {}

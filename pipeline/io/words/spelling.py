@@ -3,6 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from narrows.io.words.identification import (
+    check_language,
+    check_script,
+    is_telling,
+    other_languages,
+)
+from narrows.io.words.languages import Language
 from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Ints
 
@@ -28,15 +35,26 @@ class Spelling:
         return dict(zip(tokeniser.keys(words), words, strict=True))
 
     def notes(self, language: str, expects_function_words: bool) -> Iterator[str]:
-        """Yield the commonest words that were dropped, and a warning if there were hardly any."""
-        dropped = Counter(dict(sorted(pair for pair in self._dropped.items() if len(pair[0]) > 1)))
-        share = dropped.total() / max(1, self._kept.total() + self._dropped.total())
+        """Yield what was dropped and which other languages there are, or refuse a wrong one."""
+        total = self._kept.total() + self._dropped.total()
+        telling = sorted(filter(is_telling, self._dropped))
+        dropped = Counter({word: self._dropped[word] for word in telling})
+        share = dropped.total() / max(1, total)
         if dropped:
             named = ", ".join(word for word, _ in dropped.most_common(NAMED))
             yield f"Dropped {share:.0%} of the words, above all: {named} (`keep_words`)."
-        if expects_function_words and self._kept and share < FEWEST_FUNCTION_WORDS:
+        if not (expects_function_words and self._kept):
+            return
+        check_language(self._kept, self._dropped, language)
+        if share < FEWEST_FUNCTION_WORDS:
+            check_script(self._kept, language)
+        others = other_languages(self._kept, language, total)
+        if others:
+            names = ", ".join(name.capitalize() for name in others)
+            yield f"The text also has function words of {names}. Named themes do not show those."
+        elif share < FEWEST_FUNCTION_WORDS and Language(language).has_spaces:
             yield (
                 f"Warning: only {share:.0%} of the words are {language.capitalize()} function "
-                "words. Unless they were removed before, the text is in another language: name "
-                "it with `language`."
+                "words. That is right if they were removed before. Otherwise give the `language` "
+                "or, if narrows has no list for it, a file of `stop_words`."
             )

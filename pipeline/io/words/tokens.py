@@ -14,9 +14,10 @@ import regex
 from scipy.sparse import coo_array, csr_array
 
 from narrows.errors import InputError
+from narrows.io.options import FIRST_WORD_RULES, LATEST_WORD_RULES
 from narrows.io.words.compiled_tokens import APOSTROPHES, FIRST, FURTHER, count_by_text, split_texts
-from narrows.io.words.languages import Language, Span
-from narrows.io.words.stop_words import parse_stop_list, without_contractions
+from narrows.io.words.languages import Language, Span, lower
+from narrows.io.words.stop_words import parse_stop_list, phrase_pattern, without_contractions
 from narrows.kernels.arrays import Ints, Labels
 
 # A `token_pattern` may take this much CPU time for a batch. A sound one takes a hundredth of it.
@@ -84,18 +85,13 @@ class _Sequence(NamedTuple):
         return BatchCounts(counts, self.words, totals, frequency, self.spellings)
 
 
-def _lower(text: str) -> str:
-    """Return a text in lower case. Python turns a Turkish İ into an i with a second dot."""
-    return text.lower().replace("i\N{COMBINING DOT ABOVE}", "i")
-
-
 class Tokeniser:
     """The rules that split a text into words or n-grams.
 
     `shortest` is the fewest characters in a word, if there is no pattern. `stop_words` are the
     lines of a list, which may have comments. `keep_words` are never dropped, and `drop_words` are
     dropped in all their forms. With a `language`, contractions stay whole, and with `stem` all the
-    forms of a word are counted together.
+    forms of a word are counted together. `word_rules` is the version of these rules.
     """
 
     def __init__(
@@ -109,15 +105,21 @@ class Tokeniser:
         stem: bool = True,
         keep_words: Iterable[str] = (),
         drop_words: Iterable[str] = (),
+        word_rules: int = LATEST_WORD_RULES,
     ) -> None:
         self.pattern = None if pattern is None else regex.compile(pattern)
         self.shortest = 1 if pattern else shortest
         self.lowercase, self.ngrams = lowercase, ngrams
-        self.language, self._stems = Language(language) if language else None, stem
-        self.stop_words, self._contractions, self.notes = parse_stop_list(
-            (_lower(self._normalise(line)) for line in stop_words),
-            lambda entry: [_lower(run) for run in next(self._runs([entry]))],
+        self.word_rules = word_rules
+        self.language = Language(language, word_rules) if language else None
+        self._stems = stem
+        self._lower = self.language.lower if self.language else lower
+        self.stop_words, self._contractions, self.stop_phrases, self.notes = parse_stop_list(
+            (self._lower(self._normalise(line)) for line in stop_words),
+            lambda entry: [self._lower(run) for run in next(self._runs([entry]))],
+            has_phrases=word_rules > FIRST_WORD_RULES,
         )
+        self._phrase_pattern = phrase_pattern(self.stop_phrases) if self.stop_phrases else None
         self.keep_words = frozenset(self._words_in(keep_words))
         self._dropped_keys = frozenset(self.keys([*self._words_in(drop_words)]))
         self._contractions -= self.keep_words
@@ -131,11 +133,14 @@ class Tokeniser:
             settings["token_pattern"],
             lowercase=settings["lowercase"],
             stop_words=frozenset(settings["stop_words"]),
+            word_rules=settings.get("word_rules", FIRST_WORD_RULES),
             **{name: settings[name] for name in LANGUAGE_SETTINGS if name in settings},
         )
 
     def _words_in(self, entries: Iterable[str]) -> Iterator[str]:
-        return (_lower(self.whole_word(run)) for runs in self._runs([*entries]) for run in runs)
+        return (
+            self._lower(self.whole_word(run)) for runs in self._runs([*entries]) for run in runs
+        )
 
     def whole_word(self, run: str) -> str:
         if self.language and not self.pattern:
@@ -160,11 +165,19 @@ class Tokeniser:
         return self.whole_word(self._normalise(run))
 
     def _normalise(self, text: str) -> str:
-        if text.isascii():
-            return text.lower() if self.lowercase else text
-        ignored = _IGNORED_BY_PATTERNS if self.pattern else _IGNORED
-        text = unicodedata.normalize("NFC", ignored.sub("", text))
-        return _lower(text) if self.lowercase else text
+        if not text.isascii():
+            ignored = _IGNORED_BY_PATTERNS if self.pattern else _IGNORED
+            text = unicodedata.normalize("NFC", ignored.sub("", text))
+            if self.language:
+                text = self.language.standard_letters(text)
+        return self._lower(text) if self.lowercase else text
+
+    def _spaced(self, text: str) -> str:
+        """Return a text in normal form, with spaces between any words that had none."""
+        text = self._normalise(text)
+        if self.language and self.language.segments(text):
+            return " ".join(self.language.runs(text))
+        return text
 
     def _runs(self, texts: list[str]) -> Iterator[list[str]]:
         """Yield the candidate words of each text, before short words and stop words are removed."""
@@ -181,13 +194,15 @@ class Tokeniser:
 
     def is_word(self, run: str) -> bool:
         """Say whether a whole word is counted. A contraction of stop words is a stop word."""
-        if (word := _lower(run)) in self.keep_words:
+        if (word := self._lower(run)) in self.keep_words:
             return True
         if self.language and "'" in word:
             parts = word.split("'")
             if all(len(part) < 2 or part in self.stop_words for part in parts):
                 return False
-        return len(run) >= self.shortest and word not in self.stop_words
+        if word in self.stop_words:
+            return False
+        return len(run) >= self.shortest or bool(self.language and self.language.is_short_word(run))
 
     def _ngrams(self, runs: list[str]) -> list[str]:
         """Return a text's n-grams, which skip over stop words as in scikit-learn."""
@@ -213,11 +228,14 @@ class Tokeniser:
 
     def _sequence(self, texts: list[str]) -> _Sequence:
         """Short words and stop words are tested once per distinct word, not once per token."""
+        if self._phrase_pattern:
+            texts = [self._phrase_pattern.sub(" ", self._normalise(text)) for text in texts]
         if self._contractions:
             texts = [without_contractions(self._normalise(t), self._contractions) for t in texts]
-        if is_compiled := self.is_plain and sum(map(len, texts)) >= COMPILED_CHARACTERS:
+        is_compiled = self.is_plain and sum(map(len, texts)) >= COMPILED_CHARACTERS
+        if is_compiled:
             marks = APOSTROPHES if self.language else ""
-            tokens, cuts, runs = split_texts([*map(self._normalise, texts)], marks)
+            tokens, cuts, runs = split_texts([*map(self._spaced, texts)], marks)
         else:
             tokens, cuts, runs = self._split(texts)
         if self.language and self.ngrams == (1, 1):
@@ -235,7 +253,7 @@ class Tokeniser:
         """Apply `is_word` to many runs, with no Python call for each where that can be avoided."""
         if self.language or self.keep_words or self.pattern or not runs:
             return np.fromiter(map(self.is_word, runs), bool, len(runs))
-        lowered = _lower("\n".join(runs)).split("\n")
+        lowered = self._lower("\n".join(runs)).split("\n")
         is_word = np.fromiter(map(len, runs), int, len(runs)) >= self.shortest
         return is_word & ~np.fromiter(map(self.stop_words.__contains__, lowered), bool, len(runs))
 
@@ -244,7 +262,7 @@ class Tokeniser:
         number: dict[str, int] = defaultdict(count().__next__)
         dropped, keys = self._dropped_keys, self.keys(words)
         places = [
-            -1 if dropped and not dropped.isdisjoint(_lower(key).split(" ")) else number[key]
+            -1 if dropped and not dropped.isdisjoint(self._lower(key).split(" ")) else number[key]
             for key in keys
         ]
         return [*number], places

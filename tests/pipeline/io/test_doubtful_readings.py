@@ -17,6 +17,8 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.exceptions import ConvergenceWarning
 
 from narrows import SIB
+from narrows.errors import InputError
+from narrows.flows.cli.flags import as_flags
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.io.words import tokens
@@ -89,7 +91,7 @@ def test_stop_words_with_apostrophes_and_comments(tmp_path):
     assert reading.columns == ["bread", "new", "won", "york"]
     assert notes(reading) == "Skipped 2 comments in --stop-words."
     words.write_text("we, like, bread\nnew york\n")
-    assert "Warning: 2 entries" in notes(read(tmp_path / "t.txt", stop_words=str(words)))
+    assert read(tmp_path / "t.txt", stop_words=str(words)).columns == ["don", "they", "ve", "won"]
 
 
 def test_invisible_characters_cut_no_word(tmp_path):
@@ -100,9 +102,9 @@ def test_invisible_characters_cut_no_word(tmp_path):
 
 
 def test_the_pattern_suggested_for_chinese_and_japanese_gives_single_characters(tmp_path):
-    advice = notes(
+    with pytest.raises(InputError) as refusal:
         read(tmp_path / "t.txt", "等了2个小时才送到\nコーヒーを飲みました\niPhone很好用的啊")
-    )
+    advice = as_flags(str(refusal.value))
     pattern = shlex.split(advice.partition("pairs: ")[2])[1]
     words = read(tmp_path / "t.txt", token_pattern=pattern).columns
     assert [word for word in words if len(word) > 1] == ["iphone"]

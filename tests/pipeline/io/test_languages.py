@@ -42,14 +42,14 @@ def test_forms_are_counted_together_under_the_commonest_and_contractions_stay_wh
         ),
         ("italian", "Dell'anno e del suo anno, l'anno", {"anno": 3}),
         ("russian", "Это книга и книги, книга", {"книга": 3}),
-        ("french", "Cette carte doit être une carte", {"carte": 2, "doit": 1}),
+        ("french", "Cette carte doit être une carte", {"carte": 2}),
         ("chinese", "我们的应用是否安全", {"安全": 1, "应用": 1}),
         ("polish", "To jest kot i kota, kot", {"kot": 3}),
         ("chinese", "人民币的汇率是多少？汇率", {"人民币": 1, "汇率": 2}),  # noqa: RUF001
         (
             "japanese",
             "為替レートは銀行口座で決まる",
-            {"為替": 1, "レート": 1, "銀行": 1, "口座": 1},
+            {"為替": 1, "レート": 1, "銀行": 1, "口座": 1, "決": 1},
         ),
     ],
 )
@@ -59,7 +59,7 @@ def test_other_languages(language, text, expected):
 
 @pytest.mark.parametrize("language", ReadOptions.choices("language"))
 def test_every_language_has_function_words_and_reads_text(language):
-    reading = read(["Zxq zxq kwv \ud800"], language=language)
+    reading = read(["Zxq zxq kwv \ud800"], language=language, word_rules=2)
     assert reading.columns == ["kwv", "zxq"]
     assert len(reading.tokeniser["stop_words"]) > 40
 
@@ -81,7 +81,8 @@ def test_notes_name_what_was_dropped_and_doubt_the_language():
     [note] = read(["the cat and the hat"]).notes
     assert note.startswith("Dropped 60% of the words, above all: the, and ")
     german = ["Der Wechselkurs war schlecht und die Karte ist nicht angekommen"]
-    assert any(n.startswith("Warning: only 0%") and "`language`" in n for n in read(german).notes)
+    notes = read(["Wechselkurs schlecht"]).notes
+    assert any(n.startswith("Warning: only 0%") and "`language`" in n for n in notes)
     assert not any(n.startswith("Warning") for n in read(german, language="de").notes)
     with pytest.raises(InputError, match="'german'"):
         read(german, language="klingon")

@@ -16,6 +16,7 @@ from planted import as_jsonl, documents
 from reading import annotations, dataset, dense, read, refused
 from sklearn.feature_extraction.text import CountVectorizer
 
+from narrows.errors import InputError
 from narrows.io.locate import files, spans
 
 RECORDS = [
@@ -100,7 +101,9 @@ def test_the_commonest_words_are_kept_and_what_is_dropped_is_said(counted, tmp_p
 
 def test_other_scripts(counted):
     assert counted(["हिन्दी भाषा, ภาษาไทย; ok\ufe0f"]).columns == ["ok", "भाषा", "हिन्दी", "ภาษาไทย"]
-    [hint] = counted(["我们今天去公园散步"]).notes
+    with pytest.raises(InputError) as refusal:
+        counted(["我们今天去公园散步"])
+    hint = str(refusal.value)
     pattern = hint.partition("`token_pattern=r'")[2].partition("'")[0]
     assert "公 园" in counted(["我们今天去公园散步"], token_pattern=pattern, ngrams=2).columns
 
