@@ -9,6 +9,7 @@ from narrows.flows.config.sweep import SIDE_FILES, Config
 from narrows.io.input_files import InputFiles
 from narrows.io.locate.urls import is_url
 from narrows.io.options import FileOptions, ReadOptions, is_vector_file
+from narrows.io.words.settings import inherited_settings
 from narrows.methods.registry import find_method
 from narrows.query.reader import SweepReader
 
@@ -74,6 +75,7 @@ def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Re
         # Use the stored stop words, because their file or scikit-learn's list may have changed.
         exact["stop_words"] = reader.dataset.tokeniser["stop_words"]
         exact["function_words"] = reader.dataset.tokeniser.get("function_words", True)
+        exact["word_rules"] = inherited_settings(reader.dataset.tokeniser)["word_rules"]
     if reader.dataset.landmarks and identity.get("settings", {}).get("format") != "narrows":
         exact |= {"landmarks": reader.store.url, "landmarks_sweep": reader.sweep.id}
     if given.get("embed") or given.get("embeddings"):

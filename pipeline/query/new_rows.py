@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
+from narrows.io.words.settings import inherited_settings
 from narrows.kernels.arrays import Floats, Ints
 from narrows.matrix.alignment import places_among
 from narrows.matrix.blocked import stored_order
@@ -47,7 +48,7 @@ def new_source(
     # Label and group columns are not features, and the new table may or may not have them.
     unwanted = *config.get("ignore_columns", ()), config["label_column"], config["group_column"]
     inherited["ignore_columns"] = tuple(filter(None, unwanted))
-    inherited |= {"transpose": config["transpose"]} | (tokeniser or {})
+    inherited |= {"transpose": config["transpose"]} | inherited_settings(tokeniser)
     if config["kind"] != "counts":
         inherited["kind"] = "vectors"
     if isinstance(new, str | PathLike):

@@ -8,6 +8,7 @@ from itertools import accumulate, takewhile
 import numpy as np
 import regex
 
+from narrows.io.words.identification import foreign_function_words
 from narrows.io.words.tokens import Tokeniser
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.store.datasets import StoredDataset
@@ -44,11 +45,22 @@ def _address_fragments(dataset: StoredDataset) -> set[str]:
     return {word for word, count in word_counts(addresses).items() if 2 * count > everywhere[word]}
 
 
+def _foreign_function_words(dataset: StoredDataset) -> frozenset[str]:
+    """Return those of a mixed corpus's other languages. The first block is a random sample."""
+    language = (dataset.tokeniser or {}).get("language")
+    if not language:
+        return frozenset()
+    totals = dataset.block(0).sum(axis=0)[: dataset.own_columns].tolist()
+    return foreign_function_words(dict(zip(dataset.columns, totals, strict=False)), language)
+
+
 def vocabulary_of(dataset: StoredDataset) -> Vocabulary:
     """Return a data set's columns. In text, numbers and parts of addresses may not be terms."""
     is_shown = np.ones(len(dataset.columns), bool)
     if dataset.tokeniser and not (dataset.rows_are_words or dataset.classes):
         is_shown &= [bool(_WORDLIKE.match(name)) for name in dataset.columns]
+        foreign = _foreign_function_words(dataset) - {*dataset.tokeniser.get("keep_words", ())}
+        is_shown &= [name not in foreign for name in dataset.columns]
         if fragments := _address_fragments(dataset):
             is_shown &= [key not in fragments for key in column_keys(dataset, dataset.columns)]
     is_shown[dataset.landmark_columns] = False
