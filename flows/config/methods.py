@@ -42,7 +42,11 @@ def method_configs(config: Config) -> tuple[MethodConfig, ...]:
         raise InputError("`refit` applies only to named themes. Use `narrows themes`.")
     if config.themes and not (len(methods) == 1 and methods[0].outputs.cut):
         raise InputError("`themes` names the leaves of a tree. Give `methods='tree'` alone.")
-    if config.constraints and config.select in (CONSENSUS, STABLE):
+    are_trees = [bool(method.outputs.cut) for method in methods]
+    if config.constraints and any(are_trees) and len(config.given_ks) > 1:
+        raise InputError("The cuts of a tree could break the `constraints`. Give one `k`, or none.")
+    # A tree makes the leaves of its consensus keep them.
+    if config.constraints and config.select in (CONSENSUS, STABLE) and not all(are_trees):
         raise InputError(
             f"A consensus could break the `constraints`. Leave out `select={config.select!r}`."
         )

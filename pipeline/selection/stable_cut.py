@@ -15,6 +15,8 @@ import numpy as np
 
 from narrows.kernels.arrays import Labels
 from narrows.matrix.classes import contingency
+from narrows.methods.sequential.tree.constrained import with_enough_leaves
+from narrows.methods.shared.constraints import is_constrained
 from narrows.metrics.agreement import adjusted_rand
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.method import Method
@@ -58,6 +60,9 @@ def stable_result(
     assert method.outputs.of_labels
     k = stable_k(trees)
     labels = consensus([tree.cut(k) for tree in trees], problem.seed, TRIES)
+    if is_constrained(problem):
+        labels = with_enough_leaves(problem, labels)
+        k = int(labels.max()) + 1
     result = method.outputs.of_labels(replace(problem, k=k), labels).canonical()
     finest = sorted(tree.leaves for tree in trees)[len(trees) // 2]
     return replace(result, metrics=result.metrics | {FINEST: finest})

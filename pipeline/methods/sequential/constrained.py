@@ -52,7 +52,9 @@ def _with_components(joint: Joint, weights: csr_array) -> Joint:
     return Joint(longer, joint.prior, scale, np.concatenate([joint.mass, weights.sum(axis=1)]))
 
 
-def constrained_fit(problem: Problem[Any], joint: Joint, criterion: Criterion) -> Result:
+def constrained_fit(
+    problem: Problem[Any], joint: Joint, criterion: Criterion, anneals: bool
+) -> Result:
     """Fit k clusters that keep the constraints.
 
     Constrained restarts are not recombined, so each is polished here until no single move gains.
@@ -69,7 +71,7 @@ def constrained_fit(problem: Problem[Any], joint: Joint, criterion: Criterion) -
     extended = _with_components(joint, weights)
     checkpoint, apart = problem.checkpoint("constrained", k), as_block(components.apart)
     clusters = HardClusters(extended, start, k, criterion, checkpoint=checkpoint, cannot_link=apart)
-    if problem.params.search == "anneal" and k > 1:
+    if anneals and k > 1:
         clusters.gibbs_sweeps(() if is_seeded and components.seeded == k else HOT_SCHEDULE, seed)
         clusters.gibbs_sweeps(COOLING_SCHEDULE, seed)
     clusters.descend(QUICK, MAX_POLISH, tol=0.001, focus=True)

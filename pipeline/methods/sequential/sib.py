@@ -29,7 +29,8 @@ _search = HardSearch(_build_objective)
 
 def fit(problem: Problem[Params]) -> Result:
     if is_constrained(problem):
-        return constrained_fit(problem, *_build_objective(problem))
+        anneals = problem.params.search == "anneal"
+        return constrained_fit(problem, *_build_objective(problem), anneals=anneals)
     return _search.fit(problem)
 
 

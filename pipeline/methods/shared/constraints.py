@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.draws import uniforms
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import classes_of, one_hot
@@ -53,14 +53,22 @@ class Components:
         inherited = np.append(of_component, -1)[self.of_row]
         return np.where(self.of_row >= 0, inherited, free).astype(np.int32)
 
-    def _colour(self, k: int, seed: int) -> Labels | None:
+    def _colour(self, k: int, seed: int, costs: Floats | None = None) -> Labels | None:
         """Colour the cannot-link graph greedily with k labels, or return None at a dead end.
 
         The seeded components go first. After them, the next is always the one to which the fewest
-        clusters are open, as in the DSatur heuristic.
+        clusters are open, as in the DSatur heuristic. Each takes a random one of those or, given
+        `costs` of shape (components, k), the cheapest.
         """
         labels = np.full(self.count, -1, np.int32)
         ties, picks = uniforms((2, self.count), seed)
+        of_seed: Any = range(self.seeded)
+        if costs is not None:
+            from scipy.optimize import linear_sum_assignment  # slow to import
+
+            of_seed = linear_sum_assignment(costs[: self.seeded])[1]
+            # Those with the most to lose by their second choice go first.
+            ties = -np.ptp(np.sort(costs, axis=1)[:, :2], axis=1)
         closed: list[set[int]] = [set() for _ in labels]
         waiting = [(-self.count if i < self.seeded else 0, tie, i) for i, tie in enumerate(ties)]
         heapq.heapify(waiting)
@@ -69,11 +77,34 @@ class Components:
                 continue
             if not (choices := [c for c in range(k) if c not in closed[i]]):
                 return None
-            labels[i] = i if i < self.seeded else choices[int(picks[i] * len(choices))]
+            if i < self.seeded:
+                labels[i] = of_seed[i]
+            elif costs is None:
+                labels[i] = choices[int(picks[i] * len(choices))]
+            else:
+                labels[i] = choices[costs[i, choices].argmin()]
             for other in self.cannot_links(i).tolist():
                 closed[other].add(int(labels[i]))
                 heapq.heappush(waiting, (-len(closed[other]), ties[other], other))
         return labels
+
+    def fits(self, k: int) -> bool:
+        """Say whether `start` finds labels among k clusters."""
+        seeds = (derive_seed(0, attempt) for attempt in range(TRIES))
+        return self.seeded <= k and any(self._colour(k, seed) is not None for seed in seeds)
+
+    def cheapest(self, costs: Floats) -> Labels:
+        """Return labels that keep every cannot-link at a low cost. `costs` is (components, k)."""
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
+        k = costs.shape[1]
+        labels = self._colour(k, 0, costs)
+        if labels is not None:
+            return labels
+        # The cheap choices led to a dead end. Any valid colouring can still be renumbered.
+        colours = self.start(k, 0)
+        cluster_of_colour = linear_sum_assignment(one_hot(colours, k).T @ costs)[1]
+        return np.asarray(cluster_of_colour[colours], np.int32)
 
     def start(self, k: int, seed: int) -> Labels:
         """Return random labels for the components that keep every cannot-link.

@@ -8,14 +8,23 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Labels
+from narrows.kernels.criterion import Criterion
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import bits
+from narrows.matrix.kinds import CONSTRAINTS
+from narrows.methods.sequential.constrained import constrained_fit
+from narrows.methods.sequential.tree.constrained import keeping_constraints, with_enough_leaves
 from narrows.methods.sequential.tree.growth import Run, grow, runner, supported_leaves
 from narrows.methods.sequential.tree.linkage import dendrogram
 from narrows.methods.sequential.tree.objective import Fit, Params
 from narrows.methods.sequential.tree.parts import WIDEST, topped_up
 from narrows.methods.sequential.tree.refinement import SETTLING, Goal, refined
 from narrows.methods.sequential.tree.scoring import cheapest_leaves
+from narrows.methods.shared.constraints import (
+    check_constraints,
+    is_constrained,
+    must_link_components,
+)
 from narrows.methods.shared.sparse_table import SparseTable, sparse_information
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.dendrogram import Dendrogram
@@ -37,6 +46,8 @@ def check(problem: Problem[Params]) -> None:
             f"The {rows:,} rows that are not empty make at most {rows // min_size:,} leaves of "
             f"{min_size:,} rows. Lower `min_size`{' or `k`' if problem.k else ''}."
         )
+    if problem.k:
+        check_constraints(problem)
 
 
 def _linked(matrix: Matrix, fit: Fit, labels: Labels) -> Result:
@@ -93,7 +104,34 @@ def _usual_cuts(problem: Problem[Params]) -> Sequence[int]:
     return ALIGNED_CUTS if aligns else ()
 
 
+def _within_constraints(problem: Problem[Params], result: Result) -> Result:
+    """Return a finished tree, built again if there are constraints for its leaves to keep."""
+    if not is_constrained(problem):
+        return result
+    labels = result.labels if problem.k else with_enough_leaves(problem, result.labels)
+    settings = Fit(problem.params, problem.k, problem.seed)
+    return _linked(problem.matrix, settings, keeping_constraints(problem, labels))
+
+
+def _from_seeds(problem: Problem[Params]) -> Result:
+    """Return the tree whose leaves each grow from the rows of one seed label."""
+    matrix = problem.matrix
+    settings = Fit(problem.params, problem.k, problem.seed)
+    joint = settings.joint(matrix)
+    criterion = Criterion(settings.inv_beta(matrix))
+    labels = constrained_fit(problem, joint, criterion, anneals=True).labels
+    return _linked(matrix, settings, np.where(joint.mass > 0, labels, np.int32(-1)))
+
+
 def fit(problem: Problem[Params]) -> Result:
+    has_a_seed_for_each = (
+        is_constrained(problem) and 0 < problem.k == must_link_components(problem.matrices).seeded
+    )
+    result = _from_seeds(problem) if has_a_seed_for_each else _grown(problem)
+    return _within_constraints(problem, result)
+
+
+def _grown(problem: Problem[Params]) -> Result:
     run, at = runner(problem.matrix, problem.pool), problem.checkpoint(problem.k)
     grown, cuts = _plan(problem, run, at)
     settings = Fit(problem.params, grown, problem.seed)
@@ -106,7 +144,8 @@ def fit(problem: Problem[Params]) -> Result:
 
 def of_labels(problem: Problem[Params], labels: Labels) -> Result:
     settings, at = Fit(problem.params, problem.k, problem.seed), problem.checkpoint(problem.k)
-    return finish(problem.matrix, settings, labels, _usual_cuts(problem), TURNS_OF_CONSENSUS, at)
+    result = finish(problem.matrix, settings, labels, _usual_cuts(problem), TURNS_OF_CONSENSUS, at)
+    return _within_constraints(problem, result)
 
 
 def cut(result: Result, k: int) -> Result:
@@ -139,7 +178,7 @@ METHOD = Method(
     params=Params,
     objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
     fit=fit,
-    inputs=Inputs(("counts",), check=check),
+    inputs=Inputs(("counts",), optional=CONSTRAINTS, check=check),
     cost=Costs(
         2,
         MemoryUse(row=90, row_cluster=0, column_cluster=40, column=160, table_cell=12),

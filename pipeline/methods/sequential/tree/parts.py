@@ -45,10 +45,14 @@ def costs_of_rows(joint: Joint, rows: Ints, table: Floats, criterion: Criterion)
     return merge_costs(matrix, np.column_stack([table[:, columns], rest]), joint.prior, criterion)
 
 
-def topped_up(joint: Joint, labels: Labels, needed: Ints) -> Labels:
+def topped_up(
+    joint: Joint, labels: Labels, needed: Ints, is_movable: NDArray[np.bool_] | None = None
+) -> Labels:
     """Bring each cluster up to its needed size, with the nearest rows that others can spare."""
     labels, rows = labels.copy(), np.flatnonzero(labels >= 0)
     spare = np.bincount(labels[rows], minlength=len(needed)) - needed
+    if is_movable is not None:
+        rows = rows[is_movable[rows]]
     for short in np.flatnonzero(spare < 0).tolist():
         table = joint.table(np.where(labels == short, np.int32(0), np.int32(-1)), 1)
         costs = merge_costs(joint.matrix, table, joint.prior, INFORMATION)[rows, 0]
