@@ -16,6 +16,7 @@ from narrows.model.summary import only
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
 from narrows.query.trends import TrendOptions, trends
+from narrows.report.fonts import add_fallback_fonts
 from narrows.report.layout import LINE, flow
 from narrows.report.outline import Item, outline_of, with_levels
 from narrows.wording import escape_controls, k_ranges
@@ -204,7 +205,9 @@ def draw(
         )
     name = reader.config(method).name
     with rc_context(_STYLE):
-        return _FIGURES[what](reader, name, themes, options)
+        figure = _FIGURES[what](reader, name, themes, options)
+        add_fallback_fonts(figure)
+    return figure
 
 
 def file_format(file: str) -> str:

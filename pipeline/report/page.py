@@ -1,11 +1,10 @@
-"""The HTML report. Users' text reaches it only through Jinja's escaping, or as JSON."""
+"""The HTML report. Users' text reaches it masked, and through Jinja's escaping, or as JSON."""
 
 import base64
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
-from pathlib import PurePath
 from textwrap import wrap
 from typing import Any
 
@@ -15,10 +14,12 @@ from markupsafe import Markup
 
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
+from narrows.query.analogies import Analogy, Part
 from narrows.query.method_comparison import compare_methods
 from narrows.query.reader import SweepReader
 from narrows.query.trends import TrendOptions
 from narrows.report.content import MAP, method_content
+from narrows.report.masking import file_name, masked, masking_with_folders, with_each_text
 from narrows.report.theme_content import theme_content
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR, counted, k_ranges, matrix_size
@@ -55,6 +56,26 @@ def _samples(taxonomy: Taxonomy, wanted: Iterable[int]) -> dict[int, list[str]]:
     return samples
 
 
+def _mask_analogy(analogy: Analogy, mask: Callable[[str], str]) -> None:
+    parts: dict[str, Part] = {}
+    for number, (group, part) in enumerate(analogy.parts.items(), 1):
+        shown = mask(group)
+        unique = f"{shown} ({number})" if shown in parts else shown
+        parts[unique] = Part(**with_each_text(mask, vars(part)))
+    analogy.parts = parts
+    analogy.shared = mask(analogy.shared)
+
+
+def _mask_method(method: dict[str, Any], mask: Callable[[str], str]) -> None:
+    """Mask what a method's content has of the input, before any of it is cut or wrapped."""
+    for item in method["outline"].items.values():  # The map and the flow share these.
+        item.name = mask(item.name)
+        item.terms = [*map(mask, item.terms)]
+    for analogy in method["analogies"]:
+        _mask_analogy(analogy, mask)
+    method["blocks"] = with_each_text(mask, method["blocks"])
+
+
 def _for_scripts(method: dict[str, Any]) -> dict[str, Any]:
     outline = method["outline"]
     plain = vars(outline) | {"items": {id: vars(item) for id, item in outline.items.items()}}
@@ -76,8 +97,9 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
     changed = {
         key: config[key] for key, usual in defaults.items() if config.get(key, usual) != usual
     }
+    changed = with_each_text(lambda value: masked(file_name(value)), changed)
     return {
-        "Input": config["input"],
+        "Input": masked(file_name(config["input"])),
         "Its checksum": recorded["input"]["sha256"] or "-",
         "Matrix": matrix_size(rows, columns, metadata["nonzeros"]),
         "Read with": _listed(changed) or "the default settings",
@@ -101,6 +123,12 @@ def render_report(reader: SweepReader, options: TrendOptions | None = None) -> b
     samples = _samples(
         taxonomy, typical + [own["row"] for own in (themes["worst"] if themes else ())]
     )
+    config = reader.provenance["config"]
+    mask = masking_with_folders([config["input"], *config.get("more_inputs", ()), reader.store.url])
+    for method in methods:
+        _mask_method(method, mask)
+    themes = with_each_text(mask, themes)
+    samples = with_each_text(mask, samples)
     scripts = ["\n".join(_asset(f"{name}.js") for name in _SCRIPTS)]
     environment = Environment(
         loader=FunctionLoader(_asset),
@@ -110,7 +138,7 @@ def render_report(reader: SweepReader, options: TrendOptions | None = None) -> b
         lstrip_blocks=True,
     )
     environment.filters |= {"k_ranges": k_ranges, "counted": counted, "wrapped": wrap}
-    title = PurePath(reader.provenance["config"]["input"]).name
+    title = masked(file_name(config["input"]))
     page = environment.get_template("page.html").render(
         title=title,
         map_size=MAP,
