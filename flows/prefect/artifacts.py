@@ -8,6 +8,7 @@ from typing import Any
 from prefect import artifacts
 
 from narrows.flows.executors.progress import LISTENER
+from narrows.io.locate.urls import text_without_secrets
 from narrows.query.reader import SweepReader
 from narrows.report.text import overview
 from narrows.store.summaries import report_path
@@ -54,5 +55,5 @@ def publish_lines(title: str, lines: list[str]) -> None:
     if len(lines) > MAX_LINES:
         lines[MAX_LINES // 2 : -MAX_LINES // 2] = ["(The report has the rest.)"]
     # Indenting makes a code block, so that terms from the data are not rendered as Markdown.
-    block = "\n".join(f"    {escape_controls(line)}" for line in lines)
+    block = "\n".join(f"    {escape_controls(text_without_secrets(line))}" for line in lines)
     artifacts.create_markdown_artifact(f"# {title}\n\n{block}\n", SUMMARY_KEY, title)

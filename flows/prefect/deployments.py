@@ -9,14 +9,13 @@ default_environment()
 
 import logging
 
-from prefect import flow
-
 from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
 from narrows.flows.config.methods import with_implied_settings
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.prefect.artifacts import publish_lines
 from narrows.flows.prefect.flows import as_task, flow_body, rerun_stages, run_stages
+from narrows.flows.prefect.redaction import DiscreetFlow
 from narrows.flows.prefect.retries import retry_options
 from narrows.flows.stages.keeping.revising import require_head
 from narrows.flows.stages.keeping.update import update_themes
@@ -28,7 +27,7 @@ from narrows.wording import log_notes
 _RETRIES = retry_options(retries=3, delay=120)
 
 
-@flow(name="narrows-scheduled-sweep", **_RETRIES)
+@DiscreetFlow.made_with(name="narrows-scheduled-sweep", **_RETRIES)
 @flow_body
 def scheduled_sweep(config: Config) -> str:
     """Cluster an input into a store. A changed input gets a new sweep beside the old one.
@@ -39,7 +38,7 @@ def scheduled_sweep(config: Config) -> str:
     return run_stages(with_implied_settings(config))
 
 
-@flow(name="narrows-scheduled-rerun", **_RETRIES)
+@DiscreetFlow.made_with(name="narrows-scheduled-rerun", **_RETRIES)
 @flow_body
 def scheduled_rerun(
     store: str,
@@ -66,7 +65,7 @@ def scheduled_rerun(
     return rerun_stages(store, sweep, given)
 
 
-@flow(name="narrows-scheduled-update", **_RETRIES)
+@DiscreetFlow.made_with(name="narrows-scheduled-update", **_RETRIES)
 @flow_body
 def scheduled_update(
     store: str,

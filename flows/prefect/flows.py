@@ -16,7 +16,7 @@ from typing import Any, ParamSpec
 
 import httpx
 from filelock import FileLock
-from prefect import Flow, flow, get_client, task
+from prefect import get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 from pydantic import SecretStr
@@ -26,12 +26,13 @@ from narrows.flows.config.rerun import StoredInput, prepare_rerun
 from narrows.flows.config.sweep import IN_MEMORY, Config
 from narrows.flows.library.sweep import prepare
 from narrows.flows.prefect.artifacts import publish_summary, showing_progress
+from narrows.flows.prefect.redaction import DiscreetFlow, raising_no_secrets, redact_current_run
 from narrows.flows.prefect.retries import no_retry_of_mistakes, retry_options
 from narrows.flows.prefect.run_log import logging_to_prefect
 from narrows.flows.prefect.server_watcher import watch_temporary_server
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
-from narrows.io.locate.urls import without_secrets
+from narrows.io.locate.urls import text_without_secrets, without_secrets
 from narrows.io.source import Source, split_vectors
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ A = ParamSpec("A")
 @cache
 def as_task(stage: Callable[..., Any]) -> Any:
     """Make a Prefect task of a stage. The store alone says what is done, so nothing is cached."""
-    return task(cache_policy=NO_CACHE, persist_result=False)(stage)
+    return task(cache_policy=NO_CACHE, persist_result=False)(raising_no_secrets(stage))
 
 
 def flow_body(function: Callable[A, str]) -> Callable[A, str]:
@@ -55,8 +56,9 @@ def flow_body(function: Callable[A, str]) -> Callable[A, str]:
     def body(*args: A.args, **kwargs: A.kwargs) -> str:
         if get_current_settings().api.url is None:
             watch_temporary_server()
+        redact_current_run()
         with logging_to_prefect(), showing_progress(), no_retry_of_mistakes():
-            return function(*args, **kwargs)
+            return raising_no_secrets(function)(*args, **kwargs)
 
     return body
 
@@ -91,7 +93,7 @@ def _is_location(input: Any) -> bool:
     return isinstance(input, str | PathLike | SecretStr)
 
 
-class _SweepFlow(Flow[..., str]):
+class _SweepFlow(DiscreetFlow):
     """A flow that keeps in-memory input out of its recorded parameters.
 
     Prefect would otherwise send every cell of a list or a DataFrame to its API.
@@ -106,17 +108,8 @@ class _SweepFlow(Flow[..., str]):
             hidden["settings"] = settings | {"embeddings": IN_MEMORY}
         return super().serialize_parameters(parameters | hidden)
 
-    def with_options(self, **options: Any) -> Flow[..., str]:
-        changed = super().with_options(**options)  # This always returns a plain Flow.
-        changed.__class__ = _SweepFlow
-        return changed
 
-
-def _as_sweep_flow(function: Callable[..., str]) -> _SweepFlow:
-    return _SweepFlow(function, name="narrows-sweep", validate_parameters=False, **retry_options())
-
-
-@_as_sweep_flow
+@_SweepFlow.made_with(name="narrows-sweep", validate_parameters=False, **retry_options())
 @flow_body
 def sweep(
     input: Any,
@@ -132,7 +125,7 @@ def sweep(
     `input` is a path, a glob, a URL, a list of texts, a DataFrame, AnnData, or a scipy, pydata
     `sparse`, NumPy or Dask matrix.
     `settings` are the other keys of the config, such as `label_column` or `scheduler`.
-    Prefect records a flow's parameters, so give a URL with a password as a `pydantic.SecretStr`.
+    Prefect records a URL without its password and query, and nothing of a `pydantic.SecretStr`.
     """
     given: dict[str, Any] = {"output": output, "k": k, "restarts": restarts, "seed": seed}
     if methods is not None:
@@ -141,7 +134,7 @@ def sweep(
     return run_stages(*prepare(place, _reveal(given | settings)))
 
 
-@flow(name="narrows-rerun", validate_parameters=False, **retry_options())
+@DiscreetFlow.made_with(name="narrows-rerun", validate_parameters=False, **retry_options())
 @flow_body
 def rerun(
     store: str, output: str, input: str | None = None, sweep: str | None = None, **settings: Any
@@ -153,20 +146,13 @@ def rerun(
     return rerun_stages(store, sweep, _reveal({"input": input, "output": output, **settings}))
 
 
-def holds_secret(value: object) -> bool:
-    """Return whether a value is, or contains, a URL with credentials."""
-    if isinstance(value, list | tuple):
-        return any(map(holds_secret, value))
-    return isinstance(value, str) and without_secrets(value) != value
-
-
 def _api_error(error: Exception, remedy: str) -> Exception:
     """Explain a failed request. It is the user's mistake if the URL or the key is wrong."""
     is_mistake = isinstance(error, httpx.UnsupportedProtocol | httpx.InvalidURL)
     if isinstance(error, httpx.HTTPStatusError):
         is_mistake = error.response.status_code in (401, 403, 404)
     url = without_secrets(get_current_settings().api.url or "its temporary server")
-    reason = str(error).partition("\n")[0] or type(error).__name__
+    reason = text_without_secrets(str(error)).partition("\n")[0] or type(error).__name__
     message = f"Cannot reach the Prefect API at {url}: {reason}. {remedy}"
     return InputError(message) if is_mistake else TransientError(message)
 
@@ -188,18 +174,11 @@ def reach_api(remedy: str) -> None:
                 raise _api_error(failure, remedy)
 
 
-def _conceal(value: Any) -> Any:
-    """Wrap each URL that has credentials in a `SecretStr`, so that Prefect does not record it."""
-    if isinstance(value, list):
-        return [*map(_conceal, value)]
-    return SecretStr(value) if holds_secret(value) else value
-
-
 def run_as_flow(sweep_flow: Callable[..., str], parameters: dict[str, Any]) -> str:
-    """Call a flow for the command line, with credentials concealed, and return the sweep's id."""
+    """Call a flow for the command line, and return the sweep's id."""
     remedy = "Check PREFECT_API_URL, or add `prefect=False`."
     reach_api(remedy)
     try:
-        return sweep_flow(**{k: _conceal(v) for k, v in parameters.items()})
+        return sweep_flow(**parameters)
     except httpx.HTTPError as error:
         raise _api_error(error, remedy) from None

@@ -21,7 +21,8 @@ from narrows.flows.config.methods import wanted_graphs, with_implied_settings
 from narrows.flows.config.rerun import prepare_rerun
 from narrows.flows.config.sweep import Config, Places
 from narrows.flows.prefect.deployments import scheduled_rerun, scheduled_sweep, scheduled_update
-from narrows.flows.prefect.flows import holds_secret, reach_api
+from narrows.flows.prefect.flows import reach_api
+from narrows.flows.prefect.redaction import refuse_secrets
 from narrows.flows.stages.keeping.revising import require_head
 from narrows.io.options import FileOptions
 from narrows.model.settings import Settings
@@ -96,11 +97,7 @@ def _schedule(cron: str | None, timezone: str) -> Any:
 
 def execute(arguments: Namespace) -> None:
     values = settings_of(arguments)
-    if secret := [key for key, value in values.items() if holds_secret(value)]:
-        raise InputError(
-            f"The URL of {secret[0]} has a password or a query, which Prefect would store. "
-            "Give credentials in the environment."
-        )
+    refuse_secrets(values | {"rerun": arguments.rerun})
     if arguments.rerun and arguments.update:
         raise InputError("Give either --rerun or --update.")
     if arguments.sweep and not (arguments.rerun or arguments.update):

@@ -135,3 +135,15 @@ def test_an_archive_that_no_disk_could_hold_is_refused_unread(tmp_path):
     for name in "a.zip", "a.tar":
         with refused("unpacks to at least .* the limit is"):
             read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("HTTPS://host/a.csv?token", "HTTPS://host/a.csv"),
+        ("abfs://box@account/a.csv?sv=1&sig=x", "abfs://box@account/a.csv"),
+        ("s3://bucket/part-?/year=2024/a.csv", "s3://bucket/part-?/year=2024/a.csv"),
+    ],
+)
+def test_a_signature_is_removed_under_any_protocol_and_a_wildcard_stays(url, shown):
+    assert without_secrets(url) == shown
