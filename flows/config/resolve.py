@@ -62,6 +62,17 @@ def _with_selection(sweep: Sweep, select: str | None) -> Sweep:
     return replace(sweep, configs=tuple(configs))
 
 
+def _only_one_row(data: AnyDataset) -> str:
+    """Say that one row cannot be divided, and how the input may have been meant."""
+    is_alone = data.matrix(MAIN).shape[0] == 1
+    cause = "The input has only one row" if is_alone else "Only one row of the input is not empty"
+    if data.tokeniser:
+        remedy = "Give more texts, or cut this one at its blank lines with `paragraphs=True`."
+    else:
+        remedy = "Give more rows or, if the columns are to be clustered, `transpose=True`."
+    return f"{cause}, so there is nothing to divide into themes. {remedy}"
+
+
 def sweep_of(config: Config, data: AnyDataset) -> Sweep:
     """Fill in the defaults that depend on the data. Raise InputError if the data does not suit.
 
@@ -72,6 +83,8 @@ def sweep_of(config: Config, data: AnyDataset) -> Sweep:
     is_auto = config.k == AUTO or all(method.is_tree and method.finds_k for method in configs)
     if is_auto:
         ks = (LOWEST,)
+    if rows == 1 and ks[-1] > 1:
+        raise InputError(_only_one_row(data))
     check_k(ks[-1], rows)
     held_out = is_auto or (len(ks) > 1 if config.held_out is None else config.held_out)
     graphs = wanted_graphs(config)

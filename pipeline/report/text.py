@@ -6,6 +6,7 @@ from math import inf, isnan
 from typing import Any
 
 from narrows.matrix.kinds import GROUP, LABEL
+from narrows.metrics.diagnostics import sweep_diagnostics
 from narrows.metrics.titles import level_titles
 from narrows.model.method import Metric
 from narrows.model.summary import Summary, as_rows, only
@@ -14,6 +15,7 @@ from narrows.query.blocks import blocks
 from narrows.query.method_comparison import MethodComparison, compare_methods
 from narrows.query.reader import SweepReader
 from narrows.report.theme_lines import theme_lines
+from narrows.selection.choice_of_k import NO_STRUCTURE
 from narrows.taxonomy.sweep.lineage import node_name
 from narrows.taxonomy.sweep.main_tree import main_tree
 from narrows.wording import SEPARATOR, counted, first_terms, text_table
@@ -141,6 +143,15 @@ def comparison_table(compared: MethodComparison) -> Iterator[str]:
     yield from text_table([["method", "k", *titles], *rows])
     if compared.conclusion:
         yield compared.conclusion
+
+
+def result_warnings(reader: SweepReader) -> Iterator[str]:
+    """Yield what is doubtful about a result, for a caller that prints no overview."""
+    for method, summary in reader.summaries.items() if reader.is_as_fitted else ():
+        if summary.recommendation.reason.startswith(NO_STRUCTURE):
+            yield f"Warning: {summary.recommendation.reason}."
+        for diagnostic in sweep_diagnostics(reader.sweep.config_of(method), summary):
+            yield f"Warning: {diagnostic}"
 
 
 def overview(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from narrows.model.summary import Recommendation
 SIGNIFICANT = 4.0
 NEGLIGIBLE = 0.01  # A loss below this share of the mean gain of one cluster is ignored.
 UNFINISHED = "the sweep is unfinished"
+NO_STRUCTURE = "no structure found"
 ONE_K = "only one k was tried"
 
 
@@ -38,7 +39,7 @@ def recommend(scores: Mapping[int, Sequence[float]]) -> Recommendation:
     best = max(batches.keys() - {1}, key=lambda k: (batches[k].mean(), -k))
     top = float(batches[best].mean())
     if not beats_one_cluster(top, standard_error(batches[best])):
-        reason = "no structure found: no k predicts held-out rows clearly better than one cluster"
+        reason = f"{NO_STRUCTURE}: no k predicts held-out rows clearly better than one cluster"
         return Recommendation(None, reason)
     if len(scores) == 1:
         return Recommendation(None, ONE_K)
@@ -64,7 +65,7 @@ def by_evidence(evidence: Mapping[int, float]) -> Recommendation:
     """Recommend the k with the highest evidence, which is given in bits against one cluster."""
     best = max(evidence, key=lambda k: (evidence[k], -k))
     if best == 1 or evidence[best] <= 0:
-        return Recommendation(None, "no structure found: the evidence favours one cluster")
+        return Recommendation(None, f"{NO_STRUCTURE}: the evidence favours one cluster")
     rising = f"; it may go on rising, so try k above {best}" if best == max(evidence) else ""
     return Recommendation(best, f"its evidence is the highest{rising}")
 
@@ -91,7 +92,7 @@ def of_tree(finds_k: bool, leaves: int, finest: int = 0) -> Recommendation:
     if not finds_k:
         return Recommendation(None, "it was grown to the largest k that was given")
     if leaves == 1:
-        reason = "no structure found: no split predicts held-out rows clearly better than none"
+        reason = f"{NO_STRUCTURE}: no split predicts held-out rows clearly better than none"
         return Recommendation(None, reason)
     if finest > leaves:
         reason = (
