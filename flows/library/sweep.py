@@ -1,5 +1,6 @@
 """`narrows.sweep`: the stages of the Prefect flow, called directly."""
 
+import logging
 from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
@@ -9,7 +10,9 @@ from narrows.flows.config.sweep import IN_MEMORY, Config
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.source import Source, split_vectors
+from narrows.report.text import result_warnings
 from narrows.results import Results
+from narrows.wording import log_notes
 
 
 def _plain_config(values: Mapping[str, Any]) -> Config:
@@ -38,4 +41,6 @@ def sweep(input: Any, output: str | PathLike[str], **settings: Any) -> Results:
     process. A larger one starts workers, so a script needs the `__main__` guard.
     """
     workspace = Workspace(*prepare(input, settings | {"output": output}))
-    return Results(workspace.reader(run_sweep(workspace)))
+    reader = workspace.reader(run_sweep(workspace))
+    log_notes(logging.getLogger(__name__), result_warnings(reader))
+    return Results(reader)

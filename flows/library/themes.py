@@ -40,6 +40,7 @@ from narrows.query.themes import term_table
 from narrows.query.trends import TrendOptions, trends
 from narrows.report.notebook import tree_html
 from narrows.report.page import render_report
+from narrows.report.text import result_warnings
 from narrows.results import Results
 from narrows.store.legacy import read_history, upgrade, upgraded
 from narrows.store.root import Store
@@ -184,7 +185,9 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         given |= {"k": self.n_themes, "seed": int(seed)} | target | self._threads()
         workspace = Workspace(*prepare(X, given, themes_config))
         with _quietly():
-            return self._take(workspace.reader(run_sweep(workspace)))
+            reader = workspace.reader(run_sweep(workspace))
+        log_notes(log, result_warnings(reader))
+        return self._take(reader)
 
     def _threads(self) -> dict[str, Any]:
         return {"cluster": "none", "threads": effective_n_jobs(self.n_jobs)}

@@ -97,6 +97,6 @@ def too_few_distinct_rows(matrix: Matrix, k: int) -> str | None:
             if len(seen) >= k:
                 return None
     return (
-        f"there are only {counted(len(seen), 'distinct row')}, so more clusters than that must "
-        "split equal rows at random, or stay empty."
+        f"there {'is' if len(seen) == 1 else 'are'} only {counted(len(seen), 'distinct row')}, so "
+        "more clusters than that must split equal rows at random, or stay empty."
     )

@@ -11,6 +11,7 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN
 from narrows.model.checkpoint import Checkpoint, CheckpointStore
 from narrows.model.settings import Settings
+from narrows.wording import counted
 
 P = TypeVar("P", bound=Settings)
 
@@ -101,7 +102,8 @@ def rows_to_cluster(matrix: Matrix) -> int:
 def check_k(k: int, filled_rows: int) -> None:
     """Raise an InputError if there are fewer rows to cluster than k."""
     if k > filled_rows:
+        rows = counted(filled_rows, "row that is", "rows that are")
         raise InputError(
-            f"k = {k} is more than the {filled_rows:,} rows that are not empty "
+            f"k = {k} is more than the {rows} not empty "
             f"(n_samples={filled_rows}). Ask for at most that many clusters."
         )
