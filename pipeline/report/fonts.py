@@ -1,5 +1,6 @@
 """Finding installed fonts for the characters of a figure that matplotlib's own font lacks."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -63,6 +64,11 @@ def _fallbacks(missing: set[str]) -> list[FontEntry]:
     return chosen
 
 
+def _is_not_about_weight(record: logging.LogRecord) -> bool:
+    """Many fonts have one weight only, and matplotlib logs each time that it takes that one."""
+    return "Failed to find font weight" not in str(record.msg)
+
+
 def add_fallback_fonts(figure: Figure) -> None:
     """Give the texts of a figure further fonts, if their own lacks some of their characters."""
     texts = figure.findobj(Text)
@@ -70,8 +76,9 @@ def add_fallback_fonts(figure: Figure) -> None:
     missing = characters - _drawn_by(FontProperties(), characters)
     if not missing:
         return
+    # The filter stays, since the caller draws the figure later.
+    logging.getLogger(font_manager.__name__).addFilter(_is_not_about_weight)
     fallbacks = _fallbacks(missing)
     for text in texts:
         if not missing.isdisjoint(text.get_text()):
             text.set_fontfamily([*text.get_fontfamily(), *(entry.name for entry in fallbacks)])
-            text.set_fontweight("normal")  # Many such fonts have no bold face.

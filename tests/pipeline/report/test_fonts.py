@@ -30,8 +30,8 @@ def write_font(path, characters):
     font.setupGlyf(glyphs)
     font.setupHorizontalMetrics(dict.fromkeys(glyphs, (900, 0)))
     font.setupHorizontalHeader(ascent=800, descent=-200)
-    font.setupNameTable({"familyName": path.stem, "styleName": "Regular", "psName": path.stem})
-    font.setupOS2()
+    font.setupNameTable({"familyName": path.stem, "styleName": "Medium", "psName": path.stem})
+    font.setupOS2(usWeightClass=500)
     font.setupPost()
     font.save(path)
 
