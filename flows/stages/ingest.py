@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,7 +13,7 @@ from narrows.flows.executors.executor import SMALL_SECONDS, Executor
 from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.flows.stages.workspace import Workspace
-from narrows.io.cleaning.repeats import find_repeats, repeat_notes
+from narrows.io.cleaning.repeats import with_repeats_found
 from narrows.io.embeddings.columns import Embedder, with_landmarks
 from narrows.io.locate.files import uncompressed
 from narrows.io.options import ReadOptions
@@ -132,9 +131,7 @@ def build_input(
 ) -> tuple[Dataset, list[str]]:
     """Make a data set of what was read from a source, and return it with the notes for the user."""
     with naming_temporary_folder():
-        if reading.fingerprints and reading.repeats is None:
-            reading = replace(reading, repeats=find_repeats(reading.fingerprints, staging))
-        reading.notes += repeat_notes(reading.repeats) if reading.repeats else ()
+        reading = with_repeats_found(reading, staging)
         reading = with_landmarks(reading, landmarks, staging, embedder)
         dataset = build_dataset(reading, source.name, staging)
     if rank := source.options.reduce:

@@ -407,6 +407,12 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
         return self
 
     @model_validator(mode="after")
+    def _cleans_documents(self) -> Self:
+        if self.clean and (self.rows == "words" or self.transpose):
+            raise ValueError("`clean` goes only with rows that are documents")
+        return self
+
+    @model_validator(mode="after")
     def _one_embedding(self) -> Self:
         if self.embed and self.embeddings:
             raise ValueError("`embed` computes the vectors that `embeddings` supplies. Give one")

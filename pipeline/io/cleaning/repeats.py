@@ -6,6 +6,7 @@ rows that have the same four bytes in one of 16 bands (locality-sensitive hashin
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,8 +18,10 @@ from narrows.kernels.arrays import SKETCH_BYTES, Ints, Labels
 from narrows.kernels.draws import uniforms
 from narrows.kernels.passages import first_with_key, sketch_texts
 from narrows.matrix.cleaning import Fingerprints, Repeats
+from narrows.matrix.kinds import SEED
 from narrows.matrix.scratch.files import ScratchFile
 from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.model.dataset import InputData
 from narrows.wording import counted
 
 ALIKE = 0.7  # the least Jaccard index of a repeat
@@ -117,6 +120,10 @@ def _order_by_content(keys: Hashes, is_fitted: Mask) -> Ints:
     return np.append(fitted, np.flatnonzero(~is_fitted))
 
 
+def _arranged(originals: Ints, keys: Hashes, is_fitted: Mask) -> Repeats:
+    return Repeats(originals, _order_by_content(keys, is_fitted), int(is_fitted.sum()))
+
+
 def find_repeats(
     fingerprints: Fingerprints, staging: Staging, earlier: Sequence[Load] = (), first: int = 0
 ) -> Repeats:
@@ -128,10 +135,25 @@ def find_repeats(
     is_fitted = (keys != 0) & (originals < 0)
     if not first and np.count_nonzero(is_fitted) < FEWEST_DISTINCT:
         is_fitted = keys != 0
-    return Repeats(originals, _order_by_content(keys, is_fitted), int(is_fitted.sum()))
+    return _arranged(originals, keys, is_fitted)
 
 
-def repeat_notes(repeats: Repeats) -> Iterator[str]:
+def with_repeats_found(reading: InputData, staging: Staging) -> InputData:
+    """Return an input whose repeats are known and noted. A row under a constraint is fitted."""
+    if reading.fingerprints is None:
+        return reading
+    keys = reading.fingerprints.keys
+    repeats = reading.repeats or find_repeats(reading.fingerprints, staging)
+    if reading.links is not None or SEED in reading.rows:
+        is_fitted = np.array([seed != "" for seed in reading.rows.get(SEED, [""] * len(keys))])
+        is_fitted[repeats.order[: repeats.distinct]] = True
+        if reading.links is not None:
+            is_fitted[np.concatenate(reading.links.nonzero())] = True
+        repeats = _arranged(repeats.originals, keys, is_fitted & (keys != 0))
+    return replace(reading, repeats=repeats, notes=[*reading.notes, *_notes(repeats)])
+
+
+def _notes(repeats: Repeats) -> Iterator[str]:
     count = np.count_nonzero(repeats.originals[repeats.order[repeats.distinct :]] >= 0)
     if count:
         yield (

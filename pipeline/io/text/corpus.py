@@ -93,7 +93,7 @@ def count_corpus(
         snippets=options.snippets and are_documents,
         keep_text=options.keep_text and are_documents,
         window=options.window if by_word else None,
-        cleans=options.clean and are_documents,
+        cleans=options.clean,
         embeds=bool(options.embed) and are_documents,
     )
     settings = stored_settings(options, tokeniser)
@@ -102,7 +102,6 @@ def count_corpus(
     outputs = tally.noting(staging.run("Reading", jobs, corpus.expected), notes)
     boilerplate = None
     if counting.cleans:
-        settings |= options.model_dump(mode="json", include={"clean", "missing_text"})
         boilerplate = _tally_cleaned(tally, outputs, counting, settings, precedent, staging)
     else:
         for output in outputs:
@@ -128,7 +127,7 @@ def count_corpus(
     limit = 0 if options.word_classes else options.max_features
     columns = vocabulary.commonest(words, limit, notes)
     names = vocabulary.names(columns)
-    notes += check_spacing(names, options)
+    check_spacing(names, options)
     if by_word:
         notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
         reading = tally.contexts.matrix(vocabulary, words, columns, options)

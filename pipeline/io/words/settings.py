@@ -1,6 +1,6 @@
 """From the settings to a tokeniser, and to the record by which later texts get the same words."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -22,8 +22,8 @@ _SAME_COLUMNS = {"rows", "paragraphs", "token_pattern", "lowercase", "ngrams", "
 _SAME_COLUMNS |= {*LANGUAGE_SETTINGS}
 
 
-def check_spacing(names: list[str], options: TextOptions) -> Iterator[str]:
-    """Raise InputError if over a tenth of the words are whole clauses. There is nothing to note."""
+def check_spacing(names: list[str], options: TextOptions) -> None:
+    """Raise InputError if over a tenth of the words are whole clauses."""
     is_settled = options.token_pattern or options.word_rules
     if not is_settled and 10 * sum(bool(_CLAUSE.search(name)) for name in names) > len(names):
         unspaced = HAN_OR_KANA + _UNSPACED_ALPHABETS
@@ -32,7 +32,6 @@ def check_spacing(names: list[str], options: TextOptions) -> Iterator[str]:
             "`language='japanese'`. For another language, count characters and pairs: "
             rf"`token_pattern=r'[{unspaced}]|[^\W{unspaced}]{{2,}}'` `ngrams=2`"
         )
-    return iter(())
 
 
 def _has_function_words(options: TextOptions) -> bool:
@@ -68,6 +67,8 @@ def stored_settings(options: TextOptions, tokeniser: Tokeniser) -> dict[str, Any
     settings["stop_words"] = sorted(tokeniser.stop_words)
     if options.language:
         settings["function_words"] = False  # They are among the stop words by now.
+    if options.clean:
+        settings |= options.model_dump(mode="json", include={"clean", "missing_text"})
     if options.language or tokeniser.stop_phrases:  # Nothing else differs between the versions.
         settings["word_rules"] = tokeniser.word_rules
     return settings
