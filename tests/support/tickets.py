@@ -73,3 +73,24 @@ def month(number, sizes=(), each=100):
         for subject, count in counts.items()
         for i in range(count)
     ]
+
+
+TOPICS = {
+    "parcels": "parcel courier delivery driver doorstep tracking depot label box neighbour van late",
+    "billing": "invoice refund charge receipt payment tax discount coupon price balance bill owed",
+    "login": "password login account reset code locked email browser username token session pin",
+    "garden": "mower hose seeds shears compost spade lawn hedge rake fence soil blade",
+}
+GLUE = ["my", "the", "a", "with", "for", "about", "and", "our"]
+
+
+def messages(each=50, seed=0, topics=TOPICS):
+    """Distinct sentences on some topics, each of which has its own words, and the topic of each."""
+    rng = np.random.default_rng(seed)
+
+    def sentence(words):
+        chosen = rng.choice(words.split(), rng.integers(5, 8), replace=False)
+        return " ".join(f"{rng.choice(GLUE)} {word}" for word in chosen).capitalize() + "."
+
+    truth = rng.permutation(np.repeat([*topics], each)).tolist()
+    return [sentence(topics[topic]) for topic in truth], truth
