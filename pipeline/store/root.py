@@ -33,7 +33,7 @@ COLLECTIONS = {
     "datasets": (
         "The matrices, names, annotations and tokeniser",
         "`X` as CSR, `obs`, `var`; a second view and the reduction in `obsm`, constraints and "
-        "directed ties in `obsp`, word classes and landmarks in `uns`",
+        "directed ties in `obsp`, word classes, landmarks, boilerplate and repeats in `uns`",
     ),
     "embeddings": ("The model and 512 texts", "`vectors`, in input order"),
     "neighbours": (
@@ -67,7 +67,7 @@ COLLECTIONS = {
         "The same, or for an update or a split a random number",
         "A layer's sums for each theme as CSR, and the columns that it adds",
     ),
-    "placements": ("The layer, the data set and the block", "`rows`, their `themes` and `fit`"),
+    "placements": ("The layer, the data set and the block", "`rows`, their `themes`, `fit` and `holders`"),
     "digests": ("The data set and the block", "Hashes of each row's id and content, for `update`"),
     "reports": ("The sweep, the revision and the report's version", "`report.html`"),
 }
