@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -27,11 +29,44 @@ def pack_fields(fields: Mapping[str, Any]) -> str:
     return json.dumps({name: _as_text(v) for name, v in fields.items()}, ensure_ascii=False)
 
 
+def column_key(name: str) -> str:
+    """Return what the names of one column share, as Created At and created_at do."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _columns_for(names: tuple[str, ...], known: list[str]) -> list[str]:
+    """Return the column of each of one row's fields, given the columns of earlier rows.
+
+    Two fields of the same row stay apart, however alike their names are.
+    """
+    free = {column_key(column): column for column in reversed(known) if column not in names}
+    return [name if name in known else free.pop(column_key(name), name) for name in names]
+
+
 def unpack_fields(packed: Iterable[str]) -> dict[str, list[str]]:
-    """Return a column for each field that any row has, in the order in which they first come."""
+    """Return a column for each field that any row has, in the order in which they first come.
+
+    Names that differ only in case or spacing are one column, which has the first of them.
+    """
     rows = [*map(json.loads, packed)]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name, "") for row in rows] for name in names}
+    columns: dict[str, list[str]] = {}
+    targets: dict[tuple[str, ...], list[list[str]]] = {}  # the columns of each list of names
+    for number, row in enumerate(rows):
+        names = tuple(row)
+        if names not in targets:
+            chosen = _columns_for(tuple(map(_encodable, names)), [*columns])
+            for name in chosen:
+                if name not in columns:
+                    columns[name] = [""] * len(rows)
+            targets[names] = [columns[name] for name in chosen]
+        for column, value in zip(targets[names], row.values(), strict=True):
+            column[number] = _encodable(value)
+    return columns
+
+
+def _encodable(text: str) -> str:
+    """Spell out half of an emoji, which JSON can hold and UTF-8 cannot, as the stored texts do."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def pack_vector(value: Any, place: str) -> str:

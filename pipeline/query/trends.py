@@ -7,20 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.errors import InputError, suggest
+from narrows.io.other_columns import column_key
 from narrows.model.summary import Columns, as_rows, only
 from narrows.query.theme_rows import BATCH, ThemeRows
-from narrows.taxonomy.dates import date_column, periods_of
+from narrows.taxonomy.dates import date_column
+from narrows.taxonomy.periods.column import periods_of
 from narrows.taxonomy.trends import changes, wilson_interval
 from narrows.wording import counted
 
 MAX_CELLS = 2_000_000
 MAX_GROUPS = 1000
+NO_THEME = -1  # the theme under which the rows without one are counted
+NO_THEME_NAME = "(no theme)"
 _WORDS = {True: {1: "up", -1: "down", 0: ""}, False: {1: "higher", -1: "lower", 0: ""}}
 
 
 class TrendOptions(NamedTuple):
     time: str | None = None
-    every: str | None = None  # by default, month
+    every: str | None = None  # by default month, if the dates are that precise
     by: str | None = None
     date_order: str | None = None
 
@@ -37,30 +41,43 @@ class Trends(NamedTuple):
 
     def notable(self) -> list[int]:
         """List the themes: those with the largest marked change first, and then the largest."""
-        table, (themes, index) = self.table, np.unique(self.table["theme"], return_inverse=True)
-        moved = np.zeros(len(themes))
-        np.maximum.at(
-            moved,
-            index,
-            np.nan_to_num(abs(table["share"] - table["baseline"])) * (table["change"] != ""),
-        )
-        return [*themes[np.lexsort((-np.bincount(index, table["count"]), -moved))].tolist()]
+        table = only(self.table, self.table["theme"] != NO_THEME)
+        themes, index = np.unique(table["theme"], return_inverse=True)
+        differences = np.nan_to_num(abs(table["share"] - table["baseline"]))
+        largest_change = np.zeros(len(themes))
+        np.maximum.at(largest_change, index, differences * (table["change"] != ""))
+        sizes = np.bincount(index, table["count"])
+        return [*themes[np.lexsort((-sizes, -largest_change))].tolist()]
 
     def sentences(self) -> Iterator[str]:
         """Yield a line for each change that is more than chance."""
         for row in as_rows(only(self.table, self.table["change"] != "")):
             where = ", ".join(row[name] for name in ("period", "group") if name in row)
             than = "before" if self.axis == "period" else "elsewhere"
+            subject = f"{row['name']} (theme {row['theme']})"
+            if row["theme"] == NO_THEME:
+                subject = "rows with no theme"
             yield (
-                f"{row['change'].capitalize()} in {where}: {row['name']} (theme {row['theme']}), "
+                f"{row['change'].capitalize()} in {where}: {subject}, "
                 f"{row['share']:.1%} against {row['baseline']:.1%} {than}"
             )
 
 
+class _Axis(NamedTuple):
+    """One way in which the rows are divided."""
+
+    title: str
+    values: list[str]
+    places: NDArray[Any]  # each row's index among the values, or -1 if it is left out
+    notes: list[str]
+
+
 def _column(rows: ThemeRows, name: str) -> NDArray[Any]:
-    known = {own.strip().casefold(): own for own in rows.fields} | {own: own for own in rows.fields}
-    if found := known.get(name) or known.get(name.strip().casefold()):
-        return rows.fields[found]
+    if name in rows.fields:
+        return rows.fields[name]
+    for column, values in rows.fields.items():
+        if column_key(column) == column_key(name):
+            return values
     hint = (
         suggest(name, rows.fields)
         if rows.fields
@@ -72,31 +89,66 @@ def _column(rows: ThemeRows, name: str) -> NDArray[Any]:
 def default_options(rows: ThemeRows) -> TrendOptions | None:
     """Go by a column that has a usual name for dates, or else by input if there are several."""
     if column := date_column(rows.fields):
-        return TrendOptions(column, "year" if column.strip().casefold() == "year" else None)
+        return TrendOptions(column)
     return TrendOptions(by=BATCH) if len(rows.state.parts) > 1 else None
 
 
-def _codes(values: NDArray[Any], order: list[str] | None = None) -> tuple[list[str], NDArray[Any]]:
-    names = order or sorted({*values.tolist()} - {""})
-    number = {name: code for code, name in enumerate(names)}
-    return names, np.array([number.get(value, -1) for value in values.tolist()], int)
+def _places(values: list[str], order: list[str]) -> NDArray[Any]:
+    place_of = {value: place for place, value in enumerate(order)}
+    return np.array([place_of.get(value, -1) for value in values], int)
 
 
-def _axes(rows: ThemeRows, options: TrendOptions) -> dict[str, tuple[list[str], NDArray[Any]]]:
-    """Return the values along each axis of the table, and each row's place there or -1."""
-    axes = {}
+def _blank_notes(rows: ThemeRows, column: str, is_blank: NDArray[np.bool_]) -> list[str]:
+    """Count the rows that are blank in a column, and name any input that has only such rows."""
+    if is_blank.all():
+        raise InputError(f"The column {column!r} is blank in every row. Name another.")
+    if not is_blank.any():
+        return []
+    notes = [f"Left out {counted(is_blank.sum(), 'row')} with a blank in {column!r}."]
+    if len(rows.state.parts) > 1:
+        inputs = rows.fields[BATCH]
+        lacking = set(inputs[is_blank]) - set(inputs[~is_blank])
+        names = [name for name in rows.batches if name in lacking]
+        if names:
+            notes.append(f"That is every row of {', '.join(names)}.")
+    return notes
+
+
+def _group_axis(rows: ThemeRows, column: str) -> _Axis:
+    values = [value.strip() for value in _column(rows, column)]
+    groups = sorted(set(values) - {""})
+    if len(groups) > MAX_GROUPS:
+        raise InputError(
+            f"The column {column!r} has {len(groups):,} values. The limit is {MAX_GROUPS:,}."
+        )
+    places = _places(values, groups)
+    return _Axis(column, groups, places, _blank_notes(rows, column, places < 0))
+
+
+def _period_axis(rows: ThemeRows, column: str, options: TrendOptions) -> _Axis:
+    values = _column(rows, column).tolist()
+    language = (rows.taxonomy.datasets[0].tokeniser or {}).get("language")
+    periods = periods_of(
+        values, column, every=options.every, order=options.date_order, language=language
+    )
+    names = sorted(set(periods.of_value.values()) - {""})
+    places = _places([periods.of_value[value] for value in values], names)
+    is_unreadable = np.array([value.strip() in periods.unreadable for value in values])
+    notes = _blank_notes(rows, column, (places < 0) & ~is_unreadable) + periods.notes()
+    title = column if column == periods.every else f"{periods.every} of {column}"
+    return _Axis(title, names, places, notes)
+
+
+def _axes(rows: ThemeRows, options: TrendOptions) -> dict[str, _Axis]:
+    """Return the axes by the name of their column in the table. The last is compared along."""
     if options.by == BATCH and len(rows.state.parts) > 1 and not options.time:
-        return {"period": _codes(rows.fields[BATCH], rows.batches)}
+        places = _places(rows.fields[BATCH].tolist(), rows.batches)
+        return {"period": _Axis(BATCH, rows.batches, places, [])}
+    axes = {}
     if options.by:
-        axes["group"] = _codes(np.array([*map(str.strip, _column(rows, options.by))], object))
-        if (count := len(axes["group"][0])) > MAX_GROUPS:
-            raise InputError(
-                f"The column {options.by!r} has {count:,} values. The limit is {MAX_GROUPS:,}."
-            )
+        axes["group"] = _group_axis(rows, options.by)
     if options.time:
-        values = _column(rows, options.time).tolist()
-        periods = periods_of(values, options.time, options.every or "month", options.date_order)
-        axes["period"] = _codes(np.array([periods[value] for value in values], object))
+        axes["period"] = _period_axis(rows, options.time, options)
     return axes
 
 
@@ -110,59 +162,68 @@ def _compared(counts: NDArray[Any], is_ordered: bool) -> tuple[NDArray[Any], NDA
         return others / others.sum(axis=2, keepdims=True), signs
 
 
-def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
-    """Count the rows of each leaf. A period is compared with all those before it."""
+def _with_defaults(rows: ThemeRows, options: TrendOptions) -> TrendOptions:
     if not (options.time or options.by):
-        if (default := default_options(rows)) is None:
+        default = default_options(rows)
+        if default is None:
             known = ", ".join(rows.fields) or "they have none"
             raise InputError(f"Give `time` or `by` one of the rows' columns: {known}.")
-        options = default._replace(
-            every=options.every or default.every, date_order=options.date_order
-        )
+        options = options._replace(time=default.time, by=default.by)
     if options.every and not options.time:
         raise InputError("`every` applies only to a column of dates. Name it with `time`.")
-    axes = _axes(rows, options)
-    leaves, names = rows.state.leaves, rows.state.names
-    shape = (*(len(values) for values, _ in axes.values()), len(leaves))
-    if not 0 < np.prod(shape) <= MAX_CELLS:
-        raise InputError(
-            f"That table would have {np.prod(shape):,} cells. It must have 1 to {MAX_CELLS:,}."
-        )
-    places = np.array(
-        [*(codes for _, codes in axes.values()), np.searchsorted(leaves, rows.themes)]
-    )
-    is_known, has_theme = (places >= 0).all(axis=0), rows.themes >= 0
-    flat = np.ravel_multi_index(tuple(places[:, is_known & has_theme]), shape)
-    counts = np.bincount(flat, minlength=np.prod(shape)).reshape(-1, *shape[-2:])
-    baseline, signs = _compared(counts, "period" in axes)
+    return options
+
+
+def _counts(places: list[NDArray[Any]], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Count the rows as (blocks, places, themes), given each row's place along each axis."""
+    size = int(np.prod(shape))
+    if size > MAX_CELLS:
+        raise InputError(f"That table would have {size:,} cells. The limit is {MAX_CELLS:,}.")
+    coordinates = np.array(places)
+    is_counted = (coordinates >= 0).all(axis=0)
+    if not is_counted.any():
+        raise InputError("No row has a value in the columns of both `time` and `by`.")
+    cells = np.ravel_multi_index(tuple(coordinates[:, is_counted]), shape)
+    return np.bincount(cells, minlength=size).reshape(-1, *shape[-2:])
+
+
+def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
+    """Count the rows of each leaf, and any with no theme, among all those of a period or group.
+
+    A period is compared with all those before it, and a group with all the others.
+    """
+    axes = _axes(rows, _with_defaults(rows, options))
+    is_ordered = "period" in axes
+    leaves = rows.state.leaves
+    names = {leaf: rows.state.names[leaf] for leaf in leaves}
+    has_theme = rows.themes >= 0
+    if not has_theme.all():
+        names[NO_THEME] = NO_THEME_NAME
+    theme_places = np.where(has_theme, np.searchsorted(leaves, rows.themes), len(leaves))
+
+    shape = (*(len(axis.values) for axis in axes.values()), len(names))
+    counts = _counts([*(axis.places for axis in axes.values()), theme_places], shape)
+    baseline, signs = _compared(counts, is_ordered=is_ordered)
     totals = np.broadcast_to(counts.sum(axis=2, keepdims=True), counts.shape).ravel()
-    *along, leaf = np.unravel_index(cells := np.flatnonzero(totals), shape)
-    table = {
-        "theme": np.array(leaves)[leaf],
-        "name": np.array([names[t] for t in leaves], object)[leaf],
+    cells = np.flatnonzero(totals)
+    *axis_places, theme_place = np.unravel_index(cells, shape)
+
+    table: Columns = {
+        "theme": np.array([*names])[theme_place],
+        "name": np.array([*names.values()], object)[theme_place],
     }
-    for (axis, (values, _)), codes in zip(axes.items(), along, strict=True):
-        table[axis] = np.array(values, object)[codes]
-    table |= {"count": counts.ravel()[cells], "total": totals[cells]}
+    for (column, axis), places in zip(axes.items(), axis_places, strict=True):
+        table[column] = np.array(axis.values, object)[places]
+    table["count"] = counts.ravel()[cells]
+    table["total"] = totals[cells]
     low, high = wilson_interval(table["count"], table["total"])
-    shares = {
-        "share": table["count"] / table["total"],
-        "low": low,
-        "high": high,
-        "baseline": baseline.ravel()[cells],
-    }
-    table |= {name: values.round(6) for name, values in shares.items()}
-    table["change"] = np.array(
-        [*map(_WORDS["period" in axes].get, signs.ravel()[cells].tolist())], object
-    )
-    left_out = {"no theme": ~has_theme, "a blank there": has_theme & ~is_known}
-    notes = [
-        f"Left out {counted(own.sum(), 'row')} with {why}."
-        for why, own in left_out.items()
-        if own.any()
-    ]
-    every = options.every or "month"
-    parts = options.time and " of ".join(dict.fromkeys([every, options.time])), options.by
-    return Trends(
-        only(table, np.argsort(leaf, kind="stable")), " and ".join(filter(None, parts)), notes
-    )
+    table["share"] = (table["count"] / table["total"]).round(6)
+    table["low"] = low.round(6)
+    table["high"] = high.round(6)
+    table["baseline"] = baseline.ravel()[cells].round(6)
+    words = _WORDS[is_ordered]
+    table["change"] = np.array([words[sign] for sign in signs.ravel()[cells].tolist()], object)
+
+    by_theme = only(table, np.argsort(theme_place, kind="stable"))
+    title = " and ".join(axis.title for axis in reversed(axes.values()))
+    return Trends(by_theme, title, [note for axis in axes.values() for note in axis.notes])

@@ -9,7 +9,7 @@ from narrows.model.summary import as_rows
 from narrows.query import themes
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
-from narrows.query.trends import TrendOptions, default_options, trends
+from narrows.query.trends import NO_THEME, TrendOptions, default_options, trends
 
 OUTLIERS = 15  # the most that are listed
 MOST_CELLS = 60_000  # of trends. With more, the first periods are left out.
@@ -27,25 +27,31 @@ def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
         if any(options):
             raise
         return {"problem": str(error).replace("`", "")}
-    leaves = rows.state.leaves
-    table = {name: values.reshape(len(leaves), -1) for name, values in found.table.items()}
-    kept = slice(-max(2, MOST_CELLS // len(leaves)), None)
+    theme_ids = [*dict.fromkeys(found.table["theme"].tolist())]
+    table = {name: values.reshape(len(theme_ids), -1) for name, values in found.table.items()}
+    kept = slice(-max(2, MOST_CELLS // len(theme_ids)), None)
     shown = {name: values[:, kept] for name, values in table.items()}
-    if skipped := table["count"].shape[1] - shown["count"].shape[1]:
+    skipped = table["count"].shape[1] - shown["count"].shape[1]
+    if skipped:
         found.notes.append(f"The first {skipped:,} are not drawn. narrows trends has them all.")
-    series = {n: shown[n].round(4) for n in ("count", "low", "high")} | {"change": shown["change"]}
+    drawn = {name: shown[name].round(4) for name in ("count", "low", "high")}
+    drawn["change"] = shown["change"]
+    series = {
+        str(theme): {name: values[row].tolist() for name, values in drawn.items()}
+        for row, theme in enumerate(theme_ids)
+    }
+    unassigned = series.pop(str(NO_THEME), None)
+    is_changed = (table["change"] != "") & (table["theme"] != NO_THEME)
     return {
         "title": found.title,
         "notes": found.notes,
         "is_ordered": found.axis == "period",
         "labels": shown[found.axis][0].tolist(),
         "totals": shown["total"][0].tolist(),
-        "series": {
-            str(t): {n: own[row].tolist() for n, own in series.items()}
-            for row, t in enumerate(leaves)
-        },
+        "series": series,
+        "unassigned": unassigned,
         "notable": [*map(str, found.notable())],
-        "changed": int((table["change"] != "").any(axis=1).sum()),
+        "changed": int(is_changed.any(axis=1).sum()),
     }
 
 

@@ -1,8 +1,8 @@
-// One theme's share by period or by group, with its intervals.
+// One theme's share by period or by group, with its intervals. The id -1 is for the rows with no theme.
 
 function drawTrend(id) {
-  const { labels, totals, series, is_ordered: isOrdered } = report.trends;
-  const { count, low, high, change } = series[id];
+  const { labels, totals, series, unassigned, is_ordered: isOrdered } = report.trends;
+  const { count, low, high, change } = id === "-1" ? unassigned : series[id];
   const top = Math.max(...high);
   const x = (i) => 42 + (208 * (i + 0.5)) / labels.length;
   const y = (share) => 96 - (86 * share) / top;

@@ -1,60 +1,10 @@
-"""Dates, intervals and changes."""
+"""Intervals and changes."""
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from narrows.errors import InputError
-from narrows.taxonomy.dates import periods_of
 from narrows.taxonomy.trends import changes, wilson_interval
-
-FOURTH_OF_MARCH = (
-    *("2025-03-04", "2025/03/04", "20250304", "2025-03-04T23:30:00-08:00", "2025-03-04 00:00:00"),
-    *(
-        "4 March 2025",
-        "March 4th, 2025",
-        "4-Mar-25",
-        "Tue, 04 Mar 2025 10:00:00 GMT",
-        " Mar 4 2025 ",
-    ),
-    *("1741089600", "1741089600000"),
-)
-
-
-def days(*values, order=None, every="day"):
-    return [*periods_of(values, "when", every, order).values()]
-
-
-def test_dates_as_people_write_them():
-    assert days(*FOURTH_OF_MARCH, "13/01/2025", "04.03.2025", "") == ["2025-03-04"] * 12 + [
-        "2025-01-13",
-        "2025-03-04",
-        "",
-    ]
-    assert days("3/4/25 9:05 PM", "3/14/25") == ["2025-03-04", "2025-03-14"]
-    assert days("03/04/2025", order="dmy") == ["2025-04-03"]
-    assert days("2025-03", "March 2025", "03/2025", every="month") == ["2025-03"] * 3
-    assert [days("2024-12-30", every=p)[0] for p in ("week", "quarter", "year")] == [
-        "2025-W01",
-        "2024-Q4",
-        "2024",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        (["03/04/2025", "05/05/2025"], "day or the month first"),
-        (["13/04/2025", "04/13/2025"], "mixes two orders"),
-        (["4 March"], "no date with a year"),
-        (["2025"], "does not say its day"),
-        (["45720"], "no date"),
-        (["31/02/2025"], "no date"),
-    ],
-)
-def test_a_doubtful_date_is_refused(values, message):
-    with pytest.raises(InputError, match=message):
-        days(*values)
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 5), (3, 40), (7, 7)])

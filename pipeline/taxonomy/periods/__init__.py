@@ -1,0 +1,1 @@
+"""Reading a column of dates as people and programs write them, and sorting it into periods."""
