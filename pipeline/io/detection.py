@@ -9,6 +9,7 @@ from narrows.io.locate.files import ending, natural_key, uncompressed
 from narrows.io.locate.locations import files_under
 from narrows.io.options import ReadOptions
 from narrows.io.single_cell.tenx import is_tenx_folder, tenx_folder_below
+from narrows.io.tables.references import dialect_of
 from narrows.wording import counted
 
 # These hold text, but not as plain text, so no `encoding` would read them.
@@ -38,6 +39,10 @@ def _format_of_folder(folder: Path) -> str | None:
 
 
 def _refuse_documents(files: list[Path], source: str) -> None:
+    if all(ending(file) in (".bib", ".bibtex") for file in files):
+        raise InputError(
+            f"{source} is BibTeX, which narrows cannot read. Export the references as RIS or CSV."
+        )
     if kinds := sorted({_DOCUMENTS[ending(f)] for f in files if ending(f) in _DOCUMENTS}):
         what = f"is a {kinds[0]} file" if len(files) == 1 else f"holds {' and '.join(kinds)} files"
         raise InputError(
@@ -91,6 +96,23 @@ def _note_marked(paths: list[Path], format: str, notes: list[str]) -> None:
         notes.append(f"Left out {counted(len(passed), 'file')} named like {passed[0].name}.")
 
 
+def _by_content(name: str, files: list[Path], given: str | None, encoding: str) -> str:
+    """Return the format `name`, unless files that are named like prose hold tagged references."""
+    is_presumed_prose = not given and name in ("lines", "files")
+    return "references" if is_presumed_prose and dialect_of(files[0], encoding) else name
+
+
+def _refuse_labels_by_position(files: list[Path], labels: str | None, source: str) -> None:
+    """Refuse a plain list of labels for files that have two plausible orders."""
+    is_list = labels and format_of_file(PurePath(labels.partition("?")[0])) in (None, "lines")
+    if is_list and files != sorted(files, key=natural_key):
+        raise InputError(
+            f"The files of {source} have one order by the alphabet, with 10 before 2, and another "
+            "by their numbers, so a list of labels could mean either. Give `labels` a .csv table "
+            "of the files' names and their labels."
+        )
+
+
 def choose_format(
     paths: list[Path], given: str | None, source: str, options: ReadOptions, notes: list[str]
 ) -> tuple[str, list[Path]]:
@@ -118,7 +140,7 @@ def choose_format(
             return "10x", [first.parent]
         _refuse_documents(paths, source)
         if name := given or format_of_file(first):
-            return name, paths
+            return _by_content(name, paths, given, options.encoding), paths
         raise InputError(
             f"Cannot tell the format of {source} from its name. "
             f"Give `format` one of: {', '.join(FORMATS)}."
@@ -128,10 +150,7 @@ def choose_format(
         raise InputError(f"{source} holds no file. Check that it is the right folder.")
     name, chosen = _choose_among(_without_sidecars(files, given), given, source, notes)
     _note_marked([path for path in paths if path.is_dir()], name, notes)
-    is_reordered = chosen != sorted(chosen, key=natural_key)
-    if name == "files" and is_reordered and ending(PurePath(options.labels or "")) == ".txt":
-        notes.append(
-            "Warning: the files are in alphabetical order, with 10 before 2, and `labels` is taken "
-            "in that order. To be safe, give a .csv table of the files' names and their labels."
-        )
+    name = _by_content(name, chosen, given, options.encoding)
+    if name == "files":
+        _refuse_labels_by_position(chosen, options.labels, source)
     return name, chosen

@@ -60,7 +60,7 @@ from narrows.io.matrices.uci import read_uci, uci_sidecars
 from narrows.io.options import ReadOptions, TextOptions
 from narrows.io.single_cell.anndata import read_anndata_zarr, read_h5ad
 from narrows.io.single_cell.tenx import read_tenx, read_tenx_hdf5
-from narrows.io.tables import excel
+from narrows.io.tables import excel, references
 from narrows.io.tables.delimited import open_delimited
 from narrows.io.tables.layouts import read_table
 from narrows.io.tables.parquet import open_parquet
@@ -122,6 +122,11 @@ FORMATS = {
         TABLE | {"sheet", "header_line"},
         read_all=partial(read_table, excel.open_excel),
     ),
+    "references": Format(
+        tuple(f"*{end}" for end in references.ENDINGS),
+        _RECORDS,
+        read_all=partial(read_table, references.open_references),
+    ),
     "uci": Format(
         ("docword.*", "*.uci"),
         MATRIX,
@@ -155,7 +160,7 @@ FORMATS = {
 }
 FORMAT_SPECIFIC = frozenset().union(*(format.settings for format in FORMATS.values()))
 _ALIASES = {"tsv": "csv", "libsvm": "svmlight", "lda-c": "ldac", "txt": "lines", "text": "lines"}
-_ALIASES |= {"json": "jsonl", "excel": "xlsx"}
+_ALIASES |= {"json": "jsonl", "excel": "xlsx", "ris": "references", "medline": "references"}
 
 
 def known_format(name: str | None) -> str | None:

@@ -1,14 +1,17 @@
-"""Notes on columns that may hold ids, but that were left unused or were counted as features."""
+"""Columns that may hold ids, but that would be left unused or be counted as features."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.kernels.arrays import Floats
 
 SAMPLE = 1000  # lines
+NO_COLUMNS = "none"  # As `ignore_columns`, it says that every column holds data.
+_TABLE_FILE = re.compile(r"(?i).*\.(?:csv|tsv|tab|parquet|pq|xls[xmb]?|ods)(?:[.?].*)?")
 _ID = re.compile(
     r"(?i:(?:.*[ _.-])?(?:id|uid|uuid|guid|no\.?|nr\.?)|docid|doc|document|index|key|unnamed: \d+)"
     r"|.*[a-z](?:Id|ID)"
@@ -19,18 +22,30 @@ _POSITION = re.compile(r"(?i)(?:.*[ _.-])?(?:start|end|pos|position|length|row|n
 def unused_id_notes(names: Iterable[str], options: ReadOptions) -> Iterator[str]:
     """Yield a note if rows are numbered although a field is named like ids.
 
-    It is a warning if another file is joined to the rows, since that file probably uses those ids.
+    That is refused if another file is joined to the rows by id, since it probably uses those ids.
     """
     names = list(names)
-    found = [name for name in names if _ID.fullmatch(name)]
+    candidates = [name for name in names if _ID.fullmatch(name)]
     if names[:1] == [""]:
-        found.append("first")  # R and pandas leave the column of row names unnamed.
-    if found and options.id_column is None and options.rows == "documents":
-        is_joined = options.labels or options.constraints or options.second_view
-        yield (
-            f"{'Warning: the' if is_joined else 'The'} rows are numbered from 0, and the column "
-            f"{found[0]!r} is not used. If it holds their ids, give `id_column={found[0]!r}`."
-        )
+        candidates.append("first")  # R and pandas leave the column of row names unnamed.
+    if not candidates or options.id_column is not None or options.rows != "documents":
+        return
+    column = candidates[0]
+    joined = {
+        "labels": _TABLE_FILE.fullmatch(options.labels or ""),
+        "constraints": options.constraints,
+        "second_view": options.second_view,
+    }
+    for setting, is_joined in joined.items():
+        if is_joined:
+            raise InputError(
+                f"The file of `{setting}` could name the rows by the column {column!r}, or by "
+                f"their numbers from 0. Give `id_column={column!r}` or `id_column='none'`."
+            )
+    yield (
+        f"The rows are numbered from 0, and the column {column!r} is not used. If it holds their "
+        f"ids, give `id_column={column!r}`."
+    )
 
 
 class CountedIds:
@@ -61,10 +76,17 @@ class CountedIds:
             _ID.fullmatch(name) or _POSITION.fullmatch(name) or counts_lines or swamps_others
         )
 
-    def warnings(self) -> Iterator[str]:
+    def check(self) -> None:
+        """Refuse a column that may hold ids or positions, which would swamp the counts."""
         columns = zip(self._names, self._sample.T, strict=True)
-        if names := [name for name, column in columns if self._is_doubtful(name, column)]:
-            yield (
-                f"Warning: {', '.join(map(repr, names))} may hold ids or positions, but counts as "
-                f"data. Give `ignore_columns={','.join(names)!r}`, or name it with `id_column`."
+        names = [name for name, column in columns if self._is_doubtful(name, column)]
+        if names:
+            raise InputError(
+                f"{', '.join(map(repr, names))} may hold ids or positions, and would count as "
+                f"data. Give `ignore_columns={','.join(names)!r}`, or name it with `id_column`. "
+                f"If it is data, give `ignore_columns={NO_COLUMNS!r}`."
             )
+
+    def warnings(self) -> list[str]:
+        self.check()
+        return []

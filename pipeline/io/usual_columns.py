@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 
@@ -31,7 +33,14 @@ def is_id_name(name: str) -> bool:
     return _plain(name) in ("id", *ID_NAMES)
 
 
+def is_text_name(name: str) -> bool:
+    return _plain(name) in ("text", *TEXT_NAMES)
+
+
 def _is_prose(value: Any) -> bool:
+    if isinstance(value, list | np.ndarray) and any(isinstance(piece, dict) for piece in value):
+        pieces = (piece.get("text") if isinstance(piece, dict) else piece for piece in value)
+        return any(map(_is_prose, pieces))
     if isinstance(value, list):
         return len(value) > 1 and all(isinstance(token, str) and token.isalpha() for token in value)
     return isinstance(value, str) and bool(_PROSE.search(value[:1000]))

@@ -29,14 +29,16 @@ def read_labels(path: Path, reading: InputData, options: ReadOptions) -> list[st
     ids = reading.rows.get("id") or [str(i) for i in range(reading.values.shape[0])]
     if opener := OPENERS.get(ending(path)):
         plain = ReadOptions.parse({"encoding": options.encoding})
-        table = opener(path, plain, options.label_column or "label")
+        expected_name = options.label_column or "label"
+        table = opener(path, plain, expected_name)
         if len(table.header) > 1:
             labels = _by_id(table, ids, options, are_numbered="id" not in reading.rows)
             reading.notes += table.notes
             return labels
         labels = _only_column(table)
         if len(labels) != len(ids):  # The first line may be a label.
-            labels = _only_column(opener(path, plain.model_copy(update={"header_line": 0}), ""))
+            headless = plain.model_copy(update={"header_line": 0})
+            labels = _only_column(opener(path, headless, expected_name))
     else:
         labels = read_names(path, options.encoding)
         if labels and "\t" in labels[0]:

@@ -10,6 +10,7 @@ from narrows.errors import InputError
 from narrows.io.annotate.constraints import read_constraints
 from narrows.io.formats import SurplusNames
 from narrows.io.locate.files import numbered_lines, to_nfc
+from narrows.io.matrices.name_lists import without_row_numbers
 from narrows.io.options import ReadOptions
 from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.kinds import GROUP, SEED, SQUARE
@@ -24,12 +25,13 @@ def _names(
     lines = [(n, line.strip()) for n, line in numbered_lines(file, encoding) if line.strip()]
     # A blank line shifts the names after it, which surplus names would hide.
     has_gaps = bool(lines) and lines[-1][0] > len(lines)
-    if len(lines) < expected or (len(lines) > expected and (has_gaps or not or_more)):
+    names = without_row_numbers([name for _, name in lines])
+    if len(names) < expected or (len(names) > expected and (has_gaps or not or_more)):
         raise InputError(
-            f"{file} holds {counted(len(lines), 'name')}, but {source} has {expected:,} {axis}. "
+            f"{file} holds {counted(len(names), 'name')}, but {source} has {expected:,} {axis}. "
             "Give one name a line, with no header."
         )
-    return [name for _, name in lines]
+    return names
 
 
 def add_names(
@@ -60,10 +62,10 @@ def add_names(
             del names[width:]
         counts_from_one = (reading.columns or [""])[0] == "1" and options.index_base is None
         if surplus == "columns" and len(names) > width and counts_from_one:
-            reading.notes.append(
-                f"Warning: {source} has no column 0, so its column 1 is {names[0]!r}, and "
-                f"{names[width]!r} is unused. If it counts from 0, as scikit-learn writes it, give "
-                "`index_base=0`. Otherwise, give `index_base=1`."
+            raise InputError(
+                f"{source} has no column 0 and {column_file.name} has names to spare, so the "
+                f"column 1 could be {names[0]!r} or {names[1]!r}. If it counts from 0, as "
+                "scikit-learn writes it, give `index_base=0`. Otherwise, give `index_base=1`."
             )
         reading.columns = [*map(to_nfc, names)]
         reading.values = replace(reading.values, shape=(height, len(names)))

@@ -13,6 +13,7 @@ from narrows.io.locate.files import read_names, uncompressed
 from narrows.io.matrices.compressed import read_sparse
 from narrows.io.matrices.hdf5 import open_hdf5
 from narrows.io.matrices.matrix_market import read_matrix_market
+from narrows.io.matrices.name_lists import listed_fields
 from narrows.io.options import ReadOptions
 from narrows.matrix.coo import CooStream
 from narrows.matrix.scratch.staging import Staging
@@ -76,18 +77,12 @@ def tenx_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _read_tsv(path: Path, encoding: str) -> list[list[str]]:
-    """Return the fields of each line, without the quotes that R puts around them."""
-    lines = read_names(path, encoding)
-    return [[field.strip().strip('"') for field in line.split("\t")] for line in lines]
-
-
 def read_tenx(folder: Path, options: ReadOptions, staging: Staging) -> InputData:
     if options.genome not in (None, folder.name):
         raise InputError(f"{folder} has no folder for the genome {options.genome!r}.")
     files = tenx_files(folder)
-    barcodes = _read_tsv(files["barcodes"], options.encoding)
-    features = _read_tsv(files["features"], options.encoding)
+    barcodes = listed_fields(read_names(files["barcodes"], options.encoding))
+    features = listed_fields(read_names(files["features"], options.encoding))
     matrix = read_matrix_market(files["matrix"], options, staging).values
     if features and len(features[0]) == 1 and re.search("[,;]", features[0][0]):
         raise InputError(f"{files['features']} has commas or semicolons for tabs. Save it as TSV.")

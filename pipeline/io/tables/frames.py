@@ -10,13 +10,16 @@ from narrows.io.tables.layouts import read_table
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.tables.table import Batch, Table, batch_lines, same_name
 from narrows.io.text.documents import Corpus
+from narrows.io.text.rich_text import text_of_pieces
 from narrows.io.usual_columns import with_usual_columns
 from narrows.matrix.scratch.staging import HERE
 from narrows.model.dataset import InputData
 
 
 def _is_text(value: Any) -> bool:
-    """Return whether a value is a string or a list of tokens."""
+    """Return whether a value is a string, or a list of tokens or of pieces of text."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return bool(text_of_pieces(value))
     return isinstance(value[0] if isinstance(value, list) and value else value, str)
 
 

@@ -3,6 +3,7 @@
 import re
 from itertools import chain
 
+from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.io.tables.table import Batch, Table
 from narrows.wording import counted
@@ -10,19 +11,43 @@ from narrows.wording import counted
 _QUALTRICS = '{"ImportId"'  # Each cell of its last header line starts like this.
 _SURVEY_MONKEY = "Open-Ended Response"
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,:/ TZeE+]*(?:[AP]M)?")
+_WORD = re.compile(r"[^\W\d]{3}")
+_PLACEHOLDER = re.compile(
+    r"(?i)unknown|missing|pending|undated|undefined|unspecified|(?:not?|invalid) .{1,15}|[#(<].*"
+)
 SAMPLE = 200  # lines and columns
 
 
-def _looks_like_a_header(batch: Batch) -> bool:
-    """Return whether the first line has words in a column of nothing else but numbers or dates."""
+def _heading_below_header(batch: Batch) -> str | None:
+    """Return a heading in the first line, if most columns of numbers or dates start with words."""
+    headings = []
+    numbers = 0
     for column in batch.cells[:SAMPLE, :SAMPLE].T.tolist():
         first, *others = (cell.strip() if isinstance(cell, str) else "" for cell in column)
         filled = [*filter(None, others)]
-        is_label = len(first) > 4 and not _NUMBER_OR_DATE.fullmatch(first)
-        heads_numbers = len(filled) > 1 and all(map(_NUMBER_OR_DATE.fullmatch, filled))
-        if first == _SURVEY_MONKEY or (is_label and heads_numbers):
-            return True
-    return False
+        if len(filled) < 2 or not all(map(_NUMBER_OR_DATE.fullmatch, filled)):
+            continue
+        if _NUMBER_OR_DATE.fullmatch(first):
+            numbers += 1
+        elif len(first) > 4 and _WORD.search(first) and not _PLACEHOLDER.fullmatch(first):
+            headings.append(first)
+    return headings[0] if len(headings) > numbers else None
+
+
+def _further_header_lines(batch: Batch) -> int:
+    """Count the header lines of Qualtrics or SurveyMonkey, and refuse a line that may be one."""
+    for line, cells in enumerate(batch.cells[:3], 1):
+        if str(cells[0]).startswith(_QUALTRICS):
+            return line
+    if any(isinstance(cell, str) and cell.strip() == _SURVEY_MONKEY for cell in batch.cells[0]):
+        return 1
+    heading = _heading_below_header(batch)
+    if heading:
+        raise InputError(
+            f"{batch.place(0)} may be a further header, since it has {heading[:40]!r} above "
+            "numbers or dates. Give `skip_rows=1` if it is, or else `skip_rows=0`."
+        )
+    return 0
 
 
 def _drop(table: Table, lines: int) -> None:
@@ -36,17 +61,13 @@ def _drop(table: Table, lines: int) -> None:
 
 
 def skip_header_rows(table: Table, options: ReadOptions) -> None:
-    """Leave out `skip_rows` lines or Qualtrics's header lines, and warn of others like them."""
-    lines, name = options.skip_rows, table.path.name
-    if lines is None and (batch := table.first_batch()):
-        marked = [str(cells[0]).startswith(_QUALTRICS) for cells in batch.cells[:3]]
-        if any(marked):
-            lines = marked.index(True) + 1
-        elif _looks_like_a_header(batch):
-            table.notes.append(
-                f"Warning: the line below the header of {name} may be a further header. Give "
-                "`skip_rows=1` if it is, or else `skip_rows=0`."
-            )
+    """Leave out `skip_rows` lines, or by default the further header lines of a survey."""
+    lines = options.skip_rows
+    if lines is None:
+        batch = table.first_batch()
+        lines = _further_header_lines(batch) if batch else 0
     if lines:
         _drop(table, lines)
-        table.notes.append(f"Skipped {counted(lines, 'line')} below the header of {name}.")
+        table.notes.append(
+            f"Skipped {counted(lines, 'line')} below the header of {table.path.name}."
+        )

@@ -17,7 +17,14 @@ from narrows.io.tables.long import read_long
 from narrows.io.tables.numbers import is_number
 from narrows.io.tables.table import Batch, Opener, Table, chained, check_same_header
 from narrows.io.tables.wide import read_wide
-from narrows.io.text.documents import TOKEN_LISTS, Corpus, Documents, Piece, pieces_of
+from narrows.io.text.documents import (
+    TOKEN_LISTS,
+    Corpus,
+    Documents,
+    Piece,
+    is_token_list,
+    pieces_of,
+)
 from narrows.io.usual_columns import with_usual_columns
 from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.kinds import FIELDS, VECTOR
@@ -102,6 +109,10 @@ def _layout(table: Table, options: ReadOptions) -> str:
     )
 
 
+def _holds_tokens(cell: object) -> bool:
+    return is_token_list(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+
+
 class _TextColumns(NamedTuple):
     """Where a table of texts has the text and each annotation."""
 
@@ -121,7 +132,7 @@ class _TextColumns(NamedTuple):
             if unused[:1] == [""] and first.cells[0, 0] == "0":
                 del unused[0]  # pandas wrote the rows' numbers there.
             table.notes += unused_id_notes(unused, options)
-        if first and any(isinstance(cell, list | np.ndarray) for cell in first.cells[:, text]):
+        if first and any(map(_holds_tokens, first.cells[:, text])):
             table.notes.append(TOKEN_LISTS)
         vector = None
         if options.vector_column:

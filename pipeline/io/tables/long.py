@@ -182,6 +182,9 @@ def read_long(
     parts = [f"{table.header[roles[r]]!r} as the {read_as[r]}" for r in read_as if r in roles]
     notes = [*table.notes, f"Took {', '.join(parts)}."]
     if options.layout == "auto" and sum(name.count(" ") for name in names) > 3 * len(names):
-        notes.append(f"Warning: whole sentences name the columns. {remedy}")
+        raise InputError(
+            f"As a table of (row, column, count), {table.path} would have whole sentences for "
+            f"columns. {remedy} If it is such a table, give `layout='long'`."
+        )
     entries = entries.with_columns(places, len(names))
     return InputData(entries, rows={"id": rows.names, **annotations}, columns=names, notes=notes)

@@ -14,6 +14,7 @@ from narrows.io.annotations import place_of
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import NumberParser
 from narrows.io.text.documents import is_token_list, text_advice
+from narrows.io.text.rich_text import text_of_pieces
 from narrows.kernels.arrays import Floats
 
 # These are the usual header names for each role in a table of counts.
@@ -27,6 +28,18 @@ USUAL_NAMES = {
 def batch_lines(fields: int) -> int:
     """Return the number of lines in a batch, few enough that long texts take little memory."""
     return max(1, min(2048, 2**17 // fields))
+
+
+class ErrorCell(str):
+    """A workbook's cell that holds an error code, such as #REF!. It is no text, id or label."""
+
+
+class UnsavedFormula(str):
+    """A workbook's formula that no spreadsheet has computed yet."""
+
+
+UNSAVED_FORMULA = UnsavedFormula("(formula with no saved value)")
+SAVE_AGAIN = "Open the workbook in a spreadsheet program and save it, which computes its formulas."
 
 
 class Batch(NamedTuple):
@@ -48,9 +61,16 @@ class Batch(NamedTuple):
         return [self._as_text(value, row) for row, value in enumerate(values)]
 
     def _as_text(self, value: object, row: int) -> str:
+        if isinstance(value, UnsavedFormula):
+            raise InputError(f"{self.place(row)} has a formula with no saved value. {SAVE_AGAIN}")
+        if isinstance(value, ErrorCell):
+            return ""
         value = value.tolist() if isinstance(value, np.ndarray) else value
         if is_token_list(value):
             return " ".join(filter(None, value))
+        joined = text_of_pieces(value)
+        if joined is not None:
+            return joined
         if isinstance(value, list | dict | bytes):
             kind = type(value).__name__
             remedy = "Check `encoding`" if kind == "bytes" else "Name another column"

@@ -8,7 +8,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.annotations import Annotations, packed_columns
-from narrows.io.id_columns import CountedIds
+from narrows.io.id_columns import NO_COLUMNS, CountedIds
 from narrows.io.locate.files import ending
 from narrows.io.options import ReadOptions
 from narrows.io.tables.numbers import is_number
@@ -50,10 +50,11 @@ def _fields(table: Table, options: ReadOptions) -> tuple[dict[str, int], list[in
     header = table.header
     line = table.first_line()
     # A column to leave out may be in only one of two views, or of the old and the new rows.
-    ignored = {j for name in options.ignore_columns if (j := table.find(name)) is not None}
+    unwanted = [name for name in options.ignore_columns if name != NO_COLUMNS]
+    ignored = {j for j in map(table.find, unwanted) if j is not None}
     for j in sorted(ignored - {*fields.values()}):
         table.notes.append(f"Left out the column {header[j]!r}.")
-    absent = [name for name in options.ignore_columns if table.find(name) is None]
+    absent = [name for name in unwanted if table.find(name) is None]
     table.notes += [f"There is no column {name!r} to leave out." for name in absent]
     taken = {*fields.values(), *ignored}
     is_data = (is_number(line[0]) or line[0] == "") and not re.match(r"0[0-9]", str(line[0]))
@@ -133,8 +134,8 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
     reading = InputData(buffer.entries(len(rows), len(data)), columns=names)
     reading.rows = rows.finished(table.notes, unique=not options.transpose)
     reading.notes += table.notes
-    if options.kind not in SQUARE:
-        reading.notes += counted_ids.warnings()
+    if options.kind not in SQUARE and NO_COLUMNS not in options.ignore_columns:
+        counted_ids.check()
     if blanks:
         reading.notes.append(f"Read {counted(blanks, 'blank cell')} as 0.")
     _drop_margins(reading, margins)

@@ -27,6 +27,7 @@ from narrows.io.text.documents import (
     text_advice,
 )
 from narrows.io.text.json_records import JsonRecord, json_records, line_records, plain_records
+from narrows.io.text.rich_text import text_of_pieces
 from narrows.io.usual_columns import with_usual_columns
 from narrows.matrix.kinds import FIELDS, VECTOR
 from narrows.matrix.scratch.staging import Staging
@@ -101,6 +102,11 @@ class _Fields:
                 value = " ".join(filter(None, value))
                 if TOKEN_LISTS not in notes:
                     notes.append(TOKEN_LISTS)
+            elif role == "text" and value is _ABSENT:
+                _refuse_path_into_text(record, field, place)
+            elif role == "text":
+                joined = text_of_pieces(value)
+                value = value if joined is None else joined
             if role == VECTOR:
                 if value is _ABSENT:
                     raise _no_field(record, field, place, role)
@@ -188,6 +194,20 @@ def _find(record: dict[str, Any], field: str) -> Any:
     if not matches and _is_path(field) and (value := _compiled(field).search(record)) is not None:
         return value
     return matches[0] if len(matches) == 1 else _ABSENT
+
+
+def _refuse_path_into_text(record: dict[str, Any], path: str, place: str) -> None:
+    """Refuse a path such as body[0] in a record whose body is the text, which would be lost."""
+    for step in re.finditer(r"[.\[]", path):
+        outer = path[: step.start()]
+        if not re.fullmatch(r"[\w.-]+", outer):
+            continue
+        value = _find(record, outer)
+        if isinstance(value, str) and value.strip():
+            raise InputError(
+                f"{place}: {outer!r} is a string, so it has no {path!r}. "
+                f"Give `text_column={outer!r}`."
+            )
 
 
 def _flattened(record: dict[str, Any], depth: int = 4) -> Iterator[tuple[str, Any]]:

@@ -119,7 +119,7 @@ def _chosen_period(
     for value, span in spans.items():
         rows_of_span[span] += rows_of[value]
     fitting = _fitting_periods(rows_of_span)
-    default = next(period for period in ("month", "quarter", "year") if period in fitting)
+    default: str = next(period for period in ("month", "quarter", "year") if period in fitting)
     if spans and all(span.is_week for span in rows_of_span):
         default = "week"
     if every and every not in fitting:

@@ -1,4 +1,4 @@
-"""Inputs that could be misread with no error. Each is read rightly, or a note names the setting."""
+"""Inputs that could be misread with no error. Each is read rightly, or is refused with a remedy."""
 
 import re
 import shlex
@@ -31,13 +31,51 @@ COUNTS = "\tgA\tgB\tgC\tgD\nc1\t5\t4\t0\t0\nc2\t6\t3\t0\t0\nc3\t0\t0\t7\t2\nc4\t
         (COUNTS, "csv"),
         (COUNTS.replace("\t", ","), "csv"),
         ("id\ttext\na\tred fox\nb\tgrey owl\n", "csv"),
+        ("day,text\nMonday,red fox\nFriday,grey owl\n", "csv"),
+        ('[\n {\n  "text": "red fox"\n },\n {"text": "owl"}\n]\n', "jsonl"),
         ('{"text": "red fox"}\n{"text": "owl"}\n', "jsonl"),
     ],
 )
 def test_a_table_that_is_named_like_prose(tmp_path, content, format):
-    assert re.search(f"Warning: .*--format {format}", notes(read(tmp_path / "t.txt", content)))
-    assert "Warning" not in notes(read(tmp_path / "t.txt", format="lines"))
+    with refused(f"named like prose.*--format {format}.*--format lines"):
+        read(tmp_path / "t.txt", content)
+    assert read(tmp_path / "t.txt", format="lines").values.shape[0] == content.count("\n")
     assert read(tmp_path / "t.txt", format=format).values.shape[0] in (2, 4)
+
+
+def test_one_table_among_texts_is_a_text(tmp_path):
+    (tmp_path / "a.txt").write_text(COUNTS)
+    (tmp_path / "b.txt").write_text("red fox")
+    assert list(read(tmp_path).rows["id"]) == ["a.txt", "b.txt"]
+    (tmp_path / "b.txt").write_text(COUNTS)
+    with refused("looks like a table.*--format files"):
+        read(tmp_path)
+
+
+def test_a_list_of_labels_for_files_with_two_orders(tmp_path):
+    (tmp_path / "texts").mkdir()
+    for name in "2.txt", "10.txt":
+        (tmp_path / "texts" / name).write_text("red fox")
+    (tmp_path / "labels").write_text("two\nten\n")
+    with refused("10 before 2.*--labels a .csv table"):
+        read(tmp_path / "texts", labels=str(tmp_path / "labels"))
+    (tmp_path / "y.csv").write_text("id,label\n2.txt,two\n10.txt,ten\n")
+    assert read(tmp_path / "texts", labels=str(tmp_path / "y.csv")).rows["label"] == ["ten", "two"]
+
+
+@pytest.mark.parametrize("setting", ["constraints", "second_view"])
+def test_a_file_is_not_joined_to_rows_whose_ids_are_in_doubt(tmp_path, setting):
+    (tmp_path / "other.csv").write_text("doc_id,text\n0,owl\n1,fox\n")
+    content = "doc_id,text\n1,red fox\n0,grey owl\n"
+    with refused("--id-column doc_id or --id-column none"):
+        read(tmp_path / "t.csv", content, **{setting: str(tmp_path / "other.csv")})
+
+
+def test_sentences_are_not_the_columns_of_a_long_table(tmp_path):
+    content = "user,said,stars\n" + "ann,the fox ran far away,3\nann,an owl flew over it,2\n"
+    with refused("whole sentences.*--text-column said.*--layout long"):
+        read(tmp_path / "t.csv", content)
+    assert dense(read(tmp_path / "t.csv", layout="long")).tolist() == [[2, 3]]
 
 
 def test_prose_with_indents_and_numbers_gets_no_warning(tmp_path):
@@ -57,9 +95,15 @@ def test_prose_with_indents_and_numbers_gets_no_warning(tmp_path):
 )
 def test_ids_or_positions_among_the_counts(tmp_path, name, values):
     frame = pd.DataFrame({name: values, "a": [3, 2, 0, 0], "b": 1, "c": 2}, index=[*"wxyz"])
-    advice = f"--ignore-columns {name}"
-    assert advice in notes(read(tmp_path / "m.csv", frame.to_csv()))
-    assert advice in notes(Source("x", ReadOptions(), values=frame).read())
+    advice = f"--ignore-columns {name}.*--ignore-columns none"
+    with refused(advice):
+        read(tmp_path / "m.csv", frame.to_csv())
+    with refused(advice):
+        Source("x", ReadOptions(), values=frame).read()
+    as_data = read(tmp_path / "m.csv", ignore_columns="none")
+    assert (as_data.columns, as_data.notes) == ([name, *"abc"], [])
+    options = ReadOptions(ignore_columns="none")
+    assert Source("x", options, values=frame).read().columns == as_data.columns
     reading = read(tmp_path / "m.csv", id_column=name)
     assert (reading.columns, "Warning" in notes(reading)) == ([*"abc"], False)
 
@@ -128,7 +172,8 @@ def test_svmlight_that_counts_from_zero_and_never_uses_it(tmp_path):
     names.write_text("a\nb\nc\n")
     matrix = np.array([[0, 1, 0], [0, 2, 3]])
     dump_svmlight_file(matrix, [1, 2], str(path))
-    assert "--index-base 0" in notes(read(path, column_names=str(names)))
+    with refused("could be 'a' or 'b'.*--index-base 0"):
+        read(path, column_names=str(names))
     reading = read(path, column_names=str(names), index_base=0)
     assert (dense(reading).tolist(), reading.notes) == (matrix.tolist(), [])
     assert read(path, column_names=str(names), index_base=1).notes == []

@@ -23,7 +23,8 @@ def test_a_compressed_file_is_read_whole_or_not_at_all(tmp_path, ending, compres
     path = tmp_path / f"c.txt{ending}"
     with fsspec.open(path, "wt", compression=compression) as stream:
         stream.write(CORPUS)
-    assert dataset(path).key == dataset(tmp_path / "c.txt", CORPUS).key
+    plain = dataset(tmp_path / "c.txt", CORPUS, format="lines")
+    assert dataset(path, format="lines").key == plain.key
     whole = path.read_bytes()
     for length in 1, len(whole) // 2, len(whole) - 2:
         with pytest.raises(InputError, match=f"{path.name}.*cut short"):

@@ -229,7 +229,7 @@ def test_only_genes_are_kept_and_a_folder_must_add_up(tmp_path):
     as_r_writes = '"e0"\t"w0"\t"gene expression "\n"e1"\t"w1"\t"x"\n"e2"\t"w2"\t"Gene Expression"\n'
     (tmp_path / "features.tsv").write_text(as_r_writes)
     assert read(tmp_path).columns == reading.columns
-    (tmp_path / "features.tsv").write_text(as_r_writes.replace("\t", ","))
+    (tmp_path / "features.tsv").write_text(as_r_writes.replace("\t", ";"))
     with refused("Save it as TSV"):
         read(tmp_path)
     (tmp_path / "features.tsv").write_text(as_r_writes)

@@ -119,8 +119,10 @@ def test_an_unused_column_of_ids_is_named(tmp_path, name):
     reading = read(tmp_path / name, labels=str(labels), id_column="doc_id")
     assert (reading.rows["label"], "Left out 1 id of y.csv" in notes(reading)) == ([*"ppq"], True)
     labels.write_text("doc_id,label\n1,p\n2,p\n3,q\n")
-    with refused("numbered from 0 to 2.*--id-column"):
+    with refused("--labels could name the rows .*--id-column doc_id or --id-column none"):
         read(tmp_path / name, labels=str(labels))
+    with refused("numbered from 0 to 2.*--id-column"):
+        read(tmp_path / name, labels=str(labels), id_column="none")
 
 
 def test_a_mark_for_a_missing_text_is_no_word(tmp_path):
@@ -140,9 +142,18 @@ def test_the_further_header_lines_of_a_survey(tmp_path):
     marks = '"{""ImportId"":""startDate""}","{""ImportId"":""QID1""}"\n'
     reading = read(tmp_path / "s.csv", names + marks + answers, text_column="Q1")
     assert (reading.columns, "Skipped 2 lines" in notes(reading)) == (["goal", "oven"], True)
-    assert "--skip-rows 1" in notes(read(tmp_path / "s.csv", names + answers, text_column="Q1"))
+    with refused("line 2 may be a further header.*'Start Date'.*--skip-rows 1"):
+        read(tmp_path / "s.csv", names + answers, text_column="Q1")
     assert read(tmp_path / "s.csv", text_column="Q1", skip_rows=1).columns == ["goal", "oven"]
-    assert "Warning" not in notes(read(tmp_path / "s.csv", text_column="Q1", skip_rows=0))
+    assert "enjoy" in read(tmp_path / "s.csv", text_column="Q1", skip_rows=0).columns
+    monkey = "Start,Q1\n,Open-Ended Response\n" + answers
+    assert read(tmp_path / "s.csv", monkey, text_column="Q1").columns == ["goal", "oven"]
+
+
+@pytest.mark.parametrize("first", ["unknown,", "not recorded,", "early May,7"])
+def test_a_first_row_without_a_date_is_no_header(tmp_path, first):
+    content = f"day,stars,text\n{first},owl\n2024-01-02,3,goal\n2024-01-03,4,oven\n"
+    assert read(tmp_path / "s.csv", content).columns == ["goal", "oven", "owl"]
 
 
 def test_skipped_lines_are_counted_and_an_empty_text_keeps_its_row(tmp_path):

@@ -114,7 +114,7 @@ def test_short_years_and_a_given_order(written, order, day):
         ("spanish", "mar, 4 de marzo de 2025"),
         ("catalan", "4 de març de 2025"),
         ("russian", "4 марта 2025"),
-        ("greek", "4 ΜΑΡΤΙΟΥ 2025"),
+        ("greek", "4 Μαρτίου 2025".upper()),
         ("finnish", "4. maaliskuuta 2025 klo 10.30"),
         ("hungarian", "2025. március 4."),
         ("norwegian", "4. mars 2025"),
