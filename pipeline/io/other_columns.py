@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
+from narrows.io.locate.files import encodable
 from narrows.kernels.arrays import Float32Array
 
 
@@ -54,19 +55,14 @@ def unpack_fields(packed: Iterable[str]) -> dict[str, list[str]]:
     for number, row in enumerate(rows):
         names = tuple(row)
         if names not in targets:
-            chosen = _columns_for(tuple(map(_encodable, names)), [*columns])
+            chosen = _columns_for(tuple(map(encodable, names)), [*columns])
             for name in chosen:
                 if name not in columns:
                     columns[name] = [""] * len(rows)
             targets[names] = [columns[name] for name in chosen]
         for column, value in zip(targets[names], row.values(), strict=True):
-            column[number] = _encodable(value)
+            column[number] = encodable(value)
     return columns
-
-
-def _encodable(text: str) -> str:
-    """Spell out half of an emoji, which JSON can hold and UTF-8 cannot, as the stored texts do."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def pack_vector(value: Any, place: str) -> str:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError, TransientError
 from narrows.io.export.workbook import workbook
+from narrows.io.locate.files import encodable
 from narrows.wording import counted
 
 if TYPE_CHECKING:  # The argument parser imports this module, and must not wait for NumPy.
@@ -25,9 +26,15 @@ _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 _OVERWRITE = "Name another file, or add `overwrite=True`"
 
 
+def _plain_value(value: Any) -> Any:
+    if isinstance(value, str):
+        return encodable(value)
+    return None if value != value else value
+
+
 def _plain(columns: "Columns") -> dict[str, list[Any]]:
     """Return the columns as lists of Python values, with None for NaN."""
-    return {name: [None if v != v else v for v in c.tolist()] for name, c in columns.items()}
+    return {name: [*map(_plain_value, values.tolist())] for name, values in columns.items()}
 
 
 def _csv(columns: "Columns") -> bytes:

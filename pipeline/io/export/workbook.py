@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError
+from narrows.io.locate.files import encodable
 from narrows.wording import counted
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> bool:
         if math.isfinite(value):
             sheet.write_number(row, column, value)
     elif value:
-        text = str(value)[:MAX_CHARACTERS]
+        text = encodable(str(value))[:MAX_CHARACTERS]
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes it for its XML.
             text = text[: MAX_CHARACTERS - 1] + " "
         sheet.write_string(row, column, text)

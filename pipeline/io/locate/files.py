@@ -58,6 +58,11 @@ def ending(path: PurePath) -> str:
 to_nfc: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
 
 
+def encodable(text: str) -> str:
+    """Escape what UTF-8 cannot hold: half of an emoji from JSON, or a stray byte of a file name."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def natural_key(name: object) -> list[tuple[int, str]]:
     """Return a key for natural sorting, under which w2 comes before w10."""
     parts = re.split(r"([0-9]+)", str(name))

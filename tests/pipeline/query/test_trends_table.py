@@ -3,11 +3,13 @@
 import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from planted import documents
 
 import narrows
+from narrows.io.export.tables import ENCODERS
 from narrows.io.other_columns import pack_fields, unpack_fields
 
 HALF_EMOJI = "Hi \ud83d"
@@ -90,6 +92,14 @@ def test_half_an_emoji_is_exported(store, narrows_cli, tmp_path, ending):
         reader = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}[ending]
         first = reader(path).iloc[0]
     assert first["id"] == first["Sales Region"] == first["text"][-9:] == "Hi \\ud83d"
+
+
+@pytest.mark.parametrize("ending", ENCODERS)
+def test_the_name_of_a_file_that_is_not_utf_8_is_exported(ending):
+    def encoded(name):
+        return ENCODERS[ending]({"batch": np.array([name], object)})
+
+    assert encoded("caf\udce9.csv") == encoded("caf\\udce9.csv")
 
 
 def test_half_an_emoji_in_trends_and_in_the_report(store, narrows_cli):
