@@ -60,7 +60,7 @@ def workbook(sheets: Mapping[str, "Columns"]) -> bytes:
                 if name in _SHARES and columns[name].dtype.kind == "f":
                     sheet.set_column(j, j, len(name) + 4, percent)
                 else:
-                    longest = max(len(str(value)) for value in (name, *values[:200]))
+                    longest = max(len(encodable(str(value))) for value in (name, *values[:200]))
                     sheet.set_column(j, j, min(60, longest + 3))
             for i, row in enumerate(chain([columns], zip(*lists, strict=True))):
                 cut += sum(_write_cell(sheet, i, j, value) for j, value in enumerate(row))
