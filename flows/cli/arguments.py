@@ -58,7 +58,7 @@ def _add_trends(parser: argparse.ArgumentParser) -> None:
     periods = "day", "week", "month", "quarter", "year"
     group.add_argument("--every", choices=periods, help="by default, month")
     group.add_argument("--by", metavar="COLUMN", help="any column; batch is each row's input")
-    group.add_argument("--date-order", choices=("dmy", "mdy"), help="of dates such as 03/04/2025")
+    group.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="of dates like 03/04/25")
 
 
 def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> None:

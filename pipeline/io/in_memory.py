@@ -53,5 +53,5 @@ def read_in_memory(values: Any, name: str, options: ReadOptions) -> InputData:
         if options.kind not in SQUARE:
             counted_ids = CountedIds(reading.columns)
             counted_ids.add(rows[: max(4, min(SAMPLE, 10**6 // rows.shape[1]))].toarray())
-            reading.notes += counted_ids.warnings()
+            counted_ids.check()
     return reading

@@ -26,7 +26,7 @@ LanguageName = Literal[
     "greek", "hungarian", "italian", "japanese", "norwegian", "polish", "portuguese", "romanian",
     "russian", "spanish", "swedish", "turkish",
 ]  # fmt: skip
-_CODES = (
+LANGUAGE_CODES = (
     "en ca zh cs da nl fi fr de el hu it ja no pl pt ro ru es sv tr"  # ISO 639-1, in that order
 )
 
@@ -352,7 +352,7 @@ class TextOptions(Settings):
         if not isinstance(value, str):
             return value
         name = value.strip().lower()
-        return dict(zip(_CODES.split(), get_args(LanguageName), strict=True)).get(name, name)
+        return dict(zip(LANGUAGE_CODES.split(), get_args(LanguageName), strict=True)).get(name, name)
 
     @field_validator("missing_text", mode="before", json_schema_input_type=str | list[str] | None)
     @classmethod

@@ -10,6 +10,7 @@ from typing import Any
 from narrows.errors import InputError
 from narrows.io.annotate.grouping import in_group, in_groups
 from narrows.io.annotate.labels import read_labels
+from narrows.io.annotate.missing_labels import blank_missing_labels
 from narrows.io.annotate.naming import add_constraints, add_names, transposed
 from narrows.io.annotate.second_view import paired, second_settings
 from narrows.io.annotations import first_repeat
@@ -23,7 +24,7 @@ from narrows.io.matrices.stacking import stacked
 from narrows.io.matrices.whole_files import read_whole_files
 from narrows.io.options import ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
-from narrows.io.text.corpus import count_corpus, missing_mark_warnings
+from narrows.io.text.corpus import count_corpus
 from narrows.io.text.documents import Corpus
 from narrows.matrix.cleaning import Precedent
 from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT
@@ -134,7 +135,7 @@ class Source:
             if file := self._files.named.get("constraints"):
                 add_constraints(reading, file, self.options)
             reading.vectors = self._embeddings(reading, options)
-        reading.notes += missing_mark_warnings(reading.rows)
+        blank_missing_labels(reading, options)
         reading.notes[:] = dict.fromkeys(map(self._files.locator.shown, reading.notes))
         if self._second:
             second = replace(self._second.read(staging), name=self._second.name)

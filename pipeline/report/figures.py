@@ -15,7 +15,7 @@ from narrows.io.export.tables import suffix_of
 from narrows.model.summary import only
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
-from narrows.query.trends import TrendOptions, trends
+from narrows.query.trends import NO_THEME, TrendOptions, trends
 from narrows.report.fonts import add_fallback_fonts
 from narrows.report.layout import LINE, flow
 from narrows.report.outline import Item, outline_of, with_levels
@@ -131,6 +131,8 @@ def _trends(
     chosen = [*map(state.find, wanted)] or found.notable()[:PANELS]
     if groups := {*chosen} - {*state.leaves}:
         raise InputError(f"Theme {min(groups)} is a group. Trends are of the themes below it.")
+    if not wanted and NO_THEME in found.table["theme"]:
+        chosen = [*chosen[: PANELS - 1], NO_THEME]
     figure, panels = _panels(len(chosen), 1.6)
     for axes, theme in zip(panels, chosen, strict=True):
         own = only(found.table, found.table["theme"] == theme)
@@ -148,7 +150,7 @@ def _trends(
         )
         axes.set_ylim(bottom=0)
         axes.yaxis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(4))
-        _title(axes, state.names[theme])
+        _title(axes, own["name"][0])
     caption = "with 95% intervals. A diamond marks a change that is more than chance."
     figure.supxlabel(f"The share of the rows by {_label(found.title, 30)}, {caption}", size=7)
     return figure

@@ -8,10 +8,11 @@ from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import LABEL
 from narrows.metrics.label_scores import label_scores
 from narrows.query.reader import SweepReader
+from narrows.query.trends import NO_THEME, NO_THEME_NAME
 from narrows.store.taxonomy.history import FIT, REFIT
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.trends import changes
-from narrows.wording import NO_THEME, counted
+from narrows.wording import counted
 
 MOST_LINES = 45  # A longer tree is shown by its first two levels, and the largest themes there.
 SHOWN_CHILDREN, SHOWN_TERMS = 3, 4
@@ -74,14 +75,14 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     state = after.state
     old = _sizes(before, state.leaves)
     new = _sizes(after, state.leaves) - old
-    names = {-1: NO_THEME} | state.names
+    names = {NO_THEME: NO_THEME_NAME} | state.names
     signs = changes(
         new, old, tests=(len(state.leaves) + bool(old[-1] + new[-1])) * len(state.parts)
     )
     added = [leaf for leaf in state.leaves if leaf not in before.state.themes]
     terms = after.listed_terms(added) if added else {}
     sections: dict[str, list[str]] = {"New": [], "Growing": [], "Shrinking": []}
-    for leaf, was, count, sign in zip([*state.leaves, -1], old, new, signs, strict=True):
+    for leaf, was, count, sign in zip([*state.leaves, NO_THEME], old, new, signs, strict=True):
         line = f"{leaf:5}  {names[leaf]}: {count / max(1, new.sum()):.1%} of the batch"
         if leaf in terms:
             listed = ", ".join(terms[leaf][: SHOWN_TERMS + 2])
@@ -112,7 +113,7 @@ def theme_lines(reader: SweepReader) -> Iterator[str]:
         named = f"{theme:5}  {share:6.1%}  {start + names[theme]:{width}}"
         yield f"{named}  {', '.join(further[:SHOWN_TERMS])}".rstrip()
     if unassigned := _sizes(taxonomy, taxonomy.state.leaves)[-1]:
-        yield f"{-1:5}  {unassigned / taxonomy.rows:6.1%}  {NO_THEME}: {counted(unassigned, 'row')}"
+        yield f"{NO_THEME:5}  {unassigned / taxonomy.rows:6.1%}  {NO_THEME_NAME}: {counted(unassigned, 'row')}"
     if reader.revision and reader.revision.details:
         yield from ("", reader.revision.change, *reader.revision.details)
     yield from _agreement_line(reader)

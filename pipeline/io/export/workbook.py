@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from narrows.errors import InputError
+from narrows.io.locate.files import encodable
 from narrows.wording import counted
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> bool:
         if math.isfinite(value):
             sheet.write_number(row, column, value)
     elif value:
-        text = str(value)[:MAX_CHARACTERS]
+        text = encodable(str(value))[:MAX_CHARACTERS]
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes it for its XML.
             text = text[: MAX_CHARACTERS - 1] + " "
         sheet.write_string(row, column, text)
@@ -59,7 +60,7 @@ def workbook(sheets: Mapping[str, "Columns"]) -> bytes:
                 if name in _SHARES and columns[name].dtype.kind == "f":
                     sheet.set_column(j, j, len(name) + 4, percent)
                 else:
-                    longest = max(len(str(value)) for value in (name, *values[:200]))
+                    longest = max(len(encodable(str(value))) for value in (name, *values[:200]))
                     sheet.set_column(j, j, min(60, longest + 3))
             for i, row in enumerate(chain([columns], zip(*lists, strict=True))):
                 cut += sum(_write_cell(sheet, i, j, value) for j, value in enumerate(row))

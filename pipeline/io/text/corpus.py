@@ -1,7 +1,6 @@
 """Turning documents from any format into counts of words or of words' contexts."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,7 +25,7 @@ from narrows.io.words.settings import (
 from narrows.kernels.arrays import Ints
 from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent, Repeats
 from narrows.matrix.coo import CooPart, CooStream
-from narrows.matrix.kinds import GROUP, LENGTH
+from narrows.matrix.kinds import LENGTH
 from narrows.matrix.scratch.staging import Output, Staging
 from narrows.model.dataset import InputData
 from narrows.wording import counted
@@ -142,14 +141,3 @@ def count_corpus(
         reading = InputData(entries.with_columns(places, len(names)), rows=annotations)
     reading = replace(reading, boilerplate=boilerplate, fingerprints=fingerprints, repeats=repeats)
     return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
-
-
-def missing_mark_warnings(rows: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """Yield a warning for labels or groups such as NA, which may be North America or missing."""
-    for name in "label", GROUP:
-        if found := Counter(filter(frozenset(MISSING).__contains__, rows.get(name, ()))):
-            yield (
-                f"Warning: the {name} of {counted(found.total(), 'row')} is "
-                f"{' or '.join(map(repr, found))}, which counts as a {name} like any other. If it "
-                "is missing, leave it empty."
-            )

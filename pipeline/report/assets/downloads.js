@@ -37,9 +37,11 @@ function themeLines({ outline: { items, children, rows: total } }) {
 }
 
 function trendLines({ outline: { items } }) {
-  const { title, labels, totals, series } = report.trends;
-  const lines = Object.entries(series).flatMap(([id, { count, low, high, change }]) => labels.map((label, i) =>
-    [id, items[id].name, label, count[i], totals[i], count[i] / totals[i], low[i], high[i], change[i]]));
+  const { title, labels, totals, series, unassigned } = report.trends;
+  const themes = Object.entries(series).map(([id, counts]) => [id, items[id].name, counts]);
+  if (unassigned) themes.push([-1, "(no theme)", unassigned]);
+  const lines = themes.flatMap(([id, name, { count, low, high, change }]) => labels.map((label, i) =>
+    [id, name, label, count[i], totals[i], count[i] / totals[i], low[i], high[i], change[i]]));
   return [["theme", "name", title, "count", "total", "share", "low", "high", "change"], ...lines];
 }
 

@@ -21,7 +21,7 @@ from narrows.io.locate import files, spans
 
 RECORDS = [
     *documents(12),
-    {"id": "007", "label": "NA", "text": 'Café, "naïve";\n Москва\tcafé'},
+    {"id": "007", "label": "EU", "text": 'Café, "naïve";\n Москва\tcafé'},
     {"id": "NA", "label": "é", "text": ""},
 ]
 CLEAN = as_jsonl(RECORDS)

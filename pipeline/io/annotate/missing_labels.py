@@ -1,0 +1,33 @@
+"""Labels and groups that stand for a missing value."""
+
+from collections import Counter
+
+from narrows.errors import InputError
+from narrows.io.options import ReadOptions
+from narrows.io.text.corpus import MISSING
+from narrows.matrix.kinds import GROUP
+from narrows.model.dataset import InputData
+from narrows.wording import counted
+
+_ALSO_NAMES = "NA", "null"  # of North America, and of a genotype
+
+
+def blank_missing_labels(reading: InputData, options: ReadOptions) -> None:
+    """Empty the labels and groups such as N/A, in place. Refuse one that may be a name."""
+    marks = frozenset(MISSING if options.missing_text is None else options.missing_text)
+    for role in "label", GROUP:
+        rows_of = Counter(value for value in reading.rows.get(role, ()) if value in marks)
+        if not rows_of:
+            continue
+        doubtful = [mark for mark in rows_of if mark in _ALSO_NAMES]
+        if doubtful and options.missing_text is None:
+            raise InputError(
+                f"The {role} of {counted(rows_of[doubtful[0]], 'row')} is {doubtful[0]!r}. Give "
+                f"`missing_text={','.join(rows_of)!r}` if that means missing, or "
+                "`missing_text='none'` if it is a name."
+            )
+        reading.rows[role] = ["" if value in marks else value for value in reading.rows[role]]
+        listed = " or ".join(map(repr, rows_of))
+        reading.notes.append(
+            f"Read the {role} {listed} of {counted(rows_of.total(), 'row')} as missing."
+        )
