@@ -1,7 +1,7 @@
 """The part of ingest that computes embeddings, with a task for each part that the store lacks.
 
-A part is keyed by the model and its own texts. So other settings of the words reuse every part, and
-so does a longer input that starts with the same rows.
+A part is keyed by its own texts and by the model, with its revision and its way of reading them. So
+other settings of the words reuse every part, and so does a longer input with the same first rows.
 """
 
 from collections.abc import Iterator
@@ -11,8 +11,9 @@ from typing import Self
 from narrows.errors import InputError
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import progress
-from narrows.io.embeddings.columns import Part
-from narrows.io.embeddings.encoder import encode, model_identity
+from narrows.io.embeddings.embedder import Part
+from narrows.io.embeddings.encoder import Model, encode
+from narrows.io.embeddings.hub import current_revision
 from narrows.model.keys import content_key
 from narrows.store.artifacts import Artifact, first_intact, remove_artifact
 from narrows.store.ingest.embeddings import COLLECTION, read_vectors, save_vectors
@@ -21,7 +22,7 @@ from narrows.store.storage.objects import Objects
 
 
 def embed_part(
-    objects: Objects, key: str, attempts: list[str], model: str, texts: list[str]
+    objects: Objects, key: str, attempts: list[str], model: Model, texts: list[str]
 ) -> Artifact:
     """On a worker, embed some texts and store them, unless an earlier attempt is intact."""
     return first_intact(objects, attempts) or save_vectors(objects, key, encode(model, texts))
@@ -43,15 +44,19 @@ class StoredEmbedder:
             for path in self._made:
                 remove_artifact(self._store.objects, path)
 
-    def __call__(self, model: str, parts: Iterator[list[str]], expected: int) -> Iterator[Part]:
-        identity, store = model_identity(model), self._store
+    def revision(self, name: str) -> str | None:
+        [revision] = self._executor.in_order([partial(current_revision, name)])
+        return revision
+
+    def embed(self, model: Model, parts: Iterator[list[str]], expected: int) -> Iterator[Part]:
+        store = self._store
         store.create()
         store.create_collection(COLLECTION)
         stored = store.collection(COLLECTION)
         calls = (
             partial(embed_part, store.objects, key, stored.paths(key), model, texts)
             for texts in parts
-            for key in [content_key(identity, texts)]
+            for key in [content_key(model.identity, model.revision, model.way, texts)]
         )
         with progress("Embedding", [1.0] * expected) as advance:
             for artifact in self._executor.in_order(calls):

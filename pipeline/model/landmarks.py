@@ -1,27 +1,61 @@
 """The landmarks of a data set, whose last columns say how near each row's embedding is to them."""
 
 import hashlib
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels.arrays import Floats
 
+# How a model is given a text: only as far as it reads at once, or whole and with its prompt.
+Way = Literal["start", "whole"]
+
 
 class Landmarks(NamedTuple):
-    """Some points among the embeddings of a corpus, against which any other can be measured."""
+    """Some points among the embeddings of a corpus, against which any other can be measured.
+
+    The fields after `points` are set if narrows computed the embeddings.
+    """
 
     centre: Floats  # (width,): the mean direction of the corpus
     points: NDArray[np.int16]  # (landmarks, width)
-    model: str | None = None  # what identifies the model, if narrows computed the embeddings
+    model: str | None = None  # its name on the Hub, or the digest of its folder
+    revision: str | None = None  # its commit on the Hub
+    way: Way = "start"
+    probe: tuple[float, ...] = ()  # part of its vector for a fixed text, which any copy gives too
 
     @property
     def key(self) -> str:
-        content = self.centre.tobytes() + self.points.tobytes() + (self.model or "").encode()
+        """The probe is left out, since its last digits depend on the CPU."""
+        origin = self.model or ""
+        if self.way != "start":
+            origin += f" {self.revision} {self.way}"
+        content = self.centre.tobytes() + self.points.tobytes() + origin.encode()
         return hashlib.sha256(content).hexdigest()[:24]
 
     def column_names(self) -> list[str]:
         """Return names that match a word never, and another store's landmarks only if equal."""
         key = self.key[:8]
         return [f"#landmark:{key}:{number}" for number in range(len(self.points))]
+
+    def record(self) -> dict[str, Any]:
+        """Return all but the arrays, as JSON values."""
+        record: dict[str, Any] = {"count": len(self.points), "model": self.model}
+        if self.model:
+            record |= {"revision": self.revision, "way": self.way, "probe": list(self.probe)}
+        return record
+
+    @classmethod
+    def restored(
+        cls, centre: Floats, points: NDArray[np.int16], record: Mapping[str, Any]
+    ) -> "Landmarks":
+        return cls(
+            centre,
+            points,
+            model=record["model"],
+            revision=record.get("revision"),
+            way=record.get("way", "start"),
+            probe=tuple(record.get("probe", ())),
+        )

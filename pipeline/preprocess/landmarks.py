@@ -46,6 +46,11 @@ def draw_landmarks(sample: Float32Array) -> Landmarks:
     return Landmarks(centre, _directions(sums).astype(np.int16))
 
 
+def centred_directions(landmarks: Landmarks, vectors: Float32Array) -> Float32Array:
+    """Return the directions of some vectors from the centre, as the landmarks are given."""
+    return _directions(_directions(vectors) - landmarks.centre)
+
+
 def landmark_weights(landmarks: Landmarks, vectors: Float32Array) -> csr_array:
     """Return the weights of each row's nearest landmarks, with shape (rows, landmarks).
 
@@ -57,7 +62,7 @@ def landmark_weights(landmarks: Landmarks, vectors: Float32Array) -> csr_array:
     columns = np.zeros((len(vectors), kept + 1), np.int32)
     values = np.zeros(columns.shape)
     for cut in _batches(len(vectors)):
-        cosines = _directions(_directions(vectors[cut]) - landmarks.centre) @ points
+        cosines = centred_directions(landmarks, vectors[cut]) @ points
         # Ties for the last place all get the weight 0, so it does not matter which is taken.
         columns[cut] = np.argpartition(cosines, count - kept - 1)[:, count - kept - 1 :]
         values[cut] = np.take_along_axis(cosines, columns[cut], axis=1)

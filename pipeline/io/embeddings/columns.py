@@ -1,60 +1,31 @@
 """Appending landmark columns to an input, by jobs that each hold a part of its embeddings."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.embeddings.encoder import PART, encode, model_identity
-from narrows.kernels.arrays import Float32Array
+from narrows.io.embeddings.checks import check_vectors
+from narrows.io.embeddings.embedder import Embedder, Part, StagedEmbedder, staged_parts
+from narrows.io.embeddings.encoder import PART, Model
+from narrows.io.embeddings.model_choice import choose_model, is_verified, with_model
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.coo import CooStream, entries_of, put_entries
-from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.matrix.scratch.staging import Put, Staging
 from narrows.model.dataset import InputData, Vectors
 from narrows.model.landmarks import Landmarks
 from narrows.preprocess.landmarks import SAMPLE, draw_landmarks, landmark_weights
+from narrows.store.datasets import StoredDataset
 from narrows.wording import counted
 
 
-class Part(NamedTuple):
-    """The embeddings of some consecutive rows."""
-
-    shape: Sequence[int]
-    load: Load  # It gives them as one flat array.
-
-    def read(self) -> Float32Array:
-        return self.load()[0].reshape(self.shape)
-
-
-# A function that takes a model and the texts of each part, and computes their embeddings.
-Embedder = Callable[[str, Iterator[list[str]], int], Iterable[Part]]
-
-
-def _keep(vectors: Float32Array, put: Put) -> tuple[int, ...]:
-    put([vectors.ravel()])
-    return vectors.shape
-
-
-def _embed(model: str, texts: list[str], put: Put) -> tuple[int, ...]:
-    return _keep(encode(model, texts), put)
-
-
-def _parts(vectors: Vectors, rows: int, staging: Staging, embedder: Embedder | None) -> list[Part]:
-    if vectors.texts is None:
-        jobs: Iterable[Any] = (partial(_keep, part) for part in vectors.parts)
-        outputs = staging.run("Reading embeddings", jobs, here=True)
-    else:
-        remaining, expected = iter(vectors.texts), -(-rows // PART)
-        texts = iter(lambda: [*islice(remaining, PART)], [])
-        if embedder:
-            return [*embedder(vectors.name, texts, expected)]
-        jobs = (partial(_embed, vectors.name, some) for some in texts)
-        outputs = staging.run("Embedding", jobs, expected)
-    return [Part(output.facts, output.groups[0]) for output in outputs]
+def _embedded(vectors: Vectors, rows: int, model: Model, embedder: Embedder) -> list[Part]:
+    remaining = iter(vectors.texts or ())
+    texts = iter(lambda: [*islice(remaining, PART)], [])
+    return [*embedder.embed(model, texts, expected=-(-rows // PART))]
 
 
 def _draw(parts: list[Part], name: str) -> Landmarks:
@@ -78,53 +49,47 @@ def _measure(parts: list[Part], landmarks: Landmarks, first_column: int, put: Pu
     return put_entries(put, cells.row, cells.col + first_column, cells.data)
 
 
-def _check_fit(landmarks: Landmarks, width: int, name: str, model: str | None) -> Iterator[str]:
-    if width != len(landmarks.centre):
-        known = f", {landmarks.model}" if landmarks.model else ""
-        raise InputError(
-            f"The embeddings from {name} have {width:,} numbers each, and the store's have "
-            f"{len(landmarks.centre):,}. Use the same model{known}."
-        )
-    if model and landmarks.model not in (None, model):
-        yield (
-            f"Warning: the store's embeddings are from {landmarks.model}, and these are from "
-            f"{model}. The results mean nothing unless that is the same model."
-        )
-
-
 def with_landmarks(
     reading: InputData,
-    landmarks: Landmarks | None,
+    fitted: StoredDataset | None,
     staging: Staging,
     embedder: Embedder | None = None,
 ) -> InputData:
-    """Turn any embeddings of an input into columns. By default, draw new landmarks."""
-    if (vectors := reading.vectors) is None:
+    """Turn any embeddings of an input into columns, by the landmarks of `fitted` or by new ones."""
+    landmarks = fitted.landmarks if fitted else None
+    vectors = reading.vectors
+    if vectors is None:
         if landmarks:
             raise InputError(
                 "The store's clusters were found with embeddings, so these rows need theirs. Give "
                 "`embeddings`, or the same model with `embed`."
             )
         return reading
-    (rows, width), notes = reading.values.shape, [*reading.notes]
-    model = None if vectors.texts is None else model_identity(vectors.name)
-    parts = _parts(vectors, rows, staging, embedder)
-    if landmarks:
-        notes += _check_fit(landmarks, parts[0].shape[1], vectors.name, model)
+    rows, width = reading.values.shape
+    embedder = embedder or StagedEmbedder(staging)
+    if vectors.texts is None:
+        model = None
+        parts = staged_parts(vectors.parts, staging)
     else:
+        model = choose_model(vectors.name, landmarks, embedder)
+        parts = _embedded(vectors, rows, model, embedder)
+    if model is None or (landmarks and not is_verified(landmarks)):
+        check = partial(check_vectors, reading.values, reading.columns, parts, vectors.name, fitted)
+        staging.map("Checking embeddings", [check])
+    if landmarks is None:
         [drawn] = staging.map("Placing landmarks", [partial(_draw, parts, vectors.name)])
-        landmarks = drawn._replace(model=model)
+        landmarks = with_model(drawn, model, embedder) if model else drawn
     step = max(1, 2**14 // parts[0].shape[0])  # Each job takes the landmarks along.
     shares = [parts[first : first + step] for first in range(0, len(parts), step)]
     jobs = [partial(_measure, share, landmarks, width) for share in shares]
-    cells, done = [*reading.values.parts], 0
+    cells = [*reading.values.parts]
+    done = 0
     for share, output in zip(shares, staging.run("Landmarks", jobs, len(jobs)), strict=True):
         cells.append(entries_of(output, output.facts).below(done))
         done += sum(part.shape[0] for part in share)
     added = landmarks.column_names()
-    notes.append(
-        f"Added {counted(len(added), 'landmark column')} for the embeddings from {vectors.name}."
-    )
+    note = f"Added {counted(len(added), 'landmark column')} for the embeddings from {vectors.name}."
+    notes = [*reading.notes, note]
     names = [*(reading.columns or map(str, range(width))), *added]
     values = CooStream((rows, len(names)), cells)
     return replace(

@@ -11,7 +11,7 @@ from tickets import hashed_words, tickets, vague
 
 import narrows
 from narrows.flows.stages import embed, ingest
-from narrows.io.embeddings import columns
+from narrows.io.embeddings import columns, embedder
 from narrows.query.reader import SweepReader
 
 QUICK = "-k", 4, "--restarts", 2
@@ -112,8 +112,9 @@ def test_embedding_resumes_and_is_not_repeated_for_other_words(narrows_cli, tmp_
         seen.append(texts)
         return hashed_words(model, texts)
 
-    for module in embed, columns:
+    for module in embed, embedder:
         monkeypatch.setattr(module, "encode", encode)
+        monkeypatch.setattr(module, "current_revision", lambda name: "first")
     monkeypatch.setattr(columns, "PART", 40)
     corpus, store = write_corpus(tmp_path / "c.jsonl", tickets()), tmp_path / "out"
     command = "themes", corpus, "-o", store, *QUICK, "--embed", "--cluster", "none"
@@ -122,12 +123,11 @@ def test_embedding_resumes_and_is_not_repeated_for_other_words(narrows_cli, tmp_
     narrows_cli(*command).ok()
     first = narrows.open_store(store)
     narrows_cli(*command, "--drop-words", "odd").ok()
-    assert len(seen) == 4
+    assert [*map(len, seen)] == [40, 40, 40, 40, 1]  # The last is the model's probe.
     rows = narrows_cli("assign", store, corpus).rows()
     assert [int(row["cluster"]) for row in rows] == [*narrows.open_store(store).labels()]
-    assert "the same model" in narrows_cli("assign", store, corpus, "--embed", "other").ok().err
     narrows_cli("prune", store, first.sweep, "--leftovers", "--yes").ok()
-    assert len([*store.glob("embeddings/*-*")]) == 4
+    assert len([*store.glob("embeddings/*-*")]) == 5
     narrows_cli("prune", store, narrows.open_store(store).sweep, "--yes").ok()
     assert not [*store.glob("embeddings/*-*")]
 

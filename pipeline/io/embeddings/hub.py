@@ -1,0 +1,71 @@
+"""The Hugging Face Hub: the revision of a model, and which of its failures may pass."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from narrows.errors import InputError, NarrowsError, TransientError
+
+_CONFIGS = "config.json", "modules.json"  # Every model has one of these.
+# The errors are known by name, since the Hub's client has used several HTTP libraries.
+_NETWORK_ERRORS = {"TransportError", "ConnectionError", "Timeout", "TimeoutError"}
+
+
+def full_name(model: str) -> str:
+    return model if "/" in model else f"sentence-transformers/{model}"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _outage(error: Exception) -> str | None:
+    """Say how the Hub failed, if a later attempt may succeed."""
+    for cause in _causes(error):
+        kinds = {kind.__name__ for kind in type(cause).__mro__}
+        if "OfflineModeIsEnabled" in kinds:
+            return None
+        status = getattr(getattr(cause, "response", None), "status_code", 0)
+        if status in (408, 429) or status >= 500:
+            return f"answered {status}"
+        if kinds & _NETWORK_ERRORS:
+            return "cannot be reached"
+    return None
+
+
+def loading_error(model: str, error: Exception) -> NarrowsError:
+    """Return the error to raise for a model that could not be found or loaded."""
+    if outage := _outage(error):
+        return TransientError(
+            f"Cannot download the model {model}: the Hugging Face Hub {outage}. Try again later, "
+            "or give `embed` a folder that holds the model."
+        )
+    reason = str(error).strip().partition("\n")[0]
+    return InputError(
+        f"Cannot load the model {model}: {reason} Give `embed` the name of a model on the "
+        "Hugging Face Hub, or a folder that holds one."
+    )
+
+
+def current_revision(model: str) -> str | None:
+    """Return the commit of a model's main branch. Without the Hub, take the one in the cache.
+
+    It is None for a folder, and if the extra is missing, which loading the model reports.
+    """
+    if Path(model).expanduser().is_dir() or not find_spec("sentence_transformers"):
+        return None
+    from huggingface_hub import hf_hub_download
+
+    errors = []
+    # sentence-transformers takes a few names, such as bert-base-uncased, without an owner.
+    for name in dict.fromkeys([full_name(model), model]):
+        for config in _CONFIGS:
+            try:
+                return Path(hf_hub_download(name, config)).parent.name  # in snapshots/COMMIT
+            except Exception as error:  # The Hub's client raises many kinds.
+                if _outage(error):
+                    raise loading_error(model, error) from None
+                errors.append(error)
+    raise loading_error(model, errors[0])

@@ -1,0 +1,56 @@
+"""Recording the model of a store's embeddings, and embedding new rows with that very model."""
+
+import numpy as np
+
+from narrows.errors import InputError
+from narrows.io.embeddings.embedder import Embedder
+from narrows.io.embeddings.encoder import Model, model_identity
+from narrows.model.landmarks import Landmarks
+
+# Stores hold the start of this text's vector, so neither the text nor the length may change.
+PROBE = "Seven ships left the harbour at dawn, and the bank refused my card."
+PROBE_LENGTH = 64
+SAME_MODEL = 0.01  # the relative distance between two probes that rounding can explain
+
+
+def _probe(model: Model, embedder: Embedder) -> tuple[float, ...]:
+    [part] = embedder.embed(model, iter([[PROBE]]), expected=1)
+    return tuple(part.read()[0, :PROBE_LENGTH].tolist())
+
+
+def _gives_probe(model: Model, stored: tuple[float, ...], embedder: Embedder) -> bool:
+    probe = _probe(model, embedder)
+    if len(probe) != len(stored):
+        return False
+    return bool(np.linalg.norm(np.subtract(probe, stored)) <= SAME_MODEL * np.linalg.norm(stored))
+
+
+def with_model(landmarks: Landmarks, model: Model, embedder: Embedder) -> Landmarks:
+    """Record with new landmarks how their embeddings were computed."""
+    return landmarks._replace(
+        model=model.identity, revision=model.revision, way=model.way, probe=_probe(model, embedder)
+    )
+
+
+def is_verified(landmarks: Landmarks) -> bool:
+    """Say whether a model that `choose_model` accepts is certain to be that of the landmarks."""
+    return bool(landmarks.probe)
+
+
+def choose_model(name: str, landmarks: Landmarks | None, embedder: Embedder) -> Model:
+    """Return the model to embed with. Refuse it if the landmarks are from another."""
+    identity = model_identity(name)
+    if landmarks is None or landmarks.model is None:
+        return Model(name, identity, embedder.revision(name))
+    is_same_name = identity == landmarks.model
+    if is_same_name and landmarks.revision:
+        return Model(name, identity, landmarks.revision, landmarks.way)
+    model = Model(name, identity, embedder.revision(name), landmarks.way)
+    if is_same_name or (landmarks.probe and _gives_probe(model, landmarks.probe, embedder)):
+        return model
+    revision = f" at the revision {landmarks.revision}" if landmarks.revision else ""
+    raise InputError(
+        f"The store's embeddings are from {landmarks.model}{revision}, and `embed` names another "
+        f"model, {name}. Their vectors cannot be compared. Give the same model, or fit all the "
+        "rows again with the new one and `refit=True`."
+    )
