@@ -10,7 +10,7 @@ PYTEST := $(BIN)/pytest $(PARALLEL)
 NEWEST_PYTHON ?= 3.14
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test test-slow test-services test-model test-real-data test-lowest test-newest lint docs benchmark
+.PHONY: install demo test test-slow test-services test-scanpy test-model test-real-data test-lowest test-newest lint docs benchmark
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "narrows needs Python 3.11 or later: make PYTHON=python3.11 ...")'
@@ -35,6 +35,11 @@ test-slow: install
 test-services: install
 	tests/install-services
 	$(BIN)/pytest -n 2 --dist loadfile tests/services $(ARGS)
+
+# scanpy has its own environment, so that no other test can come to depend on it.
+test-scanpy: $(UV)
+	UV_PROJECT_ENVIRONMENT=.tools/$@ $(UV) sync --quiet --frozen --no-editable --reinstall-package narrows --extra cells --group scanpy --python $(PYTHON)
+	.tools/$@/bin/pytest tests/with_scanpy $(ARGS)
 
 # This downloads a model. It has its own environment, in which pip takes a CPU build if it knows one.
 test-model: $(UV)

@@ -22,7 +22,10 @@ from narrows.flows.config.sweep import PATHS, SweepOptions
 from narrows.flows.config.themes import themes_config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.executors.progress import SHOWS_BAR
-from narrows.flows.library.cells import write_themes
+from narrows.flows.library.cells import layer_to_read, write_themes
+from narrows.flows.library.fitted_cells import are_fitted_cells
+from narrows.flows.library.inputs import has_no_ids, refuse_vectors_as_y, rows_and_settings
+from narrows.flows.library.row_index import index_in_input, with_index
 from narrows.flows.library.sweep import prepare
 from narrows.flows.stages.keeping.forgetting import forget_rows
 from narrows.flows.stages.keeping.revising import require_head, restore, revise, undo
@@ -30,9 +33,7 @@ from narrows.flows.stages.keeping.update import update_themes
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.in_memory import is_anndata
-from narrows.io.options import ReadOptions, TextOptions
-from narrows.io.tables.frames import is_table
-from narrows.io.usual_columns import is_id_name
+from narrows.io.options import TextOptions
 from narrows.kernels.arrays import Labels
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
@@ -65,30 +66,6 @@ def _quietly() -> Iterator[None]:
         yield
     finally:
         SHOWS_BAR.reset(token)
-
-
-def _rows(X: Any, embeddings: Any) -> tuple[Any, dict[str, Any]]:
-    """Return the rows with any settings that they need. Ids that repeat are not used."""
-    given = {} if embeddings is None else {"embeddings": embeddings}
-    if isinstance(X, Iterator):
-        return [*X], given
-    if is_anndata(X):
-        return X, given if X.obs_names.is_unique else given | {"id_column": "none"}
-    is_repeated = isinstance(X, pd.Series | pd.DataFrame) and not X.index.is_unique
-    return X.reset_index(drop=True) if is_repeated else X, given
-
-
-def _has_no_ids(X: Any) -> bool:
-    """Say whether rows in memory have only their positions for ids, which old rows have too."""
-    if isinstance(X, pd.DataFrame):
-        has_texts = any(kind.kind not in "biuf" for kind in X.dtypes)
-        has_ids = any(is_id_name(str(name)) for name in X.columns)
-        return has_texts and isinstance(X.index, pd.RangeIndex) and not has_ids
-    if is_anndata(X):
-        return [*X.obs_names] == [*map(str, range(X.n_obs))]
-    if isinstance(X, pd.Series):
-        return isinstance(X.index, pd.RangeIndex)
-    return is_table(X, ReadOptions.parse({}))
 
 
 def _further_settings(recorded: Mapping[str, Any], k: int | None) -> dict[str, Any]:
@@ -157,8 +134,13 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         `embeddings` are the rows' own vectors, as an array, a file or the name of a column.
         """
+        refuse_vectors_as_y(y)
         memory = Memory()
         return self._fit(X, embeddings, {"output": memory.url})
+
+    def fit_predict(self, X: Any, y: Any = None, embeddings: Any = None) -> Labels:
+        """Find the themes of X as `fit` does, and return `labels_`."""
+        return self.fit(X, y, embeddings).labels_
 
     def refit(self, X: Any, embeddings: Any = None) -> Self:
         """Fit again on X. The themes that match keep their ids, and the names that people gave."""
@@ -179,12 +161,21 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(np.iinfo(np.int32).max)
-        X, given = _rows(X, embeddings)
+        rows, given = rows_and_settings(X, embeddings)
         given |= {name: getattr(self, name) for name in _SETTINGS} | dict(self.settings or {})
         given |= {"k": self.n_themes, "seed": int(seed)} | target | self._threads()
-        workspace = Workspace(*prepare(X, given, themes_config))
+        workspace = Workspace(*prepare(rows, given, themes_config))
         with _quietly():
-            return self._take(workspace.reader(run_sweep(workspace)))
+            self._take(workspace.reader(run_sweep(workspace)))
+        if not target.get("refit"):
+            self._indexes: dict[str, Any] = {}  # of the frames that were read, by data set
+        self._keep_index(X, part=0)
+        return self
+
+    def _keep_index(self, X: Any, part: int) -> None:
+        taxonomy = self._reader.taxonomy()
+        dataset = taxonomy.datasets[part]
+        self._indexes[dataset.key] = index_in_input(X, dataset, is_fitted=part == 0)
 
     def _threads(self) -> dict[str, Any]:
         return {"cluster": "none", "threads": effective_n_jobs(self.n_jobs)}
@@ -221,13 +212,16 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         terms = term_table(taxonomy, [taxonomy.state.find(theme)])
         return pd.DataFrame(terms).drop(columns="theme").infer_objects()
 
-    def predict(self, X: Any, embeddings: Any = None) -> Labels:
-        """Return the theme of each new row, or -1. The other rows make no difference to it."""
+    def predict(self, X: Any, embeddings: Any = None, layer: str | None = None) -> Labels:
+        """Return the theme of each new row, or -1. The other rows make no difference to it.
+
+        `layer` is the matrix of AnnData to read: by default the fit's if X has it, and else X.
+        """
         check_is_fitted(self)
         if isinstance(X, str) and not os.path.exists(X) and "://" not in X:  # noqa: PTH110  It may be long.
             raise InputError(f"There is no file {X[:60]!r}. If that is a text, put it in a list.")
-        X, given = _rows(X, embeddings)
-        return np.array(Results(self._reader).assign(X, **given)["cluster"], np.int32)
+        rows, given = rows_and_settings(X, embeddings, layer)
+        return np.array(Results(self._reader).assign(rows, **given)["cluster"], np.int32)
 
     @property
     def _place(self) -> tuple[Store, str]:
@@ -268,14 +262,19 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Make an earlier revision the current one. `undo` takes that back."""
         return self._latest(restore(*self._place, revision))
 
-    def update(self, X: Any, embeddings: Any = None) -> Self:
+    def update(self, X: Any, embeddings: Any = None, layer: str | None = None) -> Self:
         """Add the rows that are new, and new themes for those that fit nowhere."""
-        X, given = _rows(X, embeddings)
-        if _has_no_ids(X):
+        rows, given = rows_and_settings(X, embeddings, layer)
+        if has_no_ids(rows):
             given["id_column"] = "none"
+        store, sweep = self._place
+        history = read_history(store)
+        old_parts = history.state(require_head(history, sweep)).parts
         with self._executor() as executor:
-            log_notes(log, update_themes(*self._place, X, given, executor))
-        return self._latest()
+            log_notes(log, update_themes(store, sweep, rows, given, executor))
+        if self._latest()._reader.taxonomy().state.parts != old_parts:
+            self._keep_index(X, part=-1)
+        return self
 
     def forget(self, ids: Any) -> Self:
         """Delete the rows with one id or several for good, from every revision."""
@@ -289,9 +288,13 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return Results(self._reader).table("log")
 
     def rows(self) -> pd.DataFrame:
-        """Return each row's theme, name, fit, runner-up and outlier flag, and its own columns."""
+        """Return each row's theme, name, fit, runner-up and outlier flag, and its own columns.
+
+        Rows that came in a DataFrame, a Series or AnnData have its index.
+        """
         check_is_fitted(self)
-        return Results(self._reader).table("rows")
+        table = Results(self._reader).table("rows")
+        return with_index(table, ThemeRows(self._reader.placed()), self._indexes)
 
     def trends(
         self,
@@ -312,21 +315,23 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return draw(self._reader, what, None, themes, TrendOptions(**options))
 
-    def annotate(self, adata: Any, key: str = "theme") -> Self:
+    def annotate(self, adata: Any, key: str = "theme", layer: str | None = None) -> Self:
         """Write the themes into AnnData. An estimator that is not fitted is first fitted to it.
 
         `obs[key]` gets each cell's theme, and `obs[key + "_name"]` its name. The marker genes go to
         `uns[key + "_markers"]`, which scanpy's `rank_genes_groups` plots take as their `key`. Cells
-        other than the fitted ones are labelled by `predict`.
+        other than the fitted ones are labelled by `predict`, from its `layer`.
         """
         if not is_anndata(adata):
             raise InputError(f"annotate takes AnnData, and not {type(adata).__name__}.")
-        is_fitted_to_it = not self.__sklearn_is_fitted__()
-        if is_fitted_to_it:
-            self.fit(adata)
-        is_fitted_to_it |= Results(self._reader).ids.tolist() == [*adata.obs_names]
-        labels = self.labels_ if is_fitted_to_it else self.predict(adata)
-        write_themes(adata, key, labels, self._reader.taxonomy())
+        if not self.__sklearn_is_fitted__():
+            memory = Memory()
+            self._fit(adata, None, {"output": memory.url} | ({"layer": layer} if layer else {}))
+        taxonomy = self._reader.taxonomy()
+        layer = layer_to_read(adata, layer, self._reader.provenance["config"]["layer"])
+        is_fitted_to_it = are_fitted_cells(adata, taxonomy)
+        labels = self.labels_ if is_fitted_to_it else self.predict(adata, layer=layer)
+        write_themes(adata, key, layer, labels, taxonomy)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -358,6 +363,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         }
         model = cls(None if finds_k else reader.sweep.ks[-1], random_state=config["seed"], **known)
         model.settings = _further_settings(config, model.n_themes) or None
+        model._indexes = {}
         return model._take(reader)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -374,6 +380,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_store" in state:
             place, sweep = state.pop("_store")
+            state.setdefault("_indexes", {})
             state["_reader"] = SweepReader(getattr(place, "url", place), sweep)
         super().__setstate__(state)
 

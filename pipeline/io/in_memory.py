@@ -16,12 +16,23 @@ def is_anndata(values: Any) -> bool:
     return hasattr(values, "obs_names")
 
 
-def _read_anndata(cells: Any, name: str, options: ReadOptions) -> InputData:
+def layers_of(cells: Any) -> dict[str, tuple[Any, Any]]:
+    """Return each matrix of AnnData with the table of its genes, by its name as a `layer`."""
     # From version 0.13, anndata lists X among the layers, under the key None.
     layers = {"X": cells.X} | {key: m for key, m in cells.layers.items() if key is not None}
     available = {key: (m, cells.var) for key, m in layers.items() if m is not None}
     if cells.raw is not None:
         available["raw"] = cells.raw.X, cells.raw.var
+    return available
+
+
+def inherited_layer(values: Any, layer: str | None) -> dict[str, str]:
+    """Return the setting that reads a fit's layer, if new values are cells that have it."""
+    return {"layer": layer} if layer and is_anndata(values) and layer in layers_of(values) else {}
+
+
+def _read_anndata(cells: Any, name: str, options: ReadOptions) -> InputData:
+    available = layers_of(cells)
     layer = chosen_layer(available, name, options)
     matrix, genes = available[layer]
     entries = read_in_memory(matrix, name, options).values

@@ -80,6 +80,7 @@ def advise_on_layers(
     This sets the advice shown if the values are refused, and adds a note if the first batch has
     fractions.
     """
+    reading.other_layers = [name for name in available if name != layer]
     others = " or ".join(f"`layer={name!r}`" for name in available if name not in (layer, "X"))
     instead = f" Try {others}." if others else ""
     if options.kind == "counts":
