@@ -33,6 +33,26 @@ def is_table(values: Any, options: ReadOptions) -> bool:
     return bool(named & options.changed()) or any(t.kind not in "biuf" for t in values.dtypes)
 
 
+def date_levels(index: Any) -> list[Any]:
+    """Return the levels of a pandas index that hold dates or periods."""
+    levels = map(index.get_level_values, range(index.nlevels))
+    kinds = "datetime64", "datetime", "date", "period"
+    return [level for level in levels if level.inferred_type in kinds]
+
+
+def _with_index_dates(frame: Any, header: list[str]) -> tuple[Any, list[str]]:
+    """Copy any dates in the index to a column. If they repeat, they are no ids."""
+    levels = date_levels(frame.index)
+    for level in levels:
+        name = to_nfc(str(level.name or "date"))
+        if not any(same_name(field, name) for field in header):
+            frame = frame.assign(**{name: level.to_numpy(object)})
+            header = [*header, name]
+    if levels and not frame.index.is_unique:
+        frame = frame.reset_index(drop=True)
+    return frame, header
+
+
 def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputData:
     """Read texts or a DataFrame. The index gives the ids, unless a column does."""
     import pandas as pd
@@ -51,6 +71,8 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
         has_text = any(frame.dtypes.iloc[j].kind not in "biuf" for j in texts)
         layout = "text" if has_text or options.text_column != "text" else "wide"
         options = options.model_copy(update={"layout": layout})
+    if options.layout == "text":
+        frame, header = _with_index_dates(frame, header)
     has_ids = options.id_column or any(same_name(field, "id") for field in header)
     # The positions of texts are no ids: the next list has the same ones.
     is_numbered = options.layout == "text" and frame.index.equals(pd.RangeIndex(len(frame)))
