@@ -13,7 +13,8 @@ from narrows.flows.executors.executor import SMALL_SECONDS, Executor
 from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.flows.stages.workspace import Workspace
-from narrows.io.embeddings.columns import Embedder, with_landmarks
+from narrows.io.embeddings.columns import with_landmarks
+from narrows.io.embeddings.embedder import Embedder
 from narrows.io.locate.files import uncompressed
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
@@ -24,7 +25,6 @@ from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.staged_rows import StagedRows
 from narrows.model.dataset import Dataset, InputData, build_dataset
 from narrows.model.keys import content_key
-from narrows.model.landmarks import Landmarks
 from narrows.preprocess.reduction import reduced
 from narrows.query.reader import SweepReader
 from narrows.query.word_classes import load_word_classes, with_word_classes
@@ -43,12 +43,13 @@ SECONDS_PER_BYTE = 4e-8  # to read and store plain text, on the machine of docs/
 EMBEDDING_COST = 1000  # how many times longer a small model takes to embed that text
 
 
-def _stored_landmarks(options: ReadOptions) -> Landmarks | None:
-    """Return the landmarks of the store that `landmarks` names, or None if it is unset."""
+def _landmark_dataset(options: ReadOptions) -> StoredDataset | None:
+    """Return the data set of the store that `landmarks` names, or None if it is unset."""
     if options.landmarks is None:
         return None
-    if found := SweepReader(options.landmarks, options.landmarks_sweep).dataset.landmarks:
-        return found
+    dataset = SweepReader(options.landmarks, options.landmarks_sweep).dataset
+    if dataset.landmarks:
+        return dataset
     raise InputError(f"`landmarks` names {options.landmarks}, whose sweep had no embeddings.")
 
 
@@ -62,7 +63,8 @@ class InputLoader:
     def __init__(self, store: Store, source: Source) -> None:
         self._store, self._source = store, source
         self._classes = load_word_classes(source.options)
-        self._landmarks = _stored_landmarks(source.options)
+        self._fitted = _landmark_dataset(source.options)
+        self._landmarks = self._fitted.landmarks if self._fitted else None
         self._sources, self._listed_key = store.collection("sources"), self._listing_key()
         listed = self._listed_key and self._sources.find(self._listed_key)
         known = listed or self._sources.find(self.key)
@@ -118,19 +120,19 @@ class InputLoader:
             head = history.head()
             fitted = head and open_dataset(self._store, history.state(head).parts[0].dataset)
             reading = without_forgotten(reading, tombstones, fitted)
-        return build_input(self._source, reading, self._landmarks, staging, embedder)
+        return build_input(self._source, reading, self._fitted, staging, embedder)
 
 
 def build_input(
     source: Source,
     reading: InputData,
-    landmarks: Landmarks | None,
+    fitted: StoredDataset | None,
     staging: Staging,
     embedder: Embedder | None,
 ) -> tuple[Dataset, list[str]]:
     """Make a data set of what was read from a source, and return it with the notes for the user."""
     with naming_temporary_folder():
-        reading = with_landmarks(reading, landmarks, staging, embedder)
+        reading = with_landmarks(reading, fitted, staging, embedder)
         dataset = build_dataset(reading, source.name, staging)
     if rank := source.options.reduce:
         dataset.matrices[REDUCED] = _reduction(dataset, rank)

@@ -151,7 +151,7 @@ class Source:
         if self._vectors is None and not options.embeddings:
             return None
         place = self._files.named.get("embeddings", self._vectors)
-        return given_vectors(reading, place, options.vector_column)
+        return given_vectors(reading, place, options, self._values)
 
     def _effective_options(self) -> ReadOptions:
         if self._values is None:

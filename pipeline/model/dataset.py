@@ -52,6 +52,7 @@ class InputData:
     classes: dict[str, int] | None = None  # each word's column, if the columns are word classes
     notes: list[str] = field(default_factory=list)  # what was dropped, and why
     advice: str = ""  # what else the file offers, for the error if its values are refused
+    other_layers: Sequence[str] = ()  # the matrices of AnnData that were not read
     scale: Scale = "auto"  # the scale that turns distances into similarities
     second: "InputData | None" = None  # another view of the same rows, in the same order
     links: csr_array | None = None  # must-link and cannot-link constraints between the rows

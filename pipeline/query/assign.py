@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.io.embeddings.columns import with_landmarks
+from narrows.io.single_cell.normalisation import check_scale
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.blocked import in_memory
@@ -105,8 +106,9 @@ def assign(
     if not has_no_words(reading):
         check_shape(reading.values.shape, source)
         places = match_columns(dataset, reading, source, notes)
+        check_scale(dataset, reading, source)
     if not reading.landmarks:  # A store that is the input has its landmark columns already.
-        reading = with_landmarks(replace(reading, notes=notes), dataset.landmarks, staging)
+        reading = with_landmarks(replace(reading, notes=notes), dataset, staging)
         added = np.arange(dataset.own_columns, len(dataset.columns))
         places, notes = np.append(places, added), reading.notes
     rows = reading.values.shape[0]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
+from narrows.io.in_memory import inherited_layer
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
 from narrows.kernels.arrays import Floats, Ints
@@ -52,6 +53,7 @@ def new_source(
         inherited["kind"] = "vectors"
     if isinstance(new, str | PathLike):
         return Source(str(new), ReadOptions.parse(given), inherited, vectors=vectors)
+    given = inherited_layer(new, config["layer"]) | given
     return Source("the new data", ReadOptions.parse(given), inherited, new, vectors)
 
 

@@ -127,7 +127,7 @@ class StoredDataset:
         if not (recorded := self.artifact.record.get("landmarks")):
             return None
         read = self.artifact.read
-        return Landmarks(read("uns/landmark_centre"), read("uns/landmarks"), recorded["model"])
+        return Landmarks.restored(read("uns/landmark_centre"), read("uns/landmarks"), recorded)
 
     @cached_property
     def classes(self) -> dict[str, int] | None:

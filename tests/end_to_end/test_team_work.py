@@ -163,13 +163,14 @@ def test_a_cumulative_export_adds_only_its_new_rows(narrows_cli, store):
 
 def test_only_the_new_rows_of_an_export_are_embedded(monkeypatch):
     embedded = []
+    monkeypatch.setattr("narrows.flows.stages.embed.current_revision", lambda name: "first")
     monkeypatch.setattr(
         "narrows.flows.stages.embed.encode",
         lambda m, t: embedded.append(len(t)) or hashed_words(m, t),
     )
     model = narrows.Themes(6, embed="some/model", settings=FEW).fit(pd.DataFrame(FIRST))
     assert len(model.update(pd.DataFrame(FIRST + SECOND)).rows()) == 240
-    assert embedded == [180, 60]
+    assert embedded == [180, 1, 60]  # The one text is the model's probe.
 
 
 def test_each_file_of_a_url_pattern_is_added_once(narrows_cli, store):
@@ -348,6 +349,7 @@ def test_rows_without_ids_are_forgotten_by_their_numbers_in_every_fit(tmp_path, 
 
 def test_a_forgotten_row_s_vector_is_gone(narrows_cli, tmp_path, monkeypatch):
     monkeypatch.setattr("narrows.flows.stages.embed.encode", hashed_words)
+    monkeypatch.setattr("narrows.flows.stages.embed.current_revision", lambda name: "first")
     store, secrets = tmp_path / "out", secret_rows(4)
     first = write_corpus(tmp_path / "first.jsonl", FIRST + secrets)
     narrows_cli("themes", first, "-o", store, *FLAGS, "--embed", "some/model").ok()

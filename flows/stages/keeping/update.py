@@ -17,6 +17,7 @@ from narrows.flows.stages.keeping.revising import require_head, revise
 from narrows.flows.stages.order import Wrapper
 from narrows.io.locate.downloads import matching_urls
 from narrows.io.locate.urls import is_url
+from narrows.io.single_cell.normalisation import check_scale
 from narrows.io.source import Source
 from narrows.kernels.arrays import Labels
 from narrows.matrix.alignment import places_among
@@ -106,14 +107,13 @@ def ingest_new_rows(batch: Batch) -> Part | None:
         reading = source.read(staging)
         check_embeddings(taxonomy.fitted, bool(reading.vectors or reading.landmarks))
         _check_columns(taxonomy.fitted, reading, name)
+        check_scale(taxonomy.fitted, reading, name)
         new = new_rows(taxonomy, reading, name, read_tombstones(store), executor.each)
         log_notes(log, new.notes)
         if new.reading is None:
             return None
         with StoredEmbedder(store, executor) as embedder:
-            dataset, notes = build_input(
-                source, new.reading, taxonomy.fitted.landmarks, staging, embedder
-            )
+            dataset, notes = build_input(source, new.reading, taxonomy.fitted, staging, embedder)
         stored = save_dataset(store, dataset)
     announce(f"Read {source.name}", stored, notes)
     return Part(stored.key, name, len(dataset.position), new.first_id, tuple(keys))

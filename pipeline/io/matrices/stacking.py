@@ -41,6 +41,7 @@ def stacked(parts: dict[Path, InputData]) -> InputData:
         moved += [piece.below(above) for piece in aligned.parts]
         above += part.values.shape[0]
     whole = InputData(CooStream((height, width), moved), advice=first.advice)
+    whole.other_layers = first.other_layers
     whole.columns = [name for name, _ in column_of] or None
     whole.notes = list(dict.fromkeys(note for part in readings for note in part.notes))
     for key in first.rows:

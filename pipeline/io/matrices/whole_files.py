@@ -12,7 +12,7 @@ from narrows.matrix.scratch.strings import StringColumn, pack_strings, unpack_st
 from narrows.model.dataset import InputData
 
 Reader = Callable[[Path, ReadOptions], InputData]
-_FACTS = "kind", "tokeniser", "classes", "notes", "advice"
+_FACTS = "kind", "tokeniser", "classes", "notes", "advice", "other_layers"
 
 
 def _read(read: Reader, path: Path, options: ReadOptions, put: Put) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     if dataset.is_numbered:
         record["is_numbered"] = True
     if landmarks := dataset.landmarks:
-        record["landmarks"] = {"count": len(landmarks.points), "model": landmarks.model}
+        record["landmarks"] = landmarks.record()
     return StoredDataset(draft.commit(record, encoding("anndata", "0.1.0")))
 
 
