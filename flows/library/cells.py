@@ -15,6 +15,7 @@ from narrows.matrix.alignment import places_among
 from narrows.query.themes import term_table
 from narrows.taxonomy.taxonomy import Taxonomy
 
+UNASSIGNED = "(unassigned)"
 LEAST_FOLD = 1e-9  # stands for the fold change 0 of a gene that a theme lacks, so the log is finite
 _FIELD_TYPES = {
     "names": "O",
@@ -32,9 +33,11 @@ def layer_to_read(adata: Any, given: str | None, fitted: str | None) -> str:
 
 
 def _scores_and_folds(taxonomy: Taxonomy, theme: int) -> tuple[Floats, Floats]:
-    """Return a theme's score and fold change for every column."""
-    markers = taxonomy.term_finder.markers(taxonomy.sums_of([theme]), 0)
+    """Return a theme's score and fold change for every column. Unassigned cells have no markers."""
     scores = np.zeros(len(taxonomy.vocabulary.names))
+    if theme < 0:
+        return scores, np.full(len(scores), np.nan)
+    markers = taxonomy.term_finder.markers(taxonomy.sums_of([theme]), 0)
     scores[markers["column"]] = markers["score"]
     folds = np.full(len(scores), LEAST_FOLD)
     folds[markers["column"]] = markers["fold_change"]
@@ -78,12 +81,14 @@ def write_themes(adata: Any, key: str, layer: str, labels: Labels, taxonomy: Tax
     """Put each cell's theme and its name into `obs`, and the markers of those themes into `uns`."""
     leaves = taxonomy.state.leaves
     present = np.unique(labels)
-    themes = [leaf for leaf in leaves if leaf in present]  # scanpy cannot plot an empty category.
+    # scanpy can plot neither a category without cells, nor a cell without a category.
+    themes = [theme for theme in (*leaves, -1) if theme in present]
     in_memory = adata.to_memory() if adata.isbacked else adata
-    markers = _ranked_genes(in_memory, layer, labels, themes, taxonomy) if themes else {}
+    markers = _ranked_genes(in_memory, layer, labels, themes, taxonomy)
+    name_of = taxonomy.state.names | {-1: UNASSIGNED}
     codes = pd.Index(themes).get_indexer(pd.Index(labels))
     numbers = pd.Index([str(theme) for theme in themes], dtype=object)
-    names = pd.Index([taxonomy.state.names[theme] for theme in themes], dtype=object)
+    names = pd.Index([name_of[theme] for theme in themes], dtype=object)
     adata.obs[key] = pd.Categorical.from_codes(codes, numbers)
     adata.obs[f"{key}_name"] = pd.Categorical.from_codes(codes, names)
     for column in key, f"{key}_name":  # scanpy would go on using that of earlier labels.

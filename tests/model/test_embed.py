@@ -1,13 +1,18 @@
 """`--embed` with the real all-MiniLM-L6-v2, which is downloaded from the Hugging Face Hub."""
 
+import re
+
 import numpy as np
+import pytest
 from driving import NARROWS, call
 from planted import write_corpus
 from sentence_transformers import SentenceTransformer
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import normalize
 
 import narrows
-from narrows.io.embeddings.encoder import encode
+from narrows.io.embeddings.encoder import MOST_CHARACTERS, Model, encode, model_identity
+from narrows.io.embeddings.hub import current_revision
 from narrows.io.options import DEFAULT_MODEL
 from narrows.query.reader import SweepReader
 
@@ -20,8 +25,15 @@ KINDS = (
 TEXTS = [f"It is the {word}" for kind in KINDS for word in kind.split()]
 
 
+def model_named(name):
+    return Model(str(name), model_identity(str(name)), current_revision(str(name)))
+
+
+MINI = Model(DEFAULT_MODEL, model_identity(DEFAULT_MODEL))
+
+
 def test_the_vectors_are_the_model_s_own():
-    found = encode(DEFAULT_MODEL, [*TEXTS, " "])
+    found = encode(MINI, [*TEXTS, " "])
     assert np.allclose(found[:-1], SentenceTransformer(DEFAULT_MODEL).encode(TEXTS), atol=1e-5)
     assert not found[-1].any()
 
@@ -43,3 +55,43 @@ def test_a_folder_that_holds_no_model_is_refused(narrows_cli, corpus, tmp_path):
     (tmp_path / "empty").mkdir()
     flags = "-o", tmp_path / "out", "--embed", tmp_path / "empty"
     narrows_cli("themes", corpus, *flags).refused("Cannot load the model")
+
+
+def test_the_whole_text_counts_up_to_the_limit():
+    disclaimer = "This message is confidential, and is meant only for the person named. " * 30
+    subjects = [KINDS[0], KINDS[1]]
+    texts = [disclaimer + f"{subject}. " * 8 for subject in subjects]
+    cosines = normalize(encode(MINI, texts)) @ normalize(encode(MINI, subjects)).T
+    assert cosines[0, 0] > cosines[1, 0] + 0.1
+    assert cosines[1, 1] > cosines[0, 1] + 0.1
+    earlier = encode(MINI._replace(way="start"), texts)
+    assert np.allclose(earlier, SentenceTransformer(DEFAULT_MODEL).encode(texts), atol=1e-5)
+    assert np.allclose(*earlier, atol=1e-5)
+    beyond = [f"{'word':<{MOST_CHARACTERS}}{subject}" for subject in subjects]
+    assert np.allclose(*encode(MINI, beyond), atol=1e-5)
+
+
+def test_a_model_gets_its_prompt(tmp_path):
+    name = "intfloat/e5-small-v2"
+    transformer = SentenceTransformer(name)
+    transformer.save(str(tmp_path / "copy"))
+    transformer.prompts = {"query": "question: ", "document": "passage: "}
+    transformer.save(str(tmp_path / "declared"))
+    for model, prompt in [
+        (model_named(name), "query: "),
+        (model_named(tmp_path / "copy"), "query: "),
+        (model_named(tmp_path / "declared"), "passage: "),
+        (model_named(name)._replace(way="start"), ""),
+    ]:
+        expected = transformer.encode([prompt + text for text in TEXTS[:3]])
+        assert np.allclose(encode(model, TEXTS[:3]), expected, atol=1e-5)
+
+
+def test_the_revision_is_recorded_and_only_a_copy_of_the_model_can_stand_in(tmp_path):
+    narrows.Themes(3, embed=True).fit(TEXTS).save(tmp_path / "store")
+    assert re.fullmatch("[0-9a-f]{40}", SweepReader(tmp_path / "store").dataset.landmarks.revision)
+    results = narrows.open_store(tmp_path / "store")
+    SentenceTransformer(DEFAULT_MODEL).save(str(tmp_path / "copy"))
+    assert results.assign(["banjo"], embed=tmp_path / "copy")["cluster"][0] == results.labels()[0]
+    with pytest.raises(narrows.InputError, match="another model"):
+        results.assign(["banjo"], embed="intfloat/e5-small-v2")

@@ -76,7 +76,8 @@ def shown_genes():
 def test_scanpy_plots_the_markers(annotated, plot, options):
     draw = getattr(sc.pl, f"rank_genes_groups{plot}")
     draw(annotated, key=KEY, n_genes=2, show=False, **options)
-    assert set(annotated.uns[KEY]["names"][0]) <= shown_genes()
+    *_, best_of_last_theme = annotated.uns[KEY]["names"][0]
+    assert best_of_last_theme in shown_genes()
 
 
 def test_the_table_has_the_p_values_of_scanpy_s_own_test(model, tmp_path):

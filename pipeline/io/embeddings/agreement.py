@@ -19,6 +19,8 @@ FEWEST_ROWS = 10
 FEWEST_TO_REFUSE = 50  # distinct rows
 LEAST_EXCESS = 0.2  # by which true vectors rank above chance
 ERRORS = 3  # the standard errors by which a result must miss a limit
+LONG_ROW = 500  # With so many nonzeros in a row, as cells have, dense products are quicker.
+DENSE_COLUMNS = 2048
 ONCE_IN_PROSE = 0.4  # In prose, more than this share of the distinct words are in one row only.
 
 
@@ -49,10 +51,22 @@ def tf_idf(counts: csr_array) -> csr_array:
     return csr_array(normalize(weights)) if weights.nnz else weights
 
 
+def dot_products(first: Any, second: Any) -> Floats:
+    """Return the products of each row of one matrix with each of another, dense or sparse."""
+    if isinstance(first, np.ndarray):
+        return np.asarray(first @ second.T)
+    if first.nnz < LONG_ROW * first.shape[0]:
+        return np.asarray((first @ second.T).toarray())
+    products = np.zeros((first.shape[0], second.shape[0]))
+    for start in range(0, first.shape[1], DENSE_COLUMNS):
+        band = slice(start, start + DENSE_COLUMNS)
+        products += first[:, band].toarray() @ second[:, band].toarray().T
+    return products
+
+
 def cosines_with_others(rows: Any) -> Floats:
     """Return the cosines between rows of length 1, with -inf for a row and itself."""
-    products = rows @ rows.T
-    cosines: Floats = products if isinstance(products, np.ndarray) else products.toarray()
+    cosines = dot_products(rows, rows)
     np.fill_diagonal(cosines, -np.inf)
     return cosines
 

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from narrows.errors import InputError
-from narrows.io.embeddings.hub import full_name, loading_error
+from narrows.io.embeddings.hub import fetch_optional_configs, full_name, loading_error
 from narrows.io.embeddings.passages import passages
 from narrows.io.locate.files import file_digest
 from narrows.kernels.arrays import Float32Array
@@ -68,6 +68,7 @@ def _load(model: Model) -> Any:
     try:
         if folder.is_dir():
             return SentenceTransformer(str(folder))
+        fetch_optional_configs(model.name, model.revision)
         return SentenceTransformer(model.name, revision=model.revision)
     except Exception as error:  # The hub and the loaders raise many kinds.
         raise loading_error(model.name, error) from None

@@ -7,6 +7,8 @@ from pathlib import Path
 from narrows.errors import InputError, NarrowsError, TransientError
 
 _CONFIGS = "config.json", "modules.json"  # Every model has one of these.
+# These say how to pool, how far to read and which prompts there are. A model may lack any.
+_OPTIONAL_CONFIGS = "modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"
 # The errors are known by name, since the Hub's client has used several HTTP libraries.
 _NETWORK_ERRORS = {"TransportError", "ConnectionError", "Timeout", "TimeoutError"}
 
@@ -47,6 +49,25 @@ def loading_error(model: str, error: Exception) -> NarrowsError:
         f"Cannot load the model {model}: {reason} Give `embed` the name of a model on the "
         "Hugging Face Hub, or a folder that holds one."
     )
+
+
+def fetch_optional_configs(model: str, revision: str | None) -> None:
+    """Put a model's optional files into the cache, or raise an error if the Hub is down.
+
+    sentence-transformers takes a file that it cannot download for one that the model lacks, and
+    would go on to compute other vectors.
+    """
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    name = full_name(model)
+    for config in _OPTIONAL_CONFIGS:
+        if try_to_load_from_cache(name, config, revision=revision) is not None:
+            continue  # The cache has the file, or knows that there is none.
+        try:
+            hf_hub_download(name, config, revision=revision)
+        except Exception as error:
+            if _outage(error):
+                raise
 
 
 def current_revision(model: str) -> str | None:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 from sklearn.preprocessing import normalize
 
-from narrows.io.embeddings.agreement import cosines_with_others, distinct_rows, tf_idf
+from narrows.io.embeddings.agreement import cosines_with_others, distinct_rows, dot_products, tf_idf
 from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Float32Array, Floats
 from narrows.matrix.alignment import aligned, places_among
@@ -94,7 +94,7 @@ def resemblance(
     among_stored = cosines_with_others(words[:stored_count])
     among_stored[among_stored > COPY] = 0
     among_new = cosines_with_others(words[stored_count:])
-    across = (words[stored_count:] @ words[:stored_count].T).toarray()
+    across = dot_products(words[stored_count:], words[:stored_count])
 
     # A new row is familiar if it has as close a stored neighbour as the better half of the stored
     # rows have, and if the other new rows are no closer to it than their number explains.

@@ -49,6 +49,14 @@ def test_markers_are_only_of_the_themes_and_genes_that_the_cells_have(model):
         assert markers["pvals"][theme][0] <= markers["pvals_adj"][theme][0] < 1e-6
 
 
+def test_a_cell_without_a_theme_has_a_category(model):
+    adata = cells(seed=1)
+    adata.X = adata.X.toarray()
+    adata.X[0] = 0
+    model.annotate(adata)
+    assert [*adata.obs[["theme", "theme_name"]].iloc[0]] == ["-1", "(unassigned)"]
+
+
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_the_p_values_are_those_of_the_rank_sum_test(form, monkeypatch):
     monkeypatch.setattr(rank_sums, "HELD_VALUES", 500)

@@ -13,7 +13,7 @@ from tickets import month, vague
 import narrows
 from narrows.flows.stages import embed
 from narrows.io.embeddings import columns, embedder
-from narrows.io.embeddings.agreement import agreement
+from narrows.io.embeddings.agreement import agreement, dot_products
 from narrows.io.embeddings.passages import passages
 from narrows.io.embeddings.space import uses_other_directions
 from narrows.io.options import ReadOptions
@@ -112,6 +112,11 @@ def test_true_vectors_pass_with_few_rows_copies_signatures_or_words_that_are_noi
     for words, true in cases:
         counts = csr_array(CountVectorizer().fit_transform(words))
         assert not agreement(counts, true).is_plainly_absent
+
+
+def test_long_rows_have_the_same_products_as_short_ones():
+    rows = np.random.default_rng(0).poisson(0.5, (5, 5000)).astype("f4")
+    assert np.array_equal(dot_products(csr_array(rows), csr_array(rows[:3])), rows @ rows[:3].T)
 
 
 def test_another_space_is_refused_and_a_new_subject_is_not(narrows_cli, tmp_path):
