@@ -29,6 +29,8 @@ def _places_of_ids(X: Any, index: Index, ids: list[str]) -> Any:
 def index_in_input(X: Any, dataset: StoredDataset, *, is_fitted: bool) -> Index | None:
     """Return the labels in X of the rows that a data set took, or None to number them on."""
     index = X.obs_names if is_anndata(X) else getattr(X, "index", None)
+    if isinstance(X, list | tuple | np.ndarray):
+        index = pd.RangeIndex(len(X))
     if not isinstance(index, pd.Index):
         return None
     if not is_fitted and index.equals(pd.RangeIndex(len(index))):

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.preprocessing import normalize
 
 from narrows.kernels.arrays import Float32Array, Floats, Ints
 
@@ -42,13 +41,19 @@ class Agreement(NamedTuple):
         return self.is_expected and is_too_low and not self.is_evident
 
 
+def unit_rows(rows: Any) -> Any:
+    """Scale each row of a dense or sparse array to the length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt((rows * rows).sum(axis=1))
+    return rows * (1 / np.where(lengths > 0, lengths, 1))[:, None]
+
+
 def tf_idf(counts: csr_array) -> csr_array:
     """Return rows of log counts times inverse document frequency, with the length 1."""
     frequency = np.bincount(counts.indices, minlength=counts.shape[1])
     rarity = np.log((1 + counts.shape[0]) / (1 + frequency))
     weights = counts.astype(np.float32)
     weights.data = np.log1p(np.abs(weights.data)) * rarity[weights.indices].astype(np.float32)
-    return csr_array(normalize(weights)) if weights.nnz else weights
+    return csr_array(unit_rows(weights))
 
 
 def dot_products(first: Any, second: Any) -> Floats:
@@ -117,8 +122,8 @@ def agreement(counts: csr_array, vectors: Float32Array) -> Agreement:
     if len(rows) < FEWEST_ROWS:
         return Agreement(excess=0.0, error=np.inf, is_expected=False)
     counts = counts[rows]
-    directions = normalize(vectors[rows].astype(np.float64))
-    by_vectors = cosines_with_others(normalize(directions - directions.mean(axis=0)))
+    directions = unit_rows(vectors[rows].astype(np.float64))
+    by_vectors = cosines_with_others(unit_rows(directions - directions.mean(axis=0)))
     by_words = cosines_with_others(tf_idf(counts))
     with_neighbour = max(1, int((by_words.max(axis=1) > 0).sum()))
     # A uniform rank has the variance 1/12. Two rows often choose each other, and then count as one.

@@ -9,9 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
-from sklearn.preprocessing import normalize
 
-from narrows.io.embeddings.agreement import cosines_with_others, distinct_rows, dot_products, tf_idf
+from narrows.io.embeddings.agreement import (
+    cosines_with_others,
+    distinct_rows,
+    dot_products,
+    tf_idf,
+    unit_rows,
+)
 from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Float32Array, Floats
 from narrows.matrix.alignment import aligned, places_among
@@ -49,12 +54,12 @@ def uses_other_directions(landmarks: Landmarks, vectors: Float32Array) -> bool:
     width = len(landmarks.centre)
     if len(points) < width or len(vectors) == 0:
         return False
-    spanning = normalize(np.vstack([points, landmarks.centre]))
+    spanning = unit_rows(np.vstack([points, landmarks.centre]))
     variances, directions = np.linalg.eigh(spanning.T @ spanning * (width / len(spanning)))
     unused = directions[:, variances < UNUSED]
     if not 0 < unused.shape[1] <= MOST_UNUSED * width:
         return False
-    used = np.square(normalize(vectors) @ unused).mean(axis=1) * width
+    used = np.square(unit_rows(vectors.astype(np.float64)) @ unused).mean(axis=1) * width
     return bool(np.median(used) > USED)
 
 
@@ -105,17 +110,17 @@ def resemblance(
     if is_familiar.sum() < max(FEWEST_FAMILIAR, LEAST_FAMILIAR * len(distinct)):
         return None
 
-    points = normalize(landmarks.points.astype(np.float32))
-    stored_places: Floats = normalize(stored_weights @ points)
+    points = unit_rows(landmarks.points.astype(np.float32))
+    stored_places: Floats = unit_rows(stored_weights @ points)
     pair_likeness = (stored_places * stored_places[among_stored.argmax(axis=1)]).sum(axis=1)
     usual_likeness = pair_likeness[among_stored.max(axis=1) >= close]
     if len(usual_likeness) < FEWEST_FAMILIAR or usual_likeness.mean() < LEAST_STRUCTURE:
         return None
     familiar = vectors[distinct[is_familiar]]
     neighbours = across[is_familiar].argmax(axis=1)
-    new_places = normalize(landmark_weights(landmarks, familiar) @ points)
+    new_places = unit_rows(landmark_weights(landmarks, familiar) @ points)
     likeness = (new_places * stored_places[neighbours]).sum(axis=1)
-    nearness = (normalize(centred_directions(landmarks, familiar)) @ points.T).max(axis=1)
+    nearness = (unit_rows(centred_directions(landmarks, familiar)) @ points.T).max(axis=1)
     # How near a landmark is to the next shows how near a row of its own should be to any.
     among_points = cosines_with_others(points)
     spacing = np.where(among_points > COPY, 0, among_points).max(axis=1)
