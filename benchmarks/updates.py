@@ -37,7 +37,8 @@ def _updated(model: narrows.Themes, later: pd.DataFrame) -> tuple[pd.DataFrame, 
     assert model.themes_.set_index("theme")["name"][names.index].equals(names), (
         "A name has changed."
     )
-    return after[len(rows) :].assign(is_new=after["theme"] > names.index.max()), seconds
+    added = after[len(rows) :].reset_index(drop=True)
+    return added.assign(is_new=added["theme"] > names.index.max()), seconds
 
 
 def measure(arguments: Namespace) -> None:
