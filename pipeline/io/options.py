@@ -352,7 +352,9 @@ class TextOptions(Settings):
         if not isinstance(value, str):
             return value
         name = value.strip().lower()
-        return dict(zip(LANGUAGE_CODES.split(), get_args(LanguageName), strict=True)).get(name, name)
+        return dict(zip(LANGUAGE_CODES.split(), get_args(LanguageName), strict=True)).get(
+            name, name
+        )
 
     @field_validator("missing_text", mode="before", json_schema_input_type=str | list[str] | None)
     @classmethod

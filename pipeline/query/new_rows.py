@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
+from narrows.io.in_memory import inherited_layer
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
 from narrows.io.words.settings import inherited_settings
@@ -72,12 +73,13 @@ def new_source(
     inherited |= {"transpose": config["transpose"]} | inherited_settings(tokeniser)
     if config["kind"] != "counts":
         inherited["kind"] = "vectors"
-    options = ReadOptions.parse(given)
     if given.get("clean") not in (None, reader.dataset.is_cleaned):
         raise InputError("New rows are cleaned as the store's first were. Leave out `clean`.")
     precedent = _precedent(reader, is_stored)
     if isinstance(new, str | PathLike):
+        options = ReadOptions.parse(given)
         return Source(str(new), options, inherited, vectors=vectors, precedent=precedent)
+    options = ReadOptions.parse(inherited_layer(new, config["layer"]) | given)
     return Source("the new data", options, inherited, new, vectors, precedent)
 
 

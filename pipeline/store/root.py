@@ -67,7 +67,10 @@ COLLECTIONS = {
         "The same, or for an update or a split a random number",
         "A layer's sums for each theme as CSR, and the columns that it adds",
     ),
-    "placements": ("The layer, the data set and the block", "`rows`, their `themes`, `fit` and `holders`"),
+    "placements": (
+        "The layer, the data set and the block",
+        "`rows`, their `themes`, `fit` and `holders`",
+    ),
     "digests": ("The data set and the block", "Hashes of each row's id and content, for `update`"),
     "reports": ("The sweep, the revision and the report's version", "`report.html`"),
 }
