@@ -113,7 +113,8 @@ def theme_lines(reader: SweepReader) -> Iterator[str]:
         named = f"{theme:5}  {share:6.1%}  {start + names[theme]:{width}}"
         yield f"{named}  {', '.join(further[:SHOWN_TERMS])}".rstrip()
     if unassigned := _sizes(taxonomy, taxonomy.state.leaves)[-1]:
-        yield f"{NO_THEME:5}  {unassigned / taxonomy.rows:6.1%}  {NO_THEME_NAME}: {counted(unassigned, 'row')}"
+        share = unassigned / taxonomy.rows
+        yield f"{NO_THEME:5}  {share:6.1%}  {NO_THEME_NAME}: {counted(unassigned, 'row')}"
     if reader.revision and reader.revision.details:
         yield from ("", reader.revision.change, *reader.revision.details)
     yield from _agreement_line(reader)

@@ -8,12 +8,12 @@ them.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations, dropwhile, takewhile
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.classes import contingency
 from narrows.methods.sequential.tree.constrained import with_enough_leaves
 from narrows.methods.shared.constraints import is_constrained
@@ -25,27 +25,42 @@ from narrows.model.result import FINEST, Result
 from narrows.selection.consensus import consensus
 
 FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which say little.
-# A stretch of good levels starts where the mean ARI is within the first of these of the best, and
-# ends where it is no longer within the second.
-GOOD, STILL_GOOD = 0.03, 0.05
-STEP = 1.15  # the ratio of one level that is tried to the one before
+FEWEST_SQUARED = 0.75  # The square of the level is also at least this share of the leaves.
+STEP = 1.12  # the ratio of one level that is tried to the one before
+# The agreement at one level is noisy, so it is averaged with a Gaussian of this width in ln k.
+WIDTH = 0.25
+GOOD = 0.08  # A peak counts if it is within this of the highest.
+FALL = 0.01  # A peak ends once the agreement has fallen by this much.
+CLEARLY_BETTER = 0.08  # A level close by is taken instead if its own agreement is so much higher.
 TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
 MOST_TREES, MOST_ROWS = 10, 50_000  # These are compared. The rows are in random order.
+
+
+def end_of_first_peak(tried: Ints, agreement: Floats) -> int:
+    """Return the finest level of the first good peak of the agreement at some ascending levels."""
+    levels = np.arange(tried[0], tried[-1] + 1)
+    distances = np.log(levels[:, None] / tried) / WIDTH
+    weights = np.exp(-(distances**2) / 2)
+    smooth = ((weights * agreement).sum(axis=1) / weights.sum(axis=1)).round(9)
+    start = int(np.argmax(smooth >= smooth.max() - GOOD))
+    has_fallen = np.maximum.accumulate(smooth[start:]) - smooth[start:] > FALL
+    end = start + int(np.argmax(np.append(has_fallen, True))) - 1
+    # Smoothing blurs a sharp peak, which is the clearest sign of the right level.
+    nearby = np.where(np.abs(distances[end]) <= 1, agreement, 0)
+    sharpest = np.flatnonzero(nearby == nearby.max())[-1]
+    is_clear = nearby[sharpest] > np.interp(levels[end], tried, agreement) + CLEARLY_BETTER
+    return int(tried[sharpest] if is_clear else levels[end])
 
 
 def stable_k(trees: Sequence[Dendrogram]) -> int:
     """Return the finest level of the first stretch in which the trees agree about best."""
     finest = sorted(tree.leaves for tree in trees)[len(trees) // 2]
-    lowest = min(finest, max(FEWEST, math.isqrt(finest // 2)))
+    lowest = min(finest, max(FEWEST, math.isqrt(int(FEWEST_SQUARED * finest))))
     count = 2 + int(math.log(finest / lowest, STEP))
-    ks = np.unique(np.geomspace(lowest, finest, count).round().astype(int)).tolist()
+    tried = np.unique(np.geomspace(lowest, finest, count).round().astype(int))
     samples = [tree._replace(leaf=tree.leaf[:MOST_ROWS]) for tree in trees[:MOST_TREES]]
-    agreement = [_mean_agreement([tree.cut(k) for tree in samples]) for k in ks]
-    smooth = np.convolve(np.pad(agreement, 1, "edge"), [0.25, 0.5, 0.25], "valid")
-    gaps = enumerate(smooth.max() - smooth)
-    good = takewhile(lambda pair: pair[1] <= STILL_GOOD, dropwhile(lambda p: p[1] > GOOD, gaps))
-    stretch = {ks[level]: agreement[level] for level, _ in good}
-    return int(max(k for k in stretch if stretch[k] >= max(stretch.values()) - GOOD))
+    agreement = [_mean_agreement([tree.cut(k) for tree in samples]) for k in tried.tolist()]
+    return end_of_first_peak(tried, np.array(agreement))
 
 
 def _mean_agreement(partitions: list[Labels]) -> float:

@@ -85,7 +85,7 @@ GLUE = ["my", "the", "a", "with", "for", "about", "and", "our"]
 
 
 def messages(each=50, seed=0, topics=TOPICS):
-    """Distinct sentences on some topics, each of which has its own words, and the topic of each."""
+    """Distinct sentences on some topics that share no word, and the topic of each."""
     rng = np.random.default_rng(seed)
 
     def sentence(words):

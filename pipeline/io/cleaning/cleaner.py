@@ -35,11 +35,12 @@ class Cleaned(NamedTuple):
 
 def _without_mail(text: str, removed: dict[str, list[str]]) -> str:
     text = text.replace("\r\n", "\n")
+    subject = ""
     if ":" in text:
-        text = mail.without_headers(text, removed[HEADER], removed[QUOTE])
+        subject, text = mail.without_headers(text, removed[HEADER], removed[QUOTE])
     if ":" in text or ">" in text:
         text = mail.without_quotes(text, removed[QUOTE])
-    return mail.without_signature(text, removed[SIGNATURE])
+    return subject + mail.without_signature(text, removed[SIGNATURE])
 
 
 def tidied(texts: Sequence[str], removals: list[Removal]) -> list[str]:

@@ -32,6 +32,7 @@ _RULE = re.compile(r"(?m)^[ \t]*[-_]{3,}+[^\n]{0,40}[-_]{3,}\s*\Z")  # --- Origi
 _WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|skrev|napisał\S*|пишет"
 _ATTRIBUTION = re.compile(rf"\b(?:{_WROTE})\b[^:\n]{{0,100}}:[ \t]*$", re.MULTILINE)
 _DATED_OPENING = re.compile(r"(?m)^[ \t]*(?:On|Am|Le|El|Il|Em|Op|Den|Dnia) [^\n]{0,30}\d")
+_OPENING = re.compile(rf"{_DATED_OPENING.pattern}|^In (?:article |message )?<")
 _QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}>.*+(?:\n|\Z))++")
 _LONGEST_ATTRIBUTION = 200  # characters
 _SIGNATURE = re.compile(r"\n-- \n")  # the delimiter of RFC 3676
@@ -52,12 +53,13 @@ def _subjects(block: str, removed: list[str]) -> str:
     return "\n".join([*kept, ""])
 
 
-def without_headers(text: str, headers: list[str], quotes: list[str]) -> str:
-    """Keep only the subjects of a text's headers. Those below a reply start its quote.
+def without_headers(text: str, headers: list[str], quotes: list[str]) -> tuple[str, str]:
+    """Return what a text's headers say of its subject, and the text without them.
 
-    What is taken out is appended to `headers` and `quotes`.
+    Headers below a reply start its quote. What is taken out is appended to `headers` and `quotes`.
     """
-    kept = []
+    subjects: list[str] = []
+    kept: list[str] = []
     done = 0
     has_body = False
     for block in _HEADER_BLOCK.finditer(text):
@@ -70,10 +72,10 @@ def without_headers(text: str, headers: list[str], quotes: list[str]) -> str:
         has_body = has_body or bool(_LETTER.search(body))
         if has_body and not _FORWARDED.search(text, done, block.end()):
             quotes.append(text[done + len(body) :])
-            return "".join(kept)
-        kept.append(_subjects(block[0], headers))
+            return "".join(subjects), "".join(kept)
+        subjects.append(_subjects(block[0], headers))
         done = block.end()
-    return "".join([*kept, text[done:]])
+    return "".join(subjects), "".join([*kept, text[done:]])
 
 
 def _start_of_attribution(text: str, quote: int) -> int:
@@ -82,9 +84,9 @@ def _start_of_attribution(text: str, quote: int) -> int:
     above = text[nearest:quote].rstrip()
     if not above.endswith(":"):
         return quote
-    dated = [*_DATED_OPENING.finditer(above)]
-    if dated and above.count("\n", dated[-1].start()) <= 1:  # Such a line may be wrapped.
-        return nearest + dated[-1].start()
+    openings = [*_OPENING.finditer(above)]
+    if openings and above.count("\n", openings[-1].start()) <= 1:  # Such a line may be wrapped.
+        return nearest + openings[-1].start()
     line = above.rfind("\n") + 1
     is_attribution = _ATTRIBUTION.search(above, line) or "@" in above[line:]
     return nearest + line if is_attribution and (line or not nearest) else quote
@@ -101,22 +103,31 @@ def _unmarked_history(text: str) -> int:
 
 
 def without_quotes(text: str, removed: list[str]) -> str:
-    """Return a text without the mails that it quotes, unless it has no words of its own."""
-    history = _unmarked_history(text)
-    kept, quotes = [], []
+    """Return a text without the mail that it quotes below its own words.
+
+    A quote above or among those stays, since the writer chose it as the subject of the answer.
+    Only the line that says whose it is goes.
+    """
+    end = _unmarked_history(text)
+    if not _LETTER.search(text, 0, end):
+        end = len(text)
+    pieces: list[str] = []  # by turns: the writer's own words, an attribution, and a quote
+    passages = []  # the place there at which each run of quotes starts
     done = 0
-    for quote in _QUOTED_LINES.finditer(text, 0, history) if ">" in text else ():
+    for quote in _QUOTED_LINES.finditer(text, 0, end) if ">" in text else ():
         start = max(done, _start_of_attribution(text, quote.start()))
-        kept.append(text[done:start])
-        quotes.append(text[start : quote.end()])
+        if not pieces or _LETTER.search(text, done, start):
+            passages.append(len(pieces) + 1)
+        pieces += [text[done:start], text[start : quote.start()], quote[0]]
         done = quote.end()
-    if history < len(text):
-        quotes.append(text[history:])
-    own = "".join([*kept, text[done:history]])
-    if not (quotes and _LETTER.search(own)):
-        return text
-    removed += quotes
-    return own
+    is_below_reply = len(passages) == 1 and _LETTER.search(pieces[0])
+    is_unanswered = len(passages) > 1 and not _LETTER.search(text, done, end)
+    if is_below_reply or is_unanswered:
+        removed.append("".join(pieces[passages[-1] :]))
+        del pieces[passages[-1] :]
+    removed += filter(None, [*pieces[1::3], text[end:]])
+    del pieces[1::3]
+    return "".join([*pieces, text[done:end]])
 
 
 def without_signature(text: str, removed: list[str]) -> str:

@@ -30,7 +30,7 @@ def learnt(texts, earlier=()):
 @pytest.mark.parametrize(
     "text",
     [
-        f"<html><head><title>Mail</title><style>p {{color: red}}</style></head><p>{BODY}</p></html>",
+        f"<html><head><title>Mail</title><style>p {{top: 0}}</style></head><p>{BODY}</p></html>",
         "<div>My par<b>cel</b></div><div>is<br>late.</div><!-- tracking --><script>x()</script>",
         f"&lt;p&gt;{BODY}&lt;/p&gt;&lt;p&gt;&amp;nbsp;&lt;/p&gt;",
         f'<div>{BODY}</div><div class="gmail_quote">On Monday<blockquote>Hello</blockquote></div>',
@@ -69,6 +69,11 @@ def test_a_form_keeps_the_fields_that_are_no_headers_and_a_forward_its_mail():
     forward = f"See below\n\nFrom: a@example.org\nSubject: Fwd: Help\n\n{BODY}"
     assert PLAIN.clean([form]) == [f"Description: {BODY}"]
     assert PLAIN.clean([forward])[0].split() == f"See below Help {BODY}".split()
+
+
+def test_a_quote_that_is_answered_below_stays_without_its_attribution():
+    post = f"Ana writes:\n> {BODY}\nMine too.\n> Why?\nSnow.\n> Bye\n\n> Ana"
+    assert PLAIN.clean([post]) == [f"> {BODY}\nMine too.\n> Why?\nSnow."]
 
 
 def test_non_answers_are_emptied_unless_the_user_says_otherwise():
