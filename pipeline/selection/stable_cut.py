@@ -30,7 +30,7 @@ STEP = 1.12  # the ratio of one level that is tried to the one before
 # The agreement at one level is noisy, so it is averaged with a Gaussian of this width in ln k.
 WIDTH = 0.25
 GOOD = 0.08  # A peak counts if it is within this of the highest.
-FALL = 0.01  # A peak ends once the agreement has fallen by this much.
+FALL = 0.02  # A peak ends once the agreement has fallen by this much.
 CLEARLY_BETTER = 0.08  # A level close by is taken instead if its own agreement is so much higher.
 TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
 MOST_TREES, MOST_ROWS = 10, 50_000  # These are compared. The rows are in random order.

@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from narrows.kernels.arrays import Floats, Labels
 
 ODDS = 9.0  # that a word of a row comes from its theme, and not from the background
-PRIOR_COUNT = 100.0
+PRIOR_COUNT = 200.0
 SMOOTHING = 0.1  # the weight of p(y) in a row's fit
 ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
 CELLS = 2**22  # the most scores that are held together

@@ -76,7 +76,7 @@ def month(number, sizes=(), each=100):
 
 
 TOPICS = {
-    "parcels": "parcel courier delivery driver doorstep tracking depot label box neighbour van late",
+    "parcels": "parcel courier delivery driver doorstep tracking depot label box neighbour van",
     "billing": "invoice refund charge receipt payment tax discount coupon price balance bill owed",
     "login": "password login account reset code locked email browser username token session pin",
     "garden": "mower hose seeds shears compost spade lawn hedge rake fence soil blade",

@@ -23,8 +23,8 @@ _IS_SUBJECT = re.compile(rf"(?i)(?:{_SUBJECT}|keywords|summary) ?:")
 _IS_ROUTING = re.compile(rf"(?i)(?:{_FROM}|{_SENT}|{_OTHER_HEADERS}) ?:")
 _SUBJECT_PREFIX = re.compile(r"(?i)\A(?:\s*(?:re|fwd?|aw|wg|tr|rv|sv)\s?:)+")
 _FORWARDED = re.compile(
-    r"(?i)forwarded message|weitergeleitete nachricht|message transféré|mensaje reenviado|"
-    rf"^(?:{_SUBJECT}) ?: ?fwd?:",
+    r"(?i)\b(?:forward(?:ed|ing)|reposted|see below|fyi|weitergeleitet|transféré|reenviado)|"
+    rf"^(?:{_SUBJECT}) ?: ?(?:fwd?|wg|tr|rv):",
     re.MULTILINE,
 )
 _RULE = re.compile(r"(?m)^[ \t]*[-_]{3,}+[^\n]{0,40}[-_]{3,}\s*\Z")  # --- Original Message ---
@@ -33,7 +33,7 @@ _WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|s
 _ATTRIBUTION = re.compile(rf"\b(?:{_WROTE})\b[^:\n]{{0,100}}:[ \t]*$", re.MULTILINE)
 _DATED_OPENING = re.compile(r"(?m)^[ \t]*(?:On|Am|Le|El|Il|Em|Op|Den|Dnia) [^\n]{0,30}\d")
 _OPENING = re.compile(rf"{_DATED_OPENING.pattern}|^In (?:article |message )?<")
-_QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}>.*+(?:\n|\Z))++")
+_QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}\|?>.*+(?:\n|\Z))++")
 _LONGEST_ATTRIBUTION = 200  # characters
 _SIGNATURE = re.compile(r"\n-- \n")  # the delimiter of RFC 3676
 _LONGEST_SIGNATURE = 1000
@@ -61,7 +61,7 @@ def without_headers(text: str, headers: list[str], quotes: list[str]) -> tuple[s
     subjects: list[str] = []
     kept: list[str] = []
     done = 0
-    has_body = False
+    has_body = is_forward = False
     for block in _HEADER_BLOCK.finditer(text):
         if not (_HAS_SENDER.search(block[0]) and _IS_MAIL.search(block[0])):
             continue
@@ -70,7 +70,9 @@ def without_headers(text: str, headers: list[str], quotes: list[str]) -> tuple[s
         body = above[: rule.start()] if rule else above
         kept.append(body)
         has_body = has_body or bool(_LETTER.search(body))
-        if has_body and not _FORWARDED.search(text, done, block.end()):
+        is_forward = is_forward or body.rstrip().endswith(":")
+        is_forward = is_forward or bool(_FORWARDED.search(text, done, block.end()))
+        if has_body and not is_forward:
             quotes.append(text[done + len(body) :])
             return "".join(subjects), "".join(kept)
         subjects.append(_subjects(block[0], headers))

@@ -8,7 +8,7 @@ def _shares(X):
 
 
 def score(X, labels, row, theme):
-    background = _shares(X).mean(axis=0) + 100 / X.sum()
+    background = _shares(X).mean(axis=0) + 200 / X.sum()
     members = _shares(X)[(labels == theme) & (np.arange(len(X)) != row)]
     return X[row] @ np.log(1 + 9 * members.mean(axis=0) / background)
 
