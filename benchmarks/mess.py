@@ -1,8 +1,8 @@
 """How much each kind of mess changes the themes of a corpus, with and without cleaning."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from functools import cache
 from html import escape
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import narrows
 from benchmarks.updates import read_corpus
+from narrows.flows.stages import embed
 
 Draw = np.random.Generator
+MODEL = "Xenova/all-MiniLM-L6-v2"
 SHARES = 1 / 3, 3 / 4
 FIRST = ["Maria", "John", "Aisha", "Wei", "Olga", "Pedro", "Sam", "Noor", "Ivan", "Lena"]
 LAST = ["Lopez", "Smith", "Khan", "Chen", "Berg", "Silva", "Jones", "Haddad", "Petrov", "Meyer"]
@@ -53,12 +55,50 @@ def _signatures(text: str, other: str, rng: Draw) -> str:
     return f"{text}\n\n{forms[rng.integers(3)]}"
 
 
+def _ticket_form(text: str, other: str, rng: Draw) -> str:
+    number = rng.integers(10**5, 10**6)
+    return (
+        f"##- Please type your reply above this line -##\nRequest no. {number} came in through the "
+        f"web widget on {rng.integers(1, 29)}.03.2025.\n\nCustomer wrote: {text}\n\nBrowser: "
+        f"Firefox {rng.integers(100, 140)} | Screen: 1920x1080\nRate our service in the portal."
+    )
+
+
+def _publisher(text: str, other: str, rng: Draw) -> str:
+    year = rng.integers(1995, 2026)
+    forms = (
+        f"(C) {year} Example Science B.V. All rights reserved.",
+        f"Copyright {year} Sample & Sons, Inc. This article is distributed under an open licence.",
+        "Alle Angaben ohne Gewähr; Nachdruck nur mit Genehmigung des Verlags.",
+    )
+    return f"{text} {forms[rng.integers(3)]}"
+
+
+def _politeness(text: str, other: str, rng: Draw) -> str:
+    greeting = rng.choice(["Hi there,", "Good morning,", "To whom it may concern:", "Hello team!"])
+    closing = rng.choice(["Many thanks", "Cheers", "Yours faithfully", "Best wishes"])
+    return f"{greeting} {text}\n{closing}, {rng.choice(FIRST)}\nGet Outlook for Android"
+
+
+def _many_companies(text: str, other: str, rng: Draw) -> str:
+    trade = rng.choice(["Logistics", "Dental", "Roofing", "Media", "Foods"])
+    footer = f"{_name(rng)} | {rng.choice(LAST)} {trade} Ltd | Tel. 0161 {rng.integers(10**6)}"
+    notice = fill(
+        f"Please consider the environment before printing. {NOTICE}", rng.integers(50, 90)
+    )
+    return f"{text}\n\n{footer}\n{notice}"
+
+
 # These keep a row, and add to its text.
 ADDITIONS: dict[str, Callable[[str, str, Draw], str]] = {
     "markup": _markup,
     "addresses": _addresses,
     "headers and quotes": _mail,
     "signatures": _signatures,
+    "ticket form": _ticket_form,
+    "publishers' notices": _publisher,
+    "greetings": _politeness,
+    "company footers": _many_companies,
 }
 
 
@@ -104,15 +144,40 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--kinds", nargs="+", default=KINDS, choices=KINDS)
 
 
+class _Encoder:
+    """The int8 ONNX copy of the default model, which embeds each text once."""
+
+    def __init__(self) -> None:
+        from huggingface_hub import hf_hub_download
+        from onnxruntime import InferenceSession
+        from tokenizers import Tokenizer
+
+        self._session = InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
+        self._tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        self._tokenizer.enable_truncation(256)
+        self._tokenizer.no_padding()
+        self._vector = cache(self._embed)
+
+    def _embed(self, pieces: tuple[int, ...]) -> np.ndarray:
+        ids = np.array([pieces])
+        inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+        return self._session.run(None, inputs)[0][0].mean(axis=0)
+
+    def __call__(self, model: object, texts: list[str]) -> np.ndarray:
+        encodings = self._tokenizer.encode_batch(texts)
+        return np.array([self._vector(tuple(encoding.ids)) for encoding in encodings])
+
+
 def _themes(texts: list[str], truth: pd.Series, arguments: Namespace) -> tuple[int, float]:
     settings = {"clean": not arguments.no_clean}
-    model = narrows.Themes(embed=arguments.embed, settings=settings).fit(texts)
-    labels = model.labels_
+    labels = narrows.Themes(embed=arguments.embed, settings=settings).fit(texts).labels_
     return labels.max() + 1, adjusted_mutual_info_score(truth, labels[: len(truth)])
 
 
 def measure(arguments: Namespace) -> None:
-    sys.modules["kernels"] = None  # transformers would take our folder for a package of its own.
+    if arguments.embed:
+        embed.encode = _Encoder()
+        embed.current_revision = lambda name: None
     for path in arguments.corpora:
         corpus = read_corpus(path)
         texts = corpus["text"].tolist()

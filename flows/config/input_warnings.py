@@ -19,23 +19,24 @@ from narrows.wording import parameter
 log = logging.getLogger(__name__)
 
 
-def _refuse_doubtful_counts(config: Config, matrix: Matrix) -> None:
-    """Refuse a dense table that may hold measurements, which pass for counts unless negative."""
-    if matrix.kind != "counts" or "kind" in config.model_fields_set:
-        return
-    methods = [find_method(name) for name in config.methods]
-    all_take_vectors = all("vectors" in method.inputs.kinds for method in methods)
-    if all_take_vectors or not has_whole_counts(matrix):
-        raise InputError(
-            "The input is a dense table of numbers, which could be counts or measurements, and "
-            "those are clustered differently. Give `kind='counts'` for counts or weights, or "
-            "`kind='vectors'` for measurements."
-        )
-
-
 def _warnings(config: Config, data: AnyDataset) -> Iterator[str]:
-    matrix = data.matrix(MAIN)
-    methods = [find_method(name) for name in config.methods]
+    matrix, methods = data.matrix(MAIN), [find_method(name) for name in config.methods]
+    if matrix.kind == "counts" and "kind" not in config.model_fields_set:
+        # A table of measurements passes for counts if none of them is negative.
+        reweighting = [method.name for method in methods if "vectors" in method.inputs.kinds]
+        if reweighting and not has_whole_counts(matrix):
+            raise InputError(
+                "The input is a dense table of numbers, which could be counts or measurements, and "
+                "those are clustered differently. Give `kind='counts'` for counts or weights, or "
+                "`kind='vectors'` for measurements."
+            )
+        if len(reweighting) == len(methods) or not has_whole_counts(matrix):
+            how = f", which {reweighting[0]} reweighs and scales" if reweighting else ""
+            yield (
+                f"the numbers are taken for counts{how}. If they are measurements, give "
+                "`kind='vectors'`. Otherwise, give `kind='counts'`."
+            )
+            return
     for warn in filter(None, dict.fromkeys(method.inputs.warnings for method in methods)):
         sharing = [method for method in methods if method.inputs.warnings is warn]
         params = {m.name: m.params.parse(config.params.get(m.name, {})) for m in sharing}
@@ -43,12 +44,11 @@ def _warnings(config: Config, data: AnyDataset) -> Iterator[str]:
 
 
 def warn_about_input(config: Config, data: AnyDataset, largest_k: int) -> None:
-    """Log the warnings, most of which are about a dense table. Refuse one of a doubtful kind."""
+    """Log the warnings, most of which are about a dense table of counts or vectors."""
     matrix = data.matrix(MAIN)
     if few := too_few_distinct_rows(matrix, largest_k):
         log.warning("Warning: %s", few)
     if not data.tokeniser and is_dense(matrix) and matrix.kind != "similarities":
-        _refuse_doubtful_counts(config, matrix)
         for warning in _warnings(config, data):
             log.warning("Warning: %s", warning)
 

@@ -148,6 +148,13 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
 class SimilarityConfig(ExecutorOptions, ReadOptions, GraphOptions, Places):
     """The flags of `narrows similarity`."""
 
+    @field_validator("clean")
+    @classmethod
+    def _no_cleaning(cls, clean: bool) -> bool:
+        if clean:
+            raise ValueError("it applies only to named themes")
+        return clean
+
 
 def parse_k(value: Any) -> tuple[int, ...]:
     """Parse 20, "2..20", "5,10,20", "2..5,10" or a list of these into sorted, distinct numbers."""

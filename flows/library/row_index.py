@@ -31,7 +31,7 @@ def index_in_input(X: Any, dataset: StoredDataset, *, is_fitted: bool) -> Index 
     index = X.obs_names if is_anndata(X) else getattr(X, "index", None)
     if isinstance(X, list | tuple | np.ndarray):
         index = pd.RangeIndex(len(X))
-    if not isinstance(index, pd.Index):
+    if not isinstance(index, pd.Index) or (dataset.tokeniser or {}).get("paragraphs"):
         return None
     if not is_fitted and index.equals(pd.RangeIndex(len(index))):
         return None

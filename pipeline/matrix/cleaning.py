@@ -26,6 +26,12 @@ class Repeats(NamedTuple):
     order: Ints  # the input position of each stored row
     distinct: int  # So many stored rows are fitted. The repeats and the non-answers follow them.
 
+    def left_out(self) -> NDArray[np.bool_]:
+        """Mark the repeats that are not fitted, in input order."""
+        is_left_out = self.originals >= 0
+        is_left_out[self.order[: self.distinct]] = False
+        return is_left_out
+
 
 class Precedent(NamedTuple):
     """What a store knows from its earlier inputs, and by which it reads a new one."""

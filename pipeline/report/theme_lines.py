@@ -7,6 +7,7 @@ import numpy as np
 from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import LABEL
 from narrows.metrics.label_scores import label_scores
+from narrows.model.result import to_input_order
 from narrows.query.reader import SweepReader
 from narrows.query.trends import NO_THEME, NO_THEME_NAME
 from narrows.store.taxonomy.history import FIT, REFIT
@@ -70,6 +71,10 @@ def _agreement_line(reader: SweepReader) -> Iterator[str]:
         yield "Against the given labels, AMI is {ami:.3f} and ARI {ari:.3f}.".format(**scores)
 
 
+def _most_copies(originals: Ints) -> int:
+    return int(np.unique(originals[originals >= 0], return_counts=True)[1].max(initial=0))
+
+
 def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     """Yield the themes that an update added, and those that grew or shrank, as `trends` would."""
     state = after.state
@@ -81,6 +86,9 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     )
     added = [leaf for leaf in state.leaves if leaf not in before.state.themes]
     terms = after.listed_terms(added) if added else {}
+    batch = after.datasets[-1]
+    placement = after.part_placement(len(state.parts) - 1)
+    originals = to_input_order(batch.originals(slice(None)), batch.position)
     sections: dict[str, list[str]] = {"New": [], "Growing": [], "Shrinking": []}
     for leaf, was, count, sign in zip([*state.leaves, NO_THEME], old, new, signs, strict=True):
         line = f"{leaf:5}  {names[leaf]}: {count / max(1, new.sum()):.1%} of the batch"
@@ -89,10 +97,12 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
             sections["New"].append(f"{line}, {counted(count, 'row')} ({listed})")
         elif sign:
             title = "Growing" if sign > 0 else "Shrinking"
-            sections[title].append(f"{line}, against {was / old.sum():.1%} before")
+            copies = _most_copies(originals[placement.theme == leaf])
+            burst = f"; {copies:,} of its rows repeat one text" if 4 * copies > count else ""
+            sections[title].append(f"{line}, against {was / old.sum():.1%} before{burst}")
     for title, lines in sections.items():
         yield from (f"{title}: {len(lines) or 'none'}", *lines)
-    outliers = after.outliers(after.part_placement(len(state.parts) - 1))
+    outliers = after.outliers(placement)
     yield f"Outliers: {counted(outliers.sum(), 'row')}, or {outliers.mean():.1%}"
 
 

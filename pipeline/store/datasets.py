@@ -56,6 +56,7 @@ class StoredDataset:
         self.is_numbered: bool = artifact.record.get("is_numbered", False)
         # So many stored rows are fitted. Any others are repeats and non-answers.
         self.distinct: int = artifact.record.get("distinct", self.metadata["shape"][0])
+        self.heirs: list[int] = artifact.record.get("heirs", [])  # repeats of forgotten rows
         self.spans = [slice(*ends) for ends in pairwise(self.metadata["bounds"])]  # of its blocks
         self._classes: dict[str, tuple[Labels, list[str]]] = {}
 
@@ -153,9 +154,9 @@ class StoredDataset:
         return self.artifact.read(BOILERPLATE) if self.artifact.has(BOILERPLATE) else NO_BOILERPLATE
 
     def distinct_in(self, block: int) -> NDArray[np.bool_]:
-        """Mark the rows of a block that are neither repeats nor non-answers."""
-        span = self.spans[block]
-        return np.arange(span.start, span.stop) < self.distinct
+        """Mark the rows of a block that count in a theme's sums. Most repeats do not."""
+        rows = np.arange(self.spans[block].start, self.spans[block].stop)
+        return (rows < self.distinct) | np.isin(rows, self.heirs)
 
     def originals(self, span: slice) -> Ints:
         """Return the row that each of some stored rows repeats, across the inputs, or else -1."""

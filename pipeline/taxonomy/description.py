@@ -17,7 +17,7 @@ from narrows.store.root import Store
 from narrows.store.taxonomy import layers
 from narrows.taxonomy.layering import (
     place_blocks,
-    save_tally,
+    save_totals,
     staying_themes,
     sum_blocks,
     with_repeats,
@@ -92,8 +92,8 @@ def _store_sums(store: Store, key: str, fit: Fit, next_id: int, tasks: Tasks) ->
         return
     dataset = fit.dataset
     [(vocabulary, length)] = tasks("Reading columns", [partial(_vocabulary_and_length, dataset)])
-    tally = sum_blocks(_whole(dataset), fit.labels, next_id, dataset.landmark_columns, tasks)
-    save_tally(store, key, tally, vocabulary, length)
+    totals = sum_blocks(_whole(dataset), fit.labels, next_id, dataset.landmark_columns, tasks)
+    save_totals(store, key, totals, vocabulary, length)
 
 
 def _threshold(taxonomy: Taxonomy, holders: Labels) -> float:
@@ -145,11 +145,11 @@ def _placed_as_new_rows(store: Store, state: State, fit: Fit, tasks: Tasks) -> S
         leaves = np.array(state.leaves, np.int32)
         fewest = fit.config.params.get(MIN_SIZE, 1)
         staying = staying_themes(taxonomy, source, holders, leaves, fewest, tasks)
-    tally = place_blocks(taxonomy, source, holders, staying, tasks)
+    totals = place_blocks(taxonomy, source, holders, staying, tasks)
     if not store.collection(layers.SUMS).find(key):
         founding = store.require_artifact(layers.SUMS, founders)
-        save_tally(store, key, tally, layers.read_vocabulary(founding), founding.record["length"])
-    return _largest_first(_calibrated(taxonomy, holders, tasks), tally.sums.sizes + tally.repeats)
+        save_totals(store, key, totals, layers.read_vocabulary(founding), founding.record["length"])
+    return _largest_first(_calibrated(taxonomy, holders, tasks), totals.sums.sizes + totals.repeats)
 
 
 def describe(store: Store, key: str, fit: Fit, tasks: Tasks, are_themes: bool) -> Taxonomy:

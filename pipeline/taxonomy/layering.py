@@ -24,38 +24,38 @@ from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     """The sums of some rows by theme, and the repeats that each theme has besides."""
 
     sums: Sums
     repeats: Ints
 
 
-def tally_of(
+def totals_of(
     dataset: StoredDataset,
     counts: csr_array,
     labels: Labels,
     is_distinct: Any,
     k: int,
     landmarks: slice,
-) -> Tally:
+) -> Totals:
     once = np.where(is_distinct, labels, np.int32(-1))
     repeats = np.bincount(labels[(labels >= 0) & ~is_distinct], minlength=k)
-    return Tally(sums_of(counts, once, k, dataset.metadata["kind"], landmarks), repeats)
+    return Totals(sums_of(counts, once, k, dataset.metadata["kind"], landmarks), repeats)
 
 
-def added_up(tallies: Iterable[Tally]) -> Tally:
+def added_up(by_block: Iterable[Totals]) -> Totals:
     repeats: list[Ints] = []
 
     def sums() -> Iterator[Sums]:
-        for tally in tallies:
-            repeats[:] = [sum(repeats, tally.repeats)]
-            yield tally.sums
+        for totals in by_block:
+            repeats[:] = [sum(repeats, totals.repeats)]
+            yield totals.sums
 
-    return Tally(total(sums()), *repeats)
+    return Totals(total(sums()), *repeats)
 
 
-def save_tally(store: Store, key: str, by_id: Tally, added: Vocabulary, length: float) -> None:
+def save_totals(store: Store, key: str, by_id: Totals, added: Vocabulary, length: float) -> None:
     """Store the sums of those ids that have any rows."""
     sums, repeats = by_id
     leaves = np.flatnonzero(sums.sizes + repeats)
@@ -63,13 +63,13 @@ def save_tally(store: Store, key: str, by_id: Tally, added: Vocabulary, length: 
     layers.save_sums(store, key, leaves, kept, added, length, repeats[leaves])
 
 
-def _sum_block(source: Alignment, block: int, labels: Labels, k: int, landmarks: slice) -> Tally:
+def _sum_block(source: Alignment, block: int, labels: Labels, k: int, landmarks: slice) -> Totals:
     dataset = source.dataset
     counts = source.rows(block).counts
-    return tally_of(dataset, counts, labels, dataset.distinct_in(block), k, landmarks)
+    return totals_of(dataset, counts, labels, dataset.distinct_in(block), k, landmarks)
 
 
-def sum_blocks(source: Alignment, labels: Labels, k: int, landmarks: slice, tasks: Tasks) -> Tally:
+def sum_blocks(source: Alignment, labels: Labels, k: int, landmarks: slice, tasks: Tasks) -> Totals:
     """Return the sums of a data set's rows, given their labels below k in stored order."""
     spans = enumerate(source.dataset.spans)
     calls = [partial(_sum_block, source, b, labels[span], k, landmarks) for b, span in spans]
@@ -105,7 +105,7 @@ def _place_block(
     staying: Labels,
     key: str,
     is_stored: bool,
-) -> Tally:
+) -> Totals:
     dataset, rows = source.dataset, source.rows(block)
     if dataset.metadata["kind"] == "counts":
         placement = taxonomy.placer.place(rows, holders, stays=np.isin(holders, staying))
@@ -115,12 +115,14 @@ def _place_block(
     if not is_stored:
         layers.save_placement(taxonomy.store, key, np.arange(len(holders)), placement, holders)
     k, landmarks = taxonomy.state.next_id, taxonomy.fitted.landmark_columns
-    return tally_of(dataset, rows.counts, placement.theme, dataset.distinct_in(block), k, landmarks)
+    return totals_of(
+        dataset, rows.counts, placement.theme, dataset.distinct_in(block), k, landmarks
+    )
 
 
 def place_blocks(
     taxonomy: Taxonomy, source: Alignment, holders: Labels, staying: Labels, tasks: Tasks
-) -> Tally:
+) -> Totals:
     """Store what is missing of the last layer's placement, and return the sums of its rows.
 
     Each row goes to its best theme, unless its holder is among the `staying` ones.

@@ -8,7 +8,7 @@ A passage is boilerplate if it passes three tests.
    a subject, and stays.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -33,7 +33,8 @@ LONG_RUN = 12  # So many recurring words in a row need less punctuation to stand
 LONGEST_NAME = 3  # words
 SHORT = 2  # A clause of so few words must be a clause in half the places where its words occur.
 MOSTLY = 0.8  # the share of its places in which a passage must stand apart
-OWN_WORDS = 5  # So many are enough for a row, however long the other rows are.
+OWN_WORDS = 2, 5  # the fewest that a row needs, and as many as are always enough
+ALONE = 0.15  # A clause that is all of this share of its rows is their subject.
 # The rows of a passage are unlike if their mean cosine is below so many times that with the other
 # rows. If it is also below `FAINT`, it may be twice as many.
 TIMES_AS_ALIKE = 2.5
@@ -50,6 +51,11 @@ def _names_between(texts: HashedTexts, is_recurring: Mask) -> Mask:
     is_slot &= is_recurring[starts - 1] & ~texts.flagged(FOLLOWS_COLON)[starts]
     plain_words = np.append(0, np.cumsum(~texts.flagged(IS_CAPITALISED | HAS_DIGIT)))
     is_slot &= plain_words[stops] == plain_words[starts]
+    own_before = np.append(0, np.cumsum(~is_recurring))
+    is_title = texts.flagged(OPENS_LINE)[starts] & (
+        own_before[starts] == own_before[texts.cuts[text]]
+    )
+    is_slot &= ~is_title  # The first line of one's own, below a greeting.
     is_name = texts.marked(starts[is_slot], stops[is_slot])
     own_words = texts.count_by_text(~is_recurring & ~is_name)
     return np.asarray(is_name & (own_words > 0)[texts.text_of_word])
@@ -186,7 +192,7 @@ def _own_words(texts: HashedTexts, is_own: Mask) -> csr_array:
 def _have_own_words(holders: csr_array, lengths: Ints) -> Mask:
     """Mark the passages whose rows mostly have half as many words of their own as is usual."""
     usual = np.median(lengths[lengths > 0]) if lengths.any() else 0
-    has_enough = lengths >= np.clip(usual // 2, 1, OWN_WORDS)
+    has_enough = lengths >= np.clip(usual // 2, *OWN_WORDS)
     return np.asarray(holders @ has_enough >= holders.sum(axis=1) / 2)
 
 
@@ -210,10 +216,28 @@ def _distinct_rows(holders: csr_array) -> tuple[csr_array, Ints]:
     return holders[first], number
 
 
+def _among_words(texts: HashedTexts, words: Iterable[str]) -> Mask:
+    """Mark the words of some texts that are in a list."""
+    listed = HashedTexts.of(list(words))
+    single_words = listed.words.hashes[(np.diff(listed.cuts) == 1)[listed.text_of_word]]
+    return is_among(texts.words.hashes, np.unique(single_words))
+
+
+def _without_kept(recurring: _Recurring, keep_words: Iterable[str]) -> _Recurring:
+    """Leave out the passages of every clause that has one of some words."""
+    texts = recurring.texts
+    clause = np.cumsum(texts.flagged(OPENS_CLAUSE))
+    is_free = (np.bincount(clause, _among_words(texts, keep_words)) == 0)[clause]
+    return recurring.only(recurring.share_of_places(is_free) > 0.5)
+
+
 def find_boilerplate(
-    sample: Sequence[str], earlier: Sequence[str], stop_words: Iterable[str]
+    sample: Mapping[str, int],
+    earlier: Sequence[str],
+    stop_words: Iterable[str],
+    keep_words: Collection[str] = (),
 ) -> Hashes:
-    """Return the sorted hashes of the boilerplate in some distinct texts.
+    """Return the sorted hashes of the boilerplate in some texts, given the copies of each.
 
     If they are a later batch, `earlier` are some texts that came before. A passage that those have
     about as often was judged with them, and stays.
@@ -225,13 +249,17 @@ def find_boilerplate(
     recurring = recurring.only(_are_mostly_clauses(recurring))
     recurring = recurring.only(_are_whole(recurring))
     recurring = recurring.only(recurring.share_of_places(_standing_apart(recurring)) >= MOSTLY)
+    if keep_words:
+        recurring = _without_kept(recurring, keep_words)
     if len(recurring.hashes) == 0:
         return NO_BOILERPLATE
 
-    listed = HashedTexts.of(list(stop_words))
-    single_words = listed.words.hashes[(np.diff(listed.cuts) == 1)[listed.text_of_word]]
-    is_stop_word = is_among(texts.words.hashes, np.unique(single_words))
-    own = _own_words(texts, ~recurring.words() & ~is_stop_word)
+    own = _own_words(texts, ~recurring.words() & ~_among_words(texts, stop_words))
     holders, row_set = _distinct_rows(recurring.holders())
-    is_boilerplate = _have_own_words(holders, np.diff(own.indptr)) & _are_unlike(holders, own)
+    copies = np.array([*sample.values(), *[1] * len(earlier)])
+    lengths = np.diff(own.indptr)
+    is_one_clause = texts.count_by_text(texts.flagged(OPENS_CLAUSE)) == 1
+    times_alone = holders @ (copies * (is_one_clause & (lengths == 0)))
+    is_boilerplate = _have_own_words(holders, lengths) & _are_unlike(holders, own)
+    is_boilerplate &= times_alone < ALONE * (holders @ copies)
     return np.asarray(recurring.hashes[is_boilerplate[row_set]])

@@ -20,7 +20,7 @@ _SIGN_OF_MESS = re.compile(r"[\n<&@/]|www\.")
 _ATTACHED = re.compile(r"\S{0,8}")  # the punctuation that goes with a word
 
 
-class Removal(NamedTuple):
+class Excerpt(NamedTuple):
     """Something that was taken out of a text."""
 
     row: int
@@ -43,7 +43,7 @@ def _without_mail(text: str, removed: dict[str, list[str]]) -> str:
     return subject + mail.without_signature(text, removed[SIGNATURE])
 
 
-def tidied(texts: Sequence[str], removals: list[Removal]) -> list[str]:
+def tidied(texts: Sequence[str], removals: list[Excerpt]) -> list[str]:
     """Return texts without their markup, addresses and parts of mails, which go into `removals`."""
     reader = HtmlReader()
     tidy = list(texts)
@@ -51,15 +51,15 @@ def tidied(texts: Sequence[str], removals: list[Removal]) -> list[str]:
     for row, written in enumerate(texts):
         if not _SIGN_OF_MESS.search(written):
             continue
-        text = reader.plain(written)
+        text = reader.plain(written, removed[QUOTE])
         if text != written:
-            removals.append(Removal(row, MARKUP, ""))
+            removals.append(Excerpt(row, MARKUP, ""))
         if "\n" in text:
             text = _without_mail(text, removed)
         tidy[row] = without_addresses(text, removed[ADDRESS]).strip()
         for kind, pieces in removed.items():
             if pieces:
-                removals += [Removal(row, kind, piece) for piece in pieces]
+                removals += [Excerpt(row, kind, piece) for piece in pieces]
                 pieces.clear()
     return tidy
 
@@ -76,14 +76,14 @@ def _cuts(hashed: HashedTexts, is_removed: Mask) -> Iterator[tuple[int, ...]]:
 
 
 def _without_runs(
-    texts: Sequence[str], hashed: HashedTexts, is_removed: Mask, removals: list[Removal]
+    texts: Sequence[str], hashed: HashedTexts, is_removed: Mask, removals: list[Excerpt]
 ) -> list[str]:
     """Return texts without the marked words and their punctuation."""
     kept: dict[int, list[str]] = {}
     done: dict[int, int] = {}
     for row, start, stop, before, after in _cuts(hashed, is_removed):
         text = texts[row]
-        removals.append(Removal(row, BOILERPLATE, text[start:stop]))
+        removals.append(Excerpt(row, BOILERPLATE, text[start:stop]))
         pieces = kept.setdefault(row, [])
         if before >= 0 and (attached := _ATTACHED.match(text, before, start)):
             pieces.append(text[done.get(row, 0) : attached.end()])
@@ -120,7 +120,7 @@ class Cleaner(NamedTuple):
             is_non_answer[row] = texts[row] in phrases
         return is_non_answer
 
-    def finish(self, tidy: Sequence[str], removals: list[Removal]) -> Cleaned:
+    def finish(self, tidy: Sequence[str], removals: list[Excerpt]) -> Cleaned:
         """Take the boilerplate out of texts that are `tidied`, and empty the non-answers."""
         hashed = HashedTexts.of(tidy)
         texts = list(tidy)
@@ -130,10 +130,10 @@ class Cleaner(NamedTuple):
             hashed = hashed.without(is_boilerplate)
         for row in np.flatnonzero(self._non_answers(texts, hashed)).tolist():
             if texts[row].strip():
-                removals.append(Removal(row, NON_ANSWER, texts[row]))
+                removals.append(Excerpt(row, NON_ANSWER, texts[row]))
             texts[row] = ""
         return Cleaned(texts, hashed)
 
-    def clean(self, texts: Sequence[str], removals: list[Removal] | None = None) -> list[str]:
+    def clean(self, texts: Sequence[str], removals: list[Excerpt] | None = None) -> list[str]:
         removals = [] if removals is None else removals
         return self.finish(tidied(texts, removals), removals).texts

@@ -4,36 +4,40 @@ import re
 
 _FROM = "from|von|de|da|van|från|fra|od|от"
 _SUBJECT = "subject|betreff|objet|asunto|oggetto|onderwerp|assunto|ämne|emne|temat|тема"
-_SENT = (
-    "sent|date|gesendet|datum|envoyé|enviado|enviada|fecha|inviato|data|verzonden|skickat|sendt|"
-    "wysłano|отправлено"
-)
+_SENT = "sent|gesendet|envoyé|enviado|enviada|inviato|verzonden|skickat|sendt|wysłano|отправлено"
 _OTHER_HEADERS = (
-    "to|cc|bcc|an|à|a|para|aan|till|til|do|кому|sender|received|references|importance|priority|"
-    "attachments|organization|newsgroups|distribution|lines|path|originator|expires|approved|"
-    r"supersedes|disclaimer|precedence|xref|\w+-[\w.-]+"
+    "date|datum|fecha|to|cc|bcc|an|à|a|para|aan|till|til|do|кому|sender|received|references|"
+    "importance|priority|attachments|organization|newsgroups|distribution|lines|path|originator|"
+    "expires|approved|supersedes|disclaimer|precedence|xref|message-id|(?:x|reply|in|content|mime|"
+    r"return|nntp|followup|article|news|mail|delivered|thread|accept|dkim|list|user)-[\w.-]+"
 )
 _NAME = r"[^\W\d][\w.-]{0,40} ?:"
 # A block of at least two headers. A line that starts with a space continues the one before it.
 _HEADER_BLOCK = re.compile(rf"(?m)^(?:{_NAME}.*+(?:\n|\Z)(?:[ \t]++\S.*+(?:\n|\Z))*+){{2,}}+")
 _HEADER = re.compile(rf"(?m)^({_NAME})(.*(?:\n[ \t]+\S.*)*)")
 _HAS_SENDER = re.compile(rf"(?im)^(?:{_FROM}) ?:")
+_WAS_SENT = re.compile(rf"(?im)^(?:{_SENT}) ?:")  # Outlook writes this only above a quote.
 _IS_MAIL = re.compile(rf"(?im)@|^(?:{_SUBJECT}) ?:")
 _IS_SUBJECT = re.compile(rf"(?i)(?:{_SUBJECT}|keywords|summary) ?:")
 _IS_ROUTING = re.compile(rf"(?i)(?:{_FROM}|{_SENT}|{_OTHER_HEADERS}) ?:")
 _SUBJECT_PREFIX = re.compile(r"(?i)\A(?:\s*(?:re|fwd?|aw|wg|tr|rv|sv)\s?:)+")
-_FORWARDED = re.compile(
+FORWARDED = re.compile(
     r"(?i)\b(?:forward(?:ed|ing)|reposted|see below|fyi|weitergeleitet|transféré|reenviado)|"
     rf"^(?:{_SUBJECT}) ?: ?(?:fwd?|wg|tr|rv):",
     re.MULTILINE,
 )
-_RULE = re.compile(r"(?m)^[ \t]*[-_]{3,}+[^\n]{0,40}[-_]{3,}\s*\Z")  # --- Original Message ---
+# A line above a quote, such as --- Original Message ---
+_RULE = re.compile(r"(?m)^[ \t]*[-_]{3,}+(?:[^\n]{0,40}[-_]{3,})?\s*\Z")
 
-_WROTE = r"wrote|writes|schrieb|a écrit|escribió|ha scritto|escreveu|schreef|skrev|napisał\S*|пишет"
-_ATTRIBUTION = re.compile(rf"\b(?:{_WROTE})\b[^:\n]{{0,100}}:[ \t]*$", re.MULTILINE)
+_WROTE = (
+    r"\b(?:wrote|writes|a écrit|escribió|ha scritto|escreveu|napisał\S*|пишет) ?:|"
+    r"\b(?:schrieb|schreef|skrev)\b[^:\n]{0,100}:"
+)
+_ATTRIBUTION = re.compile(rf"(?m)(?:{_WROTE})[ \t]*$")
+_MADE_BY_PROGRAM = re.compile(r"\d:\d\d|\d{4}|@")
 _DATED_OPENING = re.compile(r"(?m)^[ \t]*(?:On|Am|Le|El|Il|Em|Op|Den|Dnia) [^\n]{0,30}\d")
 _OPENING = re.compile(rf"{_DATED_OPENING.pattern}|^In (?:article |message )?<")
-_QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}\|?>.*+(?:\n|\Z))++")
+_QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}\|?>(?![\d=]).*+(?:\n|\Z))++")
 _LONGEST_ATTRIBUTION = 200  # characters
 _SIGNATURE = re.compile(r"\n-- \n")  # the delimiter of RFC 3676
 _LONGEST_SIGNATURE = 1000
@@ -71,8 +75,9 @@ def without_headers(text: str, headers: list[str], quotes: list[str]) -> tuple[s
         kept.append(body)
         has_body = has_body or bool(_LETTER.search(body))
         is_forward = is_forward or body.rstrip().endswith(":")
-        is_forward = is_forward or bool(_FORWARDED.search(text, done, block.end()))
-        if has_body and not is_forward:
+        is_forward = is_forward or bool(FORWARDED.search(text, done, block.end()))
+        is_quote = _WAS_SENT.search(block[0]) or (rule and _LETTER.search(rule[0]))
+        if has_body and is_quote and not is_forward:
             quotes.append(text[done + len(body) :])
             return "".join(subjects), "".join(kept)
         subjects.append(_subjects(block[0], headers))
@@ -99,7 +104,8 @@ def _unmarked_history(text: str) -> int:
     for attribution in _ATTRIBUTION.finditer(text) if _DATED_OPENING.search(text) else ():
         start = _start_of_attribution(text, attribution.end())
         is_marked = text[attribution.end() : attribution.end() + 8].lstrip().startswith(">")
-        if _DATED_OPENING.match(text, start) and not is_marked:
+        is_dated = _DATED_OPENING.match(text, start)
+        if is_dated and _MADE_BY_PROGRAM.search(text, start, attribution.end()) and not is_marked:
             return start
     return len(text)
 
@@ -123,6 +129,8 @@ def without_quotes(text: str, removed: list[str]) -> str:
         pieces += [text[done:start], text[start : quote.start()], quote[0]]
         done = quote.end()
     is_below_reply = len(passages) == 1 and _LETTER.search(pieces[0])
+    if is_below_reply and not pieces[1] and pieces[0].rstrip().endswith(":"):
+        is_below_reply = False  # The writer shows it, as one does an error message.
     is_unanswered = len(passages) > 1 and not _LETTER.search(text, done, end)
     if is_below_reply or is_unanswered:
         removed.append("".join(pieces[passages[-1] :]))

@@ -4,6 +4,8 @@ import html
 import re
 from typing import Any
 
+from narrows.io.cleaning.mail import FORWARDED
+
 # A text that only mentions a tag, as a question about <div> does, is not HTML.
 _CLOSED = (
     "a|b|i|u|p|em|strong|span|div|font|h[1-6]|li|ul|ol|table|td|tr|body|html|blockquote|pre|code|"
@@ -22,8 +24,8 @@ _ADDRESS_SIGN = re.compile(r"@|://|www\.|\.[a-z]{2,6}/")
 _URL_CHARACTER = r"[!#-&(-;=?-~]"  # Text in other scripts may follow with no space.
 _ADDRESS = re.compile(
     r"(?a)(?<![\w.+%-])(?:"
-    rf"(?:[a-zA-Z]{{2,8}}://|www\.|(?:[\w-]++\.)++(?:com|org|net|edu|gov|ly|io|co)/){_URL_CHARACTER}+"
-    r"|(?:mailto:)?[\w.+%-]++@[\w-]++(?:\.[\w-]++)++)"
+    rf"(?:[a-zA-Z]{{2,8}}://|www\.|(?:[\w-]++\.)++(?:com|org|edu|gov|ly|co)/){_URL_CHARACTER}+"
+    r"|(?:mailto:)?[\w.+%-]++@(?:[\w-]++\.(?=\w))++[a-zA-Z]{2,}+)"
 )
 
 
@@ -38,7 +40,7 @@ class HtmlReader:
         self._body: Any = None
         self._read = 0
 
-    def _text_of(self, page: str) -> str:
+    def _text_of(self, page: str, quotes: list[str]) -> str:
         if self._read % _TEXTS_PER_DOCUMENT == 0:
             from selectolax.lexbor import LexborHTMLParser
 
@@ -48,17 +50,29 @@ class HtmlReader:
         if _UNSEEN.search(page):
             for node in reversed(self._body.css(_UNSEEN_NODES)):
                 node.decompose()
-            whole = self._body.text()
-            for node in reversed(self._body.css(_QUOTE_NODES)):
-                node.remove()
-            return str(self._body.text().strip() or whole)
+            return self._without_quotes(quotes)
         return str(self._body.text())
 
-    def plain(self, text: str) -> str:
+    def _without_quotes(self, quotes: list[str]) -> str:
+        """Return the page's text without its marked quotes, unless it forwards them."""
+        whole: str = self._body.text()
+        if FORWARDED.search(whole):
+            return whole
+        quoted = []
+        while node := self._body.css_first(_QUOTE_NODES):
+            quoted.append(node.text())
+            node.decompose()
+        own: str = self._body.text()
+        if not own.strip():
+            return whole
+        quotes += quoted
+        return own
+
+    def plain(self, text: str, quotes: list[str]) -> str:
         """Return a text without its markup, which feeds and exports may have escaped."""
         for _ in range(_MOST_LAYERS):
             is_html = "<" in text and _HTML.search(text)
-            inner = self._text_of(text).strip() if is_html else _unescaped(text)
+            inner = self._text_of(text, quotes).strip() if is_html else _unescaped(text)
             if inner == text:
                 break
             text = inner

@@ -154,7 +154,7 @@ def with_repeats_found(reading: InputData, staging: Staging) -> InputData:
 
 
 def _notes(repeats: Repeats) -> Iterator[str]:
-    count = np.count_nonzero(repeats.originals[repeats.order[repeats.distinct :]] >= 0)
+    count = np.count_nonzero(repeats.left_out())
     if count:
         yield (
             f"Found {counted(count, 'repeat')} of other rows. A text counts once while themes are "

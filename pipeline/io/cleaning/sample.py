@@ -4,15 +4,16 @@ So neither the order of the rows, nor their copies, nor the cut into jobs makes 
 """
 
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import compress
 
 import numpy as np
 
-from narrows.io.cleaning.boilerplate import find_boilerplate
+from narrows.io.cleaning.boilerplate import boilerplate_words, find_boilerplate
 from narrows.io.cleaning.cleaner import Cleaner
-from narrows.io.cleaning.passages import Hashes
+from narrows.io.cleaning.passages import HashedTexts, Hashes
 from narrows.io.cleaning.repeats import find_originals, sketched
 from narrows.kernels.arrays import Ints
 from narrows.matrix.scratch.staging import HERE, Load, Put, Staging
@@ -38,18 +39,19 @@ def _lowest(checksums: Ints, lengths: Ints) -> Ints:
 
 
 def put_sample(texts: Sequence[str], put: Put) -> int:
-    """In a job, keep the checksums and lengths of those of its texts that may be in the sample."""
+    """In a job, keep the checksum, length, place and copies of each text that may be drawn."""
     encoded = (text.encode(errors="surrogatepass") for text in texts)
     checksums = np.fromiter(map(zlib.crc32, encoded), np.int64, len(texts))
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     places = _lowest(checksums, lengths)
-    return put([checksums[places], lengths[places], places])
+    copies = np.unique(checksums, return_counts=True)[1][: len(places)]
+    return put([checksums[places], lengths[places], places, copies])
 
 
 def _highest_checksum(candidates: Iterable[Load]) -> int:
     checksums = lengths = np.empty(0, np.int64)
     for load in candidates:
-        further, further_lengths, _ = load()
+        further, further_lengths, *_ = load()
         checksums = np.append(checksums, further)
         lengths = np.append(lengths, further_lengths)
         kept = _lowest(checksums, lengths)
@@ -58,30 +60,38 @@ def _highest_checksum(candidates: Iterable[Load]) -> int:
 
 
 def _drawn(texts: Load, candidates: Load, highest: int, put: Put) -> None:
-    checksums, _, places = candidates()
+    checksums, _, places, copies = candidates()
     every = unpack_strings(*texts())
-    put(pack_strings([_ends(every[i]) for i in np.sort(places[checksums <= highest]).tolist()]))
+    drawn = np.flatnonzero(checksums <= highest)
+    drawn = drawn[np.argsort(places[drawn])]
+    put([copies[drawn], *pack_strings([_ends(every[i]) for i in places[drawn].tolist()])])
 
 
-def _without_repeats(sample: list[str], cleaner: Cleaner) -> list[str]:
-    hashed = cleaner.finish(sample, []).hashed
+def _without_repeats(sample: Counter[str], cleaner: Cleaner) -> dict[str, int]:
+    hashed = HashedTexts.of(list(sample))
+    hashed = hashed.without(boilerplate_words(hashed, cleaner.boilerplate))
     sketches, _ = sketched(hashed, is_left_out=np.zeros(len(sample), bool))
     originals = find_originals([partial(list, [sketches.ravel()])], len(sample), HERE)
-    return list(compress(sample, originals < 0))
+    return dict(compress(sample.items(), originals < 0))
 
 
 def _learn(
     drawn: Sequence[Load], cleaner: Cleaner, earlier: Sequence[str], stop_words: Collection[str]
 ) -> Hashes:
-    sample = list(dict.fromkeys(text for load in drawn for text in unpack_strings(*load())))
-    if len(cleaner.boilerplate):
-        sample = list(dict.fromkeys(cleaner.finish(sample, []).texts))
-    earlier = cleaner.clean([*map(_ends, earlier)])
-    found = find_boilerplate(sample, earlier, stop_words)
+    sample = Counter[str]()
+    for load in drawn:
+        copies, *packed = load()
+        texts = unpack_strings(*packed)
+        if len(cleaner.boilerplate):
+            texts = cleaner.finish(texts, []).texts
+        for text, count in zip(texts, copies.tolist(), strict=True):
+            sample[text] += count
+    earlier = cleaner.clean([*map(_ends, earlier)]) if earlier else ()
+    found = find_boilerplate(sample, earlier, stop_words, cleaner.keep_words)
     # Near repeats make their own sentences recur, but texts under one long notice are alike too.
     distinct = _without_repeats(sample, cleaner._replace(boilerplate=found))
     if len(distinct) < MOSTLY_DISTINCT * len(sample):
-        found = find_boilerplate(distinct, earlier, stop_words)
+        found = find_boilerplate(distinct, earlier, stop_words, cleaner.keep_words)
     return np.union1d(cleaner.boilerplate, found)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.cleaning.cleaner import KINDS, Cleaner, Removal
+from narrows.io.cleaning.cleaner import KINDS, Cleaner, Excerpt
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
@@ -20,7 +20,7 @@ def cleaner_of(dataset: StoredDataset) -> Cleaner | None:
 
 def _passages(cleaner: Cleaner, texts: list[str]) -> list[tuple[str, str]]:
     """List the kind and the text of each removal, once a row and with single spaces."""
-    removals: list[Removal] = []
+    removals: list[Excerpt] = []
     cleaner.clean(texts, removals)
     distinct = {(row, kind, " ".join(text.split())) for row, kind, text in removals}
     return [(kind, text) for _, kind, text in distinct]

@@ -10,7 +10,7 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.cleaning.cleaner import Cleaner
 from narrows.io.cleaning.passages import Hashes, Mask
-from narrows.io.cleaning.repeats import find_repeats
+from narrows.io.cleaning.repeats import find_originals, find_repeats
 from narrows.io.cleaning.sample import with_boilerplate
 from narrows.io.options import ReadOptions
 from narrows.io.text.counting import Counting
@@ -23,7 +23,7 @@ from narrows.io.words.settings import (
     tokeniser_for,
 )
 from narrows.kernels.arrays import Ints
-from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent, Repeats
+from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent
 from narrows.matrix.coo import CooPart, CooStream
 from narrows.matrix.kinds import LENGTH
 from narrows.matrix.scratch.staging import Output, Staging
@@ -44,12 +44,12 @@ def _tally_cleaned(
 ) -> Hashes:
     """Find the boilerplate of some tidied texts, count them without it, and return it."""
     batches = [(output, batch) for output in outputs for batch in output.facts["batches"]]
-    loads = [(output.groups[b["texts"]], output.groups[b["sample"]]) for output, b in batches]
+    loads = [(output.groups[b["documents"]], output.groups[b["sample"]]) for output, b in batches]
     cleaner = Cleaner.stored(settings, precedent.boilerplate if precedent else NO_BOILERPLATE)
     if batches and (precedent is None or precedent.is_stored):
         earlier = precedent.texts if precedent else ()
         cleaner = with_boilerplate(cleaner, loads, earlier, settings["stop_words"], staging)
-    jobs = [partial(counting.finish, cleaner, texts) for texts, _ in loads]
+    jobs = [partial(counting.finish, cleaner, output.groups[b["texts"]]) for output, b in batches]
     for batch, finished in zip(batches, staging.run("Counting", jobs, len(jobs)), strict=True):
         tally.add(*batch, finished)
     return cleaner.boilerplate
@@ -63,10 +63,8 @@ def _column_totals(part: CooPart, is_repeat: Mask) -> tuple[Any, Ints, Ints]:
     return columns, np.bincount(number, cells.values).astype(np.int64), np.bincount(number)
 
 
-def _count_repeats_once(tally: Tally, repeats: Repeats, staging: Staging) -> None:
+def _count_repeats_once(tally: Tally, is_repeat: Mask, staging: Staging) -> None:
     """Take the repeats out of the words' frequencies, so that they do not choose the columns."""
-    is_repeat = repeats.originals >= 0
-    is_repeat[repeats.order[: repeats.distinct]] = False
     calls = [partial(_column_totals, part, is_repeat) for part in tally.parts if is_repeat.any()]
     for totals in staging.map("Discounting repeats", calls):
         tally.vocabulary.subtract(*totals)
@@ -107,21 +105,25 @@ def count_corpus(
             for batch in output.facts["batches"]:
                 tally.add(output, batch)
     keeps_texts = options.snippets or options.keep_text
-    notes += [*tally.notes(corpus), *tally.set_aside.notes(keeps_texts), *tokeniser.notes]
+    notes += [*tally.notes(corpus), *tally.set_aside.notes(options.keep_text), *tokeniser.notes]
     vocabulary, rows = tally.vocabulary, tally.rows
     if not rows:
         raise InputError(f"{source} holds no documents. Check that it is the right file.")
 
     fingerprints, repeats = tally.fingerprints(), None
+    hides_words = not (keeps_texts or by_word) and (precedent is None or precedent.is_stored)
     if fingerprints and precedent is None:
         repeats = find_repeats(fingerprints, staging)
-        _count_repeats_once(tally, repeats, staging)
+        _count_repeats_once(tally, repeats.left_out(), staging)
+    elif fingerprints and hides_words:  # A row that was sent twice is still one row's.
+        originals = find_originals(fingerprints.sketches, len(rows), staging)
+        _count_repeats_once(tally, originals >= 0, staging)
     vocabulary.protected = tokeniser.keys([*tokeniser.keep_words])
     if options.language:
         vocabulary.forms = tally.spelling.commonest_forms(tokeniser)
         notes += tally.spelling.notes(options.language, expects_function_words(options))
     words = vocabulary.within_limits(options, repeats.distinct if repeats else len(rows), notes)
-    if not (keeps_texts or by_word) and (precedent is None or precedent.is_stored):
+    if hides_words:
         words = vocabulary.shared(words, precedent.words if precedent else (), notes)
     limit = 0 if options.word_classes else options.max_features
     columns = vocabulary.commonest(words, limit, notes)

@@ -3,16 +3,17 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from narrows.io.annotations import packed_columns
-from narrows.io.cleaning.cleaner import Cleaner, Removal, tidied
+from narrows.io.cleaning.cleaner import Cleaner, Excerpt, tidied
+from narrows.io.cleaning.notes import removal_facts
 from narrows.io.cleaning.repeats import sketched
 from narrows.io.cleaning.sample import put_sample
-from narrows.io.cleaning.tally import removal_facts
 from narrows.io.locate import spans
 from narrows.io.locate.files import to_nfc
 from narrows.io.text.contexts import check_groups
@@ -40,6 +41,13 @@ def _paragraphs(documents: Documents) -> Documents:
         split.annotations["id"] = with_numbers(split.annotations["id"])
     keys = split.keys and with_numbers(split.keys)
     return split._replace(texts=[text for *_, text in found], keys=keys)
+
+
+def _rejoined(paragraphs: list[str], batch: list[Documents]) -> list[str]:
+    """Return the documents that some paragraphs were cut from."""
+    places = ((number, line) for number, some in enumerate(batch) for line in some.lines)
+    documents = groupby(zip(places, paragraphs, strict=True), key=itemgetter(0))
+    return ["\n\n".join(text for _, text in pairs) for _, pairs in documents]
 
 
 def _snippet(text: str) -> str:
@@ -94,7 +102,7 @@ class Counting(NamedTuple):
                 for name in batch[0].annotations
             }
             if self.cleans:
-                facts = self._put_tidied(written, put)
+                facts = self._put_tidied(written, batch, put)
                 texts = written
             else:
                 texts = self._without_missing(written, missing)
@@ -109,18 +117,23 @@ class Counting(NamedTuple):
             batches.append(facts)
         return {"batches": batches, "notes": notes, "missing": [*missing.items()]}
 
-    def _put_tidied(self, written: list[str], put: Put) -> dict[str, Any]:
-        removals: list[Removal] = []
+    def _put_tidied(self, written: list[str], batch: list[Documents], put: Put) -> dict[str, Any]:
+        removals: list[Excerpt] = []
         texts = tidied(written, removals)
-        return {
+        facts: dict[str, Any] = {
             "texts": put(pack_strings(texts)),
-            "sample": put_sample(texts, put),
             "removed": removal_facts(removals),
         }
+        if not self.paragraphs:
+            return facts | {"documents": facts["texts"], "sample": put_sample(texts, put)}
+        # A signature is a paragraph of its own, so only its document shows what it is.
+        documents = _rejoined(texts, batch)
+        sample = put_sample(documents, put)
+        return facts | {"documents": put(pack_strings(documents)), "sample": sample}
 
     def finish(self, cleaner: Cleaner, tidy: Load, put: Put) -> dict[str, Any]:
         """Keep the counts and the sketches of a batch of tidied texts, once they are clean."""
-        removals: list[Removal] = []
+        removals: list[Excerpt] = []
         cleaned = cleaner.finish(unpack_strings(*tidy()), removals)
         columns = {CLEAN_TEXT: cleaned.texts} if self.embeds else {}
         facts = self._put_counted(cleaned.texts, columns, put)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from narrows.io.annotations import Annotations
-from narrows.io.cleaning.tally import SetAside
+from narrows.io.cleaning.notes import SetAside
 from narrows.io.text.contexts import Contexts
 from narrows.io.text.documents import Corpus
 from narrows.io.text.vocabulary import Vocabulary

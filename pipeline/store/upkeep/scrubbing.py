@@ -60,8 +60,12 @@ def scrub_dataset(
     rows: Collection[int],
     columns: Collection[int],
     landmarks: Collection[int],
+    heirs: Collection[int],
 ) -> None:
-    """Replace a data set with one in which some rows, column names and landmarks are blank."""
+    """Replace a data set with one in which some rows, column names and landmarks are blank.
+
+    `heirs` are the repeats that count in the place of those rows.
+    """
     old, draft = dataset.artifact, store.draft("datasets", dataset.key)
     is_kept = np.ones(len(dataset.position), bool)
     is_kept[list(rows)] = False
@@ -90,4 +94,6 @@ def scrub_dataset(
         if not name.startswith(prefixes):
             draft.put(name, old.get(name))
     record = old.record | {"matrices": matrices, "forgotten": sorted({*dataset.forgotten, *rows})}
+    if heirs:
+        record["heirs"] = sorted({*dataset.heirs, *heirs})
     keep_only(store, draft.commit(record, encoding("anndata", "0.1.0")))

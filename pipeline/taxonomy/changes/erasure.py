@@ -35,6 +35,7 @@ class Erasure:
     rows: set[int] = field(default_factory=set)  # in stored order
     columns: list[int] = field(default_factory=list)  # the words that only those rows have
     landmarks: set[int] = field(default_factory=set)
+    heirs: set[int] = field(default_factory=set)  # the repeats that now count, for such a row
 
     @property
     def blocks(self) -> range:
@@ -43,6 +44,11 @@ class Erasure:
     def gone_in(self, span: slice) -> Mask:
         """Mark the stored rows that go, or have gone before."""
         return np.isin(np.arange(span.start, span.stop), [*self.rows, *self.dataset.forgotten])
+
+    def distinct_in(self, block: int) -> Mask:
+        span = self.dataset.spans[block]
+        is_heir = np.isin(np.arange(span.start, span.stop), list(self.heirs))
+        return self.dataset.distinct_in(block) | is_heir
 
     def mark(self, wanted: set[str], part: Part | None = None) -> dict[int, str]:
         """Mark the rows that have some ids, and return those ids by row."""
@@ -160,6 +166,23 @@ def _mark_landmarks(erasures: Collection[Erasure]) -> None:
             erasure.landmarks.update(weights.argmax(axis=1)[np.diff(weights.indptr) > 0].tolist())
 
 
+def _mark_heirs(parts: tuple[Part, ...], erasures: dict[str, Erasure]) -> None:
+    """Let the first remaining repeat of each row that goes count in its place."""
+    orphaned: set[int] = set()  # the rows that are gone and have no heir yet, across the inputs
+    first = 0
+    for part in parts:
+        erasure = erasures[part.dataset]
+        dataset = erasure.dataset
+        is_gone = erasure.gone_in(slice(0, part.rows))
+        orphaned.update((dataset.position[is_gone] + first).tolist())
+        originals = dataset.originals(slice(None))
+        for row in np.flatnonzero(np.isin(originals, list(orphaned)) & ~is_gone).tolist():
+            if originals[row] in orphaned:
+                orphaned.remove(originals[row])
+                erasure.heirs.update({row}.difference(dataset.heirs))
+        first += part.rows
+
+
 def _tombstones(found: list[_Found], erasures: dict[str, Erasure], words: set[str]) -> Tombstones:
     places = {key: sorted(erasure.rows) for key, erasure in erasures.items() if erasure.rows}
     tombstones = Tombstones([], [], [], [], places)
@@ -197,4 +220,6 @@ def plan_forgetting(history: History, ids: Sequence[str]) -> Plan:
         raise InputError("That would leave the themes no row at all. Delete the store instead.")
     words = _mark_words(erasures.values())
     _mark_landmarks(erasures.values())
+    for parts in dict.fromkeys(fits) if history.head() else ():
+        _mark_heirs(parts, erasures)
     return Plan(found_ids, erasures, words, _tombstones(found, erasures, words))

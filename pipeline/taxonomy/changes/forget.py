@@ -23,7 +23,7 @@ from narrows.store.taxonomy.tombstones import save_tombstones
 from narrows.store.upkeep.prune import Removal, Usage
 from narrows.store.upkeep.scrubbing import keep_only, scrub_dataset
 from narrows.taxonomy.changes.erasure import Plan
-from narrows.taxonomy.layering import Tally, added_up, tally_of
+from narrows.taxonomy.layering import Totals, added_up, totals_of
 from narrows.taxonomy.naming.naming import new_names
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
@@ -50,6 +50,7 @@ def _scrub_sums(
     """Add up the last layer's sums again, or those of its founders, without the rows."""
     store = taxonomy.store
     artifact = store.require_artifact(layers.SUMS, key)
+    of_founders = key == taxonomy.state.layers[-1].founders
     added = layers.read_vocabulary(artifact)
     is_gone = np.isin(column_keys(taxonomy.fitted, added.names), list(plan.words))
     if not (has_rows or is_gone.any()):
@@ -57,14 +58,14 @@ def _scrub_sums(
     leaves = np.array(artifact.record["leaves"], int)
     landmarks = taxonomy.fitted.landmark_columns
 
-    def of_block(part: int, block: int) -> Tally:
+    def of_block(part: int, block: int) -> Totals:
         rows, placed, holders = _staying(plan, taxonomy, part, block)
-        themes = placed.theme if key == taxonomy.state.layers[-1].key else holders
+        themes = holders if of_founders else placed.theme
         labels = np.where(np.isin(themes, leaves), np.searchsorted(leaves, themes), -1)
-        dataset = taxonomy.datasets[part]
+        erasure = plan.erasures[taxonomy.state.parts[part].dataset]
         counts = taxonomy.alignment(part).rows(block).counts[rows]
-        is_distinct = dataset.distinct_in(block)[rows]
-        return tally_of(dataset, counts, labels, is_distinct, len(leaves), landmarks)
+        is_distinct = erasure.distinct_in(block)[rows]
+        return totals_of(erasure.dataset, counts, labels, is_distinct, len(leaves), landmarks)
 
     sums, repeats = added_up(of_block(*block) for block in blocks)
     blanked = layers.Vocabulary(np.where(is_gone, "", added.names), added.is_shown & ~is_gone)
@@ -76,7 +77,8 @@ def _scrub_last_layer(plan: Plan, taxonomy: Taxonomy) -> None:
     store, layer = taxonomy.store, taxonomy.state.layers[-1]
     blocks = [(part, block) for part, block in taxonomy.blocks() if part in layer.parts]
     datasets = {part: taxonomy.state.parts[part].dataset for part in layer.parts}
-    has_rows = any(plan.erasures[dataset].rows for dataset in datasets.values())
+    erasures = [plan.erasures[dataset] for dataset in datasets.values()]
+    has_rows = any(erasure.rows or erasure.heirs for erasure in erasures)
     for key in filter(None, (layer.founders, layer.key)):
         _scrub_sums(plan, taxonomy, key, blocks, has_rows)
     for part, block in blocks:
@@ -164,9 +166,11 @@ def forget(history: History, plan: Plan, removal: Removal) -> None:
     removal.carry_out(history)
     for key in store.collection("datasets"):
         erasure = plan.erasures[key]
-        if erasure.rows or erasure.landmarks:
+        if erasure.rows or erasure.landmarks or erasure.heirs:
             dataset = open_dataset(store, key)
-            scrub_dataset(store, dataset, erasure.rows, erasure.columns, erasure.landmarks)
+            scrub_dataset(
+                store, dataset, erasure.rows, erasure.columns, erasure.landmarks, erasure.heirs
+            )
 
 
 def plan_lines(plan: Plan, removal: Removal) -> Iterator[str]:
@@ -178,5 +182,10 @@ def plan_lines(plan: Plan, removal: Removal) -> Iterator[str]:
         positions = np.sort(erasure.dataset.position[sorted(erasure.rows)[:SHOWN_ROWS]])
         snippets += filter(None, erasure.dataset.annotation_of("snippet", positions))
     yield from (f"  {snippet[:80]}" for snippet in list(dict.fromkeys(snippets))[:SHOWN_ROWS])
+    if heirs := sum(len(erasure.heirs) for erasure in plan.erasures.values()):
+        yield (
+            f"Other rows repeat {counted(heirs, 'of these', 'of these')}, and stay. The column "
+            "repeats of the export rows names them."
+        )
     if removal.sweeps:
         yield f"These sweeps were fitted to them, and go whole: {', '.join(sorted(removal.sweeps))}"

@@ -228,7 +228,9 @@ def new_rows(
         return NewRows(None, 0, notes)
     notes += _left_out(is_known, "the themes already have")
     fresh = only_rows(reading, is_new)
-    if fresh is not reading and not any(len(batch.rows) for batch in fresh.values.batches()):
+    is_set_aside = fresh.fingerprints and not fresh.fingerprints.keys.any()
+    is_emptied = fresh is not reading and not any(len(b.rows) for b in fresh.values.batches())
+    if is_set_aside or is_emptied:
         notes += _left_out(is_new, "had no word to count, until a later export has more")
         return NewRows(None, 0, notes)
     return NewRows(fresh, 0 if has_ids else max(taxonomy.starts[-1], highest + 1), notes)

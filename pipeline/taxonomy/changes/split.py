@@ -13,7 +13,7 @@ from narrows.model.taxonomy import Layer, Placement, Sums, Theme
 from narrows.store.taxonomy import layers
 from narrows.taxonomy.changes.change import Change, new_layer_key
 from narrows.taxonomy.changes.discovery import clustered, supported_k
-from narrows.taxonomy.layering import examples_among, tally_of
+from narrows.taxonomy.layering import examples_among, totals_of
 from narrows.taxonomy.mixture import Mixture
 from narrows.taxonomy.naming.naming import named
 from narrows.taxonomy.placing import moves_of, too_small, with_first
@@ -114,7 +114,7 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
     now_split = (theme, *(old for old, now in state.merged.items() if now == theme))
     parts = tuple(range(len(state.parts)))
     layer = Layer(new_layer_key(), parts, replaces=now_split, founders=new_layer_key())
-    sums, repeats = tally_of(taxonomy.fitted, members, labels, is_distinct, k, landmarks)
+    sums, repeats = totals_of(taxonomy.fitted, members, labels, is_distinct, k, landmarks)
     store, length = taxonomy.store, taxonomy.length
     layers.save_sums(store, str(layer.founders), ids, founders, layers.NO_COLUMNS, length)
     layers.save_sums(store, layer.key, ids, sums, layers.NO_COLUMNS, length, repeats)

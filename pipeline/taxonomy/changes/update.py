@@ -24,7 +24,7 @@ from narrows.taxonomy.digests import store_digests
 from narrows.taxonomy.layering import (
     examples_among,
     place_blocks,
-    save_tally,
+    save_totals,
     staying_themes,
     with_repeats,
 )
@@ -179,8 +179,8 @@ def update(
     grown = Taxonomy(store, state)
     holders = _holders(taxonomy, batch, founded, tasks)
     staying = staying_themes(grown, source, holders, ids, max(FEWEST_ROWS, min_size), tasks)
-    tally = place_blocks(grown, source, holders, staying, tasks)
-    save_tally(store, layer.key, tally, added, taxonomy.length)
+    totals = place_blocks(grown, source, holders, staying, tasks)
+    save_totals(store, layer.key, totals, added, taxonomy.length)
     store_digests(Taxonomy(store, state), tasks)
     if found:
         state = _beside_their_rivals(Taxonomy(store, state), old)

@@ -44,7 +44,7 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     before, again = snapshot(store), narrows_cli("themes", corpus, "-o", store, "-k", 4).ok()
     assert (again.out, snapshot(store)) == (shown.out, before)
     flags = "-m tree -k 4 --themes --language english --find-columns --keep-text --keep-columns"
-    flags += " --select consensus"
+    flags += " --clean --select consensus"
     assert narrows_cli("run", corpus, "-o", store, *flags.split()).ok().out == shown.out
     assert snapshot(store) == before
 
@@ -67,7 +67,7 @@ def test_private_text_stays_out_of_the_store(narrows_cli, tmp_path):
     shown = narrows_cli("themes", corpus, "-o", store, "-k", len(SUBJECTS), "--no-snippets").ok()
     assert "exchange, rate" in shown.out
     [obs] = store.glob("datasets/*/obs/zarr.json")
-    assert json.loads(obs.read_text())["attributes"]["column-order"] == ["position"]
+    assert json.loads(obs.read_text())["attributes"]["column-order"] == ["length", "position"]
 
 
 @pytest.mark.parametrize(

@@ -125,8 +125,24 @@ def test_repeats_stay_with_their_originals_through_updates_splits_and_forgetting
     assert [*rows["repeats"][["170", "180"]].fillna("")] == ["", "170"]
     leaves = model.themes_.set_index("theme")["size"].drop(0)
     assert leaves.to_dict() == rows["theme"][rows["theme"] >= 0].value_counts().to_dict()
+    heir = model._reader.taxonomy().sums.sizes.sum()
+    assert heir == len(TEXTS) + (rows["theme"]["210"] >= 0)
     sketches = model._reader.dataset.sketches[0]()[0].reshape(180, -1)
     assert np.flatnonzero(~sketches.any(axis=1)).tolist() == [10]
+
+
+def test_an_update_says_when_growth_is_one_text_and_skips_a_batch_of_non_answers(messy, caplog):
+    caplog.set_level("INFO")
+    model = deepcopy(messy).update(["n/a", "Sent from my phone"])
+    assert len(model.labels_) == len(TEXTS)
+    model.update(["My parcel went up in flames today"] * 90 + messages(10, seed=1)[0])
+    assert "; 89 of its rows repeat one text" in caplog.text
+
+
+def test_a_signature_that_is_a_paragraph_has_no_theme():
+    rows = fit([f"{text}\n\n{NOTICE}" for text in TEXTS], paragraphs=True).rows()
+    assert {*rows["theme"][1::2]} == {-1}
+    assert partition(rows["theme"][::2]) == partition(TRUTH)
 
 
 def test_old_and_new_rows_are_placed_alike():
@@ -154,6 +170,7 @@ def test_a_store_that_keeps_no_text_has_no_part_of_one(tmp_path, flag):
     def batch(seed):
         texts = messages(20, seed)[0]
         texts[0] += f" Card 4111 1111 1111 900{seed} of Zoltan{'abc'[seed]}."
+        texts.append(texts[0])
         texts[1:3] = [f"{text} Account 55501234{seed}" for text in texts[1:3]]
         return pd.DataFrame({"text": [f"{text}\n{NOTICE}" for text in texts], "team": "north"})
 

@@ -1,12 +1,13 @@
 """What is set aside from texts, and what stays."""
 
+from collections import Counter
 from textwrap import fill
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tickets import TOPICS, messages
+from tickets import GLUE, TOPICS, messages, tickets
 
 from narrows.io.cleaning.boilerplate import find_boilerplate
 from narrows.io.cleaning.cleaner import Cleaner, tidied
@@ -22,8 +23,8 @@ NOTICE = (
 )
 
 
-def learnt(texts, earlier=()):
-    boilerplate = find_boilerplate(tidied(texts, []), earlier, ["my", "the", "a", "with", "for"])
+def learnt(texts, earlier=(), keep_words=()):
+    boilerplate = find_boilerplate(Counter(tidied(texts, [])), earlier, GLUE, keep_words)
     return PLAIN._replace(boilerplate=boilerplate).clean(texts)
 
 
@@ -56,6 +57,9 @@ def test_markup_addresses_and_parts_of_mails_go(text):
         "From: London\nTo: Paris\nProblem: the train was late",
         "> Nothing but a quote\n> of two lines",
         "Step one:\nopen the box\n--\nStep two: close it",
+        "I get this:\n> Error 5: access denied",
+        "Waiting took\n>2 hours, with asp.net/mvc at 3@4.50",
+        "Hi,\nOn 3 May your agent wrote:\nSorry.\nBut I still have no money",
         "No refund",
         "None of the codes work",
     ],
@@ -67,8 +71,12 @@ def test_text_that_only_looks_like_mess_stays(text):
 def test_a_form_keeps_the_fields_that_are_no_headers_and_a_forward_its_mail():
     form = f"From: ana@example.org\nDate: Monday\nDescription: {BODY}"
     forward = f"See below\n\nFrom: a@example.org\nSubject: Fwd: Help\n\n{BODY}"
+    titled = f"New request\nFrom: a@example.org\nDate: Monday\nError-message: none\n\n{BODY}"
+    in_html = f'FYI<div class="gmail_quote">Forwarded message<br>{BODY}</div>'
+    assert PLAIN.clean([titled]) == [f"Error-message: none\nNew request\n\n{BODY}"]
+    assert BODY in PLAIN.clean([in_html])[0]
     assert PLAIN.clean([form]) == [f"Description: {BODY}"]
-    assert PLAIN.clean([forward])[0].split() == f"See below Help {BODY}".split()
+    assert PLAIN.clean([forward])[0].split() == f"Help See below {BODY}".split()
 
 
 def test_a_quote_that_is_answered_below_stays_without_its_attribution():
@@ -129,6 +137,21 @@ def test_a_sentence_that_is_the_subject_of_its_rows_stays(details):
     ]
     signed = [f"{text}\nSent from my phone" if row % 2 else text for row, text in enumerate(texts)]
     assert learnt(signed) == texts
+
+
+def test_a_sentence_stays_if_it_is_often_all_that_is_said_or_the_user_keeps_it():
+    remarks = [f"Prices are too high. {text}" for text in TEXTS[:30]]
+    texts = [*remarks, *TEXTS[30:]]
+    assert learnt(texts) == TEXTS
+    assert learnt(texts, keep_words=["prices"]) == texts
+    assert learnt(texts + ["Prices are too high."] * 9)[:30] == remarks
+    templated = [record["text"] for record in tickets()]
+    assert learnt(templated) == templated
+
+
+def test_a_title_below_a_greeting_is_no_name():
+    titled = [f"Parcel Lost\n{TEXTS[0]}", *TEXTS[1:]]
+    assert learnt([f"Hello support team,\n{text}" for text in titled]) == titled
 
 
 def test_a_later_batch_is_judged_beside_the_earlier_rows():

@@ -12,7 +12,7 @@ from narrows.io.cleaning.cleaner import (
     NON_ANSWER,
     QUOTE,
     SIGNATURE,
-    Removal,
+    Excerpt,
 )
 from narrows.wording import counted
 
@@ -29,7 +29,7 @@ KEPT, SHOWN = 20, 3  # the commonest passages of a job, and of a note
 SHOWN_CHARACTERS = 50
 
 
-def removal_facts(removals: Sequence[Removal]) -> dict[str, Any]:
+def removal_facts(removals: Sequence[Excerpt]) -> dict[str, Any]:
     """Return the rows of each kind and the commonest passages, as JSON values."""
     rows = Counter(kind for _, kind in {removal[:2] for removal in removals})
     passages = Counter(removal[1:] for removal in removals if removal[1] in _QUOTED_KINDS)
@@ -58,15 +58,13 @@ class SetAside:
         cut = [t if len(t) <= SHOWN_CHARACTERS else f"{t[:SHOWN_CHARACTERS]}..." for t in texts]
         return f", such as {', '.join(map(repr, cut))}" if cut else ""
 
-    def notes(self, quotes_texts: bool) -> Iterator[str]:
+    def notes(self, keeps_texts: bool) -> Iterator[str]:
         kinds = [kind for kind in _TITLES if self._rows[kind]]
         if kinds:
             listed = ", ".join(f"{_TITLES[k]} in {counted(self._rows[k], 'row')}" for k in kinds)
-            examples = self._examples(SIGNATURE, BOILERPLATE) if quotes_texts else ""
-            yield (
-                f"Set aside {listed}{examples}. The export 'set-aside' lists it all, and "
-                "`clean=False` keeps it."
-            )
+            examples = self._examples(SIGNATURE, BOILERPLATE) if keeps_texts else ""
+            listing = " The export 'set-aside' lists it all." if keeps_texts else ""
+            yield f"Set aside {listed}{examples}.{listing} To keep it, give `clean=False`."
         if count := self._rows[NON_ANSWER]:
-            examples = self._examples(NON_ANSWER) if quotes_texts else ""
+            examples = self._examples(NON_ANSWER) if keeps_texts else ""
             yield f"Set apart {counted(count, 'non-answer')}{examples}, with no theme."
