@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from html import escape
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 import pandas as pd

@@ -43,22 +43,32 @@ FEWEST_OTHERS = 20  # rows without a passage, for a comparison with them
 TIMES_AS_OFTEN = 4  # A later batch must have a passage so much more often than the earlier rows.
 
 
-def _names_between(texts: HashedTexts, is_recurring: Mask) -> Mask:
-    """Mark the names and numbers that fill a slot after recurring words, as after "Regards,"."""
+def _names_beside(texts: HashedTexts, is_recurring: Mask) -> Mask:
+    """Mark the names and numbers that fill a slot among recurring words, as after "Regards,"."""
     starts, stops = texts.runs(~is_recurring, ends_at=OPENS_LINE)
-    text = texts.text_of_word[starts]
-    is_slot = (stops - starts <= LONGEST_NAME) & (starts > texts.cuts[text])
-    is_slot &= is_recurring[starts - 1] & ~texts.flagged(FOLLOWS_COLON)[starts]
     plain_words = np.append(0, np.cumsum(~texts.flagged(IS_CAPITALISED | HAS_DIGIT)))
-    is_slot &= plain_words[stops] == plain_words[starts]
+    is_name = (stops - starts <= LONGEST_NAME) & (plain_words[stops] == plain_words[starts])
+    is_name &= ~texts.flagged(FOLLOWS_COLON)[starts]
+    starts, stops = starts[is_name], stops[is_name]
+
+    text = texts.text_of_word[starts]
+    follows = (starts > texts.cuts[text]) & is_recurring[starts - 1]
+    precedes = (stops < texts.cuts[text + 1]) & is_recurring.take(stops, mode="clip")
+    opens_line = texts.flagged(OPENS_LINE)
+    is_inside_line = ~opens_line[starts] & ~opens_line.take(stops, mode="clip")
+    # Above the rest of a text, such words are more likely its title.
     own_before = np.append(0, np.cumsum(~is_recurring))
-    is_title = texts.flagged(OPENS_LINE)[starts] & (
-        own_before[starts] == own_before[texts.cuts[text]]
-    )
-    is_slot &= ~is_title  # The first line of one's own, below a greeting.
-    is_name = texts.marked(starts[is_slot], stops[is_slot])
-    own_words = texts.count_by_text(~is_recurring & ~is_name)
-    return np.asarray(is_name & (own_words > 0)[texts.text_of_word])
+    is_below_text = own_before[starts] > own_before[texts.cuts[text]]
+    is_slot = np.where(is_below_text, follows | precedes, follows & precedes & is_inside_line)
+    is_in_slot = texts.marked(starts[is_slot], stops[is_slot])
+    own_words = texts.count_by_text(~is_recurring & ~is_in_slot)
+    return np.asarray(is_in_slot & (own_words > 0)[texts.text_of_word])
+
+
+def _meet_line_break(texts: HashedTexts, starts: Ints, stops: Ints) -> Mask:
+    """Mark the runs of words that start a line, end one, or hold a line break."""
+    lines_before = np.cumsum(np.concatenate([[False], texts.flagged(OPENS_LINE), [True]]))
+    return np.asarray(lines_before[stops + 1] > lines_before[starts])
 
 
 def boilerplate_words(texts: HashedTexts, boilerplate: Hashes) -> Mask:
@@ -67,7 +77,18 @@ def boilerplate_words(texts: HashedTexts, boilerplate: Hashes) -> Mask:
         return np.zeros(texts.cuts[-1], bool)
     passages = texts.passages()
     is_covered = texts.covered(only_passages(passages, is_among(passages.hashes, boilerplate)))
-    return is_covered | _names_between(texts, is_covered) if is_covered.any() else is_covered
+    if not is_covered.any():
+        return is_covered
+    # Only the texts that have any are looked at further.
+    has_any = (texts.count_by_text(is_covered) > 0)[texts.text_of_word]
+    some = texts.without(~has_any)
+    is_found = is_covered[has_any]
+    is_found |= _names_beside(some, is_found)
+    starts, stops = some.runs(is_found)
+    # A word or two inside a line, such as the "Inc." of a notice, belong to the text there.
+    is_kept = (stops - starts > SHORT) | _meet_line_break(some, starts, stops)
+    is_covered[has_any] = some.marked(starts[is_kept], stops[is_kept])
+    return is_covered
 
 
 class _Recurring:
@@ -91,7 +112,7 @@ class _Recurring:
     def words(self) -> Mask:
         """Mark the words of the passages, and the names in their slots."""
         is_covered = self.texts.covered(self.places)
-        return is_covered | _names_between(self.texts, is_covered)
+        return is_covered | _names_beside(self.texts, is_covered)
 
     def only(self, is_kept: Mask) -> "_Recurring":
         return _Recurring(self.texts, only_passages(self.places, is_kept[self.number]))
@@ -154,16 +175,13 @@ def _standing_apart(recurring: _Recurring) -> Mask:
     texts = recurring.texts
     is_recurring = recurring.words()
     # Each of these has one more entry, for the end of the last text.
-    opens_line = np.append(texts.flagged(OPENS_LINE), True)
     has_capital = np.append(texts.flagged(IS_CAPITALISED), True)
     opens_clause = np.append(texts.flagged(OPENS_CLAUSE), True)
 
     clause = np.cumsum(opens_clause[:-1])
     starts, stops = texts.runs((np.bincount(clause, ~is_recurring) == 0)[clause])
-    lines_before = np.append(0, np.cumsum(opens_line))
-    meets_line_break = lines_before[stops + 1] > lines_before[starts]
     is_sentence = (stops - starts >= WINDOW) & has_capital[stops]
-    is_apart = meets_line_break | is_sentence | (stops - starts >= LONG_RUN)
+    is_apart = _meet_line_break(texts, starts, stops) | is_sentence | (stops - starts >= LONG_RUN)
     are_clauses = texts.marked(starts[is_apart], stops[is_apart])
 
     # A passage may also have been joined to a text with no punctuation.

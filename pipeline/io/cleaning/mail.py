@@ -15,6 +15,8 @@ _NAME = r"[^\W\d][\w.-]{0,40} ?:"
 # A block of at least two headers. A line that starts with a space continues the one before it.
 _HEADER_BLOCK = re.compile(rf"(?m)^(?:{_NAME}.*+(?:\n|\Z)(?:[ \t]++\S.*+(?:\n|\Z))*+){{2,}}+")
 _HEADER = re.compile(rf"(?m)^({_NAME})(.*(?:\n[ \t]+\S.*)*)")
+# A pattern that starts with a line break is sought several times faster than one with ^.
+_LATER_SENDER = re.compile(rf"\n(?i:{_FROM}) ?:")
 _HAS_SENDER = re.compile(rf"(?im)^(?:{_FROM}) ?:")
 _WAS_SENT = re.compile(rf"(?im)^(?:{_SENT}) ?:")  # Outlook writes this only above a quote.
 _IS_MAIL = re.compile(rf"(?im)@|^(?:{_SUBJECT}) ?:")
@@ -35,7 +37,9 @@ _WROTE = (
 )
 _ATTRIBUTION = re.compile(rf"(?m)(?:{_WROTE})[ \t]*$")
 _MADE_BY_PROGRAM = re.compile(r"\d:\d\d|\d{4}|@")
-_DATED_OPENING = re.compile(r"(?m)^[ \t]*(?:On|Am|Le|El|Il|Em|Op|Den|Dnia) [^\n]{0,30}\d")
+_DATE = r"[ \t]*(?:On|Am|Le|El|Il|Em|Op|Den|Dnia) [^\n]{0,30}\d"
+_DATED_OPENING = re.compile(f"(?m)^{_DATE}")
+_LATER_DATE = re.compile(f"\n{_DATE}")
 _OPENING = re.compile(rf"{_DATED_OPENING.pattern}|^In (?:article |message )?<")
 _QUOTED_LINES = re.compile(r"(?m)^(?:[ \t]{0,3}\|?>(?![\d=]).*+(?:\n|\Z))++")
 _LONGEST_ATTRIBUTION = 200  # characters
@@ -66,7 +70,9 @@ def without_headers(text: str, headers: list[str], quotes: list[str]) -> tuple[s
     kept: list[str] = []
     done = 0
     has_body = is_forward = False
-    for block in _HEADER_BLOCK.finditer(text):
+    last_sender = max((sender.start() for sender in _LATER_SENDER.finditer(text)), default=0)
+    end = text.find("\n\n", last_sender) + 1 or len(text)
+    for block in _HEADER_BLOCK.finditer(text, 0, end):
         if not (_HAS_SENDER.search(block[0]) and _IS_MAIL.search(block[0])):
             continue
         above = text[done : block.start()]
@@ -101,7 +107,7 @@ def _start_of_attribution(text: str, quote: int) -> int:
 
 def _unmarked_history(text: str) -> int:
     """Return where a dated attribution starts whose quote has no marks, or else the text's end."""
-    for attribution in _ATTRIBUTION.finditer(text) if _DATED_OPENING.search(text) else ():
+    for attribution in _ATTRIBUTION.finditer(text) if _LATER_DATE.search(text) else ():
         start = _start_of_attribution(text, attribution.end())
         is_marked = text[attribution.end() : attribution.end() + 8].lstrip().startswith(">")
         is_dated = _DATED_OPENING.match(text, start)
@@ -122,7 +128,8 @@ def without_quotes(text: str, removed: list[str]) -> str:
     pieces: list[str] = []  # by turns: the writer's own words, an attribution, and a quote
     passages = []  # the place there at which each run of quotes starts
     done = 0
-    for quote in _QUOTED_LINES.finditer(text, 0, end) if ">" in text else ():
+    last_line = text.find("\n", max(0, text.rfind(">", 0, end)), end) + 1 or end
+    for quote in _QUOTED_LINES.finditer(text, 0, last_line):
         start = max(done, _start_of_attribution(text, quote.start()))
         if not pieces or _LETTER.search(text, done, start):
             passages.append(len(pieces) + 1)

@@ -11,7 +11,7 @@ _CLOSED = (
     "a|b|i|u|p|em|strong|span|div|font|h[1-6]|li|ul|ol|table|td|tr|body|html|blockquote|pre|code|"
     "sub|sup|small|center|style|script|section|article|title|abstract|[a-z]+:[a-z]+"
 )
-_HTML = re.compile(rf"(?i)</(?:{_CLOSED})>|<(?:br|hr) ?/?>|<(?:br|img|p|div|a) [a-z-]+=|\A\s*<p>")
+_HTML = re.compile(rf"<(?i:/(?:{_CLOSED})>|(?:br|hr) ?/?>|(?:br|img|p|div|a) [a-z-]+=)")
 _BLOCK = re.compile(r"(?i)<(?=/?(?:p|div|br|hr|li|tr|td|th|h[1-6]|pre|blockquote|dd|dt)[\s/>])")
 _UNSEEN = re.compile(r"(?i)<(?:style|script|title|xml|blockquote)|_quote")
 _UNSEEN_NODES = "style, script, title, xml"
@@ -71,7 +71,7 @@ class HtmlReader:
     def plain(self, text: str, quotes: list[str]) -> str:
         """Return a text without its markup, which feeds and exports may have escaped."""
         for _ in range(_MOST_LAYERS):
-            is_html = "<" in text and _HTML.search(text)
+            is_html = _HTML.search(text) or text.startswith("<p>")
             inner = self._text_of(text, quotes).strip() if is_html else _unescaped(text)
             if inner == text:
                 break
