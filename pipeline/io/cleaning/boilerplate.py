@@ -124,13 +124,22 @@ class _Recurring:
         return np.asarray(np.bincount(self.number, is_whole) / self.times)
 
 
+def _occurring(ordered: Hashes, times: int) -> Hashes:
+    """Return those of some sorted hashes that occur at least so many times."""
+    later = ordered[times - 1 :]
+    return np.unique(later[later == ordered[: len(later)]])
+
+
 def _recurring(texts: HashedTexts, rows: int) -> _Recurring:
     """Return the passages that recur in the first `rows` texts, and are rare in the others."""
     places = texts.passages()
     ordered = np.sort(places.hashes)
-    reach = FEWEST_ROWS - 1
-    frequent = np.unique(ordered[reach:][ordered[reach:] == ordered[:-reach]])
-    recurring = _Recurring(texts, only_passages(places, is_among(places.hashes, frequent)))
+    frequent = _occurring(ordered, FEWEST_ROWS)
+    very_frequent = _occurring(ordered, max(FEWEST_ROWS, int(LEAST_WEIGHT * rows / WINDOW)))
+    is_long = places.stops - places.starts > WINDOW
+    may_recur = is_among(places.hashes, very_frequent)
+    may_recur[is_long] = is_among(places.hashes[is_long], frequent)
+    recurring = _Recurring(texts, only_passages(places, may_recur))
     holders = recurring.holders()
     counts = holders @ (np.arange(len(texts)) < rows)
     earlier = holders.sum(axis=1) - counts

@@ -38,7 +38,7 @@ def _without_mail(text: str, removed: dict[str, list[str]]) -> str:
     subject = ""
     if ":" in text:
         subject, text = mail.without_headers(text, removed[HEADER], removed[QUOTE])
-    if ":" in text or ">" in text:
+    if ":\n" in text or ": \n" in text or ">" in text:
         text = mail.without_quotes(text, removed[QUOTE])
     return subject + mail.without_signature(text, removed[SIGNATURE])
 

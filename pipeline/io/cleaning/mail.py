@@ -1,6 +1,7 @@
 """Taking the headers, the quoted replies and the signature out of a mail or a post."""
 
 import re
+from functools import lru_cache
 
 _FROM = "from|von|de|da|van|från|fra|od|от"
 _SUBJECT = "subject|betreff|objet|asunto|oggetto|onderwerp|assunto|ämne|emne|temat|тема"
@@ -48,16 +49,21 @@ _LONGEST_SIGNATURE = 1000
 _LETTER = re.compile(r"[^\W\d]")
 
 
+@lru_cache(maxsize=1024)
+def _is_routing(name: str) -> bool:
+    return bool(_IS_ROUTING.fullmatch(name))
+
+
 def _subjects(block: str, removed: list[str]) -> str:
     """Return what a block of headers says of its text, and any lines that are no mail's headers."""
     kept = []
-    for header in _HEADER.finditer(block):
-        if _IS_SUBJECT.fullmatch(header[1]):
-            kept.append(_SUBJECT_PREFIX.sub("", header[2]).strip())
-        elif _IS_ROUTING.fullmatch(header[1]):
-            removed.append(header[0])
+    for name, value in _HEADER.findall(block):
+        if _is_routing(name):
+            removed.append(name + value)
+        elif _IS_SUBJECT.fullmatch(name):
+            kept.append(_SUBJECT_PREFIX.sub("", value).strip())
         else:
-            kept.append(header[0])
+            kept.append(name + value)
     return "\n".join([*kept, ""])
 
 

@@ -21,6 +21,7 @@ _MOST_LAYERS = 4  # of markup and of escaping
 _TEXTS_PER_DOCUMENT = 256  # The parser frees nothing until its document goes.
 
 _ADDRESS_SIGN = re.compile(r"@|://|www\.|\.[a-z]{2,6}/")
+_AT_SIGN = re.compile("@")
 _URL_CHARACTER = r"[!#-&(-;=?-~]"  # Text in other scripts may follow with no space.
 _ADDRESS = re.compile(
     r"(?a)(?<![\w.+%-])(?:"
@@ -85,7 +86,8 @@ def without_addresses(text: str, removed: list[str]) -> str:
         return text
     kept = []
     done = searched = 0
-    for sign in _ADDRESS_SIGN.finditer(text):
+    signs = _ADDRESS_SIGN if "/" in text or "www." in text else _AT_SIGN  # That is quicker.
+    for sign in signs.finditer(text):
         if sign.start() < searched:
             continue
         start = max(searched, text.rfind(" ", searched, sign.start()))

@@ -1,6 +1,6 @@
 """Counting what was set aside, for the notes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -31,13 +31,15 @@ SHOWN_CHARACTERS = 50
 
 def removal_facts(removals: Sequence[Excerpt]) -> dict[str, Any]:
     """Return the rows of each kind and the commonest passages, as JSON values."""
-    rows = Counter(kind for _, kind in {removal[:2] for removal in removals})
+    rows: dict[str, set[int]] = defaultdict(set)
+    for row, kind, _ in removals:
+        rows[kind].add(row)
     passages = Counter(removal[1:] for removal in removals if removal[1] in _QUOTED_KINDS)
     commonest = [
         [kind, " ".join(text.split())[: SHOWN_CHARACTERS + 1], count]
         for (kind, text), count in passages.most_common(KEPT)
     ]
-    return {"rows": dict(rows), "passages": commonest}
+    return {"rows": {kind: len(some) for kind, some in rows.items()}, "passages": commonest}
 
 
 class SetAside:
