@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from planted import NOISE, mixture, nested, noise, topics
 from problems import best, pose
 from reference import sib as reference
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
@@ -16,7 +16,9 @@ from narrows.matrix import blocked, subset
 from narrows.matrix.blocked import in_memory, stored_order
 from narrows.methods.sequential.tree import growth
 from narrows.methods.sequential.tree.method import METHOD
+from narrows.methods.sequential.tree.pruning import corpus_of
 from narrows.model.dendrogram import Dendrogram
+from narrows.model.problem import Problem
 from narrows.model.result import Partition, to_input_order
 from narrows.selection.consensus import consensus
 from narrows.taxonomy.sweep.tree_nodes import best_matches, nodes_of
@@ -164,3 +166,15 @@ def test_the_estimator_cuts_its_tree():
         model.cut(10)
     with pytest.raises(narrows.InputError, match="search='tree'"):
         narrows.SIB(3, n_init=1).fit(X).cut(2)
+
+
+def test_empty_rows_at_the_end_change_no_split():
+    X = csr_array(noise(150, 40, 0) + np.kron(np.eye(5), np.ones((30, 8))))
+    padded = vstack([X, csr_array((900, 40))], format="csr")
+    matrices = in_memory(X, "counts"), in_memory(padded, "counts")
+    assert np.array_equal(*(corpus_of(matrix).overall for matrix in matrices))
+    first, second = (
+        METHOD.fit(Problem({"X": matrix}, METHOD.params.parse({}), 0, 0)).labels
+        for matrix in matrices
+    )
+    assert [*first, *[-1] * 900] == [*second]

@@ -174,7 +174,7 @@ METHOD = Method(
     name="tree",
     summary="Top-down sequential IB: a tree of up to thousands of themes, whose cuts at every k "
     "nest.",
-    version=1,
+    version=2,
     params=Params,
     objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
     fit=fit,

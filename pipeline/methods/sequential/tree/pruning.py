@@ -58,7 +58,7 @@ class Corpus(NamedTuple):
 @per_matrix
 def corpus_of(matrix: Matrix) -> Corpus:
     totals = row_totals(matrix)
-    row_weight = 1 / (totals + math.fsum(totals) / len(totals))
+    row_weight = 1 / (totals + math.fsum(totals) / np.count_nonzero(totals))
     sums = np.zeros((3, matrix.shape[1]))
     for rows, block in matrix.blocks():  # `add.at` sums in row order, whatever the blocks are.
         weights = block.data * repeat_per_nonzero(block, row_weight[rows])
