@@ -17,36 +17,33 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("corpora", nargs="+", type=Path, help=".jsonl.gz, with text and label")
     parser.add_argument("--splits", type=int, default=20, help="of each corpus")
     parser.add_argument("-k", type=int, default=20, help="0 lets narrows find it")
-    parser.add_argument("--doubling", action="store_true", help="double a class from 2%%")
+    parser.add_argument("--doubling", action="store_true", help="double a theme from 2%%")
 
 
-def _marks(
-    january: pd.DataFrame, february: pd.DataFrame, k: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the marked lines of the trends, and the rows."""
-    model = narrows.Themes(k or None).fit(january).update(february)
-    trends = model.trends()
-    return trends[trends["change"] != ""], model.rows()
+def _marks(model: narrows.Themes, february: pd.DataFrame) -> pd.DataFrame:
+    trends = model.update(february).trends()
+    return trends[trends["change"] != ""]
 
 
 def _has_false_mark(corpus: pd.DataFrame, k: int, rng: np.random.Generator) -> bool:
     shuffled = corpus.sample(frac=1, random_state=rng)
     rows = min(ROWS, len(corpus) // 2)
-    return len(_marks(shuffled[:rows], shuffled[rows : 2 * rows], k)[0]) > 0
+    model = narrows.Themes(k or None).fit(shuffled[:rows])
+    return len(_marks(model, shuffled[rows : 2 * rows])) > 0
 
 
 def _marks_doubling(corpus: pd.DataFrame, k: int, rng: np.random.Generator) -> bool:
-    """Say whether a theme that consists mostly of the class that doubles is marked as going up."""
-    few = round(RARE * ROWS)
-    sizes = corpus["label"].value_counts()
-    label = rng.choice(sizes.index[sizes >= 3 * few])
+    """Draw February so that January's theme that is nearest to 2% is twice as likely."""
     shuffled = corpus.sample(frac=1, random_state=rng)
-    rare, others = shuffled[shuffled["label"] == label], shuffled[shuffled["label"] != label]
-    january = pd.concat([rare[:few], others[: ROWS - few]])
-    february = pd.concat([rare[few : 3 * few], others[ROWS : 2 * ROWS - 2 * few]])
-    marks, rows = _marks(january, february, k)
-    purity = (rows["label"] == label).groupby(rows["theme"]).mean()
-    return bool((purity[marks["theme"][marks["change"] == "up"]] > 0.5).any())
+    model = narrows.Themes(k or None).fit(shuffled[:ROWS])
+    theme = np.abs(np.bincount(model.labels_ + 1)[1:] / ROWS - RARE).argmin()
+    others = shuffled[ROWS:]
+    is_inside = model.predict(others) == theme
+    inside = rng.binomial(ROWS, 2 * is_inside.mean())
+    marks = _marks(
+        model, pd.concat([others[is_inside][:inside], others[~is_inside][: ROWS - inside]])
+    )
+    return bool(((marks["theme"] == theme) & (marks["change"] == "up")).any())
 
 
 def measure(arguments: Namespace) -> None:

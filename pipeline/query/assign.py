@@ -6,14 +6,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
+from narrows.io.cleaning.repeats import find_repeats
 from narrows.io.embeddings.columns import with_landmarks
 from narrows.io.single_cell.normalisation import check_scale
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.blocked import in_memory
+from narrows.matrix.cleaning import Fingerprints
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import MAIN, SEED
 from narrows.matrix.scratch.staging import HERE, Staging
@@ -166,6 +169,12 @@ def _assign_to_themes(
     return Assignment(ids, themes, unseen, [*reading.notes, note], placement=placement)
 
 
+def _repeated_ids(taxonomy: Taxonomy, new: Fingerprints, ids: NDArray[Any]) -> NDArray[Any]:
+    """Return the id of the stored row, or the earlier new one, that each new row repeats."""
+    originals = find_repeats(new, HERE, taxonomy.sketches, taxonomy.starts[-1]).originals
+    return np.concatenate([taxonomy.ids, ids, [None]])[originals]
+
+
 def assigned_rows(reader: SweepReader, assigned: Assignment, reading: InputData) -> Columns:
     """Return the table `rows` for new rows."""
     if assigned.placement is None:
@@ -173,6 +182,8 @@ def assigned_rows(reader: SweepReader, assigned: Assignment, reading: InputData)
             "Only a sweep of `narrows themes` gives new rows a fit, and only without `k`."
         )
     ids = np.array([*assigned.ids], object)
-    return beside(
-        placed_rows(reader.taxonomy(), ids, assigned.placement), own_columns(reading.rows)
-    )
+    taxonomy = reader.taxonomy()
+    columns = placed_rows(taxonomy, ids, assigned.placement)
+    if reading.fingerprints and taxonomy.fitted.is_cleaned:
+        columns["repeats"] = _repeated_ids(taxonomy, reading.fingerprints, ids)
+    return beside(columns, own_columns(reading.rows))

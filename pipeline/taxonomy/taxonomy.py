@@ -4,7 +4,7 @@ Each piece is read on first use, so a rename reads no sums, and an export of the
 code for sums is imported on first use too, since that takes longer than an export of labels.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, reduce
 from itertools import accumulate, chain, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -80,6 +80,11 @@ class Taxonomy:
     @property
     def rows(self) -> int:
         return self.starts[-1] - sum(len(dataset.forgotten) for dataset in self.datasets)
+
+    @property
+    def sketches(self) -> list[Callable[[], list[NDArray[np.uint8]]]]:
+        """The loaders of all its rows' sketches, in the order of their numbers."""
+        return [load for dataset in self.datasets for load in dataset.sketches]
 
     def blocks(self) -> list[tuple[int, int]]:
         """List each block of rows, as the number of its part and its own number there."""

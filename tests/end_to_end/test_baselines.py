@@ -164,8 +164,8 @@ def test_measurements_do_not_pass_for_counts_in_silence(narrows_cli, tmp_path, f
     ran = narrows_cli(
         "run", table, "-o", tmp_path / "out", "-k", 2, "--restarts", 1, *flags.split()
     )
-    assert ran.code == (2 if is_doubted else 0)
-    assert ("--kind vectors for measurements" in ran.err) == is_doubted
+    assert ran.code == (2 if flags == "-m kmeans" else 0)  # sib takes only counts.
+    assert ("--kind vectors" in ran.err) == is_doubted
 
 
 @pytest.mark.parametrize(

@@ -114,8 +114,8 @@ def ingest_new_rows(batch: Batch) -> Part | None:
         if new.reading is None:
             return None
         if fingerprints := new.reading.fingerprints:
-            earlier = [load for dataset in taxonomy.datasets for load in dataset.sketches]
-            new.reading.repeats = find_repeats(fingerprints, staging, earlier, taxonomy.starts[-1])
+            earlier = taxonomy.sketches, taxonomy.starts[-1]
+            new.reading.repeats = find_repeats(fingerprints, staging, *earlier)
         with StoredEmbedder(store, executor) as embedder:
             dataset, notes = build_input(source, new.reading, taxonomy.fitted, staging, embedder)
         stored = save_dataset(store, dataset)
