@@ -29,7 +29,7 @@ FEWEST_SQUARED = 0.75  # The square of the level is also at least this share of 
 STEP = 1.12  # the ratio of one level that is tried to the one before
 # The agreement at one level is noisy, so it is averaged with a Gaussian of this width in ln k.
 WIDTH = 0.25
-GOOD = 0.08  # A peak counts if it is within this of the highest.
+GOOD = 0.05  # A peak counts if it is within this of the highest.
 FALL = 0.02  # A peak ends once the agreement has fallen by this much.
 CLEARLY_BETTER = 0.08  # A level close by is taken instead if its own agreement is so much higher.
 TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
