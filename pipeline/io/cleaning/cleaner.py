@@ -16,7 +16,7 @@ MARKUP, ADDRESS, HEADER, QUOTE = "markup", "address", "mail header", "quoted rep
 SIGNATURE, BOILERPLATE, NON_ANSWER = "signature", "boilerplate", "non-answer"
 KINDS = BOILERPLATE, SIGNATURE, NON_ANSWER, MARKUP, ADDRESS, HEADER, QUOTE
 
-_SIGN_OF_MESS = re.compile(r"[\n<&@/]|www\.")
+_SIGN_OF_MESS = re.compile(r"[\n<&@/\x1b]|www\.")
 _ATTACHED = re.compile(r"\S{0,8}")  # the punctuation that goes with a word
 
 

@@ -17,6 +17,7 @@ _UNSEEN = re.compile(r"(?i)<(?:style|script|title|xml|blockquote)|_quote")
 _UNSEEN_NODES = "style, script, title, xml"
 _QUOTE_NODES = "blockquote[type=cite], .gmail_quote, .yahoo_quoted, .protonmail_quote"
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,30}[mK]")  # of a terminal
 _MOST_LAYERS = 4  # of markup and of escaping
 _TEXTS_PER_DOCUMENT = 256  # The parser frees nothing until its document goes.
 
@@ -71,6 +72,8 @@ class HtmlReader:
 
     def plain(self, text: str, quotes: list[str]) -> str:
         """Return a text without its markup, which feeds and exports may have escaped."""
+        if "\x1b" in text:
+            text = _COLOUR_CODE.sub("", text)
         for _ in range(_MOST_LAYERS):
             is_html = _HTML.search(text) or text.startswith("<p>")
             inner = self._text_of(text, quotes).strip() if is_html else _unescaped(text)

@@ -1,12 +1,11 @@
 """The outputs of the jobs that read a large input. They are checkpoints, until it is stored."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from numpy.lib.format import read_array, write_array
+import numpy as np
 
 from narrows.errors import TransientError
 from narrows.matrix.scratch.files import Arrays
@@ -25,6 +24,10 @@ from narrows.store.storage.objects import Objects
 
 PREFIX = "ingest"  # the start of their keys
 
+# The type and the length of each array of a group. The headers of NumPy's own files are
+# parsed by `ast`, which in Python 3.11 can fail if two threads use it at once.
+Layout = list[tuple[str, int]]
+
 
 @contextmanager
 def _naming_store(objects: Objects) -> Iterator[None]:
@@ -41,15 +44,13 @@ def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Ar
     """Run a job and store its output, unless one of the earlier `attempts` is intact."""
     if artifact := first_intact(objects, attempts):
         return artifact
-    draft, groups = Draft(objects, COLLECTION, key), list[int]()
+    draft, groups = Draft(objects, COLLECTION, key), list[Layout]()
 
     def put(arrays: Arrays) -> int:
-        content = io.BytesIO()
-        for array in arrays:
-            write_array(content, array, allow_pickle=False)
+        content = b"".join(np.ascontiguousarray(array).view(np.uint8).data for array in arrays)
         with _naming_store(objects):
-            draft.put(f"{len(groups)}.npy", content.getvalue())
-        groups.append(len(arrays))
+            draft.put(f"{len(groups)}.bin", content)
+        groups.append([(array.dtype.str, len(array)) for array in arrays])
         return len(groups) - 1
 
     facts = job(put)
@@ -57,18 +58,23 @@ def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Ar
         return draft.commit({"facts": facts, "groups": groups})
 
 
-def _load(artifact: Artifact, name: str, arrays: int) -> Arrays:
-    content = io.BytesIO(artifact.get(name))
-    return [read_array(content, allow_pickle=False) for _ in range(arrays)]
+def _load(artifact: Artifact, name: str, layout: Layout) -> Arrays:
+    content = artifact.get(name)
+    arrays = []
+    offset = 0
+    for kind, length in layout:
+        arrays.append(np.frombuffer(content, kind, length, offset).copy())
+        offset += arrays[-1].nbytes
+    return arrays
 
 
 def output_of(artifact: Artifact) -> Output:
     """Return a stored output. Each loader takes only its own digest along to a worker."""
     groups = []
-    for number, arrays in enumerate(artifact.record["groups"]):
-        name = f"{number}.npy"
+    for number, layout in enumerate(artifact.record["groups"]):
+        name = f"{number}.bin"
         alone = replace(artifact, record={}, digests={name: artifact.digests[name]})
-        groups.append(partial(_load, alone, name, arrays))
+        groups.append(partial(_load, alone, name, layout))
     return Output(artifact.record["facts"], groups)
 
 

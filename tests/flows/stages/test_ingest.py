@@ -9,6 +9,7 @@ import pytest
 from driving import snapshot
 from planted import documents, topics, write_corpus
 from reading import WRITERS
+from tickets import messages
 
 from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.executor import Executor
@@ -95,6 +96,30 @@ def test_texts(compare, tmp_path, name, options):
     compare(_write_texts(tmp_path / name), **options)
 
 
+def test_cleaning_by_tasks_gives_what_one_process_gives(
+    narrows_cli, scheduler, tmp_path, monkeypatch
+):
+    texts = messages(25)[0]
+    signed = [f"<p>{text}</p><p>Sent from my phone</p>" for text in texts[:40]]
+    batches = [*texts, "n/a", *signed], [*messages(5, seed=1)[0], *(f"{t}!" for t in texts[:5])]
+    first, later = (
+        write_corpus(tmp_path / f"{number}.jsonl", [{"text": text} for text in batch])
+        for number, batch in enumerate(batches)
+    )
+
+    def rows(store, *flags):
+        narrows_cli("themes", first, "-o", store, "-k", 4, "--restarts", 2, *flags).ok()
+        narrows_cli("update", store, later, *flags).ok()
+        return narrows_cli("export", store, "--what", "rows").rows()
+
+    by_tasks = rows(tmp_path / "tasks", "--scheduler", scheduler)
+    monkeypatch.setattr(spans, "SPAN", 2**20)
+    monkeypatch.setattr(ingest, "SMALL_SECONDS", 60)
+    assert rows(tmp_path / "here") == by_tasks
+    repeated = [row["repeats"] for row in by_tasks if row["repeats"]]
+    assert repeated == [*map(str, [*range(40), *range(5)])]
+
+
 @pytest.mark.parametrize("name", ["a.jsonl", "m.npz"])
 def test_workers_that_cannot_see_the_input(compare, tmp_path, monkeypatch, name):
     monkeypatch.setattr(WorkerStaging, "shares", lambda *_: False)
@@ -114,7 +139,7 @@ def test_an_interrupted_reading_goes_on_from_its_intact_parts(narrows_cli, tmp_p
         patch.setattr(shuffle, "_deal", unplugged)
         assert narrows_cli(*command).code == 1
     assert "checkpoints" in narrows_cli("prune", store, "--leftovers").ok().out
-    parts = sorted(store.glob("checkpoints/*/0.npy"))
+    parts = sorted(store.glob("checkpoints/*/0.bin"))
     parts[1].write_bytes(b"torn")
 
     run = Counting.run

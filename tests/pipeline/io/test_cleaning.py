@@ -33,6 +33,7 @@ def learnt(texts, earlier=(), keep_words=()):
     [
         f"<html><head><title>Mail</title><style>p {{top: 0}}</style></head><p>{BODY}</p></html>",
         "<div>My par<b>cel</b></div><div>is<br>late.</div><!-- tracking --><script>x()</script>",
+        f"\x1b[1;31m{BODY}\x1b[0m",
         f"&lt;p&gt;{BODY}&lt;/p&gt;&lt;p&gt;&amp;nbsp;&lt;/p&gt;",
         f'<div>{BODY}</div><div class="gmail_quote">On Monday<blockquote>Hello</blockquote></div>',
         f"{BODY} https://example.com/a?b=c&d www.example.org bit.example.com/x a.b+c@example.co.uk",
