@@ -13,7 +13,7 @@ import numpy as np
 
 from narrows.io.cleaning.boilerplate import boilerplate_words, find_boilerplate
 from narrows.io.cleaning.cleaner import Cleaner
-from narrows.io.cleaning.passages import HashedTexts, Hashes
+from narrows.io.cleaning.passages import HashedTexts, Hashes, is_among
 from narrows.io.cleaning.repeats import find_originals, sketched
 from narrows.kernels.arrays import Ints
 from narrows.matrix.scratch.staging import HERE, Load, Put, Staging
@@ -91,7 +91,11 @@ def _learn(
     # Near repeats make their own sentences recur, but texts under one long notice are alike too.
     distinct = _without_repeats(sample, cleaner._replace(boilerplate=found))
     if len(distinct) < MOSTLY_DISTINCT * len(sample):
+        # What only the repeats have, such as the footer of a second channel, is boilerplate still.
+        passages = HashedTexts.of(list(distinct)).passages().hashes
+        only_in_repeats = found[~is_among(found, np.unique(passages))]
         found = find_boilerplate(distinct, earlier, stop_words, cleaner.keep_words)
+        found = np.union1d(found, only_in_repeats)
     return np.union1d(cleaner.boilerplate, found)
 
 
