@@ -96,7 +96,9 @@ class RowNumbers:
     order: Ints | None = None
 
     def __iter__(self) -> Iterator[int]:
-        return iter((stored_order(self.count) if self.order is None else self.order).data)
+        if self.order is None:
+            return iter(stored_order(self.count).data)
+        return iter(self.order.copy().data)  # What has come from another process may be unaligned.
 
 
 def in_pieces(column: Iterable[Any]) -> Iterator[list[str]]:
