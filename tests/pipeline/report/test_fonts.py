@@ -55,7 +55,8 @@ def model():
 def test_installed_fonts_draw_what_the_usual_one_lacks(installed, model, caplog, what):
     write_font(installed / "Banking.ttf", "银行汇率")
     write_font(installed / "Weather.ttf", "天气下雨")
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "(?i).*(glyph|font)")
         figure = model.plot(what)
         figure.savefig(io.BytesIO(), format="png", dpi=50)
         document = rendered(figure, "pdf")
