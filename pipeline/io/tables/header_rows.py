@@ -6,6 +6,7 @@ from itertools import chain
 from narrows.errors import InputError
 from narrows.io.options import ReadOptions
 from narrows.io.tables.table import Batch, Table
+from narrows.io.usual_columns import is_id_name
 from narrows.wording import counted
 
 _QUALTRICS = '{"ImportId"'  # Each cell of its last header line starts like this.
@@ -18,15 +19,17 @@ _PLACEHOLDER = re.compile(
 SAMPLE = 200  # lines and columns
 
 
-def _heading_below_header(batch: Batch) -> str | None:
+def _heading_below_header(batch: Batch, header: list[str]) -> str | None:
     """Return a heading in the first line, if most columns of numbers or dates start with words."""
     headings = []
     numbers = 0
-    for column in batch.cells[:SAMPLE, :SAMPLE].T.tolist():
+    for name, column in zip(header, batch.cells[:SAMPLE, :SAMPLE].T.tolist(), strict=False):
         first, *others = (cell.strip() if isinstance(cell, str) else "" for cell in column)
         filled = [*filter(None, others)]
         if len(filled) < 2 or not all(map(_NUMBER_OR_DATE.fullmatch, filled)):
             continue
+        if is_id_name(name) and first.isalnum() and not (first.isdecimal() or is_id_name(first)):
+            continue  # Any word may be an id.
         if _NUMBER_OR_DATE.fullmatch(first):
             numbers += 1
         elif len(first) > 4 and _WORD.search(first) and not _PLACEHOLDER.fullmatch(first):
@@ -34,14 +37,14 @@ def _heading_below_header(batch: Batch) -> str | None:
     return headings[0] if len(headings) > numbers else None
 
 
-def _further_header_lines(batch: Batch) -> int:
+def _further_header_lines(batch: Batch, header: list[str]) -> int:
     """Count the header lines of Qualtrics or SurveyMonkey, and refuse a line that may be one."""
     for line, cells in enumerate(batch.cells[:3], 1):
         if str(cells[0]).startswith(_QUALTRICS):
             return line
     if any(isinstance(cell, str) and cell.strip() == _SURVEY_MONKEY for cell in batch.cells[0]):
         return 1
-    heading = _heading_below_header(batch)
+    heading = _heading_below_header(batch, header)
     if heading:
         raise InputError(
             f"{batch.place(0)} may be a further header, since it has {heading[:40]!r} above "
@@ -65,7 +68,7 @@ def skip_header_rows(table: Table, options: ReadOptions) -> None:
     lines = options.skip_rows
     if lines is None:
         batch = table.first_batch()
-        lines = _further_header_lines(batch) if batch else 0
+        lines = _further_header_lines(batch, table.header) if batch else 0
     if lines:
         _drop(table, lines)
         table.notes.append(
