@@ -129,9 +129,8 @@ def find_repeats(
 ) -> Repeats:
     """Find the repeats in an input. If it follows `first` rows, `earlier` gives their sketches."""
     keys = fingerprints.keys
-    originals = find_originals([*earlier, *fingerprints.sketches], first + len(keys), staging)[
-        first:
-    ]
+    sketches = [*earlier, *fingerprints.sketches]
+    originals = find_originals(sketches, first + len(keys), staging)[first:]
     is_fitted = (keys != 0) & (originals < 0)
     if not first and np.count_nonzero(is_fitted) < FEWEST_DISTINCT:
         is_fitted = keys != 0

@@ -67,9 +67,9 @@ def _drawn(texts: Load, candidates: Load, highest: int, put: Put) -> None:
     put([copies[drawn], *pack_strings([_ends(every[i]) for i in places[drawn].tolist()])])
 
 
-def _without_repeats(sample: Counter[str], cleaner: Cleaner) -> dict[str, int]:
+def _without_repeats(sample: Counter[str], boilerplate: Hashes) -> dict[str, int]:
     hashed = HashedTexts.of(list(sample))
-    hashed = hashed.without(boilerplate_words(hashed, cleaner.boilerplate))
+    hashed = hashed.without(boilerplate_words(hashed, boilerplate))
     sketches, _ = sketched(hashed, is_left_out=np.zeros(len(sample), bool))
     originals = find_originals([partial(list, [sketches.ravel()])], len(sample), HERE)
     return dict(compress(sample.items(), originals < 0))
@@ -89,7 +89,7 @@ def _learn(
     earlier = cleaner.clean([*map(_ends, earlier)]) if earlier else ()
     found = find_boilerplate(sample, earlier, stop_words, cleaner.keep_words)
     # Near repeats make their own sentences recur, but texts under one long notice are alike too.
-    distinct = _without_repeats(sample, cleaner._replace(boilerplate=found))
+    distinct = _without_repeats(sample, found)
     if len(distinct) < MOSTLY_DISTINCT * len(sample):
         # What only the repeats have, such as the footer of a second channel, is boilerplate still.
         passages = HashedTexts.of(list(distinct)).passages().hashes
