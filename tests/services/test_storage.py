@@ -69,7 +69,7 @@ def test_each_worker_needs_credentials_of_its_own(s3, clean, tmp_path):
         dask.workers("a")
         outcome = call(*clean.command("s3://narrows/denied", *dask.flags))
     outcome.refused("No access to s3://narrows/denied")
-    assert not s3.files.glob("narrows/denied/failures/*-*")
+    assert not s3.files.glob("narrows/denied/failures/*-*/*")
 
 
 def test_a_policy_that_forbids_deleting_stops_only_prune(s3, clean):
@@ -262,7 +262,8 @@ def test_workers_read_a_large_input_through_the_bucket(narrows_cli, s3, clean, m
     ran = narrows_cli(*clean.arguments("s3://narrows/staged")).ok()
     assert "Sorting rows" in ran.err
     assert answer("s3://narrows/staged") == clean.answer
-    assert not s3.files.glob("narrows/staged/checkpoints/ingest*")
+    # SeaweedFS lists an emptied folder for a while, so this looks for objects.
+    assert not [name for name in s3.files.find("narrows/staged/checkpoints") if "/ingest" in name]
 
 
 def test_themes_on_s3_take_edits_from_several_writers(s3, narrows_cli, tmp_path):
