@@ -17,7 +17,8 @@ if TYPE_CHECKING:  # An export of labels must not wait for it.
     from scipy.sparse import csr_array
 
 TOP = -1  # the parent of a theme that is in no group
-BY_TERMS, BY_PHRASE, BY_PERSON = "terms", "phrase", "person"  # where a name came from
+# Where a name came from.
+BY_TERMS, BY_PHRASE, BY_MODEL, BY_PERSON = "terms", "phrase", "model", "person"
 RANKS = 4  # A placement keeps so many themes for a row, so that one is left after a merge.
 
 
@@ -25,6 +26,7 @@ class Theme(NamedTuple):
     parent: int
     name: str = ""  # It is empty until the theme is named.
     named_by: str = BY_TERMS
+    description: str = ""  # a sentence or two, from a language model
     support: float | None = None
     examples: tuple[int, ...] = ()  # a leaf's typical rows, counted across the inputs
 

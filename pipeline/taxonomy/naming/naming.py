@@ -54,6 +54,11 @@ def _evidence(taxonomy: Taxonomy, theme: int) -> Evidence:
     )
 
 
+def key_phrases(taxonomy: Taxonomy, themes: list[int], most: int) -> dict[int, list[str]]:
+    """Return the phrases that best tell each theme from the others, or without texts its terms."""
+    return {theme: table["term"][:most].tolist() for theme, table in taxonomy.terms(themes).items()}
+
+
 def new_names(taxonomy: Taxonomy, by_phrases: bool, taken: Sequence[str] = ()) -> dict[int, Theme]:
     """Return the themes that had no name, each with one. The lowest id has the first choice."""
     state = taxonomy.state
