@@ -5,15 +5,23 @@ from typing import Any
 
 from narrows.errors import InputError
 from narrows.flows.config.sweep import AUTO, Config
+from narrows.model.sweep import STABLE
+from narrows.model.taxonomy import FEWEST_ROWS
 from narrows.store.legacy import read_history
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 
 KEEPING = "snippets", "keep_text", "keep_columns"  # what a store keeps of its input
-FINDING_K = {"k": AUTO, "select": "stable", "restarts": 5}, {"scout": True}
+FINDING_K: dict[str, Any] = {"k": AUTO, "select": STABLE, "restarts": 5}
 GIVEN_K = {"select": "consensus", "restarts": 10}
 # A few broad themes are found best by one direct split, and more by cutting a finer tree.
 MOST_DIRECT = 10
+
+
+def _finding_k(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Spare leaves are grown only if the restarts' stable cut will merge them again."""
+    asked = Config.parse({**FINDING_K, **given})
+    return FINDING_K, {"scout": True, "spare_leaves": asked.select == STABLE and asked.restarts > 1}
 
 
 def _given_k(k: int) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -44,6 +52,9 @@ def themes_config(given: Mapping[str, Any]) -> Config:
         "keep_columns": plain.snippets or "snippets" not in given,
     }
     preset |= {"language": "english", "clean": plain.rows == "documents" and not plain.transpose}
-    search, tree = _given_k(*plain.given_ks) if plain.given_ks else FINDING_K
+    search, tree = _given_k(*plain.given_ks) if plain.given_ks else _finding_k(given)
+    tree["linkage"] = "cosine"
+    if not plain.min_size:
+        tree["wanted_size"] = FEWEST_ROWS
     params = plain.params | {"tree": tree | plain.params.get("tree", {})}
     return Config.parse(preset | search | given | {"params": params})

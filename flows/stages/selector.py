@@ -14,7 +14,6 @@ from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.executors.progress import progress
 from narrows.flows.resources.tasks import fit_cost
 from narrows.flows.stages.context import TaskContext, open_problem
-from narrows.model.dendrogram import Dendrogram
 from narrows.model.sweep import MethodConfig, Selection, Sweep
 from narrows.selection.consensus import consensus_result
 from narrows.selection.kept import candidates, contest
@@ -110,8 +109,7 @@ def derive_run(
         if step.operation == "consensus":
             result = consensus_result(method, problem, labels, lambda n: parents[n].result())
         elif step.operation == "stable":
-            trees = [Dendrogram.among(parent.result().arrays) for parent in parents]
-            result = stable_result(method, problem, trees)
+            result = stable_result(method, problem, [parent.result() for parent in parents])
         else:
             result = take_step(method, problem, step, labels)
         origin = {"method": config.method, "operation": step.operation, "k": step.k}

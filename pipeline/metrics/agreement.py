@@ -1,5 +1,6 @@
 """The agreement between two partitions of the same rows, without any rows x rows array."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from narrows.kernels.arrays import Floats, Ints, Labels
 SAME_CLUSTER = 0.7  # the Jaccard index from which two clusters count as the same
 
 
-def memberships(labels: Labels) -> csr_array:
+def memberships(labels: Labels, clusters: int = 0) -> csr_array:
     """Return the (clusters, rows) indicator matrix of some labels, as 32-bit integers."""
     rows = np.flatnonzero(labels >= 0)
     entries = np.ones(len(rows), np.int32), (labels[rows], rows.astype(np.int32))
-    return csr_array(entries, shape=(labels.max() + 1, len(labels)))
+    return csr_array(entries, shape=(clusters or labels.max() + 1, len(labels)))
 
 
 def _margins(table: coo_array) -> tuple[Ints, Ints]:
@@ -36,6 +37,13 @@ def best_jaccard(table: coo_array) -> Floats:
     best = np.zeros(table.shape[0])
     np.maximum.at(best, table.row, table.data / union)
     return best
+
+
+def mean_jaccard(table: coo_array) -> float:
+    """Return the mean `best_jaccard` of a row's cluster, over the rows and both partitions."""
+    first, second = _margins(table)
+    total = math.fsum(first * best_jaccard(table)) + math.fsum(second * best_jaccard(table.T))
+    return total / (2 * int(first.sum()))
 
 
 def stays(first: Labels, second: Labels, table: coo_array) -> NDArray[np.bool_]:

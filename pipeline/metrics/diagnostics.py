@@ -17,7 +17,7 @@ from narrows.model.summary import Summary
 from narrows.model.sweep import MethodConfig
 from narrows.wording import counted, k_ranges
 
-LOW_SUPPORT = 0.1  # the median support of a partition's clusters below which it is unstable
+LOW_SUPPORT = 0.35  # the median support of a partition's clusters below which it is unstable
 
 
 def has_dominant_cluster(sizes: Ints, k: int) -> bool:
@@ -58,12 +58,7 @@ def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
     if short := [k for k in sizes if len(sizes[k]) < k]:
         yield _too_few_warning(method, short)
     is_loose = np.median(clusters["support"][clusters["k"] == summary.leaf_k]) < LOW_SUPPORT
-    if is_loose and config.is_tree:
-        yield (
-            "Most themes have loose borders: independent fits seldom give them nearly the same "
-            "rows, so another seed would draw them otherwise. That is usual for short texts."
-        )
-    elif is_loose:
+    if is_loose and not config.is_tree:
         yield (
             f"Few restarts of {method.name} find any one of its clusters at k={summary.leaf_k}, so "
             "another seed may give others. Many partitions are about as good, as with short rows."

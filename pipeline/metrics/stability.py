@@ -8,7 +8,7 @@ import numpy as np
 
 from narrows.kernels.arrays import Float32Array, Floats, Labels
 from narrows.matrix.classes import contingency
-from narrows.metrics.agreement import SAME_CLUSTER, adjusted_rand, best_jaccard, stays
+from narrows.metrics.agreement import adjusted_rand, best_jaccard, stays
 
 PARTNERS = 9  # Each restart is compared with this many earlier ones, so 10 restarts give all pairs.
 
@@ -17,8 +17,13 @@ class Stability(NamedTuple):
     """How well the restarts reproduce a partition. Every value is NaN if there is only one."""
 
     agreement: float  # the mean ARI between restarts
-    support: Floats  # for each cluster, the share of restarts that find it
+    support: Floats  # for each cluster, the mean of its best Jaccard index in each restart
     confidence: Float32Array  # for each row, the share that keep it with its cluster
+
+
+def support_among(labels: Labels, restarts: Iterable[Labels]) -> Floats:
+    """Return the mean of each cluster's best Jaccard index in each of some restarts."""
+    return np.asarray(np.mean([best_jaccard(contingency(labels, r)) for r in restarts], axis=0))
 
 
 def stability(labels: Labels, restarts: Iterable[Labels]) -> Stability:
@@ -30,7 +35,7 @@ def stability(labels: Labels, restarts: Iterable[Labels]) -> Stability:
     agreements = []
     for other in restarts:
         table = contingency(labels, other)
-        found += best_jaccard(table) >= SAME_CLUSTER
+        found += best_jaccard(table)
         kept += stays(labels, other, table)
         agreements += [adjusted_rand(contingency(other, earlier)) for earlier in recent]
         recent.append(other)

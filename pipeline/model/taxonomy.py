@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # An export of labels must not wait for it.
 TOP = -1  # the parent of a theme that is in no group
 # Where a name came from.
 BY_TERMS, BY_PHRASE, BY_MODEL, BY_PERSON = "terms", "phrase", "model", "person"
+FEWEST_ROWS = 5  # in a theme, unless a user asks for fewer
 RANKS = 4  # A placement keeps so many themes for a row, so that one is left after a merge.
 
 

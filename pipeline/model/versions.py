@@ -9,9 +9,9 @@ VERSIONS = {
     "readers": 4,  # io/ and the stored reduction. Later stages follow only if the data differs.
     "graph": 1,  # neighbours/ and the weighting of its rows
     "recombination": 1,  # selection/recombination.py, which held-out refits use too
-    "consensus": 2,  # selection/consensus.py and stable_cut.py
+    "consensus": 3,  # selection/consensus.py, stable_cut.py and twins.py
     "held_out": 1,  # selection/cross_validation.py and metrics/prediction.py
-    "summary": 2,  # taxonomy/sweep/, taxonomy/terms.py and the choice of k
-    "taxonomy": 2,  # the rest of taxonomy/
-    "report": 5,  # report/
+    "summary": 3,  # taxonomy/sweep/, taxonomy/terms.py and the choice of k
+    "taxonomy": 3,  # the rest of taxonomy/
+    "report": 6,  # report/
 }

@@ -50,15 +50,13 @@ def _node_lines(summary: Summary) -> Iterator[str]:
     A line gives the size and the support of one cluster: for a leaf its cluster at `leaf_k`, and
     for another node the cluster in which it first appears. One restart gives no support.
     """
-    restarts = {level["k"]: level["restarts"] for level in as_rows(summary.levels)}
     clusters = {(c["k"], c["cluster"]): c for c in as_rows(summary.clusters)}
     leaves = {c["node"]: c for c in clusters.values() if c["k"] == summary.leaf_k}
     for number, node in enumerate(as_rows(summary.nodes)):
         cluster = leaves.get(number) or clusters.get((node["k"], node["cluster"]), node)
         details = [node_name(node["k"], node["cluster"]), counted(cluster["size"], "row")]
         if cluster["support"] is not None:
-            total = restarts.get(cluster["k"], restarts[summary.leaf_k])
-            details.append(f"found by {round(cluster['support'] * total):,} of {total:,} restarts")
+            details.append(f"support {cluster['support']:.2f}")
         if node["parent"] < 0 and node["sources"]:
             details.append(f"unattached, with rows from {node['sources']}")
         mark = f"#{cluster['cluster']} " if number in leaves else ""

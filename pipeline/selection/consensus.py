@@ -32,7 +32,7 @@ TRIES = 6
 MOST_DENSE = 200  # More clusters than this are grown as the leaves of a tree.
 
 
-def _votes(partitions: Sequence[Labels]) -> Matrix:
+def votes_of(partitions: Sequence[Labels]) -> Matrix:
     """Return the matrix of memberships. A row that most restarts leave out is empty."""
     votes = np.column_stack(partitions)
     is_cast = votes >= 0
@@ -56,14 +56,14 @@ def _clustered(votes: Matrix, k: int, seed: int) -> Labels:
 
 def consensus(partitions: Sequence[Labels], seed: int, attempts: int = TRIES) -> Labels:
     """Return a partition with the median number of clusters, which agrees with them all."""
-    votes = _votes(partitions)
+    votes = votes_of(partitions)
     is_voted = np.diff(votes.indptr) > 0
     counts = sorted(np.count_nonzero(np.bincount(labels + 1)[1:]) for labels in partitions)
     k = min(int(counts[len(counts) // 2]), int(is_voted.sum()))
     if k < 2:
         return is_voted.astype(np.int32) - 1
     tries = [_clustered(votes, k, derive_seed(seed, n)) for n in range(attempts)]
-    found = _clustered(_votes(tries), k, seed)  # The tries have local optima of their own.
+    found = _clustered(votes_of(tries), k, seed)  # The tries have local optima of their own.
     # A restart is a candidate too, so the result never agrees less with the others than one does.
     return max([*partitions, found], key=lambda labels: _agreement(labels, partitions))
 

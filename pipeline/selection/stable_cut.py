@@ -2,13 +2,15 @@
 
 Held-out rows support splits long after those stop being the same from one restart to the next. A
 level that restarts find again is more likely to be a set of themes than an arbitrary division of
-them.
+them. The agreement is often about as high over a wide range, where its peak would jump with every
+seed. So the level is a weighted mean of all levels, which changes only as much as they do.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -16,68 +18,82 @@ import numpy as np
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.classes import contingency
 from narrows.methods.sequential.tree.constrained import with_enough_leaves
+from narrows.methods.sequential.tree.method import COSINES, SUPPORTED
 from narrows.methods.shared.constraints import is_constrained
-from narrows.metrics.agreement import adjusted_rand
+from narrows.metrics.agreement import mean_jaccard
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import FINEST, Result
 from narrows.selection.consensus import consensus
+from narrows.selection.twins import without_twins
 
 FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which say little.
-FEWEST_SQUARED = 0.75  # The square of the level is also at least this share of the leaves.
+FEWEST_SQUARED = (
+    0.75  # The square of the level is also at least this share of the supported leaves.
+)
+UNRELATED = 0.02  # No two leaves with a lower cosine share a theme.
+CERTAIN = 0.97  # No coarser level is taken than one with this agreement.
 STEP = 1.12  # the ratio of one level that is tried to the one before
-# The agreement at one level is noisy, so it is averaged with a Gaussian of this width in ln k.
-WIDTH = 0.25
-GOOD = 0.05  # A peak counts if it is within this of the highest.
-FALL = 0.02  # A peak ends once the agreement has fallen by this much.
-CLEARLY_BETTER = 0.08  # A level close by is taken instead if its own agreement is so much higher.
+WIDTH = 0.3  # The agreement is smoothed by a Gaussian of this width in ln k.
+TEMPERATURE = 0.01  # A level with so much more agreement weighs e times as much.
+FINER = 4  # A level also weighs k to this power, since a few large themes agree by chance.
 TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
 MOST_TREES, MOST_ROWS = 10, 50_000  # These are compared. The rows are in random order.
 
 
-def end_of_first_peak(tried: Ints, agreement: Floats) -> int:
-    """Return the finest level of the first good peak of the agreement at some ascending levels."""
-    levels = np.arange(tried[0], tried[-1] + 1)
-    distances = np.log(levels[:, None] / tried) / WIDTH
-    weights = np.exp(-(distances**2) / 2)
-    smooth = ((weights * agreement).sum(axis=1) / weights.sum(axis=1)).round(9)
-    start = int(np.argmax(smooth >= smooth.max() - GOOD))
-    has_fallen = np.maximum.accumulate(smooth[start:]) - smooth[start:] > FALL
-    end = start + int(np.argmax(np.append(has_fallen, True))) - 1
-    # Smoothing blurs a sharp peak, which is the clearest sign of the right level.
-    nearby = np.where(np.abs(distances[end]) <= 1, agreement, 0)
-    sharpest = np.flatnonzero(nearby == nearby.max())[-1]
-    is_clear = nearby[sharpest] > np.interp(levels[end], tried, agreement) + CLEARLY_BETTER
-    return int(tried[sharpest] if is_clear else levels[end])
+def mean_level(tried: Ints, agreement: Floats) -> int:
+    """Return the weighted geometric mean of some ascending levels, given the agreement at each."""
+    certain = tried[agreement >= CERTAIN].max(initial=0)
+    levels = np.log(np.geomspace(tried[0], tried[-1], 100))
+    known = np.interp(levels, np.log(tried), agreement)
+    window = np.exp(-(((levels[:, None] - levels) / WIDTH) ** 2) / 2)
+    smooth = (window * known).sum(axis=1) / window.sum(axis=1)
+    weights = np.exp((smooth - smooth.max()) / TEMPERATURE + FINER * levels)
+    mean = round(math.exp(np.average(levels, weights=weights)), 6)
+    return max(int(certain), round(mean))
 
 
-def stable_k(trees: Sequence[Dendrogram]) -> int:
-    """Return the finest level of the first stretch in which the trees agree about best."""
-    finest = sorted(tree.leaves for tree in trees)[len(trees) // 2]
-    lowest = min(finest, max(FEWEST, math.isqrt(int(FEWEST_SQUARED * finest))))
-    count = 2 + int(math.log(finest / lowest, STEP))
-    tried = np.unique(np.geomspace(lowest, finest, count).round().astype(int))
-    samples = [tree._replace(leaf=tree.leaf[:MOST_ROWS]) for tree in trees[:MOST_TREES]]
-    agreement = [_mean_agreement([tree.cut(k) for tree in samples]) for k in tried.tolist()]
-    return end_of_first_peak(tried, np.array(agreement))
+def _unrelated_clusters(restart: Result) -> int:
+    """Count the clusters of a tree before it first merges two that have nothing in common."""
+    cosines = restart.arrays.get(COSINES, np.zeros(0))
+    return 1 + int(np.count_nonzero(cosines < UNRELATED))
 
 
 def _mean_agreement(partitions: list[Labels]) -> float:
     pairs = [*combinations(partitions, 2)]
-    return math.fsum(adjusted_rand(contingency(*pair)) for pair in pairs) / len(pairs)
+    return math.fsum(mean_jaccard(contingency(*pair)) for pair in pairs) / len(pairs)
 
 
-def stable_result(
-    method: Method[Any], problem: Problem[Any], trees: Sequence[Dendrogram]
-) -> Result:
-    """Return the tree whose leaves are the consensus of the trees' cuts at `stable_k`."""
+def stable_k(restarts: Sequence[Result]) -> int:
+    """Return the level at which some restarts' trees agree about best."""
+    trees = [Dendrogram.among(restart.arrays) for restart in restarts[:MOST_TREES]]
+    samples = [tree._replace(leaf=tree.leaf[:MOST_ROWS]) for tree in trees]
+    finest = median_high(tree.leaves for tree in trees)
+    supported = _supported(restarts)
+    broad = max(min(FEWEST, supported), math.isqrt(int(FEWEST_SQUARED * supported)))
+    lowest = min(finest, max(broad, median_high(map(_unrelated_clusters, restarts))))
+    count = 2 + int(math.log(finest / lowest, STEP))
+    tried = np.unique(np.geomspace(lowest, finest, count).round().astype(int))
+    agreement = [_mean_agreement([tree.cut(k) for tree in samples]) for k in tried.tolist()]
+    return mean_level(tried, np.array(agreement))
+
+
+def _supported(restarts: Sequence[Result]) -> int:
+    """Return the number of leaves that held-out rows support. The trees may have more."""
+    return int(median_high(r.metrics.get(SUPPORTED, r.metrics["leaves"]) for r in restarts))
+
+
+def stable_result(method: Method[Any], problem: Problem[Any], restarts: Sequence[Result]) -> Result:
+    """Return the tree whose leaves are the consensus of the restarts' cuts at `stable_k`."""
     assert method.outputs.of_labels
-    k = stable_k(trees)
-    labels = consensus([tree.cut(k) for tree in trees], problem.seed, TRIES)
+    k = stable_k(restarts)
+    cuts = [Dendrogram.among(restart.arrays).cut(k) for restart in restarts]
+    labels = consensus(cuts, problem.seed, TRIES)
+    rows = int(np.count_nonzero(labels >= 0))
+    labels = without_twins(labels, cuts, problem.params.fewest_rows(rows, k))
     if is_constrained(problem):
         labels = with_enough_leaves(problem, labels)
-        k = int(labels.max()) + 1
-    result = method.outputs.of_labels(replace(problem, k=k), labels).canonical()
-    finest = sorted(tree.leaves for tree in trees)[len(trees) // 2]
-    return replace(result, metrics=result.metrics | {FINEST: finest})
+    leaves = int(labels.max()) + 1
+    result = method.outputs.of_labels(replace(problem, k=leaves), labels).canonical()
+    return replace(result, metrics=result.metrics | {FINEST: _supported(restarts)})

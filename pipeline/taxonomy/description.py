@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels
+from narrows.methods.sequential.tree.objective import Params
 from narrows.model.keys import content_key
-from narrows.model.problem import MIN_SIZE
 from narrows.model.summary import Summary, as_rows, only
 from narrows.model.sweep import MethodConfig
 from narrows.model.taxonomy import TOP, Layer, Part, State, Theme
@@ -143,7 +143,7 @@ def _placed_as_new_rows(store: Store, state: State, fit: Fit, tasks: Tasks) -> S
     staying = np.arange(-1, state.next_id, dtype=np.int32)
     if fit.follows_words:
         leaves = np.array(state.leaves, np.int32)
-        fewest = fit.config.params.get(MIN_SIZE, 1)
+        fewest = Params.parse(fit.config.params).fewest_rows(fit.dataset.distinct, len(leaves))
         staying = staying_themes(taxonomy, source, holders, leaves, fewest, tasks)
     totals = place_blocks(taxonomy, source, holders, staying, tasks)
     if not store.collection(layers.SUMS).find(key):

@@ -29,7 +29,7 @@ from narrows.model.checkpoint import NO_CHECKPOINT
 from narrows.model.dataset import arrange
 from narrows.model.problem import Problem
 from narrows.model.result import Partition, to_input_order
-from narrows.model.taxonomy import Sums
+from narrows.model.taxonomy import FEWEST_ROWS, Sums
 from narrows.selection.consensus import consensus
 from narrows.taxonomy.mixture import Mixture, background_of, distributions, summed
 from narrows.taxonomy.tasks import Tasks
@@ -38,7 +38,6 @@ RESTARTS = 5
 FALSE_ALARMS = 0.01  # the chance that a batch like the old rows has any candidate
 TIMES_ITS_SHARE = 4.0
 MOST_OF_A_THEME = 0.5  # Candidates that hold more of an old theme's rows are that theme, growing.
-FEWEST_ROWS = 5
 TURNS = 4  # of the competition
 FINE = 1.3  # The rows are cut into this many clusters, times the square root of their number.
 JUDGES = 3  # Every so many rows are held out, to judge whether two new themes differ.

@@ -14,12 +14,12 @@ from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.alignment import places_among
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import column_sums
-from narrows.model.taxonomy import TOP, Layer, Part, State, Theme
+from narrows.model.taxonomy import FEWEST_ROWS, TOP, Layer, Part, State, Theme
 from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.changes.change import Change, new_layer_key
-from narrows.taxonomy.changes.discovery import FEWEST_ROWS, candidates, new_themes
+from narrows.taxonomy.changes.discovery import candidates, new_themes
 from narrows.taxonomy.digests import store_digests
 from narrows.taxonomy.layering import (
     examples_among,

@@ -9,6 +9,10 @@ from narrows.model.summary import Columns
 from narrows.taxonomy.sweep.lineage import children_of
 
 MOST_CHILDREN = 12
+# The cosine between the halves of a group is at least the first. At the top of the tree, a group
+# below the second is also taken apart, as long as that level stays short.
+LEAST_COSINE, CLEAR_COSINE = 0.05, 0.15
+MOST_AT_TOP = 12
 
 
 class Grouping(NamedTuple):
@@ -24,19 +28,38 @@ def _parts(leaves: int) -> int:
     return leaves if levels < 2 else math.ceil(leaves ** (1 / levels))
 
 
+def _children(nodes: Columns, below: dict[int, list[int]], top: int, leaves: int) -> list[int]:
+    """Undo the last merges in a node, until it has enough parts and each belongs together."""
+    parts = [*below[top]]
+
+    def undo(node: int) -> None:
+        parts.remove(node)
+        parts.extend(below[node])
+
+    has_cosines = "cosine" in nodes
+    if top >= 0 or leaves <= MOST_CHILDREN or not has_cosines:
+        while len(parts) < _parts(leaves):
+            undo(min(parts, key=nodes["last_k"].__getitem__))
+    while has_cosines and (groups := [part for part in parts if part in below]):
+        loosest = min(groups, key=nodes["cosine"].__getitem__)
+        has_room = top < 0 and len(parts) < MOST_AT_TOP
+        if nodes["cosine"][loosest] >= (CLEAR_COSINE if has_room else LEAST_COSINE):
+            break
+        undo(loosest)
+    return parts
+
+
 def grouping(nodes: Columns) -> Grouping:
-    """Choose a few levels from a tree's table of nodes, by undoing the last merges in each node."""
-    below, width = children_of(nodes["parent"]), np.zeros(len(nodes["parent"]) + 1, int)
+    """Choose a few levels from a tree's table of nodes. A leaf that is like no other is alone."""
+    below = dict(children_of(nodes["parent"]))
+    width = np.zeros(len(nodes["parent"]) + 1, int)
     for node, parent in reversed([*enumerate(nodes["parent"].tolist())]):
         width[node] = width[node] or 1
         width[parent] += width[node]  # The last element stands for the root.
     found = Grouping([-1] * width[-1], [0] * width[-1])
     pending = [(-1, -1)]
     for theme, top in pending:
-        parts = [*below[top]]
-        while len(parts) < _parts(width[top]):
-            parts.remove(first := min(parts, key=nodes["last_k"].__getitem__))
-            parts += below[first]
+        parts = _children(nodes, below, top, width[top])
         for part in sorted(parts, key=lambda node: (-nodes["size"][node], node)):
             if width[part] == 1:
                 leaf = nodes["leaf"][part]

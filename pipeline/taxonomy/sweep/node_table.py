@@ -8,7 +8,6 @@ from narrows.kernels.arrays import Ints
 from narrows.kernels.sparse_table import grouped
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import row_totals
-from narrows.metrics.agreement import SAME_CLUSTER
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.summary import Columns
 from narrows.model.taxonomy import Sums
@@ -68,7 +67,7 @@ def _members(dataset: StoredDataset, tree: Dendrogram, nodes: TreeNodes) -> list
 def describe_nodes(
     dataset: StoredDataset, tree: Dendrogram, others: Sequence[Dendrogram]
 ) -> Columns:
-    """Return the table of nodes. A node's support is the share of `others` that have it at any k.
+    """Return the table of nodes. A node's support is its mean best Jaccard index in `others`.
 
     Besides the columns of any hierarchy, it has those that a cut's table of clusters needs.
     """
@@ -81,7 +80,7 @@ def describe_nodes(
         texts |= {"terms": members, "contrast": members, "contexts": terms}
     support = np.full(len(terms), np.nan)
     if len(others) > 1:
-        support = np.mean([best_matches(tree, nodes, t) >= SAME_CLUSTER for t in others], axis=0)
+        support = np.mean([best_matches(tree, nodes, t) for t in others], axis=0)
     columns = {name: getattr(nodes, name) for name in ("k", "cluster", "size", "last_k", "parent")}
     columns |= {"share": np.where(nodes.parent < 0, np.nan, 1), "main": np.ones(len(terms), bool)}
     columns |= {name: np.array(values, object) for name, values in texts.items()}

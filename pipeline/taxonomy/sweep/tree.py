@@ -6,9 +6,10 @@ from itertools import count, takewhile
 import numpy as np
 
 from narrows.methods.registry import find_method
+from narrows.methods.sequential.tree.method import COSINES
 from narrows.metrics.stability import stability
 from narrows.model.dendrogram import Dendrogram
-from narrows.model.result import to_input_order
+from narrows.model.result import Result, to_input_order
 from narrows.model.summary import Columns, Recommendation, Summary, as_columns
 from narrows.model.sweep import MethodConfig, Sweep
 from narrows.selection.kept import witnesses
@@ -16,6 +17,7 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.runs import StoredResult, StoredRun
 from narrows.taxonomy.sweep.levels import KnownClasses
 from narrows.taxonomy.sweep.node_table import describe_nodes
+from narrows.taxonomy.sweep.tree_nodes import nodes_of
 
 
 def _round_numbers() -> Iterator[int]:
@@ -29,6 +31,14 @@ def _clusters(nodes: Columns, tree: Dendrogram, k: int) -> Columns:
     table = {"k": np.full(k, k), "cluster": np.arange(k), "size": nodes["size"][alive]}
     table |= {"terms": nodes["terms"][alive], "node": alive}
     return table | {n: nodes[n][alive] for n in ("support", "typical", "contexts") if n in nodes}
+
+
+def _cosine_column(result: Result, tree: Dendrogram) -> Columns:
+    """Return the cosine between each node's children, if the leaves were linked by that."""
+    if COSINES not in result.arrays:
+        return {}
+    from_the_root = np.append(result.arrays[COSINES][::-1], np.nan)
+    return {"cosine": from_the_root[nodes_of(tree).last_k - 1]}
 
 
 def summarise_tree(
@@ -49,7 +59,7 @@ def summarise_tree(
     assert method.outputs.cut
     tree = Dendrogram.among(result.arrays)
     others = [Dendrogram.among(run.result().arrays) for run in witnesses(sweep, restarts)]
-    nodes = nodes or describe_nodes(dataset, tree, others)
+    nodes = nodes or describe_nodes(dataset, tree, others) | _cosine_column(result, tree)
     asked = () if config.finds_k else set(sweep.ks) - {1}
     ks = ks or sorted(
         {*asked, *takewhile(lambda k: k < tree.leaves, _round_numbers()), tree.leaves}

@@ -10,10 +10,11 @@ import heapq
 from operator import itemgetter
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Ints, Labels, aligned_zeros
-from narrows.kernels.elementary import LN2
+from narrows.kernels.elementary import LN2, sum_xlogx
 from narrows.kernels.rough_costs import costs_with_all
 from narrows.kernels.simd import LANES, padded
 from narrows.kernels.sparse_table import grouped
@@ -75,3 +76,20 @@ def dendrogram(leaf: Labels, table: csr_array) -> Dendrogram:
     steps: Floats = np.array(_merges(table, np.arange(table.shape[0]))).reshape(-1, 3)
     heights = np.cumsum([0, *steps[:, 2] / (LN2 * table.data.sum())])
     return Dendrogram(leaf, steps[:, :2].astype(np.int32), heights)
+
+
+def _spread(cluster: csr_array) -> float:
+    """Return a cluster's mass times the entropy of its columns, in nats."""
+    return float(sum_xlogx(np.array([cluster.data.sum()])) - sum_xlogx(cluster.data))
+
+
+def dendrogram_of(leaf: Labels, table: csr_array, pairs: NDArray[np.int32]) -> Dendrogram:
+    """Return the tree with some given merges, each of which adds its second leaf to its first."""
+    clusters = [table[[row]] for row in range(table.shape[0])]
+    losses = [0.0]
+    for a, b in pairs.tolist():
+        before = _spread(clusters[a]) + _spread(clusters[b])
+        clusters[a] = clusters[a] + clusters[b]
+        clusters[b] = clusters[b][:0]  # This frees its cells.
+        losses.append(max(0.0, _spread(clusters[a]) - before))
+    return Dendrogram(leaf, pairs, np.cumsum(losses) / (LN2 * table.data.sum()))

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +17,9 @@ from narrows.matrix.kinds import CONSTRAINTS
 from narrows.methods.sequential.constrained import constrained_fit
 from narrows.methods.sequential.tree.constrained import keeping_constraints, with_enough_leaves
 from narrows.methods.sequential.tree.growth import Run, grow, runner, supported_leaves
-from narrows.methods.sequential.tree.linkage import dendrogram
-from narrows.methods.sequential.tree.objective import Fit, Params
+from narrows.methods.sequential.tree.likeness import MOST_LEAVES, cosine_links
+from narrows.methods.sequential.tree.linkage import dendrogram, dendrogram_of
+from narrows.methods.sequential.tree.objective import MOST_WITH_SPARE, Fit, Params
 from narrows.methods.sequential.tree.parts import WIDEST, topped_up
 from narrows.methods.sequential.tree.refinement import SETTLING, Goal, refined
 from narrows.methods.sequential.tree.scoring import cheapest_leaves
@@ -37,6 +40,8 @@ from narrows.model.result import ROWS, Partition, Result
 TURNS_OF_RESTART, TURNS_OF_CONSENSUS = 1, 8
 ALIGNED_CUTS = 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64
 FEW_CUTS = 4, 8, 16, 32  # These serve where time matters more.
+COSINES = "cosines"  # the array that has the cosine of each merge, under that linkage
+SUPPORTED = "supported"  # the metric that has a scout's count of leaves
 
 
 def check(problem: Problem[Params]) -> None:
@@ -50,16 +55,24 @@ def check(problem: Problem[Params]) -> None:
         check_constraints(problem)
 
 
-def _linked(matrix: Matrix, fit: Fit, labels: Labels) -> Result:
-    """Return the result for some leaves, with the tree above them."""
+def _linked(matrix: Matrix, fit: Fit, labels: Labels, is_kept: bool = False) -> Result:
+    """Return the result for some leaves, with the tree above them.
+
+    The tree of a run that `is_kept` is read as groups, and any other is still to be cut.
+    """
     labels, k = Partition(labels).canonical().labels, int(labels.max()) + 1
     table = SparseTable(fit.joint(matrix), labels, k)
     cells, inv_beta = table.sorted(), fit.inv_beta(matrix)
     relevance, compression = sparse_information(cells), bits(table.mass)
     metrics = {"ity": relevance, "ht": compression, "inv_beta": inv_beta, "leaves": k}
-    arrays = dendrogram(labels, cells)._asdict() | {"mass": table.mass}
+    arrays = {"mass": table.mass}
+    if fit.params.linkage == "cosine" and 1 < k <= MOST_LEAVES:
+        pairs, arrays[COSINES] = cosine_links(matrix, labels, favours_small=not is_kept)
+        tree = dendrogram_of(labels, cells, pairs)
+    else:
+        tree = dendrogram(labels, cells)
     objective = relevance - inv_beta * compression
-    return Result(objective, {ROWS: Partition(labels)}, metrics, arrays=arrays)
+    return Result(objective, {ROWS: Partition(labels)}, metrics, arrays=tree._asdict() | arrays)
 
 
 def _information_of_cuts(result: Result) -> float:
@@ -68,35 +81,65 @@ def _information_of_cuts(result: Result) -> float:
     return math.fsum(kept / np.arange(1, len(kept) + 1))
 
 
-def finish(
-    matrix: Matrix, fit: Fit, labels: Labels, cuts: Sequence[int], turns: int, at: Checkpoint
+def _aligned(
+    matrix: Matrix, fit: Fit, labels: Labels, ks: Sequence[int], turns: int, at: Checkpoint
 ) -> Result:
-    """Build the tree above some leaves, and align them with some coarse cuts in so many turns.
+    """Move the rows to suit some coarse cuts of the leaves' agglomerative IB, in so many turns.
 
     A row between two leaves is nearly as good in either, even if they are far apart in the tree. So
     leaves that were fitted alone add up to blurred coarse clusters.
     """
-    joint, min_size, k = fit.joint(matrix), fit.params.min_size, int(labels.max()) + 1
-    best = result = _linked(matrix, fit, topped_up(joint, labels, np.full(k, min_size)))
-    ks = [coarse for coarse in cuts if 3 * coarse <= 2 * k]
-    for turn in range(turns if ks else 0):
+    fit = fit._replace(params=fit.params.model_copy(update={"linkage": "information"}))
+    joint = fit.joint(matrix)
+    best = result = _linked(matrix, fit, labels)
+    for turn in range(turns):
         tree, seed = Dendrogram.among(result.arrays), derive_seed(fit.seed, "align", turn)
-        goal = Goal(fit.inv_beta(matrix), min_size, labels >= 0, [*map(tree.above, ks)])
+        goal = Goal(fit.inv_beta(matrix), fit.params.min_size, labels >= 0, [*map(tree.above, ks)])
         labels = refined(joint, tree.leaf, goal, SETTLING, seed, at.within("align", turn))
         result = _linked(matrix, fit, labels)
         best = max(best, result, key=_information_of_cuts)
     return best
 
 
-def _plan(problem: Problem[Params], run: Run, at: Checkpoint) -> tuple[int, Sequence[int]]:
-    """Return the number of leaves to grow, or 0 to find it, and the cuts to align them with."""
+def finish(
+    matrix: Matrix, fit: Fit, labels: Labels, cuts: Sequence[int], at: Checkpoint, is_kept: bool
+) -> Result:
+    """Build the tree above some leaves, once they have their least size and suit some cuts."""
+    k = int(labels.max()) + 1
+    labels = topped_up(fit.joint(matrix), labels, np.full(k, fit.params.min_size))
+    if ks := [coarse for coarse in cuts if 3 * coarse <= 2 * k]:
+        turns = TURNS_OF_CONSENSUS if is_kept else TURNS_OF_RESTART
+        result = _aligned(matrix, fit, labels, ks, turns, at)
+        if fit.params.linkage == "information":
+            return result
+        labels = result.labels
+    return _linked(matrix, fit, labels, is_kept)
+
+
+class _Plan(NamedTuple):
+    leaves: int  # to grow, or 0 to find that
+    cuts: Sequence[int]  # to align them with
+    supported: int = 0  # the leaves that a scout has counted
+
+
+def _plan(problem: Problem[Params], run: Run, at: Checkpoint) -> _Plan:
     matrix, params, k = problem.matrix, problem.params, problem.k
+    rows = len(matrix.filled_rows())
     if not k and params.scout:
-        return supported_leaves(matrix, params, run, at), () if params.align is False else FEW_CUTS
-    grown = min(round(k * params.overcluster), len(matrix.filled_rows()) // params.min_size)
+        supported = supported_leaves(matrix, params, run, at)
+        with_spare = min(MOST_WITH_SPARE, math.isqrt(4 * rows), rows // params.min_size)
+        leaves = max(supported, with_spare) if params.spare_leaves and supported > 1 else supported
+        return _Plan(leaves, () if params.align is False else FEW_CUTS, supported)
+    grown = min(round(k * params.overcluster), rows // params.min_size)
     if grown > k > 1:
-        return grown, () if params.align is False else ALIGNED_CUTS
-    return k, _usual_cuts(problem)
+        return _Plan(grown, () if params.align is False else ALIGNED_CUTS)
+    return _Plan(k, _usual_cuts(problem))
+
+
+def _settings(problem: Problem[Params], leaves: int) -> Fit:
+    """Return the settings for growing some leaves, where `min_size` includes `wanted_size`."""
+    fewest = problem.params.fewest_rows(len(problem.matrix.filled_rows()), leaves)
+    return Fit(problem.params.model_copy(update={"min_size": fewest}), leaves, problem.seed)
 
 
 def _usual_cuts(problem: Problem[Params]) -> Sequence[int]:
@@ -110,7 +153,8 @@ def _within_constraints(problem: Problem[Params], result: Result) -> Result:
         return result
     labels = result.labels if problem.k else with_enough_leaves(problem, result.labels)
     settings = Fit(problem.params, problem.k, problem.seed)
-    return _linked(problem.matrix, settings, keeping_constraints(problem, labels))
+    kept = _linked(problem.matrix, settings, keeping_constraints(problem, labels), is_kept=True)
+    return replace(kept, metrics=result.metrics | kept.metrics)
 
 
 def _from_seeds(problem: Problem[Params]) -> Result:
@@ -133,18 +177,20 @@ def fit(problem: Problem[Params]) -> Result:
 
 def _grown(problem: Problem[Params]) -> Result:
     run, at = runner(problem.matrix, problem.pool), problem.checkpoint(problem.k)
-    grown, cuts = _plan(problem, run, at)
-    settings = Fit(problem.params, grown, problem.seed)
+    plan = _plan(problem, run, at)
+    settings = _settings(problem, plan.leaves)
     leaves = grow(problem.matrix, settings, run, at)
-    result: Result = run(finish, [(settings, leaves, cuts, TURNS_OF_RESTART, at)])[0]
-    if 0 < problem.k < grown:
+    result: Result = run(partial(finish, is_kept=False), [(settings, leaves, plan.cuts, at)])[0]
+    if 0 < problem.k < plan.leaves:
         [result] = run(_linked, [(settings, Dendrogram.among(result.arrays).cut(problem.k))])
+    if plan.supported:
+        result.metrics[SUPPORTED] = plan.supported
     return result
 
 
 def of_labels(problem: Problem[Params], labels: Labels) -> Result:
-    settings, at = Fit(problem.params, problem.k, problem.seed), problem.checkpoint(problem.k)
-    result = finish(problem.matrix, settings, labels, _usual_cuts(problem), TURNS_OF_CONSENSUS, at)
+    settings, at = _settings(problem, problem.k), problem.checkpoint(problem.k)
+    result = finish(problem.matrix, settings, labels, _usual_cuts(problem), at, is_kept=True)
     return _within_constraints(problem, result)
 
 

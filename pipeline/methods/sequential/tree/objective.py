@@ -1,7 +1,7 @@
 """What every step of a tree's fit shares: the parameters, the objective and the held-out rows."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from narrows.model.problem import MinSizeParams, RowWeightParams
 
 MAX_INV_BETA = 0.2  # With much more, clusters of short rows collapse into one.
 HELD_OUT_SHARE = 0.2
+MOST_WITH_SPARE = 96
 
 
 class Params(RowWeightParams, MinSizeParams):
@@ -43,6 +44,23 @@ class Params(RowWeightParams, MinSizeParams):
         description="whether, to find k, one fit counts the leaves that held-out rows support, and "
         "each restart then grows that many; it is about three times as quick",
     )
+    spare_leaves: bool = Field(
+        False,
+        description="whether, if a scout finds any structure, restarts grow at least the lesser of "
+        f"{MOST_WITH_SPARE} and 2 sqrt(rows) leaves, so that a stable cut can keep small themes",
+    )
+    linkage: Literal["information", "cosine"] = Field(
+        "information",
+        description="which leaves merge first: those that lose the least I(T;Y), or those whose "
+        "rows are most alike",
+    )
+    wanted_size: int = Field(
+        1, ge=1, description="like `min_size`, but at most half the mean size of a leaf"
+    )
+
+    def fewest_rows(self, rows: int, leaves: int) -> int:
+        """Return the fewest rows that a leaf may have, in a tree of so many rows and leaves."""
+        return max(self.min_size, min(self.wanted_size, rows // (2 * max(1, leaves))))
 
 
 @per_matrix
