@@ -12,7 +12,7 @@ from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 
 KEEPING = "snippets", "keep_text", "keep_columns"  # what a store keeps of its input
-FINDING_K: dict[str, Any] = {"k": AUTO, "select": STABLE, "restarts": 5}
+FINDING_K: dict[str, Any] = {"k": AUTO, "select": STABLE, "restarts": 7}
 GIVEN_K = {"select": "consensus", "restarts": 10}
 # A few broad themes are found best by one direct split, and more by cutting a finer tree.
 MOST_DIRECT = 10

@@ -1,6 +1,5 @@
 """The agreement between two partitions of the same rows, without any rows x rows array."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -37,13 +36,6 @@ def best_jaccard(table: coo_array) -> Floats:
     best = np.zeros(table.shape[0])
     np.maximum.at(best, table.row, table.data / union)
     return best
-
-
-def mean_jaccard(table: coo_array) -> float:
-    """Return the mean `best_jaccard` of a row's cluster, over the rows and both partitions."""
-    first, second = _margins(table)
-    total = math.fsum(first * best_jaccard(table)) + math.fsum(second * best_jaccard(table.T))
-    return total / (2 * int(first.sum()))
 
 
 def stays(first: Labels, second: Labels, table: coo_array) -> NDArray[np.bool_]:

@@ -20,7 +20,7 @@ from narrows.matrix.classes import contingency
 from narrows.methods.sequential.tree.constrained import with_enough_leaves
 from narrows.methods.sequential.tree.method import COSINES, SUPPORTED
 from narrows.methods.shared.constraints import is_constrained
-from narrows.metrics.agreement import mean_jaccard
+from narrows.metrics.agreement import adjusted_rand
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.method import Method
 from narrows.model.problem import Problem
@@ -35,9 +35,9 @@ FEWEST_SQUARED = (
 UNRELATED = 0.02  # No two leaves with a lower cosine share a theme.
 CERTAIN = 0.97  # No coarser level is taken than one with this agreement.
 STEP = 1.12  # the ratio of one level that is tried to the one before
-WIDTH = 0.3  # The agreement is smoothed by a Gaussian of this width in ln k.
-TEMPERATURE = 0.01  # A level with so much more agreement weighs e times as much.
-FINER = 4  # A level also weighs k to this power, since a few large themes agree by chance.
+WIDTH = 0.2  # The agreement is smoothed by a Gaussian of this width in ln k.
+TEMPERATURE = 0.005  # A level with so much more agreement weighs e times as much.
+FINER = 2  # A level also weighs k to this power, since more themes say more.
 TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
 MOST_TREES, MOST_ROWS = 10, 50_000  # These are compared. The rows are in random order.
 
@@ -62,7 +62,7 @@ def _unrelated_clusters(restart: Result) -> int:
 
 def _mean_agreement(partitions: list[Labels]) -> float:
     pairs = [*combinations(partitions, 2)]
-    return math.fsum(mean_jaccard(contingency(*pair)) for pair in pairs) / len(pairs)
+    return math.fsum(adjusted_rand(contingency(*pair)) for pair in pairs) / len(pairs)
 
 
 def stable_k(restarts: Sequence[Result]) -> int:

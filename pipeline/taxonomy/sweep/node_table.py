@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Floats, Ints
 from narrows.kernels.sparse_table import grouped
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import row_totals
+from narrows.metrics.stability import support_among
 from narrows.model.dendrogram import Dendrogram
 from narrows.model.summary import Columns
 from narrows.model.taxonomy import Sums
@@ -19,6 +20,8 @@ from narrows.taxonomy.sweep.clusters import WORDS
 from narrows.taxonomy.sweep.tree_nodes import TreeNodes, best_matches, nodes_of
 from narrows.taxonomy.terms import Terms
 from narrows.taxonomy.vocabulary import vocabulary_of
+
+NEAR_LEVELS = 0.8, 0.9, 1, 1.12, 1.25  # times the leaves. Another fit might choose any of these.
 
 
 def _terms(nodes: TreeNodes, leaves: Sums, vocabulary: Vocabulary) -> tuple[list[str], list[str]]:
@@ -64,10 +67,26 @@ def _members(dataset: StoredDataset, tree: Dendrogram, nodes: TreeNodes) -> list
     return [top_terms(totals[rows], words[rows].tolist(), WORDS) for rows in members]
 
 
+def _support(tree: Dendrogram, nodes: TreeNodes, others: Sequence[Dendrogram]) -> Floats:
+    """Return each node's mean best Jaccard index in some other trees.
+
+    A leaf must be found at about the same level, and a group at any.
+    """
+    support = np.mean([best_matches(tree, nodes, other) for other in others], axis=0)
+    cuts = (
+        other.cut(round(tree.leaves * ratio))
+        for other in others
+        for ratio in (NEAR_LEVELS if other.leaves > tree.leaves else [1])
+    )
+    is_leaf = nodes.stop - nodes.start == 1
+    support[is_leaf] = support_among(tree.leaf, cuts)[nodes.order[nodes.start[is_leaf]]]
+    return np.asarray(support)
+
+
 def describe_nodes(
     dataset: StoredDataset, tree: Dendrogram, others: Sequence[Dendrogram]
 ) -> Columns:
-    """Return the table of nodes. A node's support is its mean best Jaccard index in `others`.
+    """Return the table of nodes. `others` give their support.
 
     Besides the columns of any hierarchy, it has those that a cut's table of clusters needs.
     """
@@ -78,9 +97,7 @@ def describe_nodes(
     if dataset.rows_are_words:
         members = _members(dataset, tree, nodes)
         texts |= {"terms": members, "contrast": members, "contexts": terms}
-    support = np.full(len(terms), np.nan)
-    if len(others) > 1:
-        support = np.mean([best_matches(tree, nodes, t) for t in others], axis=0)
+    support = _support(tree, nodes, others) if len(others) > 1 else np.full(len(terms), np.nan)
     columns = {name: getattr(nodes, name) for name in ("k", "cluster", "size", "last_k", "parent")}
     columns |= {"share": np.where(nodes.parent < 0, np.nan, 1), "main": np.ones(len(terms), bool)}
     columns |= {name: np.array(values, object) for name, values in texts.items()}
