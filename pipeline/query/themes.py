@@ -36,6 +36,7 @@ def theme_table(taxonomy: Taxonomy, order: list[int]) -> Columns:
             "size": taxonomy.sizes[id],
             "terms": SEPARATOR.join(terms[id]),
             "support": np.nan if theme.support is None else theme.support,
+            "distinctness": taxonomy.distinctness.get(id, np.nan),
             "level": len(taxonomy.state.path(id)),
             "description": theme.description,
             "named_by": theme.named_by,

@@ -10,6 +10,7 @@ from narrows.model.summary import as_rows
 from narrows.model.taxonomy import TOP
 from narrows.query.reader import SweepReader
 from narrows.query.themes import as_placed, themes_in
+from narrows.report.grades import Grade, distinctness_grade, graded_distinctness, support_grade
 from narrows.taxonomy.naming.names import Namer, term_names
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR
@@ -26,8 +27,17 @@ class Item:
     support: float | None
     typical: list[int]  # rows, by their places in the input
     label: str  # what an export calls it
+    distinctness: float | None = None
+    description: str = ""
+    example: str = ""
     notes: list[str] = field(default_factory=list)
     place: float = 0  # from 0 to 1, which sets its order and its colour
+    support_grade: Grade = field(init=False)
+    distinctness_grade: Grade = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.support_grade = support_grade(self.support)
+        self.distinctness_grade = distinctness_grade(self.distinctness)
 
 
 @dataclass
@@ -60,10 +70,17 @@ class Outline:
 
 def outline_of(taxonomy: Taxonomy) -> Outline:
     terms = taxonomy.listed_terms(taxonomy.state.themes)
+    distinctness = graded_distinctness(taxonomy)
     items = {}
     for id, theme in taxonomy.state.themes.items():
         facts = theme.name, terms[id], taxonomy.sizes[id], theme.support, taxonomy.examples(id)
-        items[str(id)] = Item(str(id), *facts, label=f"theme {id}")
+        items[str(id)] = Item(
+            str(id),
+            *facts,
+            label=f"theme {id}",
+            distinctness=distinctness.get(id),
+            description=theme.description,
+        )
     children = {
         ROOT if group == TOP else str(group): [str(theme) for theme in below]
         for group, below in taxonomy.children.items()

@@ -19,6 +19,7 @@ from narrows.query.method_comparison import compare_methods
 from narrows.query.reader import SweepReader
 from narrows.query.trends import TrendOptions
 from narrows.report.content import MAP, method_content
+from narrows.report.grades import LEGEND
 from narrows.report.masking import file_name, masked, masking_with_folders, with_each_text
 from narrows.report.theme_content import theme_content
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -70,6 +71,8 @@ def _mask_method(method: dict[str, Any], mask: Callable[[str], str]) -> None:
     """Mask what a method's content has of the input, before any of it is cut or wrapped."""
     for item in method["outline"].items.values():  # The map and the flow share these.
         item.name = mask(item.name)
+        item.description = mask(item.description)
+        item.example = mask(item.example)
         item.terms = [*map(mask, item.terms)]
     for analogy in method["analogies"]:
         _mask_analogy(analogy, mask)
@@ -149,6 +152,7 @@ def render_report(reader: SweepReader, options: TrendOptions | None = None) -> b
         samples=samples,
         comparison=compare_methods(reader) if len(names) > 1 else None,
         separator=SEPARATOR,
+        legend=LEGEND,
         provenance=_provenance(reader),
         data={"title": title, "methods": [*map(_for_scripts, methods)], "samples": samples}
         | {"trends": themes and themes["trends"]},

@@ -10,13 +10,14 @@ from narrows.metrics.label_scores import label_scores
 from narrows.model.result import to_input_order
 from narrows.query.reader import SweepReader
 from narrows.query.trends import NO_THEME, NO_THEME_NAME
+from narrows.report.grades import LEGEND, distinctness_grade, graded_distinctness, support_grade
 from narrows.store.taxonomy.history import FIT, REFIT
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.trends import changes
 from narrows.wording import counted
 
 MOST_LINES = 45  # A longer tree is shown by its first two levels, and the largest themes there.
-SHOWN_CHILDREN, SHOWN_TERMS = 3, 4
+SHOWN_CHILDREN, SHOWN_TERMS = 3, 3
 
 
 def _branches(taxonomy: Taxonomy) -> Iterator[tuple[str, int | None]]:
@@ -93,7 +94,7 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     for leaf, was, count, sign in zip([*state.leaves, NO_THEME], old, new, signs, strict=True):
         line = f"{leaf:5}  {names[leaf]}: {count / max(1, new.sum()):.1%} of the batch"
         if leaf in terms:
-            listed = ", ".join(terms[leaf][: SHOWN_TERMS + 2])
+            listed = ", ".join(terms[leaf][: 2 * SHOWN_TERMS])
             sections["New"].append(f"{line}, {counted(count, 'row')} ({listed})")
         elif sign:
             title = "Growing" if sign > 0 else "Shrinking"
@@ -106,25 +107,41 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     yield f"Outliers: {counted(outliers.sum(), 'row')}, or {outliers.mean():.1%}"
 
 
-def theme_lines(reader: SweepReader) -> Iterator[str]:
-    """Yield the headline, and a line for each theme with its id, share, name and further terms."""
-    taxonomy = reader.taxonomy()
+def _table(taxonomy: Taxonomy) -> Iterator[str]:
+    """Yield a line for each theme, with its id, share, grades, name and further terms."""
     names = taxonomy.state.names
     branches = [*_branches(taxonomy)]
     terms = taxonomy.listed_terms(theme for _, theme in branches if theme is not None)
+    distinctness = graded_distinctness(taxonomy)
     width = max(len(start + names[theme]) for start, theme in branches if theme is not None)
-    yield from (headline(reader), "", f"theme   share  {'name':{width}}  further terms")
+
+    def line(theme: object, share: str, support: str, distinct: str, text: str) -> str:
+        grades = f"{support:7}  {distinct:8}" if distinctness else f"{support:7}"
+        return f"{theme:>5}  {share:>6}  {grades}  {text}".rstrip()
+
+    yield line("theme", "share", "support", "distinct", f"{'name':{width}}  further terms")
     for start, theme in branches:
         if theme is None:
-            yield f"{'':15}{start}"
+            yield line("", "", "", "", start)
             continue
         further = [term for term in terms[theme] if term.casefold() not in names[theme].casefold()]
-        share = taxonomy.sizes[theme] / taxonomy.rows
-        named = f"{theme:5}  {share:6.1%}  {start + names[theme]:{width}}"
-        yield f"{named}  {', '.join(further[:SHOWN_TERMS])}".rstrip()
+        yield line(
+            theme,
+            f"{taxonomy.sizes[theme] / taxonomy.rows:.1%}",
+            support_grade(taxonomy.state.themes[theme].support).word,
+            distinctness_grade(distinctness.get(theme)).word,
+            f"{start + names[theme]:{width}}  {', '.join(further[:SHOWN_TERMS])}",
+        )
     if unassigned := _sizes(taxonomy, taxonomy.state.leaves)[-1]:
-        share = unassigned / taxonomy.rows
-        yield f"{NO_THEME:5}  {share:6.1%}  {NO_THEME_NAME}: {counted(unassigned, 'row')}"
+        share = f"{unassigned / taxonomy.rows:.1%}"
+        yield line(NO_THEME, share, "", "", f"{NO_THEME_NAME}: {counted(unassigned, 'row')}")
+    yield from ("", *(LEGEND if distinctness else LEGEND[:1]))
+
+
+def theme_lines(reader: SweepReader) -> Iterator[str]:
+    """Yield the headline and the table of themes, and then what a refit has changed."""
+    yield from (headline(reader), "")
+    yield from _table(reader.taxonomy())
     if reader.revision and reader.revision.details:
         yield from ("", reader.revision.change, *reader.revision.details)
     yield from _agreement_line(reader)

@@ -175,6 +175,22 @@ class Taxonomy:
         tables = self.terms(themes).items()
         return {theme: table["term"][:LISTED_TERMS].tolist() for theme, table in tables}
 
+    @cached_property
+    def distinctness(self) -> dict[int, float]:
+        """How far each theme's words set it apart from its siblings, for those that can tell."""
+        from narrows.metrics.distinctness import distinctness
+        from narrows.taxonomy.mixture import background_of
+
+        if self.fitted.metadata["kind"] != "counts" or not self.sums.shares.nnz:
+            return {}
+        totals = self.sums.shares.sum(axis=0)
+        background = background_of(totals, self.length, self.sums.present.sum())
+        scores: dict[int, float] = {}
+        for siblings in self.state.children.values():
+            values = distinctness(self.sums_of(siblings), self.sums, background)
+            scores.update(zip(siblings, values.tolist(), strict=True))
+        return {theme: score for theme, score in scores.items() if not np.isnan(score)}
+
     def _interleaved(self, theme: int) -> list[int]:
         """Return the first example of each leaf below a theme, then each second one, and so on."""
         leaves = sorted(self.state.leaves_below[theme], key=lambda leaf: -self.sizes[leaf])

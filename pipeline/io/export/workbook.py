@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
-_SHARES = "share", "low", "high", "baseline", "support", "share_inside", "share_outside"
+_SHARES = {
+    "share",
+    "low",
+    "high",
+    "baseline",
+    "support",
+    "distinctness",
+    "share_inside",
+    "share_outside",
+}
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> bool:

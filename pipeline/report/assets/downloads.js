@@ -30,10 +30,11 @@ function savePicture(name, picture) {
 
 function themeLines({ outline: { items, children, rows: total } }) {
   const below = (parent) => (children[parent] ?? []).flatMap((id) => {
-    const { label, name, size, support, terms } = items[id];
-    return [[label, items[parent]?.label, name, size, size / total, support, terms.join(", ")], ...below(id)];
+    const { label, name, size, support, terms, distinctness, description, example } = items[id];
+    const line = [label, items[parent]?.label, name, size, size / total, support, terms.join(", ")];
+    return [[...line, distinctness, description, example], ...below(id)];
   });
-  return [["theme", "parent", "name", "size", "share", "support", "terms"], ...below("")];
+  return [["theme", "parent", "name", "size", "share", "support", "terms", "distinctness", "description", "example"], ...below("")];
 }
 
 function trendLines({ outline: { items } }) {

@@ -9,15 +9,21 @@ function example(row) {
     element("cite", "", label ? `${id} · ${label}` : id));
 }
 
+function graded(title, value, [word, isLow]) {
+  return value === null ? [] : [" · ", element("span", isLow ? "weak" : "", `${title} ${percent(value)}, ${word}`)];
+}
+
 function describe(method, item) {
   const { children, rows: total } = method.outline;
   const parent = Object.keys(children).find((id) => children[id].includes(item.id));
-  const isWeak = item.support !== null && item.support < 0.5;
-  const support = element("span", isWeak ? "weak" : "", `support ${percent(item.support)}${isWeak ? ", weak" : ""}`);
   const size = `${percent(item.size / total, 1)} · ${rows(item.size)} · ${item.label}`;
   return [
     element("h3", "", element("bdi", "", item.name)),
-    element("p", "note", size, ...(item.support === null ? [] : [" · ", support])),
+    element("p", "note", size,
+      ...graded("support", item.support, item.support_grade),
+      ...graded("distinctness", item.distinctness, item.distinctness_grade)),
+    item.description ? element("p", "", element("bdi", "", item.description)) : "",
+    item.example ? element("p", "example", "For example: ", element("q", "", element("bdi", "", item.example))) : "",
     element("p", "", element("bdi", "", item.terms.join(", "))),
     ...item.notes.map((note) => element("p", "note", note)),
     parent ? element("p", "note", "Part of ", linkTo(method, parent)) : "",

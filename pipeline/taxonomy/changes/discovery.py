@@ -8,10 +8,12 @@ rows cannot tell apart are merged.
 """
 
 import math
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, eye_array, vstack
 from scipy.special import bdtrc
 
 from narrows.kernels.arrays import Floats, Ints, Labels
@@ -27,14 +29,16 @@ from narrows.methods.sequential.tree.objective import Params
 from narrows.methods.sequential.tree.pruning import corpus_of, pruned
 from narrows.model.checkpoint import NO_CHECKPOINT
 from narrows.model.dataset import arrange
+from narrows.model.dendrogram import Dendrogram
 from narrows.model.problem import Problem
 from narrows.model.result import Partition, to_input_order
 from narrows.model.taxonomy import FEWEST_ROWS, Sums
 from narrows.selection.consensus import consensus
 from narrows.taxonomy.mixture import Mixture, background_of, distributions, summed
+from narrows.taxonomy.sweep.tree_nodes import best_matches
 from narrows.taxonomy.tasks import Tasks
 
-RESTARTS = 5
+RESTARTS, WITNESSES = 5, 3
 FALSE_ALARMS = 0.01  # the chance that a batch like the old rows has any candidate
 TIMES_ITS_SHARE = 4.0
 MOST_OF_A_THEME = 0.5  # Candidates that hold more of an old theme's rows are that theme, growing.
@@ -53,19 +57,41 @@ def supported_k(rows: csr_array) -> int:
     return supported_leaves(matrix, Params.parse({}), runner(matrix, None), NO_CHECKPOINT)
 
 
-def _tree_labels(matrix_rows: csr_array, k: int, seed: int, params: dict[str, float]) -> Labels:
-    matrix = _shuffled(matrix_rows)[0]
+def _tree(rows: csr_array, k: int, seed: int, params: Mapping[str, Any]) -> Dendrogram:
+    matrix = _shuffled(rows)[0]
     leaves = min(k, len(matrix.filled_rows()))
-    return METHOD.fit(Problem({MAIN: matrix}, Params.parse(params), leaves, seed)).labels
+    result = METHOD.fit(Problem({MAIN: matrix}, Params.parse(params), leaves, seed))
+    return Dendrogram.among(result.arrays)
 
 
-def clustered(rows: csr_array, k: int, tasks: Tasks, **params: float) -> Labels:
+def clustered(rows: csr_array, k: int, tasks: Tasks, **params: Any) -> Labels:
     """Return the consensus of a few trees of k leaves, numbered from the largest down."""
-    fits = [partial(_tree_labels, rows, k, seed, params) for seed in range(RESTARTS)]
-    restarts = list(tasks("Fitting trees", fits))
+    fits = [partial(_tree, rows, k, seed, params) for seed in range(RESTARTS)]
+    restarts = [tree.leaf for tree in tasks("Fitting trees", fits)]
     [labels] = tasks("Taking their consensus", [partial(consensus, restarts, 0, attempts=2)])
     canonical = Partition(labels).canonical().labels
     return np.asarray(to_input_order(canonical, stored_order(len(labels))))
+
+
+def witnesses(rows: csr_array, k: int, tasks: Tasks, **params: Any) -> list[Dendrogram]:
+    """Return trees like those of `clustered`, but with other seeds and in the order of the rows."""
+    seeds = range(RESTARTS, RESTARTS + WITNESSES)
+    trees = tasks("Measuring support", [partial(_tree, rows, k, seed, params) for seed in seeds])
+    order = stored_order(rows.shape[0])
+    return [tree._replace(leaf=to_input_order(tree.leaf, order)) for tree in trees]
+
+
+def support_in_batch(new: csr_array, founded: Labels, tasks: Tasks) -> list[float]:
+    """Return each new theme's mean best Jaccard index with any node of fresh trees of its batch."""
+    if founded.max(initial=-1) < 0:
+        return []
+    trees = witnesses(new, round(FINE * math.sqrt(new.shape[0])), tasks, linkage="cosine")
+    with_rest = np.where(founded < 0, founded.max() + 1, founded)
+    with_rest[trees[0].leaf < 0] = -1
+    themes = eye_array(founded.max() + 1, with_rest.max() + 1, format="csr")
+    with_root = themes @ np.bincount(with_rest[with_rest >= 0]) / np.count_nonzero(with_rest >= 0)
+    best = [np.maximum(best_matches(with_rest, themes, tree), with_root) for tree in trees]
+    return list(np.mean(best, axis=0).tolist())
 
 
 def _relabelled(labels: Labels, new_label: Ints) -> Labels:

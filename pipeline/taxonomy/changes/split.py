@@ -9,10 +9,12 @@ from scipy.sparse import csr_array, vstack
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Ints, Labels
-from narrows.model.taxonomy import Layer, Placement, Sums, Theme
+from narrows.methods.sequential.tree.objective import Params
+from narrows.metrics.stability import support_among
+from narrows.model.taxonomy import FEWEST_ROWS, Layer, Placement, Sums, Theme
 from narrows.store.taxonomy import layers
 from narrows.taxonomy.changes.change import Change, new_layer_key
-from narrows.taxonomy.changes.discovery import clustered, supported_k
+from narrows.taxonomy.changes.discovery import clustered, supported_k, witnesses
 from narrows.taxonomy.layering import examples_among, totals_of
 from narrows.taxonomy.mixture import Mixture
 from narrows.taxonomy.naming.naming import named
@@ -43,7 +45,9 @@ def _members(taxonomy: Taxonomy, theme: int, part: int, block: int) -> _Members:
     return _Members(counts[is_member], numbers[is_member], originals[is_member])
 
 
-def _divided(taxonomy: Taxonomy, members: csr_array, holders: Labels, founders: Sums) -> Labels:
+def _divided(
+    taxonomy: Taxonomy, members: csr_array, holders: Labels, founders: Sums, fewest: int
+) -> Labels:
     """Return each member's best part, with the member held out, as a new row would be."""
     k = len(founders.sizes)
     known = taxonomy.placer.background
@@ -51,7 +55,7 @@ def _divided(taxonomy: Taxonomy, members: csr_array, holders: Labels, founders: 
     parts = Mixture(founders.weights, background)
     best = parts.choose(members, holders).best
     best = np.where(best < 0, holders.clip(min=0), best)
-    staying = too_small(moves_of(holders, best, k), np.arange(k, dtype=np.int32), fewest=1)
+    staying = too_small(moves_of(holders, best, k), np.arange(k, dtype=np.int32), fewest)
     return np.where(np.isin(holders, staying), holders, best)
 
 
@@ -102,13 +106,18 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
     if k is None:
         [supported] = tasks("Choosing k", [partial(supported_k, distinct)])
         k = min(MOST_PARTS, max(2, supported))
-    founded = clustered(distinct, k, tasks, overcluster=2)
+    fewest = Params.parse({"wanted_size": FEWEST_ROWS}).fewest_rows(size, k)
+    founded = clustered(distinct, k, tasks, overcluster=2, min_size=fewest)
+    fresh = witnesses(distinct, k, tasks, overcluster=2, min_size=fewest)
+    supports = support_among(founded, (tree.leaf for tree in fresh)).tolist()
     k = int(founded.max()) + 1
     part_of = dict(zip(numbers[is_distinct].tolist(), founded.tolist(), strict=True))
     holders = np.array([part_of.get(number, -1) for number in originals.tolist()], np.int32)
     landmarks = taxonomy.fitted.landmark_columns
     founders = sums_of(distinct, founded, k, "counts", landmarks)
-    [labels] = tasks("Dividing rows", [partial(_divided, taxonomy, members, holders, founders)])
+    [labels] = tasks(
+        "Dividing rows", [partial(_divided, taxonomy, members, holders, founders, fewest)]
+    )
 
     ids = state.next_id + np.arange(k, dtype=np.int32)
     now_split = (theme, *(old for old, now in state.merged.items() if now == theme))
@@ -120,8 +129,8 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
     layers.save_sums(store, layer.key, ids, sums, layers.NO_COLUMNS, length, repeats)
     themes = {**state.themes, theme: state.themes[theme]._replace(examples=())}
     examples = examples_among(taxonomy, distinct, founded, numbers[is_distinct])
-    for new_id, typical in zip(ids.tolist(), examples, strict=True):
-        themes[new_id] = Theme(parent=theme, examples=typical)
+    for new_id, support, typical in zip(ids.tolist(), supports, examples, strict=True):
+        themes[new_id] = Theme(parent=theme, support=support, examples=typical)
     grown = replace(state, themes=themes, layers=(*state.layers, layer), next_id=int(ids[-1]) + 1)
     after = Taxonomy(store, grown)
 

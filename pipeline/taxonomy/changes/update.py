@@ -19,7 +19,7 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.changes.change import Change, new_layer_key
-from narrows.taxonomy.changes.discovery import candidates, new_themes
+from narrows.taxonomy.changes.discovery import candidates, new_themes, support_in_batch
 from narrows.taxonomy.digests import store_digests
 from narrows.taxonomy.layering import (
     examples_among,
@@ -163,7 +163,11 @@ def update(
     [(added, source, new)] = tasks("Sampling new rows", [partial(_searched_rows, taxonomy, batch)])
     choosing = partial(_found_themes, taxonomy, batch, new, candidate, min_size)
     [(founded, examples)] = tasks("Choosing new themes", [choosing])
-    found = {id: Theme(TOP, examples=rows) for id, rows in enumerate(examples, old.next_id)}
+    supports = support_in_batch(new, founded, tasks)
+    found = {
+        old.next_id + number: Theme(TOP, support=support, examples=examples[number])
+        for number, support in enumerate(supports)
+    }
     ids = np.array(list(found), np.int32)
     layer = Layer(new_layer_key(), (len(old.parts),), founders=new_layer_key() if found else "")
     if layer.founders:

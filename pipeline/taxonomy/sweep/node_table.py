@@ -72,7 +72,8 @@ def _support(tree: Dendrogram, nodes: TreeNodes, others: Sequence[Dendrogram]) -
 
     A leaf must be found at about the same level, and a group at any.
     """
-    support = np.mean([best_matches(tree, nodes, other) for other in others], axis=0)
+    unions = nodes.indicator()
+    support = np.mean([best_matches(tree.leaf, unions, other) for other in others], axis=0)
     cuts = (
         other.cut(round(tree.leaves * ratio))
         for other in others

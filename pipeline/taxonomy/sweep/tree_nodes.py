@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Floats, Ints
+from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.classes import contingency
 from narrows.model.dendrogram import Dendrogram
 
@@ -69,13 +69,17 @@ def nodes_of(tree: Dendrogram) -> TreeNodes:
     return TreeNodes._make([*np.array(table).T, order])
 
 
-def best_matches(tree: Dendrogram, nodes: TreeNodes, other: Dendrogram) -> Floats:
-    """Return each node's highest Jaccard index with any node of another tree, at any k."""
-    ours, theirs = nodes.indicator(), nodes_of(other)
-    shared, above = contingency(tree.leaf, other.leaf).tocsr(), theirs.indicator().T.tocsr()
+def best_matches(labels: Labels, unions: csr_array, other: Dendrogram) -> Floats:
+    """Return the highest Jaccard index of some unions of clusters with any node of another tree.
+
+    `unions` has a 1 for each cluster of `labels` that each holds.
+    """
+    theirs = nodes_of(other)
+    shared, above = contingency(labels, other.leaf).tocsr(), theirs.indicator().T.tocsr()
+    sizes = unions @ np.bincount(labels[labels >= 0])
     best = []
-    for first in range(0, len(nodes.size), _AT_ONCE):
+    for first in range(0, len(sizes), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
-        common = (ours[some] @ shared @ above).toarray()
-        best.append((common / (nodes.size[some, None] + theirs.size - common)).max(axis=1))
+        common = (unions[some] @ shared @ above).toarray()
+        best.append((common / (sizes[some, None] + theirs.size - common)).max(axis=1))
     return np.concatenate(best)

@@ -25,6 +25,8 @@ from narrows.model.problem import WorkerPool
 # A function that calls a step on the matrix with each tuple of arguments, and returns the results.
 Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
+SMALL_ROWS, SCOUTS_OF_SMALL = 2000, 4
+
 _scouting = Lock()
 
 
@@ -106,10 +108,19 @@ def _scouted(matrix: Matrix) -> dict[Params, int]:
     return {}
 
 
+def _scout(matrix: Matrix, params: Params, run: Run, at: Checkpoint) -> int:
+    """A fifth of a small corpus can miss its structure, so other fifths may then be held out."""
+    for seed in range(SCOUTS_OF_SMALL if len(matrix.filled_rows()) <= SMALL_ROWS else 1):
+        labels = _split(matrix, Fit(params, 0, seed), run, at.within("scout", seed))
+        if labels.max() > 0:
+            return int(labels.max()) + 1
+    return 1
+
+
 def supported_leaves(matrix: Matrix, params: Params, run: Run, at: Checkpoint) -> int:
     """Count the leaves of one tree that finds k. It has a fixed seed, so restarts can share it."""
     with _scouting:
         if params not in (known := _scouted(matrix)):
-            leaves = int(_split(matrix, Fit(params, 0, 0), run, at.within("scout")).max()) + 1
+            leaves = _scout(matrix, params, run, at)
             known[params] = min(leaves, len(matrix.filled_rows()) // params.min_size)
         return known[params]
