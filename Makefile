@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 # The extra `embed` brings PyTorch, which only `test-model` and the benchmarks need.
-EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden
+EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden --extra llm
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact $(EXTRAS) --python $(PYTHON)
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 PYTEST := $(BIN)/pytest $(PARALLEL)

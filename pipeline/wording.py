@@ -7,6 +7,8 @@ from typing import SupportsInt
 
 SEPARATOR = ", "  # between the terms of a list, and the parts of a name
 LISTED_TERMS = 10  # the most terms in such a list
+TITLED_NAME = r"(?:[^()]|\([^()]*\))*"
+TITLE = re.compile(rf"(?<=\d \(){TITLED_NAME}(?=\))")  # the name in "4 (lost card)", in the log
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

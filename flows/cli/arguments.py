@@ -19,6 +19,7 @@ _WITH_SETTINGS = (
     "demo",
     "assign",
     "update",
+    "name",
     "rerun",
     "serve",
     "analogy",
@@ -71,6 +72,15 @@ def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> No
     update = command("update", "Add rows to the themes, and find new themes.", reads_store=True)
     update.usage = "%(prog)s STORE INPUT [options]"
     update.add_argument("input", metavar="INPUT", help="each file of a pattern is a batch")
+
+    name = command("name", "Name and describe the themes with a language model.", reads_store=True)
+    name.usage = "%(prog)s STORE --llm URL --llm-model NAME [options]"
+    text = "an OpenAI-compatible server, such as http://localhost:8080/v1; it is sent some texts"
+    name.add_argument("--llm", metavar="URL", required=True, help=text)
+    name.add_argument("--llm-model", metavar="NAME", required=True, help="as the server knows it")
+    name.add_argument("--dry-run", action="store_true", help="only count the calls")
+    text = "as --dry-run, and print all that would be sent"
+    name.add_argument("--show-prompts", action="store_true", help=text)
 
     forget = command("forget", "Delete rows for good, from every revision.")
     forget.add_argument("store", metavar="STORE")

@@ -14,6 +14,7 @@ _FLAGS = {
     "params": ["--set"],
     "job_options": ["--job-option"],
 }
+_OTHERS = "method", "sweep", "overwrite", "dry_run", "llm", "llm_model"
 _OF_READERS = "revision", "time", "every", "by", "date_order"
 
 
@@ -22,10 +23,11 @@ def flags_of(name: str) -> list[str]:
 
 
 def _as_flag(match: re.Match[str]) -> str:
-    from narrows.flows.config.sweep import Config  # This is slow to import.
+    from narrows.flows.config.sweep import Config  # These are slow to import.
+    from narrows.taxonomy.language_model.settings import NamingOptions
 
     name, written = match.groups()
-    if name not in {*Config.model_fields, "method", "sweep", "overwrite", "dry_run", *_OF_READERS}:
+    if name not in {*Config.model_fields, *NamingOptions.model_fields, *_OTHERS, *_OF_READERS}:
         return match[0]
     flag = "-m" if name == "method" else flags_of(name)[0]
     try:

@@ -10,6 +10,7 @@ from narrows.flows.config.sweep import Config, Places, SweepOptions
 from narrows.io.options import INPUT_GROUPS, FileOptions
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
+from narrows.taxonomy.language_model.settings import NamingOptions
 
 # The settings that `run --help` shows first.
 USUAL = (
@@ -36,6 +37,10 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     "drop_words": {"metavar": "A,B"},
     "embed": {"nargs": "?", "const": True, "metavar": "MODEL"},
     "embeddings": {"metavar": "FILE_OR_COLUMN"},
+    "llm_key_env": {"metavar": "VARIABLE"},
+    "llm_instructions": {"metavar": "TEXT"},
+    "llm_rate": {"metavar": "N"},
+    "llm_timeout": {"metavar": "SECONDS"},
 }
 
 
@@ -119,6 +124,9 @@ def add_setting_flags(parser: argparse.ArgumentParser, command: str) -> None:
         case "update":
             _add(parser, "input, where it differs", FileOptions, show_defaults=False)
             _add(parser, "compute", ExecutorOptions)
+        case "name":
+            _add(parser, "language model", NamingOptions)
+            _add(parser, "compute, for reading the rows", ExecutorOptions)
         case "rerun":
             _add(parser, "input, where it differs ('' clears)", FileOptions, show_defaults=False)
             _add(parser, "compute", ComputeOptions)

@@ -2,12 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from narrows.flows.library.inputs import has_no_ids, refuse_vectors_as_y, rows_a
 from narrows.flows.library.row_index import index_in_input, with_index
 from narrows.flows.library.sweep import prepare
 from narrows.flows.stages.keeping.forgetting import forget_rows
+from narrows.flows.stages.keeping.naming import Request, language_model, name_themes, plan_naming
 from narrows.flows.stages.keeping.revising import require_head, restore, revise, undo
 from narrows.flows.stages.keeping.update import update_themes
 from narrows.flows.stages.order import run_sweep
@@ -52,6 +53,7 @@ from narrows.store.taxonomy.history import History, Revision
 from narrows.store.upkeep.copying import copy_themes
 from narrows.taxonomy.changes import edits
 from narrows.taxonomy.changes.split import split
+from narrows.taxonomy.language_model.settings import NamingOptions
 from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
@@ -144,7 +146,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self.fit(X, y, embeddings).labels_
 
     def refit(self, X: Any, embeddings: Any = None) -> Self:
-        """Fit again on X. The themes that match keep their ids, and the names that people gave."""
+        """Fit again on X. The themes that match keep their ids, and any names that were given."""
         store, sweep = self._place
         history = read_history(store)
         if require_head(history, sweep) != history.head():
@@ -241,6 +243,47 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def rename(self, theme: int | str, name: str) -> Self:
         """Give a theme another name. Every edit of a loaded model is written to its store."""
         return self._latest(revise(*self._place, partial(edits.rename, wanted=theme, name=name)))
+
+    @overload
+    def name(
+        self,
+        llm: str | Callable[[str], str],
+        llm_model: str | None = None,
+        *,
+        dry_run: Literal[False] = False,
+        **settings: Any,
+    ) -> Self: ...
+
+    @overload
+    def name(
+        self,
+        llm: str | Callable[[str], str],
+        llm_model: str | None = None,
+        *,
+        dry_run: Literal[True],
+        **settings: Any,
+    ) -> list[str]: ...
+
+    def name(
+        self,
+        llm: str | Callable[[str], str],
+        llm_model: str | None = None,
+        *,
+        dry_run: bool = False,
+        **settings: Any,
+    ) -> Self | list[str]:
+        """Name and describe the themes with a language model. A person's names stay.
+
+        `llm` is the URL of an OpenAI-compatible server that has `llm_model`, or a function from a
+        prompt to an answer. `settings` are the other flags of `narrows name`, such as `llm_rate`.
+        With `dry_run`, nothing is sent, and the result is the prompt of each call.
+        """
+        options = NamingOptions.parse(settings)
+        request = Request(*self._place, language_model(llm, llm_model, options), options)
+        with self._executor() as executor:
+            if dry_run:
+                return plan_naming(request, executor).prompts
+            return self._latest(name_themes(request, executor).revision)
 
     def merge(self, *themes: int | str) -> Self:
         """Make one theme of several, under the id and the name of the first."""

@@ -13,13 +13,13 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from narrows.errors import InputError
+from narrows.io.cleaning.masking import file_name, masked, masking_with_folders, with_each_text
 from narrows.io.options import ReadOptions
 from narrows.query.analogies import Analogy, Part
 from narrows.query.method_comparison import compare_methods
 from narrows.query.reader import SweepReader
 from narrows.query.trends import TrendOptions
 from narrows.report.content import MAP, method_content
-from narrows.report.masking import file_name, masked, masking_with_folders, with_each_text
 from narrows.report.theme_content import theme_content
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR, counted, k_ranges, matrix_size

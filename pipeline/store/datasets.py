@@ -206,6 +206,12 @@ class StoredDataset:
             return None
         return list(self.artifact.array(f"obs/{name}")[span].tolist())
 
+    def annotation_at(self, name: str, stored: Ints) -> list[str]:
+        """Return an annotation of a few stored rows."""
+        if not len(stored):
+            return []
+        return list(self.artifact.array(f"obs/{name}").oindex[stored].tolist())
+
     def annotation_chunks(self, name: str) -> Iterator[list[str]]:
         """Yield a row annotation in stored order, a chunk at a time."""
         array = self.artifact.array(f"obs/{name}")

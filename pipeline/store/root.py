@@ -22,7 +22,7 @@ BUNDLE = "checkpoints/recent.zip"
 # A folder with only these counts as empty: a root that is being written, or system files.
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 # These collections get their group on first use, since many stores have no use for them.
-_OPTIONAL = "embeddings", "placements", "digests"
+_OPTIONAL = "embeddings", "placements", "digests", "answers"
 _PACKING = "runs", "derived", "sums", "placements", "digests"  # See `packed`.
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
@@ -72,6 +72,10 @@ COLLECTIONS = {
         "`rows`, their `themes`, `fit` and `holders`",
     ),
     "digests": ("The data set and the block", "Hashes of each row's id and content, for `update`"),
+    "answers": (
+        "The language model and the prompt",
+        "Its answer; or the names and descriptions that one `narrows name` gave",
+    ),
     "reports": ("The sweep, the revision and the report's version", "`report.html`"),
 }
 

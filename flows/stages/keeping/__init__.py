@@ -1,1 +1,1 @@
-"""The stages that change a store's current themes: a new fit, an edit and an update."""
+"""The stages that change a store's current themes: a new fit, an edit, an update and a naming."""

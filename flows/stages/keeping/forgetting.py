@@ -26,6 +26,6 @@ def forget_rows(store: Store, ids: Sequence[str], removes: bool) -> Iterator[str
             soundness.require(revision)
         plan = plan_forgetting(history, ids)
         removal = removal_for(history, plan)
-        yield from plan_lines(plan, removal)
+        yield from plan_lines(history, plan, removal)
         if removes:
             forget(history, plan, removal)

@@ -7,7 +7,7 @@ from narrows.errors import InputError
 from narrows.store.legacy import upgrade
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep, set_latest
-from narrows.store.taxonomy.history import History, Revision
+from narrows.store.taxonomy.history import CHANGE, History, Revision
 from narrows.store.upkeep.soundness import Soundness
 from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -55,13 +55,15 @@ def _commit(store: Store, sweep: str | None, successor: Successor) -> Revision |
 
 
 def revise(
-    store: Store, sweep: str | None, change: Callable[[Taxonomy], Change | None]
+    store: Store, sweep: str | None, change: Callable[[Taxonomy], Change | None], kind: str = CHANGE
 ) -> Revision | None:
     """Apply a change to the latest state, and return the revision, or None if there is none."""
 
     def successor(history: History, head: Revision) -> Revision | None:
         changed = change(Taxonomy(store, history.state(head)))
-        return changed and history.following(head, changed.state, changed.sentence)
+        if changed is None:
+            return None
+        return history.following(head, changed.state, changed.sentence)._replace(kind=kind)
 
     return _commit(store, sweep, successor)
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 HEADS = "heads"
 FIT, REFIT, RETURN, CHANGE = "fit", "refit", "return", "change"  # the kinds of revision
+NAMING = "naming"  # the kind that has a language model's names
 
 Document = dict[str, Any]
 

@@ -19,6 +19,7 @@ from narrows.store.root import BUNDLE, COLLECTIONS, Store
 from narrows.store.selections import find_selection
 from narrows.store.summaries import summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps, repair_latest
+from narrows.store.taxonomy.answers import ANSWERS
 from narrows.store.taxonomy.history import History, Revision
 from narrows.store.taxonomy.layers import DIGESTS, PLACEMENTS, SUMS, TAXONOMIES, Use, Uses
 from narrows.store.upkeep.soundness import Soundness, lost_log
@@ -32,6 +33,7 @@ _WITH_RECORDS = (
     "reports",
     TAXONOMIES,
     DIGESTS,
+    ANSWERS,
 )
 # What these hold belongs to a sweep or a revision, or else is a leftover. The data sets go last.
 _OWNED = *RETIRED, TAXONOMIES, PLACEMENTS, SUMS, DIGESTS, "embeddings", "sources", "datasets"
@@ -206,8 +208,14 @@ class Usage:
                 needed |= {("datasets", sweep.dataset), ("sweeps", sweep.id)}
                 if sweep.dataset not in derived_from:
                     needed.update(self._results(stored, stays=True))
-        for dataset in {key for name, key in needed if name == "datasets"}.difference(derived_from):
+        datasets = {key for name, key in needed if name == "datasets"}
+        for dataset in datasets.difference(derived_from):
             needed.update(self._beside(dataset))
+        if derived_from:  # An answer or a later revision's report may rest on any data set's rows.
+            kept = [revision for revision in kept if not revision.number]
+        else:
+            answers = self._records[ANSWERS].items()
+            needed |= {(ANSWERS, key) for key, r in answers if datasets.issuperset(r["datasets"])}
         shown = {None, *(revision.made for revision in kept)}
         reports = self._records["reports"].items()
         return needed - {("reports", key) for key, r in reports if r.get("made") not in shown}
@@ -216,7 +224,7 @@ class Usage:
         self, sweeps: Collection[str], going: Collection[Revision], leftovers: bool
     ) -> list[Use]:
         """List all that could go, each before the records that name it."""
-        uses: list[Use] = []
+        uses: list[Use] = [(ANSWERS, key) for key in self._collections[ANSWERS]]
         if leftovers:
             uses += [(name, key) for name in _OWNED for key in self._collections[name]]
         for revision in going:

@@ -1,6 +1,7 @@
 """Whether all that a revision of the themes needs is intact, and what to do if it is not."""
 
 from narrows.errors import DamageError
+from narrows.store.taxonomy.answers import ANSWERS
 from narrows.store.taxonomy.history import HEADS, History, Revision
 from narrows.store.taxonomy.layers import Use, Uses
 
@@ -66,6 +67,13 @@ def remedy(history: History) -> str:
         )
     if lost_log(history):
         return "Put it back from a backup, or repeat `narrows themes` to begin again from the fit."
+    answers = history.store.collection(ANSWERS)
+    answers.find_all(answers.keys())
+    if answers.faults():
+        return (
+            "No name needs a stored answer. `narrows prune STORE --leftovers` removes those that "
+            "are damaged, and `narrows name` asks again for any that it lacks."
+        )
     command = "themes" if head else "run"
     return (
         f"Repeat the `narrows {command}` command to compute it again. If the data set is intact, "

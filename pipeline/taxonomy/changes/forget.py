@@ -23,14 +23,14 @@ from narrows.store.taxonomy.tombstones import save_tombstones
 from narrows.store.upkeep.prune import Removal, Usage
 from narrows.store.upkeep.scrubbing import keep_only, scrub_dataset
 from narrows.taxonomy.changes.erasure import Plan
+from narrows.taxonomy.changes.model_names import has_asked_model, remove_model_names
 from narrows.taxonomy.layering import Totals, added_up, totals_of
 from narrows.taxonomy.naming.naming import new_names
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
-from narrows.wording import counted
+from narrows.wording import TITLE, counted
 
 SHOWN_ROWS = 5
-_TITLE = re.compile(r"(?<=\d \()(?:[^()]|\([^()]*\))*(?=\))")  # a theme's name in the log
 
 
 def _staying(
@@ -146,7 +146,7 @@ def _scrub_themes(history: History, plan: Plan) -> None:
         return replacements.get(title[0], "forgotten") if is_tainted else title[0]
 
     history.rewrite(
-        partial(_scrubbed_state, plan, replacements), partial(_TITLE.sub, scrubbed_title)
+        partial(_scrubbed_state, plan, replacements), partial(TITLE.sub, scrubbed_title)
     )
 
 
@@ -158,9 +158,16 @@ def removal_for(history: History, plan: Plan) -> Removal:
     return Usage(history).removal(sweeps, leftovers=True, derived_from=holders)
 
 
+def _loses_model_names(history: History, plan: Plan) -> bool:
+    """Any row may be behind any of them: as an example, as an outsider, or through a phrase."""
+    return has_asked_model(history) and any(erasure.rows for erasure in plan.erasures.values())
+
+
 def forget(history: History, plan: Plan, removal: Removal) -> None:
     store = history.store
     save_tombstones(store, plan.tombstones)
+    if _loses_model_names(history, plan):
+        remove_model_names(history)
     if history.unpruned():
         _scrub_themes(history, plan)
     removal.carry_out(history)
@@ -173,7 +180,7 @@ def forget(history: History, plan: Plan, removal: Removal) -> None:
             )
 
 
-def plan_lines(plan: Plan, removal: Removal) -> Iterator[str]:
+def plan_lines(history: History, plan: Plan, removal: Removal) -> Iterator[str]:
     """Say what goes, and show the start of the first few rows."""
     rows, words = counted(len(plan.ids), "row"), counted(len(plan.words), "word")
     yield f"Goes from every revision: {rows}, and {words} that no other row has."
@@ -186,6 +193,11 @@ def plan_lines(plan: Plan, removal: Removal) -> Iterator[str]:
         yield (
             f"Other rows repeat {counted(heirs, 'of these', 'of these')}, and stay. The column "
             "repeats of the export rows names them."
+        )
+    if _loses_model_names(history, plan):
+        yield (
+            "All names, descriptions and answers from a language model go too, since any may rest "
+            "on these rows. `narrows name` asks for new ones."
         )
     if removal.sweeps:
         yield f"These sweeps were fitted to them, and go whole: {', '.join(sorted(removal.sweeps))}"

@@ -1,4 +1,4 @@
-"""Carrying a team's work over to a new fit: the ids, the names that people gave, and the drops."""
+"""Carrying a team's work over to a new fit: the ids, the given names, and the drops."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from narrows.kernels.arrays import Floats
-from narrows.model.taxonomy import BY_PERSON, TOP, State, Theme, without_themes
+from narrows.model.taxonomy import BY_MODEL, BY_PERSON, TOP, State, Theme, without_themes
 from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.matching import Matching, match
 from narrows.taxonomy.naming.names import Namer
@@ -77,14 +77,16 @@ def _heirs(
 
 
 def _renumbered(new: State, old: State, ids: dict[int, int]) -> dict[int, Theme]:
-    """Give the new themes their ids, and the names that people gave to those."""
-    given = {id: theme.name for id, theme in old.themes.items() if theme.named_by == BY_PERSON}
-    namer = Namer([given[ids[number]] for number in new.themes if ids[number] in given])
+    """Give the new themes their ids, with the descriptions, and a person's or a model's names."""
+    given = {id: t for id, t in old.themes.items() if t.named_by in (BY_PERSON, BY_MODEL)}
+    namer = Namer([given[ids[number]].name for number in new.themes if ids[number] in given])
     themes = {}
     for number in new.names:
         theme = new.themes[number]._replace(parent=ids.get(new.themes[number].parent, TOP))
-        if ids[number] in given:
-            theme = theme._replace(name=given[ids[number]], named_by=BY_PERSON)
+        if ids[number] in old.themes:
+            theme = theme._replace(description=old.themes[ids[number]].description)
+        if earlier := given.get(ids[number]):
+            theme = theme._replace(name=earlier.name, named_by=earlier.named_by)
         else:
             theme = theme._replace(name=namer.name(iter([theme.name.split(SEPARATOR)])))
         themes[ids[number]] = theme

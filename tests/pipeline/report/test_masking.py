@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from planted import documents
 
-from narrows.report.masking import masked
+from narrows.io.cleaning.masking import masked
 
 PERSONAL = [
     "ann.lee+x@mail.example.org",

@@ -1,4 +1,4 @@
-"""What a report leaves out: where its files lie, and the details by which people are reached.
+"""What is left out of a report or a prompt: where files lie, and how people are reached.
 
 Numbers are known by their shape. A check digit or a numbering plan would let through those that
 were mistyped, cut short with their text, or written without their country.
