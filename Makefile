@@ -41,12 +41,12 @@ test-scanpy: $(UV)
 	UV_PROJECT_ENVIRONMENT=.tools/$@ $(UV) sync --quiet --frozen --no-editable --reinstall-package narrows --extra cells --group scanpy --python $(PYTHON)
 	.tools/$@/bin/pytest tests/with_scanpy $(ARGS)
 
-# This downloads a model. It has its own environment, in which pip takes a CPU build if it knows one.
+# This downloads models. It has its own environment, in which pip takes a CPU build if it knows one.
 test-model: $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/$@
 	.tools/bin/python -m pip --python .tools/$@ install --quiet $(TORCH)
 	$(UV) build --quiet --clear --python .tools/$@ --out-dir .tools/$@/dist
-	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev "$$(ls .tools/$@/dist/*.whl)[embed]"
+	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev --group llm-server "$$(ls .tools/$@/dist/*.whl)[embed,llm]"
 	.tools/$@/bin/pytest tests/model $(ARGS)
 
 # NARROWS_DATA=folder make test-real-data

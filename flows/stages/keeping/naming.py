@@ -79,8 +79,8 @@ def _forecast(request: Request, brief: Brief, rehearsal: Rehearsal) -> str:
     if not brief.wanted:
         return "This model has named every theme already: 0 calls. `afresh=True` asks it again."
     prompts = rehearsal.unanswered
-    sentence = f"{counted(len(brief.wanted), 'theme')} to name: {counted(len(prompts), 'call')}"
-    sentence += f" to {request.model.title}"
+    themes = counted(len(brief.wanted), "theme or group", "themes and groups")
+    sentence = f"{themes} to name: {counted(len(prompts), 'call')} to {request.model.title}"
     if prompts:
         characters = counted(sum(map(len, prompts)), "character")
         sentence += f", with {characters} in all, and one more for each set of look-alike names"

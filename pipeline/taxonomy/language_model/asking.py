@@ -7,6 +7,7 @@ from functools import partial
 from narrows.errors import InputError, NarrowsError, TransientError
 from narrows.store.taxonomy.answers import Answers
 from narrows.taxonomy.language_model.models import CallError, LanguageModel, RefusalError
+from narrows.taxonomy.language_model.replies import without_reasoning
 from narrows.taxonomy.tasks import Tasks
 
 MOST_CHARACTERS = 8000  # of an answer, after any reasoning
@@ -70,7 +71,7 @@ class Asker:
 
     def _keep(self, prompt: str, answer: str) -> None:
         if not self._ending:
-            self._answers.save(prompt, answer.rpartition("</think>")[2][:MOST_CHARACTERS])
+            self._answers.save(prompt, without_reasoning(answer)[:MOST_CHARACTERS])
         with self._counting:
             self.answered += 1
             self._failures_in_a_row = 0

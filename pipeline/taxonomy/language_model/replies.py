@@ -1,7 +1,7 @@
 """Taking names and descriptions out of a model's answer, which is only ever treated as text.
 
-The prompts ask for JSON. Small models often write labelled lines instead, and a user's function may
-return just a name, so those are read too.
+The prompts ask for labelled lines. Some models write JSON instead, and a user's function may return
+just a name, so those are read too.
 """
 
 import json
@@ -20,8 +20,10 @@ _FORMULA_SIGNS = "=+-@"  # A spreadsheet would compute a cell that starts with o
 _NOT_A_NAME = re.compile(
     r"(?i)(?:sorry|sure|certainly|here is|here are|here's|as an ai|i'm sorry|i am sorry)\b"
     r"|i (?:cannot|can't|am unable to) (?:help|assist|comply|answer)"
-    r"|(?:name|theme|none|null|n/a|unknown)$|.*(?:[{}<>]|://|:$)"
+    r"|(?:the|this) (?:name|theme|topic|title)\b.*\bis\b|theme \d+, now named"
+    r"|(?:name|theme|none|null|n/a|unknown)$|description:|.*(?:[{}<>\"]|://|:$)"
 )
+_SAME_LINE = re.compile(r"(?i)(?<=\S),? +(?=[*\"]*description[*\"]*:)")
 _SENTENCE_END = re.compile(r".*[.!?\N{IDEOGRAPHIC FULL STOP}](?= |$)")
 
 
@@ -30,7 +32,8 @@ class Reply(NamedTuple):
     description: str
 
 
-def _without_reasoning(answer: str) -> str:
+def without_reasoning(answer: str) -> str:
+    """Return an answer without the thoughts that some models write before it."""
     return answer.rpartition("</think>")[2].partition("<think>")[0].strip()
 
 
@@ -53,11 +56,14 @@ def _plain(value: object) -> str:
     """Return a value as one line without its quotes, or "" if it is not text."""
     if not isinstance(value, str):
         return ""
-    return as_name(value).lstrip(_WRAPPING + _FORMULA_SIGNS).rstrip(_WRAPPING)
+    text = as_name(value)
+    if not text.startswith(tuple(_WRAPPING)) or not text.rstrip(".").endswith(tuple(_WRAPPING)):
+        return text.lstrip(" " + _FORMULA_SIGNS)
+    return text.rstrip(".").strip(_WRAPPING).lstrip(" " + _FORMULA_SIGNS)
 
 
 def _checked_name(value: object) -> str:
-    name = _plain(value).rstrip("." + _WRAPPING)
+    name = _plain(value).lstrip("#* " + _FORMULA_SIGNS).rstrip(".* ")
     is_short = len(name) <= MOST_NAME_CHARACTERS and len(name.split()) <= MOST_WORDS
     has_letter = any(map(str.isalpha, name))
     if not (is_name(name) and is_short and has_letter) or _NOT_A_NAME.match(name):
@@ -77,15 +83,16 @@ def _checked_description(value: object) -> str:
 
 def read_reply(answer: str) -> Reply:
     """Read the answer to a `theme_prompt`. One without a name gives no description either."""
-    answer = _without_reasoning(answer)
-    if (fields := _json_object(answer)) is not None:
-        name = fields.get("name")
+    fields = _json_object(answer)
+    lines = _SAME_LINE.sub("\n", answer)
+    if fields and "name" in fields:
+        name = fields["name"]
         description = fields.get("description")
-    elif name := _labelled(answer, "name"):
-        description = _labelled(answer, "description")
+    elif name := _labelled(lines, "(?:name|title)"):
+        description = _labelled(lines, "(?:description|summary)")
     else:
-        name, _, description = answer.partition("\n")
-        description = _labelled(description, "description") or description
+        name, _, rest = lines.partition("\n")
+        description = _labelled(rest, "description") or rest
     if name := _checked_name(name):
         return Reply(name, _checked_description(description))
     return Reply("", "")
@@ -93,12 +100,9 @@ def read_reply(answer: str) -> Reply:
 
 def read_names(answer: str, count: int) -> list[str]:
     """Read the answer to a `look_alike_prompt`. A name that cannot be used is empty."""
-    answer = _without_reasoning(answer)
     fields = _json_object(answer)
-    if fields and isinstance(fields.get("themes"), dict):  # It has kept the shape of the data.
-        fields = fields["themes"]
     names = []
     for number in map(str, range(1, count + 1)):
-        value = _labelled(answer, number) if fields is None else fields.get(number)
-        names.append(_checked_name(value.get("name") if isinstance(value, dict) else value))
+        value = fields.get(number) if fields else _labelled(answer, f"(?:theme )?{number}")
+        names.append(_checked_name(value))
     return names

@@ -14,6 +14,7 @@ from narrows.io.locate.urls import text_without_secrets
 from narrows.model.keys import content_key
 from narrows.taxonomy.language_model.endpoint import OPENAI_KEY, Endpoint
 from narrows.taxonomy.language_model.models import CallError, Pace, RefusalError
+from narrows.taxonomy.language_model.replies import without_reasoning
 from narrows.taxonomy.language_model.settings import NamingOptions
 
 if TYPE_CHECKING:
@@ -144,9 +145,10 @@ class ServerModel:
             said = f"{self._endpoint.origin} gave no chat completion"
             raise CallError(said) if self._has_answered else InputError(f"{said}. {_URL_ADVICE}.")
         self._has_answered = True
-        is_thinking = not text.strip() or ("<think>" in text and "</think>" not in text)
-        if choice.finish_reason == "length" and is_thinking:
-            raise RefusalError("the model ran out of tokens before it answered; raise `llm_tokens`")
+        if choice.finish_reason == "length":
+            if not without_reasoning(text):
+                raise RefusalError("the model's reasoning used all its tokens; raise `llm_tokens`")
+            text = text.rpartition("\n")[0]  # The last line breaks off.
         return self._endpoint.redacted(text, shortest=SHORTEST_KEY)
 
     def answer(self, prompt: str) -> str:
