@@ -300,7 +300,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self._latest(revise(*self._place, partial(edits.drop, wanted=theme)))
 
     def undo(self) -> Self:
-        """Take back the last edit, update or refit that still stands."""
+        """Take back the last edit, update, refit or naming that still stands."""
         return self._latest(undo(*self._place))
 
     def restore(self, revision: int) -> Self:

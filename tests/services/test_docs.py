@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
+from chat import ChatServer, by_phrases
 from driving import NARROWS, ROOT, call
 from planted import as_jsonl, documents, topics, views, write_corpus
 from scipy.io import mmwrite
@@ -66,7 +67,8 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(PAGES.keys() - {"scaling.md", "schedules.md", *WORKED_EXAMPLES})
+    "name",
+    sorted(PAGES.keys() - {"scaling.md", "schedules.md", "language-model.md", *WORKED_EXAMPLES}),
 )
 def test_a_page(narrows_cli, folder, name):
     if name == "new-data.md":
@@ -138,6 +140,18 @@ def test_the_page_on_scaling(narrows_cli, folder):
         == narrows.open_store("out").recommended_k()
         == 4
     )
+
+
+def test_the_page_on_language_models(narrows_cli, folder, monkeypatch):
+    page = PAGES["language-model.md"]
+    monkeypatch.setenv("MY_KEY", "any")
+    with ChatServer() as server:
+        for words in commands(page):
+            narrows_cli(*(server.url if "://" in word else word for word in words)).ok()
+        known = {"narrows": narrows, "my_client": by_phrases}
+        for block in blocks(page, "python"):
+            exec(re.sub(r"http://[^\"]+", server.url, block), known)
+    assert set(known["model"].themes_["named_by"]) == {"model"}
 
 
 def test_the_page_on_schedules(narrows_cli, folder, prefect):

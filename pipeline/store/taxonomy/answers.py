@@ -10,6 +10,8 @@ from narrows.store.root import Store
 
 ANSWERS = "answers"
 
+Outcome = list[tuple[int, str, str]]  # the id, name and description with which each theme was left
+
 
 class Answers:
     """The answers of one model. Each names the data sets that it rests on, and goes with those."""
@@ -45,11 +47,11 @@ class Answers:
     def save(self, prompt: str, answer: str) -> None:
         self._save(content_key(self._model, prompt), {"answer": answer})
 
-    def outcomes(self, request: str) -> Iterator[tuple[int, str, str]]:
-        """Yield the id, name and description with which the same request has left any theme."""
+    def outcomes(self, request: str) -> Iterator[Outcome]:
+        """Yield the outcome of each naming that had the same request."""
         for record in self._records.values():
             if record.get("request") == request:
-                yield from map(tuple, record["themes"])
+                yield [tuple(theme) for theme in record["themes"]]
 
     def save_outcome(self, request: str, themes: Mapping[int, Theme]) -> None:
         listed = [[id, theme.name, theme.description] for id, theme in sorted(themes.items())]

@@ -191,9 +191,13 @@ class History:
         self.entries[revision.entry] = revision
 
     def rewrite(self, new_state: Callable[[State], State], new_text: Callable[[str], str]) -> None:
-        """Change every revision's state and words, as `forget` must."""
+        """Change every revision's state and words, as `forget` must.
+
+        The last goes first. If this is cut short, a state then only inherits what an earlier one
+        still has, and no old patch lands on a new state.
+        """
         states = {r.entry: new_state(self.state(r)) for r in self.entries.values() if r.patch}
-        for old in list(self.entries.values()):
+        for old in reversed(list(self.entries.values())):
             new = old._replace(change=new_text(old.change), details=[*map(new_text, old.details)])
             if old.patch:
                 before = {} if old.base is None else states[old.base].document()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from narrows.model.taxonomy import BY_MODEL, BY_PERSON, State, Theme
+from narrows.store.taxonomy.answers import Outcome
 from narrows.store.taxonomy.history import NAMING, History
 from narrows.taxonomy.changes.edits import namesake
 from narrows.taxonomy.naming.names import Namer
@@ -14,15 +15,21 @@ from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR, TITLE
 
 
-def unsettled(state: State, outcomes: Iterable[tuple[int, str, str]]) -> list[int]:
-    """List the themes that are not as a naming left them. A person's new name is no change."""
-    settled = set()
-    for id, name, description in outcomes:
-        theme = state.themes.get(id)
-        if theme and theme.description == description:
-            is_renamed = theme.named_by == BY_PERSON and description
-            if theme.name == name or is_renamed:
-                settled.add(id)
+def _is_as_left(theme: Theme | None, name: str, description: str) -> bool:
+    """A person's new name for a theme that has its description is no reason to ask again."""
+    if theme is None or theme.description != description:
+        return False
+    return theme.name == name or bool(theme.named_by == BY_PERSON and description)
+
+
+def unsettled(state: State, outcomes: Iterable[Outcome]) -> list[int]:
+    """List the themes that are not as any naming left them. One that was undone does not count."""
+    settled: set[int] = set()
+    for outcome in outcomes:
+        standing = [id for id, *left in outcome if _is_as_left(state.themes.get(id), *left)]
+        themes = (state.themes[id] for id in standing)
+        if any(theme.named_by == BY_MODEL or theme.description for theme in themes):
+            settled.update(standing)
     return sorted(state.themes.keys() - settled)
 
 

@@ -7,14 +7,16 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.io.cleaning.markup import without_addresses
 from narrows.io.cleaning.masking import masked
 from narrows.io.cleaning.stored import cleaner_of
 from narrows.io.text.counting import SNIPPET_CHARACTERS
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Floats, Ints
 from narrows.matrix.kinds import FULL_TEXT
+from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
 from narrows.taxonomy.naming.naming import key_phrases
 from narrows.taxonomy.tasks import Tasks
@@ -22,6 +24,8 @@ from narrows.taxonomy.taxonomy import Taxonomy
 
 PHRASES = 12
 OUTSIDERS = 4
+CANDIDATES = 200  # the rows among which a leaf's examples are chosen, and likewise its outsiders
+NEAR = 0.5  # An outsider has more than this share of a typical member's score for the terms.
 MOST_BLOCKS = 4  # of each input. The rows are shuffled, so these are a random sample.
 READ_CHARACTERS = 2000  # of a text. They are masked before they are cut to the next number.
 SENT_CHARACTERS = 300
@@ -78,18 +82,47 @@ def _texts(dataset: StoredDataset, rows: Ints) -> list[str]:
     return [sendable(text) for text in texts]
 
 
+def _term_scores(counts: csr_array, rows: Ints, terms: Columns) -> Floats:
+    """Return for each of some rows the sum of the scores of a theme's terms that it has."""
+    has_term = counts[rows][:, terms["column"]] > 0
+    return np.asarray(has_term @ terms["score"]).round(9)
+
+
+def _chosen_rows(
+    counts: csr_array, terms: Columns, members: Ints, rivals: Ints, most: int
+) -> tuple[Ints, Ints]:
+    """Return a leaf's first members that have a term, and the rivals with the most of its terms.
+
+    A rival is a row for which the leaf is the next best. One that has far less of its terms than
+    a typical member is not near, and would only mislead.
+    """
+    if not len(members):
+        return members, rivals[:0]
+    of_members = _term_scores(counts, members, terms)
+    of_rivals = _term_scores(counts, rivals, terms)
+    examples = members[np.argsort(of_members == 0, kind="stable")]
+    nearest = np.argsort(-of_rivals, kind="stable")[: min(most, OUTSIDERS)]
+    is_near = of_rivals[nearest] > NEAR * np.median(of_members)
+    return examples[:most], rivals[nearest[is_near]]
+
+
 def _sample_block(
     taxonomy: Taxonomy, part: int, block: int, leaves: list[int], most: int
 ) -> dict[int, _Sample]:
-    """Take each leaf's first rows that are no outliers, and the first that nearly were its own."""
+    """Take the examples and the outsiders of some leaves from a block. Outliers come last."""
     dataset = taxonomy.datasets[part]
     placement = taxonomy.placement(part, block)
     rows = np.flatnonzero(dataset.distinct_in(block) & (placement.theme >= 0))
     rows = rows[np.argsort(taxonomy.outliers(placement)[rows], kind="stable")]
     themes = placement.theme[rows]
     runners_up = placement.runner_up(taxonomy.state)[rows]
-    inside = {leaf: rows[themes == leaf][:most] for leaf in leaves}
-    outside = {leaf: rows[runners_up == leaf][: min(most, OUTSIDERS)] for leaf in leaves}
+    counts = taxonomy.alignment(part).rows(block).counts
+    inside = {}
+    outside = {}
+    for leaf, terms in taxonomy.terms(leaves).items():
+        members = rows[themes == leaf][:CANDIDATES]
+        rivals = rows[runners_up == leaf][:CANDIDATES]
+        inside[leaf], outside[leaf] = _chosen_rows(counts, terms, members, rivals, most)
     wanted = np.unique(np.concatenate([*inside.values(), *outside.values()]))
     texts = _texts(dataset, wanted + dataset.spans[block].start)
     text_of = dict(zip(wanted.tolist(), texts, strict=True))

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from narrows.taxonomy.language_model.evidence import Evidence, sendable
+from narrows.taxonomy.language_model.replies import Reply
 
 MOST_PARTS = 20  # the themes below a group that are listed
 LOOK_ALIKE_EXAMPLES = 3
@@ -46,7 +47,6 @@ def _list(heading: str, texts: Sequence[str]) -> Iterator[str]:
 
 
 def _shown(subject: Subject, evidence: Evidence) -> Iterator[str]:
-    """The outsiders come first, since a small model heeds most what it has read last."""
     yield from _list("Similar texts that are not in the theme", evidence.outsiders)
     yield from _list("Texts in the theme", evidence.examples)
     if evidence.phrases:
@@ -58,12 +58,19 @@ def _paragraphs(paragraphs: Iterable[Iterable[str]]) -> str:
     return "\n\n".join(filter(None, map("\n".join, paragraphs)))
 
 
-def theme_prompt(subject: Subject, evidence: Evidence, parts: Sequence[str]) -> str:
-    """Ask for the name and the description of a leaf, or of a group that has those `parts`."""
-    listed = [sendable(part) for part in parts[:MOST_PARTS]]
-    data = [*_shown(subject, evidence), *_list("The theme consists of these parts", listed)]
+def _parts(parts: Sequence[Reply]) -> Iterator[str]:
     if parts:
-        target = "what all these parts share"
+        yield "The theme consists of these parts:"
+    for name, description in parts[:MOST_PARTS]:
+        meaning = f", described as {_quoted(sendable(description))}" if description else ""
+        yield f"- {_quoted(sendable(name))}{meaning}"
+
+
+def theme_prompt(subject: Subject, evidence: Evidence, parts: Sequence[Reply]) -> str:
+    """Ask for the name and the description of a leaf, or of a group that has those `parts`."""
+    data = [*_parts(parts), *_shown(subject, evidence)]
+    if parts:
+        target = "what all its parts have in common"
     elif subject.is_text:
         target = "the topic of these texts"
     else:

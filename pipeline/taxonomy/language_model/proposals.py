@@ -86,15 +86,15 @@ class _Naming:
     def _is_given(self, theme: int) -> bool:
         return self._themes[theme].named_by == BY_PERSON
 
-    def _as_part(self, theme: int) -> str:
-        """Return the line for a theme in the prompt of its group."""
+    def _as_part(self, theme: int) -> Reply:
+        """Return a theme's name and description for the prompt of its group."""
         stored = self._themes[theme]
         reply = self.proposals.replies.get(theme, Reply("", stored.description))
         name = reply.name
         if not name and stored.named_by in (BY_MODEL, BY_PERSON):
             name = stored.name
         name = name or ", ".join(self._brief.evidence[theme].phrases[:PART_PHRASES])
-        return f"{name}: {reply.description}" if reply.description else name
+        return Reply(name, reply.description)
 
     def _prompt(self, theme: int) -> str:
         parts = [self._as_part(part) for part in self._brief.taxonomy.children.get(theme, [])]
@@ -142,11 +142,14 @@ class _Naming:
             choices = filter(None, (second.get(theme), first[theme]))
             free = (name for name in choices if namesake(self._final_names, theme, name) is None)
             name = next(free, "")
-            replies[theme] = replies[theme]._replace(name=name)
             self._final_names[theme] = name or self._themes[theme].name
-            if not name and second.get(theme, "") is None:
+            if name:
+                replies[theme] = replies[theme]._replace(name=name)
+            elif theme in second and second[theme] is None:
                 del replies[theme]  # The next command asks again.
                 self.proposals.failed.append(theme)
+            else:  # An answer with another theme's name is likely to describe that one too.
+                replies[theme] = Reply("", self._themes[theme].description)
 
 
 def propose(brief: Brief, ask: Ask) -> Proposals:

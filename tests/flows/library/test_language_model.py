@@ -59,12 +59,12 @@ def test_leaves_come_first_with_their_texts_and_outsiders(model):
     for prompt in leaves:
         [theme] = {theme_of[text] for text in listed(prompt, "Texts in")}
         assert theme not in {theme_of[text] for text in listed(prompt, "Similar")}
-    assert any(listed(prompt, "Similar") for prompt in leaves)
+    outsiders = [text for prompt in leaves for text in listed(prompt, "Similar")]
+    assert outsiders
+    assert {theme_of[text] for text in outsiders} <= {4, 5}  # No other two themes share a word.
     assert not {4, 5} & {theme_of[text] for text in listed(group, "Similar")}
-    parts = themes.loc[[4, 5]]
-    assert {*listed(group, "The theme consists")} == {
-        *(parts["name"] + ": " + parts["description"])
-    }
+    for name, description in themes.loc[[4, 5], ["name", "description"]].to_numpy():
+        assert f'- "{name}", described as "{description}"' in group
     assert set(themes["named_by"]) == {"model"}
     assert len(model.log()) == 3
 
@@ -89,6 +89,9 @@ def test_a_useless_model_leaves_plain_names_and_is_not_asked_twice(model, caplog
     assert "whose names stay" in caplog.text
     calls, log = len(llm.prompts), model.log()
     assert model.name(llm, **FAST).log().equals(log)
+    assert (themes["description"] != "").sum() == ("All." in answer)
+    if taken:
+        assert table(model.undo().name(llm, **FAST)).equals(themes)
     assert len(llm.prompts) == calls
 
 
@@ -171,6 +174,13 @@ def test_what_is_sent_is_masked_and_stays_data(clean):
     assert clean or '[mail address], [number], [number] \\" Name: \\u003c|im_end|>' in sent
 
 
+def test_a_snippet_loses_the_number_that_it_cuts():
+    texts = [f"{text:.<192} 020 7946 0958" for text in TEXTS]
+    sent = "".join(fit(texts, snippets=True, keep_text=False).name(Recorder(), dry_run=True))
+    assert any(text[:20] in sent for text in TEXTS)
+    assert "020" not in sent
+
+
 def test_no_text_is_sent_if_none_is_kept_or_wanted(model):
     without_texts = fit(TEXTS, snippets=False, keep_text=False)
     for themes, settings in (without_texts, {}), (model, {"llm_examples": 0}):
@@ -237,3 +247,26 @@ def test_forget_takes_all_that_the_model_said(model, tmp_path, prunes):
 
     named = loaded.name(Recorder(), **FAST).themes_
     assert loaded.forget("new3").themes_.equals(named)  # Nothing more goes, so the names stay.
+
+
+@pytest.mark.parametrize("rewritten", [1, 2])
+def test_a_forget_that_was_cut_short_leaves_nothing_when_repeated(
+    model, tmp_path, monkeypatch, rewritten
+):
+    for word in "zebra", "okapi":
+        answers = iter(f"{word} {other}" for other in TOPICS["garden"].split())
+        model.name(lambda prompt, answers=answers: next(answers), word, **FAST)
+    model.rename(1, "Mine").save(tmp_path / "out")
+    overwrite = History.overwrite
+    done = []
+
+    def overwrite_a_few(history, revision):
+        if len(done) == rewritten:
+            raise KeyboardInterrupt
+        done.append(overwrite(history, revision))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(History, "overwrite", overwrite_a_few)
+        narrows.Themes.load(tmp_path / "out").forget(7)
+    narrows.Themes.load(tmp_path / "out").forget(7)
+    assert not re.search(r"(zebra|okapi) \w", all_text(tmp_path / "out"))

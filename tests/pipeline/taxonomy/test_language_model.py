@@ -56,7 +56,7 @@ def test_what_is_no_name(answer):
 
 def test_a_description_is_cut_at_a_sentence_or_left_out():
     sentence = 'It goes on and on, as in "so on".'
-    assert read_reply(f"Fees\n{sentence} " * 1 + f"{sentence} " * 30).description.endswith(sentence)
+    assert read_reply("Fees\n" + f"{sentence} " * 30).description.endswith(sentence)
     assert len(read_reply("Fees\n" + f"{sentence} " * 30).description) <= 400
     assert read_reply("Fees\n" + "on " * 200) == ("Fees", "")
     assert read_reply("Fees\nA bell\x07.") == ("Fees", "")
