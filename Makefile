@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 # The extra `embed` brings PyTorch, which only `test-model` and the benchmarks need.
-EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden
+EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden --extra llm
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact $(EXTRAS) --python $(PYTHON)
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 PYTEST := $(BIN)/pytest $(PARALLEL)
@@ -41,12 +41,12 @@ test-scanpy: $(UV)
 	UV_PROJECT_ENVIRONMENT=.tools/$@ $(UV) sync --quiet --frozen --no-editable --reinstall-package narrows --extra cells --group scanpy --python $(PYTHON)
 	.tools/$@/bin/pytest tests/with_scanpy $(ARGS)
 
-# This downloads a model. It has its own environment, in which pip takes a CPU build if it knows one.
+# This downloads models. It has its own environment, in which pip takes a CPU build if it knows one.
 test-model: $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/$@
 	.tools/bin/python -m pip --python .tools/$@ install --quiet $(TORCH)
 	$(UV) build --quiet --clear --python .tools/$@ --out-dir .tools/$@/dist
-	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev "$$(ls .tools/$@/dist/*.whl)[embed]"
+	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev --group llm-server "$$(ls .tools/$@/dist/*.whl)[embed,llm]"
 	.tools/$@/bin/pytest tests/model $(ARGS)
 
 # NARROWS_DATA=folder make test-real-data
