@@ -27,6 +27,13 @@ def one_hot(labels: Labels, k: int) -> csr_array:
     return csr_array((np.ones(len(members)), (members, labels[members])), shape=(len(labels), k))
 
 
+def memberships(labels: Labels, clusters: int = 0) -> csr_array:
+    """Return the (clusters, rows) indicator matrix of some labels, as 32-bit integers."""
+    rows = np.flatnonzero(labels >= 0)
+    entries = np.ones(len(rows), np.int32), (labels[rows], rows.astype(np.int32))
+    return csr_array(entries, shape=(clusters or labels.max() + 1, len(labels)))
+
+
 def contingency(first: Labels, second: Labels, among: NDArray[np.bool_] | bool = True) -> coo_array:
     """Return the contingency table of two labellings, with a row for each class of `first`.
 

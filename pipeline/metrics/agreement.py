@@ -4,18 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 
 SAME_CLUSTER = 0.7  # the Jaccard index from which two clusters count as the same
-
-
-def memberships(labels: Labels, clusters: int = 0) -> csr_array:
-    """Return the (clusters, rows) indicator matrix of some labels, as 32-bit integers."""
-    rows = np.flatnonzero(labels >= 0)
-    entries = np.ones(len(rows), np.int32), (labels[rows], rows.astype(np.int32))
-    return csr_array(entries, shape=(clusters or labels.max() + 1, len(labels)))
 
 
 def _margins(table: coo_array) -> tuple[Ints, Ints]:

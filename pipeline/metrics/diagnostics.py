@@ -17,6 +17,7 @@ from narrows.model.summary import Summary
 from narrows.model.sweep import MethodConfig
 from narrows.wording import counted, k_ranges
 
+NEARLY_ALL = 0.9
 LOW_SUPPORT = 0.35  # the median support of a partition's clusters below which it is unstable
 
 
@@ -53,7 +54,10 @@ def sweep_diagnostics(config: MethodConfig, summary: Summary) -> Iterator[str]:
     yield from filter(None, dict.fromkeys(summary.levels.get(NOTE, ())))
     sizes = {int(k): clusters["size"][clusters["k"] == k] for k in summary.levels["k"]}
     several = {k: s for k, s in sizes.items() if len(s) > 1}  # One cluster counts as too few.
-    if shares := {k: s.max() / s.sum() for k, s in several.items() if has_dominant_cluster(s, k)}:
+    shares = {k: s.max() / s.sum() for k, s in several.items() if has_dominant_cluster(s, k)}
+    if "cosine" in summary.nodes:  # That linkage keeps a large theme whole on purpose.
+        shares = {k: s for k, s in shares.items() if k == summary.leaf_k and s > NEARLY_ALL}
+    if shares:
         yield _dominant_warning(method, shares, in_use)
     if short := [k for k in sizes if len(sizes[k]) < k]:
         yield _too_few_warning(method, short)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, diags_array
 
 from narrows.kernels.arrays import Labels
 from narrows.matrix.alignment import number_those
-from narrows.metrics.agreement import memberships
+from narrows.matrix.classes import memberships
 from narrows.metrics.stability import support_among
 from narrows.selection.consensus import votes_of
 

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from narrows.kernels.arrays import Ints, Labels
-from narrows.matrix.classes import contingency
-from narrows.metrics.agreement import SAME_CLUSTER, memberships
+from narrows.matrix.classes import contingency, memberships
+from narrows.metrics.agreement import SAME_CLUSTER
 
 INSIDE = 0.7  # the share of a cluster's rows that an ancestor must contain
 SOURCE = 0.1  # the share of a cluster's rows that a source must supply to be named

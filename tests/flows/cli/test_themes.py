@@ -33,7 +33,8 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     assert {row["cluster"]: row["name"] for row in clusters} == names
     report = narrows_cli("report", store, "-o", "-").ok().out
     assert all(
-        f"25.0%  {name}" in shown.out and f">{name}</bdi>" in report for name in names.values()
+        f"25.0%  firm     clear     {name}" in shown.out and f">{name}</bdi>" in report
+        for name in names.values()
     )
     assert f"narrows export {store} --what themes" in shown.err
     terms = narrows_cli("export", store, "--what", "terms").rows()
@@ -96,4 +97,5 @@ def test_the_parts_of_addresses_are_no_terms():
 
 @pytest.mark.parametrize(("k", "tree"), [(10, {}), (11, {"overcluster": 2})])
 def test_only_many_themes_are_cut_from_a_finer_tree(k, tree):
-    assert themes_config({"input": "in.csv", "output": "out", "k": k}).params == {"tree": tree}
+    params = themes_config({"input": "in.csv", "output": "out", "k": k}).params
+    assert params == {"tree": tree | {"linkage": "cosine", "wanted_size": 5}}

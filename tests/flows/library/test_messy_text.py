@@ -97,7 +97,7 @@ def test_repeats_and_non_answers_change_no_theme_but_count_in_sizes():
     sizes = rows["theme"][:-3].value_counts().sort_index()
     assert [*model.themes_.sort_values("theme")["size"]] == sorted(sizes, reverse=True) == [*sizes]
     assert {*model.themes_["terms"]} == {*once.themes_["terms"]}
-    assert [*theme_lines(model._reader)][-1] == "   -1    0.8%  (no theme): 3 rows"
+    assert f"   -1    0.8%{'':21}(no theme): 3 rows" in theme_lines(model._reader)
     confidence = narrows.results.Results(model._reader).confidence()
     assert [*confidence[160:190]] == [*confidence[:30]]
 

@@ -151,7 +151,7 @@ def test_the_nodes_are_the_clusters_of_the_cuts_and_are_matched_at_any_k():
         assert nodes.cluster[n] == cuts[ks[0]][rows][0]
         assert n < 2 or (nodes.parent[n] < n and ours[nodes.parent[n]][rows].all())
     expected = [max((a & b).sum() / (a | b).sum() for b in members(other)) for a in ours]
-    np.testing.assert_allclose(best_matches(tree, nodes, other), expected)
+    np.testing.assert_allclose(best_matches(tree.leaf, nodes.indicator(), other), expected)
 
 
 def test_the_estimator_cuts_its_tree():

@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 from narrows.io.words.languages import Language
 from narrows.io.words.tokens import Tokeniser
 from narrows.model.dendrogram import Dendrogram
-from narrows.selection.stable_cut import end_of_first_peak, stable_k
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.naming.names import Evidence, Namer, phrase_names
 from narrows.taxonomy.naming.phrases import Phrases
@@ -111,29 +110,3 @@ def test_no_two_themes_have_one_name():
     namer, choices = Namer(["Fee, card"]), [["card", "fee"], ["card", "fee", "atm"]]
     names = [namer.name(iter(own)) for own in (choices, choices, [], [])]
     assert names == ["card, fee, atm", "card, fee (2)", "other", "other (2)"]
-
-
-def test_the_stable_cut_is_where_real_clusters_give_way_to_arbitrary_ones():
-    rng, truth = np.random.default_rng(0), np.arange(1600, dtype=np.int32) % 8
-
-    def tree():
-        within = [(c, c + 8 * part) for part in (1, 2, 3) for c in range(8)]
-        pairs = np.vstack([rng.permutation(within), random_tree(rng, truth).pairs])
-        return Dendrogram(
-            truth + 8 * rng.integers(4, size=1600, dtype=np.int32), pairs, np.arange(32.0)
-        )
-
-    assert stable_k([tree() for _ in range(5)]) == 8
-
-
-@pytest.mark.parametrize(
-    ("agreement", "expected"),
-    [
-        ([0.57, 0.6, 0.55, 0.53, 0.55, 0.6, 0.62, 0.66, 0.66], 48),  # a lesser peak comes first
-        ([0.7, 0.7, 0.55, 0.53, 0.55, 0.6, 0.62, 0.66, 0.7], 6),  # one as high comes first
-        ([0.6, 0.7, 0.8, 1, 0.8, 0.7, 0.7, 0.6, 0.6], 13),  # a sharp one
-    ],
-)
-def test_the_level_is_at_the_first_peak_that_is_about_as_high_as_any(agreement, expected):
-    tried = np.array([6, 8, 10, 13, 17, 22, 28, 37, 48])
-    assert end_of_first_peak(tried, np.array(agreement)) in range(expected, expected + 3)

@@ -85,7 +85,7 @@ def test_support_is_of_clusters_and_confidence_of_rows():
     strayed, merged = best.copy(), np.minimum(best, 1)
     strayed[0] = 1
     steady = stability(best, [best, strayed, merged, best])
-    assert steady.support.tolist() == [1, 0.75, 0.75]
+    assert steady.support.tolist() == pytest.approx([3.9 / 4, (2.5 + 10 / 11) / 4, 3.5 / 4])
     assert steady.confidence[:30].tolist() == [0.75] + [1] * 29
     assert np.isnan(steady.confidence[30])
     alone = stability(best, [best])

@@ -19,10 +19,10 @@ from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
 from narrows.matrix.blocked import Matrix, as_csr, repeat_per_nonzero
+from narrows.matrix.classes import memberships
 from narrows.matrix.statistics import row_totals
 from narrows.methods.sequential.tree.pruning import corpus_of
 from narrows.methods.shared.merging import merge_down
-from narrows.metrics.agreement import memberships
 
 MOST_LEAVES = 1500  # The table of all pairs grows with the square of this.
 PRIOR_COUNT = 20  # p(y) is as if each column had so many more counts.

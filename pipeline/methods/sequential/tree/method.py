@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +80,10 @@ def _information_of_cuts(result: Result) -> float:
     return math.fsum(kept / np.arange(1, len(kept) + 1))
 
 
+def _by_information(fit: Fit) -> Fit:
+    return fit._replace(params=fit.params.model_copy(update={"linkage": "information"}))
+
+
 def _aligned(
     matrix: Matrix, fit: Fit, labels: Labels, ks: Sequence[int], turns: int, at: Checkpoint
 ) -> Result:
@@ -89,7 +92,7 @@ def _aligned(
     A row between two leaves is nearly as good in either, even if they are far apart in the tree. So
     leaves that were fitted alone add up to blurred coarse clusters.
     """
-    fit = fit._replace(params=fit.params.model_copy(update={"linkage": "information"}))
+    fit = _by_information(fit)
     joint = fit.joint(matrix)
     best = result = _linked(matrix, fit, labels)
     for turn in range(turns):
@@ -102,7 +105,12 @@ def _aligned(
 
 
 def finish(
-    matrix: Matrix, fit: Fit, labels: Labels, cuts: Sequence[int], at: Checkpoint, is_kept: bool
+    matrix: Matrix,
+    fit: Fit,
+    labels: Labels,
+    cuts: Sequence[int],
+    at: Checkpoint,
+    is_kept: bool = False,
 ) -> Result:
     """Build the tree above some leaves, once they have their least size and suit some cuts."""
     k = int(labels.max()) + 1
@@ -180,8 +188,11 @@ def _grown(problem: Problem[Params]) -> Result:
     plan = _plan(problem, run, at)
     settings = _settings(problem, plan.leaves)
     leaves = grow(problem.matrix, settings, run, at)
-    result: Result = run(partial(finish, is_kept=False), [(settings, leaves, plan.cuts, at)])[0]
-    if 0 < problem.k < plan.leaves:
+    is_cut = 0 < problem.k < plan.leaves
+    # A cut by cosine would spend some of the k themes that were asked for on specks.
+    linking = _by_information(settings) if is_cut else settings
+    result: Result = run(finish, [(linking, leaves, plan.cuts, at)])[0]
+    if is_cut:
         [result] = run(_linked, [(settings, Dendrogram.among(result.arrays).cut(problem.k))])
     if plan.supported:
         result.metrics[SUPPORTED] = plan.supported
