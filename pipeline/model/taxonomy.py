@@ -29,6 +29,8 @@ class Theme(NamedTuple):
     description: str = ""  # a sentence or two, from a language model
     support: float | None = None
     examples: tuple[int, ...] = ()  # a leaf's typical rows, counted across the inputs
+    example: str = ""  # a short, central text, or a sentence of one
+    example_row: int = -1  # the row that it is from, counted across the inputs
 
 
 class Part(NamedTuple):

@@ -38,6 +38,7 @@ def theme_table(taxonomy: Taxonomy, order: list[int]) -> Columns:
             "support": np.nan if theme.support is None else theme.support,
             "level": len(taxonomy.state.path(id)),
             "description": theme.description,
+            "example": theme.example,
             "named_by": theme.named_by,
         })  # fmt: skip
     return as_columns(rows)

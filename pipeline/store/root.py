@@ -117,6 +117,10 @@ class Store:
         view.objects = Overlay(self.objects)
         return view
 
+    @property
+    def is_overlay(self) -> bool:
+        return isinstance(self.objects, Overlay)
+
     def write_format(self) -> None:
         self.objects.put(METADATA, group_metadata({"narrows_format": FORMAT}))
         self.format = FORMAT

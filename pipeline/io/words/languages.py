@@ -38,12 +38,18 @@ _STAND_INS = {
 
 
 @cache
+def function_word_classes() -> dict[str, dict[str, str]]:
+    """Return each language's function words by their class, with spaces between them."""
+    text = files("narrows.io.words").joinpath("function_words.toml").read_text("utf-8")
+    return tomllib.loads(text)
+
+
+@cache
 def function_word_lists() -> dict[str, frozenset[str]]:
     """Return each language's articles, pronouns, prepositions, conjunctions and auxiliary verbs."""
-    text = files("narrows.io.words").joinpath("function_words.toml").read_text("utf-8")
     return {
         language: frozenset(" ".join(word_classes.values()).split())
-        for language, word_classes in tomllib.loads(text).items()
+        for language, word_classes in function_word_classes().items()
     }
 
 

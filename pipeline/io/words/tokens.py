@@ -151,6 +151,10 @@ class Tokeniser:
         """Return what the forms of each word have in common. One column counts them all."""
         return self.language.stems(words) if self.language and self._stems else words
 
+    def is_dropped(self, key: str) -> bool:
+        """Say whether a word is a form of one of `drop_words`, given its key."""
+        return self._lower(key) in self._dropped_keys
+
     def spans(self, text: str) -> Iterable[Span]:
         """Return the place of each run in a text that is already in composed form."""
         if self.pattern:

@@ -24,7 +24,8 @@ from narrows.store.upkeep.prune import Removal, Usage
 from narrows.store.upkeep.scrubbing import keep_only, scrub_dataset
 from narrows.taxonomy.changes.erasure import Plan
 from narrows.taxonomy.layering import Totals, added_up, totals_of
-from narrows.taxonomy.naming.naming import new_names
+from narrows.taxonomy.naming.forgetting import LostPhrases, with_other_examples
+from narrows.taxonomy.naming.naming import has_texts, new_names
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import counted
@@ -92,8 +93,10 @@ def _has_gone_word(plan: Plan, fitted: StoredDataset, name: str) -> bool:
     return not plan.words.isdisjoint(column_keys(fitted, re.findall(r"\w+", name.lower())))
 
 
-def _replacements(store: Store, plan: Plan, states: list[State]) -> dict[str, str]:
-    """Return a new name for each that narrows made from a word that only those rows had."""
+def _replacements(
+    store: Store, plan: Plan, states: list[State], lost: LostPhrases
+) -> dict[str, str]:
+    """Return a new name for each that narrows made from words that only those rows had."""
     replacements: dict[str, str] = {}
     for state in states:
         fitted = plan.erasures[state.parts[0].dataset].dataset
@@ -102,16 +105,16 @@ def _replacements(store: Store, plan: Plan, states: list[State]) -> dict[str, st
             for id, theme in state.themes.items()
             if theme.named_by != BY_PERSON
             and theme.name not in replacements
-            and _has_gone_word(plan, fitted, theme.name)
+            and (_has_gone_word(plan, fitted, theme.name) or theme.name in lost)
         }
         if unnamed:
             taxonomy = Taxonomy(store, replace(state, themes={**state.themes, **unnamed}))
-            named = new_names(taxonomy, by_phrases=False, taken=list(replacements.values()))
+            named = new_names(taxonomy, has_texts(taxonomy), taken=list(replacements.values()))
             replacements |= {state.names[id]: theme.name for id, theme in named.items()}
     return replacements
 
 
-def _scrubbed_state(plan: Plan, replacements: dict[str, str], state: State) -> State:
+def _scrubbed_state(store: Store, plan: Plan, replacements: dict[str, str], state: State) -> State:
     """Replace those names, and take the rows out of the themes' examples."""
     gone = set()
     start = 0
@@ -125,7 +128,7 @@ def _scrubbed_state(plan: Plan, replacements: dict[str, str], state: State) -> S
         name = theme.name if is_given else replacements.get(theme.name, theme.name)
         examples = tuple(row for row in theme.examples if row not in gone)
         themes[id] = theme._replace(name=name, examples=examples)
-    return replace(state, themes=themes)
+    return with_other_examples(store, replace(state, themes=themes), gone)
 
 
 def _scrub_themes(history: History, plan: Plan) -> None:
@@ -138,15 +141,16 @@ def _scrub_themes(history: History, plan: Plan) -> None:
     }
     for state in up_to_layer.values():
         _scrub_last_layer(plan, Taxonomy(store, state))
-    replacements = _replacements(store, plan, states)
+    lost = LostPhrases({erasure.dataset: erasure.rows for erasure in plan.erasures.values()})
+    replacements = _replacements(store, plan, states, lost)
     fitted = plan.erasures[states[-1].parts[0].dataset].dataset
 
     def scrubbed_title(title: re.Match[str]) -> str:
-        is_tainted = _has_gone_word(plan, fitted, title[0])
+        is_tainted = _has_gone_word(plan, fitted, title[0]) or title[0] in lost
         return replacements.get(title[0], "forgotten") if is_tainted else title[0]
 
     history.rewrite(
-        partial(_scrubbed_state, plan, replacements), partial(_TITLE.sub, scrubbed_title)
+        partial(_scrubbed_state, store, plan, replacements), partial(_TITLE.sub, scrubbed_title)
     )
 
 

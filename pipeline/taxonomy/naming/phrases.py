@@ -1,135 +1,194 @@
-"""The phrases in a sample of each theme's texts, in the corpus's own spelling."""
+"""The phrases of some texts that can stand alone, and how those texts spell them.
+
+A phrase is a run of words inside a clause. Its own words and those on either side say whether it
+is whole there. "wrong exchange" is not, before "rate", and nor is "arrived", after "hasn't".
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import pairwise
 from typing import NamedTuple
 
-from narrows.io.words.tokens import Tokeniser
-from narrows.kernels.arrays import Labels
-from narrows.taxonomy.vocabulary import ADDRESS
+from narrows.io.words.grammar import Grammar, Role
+from narrows.taxonomy.naming.sentences import TIGHT_JOINTS, Clause, Text, Word
+from narrows.taxonomy.naming.usage import CAPITALS_SHARE, INFINITIVE, Usage
 
-LONGEST = 4  # tokens in a phrase
-TEXT_CHARACTERS = 2000  # Only this much of a text is read.
-# The themes share a sample of so many characters, but each gets at least the second number.
-SAMPLE_CHARACTERS, LEAST_CHARACTERS = 600_000, 4000
-CLEANED_AT_ONCE = 1024  # texts
-_JOINTS = "", " ", "-", ".", "/", "&"  # What else lies between two words ends a phrase.
-
-
-# A phrase is the columns of its words, with the function words among them as strings.
-Phrase = tuple[int | str, ...]
-
-
-def sample_texts(
-    chunks: Iterable[tuple[Sequence[str], Labels]],
-    leaves: Iterable[int],
-    among: int,
-    clean: Callable[[list[str]], list[str]],
-) -> dict[int, list[str]]:
-    """Return the first texts of some leaves, which are `among` so many, from texts with themes."""
-    samples: dict[int, list[str]] = {leaf: [] for leaf in leaves}
-    room = dict.fromkeys(samples, max(LEAST_CHARACTERS, SAMPLE_CHARACTERS // among))
-    for texts, themes in chunks:
-        for start in range(0, len(texts), CLEANED_AT_ONCE):
-            some = enumerate(themes[start : start + CLEANED_AT_ONCE].tolist(), start)
-            wanted = {row: theme for row, theme in some if room.get(theme, 0) > 0}
-            cleaned = clean([texts[row] for row in wanted]) if wanted else []
-            for text, theme in zip(cleaned, wanted.values(), strict=True):
-                if room[theme] > 0:
-                    samples[theme].append(_start_of(text))
-                    room[theme] -= len(samples[theme][-1]) + 20
-        if max(room.values()) <= 0:
-            break
-    return samples
+LONGEST = 7  # words in a phrase
+LONGEST_NOUN_PHRASE = 4
+BOUND_SHARE = 0.6  # A phrase that follows one word so often is the end of a longer one.
+_OPENING = Role.CONTENT, Role.NEGATION, Role.QUESTION
+_ENDING = Role.CONTENT, Role.PARTICLE
+# Before one of these, a phrase breaks off: "wrong exchange | rate", "change | my PIN".
+_CONTINUING = Role.CONTENT, Role.PARTICLE, Role.DETERMINER, Role.NEGATION
+_BETWEEN_NOUNS = Role.CONTENT, Role.PREPOSITION, Role.DETERMINER, Role.PARTICLE
+_SUBJECTS = Role.DETERMINER, Role.PRONOUN
 
 
-def _start_of(text: str) -> str:
-    """A text that is cut short ends at a space, so that it ends in no fragment."""
-    kept = text[:TEXT_CHARACTERS]
-    return kept if kept == text else kept.rpartition(" ")[0] or kept
-
-
-class _Token(NamedTuple):
-    word: int | str | None  # None for a word that is no column
+class Occurrence(NamedTuple):
+    text: int  # its place among the texts that were searched
+    clause: Clause
     start: int
     stop: int
 
+    @property
+    def words(self) -> list[Word]:
+        return self.clause.words[self.start : self.stop]
 
-class Phrases:
-    """The texts of each cluster's sample that have each phrase, and how the phrase is written."""
+    def joined(self, forms: Sequence[str]) -> str:
+        """Return some forms of its words, with what is written between them."""
+        joints = "", *self.clause.joints[self.start + 1 : self.stop]
+        return "".join(joint + form for joint, form in zip(joints, forms, strict=True))
 
-    def __init__(
-        self, samples: Mapping[int, list[str]], tokeniser: Tokeniser, columns: list[str]
-    ) -> None:
-        self._tokeniser, self._words = tokeniser, dict[str, int | str | None]()
-        self._column = {key: j for j, key in enumerate(tokeniser.keys(columns))}
-        self._occurrences = Counter[Phrase]()
-        self._written: dict[Phrase, list[str]] = defaultdict(list)
-        self.sizes = {leaf: len(sample) for leaf, sample in samples.items()}
-        self.texts = {leaf: self._index(sample) for leaf, sample in samples.items()}
+    @property
+    def written(self) -> str:
+        return self.joined([word.written for word in self.words])
 
-    def _word(self, run: str) -> int | str | None:
-        if run not in self._words:
-            word = self._tokeniser.word_of(run)
-            is_counted = self._tokeniser.is_word(word)
-            found = self._column.get(self._tokeniser.keys([word])[0]) if is_counted else word
-            self._words[run] = found
-        return self._words[run]
+    def neighbours(self) -> Iterator[str]:
+        """Yield the word before it, and any that is joined to it within a proper name."""
+        words = self.clause.words
+        if self.start and words[self.start - 1].role is Role.CONTENT:
+            yield words[self.start - 1].key
+        for own, step in (self.start, -1), (self.stop - 1, 1):
+            other = own + 2 * step
+            is_joined = 0 <= other < len(words) and words[own + step].role is Role.CONJUNCTION
+            if is_joined and words[own].written.istitle() and words[other].written.istitle():
+                yield words[other].key
 
-    def _tokens(self, text: str) -> Iterator[_Token]:
-        """Yield a text's words, without the parts of web and mail addresses."""
-        addresses = [match.span() for match in ADDRESS.finditer(text)][::-1]
-        for start, stop in self._tokeniser.spans(text):
-            while addresses and addresses[-1][1] <= start:
-                addresses.pop()
-            if not (addresses and addresses[-1][0] <= start):
-                word = self._word(text[start:stop])
-                # An elided article and a closing quote are not part of the word.
-                run = text[start:stop].rstrip("'\N{RIGHT SINGLE QUOTATION MARK}")
-                length = len(run if run.isalnum() else self._tokeniser.whole_word(run))
-                yield _Token(word, start + len(run) - length, start + len(run))
 
-    def _index(self, sample: list[str]) -> dict[Phrase, list[int]]:
-        texts: dict[Phrase, list[int]] = defaultdict(list)
-        for number, text in enumerate(sample):
-            tokens, seen = [*self._tokens(text)], dict[Phrase, str]()
-            for first, token in enumerate(tokens):
-                if not isinstance(token.word, int):
-                    if token.word:
-                        self._occurrences[token.word,] += 1
-                    continue
-                phrase: Phrase = ()
-                stop = token.start
-                for word, start, end in tokens[first : first + LONGEST]:
-                    if word is None or text[stop:start] not in _JOINTS:
-                        break
-                    phrase, stop = (*phrase, word), end
-                    seen[phrase] = text[token.start : stop]
-                    if len(phrase) < 3:
-                        self._occurrences[phrase] += 1
-            for phrase, written in seen.items():
-                texts[phrase].append(number)
-                self._written[phrase].append(written)
-        return {phrase: own for phrase, own in texts.items() if len(own) > 1 or len(phrase) == 1}
+class Phrase(NamedTuple):
+    keys: tuple[str, ...]
+    occurrences: list[Occurrence]  # where it is whole
 
-    def columns_like(self, phrase: Phrase) -> set[int]:
-        """Return the columns that are forms of a phrase's function words, as "ups" is of "up"."""
-        return {
-            self._column[word] for word in phrase if isinstance(word, str) and word in self._column
-        }
+    @property
+    def words(self) -> list[Word]:
+        return self.occurrences[0].words
 
-    def is_complete(self, phrase: Phrase) -> bool:
-        """Say whether a phrase ends in a word, or in its own particle, as in top up."""
-        if isinstance(phrase[-1], int):
-            return True
-        together = self._occurrences[phrase[-2:]]
-        return 2 * together > max(self._occurrences[(word,)] for word in phrase[-2:])
+    @property
+    def texts(self) -> set[int]:
+        return {occurrence.text for occurrence in self.occurrences}
 
-    def spelling(self, phrase: Phrase) -> str:
-        """Return the commonest form. It keeps its capitals only if it nearly always has them."""
-        forms = Counter(self._written[phrase])
-        lowered = Counter(map(str.lower, self._written[phrase]))
-        lower = min(lowered, key=lambda form: (-lowered[form], form))
-        if 5 * forms[lower] >= lowered[lower]:
-            return lower
-        return min((f for f in forms if f.lower() == lower), key=lambda f: (-forms[f], f))
+    def is_bound(self) -> bool:
+        """Say whether it is part of a longer phrase, as "States" is of "United States"."""
+        beside = Counter(key for own in self.occurrences for key in own.neighbours())
+        return max(beside.values(), default=0) >= BOUND_SHARE * len(self.occurrences)
+
+    def has_only_noun_roles(self) -> bool:
+        """Say whether its function words are those of a noun phrase, as in "point of sale"."""
+        words = self.words
+        if len(words) > LONGEST_NOUN_PHRASE:
+            return False
+        for before, word in pairwise(words):
+            is_object = word.role is Role.DETERMINER and before.role is not Role.PREPOSITION
+            if is_object or word.key == INFINITIVE or word.role not in _BETWEEN_NOUNS:
+                return False
+        return words[0].role is Role.CONTENT and words[-1].role in _ENDING
+
+    def forms(self) -> list[list[Occurrence]]:
+        """Return the occurrences of each form, whatever their capitals, from the commonest down."""
+        by_form = defaultdict(list)
+        for occurrence in self.occurrences:
+            by_form[occurrence.written.lower()].append(occurrence)
+        return [by_form[form] for form in sorted(by_form, key=lambda f: (-len(by_form[f]), f))]
+
+
+def spelling(form: list[Occurrence], usage: Usage) -> str:
+    """Return one form of a phrase, with capitals where it or its words nearly always have them."""
+    inside = [own for own in form if own.start or not own.clause.opens_sentence]
+    for written, count in Counter(own.written for own in inside).most_common(1):
+        if count >= max(3, CAPITALS_SHARE * len(inside)):
+            return written
+    return form[0].joined([usage.usual_form(word.written) for word in form[0].words])
+
+
+def _has_negation(outwards: Iterable[Word]) -> bool:
+    """Say whether some words come to a negation before they come to another part of the clause."""
+    for word in outwards:
+        if word.role in (Role.NEGATION, Role.CONJUNCTION, Role.QUESTION):
+            return word.role is Role.NEGATION
+    return False
+
+
+def _is_inverted(clause: Clause, start: int, grammar: Grammar) -> bool:
+    """Say whether a word is in the subject of a question such as "did the ATM keep it"."""
+    words = clause.words
+    for place in reversed(range(start)):
+        if words[place].role not in (Role.CONTENT, Role.DETERMINER, Role.PARTICLE):
+            opens_question = place == 0 or words[place - 1].role is Role.QUESTION
+            has_subject = opens_question or words[place + 1].role is Role.DETERMINER
+            return has_subject and words[place].plain in grammar.inverting
+    return False
+
+
+def _may_start(clause: Clause, start: int, grammar: Grammar) -> bool:
+    words = clause.words
+    role = words[start].role
+    if role not in _OPENING or clause.joints[start] in TIGHT_JOINTS:
+        return False
+    before = words[start - 1].role if start else None
+    if role is Role.QUESTION:
+        return before is not Role.CONTENT
+    if role is Role.NEGATION:
+        is_ending = before is Role.CONTENT and not clause.joints[start]
+        has_subject_after = any(word.role in _SUBJECTS for word in words[start + 1 : start + 2])
+        return not (is_ending or has_subject_after)
+    if before is Role.QUESTION or _has_negation(reversed(words[:start])):
+        return False
+    return not _is_inverted(clause, start, grammar)
+
+
+def _may_stop(clause: Clause, start: int, stop: int, is_prose: bool) -> bool:
+    words = clause.words
+    last = words[stop - 1].role
+    if stop == len(words):
+        follows_word = stop - start > 1 and words[stop - 2].role is Role.CONTENT
+        return last in _ENDING or (follows_word and last in (Role.NEGATION, Role.PREPOSITION))
+    following = words[stop]
+    if last not in _ENDING or clause.joints[stop] in TIGHT_JOINTS:
+        return False
+    if words[-1].role is Role.NEGATION and _has_negation(words[stop:]):
+        return False  # A negation that ends the clause is about the words before it.
+    if not is_prose:
+        return True
+    if words[start].role is Role.QUESTION:
+        return following.role is Role.CONJUNCTION
+    if stop + 1 == len(words) and following.role in (Role.PRONOUN, Role.PREPOSITION):
+        return False  # It belongs to the verb: "cancel | it", "came | from".
+    return following.role not in _CONTINUING
+
+
+def _may_hold(clause: Clause, start: int, place: int) -> bool:
+    """Say whether a phrase can go on through a word."""
+    word = clause.words[place]
+    if word.key == INFINITIVE and start and place + 1 < len(clause.words):
+        # After a noun, a verb with "to" belongs to an earlier one: "use a | cheque to top up".
+        is_noun = clause.words[start - 1].role is Role.DETERMINER
+        return not (is_noun and clause.words[place + 1].role is Role.CONTENT)
+    return not word.is_barred and word.role is not Role.CONJUNCTION
+
+
+def _spans(clause: Clause, wanted: Set[str], usage: Usage) -> Iterator[tuple[int, int]]:
+    """Yield the start and the stop of each whole phrase that has a wanted word."""
+    words = clause.words
+    places = [place for place, word in enumerate(words) if word.key in wanted]
+    starts = {start for place in places for start in range(max(0, place - LONGEST + 1), place + 1)}
+    for start in sorted(starts):
+        if not _may_start(clause, start, usage.grammar):
+            continue
+        is_wanted = False
+        for place in range(start, min(len(words), start + LONGEST)):
+            if not _may_hold(clause, start, place):
+                break
+            is_wanted = is_wanted or words[place].key in wanted
+            if is_wanted and _may_stop(clause, start, place + 1, usage.is_prose):
+                yield start, place + 1
+
+
+def phrases_in(texts: Sequence[Text], wanted: Set[str], usage: Usage) -> list[Phrase]:
+    """Return the whole phrases that have one of the wanted words, and no word twice."""
+    occurrences: dict[tuple[str, ...], list[Occurrence]] = defaultdict(list)
+    for number, text in enumerate(texts):
+        for clause in text.clauses:
+            for start, stop in _spans(clause, wanted, usage):
+                keys = tuple(word.key for word in clause.words[start:stop])
+                occurrences[keys].append(Occurrence(number, clause, start, stop))
+    return [Phrase(keys, own) for keys, own in occurrences.items() if len({*keys}) == len(keys)]

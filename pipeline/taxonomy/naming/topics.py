@@ -1,0 +1,120 @@
+"""Names that are a noun phrase, or two that "and" joins. They suit long texts and groups.
+
+A noun phrase scores by the gains of its words. That is scaled by how often its most telling word
+is in this very phrase, and by how surely its last word is a noun.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from narrows.io.words.grammar import Role
+from narrows.taxonomy.naming.phrases import Occurrence, Phrase, spelling
+from narrows.taxonomy.naming.sentences import TELLING
+from narrows.taxonomy.naming.subject import CHOICES, Choice, Subject, best_first
+from narrows.taxonomy.naming.usage import Usage
+
+TOPICS = 10  # the noun phrases from which names are made
+FEWEST_TEXTS = 3  # that have a phrase of several words, or half the texts if that is fewer
+FURTHER_WORDS = 0.6  # Each further word's gain counts for this much of the one before.
+COHESION_POWER = 0.3
+LENGTH_COST = 0.08  # times the square of the words beyond two
+SECOND_COST = 0.45  # A second topic must add this share of the best one's score.
+SAME_TEXTS = 0.4  # A second topic counts for this much if it covers no further text.
+PLURAL_SHARE = 0.12  # A topic is put in the plural if that is so common beside its usual form.
+LEAD = 0.5
+SURE_NOUN = 0.7
+ROOT_LETTERS = 4  # Words that start alike, as "postal" and "post" do, make no pair.
+
+
+class _Topic(NamedTuple):
+    keys: tuple[str, ...]
+    texts: set[int]
+    form: list[Occurrence]
+    score: float
+
+    @property
+    def roots(self) -> set[str]:
+        return {word.key[:ROOT_LETTERS] for word in self.form[0].words if word.role in TELLING}
+
+
+def _nounness(form: list[Occurrence], usage: Usage) -> float:
+    first, last = form[0].words[0], form[0].words[-1]
+    if last.role is not Role.CONTENT:
+        return SURE_NOUN
+    if first is not last and usage.is_verb(first.written):
+        return 0
+    return usage.nounness(last.written)
+
+
+def _noun_form(phrase: Phrase, usage: Usage) -> list[Occurrence]:
+    """Return the form that is most often a noun, or its plural if that is at all common."""
+    forms = phrase.forms()
+    usual = max(forms, key=lambda form: len(form) * _nounness(form, usage))
+    ending = usage.grammar.plural
+    if ending and spelling(usual, usage).islower():
+        for form in forms:
+            last = form[0].words[-1].written
+            is_plural = last.endswith(ending) and last.isalpha()
+            is_common = len(form) >= max(2, PLURAL_SHARE * len(usual))
+            is_common = is_common and _is_same_noun(
+                form[0].written.lower(), usual[0].written.lower()
+            )
+            if is_plural and is_common and _nounness(form, usage) > SURE_NOUN:
+                return form
+    return usual
+
+
+def _texts_with(phrase: Phrase, form: list[Occurrence]) -> set[int]:
+    """Return the texts with one form, in either number. "publication" is no form of "public"."""
+    written = form[0].written.lower()
+    return {own.text for own in phrase.occurrences if _is_same_noun(own.written.lower(), written)}
+
+
+def _is_same_noun(first: str, second: str) -> bool:
+    """The singular and the plural differ in a short ending, as "treaty" and "treaties" do."""
+    shorter, longer = sorted((first, second), key=len)
+    return longer.startswith(shorter[:-1]) and len(longer) - len(shorter) <= 2
+
+
+def _topic(subject: Subject, phrase: Phrase, usage: Usage) -> _Topic:
+    gains = {word.key: subject.gain(word.key) for word in phrase.words if word.role in TELLING}
+    if not subject.has_short_texts:
+        gains = {key: gain * usage.topicality(key) for key, gain in gains.items()}
+    gains = {key: gain * subject.evidence.leads.get(key, 1) ** LEAD for key, gain in gains.items()}
+    ranked = sorted(gains, key=lambda key: -gains[key])
+    says = sum(gains[key] * FURTHER_WORDS**rank for rank, key in enumerate(ranked))
+    form = _noun_form(phrase, usage)
+    whole_in = _texts_with(phrase, form)
+    with_best_word = subject.having(ranked[0])
+    cohesion = (len(whole_in) / len(with_best_word)) ** COHESION_POWER
+    texts = phrase.texts if len(phrase.keys) > 1 else with_best_word
+    brevity = 1 - LENGTH_COST * max(0, len(phrase.keys) - 2) ** 2
+    return _Topic(phrase.keys, texts, form, says * cohesion * brevity * _nounness(form, usage))
+
+
+def _best_topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[_Topic]:
+    fewest = max(2, min(FEWEST_TEXTS, len(subject.texts) // 2))
+    repeated = (own for own in phrases if len(own.keys) == 1 or len(own.texts) >= fewest)
+    nouns = (own for own in repeated if own.has_only_noun_roles() and not own.is_bound())
+    scored = [_topic(subject, phrase, usage) for phrase in nouns]
+    return sorted(scored, key=lambda topic: (-round(topic.score, 6), topic.keys))[:TOPICS]
+
+
+def topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[Choice]:
+    """Return the best noun phrases and the best pairs of them."""
+    best = _best_topics(subject, phrases, usage)
+    if not best:
+        return []
+    unit = max(1e-9, best[0].score)
+    spelt = {topic.keys: spelling(topic.form, usage) for topic in best}
+    singles = [Choice((spelt[topic.keys],), topic.score / unit) for topic in best]
+    pairs = []
+    for first, second in combinations(best, 2):
+        if first.roots.isdisjoint(second.roots):
+            added = subject.spread(first.texts | second.texts) - subject.spread(first.texts)
+            newness = min(1, added / subject.spread(second.texts))
+            together = first.score + second.score * (SAME_TEXTS + (1 - SAME_TEXTS) * newness)
+            parts = spelt[first.keys], spelt[second.keys]
+            pairs.append(Choice(parts, together / unit - SECOND_COST))
+    return best_first([*singles, *best_first(pairs)[: CHOICES - TOPICS]])
