@@ -13,7 +13,7 @@ from narrows.io.words.languages import function_word_classes
 class Role(Enum):
     CONTENT = auto()
     NEGATION = auto()
-    QUESTION = auto()
+    OPENER = auto()
     PARTICLE = auto()
     FILLER = auto()
     DETERMINER = auto()
@@ -34,7 +34,7 @@ _OF_FUNCTION_WORDS = {
 }
 _OF_FURTHER_WORDS = _OF_FUNCTION_WORDS | {
     "negations": Role.NEGATION,
-    "questions": Role.QUESTION,
+    "openers": Role.OPENER,
     "particles": Role.PARTICLE,
     "fillers": Role.FILLER,
 }
@@ -43,6 +43,7 @@ _OF_FURTHER_WORDS = _OF_FUNCTION_WORDS | {
 class Grammar(NamedTuple):
     roles: Mapping[str, Role]  # of words in lower case
     conjunction: str  # "and", with its spaces
+    stranded: frozenset[str]
     inverting: frozenset[str]
     plural: str | None
 
@@ -64,5 +65,6 @@ def grammar_of(language: str) -> Grammar:
         roles = dict.fromkeys(words.split(), role) | roles
     for word_class, role in _OF_FURTHER_WORDS.items():
         roles |= dict.fromkeys(further.get(word_class, "").split(), role)
+    stranded = frozenset(further.get("stranded", "").split())
     inverting = frozenset(further.get("inverting", "").split())
-    return Grammar(roles, further["and"], inverting, further.get("plural"))
+    return Grammar(roles, further["and"], stranded, inverting, further.get("plural"))

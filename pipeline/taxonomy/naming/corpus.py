@@ -8,6 +8,7 @@ import numpy as np
 
 from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Floats
+from narrows.model.summary import only
 from narrows.model.taxonomy import Sums
 from narrows.taxonomy.naming.evidence import evidence_of
 from narrows.taxonomy.naming.sample import sample_texts
@@ -69,7 +70,6 @@ class Corpus:
                 numbers = np.repeat(np.arange(len(children)), [*map(len, by_child)])
                 weights = np.sqrt([taxonomy.sizes[child] for child in children])
                 markers = taxonomy.term_finder.markers(sums, row)
-                is_shown = taxonomy.vocabulary.is_shown[markers["column"]]
-                shown = {name: values[is_shown] for name, values in markers.items()}
+                shown = only(markers, taxonomy.vocabulary.is_shown[markers["column"]])
                 evidence = evidence_of(shown, self.reader.keys, self._highest, texts, self.usage)
                 yield theme, Subject(texts, numbers, weights / weights.sum(), evidence)

@@ -14,8 +14,8 @@ from narrows.taxonomy.naming.usage import Usage
 
 MOST_BITS = 6.0  # A word that is rarer outside than this says no more about a theme.
 SHARE_POWER = 0.7
+LEAD_POWER = 0.25
 TERMS = 20
-LEAD = 0
 
 
 class Evidence(NamedTuple):
@@ -28,10 +28,9 @@ class Evidence(NamedTuple):
 
     def gain(self, key: str) -> float:
         """Return what a word adds to a name or an example."""
-        return (
-            float(self.shares.get(key, 0) ** SHARE_POWER * self.bits.get(key, 0))
-            * self.leads.get(key, 1) ** LEAD
-        )
+        share = self.shares.get(key, 0)
+        lead = self.leads.get(key, 1)
+        return float(share**SHARE_POWER * self.bits.get(key, 0) * lead**LEAD_POWER)
 
 
 def evidence_of(

@@ -19,7 +19,7 @@ from narrows.taxonomy.taxonomy import Taxonomy
 log = logging.getLogger(__name__)
 
 RIVAL_WEIGHT = 0.3  # of a name's cosine with the nearest leaf outside its theme
-MEANING_WEIGHT = 4.0  # of that margin, beside the score from the words
+MEANING_WEIGHT = 2.0  # of that margin, beside the score from the words
 
 
 def _unit(vectors: Floats) -> Floats:

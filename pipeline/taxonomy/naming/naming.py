@@ -1,8 +1,9 @@
 """Naming the themes of a taxonomy that have no name yet, and giving each an example."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from narrows.model.taxonomy import BY_PHRASE, BY_TERMS, State, Theme
 from narrows.taxonomy.naming.corpus import Corpus
@@ -11,6 +12,7 @@ from narrows.taxonomy.naming.meaning import meaning_for
 from narrows.taxonomy.naming.names import Namer, term_names
 from narrows.taxonomy.naming.phrases import phrases_in
 from narrows.taxonomy.naming.sample import has_texts
+from narrows.taxonomy.naming.sentences import TextReader
 from narrows.taxonomy.naming.statements import statements
 from narrows.taxonomy.naming.subject import Choice, Subject
 from narrows.taxonomy.naming.topics import topics
@@ -31,54 +33,60 @@ def _choices(subject: Subject, usage: Usage) -> tuple[list[Choice], list[Choice]
     return stated, topics(subject, phrases, usage)
 
 
+def _varied(phrases: Iterable[str], reader: TextReader) -> Iterator[str]:
+    """Yield the phrases that have a word which no earlier one has."""
+    said: set[str] = set()
+    for phrase in phrases:
+        gist = reader.gist(phrase)
+        if not gist <= said:
+            said |= gist
+            yield phrase
+
+
 def key_phrases(taxonomy: Taxonomy, themes: list[int], most: int) -> dict[int, list[str]]:
     """Return the phrases that best tell each theme from the others, or without texts its terms.
 
-    Each phrase has a word that no earlier one has. Terms fill up a list that is too short.
+    Each phrase has a word that no earlier one has. Single words fill up a list that is too short.
     """
-    terms = {theme: table["term"].tolist() for theme, table in taxonomy.terms(themes).items()}
-    if taxonomy.fitted.rows_are_words or not has_texts(taxonomy):
-        return {theme: own[:most] for theme, own in terms.items()}
-    corpus = Corpus(taxonomy)
-    phrases: dict[int, list[str]] = {theme: [] for theme in themes}
-    for theme, subject in corpus.subjects(themes):
-        stated, topical = _choices(subject, corpus.usage)
-        phrases[theme] = [own.parts[0] for own in (*stated, *topical) if len(own.parts) == 1]
-
-    def varied(candidates: list[str]) -> Iterator[str]:
-        said: set[str] = set()
-        for phrase in candidates:
-            gist = corpus.reader.gist(phrase)
-            if not gist <= said:
-                said |= gist
-                yield phrase
-
-    return {theme: [*varied(phrases[theme] + terms[theme])][:most] for theme in themes}
+    phrases = {theme: own["term"][:most].tolist() for theme, own in taxonomy.terms(themes).items()}
+    if has_texts(taxonomy):
+        corpus = Corpus(taxonomy)
+        for theme, subject in corpus.subjects(themes):
+            stated, topical = _choices(subject, corpus.usage)
+            single = [choice.parts[0] for choice in (*stated, *topical) if len(choice.parts) == 1]
+            varied = _varied([*single, *subject.spelt_terms(corpus.usage)], corpus.reader)
+            phrases[theme] = list(islice(varied, most))
+    return phrases
 
 
-def _by_phrases(
-    taxonomy: Taxonomy, unnamed: list[int], taken: list[str], with_model: bool
-) -> dict[int, Theme]:
+def _from_texts(
+    taxonomy: Taxonomy, unnamed: list[int], given: list[str], namer: Namer, with_model: bool
+) -> Iterator[tuple[int, Theme]]:
     """Give each theme its example, and its best name that says something else than any other."""
     corpus = Corpus(taxonomy)
-    conjunction = corpus.conjunction
-    meaning = meaning_for(taxonomy, conjunction) if with_model else None
-    gists = {corpus.reader.gist(name) for name in taken}
-    themes = {}
+    meaning = meaning_for(taxonomy, corpus.conjunction) if with_model else None
+    gists = {corpus.reader.gist(name) for name in given}
     for theme, subject in corpus.subjects(unnamed):
         stated, topical = _choices(subject, corpus.usage)
         if meaning and stated:
             stated = meaning.reranked(theme, stated)
         elif meaning:
             topical = meaning.reranked(theme, topical)
-        names = (conjunction.join(choice.parts) for choice in (*stated, *topical))
-        name = next((name for name in names if corpus.reader.gist(name) not in gists), "")
+        names = (corpus.conjunction.join(choice.parts) for choice in (*stated, *topical))
+        phrase = next((name for name in names if corpus.reader.gist(name) not in gists), None)
+        choices = iter([[phrase]]) if phrase else term_names(subject.spelt_terms(corpus.usage))
+        name = namer.name(choices)
         gists.add(corpus.reader.gist(name))
         example = example_of(subject)
-        themes[theme] = taxonomy.state.themes[theme]._replace(
-            name=name, example=example.text, example_row=example.row
+        yield (
+            theme,
+            taxonomy.state.themes[theme]._replace(
+                name=name,
+                named_by=BY_PHRASE if phrase else BY_TERMS,
+                example=example.text,
+                example_row=example.row,
+            ),
         )
-    return themes
 
 
 def new_names(
@@ -86,25 +94,23 @@ def new_names(
 ) -> dict[int, Theme]:
     """Return the themes that had no name, each with one.
 
-    The leaves choose first, by their ids, and then the groups from the top down. A theme with no
-    phrase of its own gets a list of terms.
+    With phrases, the leaves choose first, by their ids, and then the groups from the top down.
     """
     state = taxonomy.state
+    unnamed = [theme for theme, name in state.names.items() if not name]
+    given = [*filter(None, state.names.values()), *taken]
+    namer = Namer(given)
 
     def turn(theme: int) -> int:
         return len(state.path(theme)) if theme in state.children else 0
 
-    unnamed = sorted((theme for theme, name in state.names.items() if not name), key=turn)
-    given = [*filter(None, state.names.values()), *taken]
-    themes = {theme: state.themes[theme] for theme in unnamed}
+    themes: dict[int, Theme] = {}
     if by_phrases:
-        themes |= _by_phrases(taxonomy, unnamed, given, with_model)
-    terms = taxonomy.listed_terms(theme for theme in unnamed if not themes[theme].name)
-    namer = Namer(given)
-    for theme in sorted(unnamed, key=terms.__contains__):
-        choices = term_names(terms[theme]) if theme in terms else iter([[themes[theme].name]])
-        named_by = BY_TERMS if theme in terms else BY_PHRASE
-        themes[theme] = themes[theme]._replace(name=namer.name(choices), named_by=named_by)
+        themes.update(_from_texts(taxonomy, sorted(unnamed, key=turn), given, namer, with_model))
+    without_texts = [theme for theme in unnamed if theme not in themes]
+    for theme, terms in taxonomy.listed_terms(without_texts).items():
+        name = namer.name(term_names(terms))
+        themes[theme] = state.themes[theme]._replace(name=name, named_by=BY_TERMS)
     return themes
 
 

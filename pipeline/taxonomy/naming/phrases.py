@@ -11,16 +11,17 @@ from typing import NamedTuple
 
 from narrows.io.words.grammar import Grammar, Role
 from narrows.taxonomy.naming.sentences import TIGHT_JOINTS, Clause, Text, Word
-from narrows.taxonomy.naming.usage import CAPITALS_SHARE, INFINITIVE, Usage
+from narrows.taxonomy.naming.usage import CAPITALS_SHARE, INFINITIVE, SURE_NOUN, Usage
 
 LONGEST = 7  # words in a phrase
 LONGEST_NOUN_PHRASE = 4
 BOUND_SHARE = 0.6  # A phrase that follows one word so often is the end of a longer one.
-_OPENING = Role.CONTENT, Role.NEGATION, Role.QUESTION
+_OPENING = Role.CONTENT, Role.NEGATION, Role.OPENER
 _ENDING = Role.CONTENT, Role.PARTICLE
 # Before one of these, a phrase breaks off: "wrong exchange | rate", "change | my PIN".
 _CONTINUING = Role.CONTENT, Role.PARTICLE, Role.DETERMINER, Role.NEGATION
 _BETWEEN_NOUNS = Role.CONTENT, Role.PREPOSITION, Role.DETERMINER, Role.PARTICLE
+_VERB = Role.CONTENT, Role.DETERMINER  # and the start of its object
 _SUBJECTS = Role.DETERMINER, Role.PRONOUN
 
 
@@ -67,10 +68,25 @@ class Phrase(NamedTuple):
     def texts(self) -> set[int]:
         return {occurrence.text for occurrence in self.occurrences}
 
+    def repeats_a_word(self) -> bool:
+        keys = [word.key for word in self.words if word.role is Role.CONTENT]
+        return len(set(keys)) < len(keys)
+
     def is_bound(self) -> bool:
         """Say whether it is part of a longer phrase, as "States" is of "United States"."""
         beside = Counter(key for own in self.occurrences for key in own.neighbours())
         return max(beside.values(), default=0) >= BOUND_SHARE * len(self.occurrences)
+
+    def needs_its_verb(self, usage: Usage) -> bool:
+        """Say whether it is no noun and mostly one verb's object: "get my | PIN unblocked"."""
+        if usage.nounness(self.words[-1].written) >= SURE_NOUN:
+            return False
+        verbs = Counter(
+            clause.words[start - 2].key
+            for _, clause, start, _ in self.occurrences
+            if start > 1 and (clause.words[start - 2].role, clause.words[start - 1].role) == _VERB
+        )
+        return 2 * max(verbs.values(), default=0) >= len(self.occurrences)
 
     def has_only_noun_roles(self) -> bool:
         """Say whether its function words are those of a noun phrase, as in "point of sale"."""
@@ -93,17 +109,21 @@ class Phrase(NamedTuple):
 
 def spelling(form: list[Occurrence], usage: Usage) -> str:
     """Return one form of a phrase, with capitals where it or its words nearly always have them."""
+    first, *others = form[0].words
+    forms = [usage.usual_form(word.written) for word in others]
+    if first.role is not Role.CONTENT:
+        return form[0].joined([first.written.lower(), *forms])
     inside = [own for own in form if own.start or not own.clause.opens_sentence]
     for written, count in Counter(own.written for own in inside).most_common(1):
         if count >= max(3, CAPITALS_SHARE * len(inside)):
             return written
-    return form[0].joined([usage.usual_form(word.written) for word in form[0].words])
+    return form[0].joined([usage.usual_form(first.written), *forms])
 
 
 def _has_negation(outwards: Iterable[Word]) -> bool:
     """Say whether some words come to a negation before they come to another part of the clause."""
     for word in outwards:
-        if word.role in (Role.NEGATION, Role.CONJUNCTION, Role.QUESTION):
+        if word.role in (Role.NEGATION, Role.CONJUNCTION, Role.OPENER):
             return word.role is Role.NEGATION
     return False
 
@@ -113,7 +133,7 @@ def _is_inverted(clause: Clause, start: int, grammar: Grammar) -> bool:
     words = clause.words
     for place in reversed(range(start)):
         if words[place].role not in (Role.CONTENT, Role.DETERMINER, Role.PARTICLE):
-            opens_question = place == 0 or words[place - 1].role is Role.QUESTION
+            opens_question = place == 0 or words[place - 1].role is Role.OPENER
             has_subject = opens_question or words[place + 1].role is Role.DETERMINER
             return has_subject and words[place].plain in grammar.inverting
     return False
@@ -125,31 +145,42 @@ def _may_start(clause: Clause, start: int, grammar: Grammar) -> bool:
     if role not in _OPENING or clause.joints[start] in TIGHT_JOINTS:
         return False
     before = words[start - 1].role if start else None
-    if role is Role.QUESTION:
+    if role is Role.OPENER:
         return before is not Role.CONTENT
+    if _has_negation(reversed(words[:start])):
+        return False
     if role is Role.NEGATION:
         is_ending = before is Role.CONTENT and not clause.joints[start]
         has_subject_after = any(word.role in _SUBJECTS for word in words[start + 1 : start + 2])
         return not (is_ending or has_subject_after)
-    if before is Role.QUESTION or _has_negation(reversed(words[:start])):
+    return before is not Role.OPENER and not _is_inverted(clause, start, grammar)
+
+
+def _may_end_clause(words: Sequence[Word], grammar: Grammar) -> bool:
+    """Say whether a phrase is whole, given that it runs to the end of its clause."""
+    last = words[-1]
+    if last.role in _ENDING:
+        return True
+    if len(words) == 1 or words[-2].role is not Role.CONTENT:
         return False
-    return not _is_inverted(clause, start, grammar)
+    if last.role is Role.PREPOSITION:
+        return words[0].role is Role.OPENER or last.plain in grammar.stranded
+    return last.role is Role.NEGATION
 
 
-def _may_stop(clause: Clause, start: int, stop: int, is_prose: bool) -> bool:
+def _may_stop(clause: Clause, start: int, stop: int, usage: Usage) -> bool:
     words = clause.words
-    last = words[stop - 1].role
     if stop == len(words):
-        follows_word = stop - start > 1 and words[stop - 2].role is Role.CONTENT
-        return last in _ENDING or (follows_word and last in (Role.NEGATION, Role.PREPOSITION))
+        return _may_end_clause(words[start:], usage.grammar)
+    last = words[stop - 1].role
     following = words[stop]
     if last not in _ENDING or clause.joints[stop] in TIGHT_JOINTS:
         return False
     if words[-1].role is Role.NEGATION and _has_negation(words[stop:]):
         return False  # A negation that ends the clause is about the words before it.
-    if not is_prose:
+    if not usage.is_prose:
         return True
-    if words[start].role is Role.QUESTION:
+    if words[start].role is Role.OPENER:
         return following.role is Role.CONJUNCTION
     if stop + 1 == len(words) and following.role in (Role.PRONOUN, Role.PREPOSITION):
         return False  # It belongs to the verb: "cancel | it", "came | from".
@@ -179,7 +210,7 @@ def _spans(clause: Clause, wanted: Set[str], usage: Usage) -> Iterator[tuple[int
             if not _may_hold(clause, start, place):
                 break
             is_wanted = is_wanted or words[place].key in wanted
-            if is_wanted and _may_stop(clause, start, place + 1, usage.is_prose):
+            if is_wanted and _may_stop(clause, start, place + 1, usage):
                 yield start, place + 1
 
 
@@ -191,4 +222,5 @@ def phrases_in(texts: Sequence[Text], wanted: Set[str], usage: Usage) -> list[Ph
             for start, stop in _spans(clause, wanted, usage):
                 keys = tuple(word.key for word in clause.words[start:stop])
                 occurrences[keys].append(Occurrence(number, clause, start, stop))
-    return [Phrase(keys, own) for keys, own in occurrences.items() if len({*keys}) == len(keys)]
+    phrases = (Phrase(keys, own) for keys, own in occurrences.items())
+    return [phrase for phrase in phrases if not phrase.repeats_a_word()]

@@ -18,7 +18,7 @@ NOT = "<not>"  # the key of every negation
 TIGHT_JOINTS = "-", ".", "/", "&", "_"  # These make one word of two, as in "top-up".
 
 # The words that say something. The others only hold a phrase together.
-TELLING = Role.CONTENT, Role.NEGATION, Role.PARTICLE, Role.QUESTION
+TELLING = Role.CONTENT, Role.NEGATION, Role.PARTICLE, Role.OPENER
 
 _CLOSING = r"""["')\]\u201d\u2019\u00bb]*"""
 _ABBREVIATED = r"\b(?:\p{L}|Mrs?|Ms|Messrs|Dr|St|Nos?|Nr|Gen|Gov|Sen|Rep|Prof|Inc|Co|Jr|Sr|vs)\."
@@ -36,7 +36,7 @@ _JAPANESE_NEGATION = regex.compile("ない|なかっ|なく|ません")
 
 class Word(NamedTuple):
     written: str
-    key: str  # what all its forms have in common
+    key: str  # what all its forms have in common. A function word's is in angle brackets.
     role: Role
     column: int  # It is -1 unless the word may be a term.
     is_barred: bool = False  # from names, as a number and a word that was dropped are
@@ -136,13 +136,14 @@ class TextReader:
             ending = _HIRAGANA.match(sentence, stop)
             if ending and _JAPANESE_NEGATION.search(ending[0]):
                 yield word, start, stop
-                yield Word(ending[0], NOT, Role.NEGATION, -1), *ending.span()
+                yield Word(ending[0], NOT, Role.NEGATION, -1), stop, ending.end()
             elif ending:
                 yield word._replace(written=word.written + ending[0]), start, ending.end()
             else:
                 yield word, start, stop
             if particle := _JAPANESE_PARTICLE.match(sentence, ending.end() if ending else stop):
-                yield Word(particle[0], f"<{particle[0]}>", Role.PREPOSITION, -1), *particle.span()
+                between = Word(particle[0], f"<{particle[0]}>", Role.PREPOSITION, -1)
+                yield between, particle.start(), particle.end()
 
     def _clauses(self, sentence: str) -> list[Clause]:
         locate = self._located_in_japanese if self.language == "japanese" else self._located

@@ -6,25 +6,35 @@ A statement scores by the sum of its words' gains, in units of the gain of the m
 from collections.abc import Sequence
 from math import log
 
+from narrows.io.words.grammar import Role
 from narrows.taxonomy.naming.phrases import Phrase, spelling
-from narrows.taxonomy.naming.sentences import TELLING
+from narrows.taxonomy.naming.sentences import NOT, TELLING
 from narrows.taxonomy.naming.subject import CHOICES, Choice, Subject, best_first
 from narrows.taxonomy.naming.usage import Usage
 
-WORD_COST = 0.06
+WORD_COST = 0.05
+# These words make a name read like talk and less like a heading, and cost so much more.
+TALK, TALK_COST = (Role.PRONOUN, Role.DETERMINER, Role.OPENER, Role.FILLER), 0.1
 LONE_COST = 0.4  # of a name of one word, which seldom says enough
-COUNT_WEIGHT = 0.06  # of the log of the number of texts that have a statement
+COUNT_WEIGHT = 0.03  # of the log of the number of texts that have a statement
+NEGATION_WEIGHT = 2.0  # A negation is common everywhere, and yet turns a name around.
 FEWEST_TEXTS = 2
 # A statement is about the whole leaf if so many of its texts have one of its telling words.
 COVERED = 0.4
 TELLING_BITS = 1.0
 
 
-def _coverage(subject: Subject, phrase: Phrase) -> float:
+def _covers(subject: Subject, phrase: Phrase) -> bool:
     evidence = subject.evidence
     terms = evidence.terms.intersection(phrase.keys)
     having = (subject.having(key) for key in terms if evidence.bits[key] >= TELLING_BITS)
-    return subject.spread(set().union(*having))
+    return subject.spread(set().union(*having)) >= COVERED
+
+
+def _cost(phrase: Phrase) -> float:
+    words = phrase.words
+    talk = sum(word.role in TALK for word in words)
+    return WORD_COST * len(words) + TALK_COST * talk + (LONE_COST if len(words) == 1 else 0)
 
 
 def statements(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[Choice]:
@@ -32,16 +42,15 @@ def statements(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> lis
     unit = max(1e-9, *map(subject.gain, subject.evidence.terms))
 
     def score(phrase: Phrase) -> float:
-        gain = sum(subject.gain(word.key) for word in phrase.words if word.role in TELLING)
-        length = len(phrase.keys)
-        cost = WORD_COST * length + (LONE_COST if length == 1 else 0)
-        return gain / unit - cost + COUNT_WEIGHT * log(len(phrase.texts))
+        keys = dict.fromkeys(word.key for word in phrase.words if word.role in TELLING)
+        gain = sum(subject.gain(key) * (NEGATION_WEIGHT if key == NOT else 1) for key in keys)
+        return gain / unit - _cost(phrase) + COUNT_WEIGHT * log(len(phrase.texts))
 
     repeated = [phrase for phrase in phrases if len(phrase.texts) >= FEWEST_TEXTS]
     choices: list[Choice] = []
     for phrase in sorted(repeated, key=lambda phrase: (-round(score(phrase), 6), phrase.keys)):
         if len(choices) == CHOICES:
             break
-        if not phrase.is_bound() and _coverage(subject, phrase) >= COVERED:
+        if _covers(subject, phrase) and not (phrase.is_bound() or phrase.needs_its_verb(usage)):
             choices.append(Choice((spelling(phrase.forms()[0], usage),), score(phrase)))
     return best_first(choices)

@@ -1,6 +1,6 @@
 """A theme that is to be named, with its texts, and the names that it could have."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,7 @@ import numpy as np
 from narrows.kernels.arrays import Floats, Ints
 from narrows.taxonomy.naming.evidence import Evidence
 from narrows.taxonomy.naming.sentences import Text
+from narrows.taxonomy.naming.usage import Usage
 
 SHORT_TEXT = 160  # characters
 CHOICES = 24  # the most names that a theme chooses among
@@ -52,6 +53,16 @@ class Subject:
     def having(self, key: str) -> set[int]:
         """Return the numbers of the texts that have a word."""
         return self._texts_by_key[key]
+
+    def spelt_terms(self, usage: Usage) -> list[str]:
+        """Return its terms as its own texts most often spell them, from the most telling down."""
+        forms: dict[str, Counter[str]] = {key: Counter() for key in self.evidence.terms}
+        for clause in (clause for text in self.texts for clause in text.clauses):
+            for word in clause.words:
+                if word.key in forms:
+                    forms[word.key][usage.usual_form(word.written)] += 1
+        ranked = sorted(forms, key=lambda key: (-round(self.gain(key), 6), key))
+        return [forms[key].most_common(1)[0][0] for key in ranked]
 
     @cached_property
     def _sampled(self) -> Ints:

@@ -9,21 +9,21 @@ from itertools import combinations
 from typing import NamedTuple
 
 from narrows.io.words.grammar import Role
+from narrows.taxonomy.naming.evidence import LEAD_POWER
 from narrows.taxonomy.naming.phrases import Occurrence, Phrase, spelling
 from narrows.taxonomy.naming.sentences import TELLING
 from narrows.taxonomy.naming.subject import CHOICES, Choice, Subject, best_first
-from narrows.taxonomy.naming.usage import Usage
+from narrows.taxonomy.naming.usage import SURE_NOUN, Usage
 
 TOPICS = 10  # the noun phrases from which names are made
 FEWEST_TEXTS = 3  # that have a phrase of several words, or half the texts if that is fewer
 FURTHER_WORDS = 0.6  # Each further word's gain counts for this much of the one before.
-COHESION_POWER = 0.3
+COHESION_POWER, GROUP_COHESION_POWER = 0.3, 0.4
 LENGTH_COST = 0.08  # times the square of the words beyond two
 SECOND_COST = 0.45  # A second topic must add this share of the best one's score.
 SAME_TEXTS = 0.4  # A second topic counts for this much if it covers no further text.
 PLURAL_SHARE = 0.12  # A topic is put in the plural if that is so common beside its usual form.
-LEAD = 0.5
-SURE_NOUN = 0.7
+LONE_COST = 0.15  # of one word for long texts, which are seldom about so little
 ROOT_LETTERS = 4  # Words that start alike, as "postal" and "post" do, make no pair.
 
 
@@ -41,7 +41,7 @@ class _Topic(NamedTuple):
 def _nounness(form: list[Occurrence], usage: Usage) -> float:
     first, last = form[0].words[0], form[0].words[-1]
     if last.role is not Role.CONTENT:
-        return SURE_NOUN
+        return 1
     if first is not last and usage.is_verb(first.written):
         return 0
     return usage.nounness(last.written)
@@ -52,45 +52,42 @@ def _noun_form(phrase: Phrase, usage: Usage) -> list[Occurrence]:
     forms = phrase.forms()
     usual = max(forms, key=lambda form: len(form) * _nounness(form, usage))
     ending = usage.grammar.plural
-    if ending and spelling(usual, usage).islower():
-        for form in forms:
-            last = form[0].words[-1].written
-            is_plural = last.endswith(ending) and last.isalpha()
-            is_common = len(form) >= max(2, PLURAL_SHARE * len(usual))
-            is_common = is_common and _is_same_noun(
-                form[0].written.lower(), usual[0].written.lower()
-            )
-            if is_plural and is_common and _nounness(form, usage) > SURE_NOUN:
-                return form
+    if not (ending and spelling(usual, usage).islower()):
+        return usual
+    for form in forms:
+        last = form[0].words[-1].written
+        is_plural = last.endswith(ending) and last.isalpha() and _is_same_noun(form[0], usual[0])
+        is_common = len(form) >= max(2, PLURAL_SHARE * len(usual))
+        if is_plural and is_common and _nounness(form, usage) > SURE_NOUN:
+            return form
     return usual
 
 
-def _texts_with(phrase: Phrase, form: list[Occurrence]) -> set[int]:
-    """Return the texts with one form, in either number. "publication" is no form of "public"."""
-    written = form[0].written.lower()
-    return {own.text for own in phrase.occurrences if _is_same_noun(own.written.lower(), written)}
-
-
-def _is_same_noun(first: str, second: str) -> bool:
-    """The singular and the plural differ in a short ending, as "treaty" and "treaties" do."""
-    shorter, longer = sorted((first, second), key=len)
+def _is_same_noun(first: Occurrence, second: Occurrence) -> bool:
+    """Two forms of a noun differ in a short ending. "publication" is no form of "public"."""
+    shorter, longer = sorted((first.written.lower(), second.written.lower()), key=len)
     return longer.startswith(shorter[:-1]) and len(longer) - len(shorter) <= 2
 
 
+def _gain(subject: Subject, key: str, usage: Usage) -> float:
+    """A topic has few words, so it matters more that no other theme has them as often."""
+    gain = subject.gain(key) * subject.evidence.leads.get(key, 1) ** LEAD_POWER
+    return float(gain if subject.has_short_texts else gain * usage.topicality(key))
+
+
 def _topic(subject: Subject, phrase: Phrase, usage: Usage) -> _Topic:
-    gains = {word.key: subject.gain(word.key) for word in phrase.words if word.role in TELLING}
-    if not subject.has_short_texts:
-        gains = {key: gain * usage.topicality(key) for key, gain in gains.items()}
-    gains = {key: gain * subject.evidence.leads.get(key, 1) ** LEAD for key, gain in gains.items()}
-    ranked = sorted(gains, key=lambda key: -gains[key])
+    keys = (word.key for word in phrase.words if word.role in TELLING)
+    gains = {key: _gain(subject, key, usage) for key in keys}
+    ranked = sorted(gains, key=lambda key: -round(gains[key], 6))
     says = sum(gains[key] * FURTHER_WORDS**rank for rank, key in enumerate(ranked))
     form = _noun_form(phrase, usage)
-    whole_in = _texts_with(phrase, form)
+    in_this_form = {own.text for own in phrase.occurrences if _is_same_noun(own, form[0])}
     with_best_word = subject.having(ranked[0])
-    cohesion = (len(whole_in) / len(with_best_word)) ** COHESION_POWER
-    texts = phrase.texts if len(phrase.keys) > 1 else with_best_word
+    power = GROUP_COHESION_POWER if subject.is_group else COHESION_POWER
+    cohesion = (subject.spread(in_this_form) / subject.spread(with_best_word)) ** power
     brevity = 1 - LENGTH_COST * max(0, len(phrase.keys) - 2) ** 2
-    return _Topic(phrase.keys, texts, form, says * cohesion * brevity * _nounness(form, usage))
+    texts = phrase.texts if len(phrase.keys) > 1 else with_best_word
+    return _Topic(phrase.keys, texts, form, says * cohesion * brevity * _nounness(form, usage) ** 2)
 
 
 def _best_topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[_Topic]:
@@ -108,7 +105,10 @@ def topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[Ch
         return []
     unit = max(1e-9, best[0].score)
     spelt = {topic.keys: spelling(topic.form, usage) for topic in best}
-    singles = [Choice((spelt[topic.keys],), topic.score / unit) for topic in best]
+    singles = []
+    for topic in best:
+        cost = LONE_COST if len(topic.keys) == 1 and not subject.has_short_texts else 0
+        singles.append(Choice((spelt[topic.keys],), topic.score / unit - cost))
     pairs = []
     for first, second in combinations(best, 2):
         if first.roots.isdisjoint(second.roots):

@@ -9,6 +9,7 @@ from narrows.taxonomy.naming.sentences import Clause, Text, Word
 # Prose has at least this share of function words. Keywords and filtered texts have less.
 FUNCTION_SHARE = 0.1
 CAPITALS_SHARE = 0.75  # A word or a phrase keeps its capitals if it has them so often.
+SURE_NOUN = 0.7  # the `nounness` from which a word is taken for a noun
 _BEFORE_NOUNS = Role.DETERMINER, Role.PREPOSITION
 _BEFORE_VERBS = Role.AUXILIARY, Role.PRONOUN, Role.NEGATION
 _AFTER_VERBS = Role.DETERMINER, Role.PRONOUN

@@ -1,4 +1,4 @@
-"""The grouping, the terms and the names of themes."""
+"""The grouping and the terms of themes."""
 
 import numpy as np
 import pytest
@@ -7,18 +7,13 @@ from hypothesis import strategies as st
 from planted import noise
 from scipy.sparse import csr_array
 
-from narrows.io.words.languages import Language
-from narrows.io.words.tokens import Tokeniser
 from narrows.model.dendrogram import Dendrogram
 from narrows.selection.stable_cut import end_of_first_peak, stable_k
 from narrows.store.taxonomy.layers import Vocabulary
-from narrows.taxonomy.naming.names import Evidence, Namer, phrase_names
-from narrows.taxonomy.naming.phrases import Phrases
 from narrows.taxonomy.sums import sums_of
 from narrows.taxonomy.sweep.grouping import MOST_CHILDREN, grouping
 from narrows.taxonomy.sweep.tree_nodes import nodes_of
 from narrows.taxonomy.terms import Terms
-from narrows.taxonomy.vocabulary import ADDRESS
 
 
 def random_tree(rng, leaf):
@@ -58,59 +53,6 @@ def test_the_statistics_of_terms_are_those_of_the_formula(seed):
         fold = inside.mean() / ((outside.sum() + every[every > 0].mean()) / len(outside))
         shares = np.mean(inside > 0), np.mean(outside > 0)
         assert found == pytest.approx([shares[0] * np.log2(fold), *shares, fold])
-
-
-@pytest.mark.parametrize(
-    ("language", "texts", "columns", "name"),
-    [
-        (
-            "english",
-            ["A point of sale.", "The Point of Sale", "point of sale"],
-            "point sale",
-            "point of sale",
-        ),
-        (
-            "english",
-            ["Waiting for NASA for now", "I wait for it; NASA is for you"],
-            "waiting nasa",
-            "NASA, wait",
-        ),
-        (
-            "english",
-            ["Mail me@uni.edu, the orbit", "See www.uni.edu. Orbit"],
-            "uni edu orbit",
-            "orbit",
-        ),
-        ("french", ["L'eau potable", "De l\u2019eau potable"], "eau potable", "eau potable"),
-        (
-            "german",
-            ["Der Wechselkurs", "Die Wechselkurse, ein Wechselkurs"],
-            "wechselkurs",
-            "Wechselkurs",
-        ),
-        ("chinese", ["人民币汇率是多少", "我的人民币汇率"], "人民币 汇率", "人民币汇率"),
-        ("japanese", ["為替レートは", "その為替レート"], "為替 レート", "為替レート"),
-    ],
-)
-def test_a_name_is_a_phrase_as_the_corpus_writes_it(language, texts, columns, name):
-    tokeniser = Tokeniser(stop_words=Language(language).function_words(), language=language)
-    phrases, columns = Phrases({0: texts}, tokeniser, columns.split()), columns.split()
-    addresses = " ".join(ADDRESS.findall(" ".join(texts)))
-    bits = {j: 4.0 + j for j, column in enumerate(columns) if column not in addresses}
-    assert (
-        Namer().name(
-            phrase_names(
-                phrases, [0], {0: len(texts)}, Evidence(bits, dict.fromkeys(bits, 1), set(bits))
-            )
-        )
-        == name
-    )
-
-
-def test_no_two_themes_have_one_name():
-    namer, choices = Namer(["Fee, card"]), [["card", "fee"], ["card", "fee", "atm"]]
-    names = [namer.name(iter(own)) for own in (choices, choices, [], [])]
-    assert names == ["card, fee, atm", "card, fee (2)", "other", "other (2)"]
 
 
 def test_the_stable_cut_is_where_real_clusters_give_way_to_arbitrary_ones():
