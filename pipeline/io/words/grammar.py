@@ -46,6 +46,7 @@ class Grammar(NamedTuple):
     stranded: frozenset[str]
     inverting: frozenset[str]
     plural: str | None
+    participle: str | None
 
     def role(self, word: str) -> Role | None:
         """Return the role of a listed word. A contraction such as "I've" has its pronoun's."""
@@ -65,6 +66,11 @@ def grammar_of(language: str) -> Grammar:
         roles = dict.fromkeys(words.split(), role) | roles
     for word_class, role in _OF_FURTHER_WORDS.items():
         roles |= dict.fromkeys(further.get(word_class, "").split(), role)
-    stranded = frozenset(further.get("stranded", "").split())
-    inverting = frozenset(further.get("inverting", "").split())
-    return Grammar(roles, further["and"], stranded, inverting, further.get("plural"))
+    return Grammar(
+        roles,
+        conjunction=further["and"],
+        stranded=frozenset(further.get("stranded", "").split()),
+        inverting=frozenset(further.get("inverting", "").split()),
+        plural=further.get("plural"),
+        participle=further.get("participle"),
+    )

@@ -12,6 +12,7 @@ MOST_CHARACTERS = 240
 PADDING = 6
 FEWEST_WORDS = 8  # in a sentence that can stand without the rest of its text
 BARRED_COST = 3  # A number or a very rare word counts as so many more.
+UNTIDY = 0.75  # the weight of a passage that does not start and end as a sentence does
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 
 
@@ -50,18 +51,22 @@ def _shortened(text: str) -> str:
     return (start.rpartition(" ")[0] or start[:-1]).rstrip(",;:") + ELLIPSIS
 
 
+def _score(subject: Subject, passage: _Passage) -> float:
+    keys = sorted({word.key for word in passage.words if word.role in TELLING})
+    barred = sum(word.is_barred for word in passage.words)
+    length = len(passage.words) + BARRED_COST * barred + PADDING
+    text = passage.example.text
+    is_tidy = not (text[0].islower() or text.isupper() or text[-1].isalnum())
+    return sum(map(subject.gain, keys)) / sqrt(length) * (1 if is_tidy else UNTIDY)
+
+
 def example_of(subject: Subject) -> Example:
     """A sentence that is too long is taken, and cut, only if the theme has no other."""
 
-    def rank(passage: _Passage) -> tuple[bool, bool, float, int]:
-        keys = sorted({word.key for word in passage.words if word.role in TELLING})
-        barred = sum(word.is_barred for word in passage.words)
-        score = sum(map(subject.gain, keys)) / sqrt(
-            len(passage.words) + BARRED_COST * barred + PADDING
-        )
+    def rank(passage: _Passage) -> tuple[bool, bool, bool, float, int]:
+        score = round(_score(subject, passage), 6)
         is_short = len(passage.example.text) <= MOST_CHARACTERS
-        is_apt = score > 0
-        return is_apt, is_short and passage.stands_alone, round(score, 6), -passage.example.row
+        return score > 0, is_short, passage.stands_alone, score, -passage.example.row
 
     best = max(_passages(subject), key=rank).example
     return best._replace(text=_shortened(best.text))

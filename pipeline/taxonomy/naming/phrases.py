@@ -21,7 +21,7 @@ _ENDING = Role.CONTENT, Role.PARTICLE
 # Before one of these, a phrase breaks off: "wrong exchange | rate", "change | my PIN".
 _CONTINUING = Role.CONTENT, Role.PARTICLE, Role.DETERMINER, Role.NEGATION
 _BETWEEN_NOUNS = Role.CONTENT, Role.PREPOSITION, Role.DETERMINER, Role.PARTICLE
-_VERB = Role.CONTENT, Role.DETERMINER  # and the start of its object
+_BEFORE_OBJECTS = [Role.CONTENT, Role.DETERMINER], [Role.FILLER, Role.DETERMINER]
 _SUBJECTS = Role.DETERMINER, Role.PRONOUN
 
 
@@ -77,16 +77,23 @@ class Phrase(NamedTuple):
         beside = Counter(key for own in self.occurrences for key in own.neighbours())
         return max(beside.values(), default=0) >= BOUND_SHARE * len(self.occurrences)
 
-    def needs_its_verb(self, usage: Usage) -> bool:
-        """Say whether it is no noun and mostly one verb's object: "get my | PIN unblocked"."""
-        if usage.nounness(self.words[-1].written) >= SURE_NOUN:
+    def leans_on_others(self, usage: Usage) -> bool:
+        """Say whether it ends in no noun, and mostly needs the words beside it for its sense.
+
+        So it is with "get my | PIN unblocked", and with "hasn't gone | through".
+        """
+        form = self.forms()[0]
+        last = form[0].words[-1]
+        if last.role is not Role.CONTENT or usage.nounness(last.written) >= SURE_NOUN:
             return False
-        verbs = Counter(
-            clause.words[start - 2].key
-            for _, clause, start, _ in self.occurrences
-            if start > 1 and (clause.words[start - 2].role, clause.words[start - 1].role) == _VERB
-        )
-        return 2 * max(verbs.values(), default=0) >= len(self.occurrences)
+        leaning = Counter[str]()
+        for _, clause, start, stop in form:
+            before = [word.role for word in clause.words[max(0, start - 2) : start]]
+            if before in _BEFORE_OBJECTS:
+                leaning["a verb"] += 1
+            after = clause.words[stop : stop + 1]
+            leaning.update(word.key for word in after if word.role is Role.PREPOSITION)
+        return max(leaning.values(), default=0) >= BOUND_SHARE * len(form)
 
     def has_only_noun_roles(self) -> bool:
         """Say whether its function words are those of a noun phrase, as in "point of sale"."""

@@ -15,6 +15,8 @@ from narrows.taxonomy.naming.usage import Usage
 WORD_COST = 0.05
 # These words make a name read like talk and less like a heading, and cost so much more.
 TALK, TALK_COST = (Role.PRONOUN, Role.DETERMINER, Role.OPENER, Role.FILLER), 0.1
+# A word that fewer rows have is a detail, such as "restaurant" in "charged twice for a restaurant".
+DETAIL_SHARE, DETAIL_COST = 0.12, 0.15
 LONE_COST = 0.4  # of a name of one word, which seldom says enough
 COUNT_WEIGHT = 0.03  # of the log of the number of texts that have a statement
 NEGATION_WEIGHT = 2.0  # A negation is common everywhere, and yet turns a name around.
@@ -31,10 +33,13 @@ def _covers(subject: Subject, phrase: Phrase) -> bool:
     return subject.spread(set().union(*having)) >= COVERED
 
 
-def _cost(phrase: Phrase) -> float:
+def _cost(subject: Subject, phrase: Phrase) -> float:
     words = phrase.words
     talk = sum(word.role in TALK for word in words)
-    return WORD_COST * len(words) + TALK_COST * talk + (LONE_COST if len(words) == 1 else 0)
+    shares = (subject.evidence.shares.get(w.key, 0) for w in words if w.role is Role.CONTENT)
+    details = sum(share < DETAIL_SHARE for share in shares)
+    lone = len(words) == 1
+    return WORD_COST * len(words) + TALK_COST * talk + DETAIL_COST * details + LONE_COST * lone
 
 
 def statements(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[Choice]:
@@ -44,13 +49,13 @@ def statements(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> lis
     def score(phrase: Phrase) -> float:
         keys = dict.fromkeys(word.key for word in phrase.words if word.role in TELLING)
         gain = sum(subject.gain(key) * (NEGATION_WEIGHT if key == NOT else 1) for key in keys)
-        return gain / unit - _cost(phrase) + COUNT_WEIGHT * log(len(phrase.texts))
+        return gain / unit - _cost(subject, phrase) + COUNT_WEIGHT * log(len(phrase.texts))
 
     repeated = [phrase for phrase in phrases if len(phrase.texts) >= FEWEST_TEXTS]
     choices: list[Choice] = []
     for phrase in sorted(repeated, key=lambda phrase: (-round(score(phrase), 6), phrase.keys)):
         if len(choices) == CHOICES:
             break
-        if _covers(subject, phrase) and not (phrase.is_bound() or phrase.needs_its_verb(usage)):
+        if _covers(subject, phrase) and not (phrase.is_bound() or phrase.leans_on_others(usage)):
             choices.append(Choice((spelling(phrase.forms()[0], usage),), score(phrase)))
     return best_first(choices)

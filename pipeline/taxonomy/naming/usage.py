@@ -10,6 +10,7 @@ from narrows.taxonomy.naming.sentences import Clause, Text, Word
 FUNCTION_SHARE = 0.1
 CAPITALS_SHARE = 0.75  # A word or a phrase keeps its capitals if it has them so often.
 SURE_NOUN = 0.7  # the `nounness` from which a word is taken for a noun
+PARTICIPLE = 0.3  # the `nounness` of one
 _BEFORE_NOUNS = Role.DETERMINER, Role.PREPOSITION
 _BEFORE_VERBS = Role.AUXILIARY, Role.PRONOUN, Role.NEGATION
 _AFTER_VERBS = Role.DETERMINER, Role.PRONOUN
@@ -85,12 +86,25 @@ class Usage:
         A noun ends a run of words that an article or a preposition opens. A verb follows a pronoun
         or an auxiliary, or comes before an article. An adjective comes before another word.
         """
+        form = written.lower()
+        if self._is_participle(form):
+            return PARTICIPLE
         if not self.is_prose:
             return 1.0
-        form = written.lower()
         as_noun = self._as_noun[form] + 0.5
         against = self._as_other[form] + 0.15 * self._as_modifier[form] + 0.5
-        return min(1.0, 1.4 * as_noun / (as_noun + against))
+        nounness = min(1.0, 1.4 * as_noun / (as_noun + against))
+        # "my card expires" looks like a noun phrase, but "will expire" gives the verb away.
+        singular = form.removesuffix(self.grammar.plural or "")
+        return nounness / 2 if singular != form and self.is_verb(singular) else nounness
+
+    def _is_participle(self, form: str) -> bool:
+        """Neither "bed" nor "speed" is one."""
+        ending = self.grammar.participle
+        if not (ending and form.endswith(ending)):
+            return False
+        stem = form.removesuffix(ending)
+        return len(stem) > 2 and stem[-1] != ending[0]
 
     def is_verb(self, written: str) -> bool:
         """Say whether a word is mostly used as no part of a noun phrase."""
