@@ -104,6 +104,9 @@ def check_revisions(narrows_cli, store, revisions=range(8)):
                 # Release 2 left the rows with no theme out of the table and out of its totals.
                 expected = expected[["theme", "name", "period", "count"]]
                 table = table.loc[table["theme"] >= 0, expected.columns]
+            if what == "themes":  # Later releases have more columns.
+                assert table["example"].isna().all()
+                table = table[expected.columns]
             pd.testing.assert_frame_equal(table, expected)
 
 

@@ -163,6 +163,7 @@ def test_a_cumulative_export_adds_only_its_new_rows(narrows_cli, store):
 
 def test_only_the_new_rows_of_an_export_are_embedded(monkeypatch):
     embedded = []
+    monkeypatch.setattr("narrows.io.embeddings.embedder.encode", hashed_words)
     monkeypatch.setattr("narrows.flows.stages.embed.current_revision", lambda name: "first")
     monkeypatch.setattr(
         "narrows.flows.stages.embed.encode",
@@ -349,6 +350,7 @@ def test_rows_without_ids_are_forgotten_by_their_numbers_in_every_fit(tmp_path, 
 
 def test_a_forgotten_row_s_vector_is_gone(narrows_cli, tmp_path, monkeypatch):
     monkeypatch.setattr("narrows.flows.stages.embed.encode", hashed_words)
+    monkeypatch.setattr("narrows.io.embeddings.embedder.encode", hashed_words)
     monkeypatch.setattr("narrows.flows.stages.embed.current_revision", lambda name: "first")
     store, secrets = tmp_path / "out", secret_rows(4)
     first = write_corpus(tmp_path / "first.jsonl", FIRST + secrets)

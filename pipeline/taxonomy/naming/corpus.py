@@ -32,6 +32,8 @@ def _highest_shares(sums: Sums) -> Floats:
 
 
 class Corpus:
+    """All the leaves are sampled, since a word is judged by how the others use it too."""
+
     def __init__(self, taxonomy: Taxonomy) -> None:
         self._taxonomy = taxonomy
         tokeniser = Tokeniser.stored(taxonomy.fitted.tokeniser or {})
@@ -46,6 +48,10 @@ class Corpus:
         """What joins two topics. A language that narrows does not know gets a sign."""
         conjunction = self.reader.grammar.conjunction
         return conjunction if self.reader.is_in_language or self.usage.is_prose else AMPERSAND
+
+    def terms(self, theme: int, subject: Subject) -> list[str]:
+        """Return a theme's terms, in its own spelling unless the columns are no single words."""
+        return subject.spelt_terms(self.usage) or self._taxonomy.listed_terms([theme])[theme]
 
     def _texts_below(self, theme: int, most: int) -> list[Text]:
         """Return about so many texts, to which each leaf adds by its size."""

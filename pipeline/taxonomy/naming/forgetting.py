@@ -1,5 +1,6 @@
 """What `forget` must take out of the names and the examples."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -16,6 +17,8 @@ from narrows.taxonomy.naming.sample import has_texts, readable
 from narrows.taxonomy.naming.sentences import DEFAULT_LANGUAGE
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR
+
+_NUMBER = re.compile(r" \(\d+\)$")  # that sets a name apart from its twin
 
 
 def _letters(text: str) -> str:
@@ -56,6 +59,7 @@ class LostPhrases:
     def _phrases(self, name: str) -> list[str]:
         languages = {(own.tokeniser or {}).get("language") for own in self._going}
         conjunctions = (grammar_of(own or DEFAULT_LANGUAGE).conjunction for own in languages)
+        name = _NUMBER.sub("", name)
         for joint in AMPERSAND, *conjunctions:
             name = name.replace(joint, SEPARATOR)
         return [*filter(None, map(_letters, name.split(SEPARATOR)))]

@@ -54,7 +54,7 @@ def key_phrases(taxonomy: Taxonomy, themes: list[int], most: int) -> dict[int, l
         for theme, subject in corpus.subjects(themes):
             stated, topical = _choices(subject, corpus.usage)
             single = [choice.parts[0] for choice in (*stated, *topical) if len(choice.parts) == 1]
-            varied = _varied([*single, *subject.spelt_terms(corpus.usage)], corpus.reader)
+            varied = _varied([*single, *corpus.terms(theme, subject)], corpus.reader)
             phrases[theme] = list(islice(varied, most))
     return phrases
 
@@ -74,7 +74,7 @@ def _from_texts(
             topical = meaning.reranked(theme, topical)
         names = (corpus.conjunction.join(choice.parts) for choice in (*stated, *topical))
         phrase = next((name for name in names if corpus.reader.gist(name) not in gists), None)
-        choices = iter([[phrase]]) if phrase else term_names(subject.spelt_terms(corpus.usage))
+        choices = iter([[phrase]]) if phrase else term_names(corpus.terms(theme, subject))
         name = namer.name(choices)
         gists.add(corpus.reader.gist(name))
         example = example_of(subject)

@@ -20,7 +20,7 @@ READ_AT_ONCE = 1024  # rows
 
 class Sampled(NamedTuple):
     row: int  # counted across the inputs
-    text: str  # Its start, as cleaned.
+    text: str  # its start, as cleaned
     is_whole: bool
 
 

@@ -22,7 +22,8 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     store = tmp_path / "out"
     shown = narrows_cli("themes", corpus, "-o", store, "-k", 4).ok()
     themes = narrows_cli("export", store, "--what", "themes").rows()
-    assert [*themes[0]] == ["theme", "parent", "name", "size", "terms", "support"]
+    assert [*themes[0]][:6] == ["theme", "parent", "name", "size", "terms", "support"]
+    assert {row["example"] for row in themes} <= {record["text"] for record in tickets()}
     names = {row["theme"]: row["name"] for row in themes}
     found = [names[row["cluster"]] for row in narrows_cli("export", store).rows()]
     # The same words, in the form that the corpus prefers.

@@ -70,6 +70,7 @@ def test_only_the_clean_text_is_embedded(monkeypatch):
         return hashed_words(model, texts)
 
     monkeypatch.setattr("narrows.flows.stages.embed.encode", encode)
+    monkeypatch.setattr("narrows.io.embeddings.embedder.encode", hashed_words)
     model = narrows.Themes(4, embed=True, n_jobs=1, settings=FEW).fit([*MESSY, "n/a"])
     assert seen[: len(TEXTS) + 1] == [*TEXTS, ""]
     assert model.labels_[-1] == -1

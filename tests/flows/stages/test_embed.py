@@ -13,6 +13,7 @@ import narrows
 from narrows.flows.stages import embed, ingest
 from narrows.io.embeddings import columns, embedder
 from narrows.query.reader import SweepReader
+from narrows.taxonomy.naming.subject import CHOICES
 
 QUICK = "-k", 4, "--restarts", 2
 
@@ -123,7 +124,9 @@ def test_embedding_resumes_and_is_not_repeated_for_other_words(narrows_cli, tmp_
     narrows_cli(*command).ok()
     first = narrows.open_store(store)
     narrows_cli(*command, "--drop-words", "odd").ok()
-    assert [*map(len, seen)] == [40, 40, 40, 40, 1]  # The last is the model's probe.
+    # The model's probe follows the texts, and then come only the names that it is to judge.
+    assert [*map(len, seen[:5])] == [40, 40, 40, 40, 1]
+    assert max(map(len, seen[5:])) <= CHOICES
     rows = narrows_cli("assign", store, corpus).rows()
     assert [int(row["cluster"]) for row in rows] == [*narrows.open_store(store).labels()]
     narrows_cli("prune", store, first.sweep, "--leftovers", "--yes").ok()

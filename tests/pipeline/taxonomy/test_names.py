@@ -96,7 +96,7 @@ def test_a_word_is_spelt_as_its_own_theme_spells_it():
     food = ["Smoked ham, fresh bread", "Bread, butter, smoked ham"] * 4
     model, leaves = fitted(food, codes)
     assert "hamming" in model._reader.taxonomy().vocabulary.names
-    assert column(model, "name")[leaves[0]] == "smoked ham"
+    assert column(model, "name")[leaves[0]].endswith("smoked ham")
 
 
 def test_a_dropped_word_is_in_no_name():
@@ -209,6 +209,11 @@ def test_a_store_without_texts_has_terms_and_no_example(tmp_path):
     assert key_phrases(taxonomy_of(model, tmp_path), [0], most=2) == {
         0: [*model.terms(0)["term"][:2]]
     }
+
+
+def test_columns_of_two_words_give_a_list_of_those():
+    model = narrows.Themes(2, settings=QUICK | {"ngrams": "2..2"}).fit(RATE + PASSCODE)
+    assert "exchange rate" in column(model, "name")[model.labels_[0]].split(", ")
 
 
 def test_the_sample_is_bounded(tmp_path, monkeypatch):
