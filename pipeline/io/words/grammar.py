@@ -45,6 +45,7 @@ class Grammar(NamedTuple):
     conjunction: str  # "and", with its spaces
     stranded: frozenset[str]
     inverting: frozenset[str]
+    adverbs: frozenset[str]
     plural: str | None
     participle: str | None
 
@@ -71,6 +72,7 @@ def grammar_of(language: str) -> Grammar:
         conjunction=further["and"],
         stranded=frozenset(further.get("stranded", "").split()),
         inverting=frozenset(further.get("inverting", "").split()),
+        adverbs=frozenset(further.get("adverbs", "").split()),
         plural=further.get("plural"),
         participle=further.get("participle"),
     )

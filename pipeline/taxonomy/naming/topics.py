@@ -40,6 +40,8 @@ class _Topic(NamedTuple):
 
 def _nounness(form: list[Occurrence], usage: Usage) -> float:
     first, last = form[0].words[0], form[0].words[-1]
+    if last.plain in usage.grammar.adverbs:
+        return 0
     if last.role is not Role.CONTENT:
         return 1
     if first is not last and usage.is_verb(first.written):
