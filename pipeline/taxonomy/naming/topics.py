@@ -21,6 +21,7 @@ FURTHER_WORDS = 0.6  # Each further word's gain counts for this much of the one 
 COHESION_POWER, GROUP_COHESION_POWER = 0.3, 0.4
 LENGTH_COST = 0.08  # times the square of the words beyond two
 SECOND_COST = 0.45  # A second topic must add this share of the best one's score.
+LEAST_SHARE = 0.07  # A topic that fewer short texts have is a detail, and is in no pair.
 SAME_TEXTS = 0.4  # A second topic counts for this much if it covers no further text.
 PLURAL_SHARE = 0.12  # A topic is put in the plural if that is so common beside its usual form.
 LONE_COST = 0.15  # of one word for long texts, which are seldom about so little
@@ -112,7 +113,9 @@ def topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[Ch
         cost = LONE_COST if len(topic.keys) == 1 and not subject.has_short_texts else 0
         singles.append(Choice((spelt[topic.keys],), topic.score / unit - cost))
     pairs = []
-    for first, second in combinations(best, 2):
+    fewest = LEAST_SHARE * len(subject.texts) if subject.has_short_texts else 0
+    common = [topic for topic in best if len(topic.texts) >= fewest]
+    for first, second in combinations(common, 2):
         if first.roots.isdisjoint(second.roots):
             added = subject.spread(first.texts | second.texts) - subject.spread(first.texts)
             newness = min(1, added / subject.spread(second.texts))
