@@ -20,6 +20,8 @@ TIGHT_JOINTS = "-", ".", "/", "&", "_"  # These make one word of two, as in "top
 # The words that say something. The others only hold a phrase together.
 TELLING = Role.CONTENT, Role.NEGATION, Role.PARTICLE, Role.OPENER
 
+_JOINTS = " ", "", *TIGHT_JOINTS  # Anything else between two words ends a clause.
+
 _CLOSING = r"""["')\]\u201d\u2019\u00bb]*"""
 _ABBREVIATED = r"\b(?:\p{L}|Mrs?|Ms|Messrs|Dr|St|Nos?|Nr|Gen|Gov|Sen|Rep|Prof|Inc|Co|Jr|Sr|vs)\."
 _SENTENCE_END = regex.compile(
@@ -151,7 +153,9 @@ class TextReader:
         done = 0
         for word, start, stop in locate(sentence):
             joint = sentence[done:start]
-            if not clauses or not (joint in (" ", "") or joint in TIGHT_JOINTS):
+            # Inside a sentence, a full stop before a capital ends an abbreviation.
+            is_abbreviated = joint == ". " and word.written[:1].isupper()
+            if not (clauses and (joint in _JOINTS or is_abbreviated)):
                 clauses.append(Clause([], [], opens_sentence=not clauses))
                 joint = ""
             clauses[-1].words.append(word)

@@ -1,8 +1,10 @@
 """Names that say what a leaf's texts say, such as "card hasn't arrived". They suit short texts.
 
 A statement scores by the sum of its words' gains, in units of the gain of the most telling word.
+Of several wordings with the same telling words, the commonest is taken.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import log
 
@@ -26,6 +28,10 @@ COVERED = 0.4
 TELLING_BITS = 1.0
 
 
+def _telling_keys(phrase: Phrase) -> tuple[str, ...]:
+    return tuple(sorted({word.key for word in phrase.words if word.role in TELLING}))
+
+
 def _covers(subject: Subject, phrase: Phrase) -> bool:
     evidence = subject.evidence
     terms = evidence.terms.intersection(phrase.keys)
@@ -47,15 +53,20 @@ def statements(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> lis
     unit = max(1e-9, *map(subject.gain, subject.evidence.terms))
 
     def score(phrase: Phrase) -> float:
-        keys = dict.fromkeys(word.key for word in phrase.words if word.role in TELLING)
+        keys = _telling_keys(phrase)
         gain = sum(subject.gain(key) * (NEGATION_WEIGHT if key == NOT else 1) for key in keys)
         return gain / unit - _cost(subject, phrase) + COUNT_WEIGHT * log(len(phrase.texts))
 
-    repeated = [phrase for phrase in phrases if len(phrase.texts) >= FEWEST_TEXTS]
+    wordings = defaultdict(list)
+    for phrase in phrases:
+        if len(phrase.texts) >= FEWEST_TEXTS:
+            wordings[_telling_keys(phrase)].append(phrase)
     choices: list[Choice] = []
-    for phrase in sorted(repeated, key=lambda phrase: (-round(score(phrase), 6), phrase.keys)):
+    for same in sorted(wordings.values(), key=lambda same: -round(max(map(score, same)), 6)):
         if len(choices) == CHOICES:
             break
-        if _covers(subject, phrase) and not (phrase.is_bound() or phrase.leans_on_others(usage)):
-            choices.append(Choice((spelling(phrase.forms()[0], usage),), score(phrase)))
+        whole = [own for own in same if not (own.is_bound() or own.leans_on_others(usage))]
+        if whole and _covers(subject, whole[0]):
+            usual = max(whole, key=lambda own: (len(own.texts), round(score(own), 6)))
+            choices.append(Choice((spelling(usual.forms()[0], usage),), max(map(score, whole))))
     return best_first(choices)
