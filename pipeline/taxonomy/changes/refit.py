@@ -28,7 +28,8 @@ def _regrouped(new: State, old: State, matching: Matching) -> State:
         if is_named and len(parts) > 1 and parts not in new.leaves_below.values():
             group, parent = new.next_id, new.themes[parts[0]].parent
             themes = without_themes(new, parts) | {t: new.themes[t] for t in new.path(parent)}
-            themes[group] = new.themes[parts[0]]._replace(parent=parent, support=None, examples=())
+            first = new.themes[parts[0]]
+            themes[group] = first._replace(parent=parent, description="", support=None, examples=())
             themes |= {part: new.themes[part]._replace(parent=group) for part in parts}
             new = replace(new, themes=themes, next_id=group + 1)
     return new

@@ -124,7 +124,10 @@ def spelling(form: list[Occurrence], usage: Usage) -> str:
     for written, count in Counter(own.written for own in inside).most_common(1):
         if count >= max(3, CAPITALS_SHARE * len(inside)):
             return written
-    return form[0].joined([usage.usual_form(first.written), *forms])
+    opens_name = bool(forms) and forms[0].istitle() and usage.only_opens_sentences(first.written)
+    return form[0].joined(
+        [first.written if opens_name else usage.usual_form(first.written), *forms]
+    )
 
 
 def _has_negation(outwards: Iterable[Word]) -> bool:
@@ -191,6 +194,9 @@ def _may_stop(clause: Clause, start: int, stop: int, usage: Usage) -> bool:
         return following.role is Role.CONJUNCTION
     if stop + 1 == len(words) and following.role in (Role.PRONOUN, Role.PREPOSITION):
         return False  # It belongs to the verb: "cancel | it", "came | from".
+    is_name = stop - start > 1 and all(word.written.istitle() for word in words[start:stop])
+    if is_name and following.role is Role.CONTENT:
+        return following.written.islower()  # "Apple Pay | works"
     return following.role not in _CONTINUING
 
 

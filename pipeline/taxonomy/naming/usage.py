@@ -111,10 +111,13 @@ class Usage:
         form = written.lower()
         return self._as_other[form] > 1 + self._as_noun[form] + self._as_modifier[form]
 
+    def only_opens_sentences(self, written: str) -> bool:
+        return not self._lowered[written.lower()]
+
     def usual_form(self, written: str) -> str:
         """Return a word in lower case, unless it nearly always has capitals."""
         lower = written.lower()
-        if not self._lowered[lower]:  # It only starts sentences.
+        if self.only_opens_sentences(written):
             return lower if written.istitle() else written
         if self._forms[lower] > (1 - CAPITALS_SHARE) * self._lowered[lower]:
             return lower

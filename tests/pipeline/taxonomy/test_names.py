@@ -71,7 +71,7 @@ def stored_bytes(store):
 @pytest.mark.parametrize(
     ("texts", "name"),
     [
-        (PARCEL, "parcel not delivered"),
+        (PARCEL, "parcel was not delivered"),
         (RATE, "wrong exchange rate"),
         (varied("I can't see the invoice.", "We can't see the invoice"), "can't see the invoice"),
         (varied("My refund didnt arrive", "A refund didnt arrive."), "refund didn't arrive"),
@@ -195,7 +195,7 @@ def test_key_phrases_are_varied(tmp_path):
     model, leaves = fitted(PARCEL + varied("My parcel is at the depot"), PASSCODE)
     phrases = key_phrases(taxonomy_of(model, tmp_path), leaves, most=3)
     first, *others = phrases[leaves[0]]
-    assert first == "parcel not delivered"
+    assert first == "parcel was not delivered"
     assert any("depot" in phrase for phrase in others)
     assert "parcel" not in others
     assert phrases[leaves[1]][0] == "reset my passcode"
