@@ -39,6 +39,7 @@ def theme_table(taxonomy: Taxonomy, order: list[int]) -> Columns:
             "distinctness": taxonomy.distinctness.get(id, np.nan),
             "level": len(taxonomy.state.path(id)),
             "description": theme.description,
+            "example": theme.example,
             "named_by": theme.named_by,
         })  # fmt: skip
     return as_columns(rows)

@@ -80,6 +80,7 @@ def outline_of(taxonomy: Taxonomy) -> Outline:
             label=f"theme {id}",
             distinctness=distinctness.get(id),
             description=theme.description,
+            example=theme.example,
         )
     children = {
         ROOT if group == TOP else str(group): [str(theme) for theme in below]
