@@ -56,7 +56,7 @@ def _add_trends(parser: argparse.ArgumentParser) -> None:
         "trends, by default over a column such as date, or the updates"
     )
     group.add_argument("--time", metavar="COLUMN", help="the input's column of dates")
-    periods = "day", "week", "month", "quarter", "year"
+    periods = "day", "week", "month", "quarter", "year", "decade"
     group.add_argument("--every", choices=periods, help="by default, month")
     group.add_argument("--by", metavar="COLUMN", help="any column; batch is each row's input")
     group.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="of dates like 03/04/25")
@@ -94,6 +94,8 @@ def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> No
     trends = command("trends", "Write the themes' shares by period or by group.", reads_store=True)
     _add_format(trends, ENCODERS, "csv")
     _add_output(trends)
+    text = "print a line of bars for each theme, in place of the table"
+    trends.add_argument("--chart", action="store_true", help=text)
 
     plot = command("plot", "Draw a figure, as PDF, SVG or PNG.", reads_store=True)
     plot.add_argument("--what", choices=("tree", "terms", "trends", "flow"), default="tree")

@@ -9,11 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import Criterion
-from narrows.matrix.blocked import Matrix, in_memory
+from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import contingency
 from narrows.matrix.joint import joint_of
 from narrows.methods.sequential.search import from_scratch
@@ -25,22 +24,12 @@ from narrows.model.keys import derive_seed
 from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import NOTE, ROWS, Result
+from narrows.selection.votes import votes_of, without_specks
 
 # Without a weight on H(T), a large cluster on which all restarts agree would be cut up.
 INV_BETA = 0.3
 TRIES = 6
 MOST_DENSE = 200  # More clusters than this are grown as the leaves of a tree.
-
-
-def votes_of(partitions: Sequence[Labels]) -> Matrix:
-    """Return the matrix of memberships. A row that most restarts leave out is empty."""
-    votes = np.column_stack(partitions)
-    is_cast = votes >= 0
-    is_cast &= 2 * is_cast.sum(axis=1, keepdims=True) > len(partitions)
-    starts = np.cumsum([0, *(votes.max(axis=0) + 1)], dtype=np.int32)
-    columns, indptr = (votes + starts[:-1])[is_cast], np.append(0, np.cumsum(is_cast.sum(axis=1)))
-    arrays = np.ones(len(columns)), columns, indptr.astype(np.int32)
-    return in_memory(csr_array(arrays, shape=(len(votes), starts[-1])), "counts")
 
 
 def _agreement(labels: Labels, others: Sequence[Labels]) -> float:
@@ -79,6 +68,8 @@ def consensus_result(
     If the method cannot describe given labels, the restart that is closest to them lends all else.
     """
     labels = consensus(partitions, problem.seed)
+    if method.outputs.cut:
+        labels = without_specks(labels, partitions, problem.seed)
     if method.outputs.of_labels:
         return method.outputs.of_labels(problem, labels).canonical()
     nearness = [_agreement(labels, [other]) for other in partitions]

@@ -26,7 +26,7 @@ from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import FINEST, Result
 from narrows.selection.consensus import consensus
-from narrows.selection.twins import without_twins
+from narrows.selection.votes import without_twins
 
 FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which say little.
 FEWEST_SQUARED = (

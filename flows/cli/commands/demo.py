@@ -13,6 +13,10 @@ from narrows.flows.cli.terminal import show
 from narrows.flows.config.sweep import Config
 from narrows.flows.config.themes import themes_config
 from narrows.io.export.tables import write_file
+from narrows.query.reader import SweepReader
+from narrows.query.theme_rows import ThemeRows
+from narrows.query.trends import TrendOptions, trends
+from narrows.report.sparklines import sparklines
 from narrows.store.root import Store
 
 log = logging.getLogger(__name__)
@@ -25,6 +29,12 @@ SETTINGS = {
     "k": "2,4,8,16",
     "restarts": 4,
 }
+# Left to itself, narrows finds about ten broad themes, some of which are styles of speaking. So
+# this asks for more, and leaves out the commonest words and those of address.
+OF_ADDRESS = "us,let,get,go,know,tonight,thank,report,attention,recommend"
+THEME_FLAGS = f"-k 20 --max-df 0.1 --drop-words {OF_ADDRESS}"
+THEME_SETTINGS = {"k": 20, "max_df": 0.1, "drop_words": OF_ADDRESS.split(",")}
+TREND_FLAGS = "--time year --every decade --chart"
 
 
 def corpus() -> bytes:
@@ -45,7 +55,11 @@ def corpus() -> bytes:
 def execute(arguments: Namespace) -> None:
     path = Path(f"{Store(arguments.output).url}.jsonl")
     given = {"input": path, **given_settings(arguments)}
-    config = themes_config(given) if arguments.themes else Config.parse(SETTINGS | given)
+    config = (
+        themes_config(THEME_SETTINGS | given)
+        if arguments.themes
+        else Config.parse(SETTINGS | given)
+    )
     content = corpus()
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, content, overwrite=False, remedy="Name another store with -o")
@@ -55,8 +69,13 @@ def execute(arguments: Namespace) -> None:
     )
     run_and_show(config)
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    name, flags = ("themes", []) if arguments.themes else ("run", FLAGS.split())
-    command = ["narrows", name, str(shown), "-o", config.output, *flags]
+    name, flags = ("themes", THEME_FLAGS) if arguments.themes else ("run", FLAGS)
+    command = ["narrows", name, str(shown), "-o", config.output, *flags.split()]
     if config.prefect:
         command.append("--prefect")
-    show(["", f"The same as: {shlex.join(command)}"])
+    commands = shlex.join(command)
+    if arguments.themes:
+        rows = ThemeRows(SweepReader(config.output).placed())
+        show(["", *sparklines(trends(rows, TrendOptions(time="year", every="decade")))])
+        commands += f" && {shlex.join(['narrows', 'trends', config.output])} {TREND_FLAGS}"
+    show(["", f"The same as: {commands}"])

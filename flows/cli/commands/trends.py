@@ -4,10 +4,13 @@ import logging
 from argparse import Namespace
 from itertools import islice
 
+from narrows.errors import InputError
 from narrows.flows.cli.commands.export import open_reader, trend_options
 from narrows.flows.cli.output import write_table
+from narrows.flows.cli.terminal import show
 from narrows.query.theme_rows import ThemeRows
 from narrows.query.trends import trends
+from narrows.report.sparklines import sparklines
 from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
@@ -19,6 +22,14 @@ def execute(arguments: Namespace) -> None:
     found = trends(
         ThemeRows(open_reader(arguments, of_themes=True).placed()), trend_options(arguments)
     )
+    if arguments.chart:
+        if arguments.output not in (None, "-"):
+            raise InputError(
+                "`chart` prints its lines. For a figure in a file, use `narrows plot`."
+            )
+        show(sparklines(found))
+        log_notes(log, found.notes)
+        return
     write_table(found.table, arguments.output, arguments.format, arguments.overwrite)
     marked = (found.table["change"] != "").sum()
     log_notes(

@@ -12,6 +12,7 @@ PERIODS: dict[str, Callable[[date], str]] = {
     "month": lambda day: f"{day.year:04}-{day.month:02}",
     "quarter": lambda day: f"{day.year:04}-Q{(day.month + 2) // 3}",
     "year": lambda day: f"{day.year:04}",
+    "decade": lambda day: f"{day.year // 10:03}0s",
 }
 YEARS = range(1000, 2200)  # Databases write the years 1 and 9999 for "never".
 YEARS_AHEAD = 10  # how far into the future a year of two digits can reach

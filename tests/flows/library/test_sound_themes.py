@@ -55,7 +55,7 @@ def test_no_theme_has_under_five_rows_unless_that_is_asked_for():
     X, _ = planted([60, 60, 2])
     settings = {"restarts": 2}
     assert fit(X, n_themes=12, settings=settings).themes_["size"].min() >= 5
-    assert fit(X, n_themes=12, min_size=1, settings=settings).themes_["size"].min() < 5
+    assert fit(X, n_themes=4, min_size=20, settings=settings).themes_["size"].min() >= 20
     assert len(fit(X[:8], n_themes=4, settings=settings).themes_) == 4
 
 
@@ -76,7 +76,7 @@ def test_a_mixed_bag_is_repeatable_but_not_distinct():
     bag = np.random.default_rng(0).multinomial(8, weights / weights.sum(), 60)
     themes = fit(vstack([X, csr_array(bag)], format="csr"), n_themes=3).themes_.set_index("theme")
     assert themes.loc[2, "support"] > 0.8
-    assert themes.loc[2, "distinctness"] < 0.6 < themes.loc[[0, 1], "distinctness"].min()
+    assert themes.loc[2, "distinctness"] < 0.7 < themes.loc[[0, 1], "distinctness"].min()
 
 
 def test_a_theme_that_an_update_adds_has_a_support():

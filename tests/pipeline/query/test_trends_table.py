@@ -114,3 +114,22 @@ def test_the_rows_with_no_theme_are_drawn(store, narrows_cli):
     titles = [axes.get_title(side) for axes in panels for side in ("left", "center")]
     assert "(no theme)" in titles
     assert 'data-trend="-1"' in narrows_cli("report", store, "-o", "-").ok().out
+
+
+def test_a_chart_has_a_line_of_bars_for_each_theme_in_the_order_of_their_peaks(
+    narrows_cli, tmp_path
+):
+    decade_of = {"sea": 2020, "farm": 1990, "law": 2000, "music": 2010}
+    records = [
+        record | {"year": decade_of[record["label"]] + number % 10}
+        for number, record in enumerate(documents())
+    ]
+    model = narrows.Themes(4, settings={"restarts": 1})
+    model.fit(write_corpus(tmp_path / "years.jsonl", records)).save(tmp_path / "out")
+    command = "trends", tmp_path / "out", "--time", "year", "--every", "decade", "--chart"
+    heading, *lines = narrows_cli(*command).ok().out.splitlines()
+    assert heading.split() == ["theme", "1990s", "2020s", "peak", "name"]
+    assert [line[7:11] for line in lines] == ["█   ", " █  ", "  █ ", "   █"]
+    assert int(lines[0][:5]) == model.labels_[30]
+    assert "100% in 1990s" in lines[0]
+    narrows_cli(*command, "--by", "label").refused("over time")

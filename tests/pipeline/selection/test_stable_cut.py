@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import adjusted_rand_score
 
 from narrows.model.result import Result
 from narrows.selection.stable_cut import mean_level, stable_k
-from narrows.selection.twins import without_twins
+from narrows.selection.votes import without_specks, without_twins
 
 LEVELS = np.unique(np.geomspace(5, 96, 28).round().astype(int))
 
@@ -59,3 +60,12 @@ def test_a_cluster_that_most_restarts_have_stays_however_small():
     truth = np.repeat([0, 1], [500, 5]).astype(np.int32)
     assert without_twins(truth, [truth, truth, 0 * truth], min_size=5).tolist() == truth.tolist()
     assert without_twins(truth, [truth, truth, 0 * truth], min_size=6).max() == 0
+
+
+def test_at_a_given_k_a_speck_gives_way_to_a_division_that_some_restarts_make():
+    coarse = np.repeat([0, 1], [60, 40]).astype(np.int32)
+    divided = np.repeat([0, 2, 1], [30, 30, 40]).astype(np.int32)
+    labels = coarse.copy()
+    labels[-1] = 2
+    found = without_specks(labels, [coarse, divided, coarse], seed=0)
+    assert adjusted_rand_score(divided, found) == 1
