@@ -74,5 +74,5 @@ docs: install
 
 # make benchmark ARGS="sib corpus.jsonl.gz -k 20"
 benchmark: $(UV)
-	$(SYNC) --group peers $(if $(filter themes,$(firstword $(ARGS))),--group bertopic)
+	$(SYNC) --group peers $(if $(filter themes names,$(firstword $(ARGS))),--group topic-models)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,5 +1,7 @@
 """What the benchmarks share: reading a data set, and timing a call or a sweep."""
 
+import os
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -19,6 +21,12 @@ from narrows.model.dataset import InputData, build_dataset
 from narrows.model.keys import derive_seed
 from narrows.model.problem import Problem
 from narrows.model.result import ROWS, Partition, Result, to_input_order
+
+
+def let_transformers_load() -> None:
+    """transformers would take our folder `kernels` for a package of its own."""
+    sys.modules["kernels"] = None
+    os.environ["USE_HUB_KERNELS"] = "NO"
 
 
 def add_input(parser: ArgumentParser) -> None:

@@ -6,8 +6,6 @@ the leaf's name. The score is the share of those leaves for which that is the ri
 
 import gzip
 import json
-import os
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
@@ -16,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import narrows
+from benchmarks.inputs import let_transformers_load
 
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
 PURE = 0.6
@@ -62,9 +61,7 @@ def _themes(arguments: Namespace, texts: list[str]) -> Any:
 
 
 def measure(arguments: Namespace) -> None:
-    # transformers would take our folder for a package of its own, and then miss that package.
-    sys.modules["kernels"] = None
-    os.environ["USE_HUB_KERNELS"] = "NO"
+    let_transformers_load()
     with gzip.open(arguments.corpus) as lines:
         records = [*map(json.loads, lines)]
     classes = [record["label"].replace("_", " ") for record in records]

@@ -1,24 +1,27 @@
-"""`narrows.Themes` beside BERTopic and UMAP with k-means, on labelled corpora."""
+"""`narrows.Themes` beside EVoC, BERTopic and UMAP with k-means, on labelled corpora."""
 
 import gzip
 import json
 import os
 import re
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import narrows
-from benchmarks.inputs import timed
+from benchmarks.inputs import let_transformers_load, timed
 from narrows.io.options import DEFAULT_MODEL
+from narrows.matrix.classes import contingency
+from narrows.metrics.agreement import best_jaccard
 
 TERMS = 10
 
@@ -40,8 +43,10 @@ class Corpus(NamedTuple):
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("corpora", nargs="+", type=Path, help=".jsonl.gz, with text and label")
-    parser.add_argument("--cache", type=Path, default=Path("build/embeddings"))
-    parser.add_argument("--seeds", type=int, default=2, help="of narrows at the true k")
+    text = "the folder of each corpus's vectors, as NAME.npy; any that is missing is computed"
+    parser.add_argument("--cache", type=Path, default=Path("build/embeddings"), help=text)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--true-k", action="store_true", help="give each the number of classes")
 
 
 def _load(path: Path, cache: Path) -> Corpus:
@@ -93,19 +98,85 @@ def _bertopic(corpus: Corpus) -> tuple[Any, list[list[str]], Any]:
     return labels, terms, model.umap_model.embedding_
 
 
-def _finding_k(corpus: Corpus) -> tuple[list[float], Any]:
-    (theirs, their_terms, points), their_seconds = timed(_bertopic, corpus)
-    model, seconds = timed(narrows.Themes().fit, corpus.texts, embeddings=corpus.vectors)
-    k = model.labels_.max() + 1
-    terms = [model.terms(theme)["term"].head(TERMS).tolist() for theme in range(k)]
-    row = [k, len(set(theirs))]
-    row += [adjusted_mutual_info_score(corpus.truth, own) for own in (model.labels_, theirs)]
-    row += [coherence(corpus.texts, own) for own in (terms, their_terms)]
-    return [*row, seconds, their_seconds], points
+def _evoc(corpus: Corpus) -> Any:
+    """Return its labels, with each outlier in the cluster whose centre is nearest."""
+    from evoc import EVoC
+
+    vectors = normalize(corpus.vectors)
+    labels = EVoC(random_state=0).fit_predict(vectors)
+    centres = normalize([vectors[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
+    return np.where(labels < 0, (vectors @ centres.T).argmax(axis=1), labels)
 
 
-def _at_true_k(corpus: Corpus, points: Any, seeds: int) -> Iterator[float]:
+def _narrows(corpus: Corpus, seed: int) -> Any:
+    return narrows.Themes(random_state=seed).fit(corpus.texts, embeddings=corpus.vectors)
+
+
+def _beside_peers(corpus: Corpus, models: Sequence[Any], seconds: float) -> list[float]:
+    by_evoc, evoc_seconds = timed(_evoc, corpus)
+    (by_bertopic, their_terms, _), bertopic_seconds = timed(_bertopic, corpus)
+    ami = partial(adjusted_mutual_info_score, corpus.truth)
+    leaves = range(models[0].labels_.max() + 1)
+    terms = [models[0].terms(leaf)["term"].head(TERMS).tolist() for leaf in leaves]
+    return [
+        np.median([model.labels_.max() + 1 for model in models]),
+        len(set(by_evoc)),
+        len(set(by_bertopic)),
+        np.mean([ami(model.labels_) for model in models]),
+        ami(by_evoc),
+        ami(by_bertopic),
+        coherence(corpus.texts, terms),
+        coherence(corpus.texts, their_terms),
+        seconds,
+        evoc_seconds,
+        bertopic_seconds,
+    ]
+
+
+def _supports_and_jaccards(models: Sequence[Any]) -> Any:
+    """Return each leaf's support, its Jaccard index in another fit, and its mean in the rest."""
+    columns = []
+    for model, other in permutations(models, 2):
+        rest = [m for m in models if m is not model and m is not other] or [other]
+        jaccards = [best_jaccard(contingency(model.labels_, m.labels_)) for m in (other, *rest)]
+        support = model.themes_.set_index("theme")["support"][range(len(jaccards[0]))]
+        columns.append([support, jaccards[0], np.mean(jaccards[1:], axis=0)])
+    return np.hstack(columns)
+
+
+def _steadiness(models: Sequence[Any], measured: Any) -> list[float]:
+    leaves = np.array([model.labels_.max() + 1 for model in models])
+    departure = np.abs(leaves / np.median(leaves) - 1).max()
+    return [leaves.min(), leaves.max(), 100 * departure, *np.corrcoef(measured)[1, [0, 2]]]
+
+
+def _finding_k(corpora: list[Corpus], seeds: int) -> None:
+    largest = max(corpora, key=lambda corpus: len(corpus.texts))
+    for rows in 1000, 5000:  # UMAP compiles one search below 4,096 rows, and another above.
+        sample = Corpus(largest.path, *(column[:rows] for column in largest[1:]))
+        _beside_peers(sample, [_narrows(sample, 0)], 0)
+    quality, steadiness, measured = {}, {}, []
+    for corpus in corpora:
+        models, seconds = zip(
+            *(timed(_narrows, corpus, seed) for seed in range(seeds)), strict=True
+        )
+        quality[corpus.name] = _beside_peers(corpus, models, float(np.median(seconds)))
+        measured.append(_supports_and_jaccards(models))
+        steadiness[corpus.name] = _steadiness(models, measured[-1])
+    header = "Themes | EVoC | BERTopic | AMI | EVoC | BERTopic | NPMI | BERTopic"
+    _print(f"{header} | Seconds | EVoC | BERTopic", quality, [0, 0, 0, 3, 3, 3, 3, 3, 1, 1, 1])
+    header = "Fewest | Most | % from the median | r of support | r of other whole fits"
+    _print(header, steadiness, [0, 0, 0, 2, 2])
+    pooled = np.corrcoef(np.hstack(measured))[1]
+    print(
+        f"\nOver all leaves, r is {pooled[0]:.2f} for support and {pooled[2]:.2f} for whole fits."
+    )
+
+
+def _at_true_k(corpus: Corpus, seeds: int) -> Iterator[float]:
     from sklearn.cluster import KMeans
+
+    points = _bertopic(corpus)[2]
 
     def ours(seed: int, vectors: Any) -> Any:
         return (
@@ -130,17 +201,11 @@ def _print(header: str, rows: dict[str, list[float]], decimals: list[int]) -> No
 
 
 def measure(arguments: Namespace) -> None:
-    sys.modules["kernels"] = None  # transformers would take our folder for a package of its own.
-    free, given, points = {}, {}, {}
+    let_transformers_load()
     with threadpool_limits(os.cpu_count()):
         corpora = [_load(path, arguments.cache) for path in arguments.corpora]
-        largest = max(corpora, key=lambda corpus: len(corpus.texts))
-        for rows in 1000, 5000:  # UMAP compiles one search below 4,096 rows, and another above.
-            _finding_k(Corpus(largest.path, *(column[:rows] for column in largest[1:])))
-        for corpus in corpora:
-            free[corpus.name], points[corpus.name] = _finding_k(corpus)
-        header = " | ".join(f"{own} | BERTopic's" for own in ("Themes", "AMI", "NPMI", "Seconds"))
-        _print(header, free, [0, 0, 3, 3, 3, 3, 1, 1])
-        for corpus in corpora:
-            given[corpus.name] = [*_at_true_k(corpus, points[corpus.name], arguments.seeds)]
-        _print("With embeddings | UMAP and k-means | Words alone", given, [3] * 3)
+        if arguments.true_k:
+            given = {corpus.name: [*_at_true_k(corpus, arguments.seeds)] for corpus in corpora}
+            _print("With embeddings | UMAP and k-means | Words alone", given, [3] * 3)
+        else:
+            _finding_k(corpora, arguments.seeds)

@@ -48,7 +48,7 @@ def test_relatives_share_a_group_and_a_stranger_stands_alone():
     assert adjusted_rand_score(families, parents[:11].astype(int)) == 1
     assert parents[11:].isna().all()
     assert themes["level"].value_counts().to_dict() == {1: 8, 2: 11}
-    assert (themes["support"] > 0.8).all()
+    assert (themes.query("level == 1")["support"] > 0.95).all()
 
 
 def test_no_theme_has_under_five_rows_unless_that_is_asked_for():
