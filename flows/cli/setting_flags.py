@@ -90,7 +90,7 @@ def _add_themes(parser: argparse.ArgumentParser) -> None:
     languages = ", ".join(Config.choices("language"))
     replaced = {
         "k": {"metavar": "K", "help": "the number of themes; by default narrows finds it"},
-        "min_size": {"help": "the fewest rows in a theme"},
+        "min_size": {"help": "the fewest rows in a theme; by default 5"},
         "language": {"help": f"of the texts, by default the first of: {languages}"},
         "restarts": {"help": "how many independent fits vote; by default 5, or 10 with -k"},
     }

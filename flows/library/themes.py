@@ -98,7 +98,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     random_state : int, RandomState or None
         The seed. The same whole number gives the same themes, for any `n_jobs`.
     min_size : int, optional
-        The fewest rows in a theme.
+        The fewest rows in a theme. By default it is 5.
     keep_words, drop_words : sequence of str
         Words to count although they are function words, and further words to leave out.
     text_column : str, optional
@@ -113,7 +113,8 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     labels_ : ndarray of shape (rows,)
         Each row's theme, or -1 for a row with nothing to place it by.
     themes_ : DataFrame
-        A row for each theme: `theme`, `parent`, `name`, `size`, `terms` and `support`.
+        A row for each theme: `theme`, `parent`, `name`, `size`, `terms`, `support`,
+        `distinctness`, `level`, `description`, `example` and `named_by`.
     """
 
     n_themes: int | None = None
