@@ -92,7 +92,7 @@ def _add_themes(parser: argparse.ArgumentParser) -> None:
         "k": {"metavar": "K", "help": "the number of themes; by default narrows finds it"},
         "min_size": {"help": "the fewest rows in a theme; by default 5"},
         "language": {"help": f"of the texts, by default the first of: {languages}"},
-        "restarts": {"help": "how many independent fits vote; by default 5, or 10 with -k"},
+        "restarts": {"help": "how many independent fits vote; by default 7, or 10 with -k"},
     }
     _add(parser, "usual options", Config, only=USUAL_FOR_THEMES, replaced=replaced)
     _add(parser, "sweep", SweepOptions, only=("restarts", "seed", "params"), replaced=replaced)

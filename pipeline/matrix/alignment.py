@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.square import keep_entries
 
 
@@ -39,6 +39,11 @@ def aligned(rows: csr_array, places: Ints, width: int) -> csr_array:
     moved = csr_array(arrays, shape=(rows.shape[0], width))
     moved.sum_duplicates()
     return moved
+
+
+def relabelled(labels: Labels, new_label: Ints) -> Labels:
+    """Give each cluster another label. -1 stays -1."""
+    return np.append(new_label, -1).astype(np.int32)[labels]
 
 
 def number_those(is_chosen: NDArray[np.bool_]) -> Ints:

@@ -8,7 +8,9 @@ import numpy as np
 from narrows.kernels.arrays import Float32Array, Ints, Labels
 
 ROWS, COLUMNS = "rows", "columns"
-FINEST = "finest"  # the metric that gives the leaves of the trees from which a stable cut was made
+FINEST = (
+    "finest"  # the metric that gives the leaves that held-out rows support, beside a stable cut
+)
 NOTE = "note"  # the metric in which any method may leave a sentence for the user
 
 

@@ -6,6 +6,7 @@ The steps are those usual for a cluster's mean Jaccard index (Hennig, 2007), and
 
 from typing import NamedTuple
 
+from narrows.metrics.diagnostics import LOW_SUPPORT
 from narrows.taxonomy.taxonomy import Taxonomy
 
 LEGEND = (
@@ -36,5 +37,16 @@ def distinctness_grade(distinctness: float | None) -> Grade:
 
 
 def graded_distinctness(taxonomy: Taxonomy) -> dict[int, float]:
-    """The steps suit only texts. Cells of any two types share most of their counts."""
-    return taxonomy.distinctness if taxonomy.fitted.tokeniser else {}
+    """Return the distinctness of the themes that the steps suit.
+
+    Cells of any two types share most of their counts. And a part of noise, which no other fit
+    finds, has some words of its own only because the fit chose it for those.
+    """
+    if not taxonomy.fitted.tokeniser:
+        return {}
+    themes = taxonomy.state.themes
+    return {
+        id: value
+        for id, value in taxonomy.distinctness.items()
+        if (themes[id].support or LOW_SUPPORT) >= LOW_SUPPORT
+    }

@@ -87,7 +87,7 @@ def with_evidence(advice: Recommendation, evidence: Mapping[int, float]) -> Reco
 def of_tree(finds_k: bool, leaves: int, finest: int = 0) -> Recommendation:
     """Recommend the leaves of a tree that stopped growing by itself.
 
-    If they are a stable cut, `finest` is the number of leaves that the restarts had.
+    If they are a stable cut, `finest` is the number of leaves that held-out rows support.
     """
     if not finds_k:
         return Recommendation(None, "it was grown to the largest k that was given")
@@ -99,4 +99,6 @@ def of_tree(finds_k: bool, leaves: int, finest: int = 0) -> Recommendation:
             f"independent fits agree best on that many, though the data supports up to {finest:,}"
         )
         return Recommendation(leaves, reason)
+    if finest:
+        return Recommendation(leaves, "independent fits agree best on that many")
     return Recommendation(leaves, "no further split predicts held-out rows better")

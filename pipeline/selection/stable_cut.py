@@ -9,7 +9,6 @@ seed. So the level is a weighted mean of all levels, which changes only as much 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 from statistics import median_high
 from typing import Any
 
@@ -22,6 +21,7 @@ from narrows.methods.sequential.tree.method import COSINES, SUPPORTED
 from narrows.methods.shared.constraints import is_constrained
 from narrows.metrics.agreement import adjusted_rand
 from narrows.model.dendrogram import Dendrogram
+from narrows.model.keys import derive_seed
 from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import FINEST, Result
@@ -29,9 +29,8 @@ from narrows.selection.consensus import consensus
 from narrows.selection.votes import without_twins
 
 FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which say little.
-FEWEST_SQUARED = (
-    0.75  # The square of the level is also at least this share of the supported leaves.
-)
+# The square of the level is also at least this share of the leaves that held-out rows support.
+FEWEST_SQUARED = 0.75
 UNRELATED = 0.02  # No two leaves with a lower cosine share a theme.
 CERTAIN = 0.97  # No coarser level is taken than one with this agreement.
 STEP = 1.12  # the ratio of one level that is tried to the one before
@@ -39,7 +38,11 @@ WIDTH = 0.2  # The agreement is smoothed by a Gaussian of this width in ln k.
 TEMPERATURE = 0.005  # A level with so much more agreement weighs e times as much.
 FINER = 2  # A level also weighs k to this power, since more themes say more.
 TRIES = 2  # The restarts agree at this level, so the search for their consensus is easy.
-MOST_TREES, MOST_ROWS = 10, 50_000  # These are compared. The rows are in random order.
+MOST_TREES, MOST_ROWS = 28, 50_000  # These are compared. The rows are in random order.
+PARTNERS = 3  # With 7 trees, that makes all pairs.
+# The trees of a small corpus vary most and cost least. So there are up to 4 times as many, while
+# that factor times the rows is at most the second number.
+MOST_TIMES, SMALL_ROWS = 4, 3000
 
 
 def mean_level(tried: Ints, agreement: Floats) -> int:
@@ -61,8 +64,13 @@ def _unrelated_clusters(restart: Result) -> int:
 
 
 def _mean_agreement(partitions: list[Labels]) -> float:
-    pairs = [*combinations(partitions, 2)]
-    return math.fsum(adjusted_rand(contingency(*pair)) for pair in pairs) / len(pairs)
+    """Return the mean ARI of each partition with the next few, in a circle."""
+    scores = [
+        adjusted_rand(contingency(partition, partitions[number - step]))
+        for step in range(1, min(PARTNERS, len(partitions) // 2) + 1)
+        for number, partition in enumerate(partitions)
+    ]
+    return math.fsum(scores) / len(scores)
 
 
 def stable_k(restarts: Sequence[Result]) -> int:
@@ -84,9 +92,16 @@ def _supported(restarts: Sequence[Result]) -> int:
     return int(median_high(r.metrics.get(SUPPORTED, r.metrics["leaves"]) for r in restarts))
 
 
+def _further_restarts(method: Method[Any], problem: Problem[Any], count: int) -> list[Result]:
+    times = min(MOST_TIMES, SMALL_ROWS // len(problem.matrix.filled_rows()))
+    seeds = (derive_seed(problem.seed, "further", n) for n in range(count * (times - 1)))
+    return [method.fit(replace(problem, seed=seed, checkpoints=None)) for seed in seeds]
+
+
 def stable_result(method: Method[Any], problem: Problem[Any], restarts: Sequence[Result]) -> Result:
     """Return the tree whose leaves are the consensus of the restarts' cuts at `stable_k`."""
     assert method.outputs.of_labels
+    restarts = [*restarts, *_further_restarts(method, problem, len(restarts))]
     k = stable_k(restarts)
     cuts = [Dendrogram.among(restart.arrays).cut(k) for restart in restarts]
     labels = consensus(cuts, problem.seed, TRIES)

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, diags_array
 
 from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import INFORMATION
-from narrows.matrix.alignment import number_those
+from narrows.matrix.alignment import number_those, relabelled
 from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.classes import memberships
 from narrows.matrix.joint import joint_of
@@ -43,7 +43,7 @@ def _vote_shares(labels: Labels, votes: csr_array) -> csr_array:
 
 def _numbered(labels: Labels) -> Labels:
     is_used = np.bincount(labels[labels >= 0]) > 0
-    return np.append(number_those(is_used), -1).astype(np.int32)[labels]
+    return relabelled(labels, number_those(is_used))
 
 
 def _dissolved(labels: Labels, votes: csr_array, stays: NDArray[np.bool_]) -> Labels:

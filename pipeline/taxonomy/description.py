@@ -22,7 +22,8 @@ from narrows.taxonomy.layering import (
     sum_blocks,
     with_repeats,
 )
-from narrows.taxonomy.naming.naming import has_texts, named
+from narrows.taxonomy.naming.naming import named
+from narrows.taxonomy.naming.sample import has_texts
 from narrows.taxonomy.placing import Alignment
 from narrows.taxonomy.sweep.grouping import grouping, main_grouping
 from narrows.taxonomy.tasks import Tasks
@@ -62,6 +63,8 @@ def _tree(fit: Fit) -> dict[int, Theme]:
         members = [row_of_word[w] for w in cluster["terms"].split(SEPARATOR) if w in row_of_word]
         examples = members or [row for row in cluster["typical"] if row >= 0]
         themes[cluster["cluster"]] = Theme(TOP, support=cluster["support"], examples=(*examples,))
+    if len(themes) == 1:  # Every fit finds all the rows.
+        return {0: themes[0]._replace(support=None)}
     if fit.config.is_tree and len(summary.nodes["k"]) == 2 * len(clusters) - 2:
         parents, nodes = grouping(summary.nodes)
     elif not fit.config.is_tree and fit.k == summary.leaf_k:

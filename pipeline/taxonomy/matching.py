@@ -24,7 +24,7 @@ from narrows.matrix.statistics import column_scaling, is_dense
 from narrows.metrics.prediction import predictor
 from narrows.taxonomy.digests import Hashes, among, block_ids, count_hashes, hashes, text_hashes
 from narrows.taxonomy.markers import marker_scores
-from narrows.taxonomy.naming.naming import has_texts
+from narrows.taxonomy.naming.sample import has_texts
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 

@@ -25,7 +25,7 @@ def execute(arguments: Namespace) -> None:
     if arguments.chart:
         if arguments.output not in (None, "-"):
             raise InputError(
-                "`chart` prints its lines. For a figure in a file, use `narrows plot`."
+                "--chart prints its lines. For a figure in a file, use `narrows plot`."
             )
         show(sparklines(found))
         log_notes(log, found.notes)

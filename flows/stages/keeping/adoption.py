@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from narrows import __version__
 from narrows.errors import InputError, TransientError
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.config.sweep import PATHS
@@ -17,6 +18,8 @@ from narrows.store.upkeep.soundness import Soundness
 from narrows.store.upkeep.verify import verify_store
 from narrows.taxonomy.changes.refit import carried_over
 from narrows.taxonomy.taxonomy import Taxonomy
+
+SEARCH = "restarts", "params"  # The preset of each release has its own.
 
 
 def _has_forgotten(history: History, head: Revision) -> bool:
@@ -55,6 +58,8 @@ def _difference(workspace: Workspace, stored: StoredSweep) -> str | None:
     ]
     reading = stored.provenance["input"].get("settings", {}), (identity or {}).get("settings", {})
     changed = [*_changed(*placeless), *_changed(*reading)]
+    if stored.provenance["versions"]["narrows"] != __version__:
+        changed = [name for name in changed if name not in SEARCH]
     return f"another `{changed[0]}`" if changed else None
 
 

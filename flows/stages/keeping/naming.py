@@ -77,7 +77,7 @@ def language_model(
 
 def _forecast(request: Request, brief: Brief, rehearsal: Rehearsal) -> str:
     if not brief.wanted:
-        return "This model has named every theme already: 0 calls. `afresh=True` asks it again."
+        return "This model was already asked about every theme: 0 calls. `afresh=True` asks again."
     prompts = rehearsal.unanswered
     themes = counted(len(brief.wanted), "theme or group", "themes and groups")
     sentence = f"{themes} to name: {counted(len(prompts), 'call')} to {request.model.title}"
@@ -123,11 +123,14 @@ def _warnings(state: State, proposals: Proposals, asker: Asker) -> Iterator[str]
     if proposals.unusable:
         yield (
             f"Warning: the answers had no usable name for {_listed(proposals.unusable)}, whose "
-            "names stay. A larger model may do better."
+            "names stay. `afresh=True` asks again, and a larger model may do better."
         )
     nameless = [theme for theme, reply in proposals.replies.items() if not reply.name]
     if clashing := [theme for theme in nameless if state.themes[theme].named_by != BY_PERSON]:
-        yield f"Warning: the model gave another's name to {_listed(clashing)}, whose names stay."
+        yield (
+            f"Warning: the model gave another's name to {_listed(clashing)}, whose names stay. "
+            "`afresh=True` asks again."
+        )
 
 
 def _ask(request: Request, plan: Plan) -> Proposals:

@@ -18,7 +18,7 @@ from scipy.special import bdtrc
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.criterion import INFORMATION
-from narrows.matrix.alignment import number_those
+from narrows.matrix.alignment import number_those, relabelled
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import contingency
 from narrows.matrix.joint import joint_of
@@ -86,17 +86,14 @@ def support_in_batch(new: csr_array, founded: Labels, tasks: Tasks) -> list[floa
     if founded.max(initial=-1) < 0:
         return []
     trees = witnesses(new, round(FINE * math.sqrt(new.shape[0])), tasks, linkage="cosine")
-    with_rest = np.where(founded < 0, founded.max() + 1, founded)
-    with_rest[trees[0].leaf < 0] = -1
-    themes = eye_array(founded.max() + 1, with_rest.max() + 1, format="csr")
-    with_root = themes @ np.bincount(with_rest[with_rest >= 0]) / np.count_nonzero(with_rest >= 0)
-    best = [np.maximum(best_matches(with_rest, themes, tree), with_root) for tree in trees]
+    count = int(founded.max()) + 1
+    # The batch's other rows form one more cluster, so that they count against a match.
+    labels = np.where((founded < 0) & (trees[0].leaf >= 0), count, founded)
+    themes = eye_array(count, labels.max() + 1, format="csr")
+    # A theme may be the whole batch, which is the root of a tree and not among its nodes.
+    with_root = np.bincount(founded[founded >= 0]) / np.count_nonzero(labels >= 0)
+    best = [np.maximum(best_matches(labels, themes, tree), with_root) for tree in trees]
     return list(np.mean(best, axis=0).tolist())
-
-
-def _relabelled(labels: Labels, new_label: Ints) -> Labels:
-    """Give each cluster another label. -1 stays -1."""
-    return np.append(new_label, -1).astype(np.int32)[labels]
 
 
 def _surplus_clusters(clusters: Labels, old_themes: Labels) -> Labels:
@@ -113,7 +110,7 @@ def _surplus_clusters(clusters: Labels, old_themes: Labels) -> Labels:
     table[: known.shape[0], : known.shape[1]] = known
     is_growing = table[is_candidate].sum(axis=0) > MOST_OF_A_THEME * table.sum(axis=0)
     is_candidate &= table[:, is_growing].sum(axis=1) <= old / 2
-    return _relabelled(of_new, number_those(is_candidate))
+    return relabelled(of_new, number_those(is_candidate))
 
 
 def candidates(old: csr_array, old_themes: Labels, new: csr_array, tasks: Tasks) -> Labels:
@@ -129,7 +126,7 @@ def _renumbered(labels: Labels, fewest: int) -> Labels:
     """Number the clusters that have enough rows from the largest down, and dissolve the others."""
     sizes = np.bincount(labels + 1)[1:]
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
-    return _relabelled(labels, np.where(sizes >= fewest, rank, -1))
+    return relabelled(labels, np.where(sizes >= fewest, rank, -1))
 
 
 def _compete(
@@ -161,7 +158,7 @@ def _merged(rows: csr_array, labels: Labels) -> Labels:
     group_of = np.zeros(labels.max() + 1, int)
     for number, group in enumerate(groups):
         group_of[list(group)] = number
-    return _relabelled(labels, group_of)
+    return relabelled(labels, group_of)
 
 
 def new_themes(

@@ -25,8 +25,9 @@ from narrows.store.upkeep.scrubbing import keep_only, scrub_dataset
 from narrows.taxonomy.changes.erasure import Plan
 from narrows.taxonomy.changes.model_names import has_asked_model, remove_model_names
 from narrows.taxonomy.layering import Totals, added_up, totals_of
-from narrows.taxonomy.naming.forgetting import LostPhrases, with_other_examples
-from narrows.taxonomy.naming.naming import has_texts, new_names
+from narrows.taxonomy.naming.forgetting import LostPhrases, OtherExamples
+from narrows.taxonomy.naming.naming import new_names
+from narrows.taxonomy.naming.sample import has_texts
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import TITLE, counted
@@ -114,7 +115,9 @@ def _replacements(
     return replacements
 
 
-def _scrubbed_state(store: Store, plan: Plan, replacements: dict[str, str], state: State) -> State:
+def _scrubbed_state(
+    others: OtherExamples, plan: Plan, replacements: dict[str, str], state: State
+) -> State:
     """Replace those names, and take the rows out of the themes' examples."""
     gone = set()
     start = 0
@@ -128,7 +131,7 @@ def _scrubbed_state(store: Store, plan: Plan, replacements: dict[str, str], stat
         name = theme.name if is_given else replacements.get(theme.name, theme.name)
         examples = tuple(row for row in theme.examples if row not in gone)
         themes[id] = theme._replace(name=name, examples=examples)
-    return with_other_examples(store, replace(state, themes=themes), gone)
+    return others.put_in(replace(state, themes=themes), gone)
 
 
 def _scrub_themes(history: History, plan: Plan) -> None:
@@ -150,7 +153,8 @@ def _scrub_themes(history: History, plan: Plan) -> None:
         return replacements.get(title[0], "forgotten") if is_tainted else title[0]
 
     history.rewrite(
-        partial(_scrubbed_state, store, plan, replacements), partial(TITLE.sub, scrubbed_title)
+        partial(_scrubbed_state, OtherExamples(store), plan, replacements),
+        partial(TITLE.sub, scrubbed_title),
     )
 
 

@@ -77,14 +77,40 @@ def _heirs(
     return heirs
 
 
-def _renumbered(new: State, old: State, ids: dict[int, int]) -> dict[int, Theme]:
-    """Give the new themes their ids, with the descriptions, and a person's or a model's names."""
-    given = {id: t for id, t in old.themes.items() if t.named_by in (BY_PERSON, BY_MODEL)}
+def _unchanged(old: State, new: State, ids: dict[int, int], matching: Matching) -> set[int]:
+    """Return the old themes of which a language model's words still hold.
+
+    None does if rows were left out, since a model may quote one that `forget` can no longer find.
+    """
+    if matching.left_out:
+        return set()
+    kept = {
+        before
+        for change, before, after, _ in matching.links()
+        if change == "kept" and after is not None and ids.get(after) == before
+    }
+    unchanged = set()
+    for number, leaves in new.leaves_below.items():
+        old_leaves = set(old.leaves_below.get(ids[number], ()))
+        if old_leaves == {ids[leaf] for leaf in leaves} and old_leaves <= kept:
+            unchanged.add(ids[number])
+    return unchanged
+
+
+def _renumbered(
+    new: State, old: State, ids: dict[int, int], unchanged: set[int]
+) -> dict[int, Theme]:
+    """Give the new themes their ids, people's names, and a model's words for the `unchanged`."""
+    given = {
+        id: theme
+        for id, theme in old.themes.items()
+        if theme.named_by == BY_PERSON or (theme.named_by == BY_MODEL and id in unchanged)
+    }
     namer = Namer([given[ids[number]].name for number in new.themes if ids[number] in given])
     themes = {}
     for number in new.names:
         theme = new.themes[number]._replace(parent=ids.get(new.themes[number].parent, TOP))
-        if ids[number] in old.themes:
+        if ids[number] in unchanged:
             theme = theme._replace(description=old.themes[ids[number]].description)
         if earlier := given.get(ids[number]):
             theme = theme._replace(name=earlier.name, named_by=earlier.named_by)
@@ -128,6 +154,10 @@ def _details(old: State, new: State, lines: dict[str, list[str]], left_out: int)
     for id, theme in old.themes.items():
         if theme.named_by == BY_PERSON and id not in new.themes:
             yield f"No theme matches {old.title(id)}, so none has that name now."
+    if any(theme.named_by == BY_MODEL for theme in old.themes.values()):
+        plain = sum(theme.named_by not in (BY_MODEL, BY_PERSON) for theme in new.themes.values())
+        if plain:
+            yield f"No name from a model now fits {counted(plain, 'theme')}. `narrows name` asks."
     if left_out:
         yield f"Left out {counted(left_out, 'earlier row')} that {new.parts[0].name} does not have."
     yield "The edit `undo` takes all this back."
@@ -150,9 +180,8 @@ def carried_over(old: Taxonomy, fitted: Taxonomy) -> Change:
     }
     numbered = new.layers[0].ids or fitted.state.leaves
     layer = new.layers[0]._replace(ids=tuple(ids[leaf] for leaf in numbered))
-    state = replace(
-        live, themes=_renumbered(live, old.state, ids), layers=(layer,), next_id=next(fresh)
-    )
+    themes = _renumbered(live, old.state, ids, _unchanged(old.state, live, ids, matching))
+    state = replace(live, themes=themes, layers=(layer,), next_id=next(fresh))
     lines = _changes(old.state, state, ids, matching)
     tally = ", ".join(f"{len(lines[change])} {title}" for change, title in _TITLES.items())
     details = list(_details(old.state, state, lines, matching.left_out))

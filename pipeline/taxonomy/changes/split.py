@@ -141,6 +141,6 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
         for block, *of_members in zip(blocks, *by_block, strict=True)
     ]
     list(tasks("Placing rows", placing))
-    finished = named(Taxonomy(taxonomy.store, grown), tasks, with_model=False)
+    finished = named(Taxonomy(taxonomy.store, grown), tasks, with_encoder=False)
     titles = ", ".join(map(finished.title, ids.tolist()))
     return Change(finished, f"Split {state.title(theme)} into {titles}.")

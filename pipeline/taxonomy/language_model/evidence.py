@@ -12,13 +12,13 @@ from scipy.sparse import csr_array
 from narrows.errors import InputError
 from narrows.io.cleaning.markup import without_addresses
 from narrows.io.cleaning.masking import masked
-from narrows.io.cleaning.stored import cleaner_of
 from narrows.io.text.counting import SNIPPET_CHARACTERS
 from narrows.kernels.arrays import Floats, Ints
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
 from narrows.taxonomy.naming.naming import key_phrases
+from narrows.taxonomy.naming.sample import readable
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
@@ -30,7 +30,8 @@ MOST_BLOCKS = 4  # of each input. The rows are shuffled, so these are a random s
 READ_CHARACTERS = 2000  # of a text. They are masked before they are cut to the next number.
 SENT_CHARACTERS = 300
 _SNIPPET = "snippet"
-_NUMBER = re.compile(r"\b\d{3,}\b")  # in a phrase, which may be a piece of a longer number
+# In a phrase, this may be a piece of a longer number or the start of an IBAN.
+_NUMBER = re.compile(r"\d{3}|\b[A-Za-z]{2}\d\d\b")
 _LAST_WORD = re.compile(r"[\d\s().+/-]*[!-~]*$")  # with any digits before it
 
 
@@ -77,8 +78,8 @@ def _texts(dataset: StoredDataset, rows: Ints) -> list[str]:
     texts = dataset.annotation_at(source, rows)
     if source == _SNIPPET:
         texts = [t if len(t) < SNIPPET_CHARACTERS else _without_last_word(t) for t in texts]
-    elif cleaner := cleaner_of(dataset):
-        texts = cleaner.clean(texts)
+    else:
+        texts = readable(dataset, texts)
     return [sendable(text) for text in texts]
 
 

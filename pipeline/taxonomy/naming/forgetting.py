@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from narrows.model.taxonomy import State
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.taxonomy.naming.corpus import AMPERSAND, Corpus
-from narrows.taxonomy.naming.examples import example_of
+from narrows.taxonomy.naming.examples import Example, example_of
 from narrows.taxonomy.naming.sample import has_texts, readable
 from narrows.taxonomy.naming.sentences import DEFAULT_LANGUAGE
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -76,16 +76,29 @@ class LostPhrases:
         return any(map(self._is_lost_phrase, self._phrases(name)))
 
 
-def with_other_examples(store: Store, state: State, gone: Collection[int]) -> State:
-    """Replace the examples that are from some rows, which the placements must no longer have."""
-    lost = [id for id, theme in state.themes.items() if theme.example_row in gone]
-    if not lost:
-        return state
-    themes = dict(state.themes)
-    for id in lost:
-        themes[id] = themes[id]._replace(example="", example_row=-1)
-    taxonomy = Taxonomy(store, state)
-    for id, subject in Corpus(taxonomy).subjects(lost) if has_texts(taxonomy) else ():
-        example = example_of(subject)
-        themes[id] = themes[id]._replace(example=example.text, example_row=example.row)
-    return replace(state, themes=themes)
+class OtherExamples:
+    """Replaces the examples from rows that go, which the placements must no longer have."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._found: dict[Hashable, dict[int, Example]] = {}  # Most revisions only rename.
+
+    def _examples(self, state: State, themes: list[int]) -> dict[int, Example]:
+        parents = tuple((id, theme.parent) for id, theme in state.themes.items())
+        key = state.parts, state.layers, parents, tuple(state.merged.items()), tuple(themes)
+        if key not in self._found:
+            taxonomy = Taxonomy(self._store, state)
+            subjects = Corpus(taxonomy).subjects(themes) if has_texts(taxonomy) else ()
+            self._found[key] = {id: example_of(subject) for id, subject in subjects}
+        return self._found[key]
+
+    def put_in(self, state: State, gone: Collection[int]) -> State:
+        lost = [id for id, theme in state.themes.items() if theme.example_row in gone]
+        if not lost:
+            return state
+        themes = dict(state.themes)
+        for id in lost:
+            themes[id] = themes[id]._replace(example="", example_row=-1)
+        for id, example in self._examples(state, lost).items():
+            themes[id] = themes[id]._replace(example=example.text, example_row=example.row)
+        return replace(state, themes=themes)

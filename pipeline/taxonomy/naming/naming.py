@@ -20,8 +20,6 @@ from narrows.taxonomy.naming.usage import Usage
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
-__all__ = ["has_texts", "key_phrases", "named", "new_names"]
-
 
 def _choices(subject: Subject, usage: Usage) -> tuple[list[Choice], list[Choice]]:
     """Return a theme's statements, if those suit it, and its topics. Each has its best first."""
@@ -60,11 +58,11 @@ def key_phrases(taxonomy: Taxonomy, themes: list[int], most: int) -> dict[int, l
 
 
 def _from_texts(
-    taxonomy: Taxonomy, unnamed: list[int], given: list[str], namer: Namer, with_model: bool
+    taxonomy: Taxonomy, unnamed: list[int], given: list[str], namer: Namer, with_encoder: bool
 ) -> Iterator[tuple[int, Theme]]:
     """Give each theme its example, and its best name that says something else than any other."""
     corpus = Corpus(taxonomy)
-    meaning = meaning_for(taxonomy, corpus.conjunction) if with_model else None
+    meaning = meaning_for(taxonomy, corpus.conjunction) if with_encoder else None
     gists = {corpus.reader.gist(name) for name in given}
     for theme, subject in corpus.subjects(unnamed):
         stated, topical = _choices(subject, corpus.usage)
@@ -90,7 +88,7 @@ def _from_texts(
 
 
 def new_names(
-    taxonomy: Taxonomy, by_phrases: bool, taken: Sequence[str] = (), with_model: bool = False
+    taxonomy: Taxonomy, by_phrases: bool, taken: Sequence[str] = (), with_encoder: bool = False
 ) -> dict[int, Theme]:
     """Return the themes that had no name, each with one.
 
@@ -106,7 +104,7 @@ def new_names(
 
     themes: dict[int, Theme] = {}
     if by_phrases:
-        themes.update(_from_texts(taxonomy, sorted(unnamed, key=turn), given, namer, with_model))
+        themes.update(_from_texts(taxonomy, sorted(unnamed, key=turn), given, namer, with_encoder))
     without_texts = [theme for theme in unnamed if theme not in themes]
     for theme, terms in taxonomy.listed_terms(without_texts).items():
         name = namer.name(term_names(terms))
@@ -114,14 +112,14 @@ def new_names(
     return themes
 
 
-def named(taxonomy: Taxonomy, tasks: Tasks, with_model: bool = True) -> State:
+def named(taxonomy: Taxonomy, tasks: Tasks, with_encoder: bool = True) -> State:
     """Return a taxonomy's state, in which a task has given every theme a name.
 
     A reader makes its taxonomies in an overlay of the store, and never loads a model.
     """
     if all(taxonomy.state.names.values()):
         return taxonomy.state
-    with_model = with_model and not taxonomy.store.is_overlay
-    naming = partial(new_names, taxonomy, has_texts(taxonomy), with_model=with_model)
+    with_encoder = with_encoder and not taxonomy.store.is_overlay
+    naming = partial(new_names, taxonomy, has_texts(taxonomy), with_encoder=with_encoder)
     [themes] = tasks("Naming themes", [naming])
     return replace(taxonomy.state, themes={**taxonomy.state.themes, **themes})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import regex
 
+from narrows.io.cleaning.masking import masked
 from narrows.io.words.compiled_tokens import APOSTROPHES
 from narrows.io.words.grammar import Role, grammar_of
 from narrows.io.words.languages import Language
@@ -111,7 +112,7 @@ class TextReader:
         if role is not None:
             return Word(run, f"<{word.lower()}>", role, -1, self._tokeniser.is_dropped(key))
         if is_counted or len(word) == 1:
-            return Word(run, key, Role.CONTENT, column, is_barred=column < 0)
+            return Word(run, key, Role.CONTENT, column, is_barred=column < 0 or masked(run) != run)
         return Word(run, f"<{word.lower()}>", Role.OTHER, -1)
 
     def _word(self, run: str) -> Word:

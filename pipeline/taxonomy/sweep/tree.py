@@ -37,6 +37,7 @@ def _cosine_column(result: Result, tree: Dendrogram) -> Columns:
     """Return the cosine between each node's children, if the leaves were linked by that."""
     if COSINES not in result.arrays:
         return {}
+    # A node is a cluster up to `last_k`, so it is the one that undoing so many merges splits.
     from_the_root = np.append(result.arrays[COSINES][::-1], np.nan)
     return {"cosine": from_the_root[nodes_of(tree).last_k - 1]}
 

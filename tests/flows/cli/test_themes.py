@@ -100,3 +100,14 @@ def test_the_parts_of_addresses_are_no_terms():
 def test_only_many_themes_are_cut_from_a_finer_tree(k, tree):
     params = themes_config({"input": "in.csv", "output": "out", "k": k}).params
     assert params == {"tree": tree | {"linkage": "cosine", "wanted_size": 5}}
+
+
+def test_the_same_command_shows_edited_themes_that_an_earlier_preset_fitted(
+    narrows_cli, corpus, tmp_path, monkeypatch
+):
+    store = tmp_path / "out"
+    narrows_cli("themes", corpus, "-o", store, "-k", 4, "--restarts", 2).ok()
+    narrows_cli("edit", store, "rename", 0, "Mine").ok()
+    narrows_cli("themes", corpus, "-o", store, "-k", 4).refused("--restarts")
+    monkeypatch.setattr("narrows.flows.stages.keeping.adoption.__version__", "99")
+    assert "Mine" in narrows_cli("themes", corpus, "-o", store, "-k", 4).ok().out

@@ -218,11 +218,25 @@ def test_a_refit_and_a_saved_copy_keep_names_descriptions_and_answers(tmp_path):
     model = fit(TEXTS).name(llm, **FAST).rename(1, "Mine")
     columns = ["name", "description", "named_by"]
     named = table(model)[columns].sort_index()
-    model.refit(messages(seed=2)[0]).save(tmp_path / "out")
+    model.refit([*TEXTS, *messages(seed=2)[0]]).save(tmp_path / "out")
     loaded = narrows.Themes.load(tmp_path / "out")
     assert table(loaded)[columns].sort_index().equals(named)
     assert loaded.name(llm, dry_run=True) == []
     assert loaded.restore(0).name(llm, dry_run=True) == []
+
+
+def test_a_refit_drops_the_words_of_a_model_for_a_theme_that_changed():
+    model = fit(TEXTS).name(Recorder(), **FAST)
+    themes = table(model.set_params(n_themes=3).refit(TEXTS)).sort_values("size")
+    assert themes["named_by"].tolist() == ["model", "model", "phrase"]
+    assert (themes["description"].fillna("") != "").tolist() == [True, True, False]
+
+
+def test_a_refit_without_some_rows_keeps_no_words_of_a_model_that_may_quote_them():
+    model = fit(TEXTS).name(Recorder(), **FAST).rename(1, "Mine")
+    themes = table(model.refit(TEXTS[5:]))
+    assert set(themes["named_by"]) == {"person", "phrase"}
+    assert (themes["description"].fillna("") == "").all()
 
 
 @pytest.mark.parametrize("prunes", [False, True])

@@ -121,7 +121,7 @@ def finish(
         if fit.params.linkage == "information":
             return result
         labels = result.labels
-    return _linked(matrix, fit, labels, is_kept)
+    return _linked(matrix, fit, labels, is_kept=is_kept)
 
 
 class _Plan(NamedTuple):
