@@ -14,11 +14,11 @@ MOST_PERIODS = 120
 def sparklines(found: Trends) -> Iterator[str]:
     """Yield each theme's shares, on the scale of its own peak, in the order of those peaks."""
     if "group" in found.table:
-        raise InputError("--chart draws trends over time. Leave out `by`, and name a `time`.")
+        raise InputError("A chart draws trends over time. Leave out `by`, and name a `time`.")
     periods = list(dict.fromkeys(found.table["period"].tolist()))
     if len(periods) > MOST_PERIODS:
         raise InputError(
-            f"--chart has room for {MOST_PERIODS} periods, and there are {len(periods):,}. "
+            f"A chart has room for {MOST_PERIODS} periods, and there are {len(periods):,}. "
             "Give a longer `every`."
         )
     shares = np.nan_to_num(found.table["share"]).reshape(-1, len(periods))

@@ -11,7 +11,7 @@ from narrows.errors import InputError
 from narrows.io.embeddings.checks import check_vectors
 from narrows.io.embeddings.embedder import Embedder, Part, StagedEmbedder, staged_parts
 from narrows.io.embeddings.encoder import PART, Model
-from narrows.io.embeddings.model_choice import choose_model, is_verified, with_encoder
+from narrows.io.embeddings.model_choice import choose_model, is_verified, with_model
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.cleaning import Repeats
 from narrows.matrix.coo import CooStream, entries_of, put_entries
@@ -82,7 +82,7 @@ def with_landmarks(
     if landmarks is None:
         drawing = partial(_draw, parts, vectors.name, reading.repeats)
         [drawn] = staging.map("Placing landmarks", [drawing])
-        landmarks = with_encoder(drawn, model, embedder) if model else drawn
+        landmarks = with_model(drawn, model, embedder) if model else drawn
     step = max(1, 2**14 // parts[0].shape[0])  # Each job takes the landmarks along.
     shares = [parts[first : first + step] for first in range(0, len(parts), step)]
     jobs = [partial(_measure, share, landmarks, width) for share in shares]

@@ -25,7 +25,7 @@ def _gives_probe(model: Model, stored: tuple[float, ...], embedder: Embedder) ->
     return bool(np.linalg.norm(np.subtract(probe, stored)) <= SAME_MODEL * np.linalg.norm(stored))
 
 
-def with_encoder(landmarks: Landmarks, model: Model, embedder: Embedder) -> Landmarks:
+def with_model(landmarks: Landmarks, model: Model, embedder: Embedder) -> Landmarks:
     """Record with new landmarks how their embeddings were computed."""
     return landmarks._replace(
         model=model.identity, revision=model.revision, way=model.way, probe=_probe(model, embedder)

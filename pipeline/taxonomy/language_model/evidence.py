@@ -12,13 +12,13 @@ from scipy.sparse import csr_array
 from narrows.errors import InputError
 from narrows.io.cleaning.markup import without_addresses
 from narrows.io.cleaning.masking import masked
+from narrows.io.cleaning.stored import cleaner_of
 from narrows.io.text.counting import SNIPPET_CHARACTERS
 from narrows.kernels.arrays import Floats, Ints
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.model.summary import Columns
 from narrows.store.datasets import StoredDataset
 from narrows.taxonomy.naming.naming import key_phrases
-from narrows.taxonomy.naming.sample import readable
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
@@ -78,8 +78,8 @@ def _texts(dataset: StoredDataset, rows: Ints) -> list[str]:
     texts = dataset.annotation_at(source, rows)
     if source == _SNIPPET:
         texts = [t if len(t) < SNIPPET_CHARACTERS else _without_last_word(t) for t in texts]
-    else:
-        texts = readable(dataset, texts)
+    elif cleaner := cleaner_of(dataset):
+        texts = cleaner.clean(texts)
     return [sendable(text) for text in texts]
 
 

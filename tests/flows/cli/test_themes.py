@@ -46,7 +46,7 @@ def test_one_command_gives_named_themes_and_each_has_one_name_everywhere(
     before, again = snapshot(store), narrows_cli("themes", corpus, "-o", store, "-k", 4).ok()
     assert (again.out, snapshot(store)) == (shown.out, before)
     flags = "-m tree -k 4 --themes --language english --find-columns --keep-text --keep-columns"
-    flags += " --clean --select consensus"
+    flags += " --clean --select consensus --set tree.linkage=cosine --set tree.wanted_size=5"
     assert narrows_cli("run", corpus, "-o", store, *flags.split()).ok().out == shown.out
     assert snapshot(store) == before
 

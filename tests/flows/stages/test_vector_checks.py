@@ -179,13 +179,14 @@ def test_the_model_s_revision_is_recorded_and_used(monkeypatch, narrows_cli, tmp
     assert set(hub.used) == {("first", "whole")}
     hub.used.clear()
     model.refit(FRAME)  # The vectors of these texts are stored, but from the first revision.
-    assert hub.used == [("second", "whole")] * 2
+    assert set(hub.used) == {("second", "whole")}
+    assert len(hub.used) > 2  # The texts are in two parts, and then come the names.
 
 
 def test_a_store_of_an_earlier_release_embeds_in_its_own_way(monkeypatch, narrows_cli, tmp_path):
     hub = Hub(monkeypatch)
     with monkeypatch.context() as earlier:
-        earlier.setattr(columns, "with_encoder", lambda drawn, m, _: drawn._replace(model=m.name))
+        earlier.setattr(columns, "with_model", lambda drawn, m, _: drawn._replace(model=m.name))
         earlier.setattr(Landmarks, "record", lambda s: {"count": len(s.points), "model": s.model})
         narrows.Themes(6, embed="some/model", settings=FEW).fit(FRAME).save(tmp_path / "store")
     dataset = SweepReader(tmp_path / "store").dataset

@@ -166,7 +166,7 @@ def test_a_group_is_named_for_what_its_children_share_or_else_for_both(tmp_path)
     fee = varied("It is about the monthly fee for the card", "The card has a monthly fee")
     trains = varied("It is about the trains", "Is it about the trains?")
     hotels = varied("It is about the hotels", "Is it about the hotels?")
-    model, leaves = fitted(lost, fee, trains, hotels)
+    model, leaves = fitted(lost, fee, trains, hotels, min_size=1)
     taxonomy = taxonomy_of(model, tmp_path)
     themes = {4: Theme(TOP), 5: Theme(TOP)}
     for leaf, group in zip(leaves, [4, 4, 5, 5], strict=True):
