@@ -31,6 +31,7 @@ from narrows.selection.votes import without_twins
 FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which say little.
 # The square of the level is also at least this share of the leaves that held-out rows support.
 FEWEST_SQUARED = 0.75
+MOST_MERGED = 10  # A theme has at most so many of those leaves on average.
 UNRELATED = 0.02  # No two leaves with a lower cosine share a theme.
 CERTAIN = 0.97  # No coarser level is taken than one with this agreement.
 STEP = 1.12  # the ratio of one level that is tried to the one before
@@ -79,8 +80,13 @@ def stable_k(restarts: Sequence[Result]) -> int:
     samples = [tree._replace(leaf=tree.leaf[:MOST_ROWS]) for tree in trees]
     finest = median_high(tree.leaves for tree in trees)
     supported = _supported(restarts)
-    broad = max(min(FEWEST, supported), math.isqrt(int(FEWEST_SQUARED * supported)))
-    lowest = min(finest, max(broad, median_high(map(_unrelated_clusters, restarts))))
+    floors = (
+        min(FEWEST, supported),
+        math.isqrt(int(FEWEST_SQUARED * supported)),
+        supported // MOST_MERGED,
+        median_high(map(_unrelated_clusters, restarts)),
+    )
+    lowest = min(finest, max(floors))
     count = 2 + int(math.log(finest / lowest, STEP))
     tried = np.unique(np.geomspace(lowest, finest, count).round().astype(int))
     agreement = [_mean_agreement([tree.cut(k) for tree in samples]) for k in tried.tolist()]
