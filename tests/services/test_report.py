@@ -156,7 +156,9 @@ def test_one_selection_has_one_name_and_one_set_of_numbers_and_is_in_the_address
     items = page.evaluate("report.methods[0].outline.items")
     weakest = min((id for id in items if id.startswith("12-")), key=lambda id: items[id]["support"])
     page.locator(f".at-level [data-theme='{weakest}']").click()
-    expect(page.locator(".detail .weak")).to_contain_text("weak")
+    support = items[weakest]["support"]
+    assert support < 0.75
+    expect(page.locator(".detail")).to_contain_text(f"%, {'weak' if support < 0.5 else 'fair'}")
     assert page.locator(".tree [aria-current]").count() == 0
 
 
@@ -232,6 +234,6 @@ def test_a_thousand_themes_fit_in_ten_megabytes_and_can_be_searched(browse, tmp_
     assert report.stat().st_size < 10**7
     page = browse(report)
     assert page.locator(".map a").count() == 1000
-    assert page.locator(".tree a:visible").count() <= 3 * 12  # Only the first theme is unfolded.
+    assert page.locator(".tree a:visible").count() <= 3 * 48  # Only the first theme is unfolded.
     page.locator(".search").fill("t777x")
     assert "t777x" in page.locator(".tree [aria-current]:visible").inner_text()

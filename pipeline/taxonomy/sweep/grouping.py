@@ -13,6 +13,7 @@ MOST_CHILDREN = 12
 # below the second is also taken apart, as long as that level stays short.
 LEAST_COSINE, CLEAR_COSINE = 0.05, 0.15
 MOST_AT_TOP = 12
+MOST_SIDE_BY_SIDE = 48  # A longer level could not be read, so unrelated leaves then share a group.
 
 
 class Grouping(NamedTuple):
@@ -40,7 +41,10 @@ def _children(nodes: Columns, below: dict[int, list[int]], top: int, leaves: int
     if top >= 0 or leaves <= MOST_CHILDREN or not has_cosines:
         while len(parts) < _parts(leaves):
             undo(min(parts, key=nodes["last_k"].__getitem__))
-    while has_cosines and (groups := [part for part in parts if part in below]):
+    while has_cosines and len(parts) < MOST_SIDE_BY_SIDE:
+        groups = [part for part in parts if part in below]
+        if not groups:
+            break
         loosest = min(groups, key=nodes["cosine"].__getitem__)
         has_room = top < 0 and len(parts) < MOST_AT_TOP
         if nodes["cosine"][loosest] >= (CLEAR_COSINE if has_room else LEAST_COSINE):
