@@ -80,13 +80,13 @@ def _task_memory(data: AnyDataset, method: MethodConfig, k: int, threads: int) -
     use, widest = _memory_use(method), find_method(method.method).cost.widest
     width = padded(widest or k)
     matrix = data.matrix(REDUCED if REDUCED in method.inputs else MAIN)
-    (rows, columns), nonzeros, reduction = matrix.shape, int(matrix.indptr[-1]), 0
+    (rows, columns), nonzeros, reduction = matrix.shape, matrix.nonzeros, 0
     params = find_method(method.method).params.parse(method.params)
     if rank := latent_dimensions(params, data.matrix(MAIN), method.inputs):
         reduction = latent_bytes(*data.matrix(MAIN).shape, rank)
         columns, nonzeros = rank, 0
     groups = data.matrix(GROUP).shape[1] if GROUP in method.inputs else 0
-    block = BYTES_PER_NONZERO * min(data.matrix(MAIN).indptr[-1], BLOCK_NONZEROS)
+    block = BYTES_PER_NONZERO * min(data.matrix(MAIN).nonzeros, BLOCK_NONZEROS)
     row_bytes = rows * (use.row + use.row_cluster * width) // threads
     per_column = use.column + (use.column_cluster + use.group_column_cluster * groups) * width
     whole = use.nonzero * nonzeros + rows * (use.cell * columns + use.pair * rows)

@@ -30,7 +30,7 @@ class Matrix:
 
     kind: Kind
     shape: tuple[int, int]
-    indptr: Ints  # the CSR row pointers of the whole matrix
+    pointers: Any  # the CSR row pointers of the whole matrix, in memory or as a lazy Zarr array
     bounds: Ints  # block b is rows bounds[b] to bounds[b + 1]
     read: Callable[[int], Block]
     name: str = ""  # the key of its blocks in the cache
@@ -38,6 +38,15 @@ class Matrix:
     column_names: Sequence[str] = ()  # Only a matrix of classes has them, for messages.
     _views: dict[str, "Matrix"] = field(default_factory=dict, init=False, repr=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def indptr(self) -> Ints:
+        """The row pointers in memory. Work that goes block by block has no need of them."""
+        return np.asarray(self.pointers[:])
+
+    @cached_property
+    def nonzeros(self) -> int:
+        return int(self.pointers[-1])
 
     def blocks(self) -> Iterator[tuple[slice, Block]]:
         """Yield each block, preceded by the slice of rows that it covers."""
@@ -49,7 +58,7 @@ class Matrix:
         return ((self.span(b), self.read(b)) for b in range(len(self.bounds) - 1))
 
     def block(self, b: int) -> Block:
-        return self.cache.get(self.name, b, self.read, int(self.indptr[-1]))
+        return self.cache.get(self.name, b, self.read, self.nonzeros)
 
     def span(self, b: int) -> slice:
         """Return the slice of rows that block b covers."""

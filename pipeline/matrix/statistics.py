@@ -12,7 +12,7 @@ MAX_TOTAL_COUNT = 2**51  # Sums of whole counts are exact up to this total.
 
 
 def is_dense(matrix: Matrix) -> bool:
-    return bool(matrix.indptr[-1] > DENSE * matrix.shape[0] * matrix.shape[1])
+    return bool(matrix.nonzeros > DENSE * matrix.shape[0] * matrix.shape[1])
 
 
 def variance_caps(matrix: Matrix) -> Floats:

@@ -58,7 +58,7 @@ def first_rows(matrix: Matrix, count: int) -> Matrix:
         starts = indptr[bounds[b] : bounds[b + 1] + 1] - indptr[bounds[b]]
         return Block(starts, block.indices[: starts[-1]], block.data[: starts[-1]])
 
-    return matrix.view(f"first {count}", indptr=indptr, bounds=bounds, read=read)
+    return matrix.view(f"first {count}", pointers=indptr, bounds=bounds, read=read)
 
 
 def pieces(matrix: Matrix, start: int, stop: int) -> Iterator[tuple[slice, Block]]:

@@ -37,4 +37,4 @@ def without_fold(matrix: Matrix, fold: int) -> Matrix:
     shape = len(lengths), len(lengths) if is_square else matrix.shape[1]
     indptr = np.concatenate([[0], np.cumsum(lengths)])
     bounds = np.unique(np.concatenate([[0], np.cumsum(kept)])[matrix.bounds])
-    return matrix.view(f"without {fold}", shape=shape, indptr=indptr, bounds=bounds, read=read)
+    return matrix.view(f"without {fold}", shape=shape, pointers=indptr, bounds=bounds, read=read)

@@ -32,7 +32,7 @@ def _write_frame(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
 
 def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
     """Write a matrix in AnnData's CSR encoding, and return the metadata for `read_matrix`."""
-    size, indices = int(matrix.indptr[-1]), (b.indices.view(np.int32) for _, b in matrix.blocks())
+    size, indices = matrix.nonzeros, (b.indices.view(np.int32) for _, b in matrix.blocks())
     draft.stream(f"{name}/indices", size, indices, "entry")
     draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
     return _write_frame(draft, name, matrix)
@@ -53,7 +53,7 @@ def write_staged(
     draft: Draft, name: str, rows: StagedRows, matrix: Matrix, staging: Staging
 ) -> dict[str, Any]:
     """Write the `matrix` of some staged `rows` as `write_matrix` does, by jobs of a few chunks."""
-    size, chunk, calls = int(matrix.indptr[-1]), artifacts.CHUNK, []
+    size, chunk, calls = matrix.nonzeros, artifacts.CHUNK, []
     for low in range(0, max(1, size), CHUNKS_PER_JOB * chunk):
         high = min(size, low + CHUNKS_PER_JOB * chunk)
         own = rows.only(low, high), range(low, high, chunk)
@@ -68,15 +68,16 @@ def matrix_metadata(matrix: Matrix) -> dict[str, Any]:
     return {
         "kind": matrix.kind,
         "shape": [int(length) for length in matrix.shape],
-        "nonzeros": int(matrix.indptr[-1]),
+        "nonzeros": matrix.nonzeros,
         "filled_rows": len(matrix.filled_rows()),
         "bounds": matrix.bounds.tolist(),
     }
 
 
 def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matrix:
-    """Open a stored matrix. Only `indptr` is read at once; blocks are read when they are needed."""
-    indptr = artifact.read(f"{name}/indptr")
+    """Open a stored matrix. Its blocks are read when they are needed."""
+    is_short = metadata["shape"][0] < artifacts.CHUNK
+    indptr = (artifact.read if is_short else artifact.array)(f"{name}/indptr")
     bounds = np.array(metadata["bounds"])
     indices = artifact.array(f"{name}/indices")
     data = artifact.array(f"{name}/data")

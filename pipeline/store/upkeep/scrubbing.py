@@ -34,7 +34,7 @@ def _emptied(matrix: Matrix, is_kept: NDArray[np.bool_]) -> Matrix:
         return Block(indptr, block.indices[cells_kept], block.data[cells_kept])
 
     indptr = np.append(0, np.cumsum(np.diff(matrix.indptr) * is_kept))
-    return replace(matrix, indptr=indptr, read=read, name=f"{matrix.name}/{is_kept.sum()} rows")
+    return replace(matrix, pointers=indptr, read=read, name=f"{matrix.name}/{is_kept.sum()} rows")
 
 
 def _blanked(dataset: StoredDataset, name: str, is_kept: NDArray[np.bool_]) -> Iterator[Any]:
