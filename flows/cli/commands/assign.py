@@ -18,8 +18,9 @@ from narrows.io.source import Source
 from narrows.matrix.classes import encode_classes
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.metrics.label_scores import label_scores
+from narrows.model.dataset import InputData
 from narrows.model.keys import content_key
-from narrows.query.assign import assign, assigned_rows
+from narrows.query.assign import Assignment, assign, assigned_rows
 from narrows.query.new_rows import new_source
 from narrows.query.reader import SweepReader
 from narrows.wording import log_notes
@@ -58,6 +59,12 @@ def execute(arguments: Namespace) -> None:
     ) as staging:
         reading = source.read(staging)
         assigned = assign(reader, arguments.method, k, reading, source.name, staging)
+        _write(arguments, reader, reading, assigned)  # The staging holds the ids and the labels.
+
+
+def _write(
+    arguments: Namespace, reader: SweepReader, reading: InputData, assigned: Assignment
+) -> None:
     log_notes(log, assigned.notes)
     if unassigned := np.count_nonzero(assigned.labels < 0):
         log.info(f"Rows with nothing to go on: {unassigned:,}. They get cluster -1.")
