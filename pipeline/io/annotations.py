@@ -1,19 +1,25 @@
-"""Collecting the id, label, group and snippet of each row in scratch files."""
+"""Collecting the id, label, group and snippet of each row, and checking that ids are unique."""
 
-from array import array
+import zlib
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.locate.files import to_nfc
 from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch.files import Arrays
-from narrows.matrix.scratch.strings import StringColumn, pack_strings, unpack_strings
+from narrows.matrix.scratch.columns import Column, spans_of
+from narrows.matrix.scratch.exchange import by_bucket, members
+from narrows.matrix.scratch.staging import HERE, Load, Output, Put, Staging
+from narrows.matrix.scratch.strings import StringColumn, as_column, pack_strings, unpack_strings
+
+RowPair = tuple[int, int]
 
 
 def place_of(path: Path, line: int) -> str:
@@ -25,27 +31,77 @@ def place_of(path: Path, line: int) -> str:
     return f"{path}, {'line' if line > 0 else 'row'} {abs(line)}" if line else str(path)
 
 
-def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
-    """Return the first two rows of the first id that is repeated, or None if all are unique.
-
-    Only ids whose hashes collide are compared as strings. A hash takes 8 bytes a row.
-    """
-    hashes = np.fromiter(map(hash, map(to_nfc, ids)), np.int64, len(ids))
-    ordered = np.sort(hashes)
-    first: dict[str, int] = {}
-    for row in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
-        if (earlier := first.setdefault(to_nfc(ids[row]), row)) != row:
-            return earlier, row
+def _first_pair(ids: list[str], rows: Sequence[int]) -> RowPair | None:
+    if len(set(ids)) < len(ids):
+        first: dict[str, int] = {}
+        for name, row in zip(ids, rows, strict=True):
+            if first.setdefault(name, row) != row:
+                return first[name], row
     return None
 
 
-def packed_columns(
-    annotations: Mapping[str, Sequence[str]], index: Sequence[str] | None
-) -> dict[str, Arrays]:
-    """Return some rows' annotations, and their labels in a saved index, for `Annotations.add`."""
-    columns = {n: v if n == "id" else [*map(to_nfc, v)] for n, v in annotations.items()}
-    columns |= {} if index is None else {"index": index}
-    return {name: pack_strings(values) for name, values in columns.items()}
+def _deal_ids(column: StringColumn, span: slice, buckets: int, put: Put) -> RowPair | None:
+    """Deal some ids into buckets, up to the first that they repeat among themselves."""
+    ids = [*map(to_nfc, column)]
+    pair = _first_pair(ids, range(span.start, span.stop))
+    if buckets == 1:
+        return pair
+    if pair:
+        del ids[pair[1] - span.start :]
+    checksums = np.fromiter(map(zlib.crc32, map(str.encode, ids)), np.int64, len(ids))
+    strings = np.array(ids, object)
+    for chosen in members(checksums % buckets, buckets):
+        put([chosen + span.start, *StringColumn.pack(strings[chosen])])
+    return pair
+
+
+def _pair_in_bucket(groups: list[Load]) -> RowPair | None:
+    dealt = [load() for load in groups]
+    ids = [*chain.from_iterable(unpack_strings(*packed) for _, *packed in dealt)]
+    return _first_pair(ids, np.concatenate([rows for rows, *_ in dealt]).data)
+
+
+def first_repeat(ids: Iterable[str], staging: Staging = HERE) -> RowPair | None:
+    """Return the first two rows of the first id that is repeated, or None if all are unique."""
+    column = as_column(ids)
+    spans = spans_of(len(column), column.rows_at_once(staging))
+    deals = (partial(_deal_ids, column.part(span), span, len(spans)) for span in spans)
+    outputs = [*staging.run("Checking ids", deals, len(spans), here=column.is_local)]
+    pairs = staging.map("Checking ids", [partial(_pair_in_bucket, g) for g in by_bucket(outputs)])
+    pairs += [output.facts for output in outputs]
+    earliest = min(((again, first) for first, again in filter(None, pairs)), default=None)
+    return earliest and (earliest[1], earliest[0])
+
+
+def put_columns(put: Put, annotations: Mapping[str, Sequence[str]]) -> list[tuple[str, int, int]]:
+    """In a job, keep some annotations. Return the name, the group and the bytes of each."""
+    kept = []
+    for name, values in annotations.items():
+        packed = pack_strings(values if name == "id" else [*map(to_nfc, values)])
+        kept.append((name, put(packed), len(packed[0])))
+    return kept
+
+
+def put_annotations(
+    files: list[tuple[Path, int]],
+    lines: Ints,
+    annotations: Mapping[str, Sequence[str]],
+    index: Sequence[str] | None,
+    put: Put,
+) -> dict[str, Any]:
+    """In a job, keep some rows for `Annotations.add`.
+
+    `files` has the number of rows from each file. `index` has the rows' labels in a saved index,
+    which give the ids if they turn out unique.
+    """
+    ids = annotations.get("id", ())
+    return {
+        "files": [(str(path), count) for path, count in files],
+        "lines": put([lines]),
+        "columns": put_columns(put, annotations),
+        "index": None if index is None else put(pack_strings(index)),
+        "empty_id": ids.index("") if "" in ids else None,
+    }
 
 
 class Annotations:
@@ -53,7 +109,7 @@ class Annotations:
 
     def __init__(self) -> None:
         self._columns: dict[str, StringColumn] = defaultdict(StringColumn)
-        self._lines = array("q")
+        self._lines = Column()
         self._starts: list[int] = []  # the first row of each file
         self._paths: list[Path] = []
         self._index: StringColumn | None = None
@@ -61,50 +117,56 @@ class Annotations:
     def __len__(self) -> int:
         return len(self._lines)
 
-    def add(self, files: list[tuple[Path, int]], lines: Ints, columns: dict[str, Arrays]) -> None:
-        """Append some rows, given their files with the number of rows from each, and their lines.
-
-        `columns` holds packed strings, under the same names for all rows. The one exception is
-        "index": the rows' labels in a saved index, which give the ids if they turn out unique.
-        """
+    def add(self, output: Output, further: Output | None = None) -> None:
+        """Append the rows of `put_annotations`, with any `further` columns of `put_columns`."""
+        facts, groups = output
         start = len(self)
-        self._add_index(columns.pop("index", None), len(lines))
+        count = sum(rows for _, rows in facts["files"])
+        self._add_index(None if facts["index"] is None else groups[facts["index"]], count)
+        columns = {name: (groups[group], size) for name, group, size in facts["columns"]}
+        if further:
+            columns |= {name: (further.groups[g], size) for name, g, size in further.facts}
         if self._paths and columns.keys() != self._columns.keys():
-            both = f"{self._paths[-1]} and {files[0][0]}"
+            both = f"{self._paths[-1]} and {facts['files'][0][0]}"
             raise InputError(f"Only one of {both} has ids. Give both ids.")
-        self._lines.frombytes(lines.tobytes())
-        row = start
-        for path, count in files:
-            if self._paths[-1:] != [path]:
-                self._starts.append(row)
-                self._paths.append(path)
-            row += count
-        if "id" in columns and not (lengths := columns["id"][1]).all():
-            place = place_of(*self._place(start + int(lengths.argmin())))
+        self._lines.append(groups[facts["lines"]], count)
+        self._add_files(facts["files"], start)
+        if facts["empty_id"] is not None:
+            place = place_of(*self._place(start + facts["empty_id"]))
             raise InputError(f"{place}: the id is empty. Give every row an id.")
-        for name, packed in columns.items():
-            self._columns[name].add_packed(packed)
+        for name, (load, size) in columns.items():
+            self._columns[name].append(load, count)
+            self._columns[name].bytes += size
 
-    def _add_index(self, packed: Arrays | None, count: int) -> None:
+    def _add_files(self, files: list[tuple[str, int]], row: int) -> None:
+        for name, count in files:
+            if self._paths[-1:] != [Path(name)]:
+                self._starts.append(row)
+                self._paths.append(Path(name))
+            row += count
+
+    def _add_index(self, load: Load | None, count: int) -> None:
         """Keep the labels of the next rows, unless all so far are only the rows' numbers."""
-        if packed is None and self._index is None:
+        if load is None and self._index is None:
             return
         numbers = [*map(str, range(len(self), len(self) + count))]
-        labels = unpack_strings(*packed) if packed else numbers
+        labels = unpack_strings(*load()) if load else numbers
         if self._index is None and labels != numbers:
             self._index = StringColumn(map(str, range(len(self))))
         if self._index is not None:
             self._index.extend(labels)
 
     def _place(self, row: int) -> tuple[Path, int]:
-        return self._paths[bisect_right(self._starts, row) - 1], self._lines[row]
+        return self._paths[bisect_right(self._starts, row) - 1], int(self._lines[row])
 
     def skipped_lines(self) -> int:
         """Count the lines above each file's last row at which no row starts."""
         files = pairwise([*self._starts, len(self)])
-        return sum(self._lines[stop - 1] - (stop - start) for start, stop in files)
+        return sum(int(self._lines[stop - 1]) - (stop - start) for start, stop in files)
 
-    def finished(self, notes: list[str], unique: bool) -> dict[str, Sequence[str]]:
+    def finished(
+        self, notes: list[str], unique: bool, staging: Staging = HERE
+    ) -> dict[str, Sequence[str]]:
         """Return the annotations as columns. With `unique`, a repeated id is an error."""
         if self._index is not None:
             if not all(self._index) or (unique and first_repeat(self._index)):
@@ -112,11 +174,12 @@ class Annotations:
                 return dict(self._columns)
             notes.append("Took the ids from the saved index. For numbers, give `id_column='none'`.")
             return {"id": self._index, **self._columns}
-        if unique and "id" in self._columns and (rows := first_repeat(self._columns["id"])):
+        ids = self._columns.get("id")
+        if unique and ids and (rows := first_repeat(ids, staging)):
             first, again = map(self._place, rows)
             before = place_of(*first).removeprefix(f"{again[0]}, ")
             raise InputError(
-                f"{place_of(*again)}: the id {self._columns['id'][rows[0]]!r} "
+                f"{place_of(*again)}: the id {ids[rows[0]]!r} "
                 f"is also on {before}. Make the ids unique, name another field with `id_column`, "
                 "or number the rows with `id_column='none'`."
             )

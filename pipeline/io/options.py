@@ -327,10 +327,11 @@ class TextOptions(Settings):
     max_df: Documents = Field(
         1.0, description="the most documents that may have a word; with a decimal point, a share"
     )
-    max_features: int = Field(
-        10_000,
+    max_features: int | None = Field(
+        None,
         ge=0,
-        description="the number of most frequent words to keep as columns, or 0 for all",
+        description="the number of most frequent words to keep as columns, or 0 for all; by "
+        "default 10,000, and more for over 200,000 texts",
     )
     window: int = Field(
         1, ge=1, le=MAX_WINDOW, description="the words on each side that are a word's context"

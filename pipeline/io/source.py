@@ -124,7 +124,8 @@ class Source:
             reading.kind, reading.scale = options.kind, options.distance_scale
             if options.transpose:
                 reading = transposed(reading)
-            if "id" in reading.rows and (twice := first_repeat(reading.rows["id"])):
+            is_unchecked = "id" in reading.rows and not reading.has_unique_ids
+            if is_unchecked and (twice := first_repeat(reading.rows["id"], staging)):
                 id_file = self._files.named.get("row_names", self.name)
                 raise InputError(
                     f"{id_file} gives the id {reading.rows['id'][twice[0]]!r} to rows "
@@ -135,7 +136,7 @@ class Source:
             if file := self._files.named.get("constraints"):
                 add_constraints(reading, file, self.options)
             reading.vectors = self._embeddings(reading, options)
-        blank_missing_labels(reading, options)
+        blank_missing_labels(reading, options, staging)
         reading.notes[:] = dict.fromkeys(map(self._files.locator.shown, reading.notes))
         if self._second:
             second = replace(self._second.read(staging), name=self._second.name)

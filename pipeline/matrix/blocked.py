@@ -12,6 +12,7 @@ from scipy.sparse import csr_array, vstack
 
 from narrows.kernels.arrays import Block, Floats, Ints
 from narrows.kernels.draws import permutation
+from narrows.kernels.feistel import permuted
 from narrows.kernels.joint import sum_counts
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.kinds import Kind
@@ -22,6 +23,7 @@ MatrixFunction = Callable[Concatenate["Matrix", A], T]
 
 BLOCK_NONZEROS = 2**21
 BLOCK_ROWS = 2**16
+MOST_SHUFFLED = 2**20  # More rows get a permutation that is computed row by row.
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,15 +142,35 @@ def stored_order(rows: int) -> Ints:
     Sequential methods visit rows in stored order, so input that is sorted by topic must be
     shuffled.
     """
-    return permutation(rows, seed=0)
+    return stored_positions(rows, slice(0, rows))
 
 
-def block_bounds(indptr: Ints) -> Ints:
-    """Return the row numbers that cut a matrix into blocks of bounded rows and nonzeros."""
-    bounds, rows = [0], len(indptr) - 1
-    while (start := bounds[-1]) < rows:
-        full = int(np.searchsorted(indptr, indptr[start] + BLOCK_NONZEROS, side="right")) - 1
-        bounds.append(max(start + 1, min(full, start + BLOCK_ROWS)))
+def stored_positions(rows: int, span: slice) -> Ints:
+    """Return `stored_order(rows)[span]`, in memory that does not grow with the rows."""
+    if rows <= MOST_SHUFFLED:
+        return permutation(rows, seed=0)[span]
+    return permuted(np.arange(*span.indices(rows)), rows)
+
+
+def stored_places(rows: int, positions: Ints) -> Ints:
+    """Return where `stored_order(rows)` puts some rows of the input."""
+    if rows > MOST_SHUFFLED:
+        return permuted(positions, rows, is_inverse=True)
+    places = np.empty(rows, np.int64)
+    places[stored_order(rows)] = np.arange(rows)
+    return places[positions]
+
+
+def block_bounds(indptr: Any) -> Ints:
+    """Return the row numbers that cut a matrix into blocks of bounded rows and nonzeros.
+
+    The row pointers are read a block at a time, so they need not be in memory.
+    """
+    bounds = [0]
+    while (start := bounds[-1]) < len(indptr) - 1:
+        starts = indptr[start : start + BLOCK_ROWS + 1]
+        fitting = int(np.searchsorted(starts, starts[0] + BLOCK_NONZEROS, side="right")) - 1
+        bounds.append(start + max(1, fitting))
     return np.array(bounds, dtype=np.int64)
 
 

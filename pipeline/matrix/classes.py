@@ -1,14 +1,16 @@
 """A class for each row, as a one-hot matrix. Methods receive labels and groups in this form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
 
-from narrows.kernels.arrays import Labels
-from narrows.matrix.blocked import Matrix, in_memory, per_matrix
+from narrows.kernels.arrays import Block, Labels
+from narrows.matrix import blocked
+from narrows.matrix.blocked import Matrix, as_block, in_memory, per_matrix
+from narrows.matrix.scratch.columns import Column, spans_of
 
 
 def encode_classes(names: Iterable[str]) -> tuple[Labels, list[str]]:
@@ -53,6 +55,21 @@ def class_matrix(classes: Labels, names: Sequence[str] = ()) -> Matrix:
     count = max(1, int(classes.max()) + 1)
     matrix = in_memory(one_hot(classes, count), "counts")
     return replace(matrix, column_names=names or [str(c) for c in range(count)])
+
+
+def class_blocks(names: Column) -> tuple[int, Iterator[Block]]:
+    """Return the width and the blocks of a column's `class_matrix`, which is never held whole."""
+    distinct = dict.fromkeys(names)
+    distinct.pop("", None)
+    codes = {"": -1} | {name: code for code, name in enumerate(distinct)}
+    count = max(1, len(distinct))
+
+    def blocks() -> Iterator[Block]:
+        for span in spans_of(len(names), min(blocked.BLOCK_ROWS, blocked.BLOCK_NONZEROS)):
+            classes = np.fromiter(map(codes.__getitem__, names[span].tolist()), np.int32)
+            yield as_block(one_hot(classes, count))
+
+    return count, blocks()
 
 
 @per_matrix

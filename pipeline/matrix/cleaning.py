@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch.staging import Load
+from narrows.matrix.scratch.columns import Column
 
 NO_BOILERPLATE = np.empty(0, np.uint64)
 
@@ -15,22 +14,19 @@ NO_BOILERPLATE = np.empty(0, np.uint64)
 class Fingerprints(NamedTuple):
     """What the repeats among some rows are found from, in input order."""
 
-    sketches: Sequence[Load]  # Each gives those of some consecutive rows, as one flat array.
-    keys: NDArray[np.uint64]  # a hash of each row's words, or 0 if it has none to count
+    sketches: Column  # `SKETCH_BYTES` bytes for each row
+    keys: Column  # a 64-bit hash of each row's words, or 0 if it has none to count
 
 
 class Repeats(NamedTuple):
     """Which rows of an input are fitted, and which others those repeat."""
 
-    originals: Ints  # the row that each repeats, numbered across the inputs, or -1
-    order: Ints  # the input position of each stored row
+    originals: Column  # the row that each repeats, numbered across the inputs, or -1
+    order: Column  # the input position of each stored row
+    places: Column  # the stored row of each input row
     distinct: int  # So many stored rows are fitted. The repeats and the non-answers follow them.
-
-    def left_out(self) -> NDArray[np.bool_]:
-        """Mark the repeats that are not fitted, in input order."""
-        is_left_out = self.originals >= 0
-        is_left_out[self.order[: self.distinct]] = False
-        return is_left_out
+    left_out: Column  # marks the repeats that are not fitted, in input order
+    left_out_count: int
 
 
 class Precedent(NamedTuple):

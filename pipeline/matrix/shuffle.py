@@ -4,49 +4,47 @@ First each job deals its parts of the stream into buckets of consecutive stored 
 bucket is gathered and sorted by a job of its own. Neighbouring nonzeros of one row move as a run.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Ints, Labels
-from narrows.matrix.blocked import stored_order
+from narrows.kernels.arrays import Ints
+from narrows.matrix.blocked import stored_places, stored_positions
 from narrows.matrix.coo import CooPart, CooStream, joined, run_starts, short_indices
 from narrows.matrix.kinds import Kind
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.exchange import by_bucket, shares, stable_order
 from narrows.matrix.scratch.files import ScratchGroup
 from narrows.matrix.scratch.staging import Load, Put, Staging
 from narrows.matrix.staged_rows import StagedRows, put_rows
 from narrows.matrix.validation import are_allowed, check_matrix
 
 MOST_AT_ONCE = 2**23  # nonzeros in one job
+MOST_ROWS = 2**20  # in one bucket
 
 
 class ForbiddenValueError(Exception):
     """A stream holds a value that its kind forbids. `check_values` says which."""
 
 
-def _places_in(order: Ints) -> Labels:
-    """Return the stored row of each input row."""
-    places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order), dtype=np.int32)
-    return places
+class RowOrder(NamedTuple):
+    """A permutation of an input's rows, and its inverse."""
+
+    positions: Column  # the input position of each stored row
+    places: Column  # the stored row of each input row
 
 
-@lru_cache(maxsize=1)
-def _usual_places(rows: int) -> Labels:
-    return _places_in(stored_order(rows))
+def _usual_places(rows: int, span: slice) -> Ints:
+    return stored_places(rows, np.arange(span.start, span.stop))
 
 
-def _stable_order(keys: NDArray[Any]) -> NDArray[Any]:
-    """Return the stable order of non-negative keys. NumPy sorts 16 bits in linear time."""
-    order = np.argsort(keys.astype(np.uint16), kind="stable")
-    if keys.max(initial=0) >> 16:
-        order = order[np.argsort((keys[order] >> 16).astype(np.uint16), kind="stable")]
-    return order
+def usual_order(rows: int) -> RowOrder:
+    """Return `stored_order(rows)` as columns, whose pieces any job can compute for itself."""
+    positions = Column.computed(partial(stored_positions, rows), rows)
+    return RowOrder(positions, Column.computed(partial(_usual_places, rows), rows))
 
 
 def _runs(lengths: Any, columns: Any, values: Any, width: int) -> csr_array:
@@ -63,7 +61,7 @@ def _deal(
     shape: tuple[int, int],
     span: int,
     kind: Kind,
-    places: Labels | None,
+    places: Column | None,
     put: Put,
 ) -> None:
     """Keep one group of runs for each bucket of `span` stored rows."""
@@ -71,8 +69,9 @@ def _deal(
     if not are_allowed(values, kind):
         raise ForbiddenValueError
     starts = run_starts(rows)
-    stored = (_usual_places(shape[0]) if places is None else places)[rows[starts]]
-    order = _stable_order(stored // span)
+    stored = stored_places(shape[0], rows[starts]) if places is None else places.take(rows[starts])
+    stored = stored.astype(np.int32)
+    order = stable_order(stored // span)
     runs = _runs(np.diff(starts, append=len(rows)), columns, values, shape[1])[order]
     stored, lengths = stored[order], np.diff(runs.indptr)
     for a, b in pairwise(np.searchsorted(stored // span, np.arange(-(-shape[0] // span) + 1))):
@@ -85,7 +84,7 @@ def _gather(groups: list[Load], shape: tuple[int, int], kind: Kind, source: str,
     """Keep the rows of one bucket, as `check_matrix` makes them."""
     loaded = zip(*(load() for load in groups), strict=True)
     rows, lengths, columns, values = map(np.concatenate, loaded)
-    runs = _runs(lengths, columns, values, shape[1])[_stable_order(rows)]
+    runs = _runs(lengths, columns, values, shape[1])[stable_order(rows)]
     del loaded, columns, values
     lengths = np.bincount(rows, lengths, shape[0]).astype(np.int32)
     matrix = _runs(lengths, runs.indices, runs.data, shape[1])
@@ -96,38 +95,25 @@ def _gather(groups: list[Load], shape: tuple[int, int], kind: Kind, source: str,
     return put_rows(put, check_matrix(matrix, source, kind=kind))
 
 
-def _shares(parts: Sequence[CooPart], most: int) -> Iterator[list[CooPart]]:
-    share, size = list[CooPart](), 0
-    for part in parts:
-        if share and size + part.size > most:
-            yield share
-            share, size = [], 0
-        share.append(part)
-        size += part.size
-    yield share
-
-
 def shuffled(
-    stream: CooStream, kind: Kind, source: str, staging: Staging, order: Ints | None = None
+    stream: CooStream, kind: Kind, source: str, staging: Staging, places: Column | None = None
 ) -> StagedRows:
-    """Return the matrix with its rows in an order, by default `stored_order(rows)`.
+    """Return the matrix with row i at `places[i]`, or by default in `stored_order(rows)`.
 
-    It equals `check_matrix(whole)[order]`, but the whole is never in memory.
+    Its values are those of `check_matrix(whole)`, but the whole is never in memory.
     """
     (rows, width), nonzeros = stream.shape, sum(part.size for part in stream.parts)
     # Each job of the first round keeps a group for each of the second, so the jobs must stay few.
     most = max(staging.sorted_at_once, min(MOST_AT_ONCE, nonzeros // 64))
-    span = max(1, min(rows, rows * most // max(1, nonzeros)))
-    places = None if order is None else _places_in(order)
+    span = max(1, min(rows, MOST_ROWS, rows * most // max(1, nonzeros)))
     deals = [
         partial(_deal, share, stream.shape, span, kind, places)
-        for share in _shares(stream.parts, most)
+        for share in shares(stream.parts, (part.size for part in stream.parts), most)
     ]
     is_local = any(isinstance(part.load, ScratchGroup) for part in stream.parts)
-    dealt = [output.groups for output in staging.run("Dealing rows", deals, len(deals), is_local)]
-    _usual_places.cache_clear()
+    buckets = by_bucket(staging.run("Dealing rows", deals, len(deals), is_local))
     gathers = []
-    for bucket, first in enumerate(range(0, rows, span)):
+    for groups, first in zip(buckets, range(0, rows, span), strict=True):
         shape = min(span, rows - first), width
-        gathers.append(partial(_gather, [groups[bucket] for groups in dealt], shape, kind, source))
+        gathers.append(partial(_gather, groups, shape, kind, source))
     return StagedRows.of(kind, stream.shape, staging.run("Sorting rows", gathers, len(gathers)))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +15,22 @@ from narrows.matrix import coo
 from narrows.matrix.blocked import Matrix, as_csr, block_bounds
 from narrows.matrix.cache import BlockCache
 from narrows.matrix.kinds import Kind
-from narrows.matrix.scratch.files import ScratchFile
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.files import Arrays, ScratchFile
 from narrows.matrix.scratch.staging import Load, Output, Put
 
 
-def put_rows(put: Put, rows: csr_array) -> list[int]:
+def put_rows(put: Put, rows: csr_array) -> dict[str, Any]:
     """In a job that keeps nothing else, keep some rows. The job must return what this returns."""
     put([np.diff(rows.indptr).astype(np.int32)])
     cuts = [slice(start, start + coo.BATCH) for start in range(0, rows.nnz, coo.BATCH)]
     for cut in cuts:
         put([coo.short_indices(rows.indices[cut]), coo.compact(rows.data[cut])])
-    return [len(rows.data[cut]) for cut in cuts]
+    return {"rows": rows.shape[0], "sizes": [len(rows.data[cut]) for cut in cuts]}
+
+
+def _row_ends(lengths: Load, first_nonzero: int) -> Arrays:
+    return [first_nonzero + np.cumsum(lengths()[0], dtype=np.int64)]
 
 
 @dataclass(frozen=True)
@@ -33,26 +39,29 @@ class StagedRows:
 
     kind: Kind
     shape: tuple[int, int]
-    lengths: list[Load]  # each gives the numbers of nonzeros in some rows
+    pointers: Column  # the CSR row pointers
     pieces: list[Load]  # each gives the columns and the values of some nonzeros
     starts: Ints  # the first nonzero of each piece, and the end of the last
 
     @classmethod
     def of(cls, kind: Kind, shape: tuple[int, int], outputs: Iterable[Output]) -> "StagedRows":
         """Join the outputs of jobs that called `put_rows`, in the order of their rows."""
-        lengths, pieces, sizes = [], list[Load](), [0]
-        for facts, (first, *others) in outputs:
-            lengths.append(first)
+        pointers = Column.of_pieces([partial(list, [np.zeros(1, np.int64)])], [1])
+        pieces: list[Load] = []
+        starts = [0]
+        for facts, (lengths, *others) in outputs:
+            pointers.append(partial(_row_ends, lengths, starts[-1]), facts["rows"])
             pieces += others
-            sizes += facts
-        return cls(kind, shape, lengths, pieces, np.cumsum(sizes))
+            for size in facts["sizes"]:
+                starts.append(starts[-1] + size)
+        return cls(kind, shape, pointers, pieces, np.array(starts))
 
     def only(self, low: int, high: int) -> "StagedRows":
         """Return a copy for a job that reads only the nonzeros from `low` to `high`."""
         first = int(np.searchsorted(self.starts, low, "right")) - 1
         last = int(np.searchsorted(self.starts, high))
         starts = self.starts[first : last + 1]
-        return replace(self, lengths=[], pieces=self.pieces[first:last], starts=starts)
+        return replace(self, pointers=Column(), pieces=self.pieces[first:last], starts=starts)
 
     def nearby(self) -> "StagedRows":
         """Return a copy on this machine's disk, for a job that makes many passes."""
@@ -72,24 +81,23 @@ class StagedRows:
 
     def bands(self, nonzeros: int) -> Iterator[Callable[[], csr_array]]:
         """Yield a loader for each run of rows that has about so many nonzeros."""
-        matrix = self.matrix()
-        band_of = matrix.indptr[matrix.bounds[:-1]] // nonzeros
-        cuts = matrix.bounds[[*np.unique(band_of, return_index=True)[1], -1]]
-        for start, stop in pairwise(cuts):
-            indptr = matrix.indptr[start : stop + 1]
-            yield partial(self.only(indptr[0], indptr[-1])._band, indptr)
+        bounds = block_bounds(self.pointers)
+        band_of = self.pointers.take(bounds[:-1]) // nonzeros
+        cuts = bounds[[*np.unique(band_of, return_index=True)[1], -1]]
+        for start, stop in pairwise(cuts.tolist()):
+            needed = self.only(self.pointers[start], self.pointers[stop])
+            yield partial(needed._band, self.pointers.part(slice(start, stop + 1)))
 
-    def _band(self, indptr: Ints) -> csr_array:
-        entries = self.entries(int(indptr[0]), int(indptr[-1]))
-        return as_csr(Block(indptr - indptr[0], *entries), self.shape[1])
+    def _block(self, indptr: Ints) -> Block:
+        return Block(indptr - indptr[0], *self.entries(int(indptr[0]), int(indptr[-1])))
+
+    def _band(self, pointers: Column) -> csr_array:
+        return as_csr(self._block(pointers[:]), self.shape[1])
 
     def matrix(self) -> Matrix:
-        indptr = np.zeros(self.shape[0] + 1, np.int64)
-        np.cumsum(np.concatenate([load()[0] for load in self.lengths]), out=indptr[1:])
-        bounds = block_bounds(indptr)
+        bounds = block_bounds(self.pointers)
 
         def read(b: int) -> Block:
-            starts = indptr[bounds[b] : bounds[b + 1] + 1]
-            return Block(starts - starts[0], *self.entries(int(starts[0]), int(starts[-1])))
+            return self._block(self.pointers[bounds[b] : bounds[b + 1] + 1])
 
-        return Matrix(self.kind, self.shape, indptr, bounds, read, cache=BlockCache(0))
+        return Matrix(self.kind, self.shape, self.pointers, bounds, read, cache=BlockCache(0))

@@ -2,27 +2,27 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import islice
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Float32Array, Ints
+from narrows.kernels.arrays import Block, Float32Array, Ints
 from narrows.matrix import kinds, square
 from narrows.matrix.blocked import Matrix, in_memory, stored_order
-from narrows.matrix.classes import class_matrix, encode_classes
+from narrows.matrix.classes import class_blocks, class_matrix, encode_classes
 from narrows.matrix.cleaning import Fingerprints, Repeats
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, Kind, stored_kind
-from narrows.matrix.scratch.staging import HERE, Load, Staging
-from narrows.matrix.scratch.strings import StringColumn
-from narrows.matrix.shuffle import ForbiddenValueError, shuffled
+from narrows.matrix.scratch.columns import Column, spans_of
+from narrows.matrix.scratch.staging import HERE, Staging
+from narrows.matrix.scratch.strings import StringColumn, as_column, written_out
+from narrows.matrix.shuffle import ForbiddenValueError, RowOrder, shuffled, usual_order
 from narrows.matrix.staged_rows import StagedRows
 from narrows.matrix.subset import first_rows
 from narrows.matrix.validation import check_matrix, check_shape, check_values
@@ -30,9 +30,8 @@ from narrows.model.keys import content_key
 from narrows.model.landmarks import Landmarks
 from narrows.model.settings import Scale
 
-T = TypeVar("T")
-
-PIECE = 2**14  # the number of rows of an annotation that are read at a time
+PIECE = 2**14  # the number of rows of an annotation that are hashed together
+PIECES_PER_JOB = 32
 
 
 class Vectors(NamedTuple):
@@ -63,14 +62,16 @@ class InputData:
     vectors: Vectors | None = None  # until they have become landmark columns
     landmarks: Landmarks | None = None
     is_numbered: bool = False  # whether its ids are the numbers of rows that came with none
+    has_unique_ids: bool = False  # whether its reader has checked that
     boilerplate: NDArray[np.uint64] | None = None  # the hashes of its passages, if it was cleaned
     fingerprints: Fingerprints | None = None  # if its repeats count once
     repeats: Repeats | None = None  # once they have been found from those
 
-    @property
-    def order(self) -> Ints | None:
-        """The input position of each stored row, unless the rows are shuffled as usual."""
-        return self.repeats.order if self.repeats else None
+    def order(self, rows: int) -> RowOrder:
+        """Return the order in which its `rows` are stored."""
+        if self.repeats:
+            return RowOrder(self.repeats.order, self.repeats.places)
+        return usual_order(rows)
 
     def whole(self, source: str, kind: InputKind | None = None) -> csr_array:
         """Return the validated matrix in memory. `source` names it in messages."""
@@ -80,36 +81,17 @@ class InputData:
     def staged(self, source: str, kind: Kind, staging: Staging) -> StagedRows:
         """Return a stream of counts or vectors, validated and in stored order."""
         check_shape(self.values.shape, source)
+        places = self.repeats.places if self.repeats else None
         try:
-            return shuffled(self.values, kind, source, staging, self.order)
+            return shuffled(self.values, kind, source, staging, places)
         except ForbiddenValueError:
             batches = self.values.batches()
             deque(check_values(batches, source, self.rows.get("id"), self.columns, kind), maxlen=0)
             raise
 
 
-@dataclass(frozen=True)
-class RowNumbers:
-    """The ids of rows that were given none, in stored order. Any job can make them for itself."""
-
-    count: int
-    order: Ints | None = None
-
-    def __iter__(self) -> Iterator[int]:
-        if self.order is None:
-            return iter(stored_order(self.count).data)
-        return iter(self.order.copy().data)  # What has come from another process may be unaligned.
-
-
-def in_pieces(column: Iterable[Any]) -> Iterator[list[str]]:
-    """Yield an annotation's values as text, `PIECE` rows at a time."""
-    values = iter(column)
-    while piece := [*map(str, islice(values, PIECE))]:
-        yield piece
-
-
-def _piece_keys(column: Iterable[Any]) -> list[str]:
-    return [*map(content_key, in_pieces(column))]
+def _piece_keys(column: StringColumn) -> list[str]:
+    return [content_key(column[span].tolist()) for span in spans_of(len(column), PIECE)]
 
 
 class AnyDataset(Protocol):
@@ -136,8 +118,8 @@ class Dataset:
     """
 
     matrices: dict[str, Matrix]
-    position: Ints
-    rows: dict[str, Iterable[Any]]  # in stored order
+    position: Column
+    rows: dict[str, StringColumn]  # in stored order
     columns: list[str]
     tokeniser: dict[str, Any] | None
     classes: dict[str, int] | None
@@ -147,14 +129,8 @@ class Dataset:
     staging: Staging
     is_numbered: bool
     boilerplate: NDArray[np.uint64] | None
-    sketches: Sequence[Load]  # in input order
+    sketches: Column  # in input order
     repeats: Repeats | None
-
-    def on_column(self, name: str, function: Callable[[Iterable[Any]], T]) -> T:
-        """Call a function on an annotation, in a job if that need not carry the values along."""
-        if isinstance(column := self.rows[name], RowNumbers):
-            return self.staging.map("Numbering rows", [partial(function, column)])[0]
-        return function(column)
 
     def matrix(self, name: str) -> Matrix:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
@@ -167,11 +143,17 @@ class Dataset:
     @cached_property
     def digests(self) -> dict[str, str]:
         """Return a digest of each input. A run's key includes only those that its method uses."""
-        annotations = kinds.LABEL, kinds.GROUP, kinds.SEED
-        names = [*self.matrices, *(name for name in annotations if name in self.rows)]
-        calls = [partial(_staged_digest, rows) for rows in self.staged.values()]
-        found = dict(zip(self.staged, self.staging.map("Fingerprint", calls), strict=True))
-        digests = {n: content_key({n: found.get(n) or _digest(self.matrix(n))}) for n in names}
+        calls: dict[str, Callable[[], str]] = {}
+        for name, rows in self.staged.items():
+            calls[name] = partial(_staged_digest, rows)
+        for name in kinds.LABEL, kinds.GROUP, kinds.SEED:
+            if name in self.rows:
+                calls[name] = partial(_classes_digest, self.rows[name])
+        found = dict(zip(calls, self.staging.map("Fingerprint", [*calls.values()]), strict=True))
+        digests = {
+            name: content_key({name: found.get(name) or _matrix_digest(self.matrix(name))})
+            for name in self.matrices | calls
+        }
         if self.repeats:
             digests[MAIN] = content_key(digests[MAIN], self.repeats.distinct)
         return digests
@@ -181,30 +163,57 @@ class Dataset:
         """Return the digest of the main matrix alone, so that new labels or names repeat no run."""
         return self.digests[MAIN]
 
+    def _annotation_keys(self) -> dict[str, list[str]]:
+        spans = spans_of(len(self.position), PIECES_PER_JOB * PIECE)
+        shares = [(name, span) for name in self.rows for span in spans]
+        calls = [partial(_piece_keys, self.rows[name].part(span)) for name, span in shares]
+        keys: dict[str, list[str]] = {name: [] for name in self.rows}
+        for (name, _), some in zip(shares, self.staging.map("Hashing rows", calls), strict=True):
+            keys[name] += some
+        return keys
+
     @cached_property
     def key(self) -> str:
         """Return the content key of the whole data set, including its metadata."""
-        rows = {name: self.on_column(name, _piece_keys) for name in self.rows}
+        rows = self._annotation_keys()
         names = self.columns, self.second_columns
         added = [self.landmarks.key] if self.landmarks else []
         if self.boilerplate is not None:
             added.append(hashlib.sha256(self.boilerplate.data).hexdigest())
         if self.repeats:
-            added.append(hashlib.sha256(self.repeats.originals.data).hexdigest())
-            added.append(hashlib.sha256(self.repeats.order.data).hexdigest())
+            columns = self.repeats.originals, self.repeats.order
+            added += self.staging.map(
+                "Hashing repeats", [partial(_ints_digest, c) for c in columns]
+            )
         return content_key(self.digests, rows, names, self.tokeniser, self.classes, *added)
 
 
-def _digest(matrix: Matrix) -> str:
-    digest = hashlib.sha256(f"{matrix.kind} {matrix.shape[0]} {matrix.shape[1]}".encode())
-    for _, block in matrix.blocks():
+def _digest(kind: Kind, shape: tuple[int, int], blocks: Iterable[Block]) -> str:
+    digest = hashlib.sha256(f"{kind} {shape[0]} {shape[1]}".encode())
+    for block in blocks:
         for array in block:
             digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 
+def _matrix_digest(matrix: Matrix) -> str:
+    return _digest(matrix.kind, matrix.shape, (block for _, block in matrix.blocks()))
+
+
 def _staged_digest(rows: StagedRows) -> str:
-    return _digest(rows.matrix())
+    return _matrix_digest(rows.matrix())
+
+
+def _classes_digest(names: StringColumn) -> str:
+    classes, blocks = class_blocks(names)
+    return _digest("counts", (len(names), classes), blocks)
+
+
+def _ints_digest(column: Column) -> str:
+    digest = hashlib.sha256()
+    for piece in column.pieces():
+        digest.update(piece.astype(np.int64).data)
+    return digest.hexdigest()
 
 
 def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix, Ints]:
@@ -218,18 +227,17 @@ def arrange(matrix: Any, kind: InputKind, scale: Scale = "auto") -> tuple[Matrix
 
 def _arranged(
     data: InputData, source: str, staging: Staging
-) -> tuple[dict[str, Matrix], dict[str, StagedRows], Ints]:
-    """Return the validated and shuffled matrices, the staged ones, and the rows' positions."""
+) -> tuple[dict[str, Matrix], dict[str, StagedRows]]:
+    """Return the validated and shuffled matrices, and those of them that are staged."""
     kind = data.kind
     if isinstance(data.values, CooStream):
         if kind not in SQUARE:
             rows = data.staged(source, stored_kind(kind), staging)
-            position = stored_order(rows.shape[0]) if data.order is None else data.order
-            return {MAIN: rows.matrix()}, {MAIN: rows}, position
+            return {MAIN: rows.matrix()}, {MAIN: rows}
         check_shape(data.values.shape, source)
     values = data.whole(source)
-    if data.order is not None:
-        return {MAIN: in_memory(values[data.order], stored_kind(kind))}, {}, data.order
+    if data.repeats:
+        return {MAIN: in_memory(values[data.repeats.order[:]], stored_kind(kind))}, {}
     matrix, position = arrange(values, kind, data.scale)
     matrices = {MAIN: matrix}
     if kind in ("similarities", "distances") and not square.is_symmetric(values):
@@ -241,13 +249,15 @@ def _arranged(
             data.notes.append("The directions are kept too, for a method that takes them.")
             directed = square.reordered(square.off_diagonal(values), position)
             matrices[DIRECTED] = in_memory(directed, kind)
-    return matrices, {}, position
+    return matrices, {}
 
 
-def _in_stored_order(column: Sequence[Any], position: Ints) -> Sequence[Any]:
-    if isinstance(column, StringColumn):
-        return column.reordered(position)
-    return [column[i] for i in position.tolist()]
+def _stored_rows(data: InputData, order: RowOrder, staging: Staging) -> dict[str, StringColumn]:
+    """Return the annotations in stored order. Rows with no ids get their numbers."""
+    rows = {"id": written_out(order.positions)}
+    for name, column in data.rows.items():
+        rows[name] = as_column(column).reordered(f"Sorting {name!r}", order.places, staging)
+    return rows
 
 
 def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Dataset:
@@ -258,22 +268,23 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
             "and the limits on words, or try `stop_words='none'`.".replace("  ", " ")
         )
     try:
-        matrices, staged, position = _arranged(data, source, staging)
+        matrices, staged = _arranged(data, source, staging)
     except InputError as error:
         raise InputError(f"{error}{data.advice}") from None
     matrix = matrices[MAIN]
     # Staged rows have no stored zeros.
-    if not (matrix.indptr[-1] if staged else any(b.data.any() for _, b in matrix.blocks())):
+    if not (matrix.nonzeros if staged else any(b.data.any() for _, b in matrix.blocks())):
         if DIRECTED in matrices:
             raise InputError(
                 f"The two directions of every pair in {source} cancel. Keep only the positive one."
             )
         where = " off its diagonal" if data.kind in SQUARE else ""
         raise InputError(f"{source} holds only zeros{where}, so there is nothing to cluster.")
-    rows: dict[str, Iterable[Any]] = {"id": RowNumbers(len(position), data.order)}
-    rows |= {name: _in_stored_order(column, position) for name, column in data.rows.items()}
+    order = data.order(matrix.shape[0])
+    position = order.positions
+    rows = _stored_rows(data, order, staging)
     if data.kind in SQUARE:
-        columns = [*map(str, rows["id"])]
+        columns = [*rows["id"]]
     else:
         columns = data.columns or [str(j) for j in range(matrix.shape[1])]
     second_names = []
@@ -284,9 +295,10 @@ def build_dataset(data: InputData, source: str, staging: Staging = HERE) -> Data
         if MAIN in second.staged:
             staged[kinds.SECOND] = second.staged[MAIN]
     if data.links is not None:
-        matrices[kinds.LINKS] = in_memory(square.reordered(data.links, position), "similarities")
+        links = square.reordered(data.links, position[:])
+        matrices[kinds.LINKS] = in_memory(links, "similarities")
     is_numbered = data.is_numbered or "id" not in data.rows
     names = columns, data.tokeniser, data.classes, second_names, data.landmarks
-    sketches = data.fingerprints.sketches if data.fingerprints else ()
+    sketches = data.fingerprints.sketches if data.fingerprints else Column()
     cleaning = data.boilerplate, sketches, data.repeats
     return Dataset(matrices, position, rows, *names, staged, staging, is_numbered, *cleaning)

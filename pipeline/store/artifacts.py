@@ -48,6 +48,11 @@ def group_metadata(attributes: Mapping[str, Any]) -> bytes:
     return json.dumps(document, allow_nan=False, indent=1).encode()
 
 
+def chunk_length(*, is_text: bool) -> int:
+    """Return the number of values in a chunk of an array that is streamed."""
+    return CHUNK // 64 if is_text else CHUNK
+
+
 class Draft:
     """An artifact that is being written. Readers do not see it until `commit` is called."""
 
@@ -82,14 +87,23 @@ class Draft:
         self._create(name, values.shape, values.dtype, chunks, dims, attrs)(..., values)
 
     def stream(
-        self, name: str, length: int, pieces: Iterable[NDArray[Any]], dim: str, attrs: Any = None
+        self,
+        name: str,
+        length: int,
+        pieces: Iterable[NDArray[Any]],
+        dim: str,
+        attrs: Any = None,
+        span: slice = slice(None),
     ) -> None:
-        """Write a one-dimensional array, holding only one piece and one chunk in memory."""
+        """Write a one-dimensional array, holding only one piece and one chunk in memory.
+
+        Several branches may each write a `span` that starts at a multiple of `chunk_length`.
+        """
         pieces = iter(pieces)
         pending = next(pieces)
-        chunk = max(1, min(length, CHUNK // 64 if pending.dtype.kind in _TEXT_KINDS else CHUNK))
+        chunk = max(1, min(length, chunk_length(is_text=pending.dtype.kind in _TEXT_KINDS)))
         write = self._create(name, (length,), pending.dtype, [chunk], [dim], attrs)
-        for start in range(0, length, chunk):
+        for start in range(length)[span][::chunk]:
             stop = min(start + chunk, length)
             while len(pending) < stop - start:
                 pending = np.concatenate([pending, next(pieces)])

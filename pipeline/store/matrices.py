@@ -2,6 +2,7 @@
 
 import threading
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from narrows.matrix.staged_rows import StagedRows
 from narrows.model.keys import content_key
 from narrows.store import artifacts
 from narrows.store.artifacts import Artifact, Draft
+from narrows.store.ingest.columns import column_writes
 from narrows.store.root import Store
 
 CACHE = BlockCache(budget=2**28)
@@ -26,7 +28,6 @@ def _write_frame(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
     metadata = matrix_metadata(matrix)
     encoding = {"encoding-type": "csr_matrix", "encoding-version": "0.1.0"}
     draft.group(name, encoding | {"shape": metadata["shape"]})
-    draft.array(f"{name}/indptr", matrix.indptr, ["row_start"])
     return metadata
 
 
@@ -35,6 +36,7 @@ def write_matrix(draft: Draft, name: str, matrix: Matrix) -> dict[str, Any]:
     size, indices = matrix.nonzeros, (b.indices.view(np.int32) for _, b in matrix.blocks())
     draft.stream(f"{name}/indices", size, indices, "entry")
     draft.stream(f"{name}/data", size, (block.data for _, block in matrix.blocks()), "entry")
+    draft.array(f"{name}/indptr", matrix.indptr, ["row_start"])
     return _write_frame(draft, name, matrix)
 
 
@@ -53,7 +55,9 @@ def write_staged(
     draft: Draft, name: str, rows: StagedRows, matrix: Matrix, staging: Staging
 ) -> dict[str, Any]:
     """Write the `matrix` of some staged `rows` as `write_matrix` does, by jobs of a few chunks."""
-    size, chunk, calls = matrix.nonzeros, artifacts.CHUNK, []
+    size = matrix.nonzeros
+    chunk = artifacts.CHUNK
+    calls = column_writes(draft, f"{name}/indptr", rows.pointers, "row_start")
     for low in range(0, max(1, size), CHUNKS_PER_JOB * chunk):
         high = min(size, low + CHUNKS_PER_JOB * chunk)
         own = rows.only(low, high), range(low, high, chunk)
@@ -63,13 +67,19 @@ def write_staged(
     return _write_frame(draft, name, matrix)
 
 
+def _filled_rows(matrix: Matrix) -> int:
+    blocks = pairwise(matrix.bounds.tolist())
+    lengths = (np.diff(matrix.pointers[start : stop + 1]) for start, stop in blocks)
+    return int(sum(map(np.count_nonzero, lengths)))
+
+
 def matrix_metadata(matrix: Matrix) -> dict[str, Any]:
     """Return the description of a matrix that goes into an artifact's record."""
     return {
         "kind": matrix.kind,
         "shape": [int(length) for length in matrix.shape],
         "nonzeros": matrix.nonzeros,
-        "filled_rows": len(matrix.filled_rows()),
+        "filled_rows": _filled_rows(matrix),
         "bounds": matrix.bounds.tolist(),
     }
 

@@ -1,11 +1,15 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import passages as reference
 from tickets import messages
 
+from narrows.io.cleaning.originals import find_originals
 from narrows.io.cleaning.passages import HashedTexts, is_among
-from narrows.io.cleaning.repeats import find_originals, sketched
+from narrows.io.cleaning.repeats import sketched
+from narrows.matrix.scratch import columns
+from narrows.matrix.scratch.columns import Column
 from narrows.matrix.scratch.staging import HERE
 
 TEXTS = st.lists(st.text("abAB1  .,-\n", max_size=40), max_size=6)
@@ -65,11 +69,11 @@ def test_sketches_estimate_the_jaccard_index():
     assert errors.std() < 0.07  # 64 bytes give at most 1 / 16
 
 
-def test_repeats_are_the_same_however_the_sketches_are_cut():
+@pytest.mark.parametrize("rows_at_once", [1000, 23])
+def test_repeats_are_the_same_however_the_rows_are_cut(monkeypatch, rows_at_once):
     texts = messages(30)[0]
     texts += [*texts[:20], *(f"{text.upper()} Yes" for text in texts[10:30]), "a b", "a b"]
-    sketches = sketches_of(texts)
+    sketches = Column.of(sketches_of(texts).ravel())
+    monkeypatch.setattr(columns, "ROWS_AT_ONCE", rows_at_once)
     expected = [*[-1] * 120, *range(20), *range(10, 30), -1, -1]
-    for pieces in 1, 7:
-        loads = [lambda some=some: [some.ravel()] for some in np.array_split(sketches, pieces)]
-        assert find_originals(loads, len(texts), HERE).tolist() == expected
+    assert [*find_originals(sketches, HERE)] == expected

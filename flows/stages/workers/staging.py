@@ -39,6 +39,7 @@ class WorkerStaging(Staging):
     """
 
     sorted_at_once = MOST_AT_ONCE
+    bytes_at_once = 2**26
 
     def __init__(self, store: Store, executor: Executor, source: str, files: list[Path]) -> None:
         self._store, self._executor, self._rounds = store, executor, count()

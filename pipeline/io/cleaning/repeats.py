@@ -1,34 +1,32 @@
-"""Finding the texts that repeat an earlier one, wholly or nearly, in a time linear in the rows.
+"""The texts that repeat an earlier one, wholly or nearly, and the rows that are fitted.
 
 Each text has a MinHash sketch of its words and its triples of words. The share of the bytes in
-which two sketches agree estimates the texts' Jaccard index. A row is compared only with the first
-rows that have the same four bytes in one of 16 bands (locality-sensitive hashing).
+which two sketches agree estimates the texts' Jaccard index.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from narrows.io.cleaning.content_order import order_by_content
+from narrows.io.cleaning.originals import TITLE, find_originals
 from narrows.io.cleaning.passages import HashedTexts, Hashes, Mask
-from narrows.kernels.arrays import SKETCH_BYTES, Ints, Labels
+from narrows.kernels.arrays import SKETCH_BYTES
 from narrows.kernels.draws import uniforms
-from narrows.kernels.passages import first_with_key, sketch_texts
+from narrows.kernels.passages import sketch_texts
 from narrows.matrix.cleaning import Fingerprints, Repeats
 from narrows.matrix.kinds import SEED
-from narrows.matrix.scratch.files import ScratchFile
-from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.matrix.scratch.columns import Column, of_spans, spans_of
+from narrows.matrix.scratch.exchange import by_bucket
+from narrows.matrix.scratch.staging import Load, Output, Put, Staging
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
-ALIKE = 0.7  # the least Jaccard index of a repeat
 FEWEST_WORDS = 4  # Many people give the same shorter answer, and each of them counts.
 FEWEST_DISTINCT = 50  # Fewer texts are categories rather than prose, so a fit takes every row.
-BANDS = SKETCH_BYTES // 4
-BANDS_PER_JOB = 4
 
 Sketches = NDArray[np.uint8]  # (rows, SKETCH_BYTES). A row of zeros matches no other.
 
@@ -44,117 +42,77 @@ def sketched(texts: HashedTexts, is_left_out: Mask) -> tuple[Sketches, Hashes]:
     return sketches, keys
 
 
-def _pieces(loads: Sequence[Load]) -> Iterator[tuple[int, Sketches]]:
-    """Yield each piece of the sketches, after the number of its first row."""
-    start = 0
-    for load in loads:
-        sketches = load()[0].reshape(-1, SKETCH_BYTES)
-        yield start, sketches
-        start += len(sketches)
+def _mark(keys: Column, originals: Column, is_required: Column | None, put: Put) -> list[int]:
+    """Keep the keys of the fitted rows, and mark the repeats that are left out. Count both."""
+    is_left_out = originals[:] >= 0
+    if is_required is not None:
+        is_left_out &= ~is_required[:].astype(bool)
+    fitted_keys = np.where(is_left_out, np.uint64(0), keys[:])
+    put([fitted_keys])
+    put([is_left_out])
+    return [int(np.count_nonzero(fitted_keys)), int(np.count_nonzero(is_left_out))]
 
 
-def _first_rows(keys: NDArray[np.uint32]) -> Labels:
-    table = np.full(2 ** int(2 * len(keys)).bit_length(), -1, np.int32)
-    first = np.empty(len(keys), np.int32)
-    first_with_key(np.ascontiguousarray(keys), table, first)
-    return first
+def _marked(
+    originals: Column, keys: Column, staging: Staging, is_required: Column | None = None
+) -> list[Output]:
+    jobs = [
+        partial(_mark, keys.part(s), originals.part(s), is_required and is_required.part(s))
+        for s in spans_of(len(keys))
+    ]
+    return [*staging.run(TITLE, jobs, len(jobs))]
 
 
-def _match_bands(loads: Sequence[Load], bands: slice, put: Put) -> None:
-    """Keep the pairs of a row and an earlier one that share one of some bands, and are alike.
-
-    The sketches are read twice, so that only those of the earlier rows need to be held.
-    """
-    keys = np.vstack([sketches.view("<u4")[:, bands].copy() for _, sketches in _pieces(loads)])
-    candidates = [_first_rows(band) for band in keys.T]
-    numbers = np.arange(len(keys), dtype=np.int32)
-    is_held = np.zeros(len(keys), bool)
-    for first in candidates:
-        is_held[first[first != numbers]] = True
-    place = np.cumsum(is_held, dtype=np.int32) - 1
-    held = np.empty((np.count_nonzero(is_held), SKETCH_BYTES), np.uint8)
-    earliest = numbers.copy()
-    for start, sketches in _pieces(loads) if len(held) else ():
-        span = slice(start, start + len(sketches))
-        held[place[span][is_held[span]]] = sketches[is_held[span]]
-        for first in candidates:
-            rows = np.flatnonzero(first[span] < earliest[span])
-            others = first[span][rows]
-            agreement = np.count_nonzero(sketches[rows] == held[place[others]], axis=1)
-            is_alike = agreement >= ALIKE * SKETCH_BYTES
-            earliest[rows[is_alike] + start] = others[is_alike]
-    repeats = np.flatnonzero(earliest != numbers)
-    put([repeats, earliest[repeats]])
+def repeat_marks(fingerprints: Fingerprints, staging: Staging) -> Column:
+    """Mark the rows that repeat an earlier row of the same input."""
+    originals = find_originals(fingerprints.sketches, staging)
+    _, marks = by_bucket(_marked(originals, fingerprints.keys, staging))
+    return of_spans(marks, spans_of(len(originals)))
 
 
-def find_originals(loads: Sequence[Load], rows: int, staging: Staging) -> Ints:
-    """Return the row that each row repeats, or -1. That row repeats no other."""
-    firsts = range(0, BANDS, BANDS_PER_JOB)
-    jobs = [partial(_match_bands, loads, slice(first, first + BANDS_PER_JOB)) for first in firsts]
-    numbers = np.arange(rows)
-    earliest = numbers.copy()
-    for output in staging.run("Finding repeats", jobs, len(jobs)):
-        repeats, others = output.groups[0]()
-        earliest[repeats] = np.minimum(earliest[repeats], others)
-    while not np.array_equal(earliest, earliest[earliest]):
-        earliest = earliest[earliest]
-    return np.where(earliest == numbers, -1, earliest)
-
-
-def _scrambled(values: Any) -> Hashes:
-    mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray(mixed ^ mixed >> np.uint64(29))
-
-
-def _order_by_content(keys: Hashes, is_fitted: Mask) -> Ints:
-    """Return an order of the rows that looks random, and has those that are fitted first.
-
-    It follows from their words, so neither the input's order nor its other rows change the fit.
-    """
-    fitted = np.flatnonzero(is_fitted)
-    fitted = fitted[np.argsort(keys[fitted], kind="stable")]
-    ordered = keys[fitted]
-    earlier_copies = np.arange(len(fitted)) - np.searchsorted(ordered, ordered)
-    if earlier_copies.any():  # Equal short answers must not lie together.
-        fitted = fitted[np.argsort(ordered ^ _scrambled(earlier_copies), kind="stable")]
-    return np.append(fitted, np.flatnonzero(~is_fitted))
-
-
-def _arranged(originals: Ints, keys: Hashes, is_fitted: Mask) -> Repeats:
-    return Repeats(originals, _order_by_content(keys, is_fitted), int(is_fitted.sum()))
+def _arranged(
+    originals: Column, keys: Column, staging: Staging, is_required: Column | None = None
+) -> Repeats:
+    """Order the rows. A repeat is fitted only if `is_required` is not zero for it."""
+    outputs = _marked(originals, keys, staging, is_required)
+    fitted_keys, left_out = (of_spans(loads, spans_of(len(keys))) for loads in by_bucket(outputs))
+    distinct, left_out_count = np.sum([output.facts for output in outputs], axis=0).tolist()
+    order = order_by_content(fitted_keys, staging)
+    return Repeats(originals, order.positions, order.places, distinct, left_out, left_out_count)
 
 
 def find_repeats(
     fingerprints: Fingerprints, staging: Staging, earlier: Sequence[Load] = (), first: int = 0
 ) -> Repeats:
     """Find the repeats in an input. If it follows `first` rows, `earlier` gives their sketches."""
+    sketches = Column.measured(earlier, staging)
+    sketches.append_column(fingerprints.sketches)
+    originals = find_originals(sketches, staging).part(slice(first, None))
     keys = fingerprints.keys
-    sketches = [*earlier, *fingerprints.sketches]
-    originals = find_originals(sketches, first + len(keys), staging)[first:]
-    is_fitted = (keys != 0) & (originals < 0)
-    if not first and np.count_nonzero(is_fitted) < FEWEST_DISTINCT:
-        is_fitted = keys != 0
-    return _arranged(originals, keys, is_fitted)
+    repeats = _arranged(originals, keys, staging)
+    if not first and repeats.distinct < FEWEST_DISTINCT and repeats.left_out_count:
+        return _arranged(originals, keys, staging, is_required=keys)
+    return repeats
 
 
 def with_repeats_found(reading: InputData, staging: Staging) -> InputData:
     """Return an input whose repeats are known and noted. A row under a constraint is fitted."""
     if reading.fingerprints is None:
         return reading
-    keys = reading.fingerprints.keys
     repeats = reading.repeats or find_repeats(reading.fingerprints, staging)
     if reading.links is not None or SEED in reading.rows:
-        is_fitted = np.array([seed != "" for seed in reading.rows.get(SEED, [""] * len(keys))])
-        is_fitted[repeats.order[: repeats.distinct]] = True
+        is_required = ~repeats.left_out[:]
+        if SEED in reading.rows:
+            is_required |= np.array([seed != "" for seed in reading.rows[SEED]])
         if reading.links is not None:
-            is_fitted[np.concatenate(reading.links.nonzero())] = True
-        repeats = _arranged(repeats.originals, keys, is_fitted & (keys != 0))
+            is_required[np.concatenate(reading.links.nonzero())] = True
+        keys = reading.fingerprints.keys
+        repeats = _arranged(repeats.originals, keys, staging, Column.of(is_required))
     return replace(reading, repeats=repeats, notes=[*reading.notes, *_notes(repeats)])
 
 
 def _notes(repeats: Repeats) -> Iterator[str]:
-    count = np.count_nonzero(repeats.left_out())
-    if count:
+    if count := repeats.left_out_count:
         yield (
             f"Found {counted(count, 'repeat')} of other rows. A text counts once while themes are "
             "found, and every row counts in sizes and trends."
@@ -162,7 +120,9 @@ def _notes(repeats: Repeats) -> Iterator[str]:
 
 
 def only_fingerprints(fingerprints: Fingerprints, is_kept: Mask) -> Fingerprints:
-    scratch = ScratchFile()
-    pieces = _pieces(fingerprints.sketches)
-    kept = (sketches[is_kept[start : start + len(sketches)]] for start, sketches in pieces)
-    return Fingerprints([scratch.keep([some.ravel()]) for some in kept], fingerprints.keys[is_kept])
+    kept = Fingerprints(Column(), Column())
+    for span in fingerprints.keys.spans():
+        sketches = fingerprints.sketches[span.start * SKETCH_BYTES : span.stop * SKETCH_BYTES]
+        kept.sketches.keep(sketches.reshape(-1, SKETCH_BYTES)[is_kept[span]].ravel())
+        kept.keys.keep(fingerprints.keys[span][is_kept[span]])
+    return kept

@@ -13,9 +13,11 @@ import numpy as np
 
 from narrows.io.cleaning.boilerplate import boilerplate_words, find_boilerplate
 from narrows.io.cleaning.cleaner import Cleaner
+from narrows.io.cleaning.originals import find_originals
 from narrows.io.cleaning.passages import HashedTexts, Hashes, is_among
-from narrows.io.cleaning.repeats import find_originals, sketched
+from narrows.io.cleaning.repeats import sketched
 from narrows.kernels.arrays import Ints
+from narrows.matrix.scratch.columns import Column
 from narrows.matrix.scratch.staging import HERE, Load, Put, Staging
 from narrows.matrix.scratch.strings import pack_strings, unpack_strings
 
@@ -71,7 +73,7 @@ def _without_repeats(sample: Counter[str], boilerplate: Hashes) -> dict[str, int
     hashed = HashedTexts.of(list(sample))
     hashed = hashed.without(boilerplate_words(hashed, boilerplate))
     sketches, _ = sketched(hashed, is_left_out=np.zeros(len(sample), bool))
-    originals = find_originals([partial(list, [sketches.ravel()])], len(sample), HERE)
+    originals = find_originals(Column.of(sketches.ravel()), HERE)[:]
     return dict(compress(sample.items(), originals < 0))
 
 

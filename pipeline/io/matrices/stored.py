@@ -10,6 +10,8 @@ from narrows.matrix.blocked import repeat_per_nonzero
 from narrows.matrix.cleaning import Fingerprints
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import DIRECTED, FIELDS, FULL_TEXT, MAIN
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.staging import HERE
 from narrows.model.dataset import InputData
 from narrows.model.result import to_input_order
 from narrows.store.datasets import StoredDataset, open_dataset
@@ -48,6 +50,8 @@ def read_stored(path: Path, options: ReadOptions) -> InputData:
     if dataset.sketches and options.clean:
         # These keys give the rows the order that they have there.
         has_words = np.diff(matrix.indptr) > 0
-        keys = np.arange(1, len(position) + 1, dtype=np.uint64) * has_words
-        reading.fingerprints = Fingerprints(dataset.sketches, to_input_order(keys, position))
+        step = np.uint64(2**64 // (len(position) + 1))  # Keys must be spread evenly, as hashes are.
+        keys = np.arange(1, len(position) + 1, dtype=np.uint64) * step * has_words
+        sketches = Column.measured(dataset.sketches, HERE)
+        reading.fingerprints = Fingerprints(sketches, Column.of(to_input_order(keys, position)))
     return reading

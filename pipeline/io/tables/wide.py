@@ -2,12 +2,13 @@
 
 import re
 from array import array
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.io.annotations import Annotations, packed_columns
+from narrows.io.annotations import Annotations, put_annotations
 from narrows.io.id_columns import NO_COLUMNS, CountedIds
 from narrows.io.locate.files import ending
 from narrows.io.options import ReadOptions
@@ -16,6 +17,8 @@ from narrows.io.tables.table import USUAL_NAMES, Table
 from narrows.kernels.arrays import Floats
 from narrows.matrix.coo import CooBuffer
 from narrows.matrix.kinds import SQUARE
+from narrows.matrix.scratch.files import ScratchFile
+from narrows.matrix.scratch.staging import run_here
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -102,6 +105,7 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
     fields, data = _fields(table, options)
     buffer = CooBuffer(options.kind == "distances")
     rows = Annotations()
+    scratch = ScratchFile()
     margins = _Margins(len(data))
     first_column, blanks = array("d"), 0
     remedy = _remedy(table, data)
@@ -126,7 +130,8 @@ def read_wide(table: Table, options: ReadOptions) -> InputData:
         has_keys = has_keys or bool(keys)
         own = {name: [*map(str.strip, cells)] for name, cells in annotations.items()}
         lines = np.asarray(batch.lines, np.int64)
-        rows.add([(batch.path, len(lines))], lines, packed_columns(own, keys or None))
+        files = [(batch.path, len(lines))]
+        rows.add(run_here(partial(put_annotations, files, lines, own, keys or None), scratch))
     has_ids = has_keys or not takes_keys
     if data[:1] == [0] and not has_ids and options.header_line != 0:
         _refuse_numbered_rows(table, np.array(first_column), options)

@@ -5,26 +5,26 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from narrows.errors import InputError
 from narrows.io.cleaning.cleaner import Cleaner
-from narrows.io.cleaning.passages import Hashes, Mask
-from narrows.io.cleaning.repeats import find_originals, find_repeats
+from narrows.io.cleaning.passages import Hashes
+from narrows.io.cleaning.repeats import find_repeats, repeat_marks
 from narrows.io.cleaning.sample import with_boilerplate
 from narrows.io.options import ReadOptions
+from narrows.io.text.contexts import context_matrix
 from narrows.io.text.counting import Counting
 from narrows.io.text.documents import Corpus
 from narrows.io.text.tally import Tally
+from narrows.io.text.vocabulary import Vocabulary, WordLimits, choose_vocabulary, word_numbers
 from narrows.io.words.settings import (
     check_spacing,
     expects_function_words,
     stored_settings,
     tokeniser_for,
 )
-from narrows.kernels.arrays import Ints
-from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent
-from narrows.matrix.coo import CooPart, CooStream
+from narrows.io.words.tokens import Tokeniser
+from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent, Repeats
+from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import LENGTH
 from narrows.matrix.scratch.staging import Output, Staging
 from narrows.model.dataset import InputData
@@ -55,19 +55,29 @@ def _tally_cleaned(
     return cleaner.boilerplate
 
 
-def _column_totals(part: CooPart, is_repeat: Mask) -> tuple[Any, Ints, Ints]:
-    """Return the columns of the repeats in a part, with their totals and their numbers of rows."""
-    cells = part.read()
-    cells = cells.only(is_repeat[cells.rows])
-    columns, number = np.unique(cells.columns, return_inverse=True)
-    return columns, np.bincount(number, cells.values).astype(np.int64), np.bincount(number)
-
-
-def _count_repeats_once(tally: Tally, is_repeat: Mask, staging: Staging) -> None:
-    """Take the repeats out of the words' frequencies, so that they do not choose the columns."""
-    calls = [partial(_column_totals, part, is_repeat) for part in tally.parts if is_repeat.any()]
-    for totals in staging.map("Discounting repeats", calls):
-        tally.vocabulary.subtract(*totals)
+def _vocabulary(
+    tally: Tally,
+    tokeniser: Tokeniser,
+    options: ReadOptions,
+    precedent: Precedent | None,
+    repeats: Repeats | None,
+    staging: Staging,
+) -> Vocabulary:
+    keeps_texts = options.snippets or options.keep_text
+    is_stored = precedent is None or precedent.is_stored
+    hides_words = is_stored and not keeps_texts and options.rows != "words"
+    limits = WordLimits(
+        options,
+        documents=repeats.distinct if repeats else len(tally.rows),
+        protected=frozenset(tokeniser.keys([*tokeniser.keep_words])),
+        known=frozenset(precedent.words if precedent else ()) if hides_words else None,
+        max_features=0 if options.word_classes else options.max_features,
+    )
+    fingerprints = tally.fingerprints()
+    is_repeat = repeats.left_out if repeats else None
+    if fingerprints and hides_words and not repeats:  # A row that was sent twice is one row's.
+        is_repeat = repeat_marks(fingerprints, staging)
+    return choose_vocabulary(tally.batches, limits, is_repeat, staging)
 
 
 def count_corpus(
@@ -94,7 +104,7 @@ def count_corpus(
         embeds=bool(options.embed) and are_documents,
     )
     settings = stored_settings(options, tokeniser)
-    tally, notes = Tally(by_word), corpus.notes
+    tally, notes = Tally(), corpus.notes
     jobs = (partial(counting.run, piece) for piece in corpus.pieces)
     outputs = tally.noting(staging.run("Reading", jobs, corpus.expected), notes)
     boilerplate = None
@@ -104,42 +114,36 @@ def count_corpus(
         for output in outputs:
             for batch in output.facts["batches"]:
                 tally.add(output, batch)
-    keeps_texts = options.snippets or options.keep_text
     notes += [*tally.notes(corpus), *tally.set_aside.notes(options.keep_text), *tokeniser.notes]
-    vocabulary, rows = tally.vocabulary, tally.rows
+    rows = tally.rows
     if not rows:
         raise InputError(f"{source} holds no documents. Check that it is the right file.")
 
-    fingerprints, repeats = tally.fingerprints(), None
-    hides_words = not (keeps_texts or by_word) and (precedent is None or precedent.is_stored)
-    if fingerprints and precedent is None:
-        repeats = find_repeats(fingerprints, staging)
-        _count_repeats_once(tally, repeats.left_out(), staging)
-    elif fingerprints and hides_words:  # A row that was sent twice is still one row's.
-        originals = find_originals(fingerprints.sketches, len(rows), staging)
-        _count_repeats_once(tally, originals >= 0, staging)
-    vocabulary.protected = tokeniser.keys([*tokeniser.keep_words])
+    fingerprints = tally.fingerprints()
+    repeats = find_repeats(fingerprints, staging) if fingerprints and precedent is None else None
+    vocabulary = _vocabulary(tally, tokeniser, options, precedent, repeats, staging)
     if options.language:
-        vocabulary.forms = tally.spelling.commonest_forms(tokeniser)
-        notes += tally.spelling.notes(options.language, expects_function_words(options))
-    words = vocabulary.within_limits(options, repeats.distinct if repeats else len(rows), notes)
-    if hides_words:
-        words = vocabulary.shared(words, precedent.words if precedent else (), notes)
-    limit = 0 if options.word_classes else options.max_features
-    columns = vocabulary.commonest(words, limit, notes)
-    names = vocabulary.names(columns)
+        notes += vocabulary.spelling.notes(options.language, expects_function_words(options))
+    notes += vocabulary.notes
+    names = [vocabulary.names[j] for j in vocabulary.columns.tolist()]
     check_spacing(names, options)
+    numbers = word_numbers(tally.batches, vocabulary, staging)
     if by_word:
         notes.insert(0, f"Counted the contexts of words in {counted(len(rows), 'text')}.")
-        reading = tally.contexts.matrix(vocabulary, words, columns, options)
+        reading = context_matrix(tally.batches, numbers, vocabulary, options)
+        if tally.ungrouped:
+            notes.append(f"Left out {counted(tally.ungrouped, 'text')} with no group.")
         if options.contexts == "apart":
             names = [f"{name} _" for name in names] + [f"_ {name}" for name in names]
     else:
-        entries = CooStream((len(rows), len(vocabulary)), tally.parts)
-        places = vocabulary.places(columns)
-        annotations = rows.finished(notes, unique=not options.transpose)
-        if len(columns) == len(vocabulary) or not are_documents or options.word_classes:
+        parts = [
+            batch.entries.with_columns(load).below(batch.rows.start)
+            for batch, load in zip(tally.batches, numbers, strict=True)
+        ]
+        annotations = rows.finished(notes, unique=are_documents, staging=staging)
+        if vocabulary.is_complete or not are_documents or options.word_classes:
             annotations.pop(LENGTH, None)
-        reading = InputData(entries.with_columns(places, len(names)), rows=annotations)
+        entries = CooStream((len(rows), len(names)), parts)
+        reading = InputData(entries, rows=annotations, has_unique_ids=are_documents)
     reading = replace(reading, boilerplate=boilerplate, fingerprints=fingerprints, repeats=repeats)
-    return replace(reading, columns=names, tokeniser=settings, notes=notes + reading.notes)
+    return replace(reading, columns=names, tokeniser=settings, notes=notes)

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from narrows.io.annotations import packed_columns
+from narrows.io.annotations import put_annotations, put_columns
 from narrows.io.cleaning.cleaner import Cleaner, Excerpt, tidied
 from narrows.io.cleaning.notes import removal_facts
 from narrows.io.cleaning.repeats import sketched
@@ -18,6 +19,7 @@ from narrows.io.locate import spans
 from narrows.io.locate.files import to_nfc
 from narrows.io.text.contexts import check_groups
 from narrows.io.text.documents import Documents, Piece, batched
+from narrows.io.text.word_counts import WordCounts
 from narrows.io.words.tokens import BatchCounts, Tokeniser
 from narrows.matrix.coo import put_entries
 from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT, GROUP, LENGTH
@@ -50,6 +52,12 @@ def _rejoined(paragraphs: list[str], batch: list[Documents]) -> list[str]:
     return ["\n\n".join(text for _, text in pairs) for _, pairs in documents]
 
 
+def _joined_files(files: list[tuple[Path, int]]) -> list[tuple[Path, int]]:
+    """Add up the rows of each run of entries for one file."""
+    runs = groupby(files, key=itemgetter(0))
+    return [(path, sum(rows for _, rows in run)) for path, run in runs]
+
+
 def _snippet(text: str) -> str:
     """Return the start of a text, with single spaces."""
     start = text[: SNIPPET_CHARACTERS + 1]
@@ -59,19 +67,17 @@ def _snippet(text: str) -> str:
 
 
 def _put_counts(put: Put, batch: BatchCounts, group: str | None = None) -> dict[str, Any]:
-    words = put([*pack_strings(batch.words), batch.totals, batch.document_frequency])
     cells = batch.counts
-    entries = put_entries(put, cells.row, cells.col, cells.data)
-    facts: dict[str, Any] = {"group": group, "words": words, "entries": entries}
+    facts: dict[str, Any] = {
+        "group": group,
+        "words": put(WordCounts.of(batch).packed()),
+        "word_count": len(batch.words),
+        "entries": put_entries(put, cells.row, cells.col, cells.data),
+    }
     if batch.spellings:
-        kept, dropped = batch.spellings
-        facts["spellings"] = put([*pack_strings([*kept]), np.fromiter(kept.values(), np.int64)])
-        facts["dropped"] = [*dropped.items()]
+        dropped = batch.spellings.dropped
+        facts["dropped"] = put([*pack_strings([*dropped]), np.fromiter(dropped.values(), np.int64)])
     return facts
-
-
-def _put_columns(put: Put, columns: dict[str, list[str]], index: Sequence[str] | None) -> Any:
-    return [(name, put(packed)) for name, packed in packed_columns(columns, index).items()]
 
 
 class Counting(NamedTuple):
@@ -111,9 +117,8 @@ class Counting(NamedTuple):
                 columns[FULL_TEXT] = texts
             index = batch[0].keys and [key for some in batch for key in some.keys or ()]
             lines = np.concatenate([np.asarray(some.lines, np.int64) for some in batch])
-            facts["files"] = [(str(some.path), len(some.texts)) for some in batch]
-            facts["lines"] = put([lines])
-            facts["columns"] = _put_columns(put, columns, index)
+            files = [(some.path, len(some.texts)) for some in batch]
+            facts["rows"] = put_annotations(_joined_files(files), lines, columns, index, put)
             batches.append(facts)
         return {"batches": batches, "notes": notes, "missing": [*missing.items()]}
 
@@ -140,7 +145,7 @@ class Counting(NamedTuple):
         is_blank = np.fromiter((not text.strip() for text in cleaned.texts), bool)
         sketches, keys = sketched(cleaned.hashed, is_left_out=is_blank)
         return facts | {
-            "columns": _put_columns(put, columns, None),
+            "columns": put_columns(put, columns),
             "sketches": put([sketches.ravel()]),
             "keys": put([keys]),
             "removed": removal_facts(removals),

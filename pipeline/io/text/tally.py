@@ -1,41 +1,31 @@
-"""Adding up the outputs of the jobs that count a corpus."""
+"""Collecting the outputs of the jobs that count a corpus."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from narrows.io.annotations import Annotations
 from narrows.io.cleaning.notes import SetAside
-from narrows.io.text.contexts import Contexts
 from narrows.io.text.documents import Corpus
-from narrows.io.text.vocabulary import Vocabulary
-from narrows.io.words.spelling import Spelling
+from narrows.io.text.vocabulary import CountedBatch
+from narrows.kernels.arrays import SKETCH_BYTES
 from narrows.matrix.cleaning import Fingerprints
-from narrows.matrix.coo import CooPart, entries_of
-from narrows.matrix.scratch.files import ScratchFile
-from narrows.matrix.scratch.staging import Load, Output
-from narrows.matrix.scratch.strings import unpack_strings
+from narrows.matrix.coo import entries_of
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.staging import Output
 from narrows.wording import counted
 
 
 class Tally:
-    """The sum of the outputs of `Counting`, over one vocabulary. It holds no nonzeros."""
+    """The outputs of `Counting`, in the order of their rows. It holds only their loaders."""
 
-    def __init__(self, by_word: bool) -> None:
-        self.vocabulary = Vocabulary()
+    def __init__(self) -> None:
         self.rows = Annotations()
-        self.contexts = Contexts()
-        self.parts: list[CooPart] = []  # of texts by words
-        self.spelling = Spelling()
+        self.batches: list[CountedBatch] = []
         self.set_aside = SetAside()
+        self.ungrouped = 0  # the texts whose contexts were left out, since they have no group
         self._missing = Counter[str]()
-        self._sketches: list[Load] = []
-        self._keys: list[Load] = []
-        self._by_word = by_word
-        self._scratch = ScratchFile()
+        self._fingerprints = Fingerprints(Column(), Column())
 
     def noting(self, outputs: Iterable[Output], notes: list[str]) -> Iterator[Output]:
         """Pass on the outputs of `Counting.run`, and add their readers' notes to a list."""
@@ -46,38 +36,35 @@ class Tally:
 
     def add(self, output: Output, batch: dict[str, Any], finished: Output | None = None) -> None:
         """Add a batch of an output. If it was cleaned, `Counting.finish` has `finished` it."""
-        columns = {name: output.groups[group]() for name, group in batch["columns"]}
+        start = len(self.rows)
+        further = finished and Output(finished.facts["columns"], finished.groups)
+        self.rows.add(Output(batch["rows"], output.groups), further)
+        count = len(self.rows) - start
         if finished:
-            columns |= {name: finished.groups[g]() for name, g in finished.facts["columns"]}
-            self._sketches.append(finished.groups[finished.facts["sketches"]])
-            self._keys.append(finished.groups[finished.facts["keys"]])
+            facts, groups = finished
+            self._fingerprints.sketches.append(groups[facts["sketches"]], count * SKETCH_BYTES)
+            self._fingerprints.keys.append(groups[facts["keys"]], count)
             self.set_aside.add(batch["removed"])
-            self.set_aside.add(finished.facts["removed"])
+            self.set_aside.add(facts["removed"])
         for counts in (finished.facts if finished else batch)["counts"]:
-            self._add_counts(finished or output, counts)
-        files = [(Path(name), count) for name, count in batch["files"]]
-        self.rows.add(files, output.groups[batch["lines"]]()[0], columns)
+            self._add_counts(finished or output, counts, slice(start, start + count))
 
-    def _add_counts(self, output: Output, counts: dict[str, Any]) -> None:
+    def _add_counts(self, output: Output, counts: dict[str, Any], rows: slice) -> None:
         if counts["group"] == "":
-            self.contexts.ungrouped += counts["texts"]
+            self.ungrouped += counts["texts"]
             return
-        content, lengths, totals, frequency = output.groups[counts["words"]]()
-        numbers = self.vocabulary.add(unpack_strings(content, lengths), totals, frequency)
-        if "spellings" in counts:
-            content, lengths, times = output.groups[counts["spellings"]]()
-            self.spelling.add(unpack_strings(content, lengths), times, counts["dropped"])
-        places = self._scratch.keep([numbers])
-        part = entries_of(output, counts["entries"]).with_columns(places)
-        if self._by_word:
-            self.contexts.add(counts["group"], part.with_rows(places), numbers, totals)
-        else:
-            self.parts.append(part.below(len(self.rows)))
+        batch = CountedBatch(
+            words=output.groups[counts["words"]],
+            word_count=counts["word_count"],
+            dropped=output.groups[counts["dropped"]] if "dropped" in counts else None,
+            entries=entries_of(output, counts["entries"]),
+            rows=rows,
+            group=counts["group"],
+        )
+        self.batches.append(batch)
 
     def fingerprints(self) -> Fingerprints | None:
-        if not self._keys:
-            return None
-        return Fingerprints(self._sketches, np.concatenate([load()[0] for load in self._keys]))
+        return self._fingerprints if len(self._fingerprints.keys) else None
 
     def notes(self, corpus: Corpus) -> Iterator[str]:
         if corpus.skips_blank_lines and (skipped := self.rows.skipped_lines()):

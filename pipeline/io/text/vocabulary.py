@@ -1,108 +1,229 @@
-"""The words of a corpus: numbering them as they come, and choosing which to keep."""
+"""Choosing the words of a corpus to keep, by jobs that each hold one bucket of all its words."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
-from itertools import count
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from narrows.io.cleaning.passages import Mask
 from narrows.io.options import TextOptions
-from narrows.kernels.arrays import Ints, Labels
+from narrows.io.text.word_counts import Strings, WordCounts, added_up, alphabetical, commonest
+from narrows.io.words.spelling import Spelling
+from narrows.kernels.arrays import Ints
+from narrows.matrix.coo import CooPart
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.exchange import by_bucket, shares
+from narrows.matrix.scratch.staging import Load, Put, Staging
+from narrows.matrix.scratch.strings import pack_strings, unpack_strings
 from narrows.wording import counted
 
 MIN_COUNT = {"documents": 1, "words": 10}
+WORDS_AT_ONCE = 2**19  # in the tables that one job adds up
+MOST_SPELLINGS = 2**17  # by which the language is checked
+# By default the commonest words are the columns. A large corpus also keeps the words of its small
+# themes: one that a fifth of a theme of one row in 10,000 use is in one row in 50,000.
+USUAL_COLUMNS = 10_000
+LARGE_CORPUS = 200_000  # rows
+RAREST_ONE_IN = 50_000
+FEWEST_ROWS = 10
+MOST_COLUMNS = 100_000
 _LONG_NUMBER = re.compile(r"\d{7}")
 
 
-class Vocabulary:
-    """The words of a corpus, indexed in order of first appearance, with their frequencies."""
+class CountedBatch(NamedTuple):
+    """The counts of some texts, over their own words."""
 
-    def __init__(self) -> None:
-        self._number: dict[str, int] = defaultdict(count().__next__)
-        self._sums = np.zeros((2, 1024), np.int64)  # each word's count and document frequency
-        self.forms: dict[str, str] = {}  # the word that stands for each stem
-        self.protected: list[str] = []  # No limit drops these.
+    words: Load  # gives a packed `WordCounts`
+    word_count: int
+    dropped: Load | None  # gives the stop words and their counts, if there is a language
+    entries: CooPart  # of texts by words, or of words by words
+    rows: slice  # of the texts in the corpus
+    group: str | None
 
-    def _is_protected(self) -> Any:
-        marks = np.zeros(len(self), bool)
-        marks[[self._number[word] for word in self.protected if word in self._number]] = True
-        return marks
 
-    def __len__(self) -> int:
-        return len(self._number)
+def _are_among(words: Strings, some: Collection[str]) -> Mask:
+    if not some:
+        return np.zeros(len(words), bool)
+    return np.fromiter(map(some.__contains__, words.tolist()), bool, len(words))
 
-    def add(self, words: list[str], totals: Ints, document_frequency: Ints) -> Labels:
-        """Add the frequencies of some distinct words, and return the index of each."""
-        numbers = np.fromiter(map(self._number.__getitem__, words), np.int32, len(words))
-        if len(self) > self._sums.shape[1]:
-            self._sums = np.pad(self._sums, ((0, 0), (0, len(self))))
-        self._sums[:, numbers] += [totals, document_frequency]
-        return numbers
 
-    def subtract(self, words: Ints, totals: Ints, document_frequency: Ints) -> None:
-        self._sums[:, words] -= [totals, document_frequency]
+class WordLimits(NamedTuple):
+    """The rules by which words are kept."""
 
-    def within_limits(self, options: TextOptions, documents: int, notes: list[str]) -> Ints:
-        """Return the indices of the words within `min_count`, `min_df` and `max_df`.
+    options: TextOptions
+    documents: int
+    protected: frozenset[str]  # No limit drops these.
+    known: frozenset[str] | None  # the words that the store has, if it is to keep no text
+    max_features: int | None
 
-        They are in the alphabetical order of the words. What is dropped is reported in `notes`.
-        """
-        totals, document_frequency = self._sums[:, : len(self)]
-        limits = options.min_df, options.max_df
-        fewest, most = (n if isinstance(n, int) else n * documents for n in limits)
-        least = options.min_count or MIN_COUNT[options.rows]
-        kept = totals > 0  # The others occur only in repeats.
-        may_go = ~self._is_protected()
-        for fails, reason in (
-            (totals < least, f"with a count under {least:,} (`min_count`)"),
-            (document_frequency < fewest, f"in fewer than {fewest:,g} documents (`min_df`)"),
-            (document_frequency > most, f"in more than {most:,g} documents (`max_df`)"),
-        ):
-            if dropped := np.count_nonzero(kept & fails & may_go):
-                notes.append(f"Left out {counted(dropped, 'word')} {reason}.")
-            kept &= ~(fails & may_go)
-        alphabetical = sorted(np.flatnonzero(kept).tolist(), key=list(self._number).__getitem__)
-        return np.array(alphabetical, int)
+    def _failures(self, table: WordCounts) -> Iterator[tuple[str, Mask]]:
+        """Yield the note for each limit, with a place for the number of words, and who fails it."""
+        limits = self.options.min_df, self.options.max_df
+        fewest, most = (n if isinstance(n, int) else n * self.documents for n in limits)
+        least = self.options.min_count or MIN_COUNT[self.options.rows]
+        frequency = table.document_frequency
+        yield f"Left out {{}} with a count under {least:,} (`min_count`).", table.totals < least
+        yield f"Left out {{}} in fewer than {fewest:,g} documents (`min_df`).", frequency < fewest
+        yield f"Left out {{}} in more than {most:,g} documents (`max_df`).", frequency > most
+        if self.known is not None:  # These words would give away a text that is not stored.
+            is_number = np.array([bool(_LONG_NUMBER.search(word)) for word in table.words], bool)
+            note = "No text is stored, so left out {}: those of a single row, and long numbers."
+            yield note, ((frequency <= 1) | is_number) & ~_are_among(table.words, self.known)
 
-    def shared(self, words: Ints, known: Collection[str], notes: list[str]) -> Ints:
-        """Return some words without those that would give away a text that is not stored.
+    def allowed(self, table: WordCounts) -> tuple[Mask, list[tuple[str, int]]]:
+        """Mark the words within the limits, and count those that each limit leaves out."""
+        is_kept = table.totals > 0  # The others occur only in repeats.
+        may_go = ~_are_among(table.words, self.protected)
+        left_out = []
+        for note, fails in self._failures(table):
+            left_out.append((note, int(np.count_nonzero(is_kept & fails & may_go))))
+            is_kept &= ~(fails & may_go)
+        return is_kept, left_out
 
-        Those are the words of a single row, and long numbers, unless the store has them already.
-        """
-        every = list(self._number)
-        is_kept = self._sums[1, words] > 1
-        is_kept &= np.array([not _LONG_NUMBER.search(every[j]) for j in words.tolist()], bool)
-        is_kept |= np.array([every[j] in known for j in words.tolist()], bool)
-        is_kept |= self._is_protected()[words]
-        if dropped := np.count_nonzero(~is_kept):
-            notes.append(
-                f"No text is stored, so left out {counted(dropped, 'word')}: those of a single "
-                "row, and long numbers."
-            )
-        return np.asarray(words[is_kept])
+    def columns(self, table: WordCounts) -> Mask:
+        """Mark the commonest words. Those of a whole corpus are among those of its buckets."""
+        if self.max_features == 0:
+            return np.ones(len(table.words), bool)
+        priority = table.totals + 2**62 * _are_among(table.words, self.protected)
+        is_column = np.zeros(len(table.words), bool)
+        is_column[commonest(table.words, priority, self.max_features or USUAL_COLUMNS)] = True
+        is_large = self.options.rows == "documents" and self.documents > LARGE_CORPUS
+        if self.max_features is None and is_large:
+            fewest = max(FEWEST_ROWS, self.documents / RAREST_ONE_IN)
+            some = np.flatnonzero(table.document_frequency >= fewest)
+            is_column[some[commonest(table.words[some], priority[some], MOST_COLUMNS)]] = True
+        return is_column
 
-    def commonest(self, words: Ints, most: int, notes: list[str]) -> Ints:
-        """Return the `most` most frequent of `words`, or all of them if `most` is 0.
+    def wanted(self, table: WordCounts) -> WordCounts:
+        """Return the columns or, if the rows are words too, every word."""
+        return table if self.options.rows == "words" else table.only(self.columns(table))
 
-        They keep their order, and a tie goes to the earlier word.
-        """
-        if not 0 < most < len(words):
-            return words
+
+class Vocabulary(NamedTuple):
+    """The words that are kept, in the alphabetical order of their stems."""
+
+    words: list[str]
+    names: list[str]  # the commonest spelling of each
+    columns: Ints  # the indices of those that are columns
+    is_complete: bool  # whether every word of the corpus is a column
+    spelling: Spelling
+    notes: list[str]
+
+
+def _without_repeats(batch: CountedBatch, is_repeat: Column | None) -> WordCounts:
+    """Return a batch's frequencies. The repeats do not count, so that they choose no columns."""
+    table = WordCounts.unpacked(batch.words())
+    if is_repeat is None or not (marks := is_repeat[:]).any():
+        return table
+    cells = batch.entries.read()
+    cells = cells.only(marks[cells.rows])
+    totals = np.bincount(cells.columns, cells.values, len(table.words)).astype(np.int64)
+    frequency = np.bincount(cells.columns, minlength=len(table.words))
+    return table._replace(
+        totals=table.totals - totals, document_frequency=table.document_frequency - frequency
+    )
+
+
+def _deal_words(
+    batches: list[tuple[CountedBatch, Column | None]], buckets: int, put: Put
+) -> list[tuple[str, int]]:
+    """Deal the words of some batches into buckets, and return the counts of the stop words."""
+    for table in added_up(_without_repeats(*batch) for batch in batches).dealt(buckets):
+        put(table.packed())
+    dropped = Counter[str]()
+    for batch, _ in batches:
+        if batch.dropped:
+            *words, counts = batch.dropped()
+            dropped.update(dict(zip(unpack_strings(*words), counts.tolist(), strict=True)))
+    return [*dropped.items()]
+
+
+def _choose_in_bucket(groups: list[Load], limits: WordLimits, spellings: int, put: Put) -> Any:
+    """Keep the words of a bucket that may be wanted, and its commonest spellings."""
+    table = added_up(WordCounts.unpacked(load()) for load in groups)
+    is_allowed, left_out = limits.allowed(table)
+    put(limits.wanted(table.only(is_allowed)).packed())
+    common = commonest(table.spellings, table.spelling_counts, spellings)
+    put([*pack_strings(table.spellings[common].tolist()), table.spelling_counts[common]])
+    return {
+        "words": len(table.words),
+        "allowed": int(is_allowed.sum()),
+        "left_out": left_out,
+        "tokens": int(table.spelling_counts.sum()),
+    }
+
+
+def _shares(batches: Sequence[CountedBatch]) -> list[list[CountedBatch]]:
+    return [*shares(batches, [batch.word_count for batch in batches], WORDS_AT_ONCE)]
+
+
+def _word_buckets(
+    batches: Sequence[CountedBatch], is_repeat: Column | None, spelling: Spelling, staging: Staging
+) -> list[list[Load]]:
+    """Deal all the words into buckets, and add the stop words to `spelling`."""
+    divided = _shares(batches)
+    jobs = []
+    for share in divided:
+        marked = [(batch, is_repeat and is_repeat.part(batch.rows)) for batch in share]
+        jobs.append(partial(_deal_words, marked, len(divided)))
+    outputs = []
+    for output in staging.run("Adding up words", jobs, len(jobs)):
+        spelling.add_dropped(output.facts)
+        outputs.append(output._replace(facts=None))
+    return by_bucket(outputs)
+
+
+def choose_vocabulary(
+    batches: Sequence[CountedBatch], limits: WordLimits, is_repeat: Column | None, staging: Staging
+) -> Vocabulary:
+    """Return the words to keep. The rows that `is_repeat` marks have no say."""
+    spelling = Spelling()
+    if not batches:
+        return Vocabulary([], [], np.empty(0, np.int64), True, spelling, [])
+    buckets = _word_buckets(batches, is_repeat, spelling, staging)
+    spellings = max(1, MOST_SPELLINGS // len(buckets))
+    jobs = [partial(_choose_in_bucket, groups, limits, spellings) for groups in buckets]
+    tables: list[WordCounts] = []
+    left_out = Counter[str]()
+    sizes = Counter[str]()
+    for facts, (wanted, common) in staging.run("Choosing words", jobs, len(jobs)):
+        tables.append(WordCounts.unpacked(wanted()))
+        if sum(len(table.words) for table in tables) > 2 * max(len(tables[0].words), MOST_COLUMNS):
+            tables = [limits.wanted(added_up(tables))]
+        *written, counts = common()
+        spelling.add_kept(unpack_strings(*written), counts, facts["tokens"])
+        left_out.update(dict(facts["left_out"]))
+        sizes.update(words=facts["words"], allowed=facts["allowed"])
+    table = limits.wanted(added_up(tables))
+    order = alphabetical(table.words, np.arange(len(table.words)))
+    columns = np.flatnonzero(limits.columns(table)[order])
+    notes = [note.format(counted(words, "word")) for note, words in left_out.items() if words]
+    if len(columns) < sizes["allowed"]:
         notes.append(
-            f"Kept the {most:,} commonest of {len(words):,} words as columns (`max_features`)."
+            f"Kept the {len(columns):,} commonest of {sizes['allowed']:,} words as columns "
+            "(`max_features`)."
         )
-        order = np.lexsort((-self._sums[0, words], ~self._is_protected()[words]))
-        return words[np.sort(order[:most])]
+    words = table.words[order].tolist()
+    names = table.names()[order].tolist()
+    return Vocabulary(words, names, columns, len(columns) == sizes["words"], spelling, notes)
 
-    def names(self, words: Ints) -> list[str]:
-        """Return the words that have the given indices."""
-        every = list(self._number)
-        return [self.forms.get(every[j], every[j]) for j in words.tolist()]
 
-    def places(self, words: Ints) -> Ints:
-        """Return the position in `words` of each word of the vocabulary, or -1 if it is absent."""
-        places = np.full(len(self), -1)
-        places[words] = np.arange(len(words))
-        return places
+def _look_up(tables: list[Load], vocabulary: list[str], put: Put) -> None:
+    number = dict(zip(vocabulary, range(len(vocabulary)), strict=True))
+    for load in tables:
+        words = WordCounts.words_in(load()).tolist()
+        put([np.fromiter(map(number.get, words, repeat(-1)), np.int32, len(words))])
+
+
+def word_numbers(
+    batches: Sequence[CountedBatch], vocabulary: Vocabulary, staging: Staging
+) -> list[Load]:
+    """Return a loader for each batch, of its words' indices in the vocabulary, or else -1."""
+    tables = ([batch.words for batch in share] for share in _shares(batches))
+    jobs = [partial(_look_up, some, vocabulary.words) for some in tables]
+    outputs = staging.run("Numbering words", jobs, len(jobs))
+    return [load for output in outputs for load in output.groups]

@@ -1,4 +1,4 @@
-"""How a corpus writes its words: the commonest form of each stem, and the stop words in it."""
+"""How a corpus writes its words: the stop words in it, and the signs of other languages."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,6 @@ from narrows.io.words.identification import (
     other_languages,
 )
 from narrows.io.words.languages import Language
-from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Ints
 
 NAMED = 12  # the dropped words that a note names
@@ -20,23 +19,24 @@ FEWEST_FUNCTION_WORDS = 0.08
 
 
 class Spelling:
-    """The counts of a corpus's words as they were written."""
+    """The counts of a corpus's stop words and of its commonest others, as they were written."""
 
     def __init__(self) -> None:
-        self._kept, self._dropped = Counter[str](), Counter[str]()
+        self._kept = Counter[str]()
+        self._dropped = Counter[str]()
+        self._kept_tokens = 0
 
-    def add(self, words: list[str], counts: Ints, dropped: Iterable[tuple[str, int]]) -> None:
+    def add_kept(self, words: list[str], counts: Ints, tokens: int) -> None:
+        """Add the commonest of some words, all of which together occur `tokens` times."""
         self._kept.update(dict(zip(words, counts.tolist(), strict=True)))
-        self._dropped.update(dict(dropped))
+        self._kept_tokens += tokens
 
-    def commonest_forms(self, tokeniser: Tokeniser) -> dict[str, str]:
-        """Return the commonest word for each stem. A tie goes to the first in the alphabet."""
-        words = sorted(sorted(self._kept, reverse=True), key=self._kept.__getitem__)
-        return dict(zip(tokeniser.keys(words), words, strict=True))
+    def add_dropped(self, counts: Iterable[tuple[str, int]]) -> None:
+        self._dropped.update(dict(counts))
 
     def notes(self, language: str, expects_function_words: bool) -> Iterator[str]:
         """Yield what was dropped and which other languages there are, or refuse a wrong one."""
-        total = self._kept.total() + self._dropped.total()
+        total = self._kept_tokens + self._dropped.total()
         telling = sorted(filter(is_telling, self._dropped))
         dropped = Counter({word: self._dropped[word] for word in telling})
         share = dropped.total() / max(1, total)

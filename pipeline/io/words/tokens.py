@@ -46,6 +46,7 @@ class Spellings(NamedTuple):
 
     kept: dict[str, int]
     dropped: dict[str, int]  # the stop words
+    word_of: dict[str, int]  # the index of the word as which each of the kept ones counts
 
 
 class BatchCounts(NamedTuple):
@@ -250,7 +251,7 @@ class Tokeniser:
         if self.language or self._dropped_keys:
             words, column[is_word] = self._merged(words)
         if self.language:
-            spellings = _spellings(runs, np.bincount(tokens, minlength=len(runs)), column >= 0)
+            spellings = _spellings(runs, np.bincount(tokens, minlength=len(runs)), column)
         return _Sequence(tokens, cuts, column, words, is_compiled, spellings)
 
     def _are_words(self, runs: list[str]) -> Any:
@@ -289,10 +290,10 @@ class Tokeniser:
         return sequence.by_text()._replace(counts=pairs.tocoo())
 
 
-def _spellings(runs: list[str], counts: Ints, is_kept: Any) -> Spellings:
-    found = Spellings(Counter(), Counter())
-    for run, times, kept in zip(runs, counts.tolist(), is_kept.tolist(), strict=True):
-        (found.kept if kept else found.dropped)[run] += times
+def _spellings(runs: list[str], counts: Ints, column: Labels) -> Spellings:
+    found = Spellings(Counter(), Counter(), dict(zip(runs, column.tolist(), strict=True)))
+    for run, times, word in zip(runs, counts.tolist(), column.tolist(), strict=True):
+        (found.kept if word >= 0 else found.dropped)[run] += times
     return found
 
 

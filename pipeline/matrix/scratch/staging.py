@@ -23,6 +23,16 @@ class Output(NamedTuple):
     groups: Sequence[Load]
 
 
+def run_here(job: Job, scratch: ScratchFile) -> Output:
+    groups: list[Load] = []
+
+    def put(arrays: Arrays) -> int:
+        groups.append(scratch.keep(arrays))
+        return len(groups) - 1
+
+    return Output(job(put), groups)
+
+
 class Staging:
     """Runs the jobs one by one in this process, and keeps their arrays in temporary files.
 
@@ -30,6 +40,7 @@ class Staging:
     """
 
     sorted_at_once = 2**20  # the nonzeros that one job of the shuffle takes
+    bytes_at_once = 2**23  # the strings that one job holds
 
     def shares(self, path: Path) -> bool:
         """Return whether jobs run elsewhere, and can open this file there."""
@@ -40,15 +51,7 @@ class Staging:
     ) -> Iterator[Output]:
         """Yield the outputs of about `expected` jobs, in order. `here` keeps them off workers."""
         scratch = ScratchFile()
-        groups: list[Load] = []
-
-        def put(arrays: Arrays) -> int:
-            groups.append(scratch.keep(arrays))
-            return len(groups) - 1
-
-        for job in jobs:
-            groups = []
-            yield Output(job(put), groups)
+        return (run_here(job, scratch) for job in jobs)
 
     def map(self, title: str, calls: Sequence[Callable[[], T]]) -> list[T]:
         """Return the results of some calls, of which nothing is kept for a later attempt."""

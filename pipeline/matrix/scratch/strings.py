@@ -1,18 +1,20 @@
 """Columns of strings as bytes, for a scratch file or for the way from a worker."""
 
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints
-from narrows.matrix.scratch.files import Arrays, ScratchFile, ScratchGroup
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.exchange import scattered
+from narrows.matrix.scratch.files import Arrays
+from narrows.matrix.scratch.staging import Staging
 
 PIECE = 2**14  # the number of strings that are packed together
-BUCKET_BYTES = 2**23  # A column is reordered in buckets of about this size.
+STRING_BYTES = 64  # what Python needs for a string, besides its characters
 
 
 def pack_strings(strings: Sequence[str]) -> Arrays:
@@ -34,55 +36,51 @@ def unpack_strings(content: Any, lengths: Any) -> list[str]:
     return [text[a : b - 1] for a, b in pairwise([0, *np.cumsum(lengths + 1).tolist()])]
 
 
-class StringColumn(Sequence[str]):
-    """A sequence of strings in a scratch file. It is quick only when it is read in order."""
+class StringColumn(Column, Sequence[str]):
+    """A column of strings, whose pieces are kept as `pack_strings` makes them."""
 
     def __init__(self, strings: Iterable[str] = ()) -> None:
-        self._scratch, self._starts, self._bytes = ScratchFile(), [0], 0
-        self._pieces: list[ScratchGroup] = []
-        self._last: tuple[int, list[str]] = -1, []
+        super().__init__()
+        self.bytes = 0  # of UTF-8. Whoever appends a loader adds its bytes.
         self.extend(strings)
 
-    def add_packed(self, packed: Arrays) -> None:
-        """Append the strings that `pack_strings` made into arrays."""
-        self._pieces.append(self._scratch.keep(packed))
-        self._starts.append(len(self) + len(packed[1]))
-        self._bytes += len(packed[0])
+    @staticmethod
+    def pack(values: NDArray[Any]) -> Arrays:
+        return pack_strings(values.tolist())
+
+    @staticmethod
+    def unpack(arrays: Arrays) -> NDArray[Any]:
+        return np.array(unpack_strings(*arrays), object)
 
     def extend(self, strings: Iterable[str]) -> None:
         strings = iter(strings)
         while piece := [*islice(strings, PIECE)]:
-            self.add_packed(pack_strings(piece))
+            self.bytes += len(self.keep(np.array(piece, object))[0])
 
-    def __len__(self) -> int:
-        return self._starts[-1]
+    def rows_at_once(self, staging: Staging) -> int:
+        """Return how many of its strings a job may hold. If they are many, it is whole pieces."""
+        held = self.bytes + STRING_BYTES * len(self)
+        rows = max(1, len(self) * staging.bytes_at_once // max(1, held))
+        return rows if rows < PIECE else rows - rows % PIECE
 
-    def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(unpack_strings(*piece()) for piece in self._pieces)
+    def reordered(self, title: str, places: Column, staging: Staging) -> "StringColumn":
+        """Return the column with the string of row i at `places[i]`."""
+        moved = scattered(title, self, places, staging, self.rows_at_once(staging), PIECE)
+        moved.bytes = self.bytes
+        return moved
 
-    def __getitem__(self, i: Any) -> Any:
-        number = bisect_right(self._starts, i) - 1
-        if number != self._last[0]:
-            self._last = number, unpack_strings(*self._pieces[number]())
-        return self._last[1][i - self._starts[number]]
 
-    def reordered(self, order: Ints) -> "StringColumn":
-        """Return the strings at the indices of a permutation, holding one bucket at a time."""
-        span = max(1, len(self) * BUCKET_BYTES // (self._bytes + 64 * len(self)))
-        place, strings, scratch = np.empty(len(order), np.int32), iter(self), ScratchFile()
-        place[order] = np.arange(len(order), dtype=np.int32)
-        buckets: dict[int, list[ScratchGroup]] = defaultdict(list)
-        for start in range(0, len(self), span):
-            places = place[start : start + span]
-            ascending = np.argsort(places)
-            some, places = np.array([*islice(strings, span)], object)[ascending], places[ascending]
-            cuts = np.searchsorted(places, np.arange(0, len(self) + span, span))
-            for number, (a, b) in enumerate(pairwise(cuts)):
-                buckets[number].append(
-                    scratch.keep([places[a:b], *pack_strings(some[a:b].tolist())])
-                )
-        result = StringColumn()
-        for groups in buckets.values():
-            places, *packed = map(np.concatenate, zip(*(group() for group in groups), strict=True))
-            result.extend(np.array(unpack_strings(*packed), object)[np.argsort(places)].tolist())
-        return result
+def as_column(strings: Iterable[Any]) -> StringColumn:
+    return strings if isinstance(strings, StringColumn) else StringColumn(map(str, strings))
+
+
+def _written(numbers: Column) -> Arrays:
+    return pack_strings([*map(str, numbers)])
+
+
+def written_out(numbers: Column) -> StringColumn:
+    """Return some numbers as strings, which are made wherever they are needed."""
+    column = StringColumn()
+    for span in numbers.spans():
+        column.append(partial(_written, numbers.part(span)), span.stop - span.start)
+    return column

@@ -1,7 +1,6 @@
 """Writing a data set to the store, in the layout of AnnData."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,11 @@ from numpy.typing import NDArray
 
 from narrows.kernels.arrays import SKETCH_BYTES
 from narrows.matrix.kinds import SECOND
-from narrows.model.dataset import Dataset, in_pieces
+from narrows.matrix.scratch.exchange import scattered
+from narrows.model.dataset import Dataset
 from narrows.store.artifacts import Draft
 from narrows.store.datasets import BOILERPLATE, ORIGINALS, SKETCHES, StoredDataset, matrix_path
+from narrows.store.ingest.columns import column_writes
 from narrows.store.matrices import write_matrix, write_staged
 from narrows.store.root import Store
 
@@ -26,11 +27,6 @@ def write_texts(draft: Draft, name: str, length: int, pieces: Iterable[list[str]
     draft.stream(name, length, arrays, name.split("/")[-2], encoding("string-array", "0.2.0"))
 
 
-def _write_column(draft: Draft, name: str, length: int, column: Iterable[Any]) -> Draft:
-    write_texts(draft, name, length, in_pieces(column))
-    return draft
-
-
 def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
     index, *others = columns
     draft.group(name, {**encoding("dataframe", "0.2.0"), "_index": index, "column-order": others})
@@ -39,15 +35,13 @@ def _write_frame(draft: Draft, name: str, columns: list[str]) -> None:
 def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     numbers = encoding("array", "0.2.0")
     _write_frame(draft, "obs", [*dataset.rows, "position"])
-    for name in dataset.rows:
-        write = partial(_write_column, draft.branch(), f"obs/{name}", len(dataset.position))
-        draft.merge(dataset.on_column(name, write))
-    draft.array("obs/position", dataset.position, ["obs"], numbers)
     _write_frame(draft, "var", ["name"])
     write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
     is_cleaned = dataset.boilerplate is not None
     if dataset.classes or dataset.second_columns or dataset.landmarks or is_cleaned:
         draft.group("uns", encoding("dict", "0.1.0"))
+    if dataset.boilerplate is not None and len(dataset.boilerplate):
+        draft.array(BOILERPLATE, dataset.boilerplate, ["passage"], numbers)
     if names := dataset.second_columns:
         write_texts(draft, f"uns/{SECOND}_name", len(names), [names])
     if landmarks := dataset.landmarks:
@@ -58,13 +52,20 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
         draft.array("uns/word_class", np.array(list(classes.values())), ["uns"], numbers)
 
 
-def _write_cleaning(draft: Draft, dataset: Dataset) -> None:
+def _write_rows(draft: Draft, dataset: Dataset) -> None:
+    """Write every array that has a value for each row."""
     numbers = encoding("array", "0.2.0")
-    if dataset.boilerplate is not None and len(dataset.boilerplate):
-        draft.array(BOILERPLATE, dataset.boilerplate, ["passage"], numbers)
-    if dataset.repeats:
-        draft.array(ORIGINALS, dataset.repeats.originals[dataset.position], ["obs"], numbers)
-        write_sketches(draft, len(dataset.position), (load()[0] for load in dataset.sketches))
+    calls = column_writes(draft, "obs/position", dataset.position, "obs", numbers)
+    for name, column in dataset.rows.items():
+        calls += column_writes(
+            draft, f"obs/{name}", column, "obs", encoding("string-array", "0.2.0")
+        )
+    if repeats := dataset.repeats:
+        originals = scattered("Sorting repeats", repeats.originals, repeats.places, dataset.staging)
+        calls += column_writes(draft, ORIGINALS, originals, "obs", numbers)
+        calls += column_writes(draft, SKETCHES, dataset.sketches, "byte", numbers)
+    for branch in dataset.staging.map("Writing the rows", calls):
+        draft.merge(branch)
 
 
 def write_sketches(draft: Draft, rows: int, pieces: Iterable[NDArray[np.uint8]]) -> None:
@@ -85,7 +86,7 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
     for group in {matrix_path(name).rpartition("/")[0] for name in matrices} - {""}:
         draft.group(group, encoding("dict", "0.1.0"))
     _write_annotations(draft, dataset)
-    _write_cleaning(draft, dataset)
+    _write_rows(draft, dataset)
     identity = {"key": dataset.key, "fingerprint": dataset.fingerprint, "digests": dataset.digests}
     record: dict[str, Any] = identity | {"matrices": matrices, "tokeniser": dataset.tokeniser}
     if dataset.is_numbered:

@@ -22,6 +22,7 @@ from narrows.io.source import Source
 from narrows.io.tables import long
 from narrows.io.text.counting import Counting
 from narrows.matrix import blocked, shuffle
+from narrows.matrix.scratch import columns
 from narrows.query import new_rows
 from narrows.store import artifacts, matrices
 from narrows.store.datasets import open_dataset
@@ -35,6 +36,8 @@ def large(monkeypatch):
     monkeypatch.setattr(spans, "SPAN", 3000)
     monkeypatch.setattr(long, "QUICK_BYTES", 0)
     monkeypatch.setattr(WorkerStaging, "sorted_at_once", 300)
+    monkeypatch.setattr(WorkerStaging, "bytes_at_once", 6000)
+    monkeypatch.setattr(columns, "ROWS_AT_ONCE", 50)
     monkeypatch.setattr(artifacts, "CHUNK", 256)
     monkeypatch.setattr(matrices, "CHUNKS_PER_JOB", 2)
 

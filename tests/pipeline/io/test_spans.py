@@ -13,6 +13,8 @@ from narrows.io.locate.files import numbered_lines
 from narrows.io.matrices import coordinates
 from narrows.io.tables import long
 from narrows.matrix.scratch import strings
+from narrows.matrix.scratch.columns import Column
+from narrows.matrix.scratch.staging import HERE, Staging
 
 
 @given(
@@ -39,8 +41,8 @@ def test_a_column_of_strings_is_reordered_in_buckets(texts, rng):
     order = np.array(rng.sample(range(len(texts)), len(texts)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(strings, "PIECE", 3)
-        patch.setattr(strings, "BUCKET_BYTES", 500)
-        column = strings.StringColumn(texts).reordered(order)
+        patch.setattr(Staging, "bytes_at_once", 500)
+        column = strings.StringColumn(texts).reordered("", Column.of(np.argsort(order)), HERE)
     assert [*column] == [column[i] for i in range(len(texts))] == [texts[i] for i in order]
 
 
