@@ -6,6 +6,7 @@ A row is compared only with the first rows that have the same four bytes in one 
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from narrows.matrix.scratch.exchange import (
     Answer,
     answered,
     by_bucket,
+    concatenated,
     members,
     put_questions,
     read_answers,
@@ -45,31 +47,40 @@ def _bands(sketches: Column) -> Iterator[NDArray[np.uint32]]:
     return map(np.ascontiguousarray, keys.T)
 
 
+def _put_bands(put: Put, bands: list[Arrays]) -> None:
+    """Keep two arrays of equal length for each band, joined so that the group's record is short."""
+    ends = np.cumsum([len(first) for first, _ in bands])
+    put([ends, *concatenated(bands)])
+
+
+def _load_bands(load: Load) -> list[Arrays]:
+    ends, first, second = load()
+    return [[first[start:stop], second[start:stop]] for start, stop in pairwise([0, *ends])]
+
+
 def _deal_keys(sketches: Column, span: slice, buckets: int, put: Put) -> None:
     """Deal each band's distinct keys, with their first rows. So a common key swells no bucket."""
-    dealt: list[Arrays] = [[] for _ in range(buckets)]
+    dealt: list[list[Arrays]] = [[] for _ in range(buckets)]
     for keys in _bands(sketches):
         rows = np.flatnonzero((_first_rows(keys) == np.arange(len(keys))) & (keys != 0))
         for bucket, chosen in zip(dealt, members(keys[rows] % buckets, buckets), strict=True):
-            bucket += keys[rows[chosen]], (rows[chosen] + span.start).astype(np.int32)
+            bucket.append([keys[rows[chosen]], (rows[chosen] + span.start).astype(np.int32)])
     for bucket in dealt:
-        put(bucket)
+        _put_bands(put, bucket)
 
 
 def _match_keys(groups: list[Load], put: Put) -> None:
     """Tell each span, band by band, which of its rows have the key of a row of an earlier span."""
-    dealt = [load() for load in groups]
-    replies: list[Arrays] = [[] for _ in groups]
-    for band in range(BANDS):
-        keys = [arrays[2 * band] for arrays in dealt]
-        rows = np.concatenate([arrays[2 * band + 1] for arrays in dealt])
-        first = rows[_first_rows(np.concatenate(keys))]
+    replies: list[list[Arrays]] = [[] for _ in groups]
+    for band in zip(*map(_load_bands, groups), strict=True):
+        keys, rows = concatenated(band)
+        first = rows[_first_rows(keys)]
         later = np.flatnonzero(first != rows)
-        cuts = np.searchsorted(later, np.cumsum([*map(len, keys)])[:-1])
+        cuts = np.searchsorted(later, np.cumsum([len(some) for some, _ in band])[:-1])
         for reply, chosen in zip(replies, np.split(later, cuts), strict=True):
-            reply += rows[chosen], first[chosen]
+            reply.append([rows[chosen], first[chosen]])
     for reply in replies:
-        put(reply)
+        _put_bands(put, reply)
 
 
 def _earlier_keys(parts: list[Column], spans: list[slice], staging: Staging) -> list[list[Load]]:
@@ -86,13 +97,13 @@ def _ask_for_sketches(
     sketches: Column, span: slice, matches: list[Load], spans: list[slice], put: Put
 ) -> None:
     """Ask for the sketch of each earlier row that is the first to share a band with a row."""
-    replies = [load() for load in matches]
+    replies = [*map(_load_bands, matches)]
     numbers = np.arange(span.start, span.stop)
     pairs = np.empty(0, np.int64)
     for band, keys in enumerate(_bands(sketches)):
         first_anywhere = numbers.copy()
-        for reply in replies:
-            first_anywhere[reply[2 * band] - span.start] = reply[2 * band + 1]
+        for later, earlier in (reply[band] for reply in replies):
+            first_anywhere[later - span.start] = earlier
         first = first_anywhere[_first_rows(keys)]
         rows = np.flatnonzero(first != numbers)
         pairs = np.sort(np.append(pairs, (rows << 32) | first[rows]), kind="stable")
