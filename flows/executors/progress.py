@@ -28,11 +28,14 @@ def _bar(title: str) -> Any:
 
 
 @contextmanager
-def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
+def progress(
+    title: str, costs: list[float], least_seconds: float = 0.0
+) -> Iterator[Callable[..., None]]:
     """Show the progress of items with the given relative costs, and estimate the time left.
 
     This yields a function to call when items end. It takes their total cost, their number if that
-    is not 1, and the costs of any further items that have turned up.
+    is not 1, and the costs of any further items that have turned up. The end is logged
+    only if the items took `least_seconds`.
     """
     costs, total, started = [*costs], sum(costs), time.monotonic()
     done, spent, logged = 0, 0.0, started
@@ -62,4 +65,6 @@ def progress(title: str, costs: list[float]) -> Iterator[Callable[..., None]]:
     with bar or nullcontext():
         yield advance
     LISTENER.get()(title, 1.0)
-    log.info("%s %d/%d, in %.1f s.", title, done, done, time.monotonic() - started)
+    seconds = time.monotonic() - started
+    if seconds >= least_seconds:
+        log.info("%s %d/%d, in %.1f s.", title, done, done, seconds)
