@@ -174,7 +174,7 @@ def staging_for(
         return nullcontext(HERE)
     executor.expect(seconds)
     store.create()
-    return WorkerStaging(store, executor, key, source.files())
+    return WorkerStaging(store, executor, key, source)
 
 
 def store_input(store: Store, source: Source, executor: Executor) -> tuple[str, dict[str, Any]]:

@@ -28,7 +28,7 @@ from narrows.io.text.corpus import count_corpus
 from narrows.io.text.documents import Corpus
 from narrows.matrix.cleaning import Precedent
 from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT
-from narrows.matrix.scratch.staging import HERE, Staging
+from narrows.matrix.scratch.staging import HERE, ReadBytes, Staging
 from narrows.model.dataset import InputData, Vectors
 from narrows.wording import counted
 
@@ -95,6 +95,12 @@ class Source:
         """Return the files of both views, on this machine."""
         own = self._files.data_files() if self._values is None else []
         return own + (self._second.files() if self._second else [])
+
+    def origins(self) -> dict[Path, ReadBytes]:
+        """Return a reader of the object on S3 for each of `files` that is a copy of one."""
+        files = self.files()  # This downloads them.
+        known = self._files.locator.origins | (self._second.origins() if self._second else {})
+        return {path: known[path] for path in files if path in known}
 
     def listing(self) -> list[Any] | None:
         """Return what stands for `identity` if the input is on S3, without downloading it."""

@@ -256,7 +256,7 @@ def _stored_rows(data: InputData, order: RowOrder, staging: Staging) -> dict[str
     """Return the annotations in stored order. Rows with no ids get their numbers."""
     rows = {"id": written_out(order.positions)}
     for name, column in data.rows.items():
-        rows[name] = as_column(column).reordered(f"Sorting {name!r}", order.places, staging)
+        rows[name] = as_column(column).reordered("Sorting ids and texts", order.places, staging)
     return rows
 
 

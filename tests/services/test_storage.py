@@ -7,6 +7,7 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from sweeping import RUNS, answer
 from tickets import month
 
 import narrows
+from narrows.store.root import Store
 from narrows.store.storage.bucket import Bucket
 
 
@@ -264,6 +266,24 @@ def test_workers_read_a_large_input_through_the_bucket(narrows_cli, s3, clean, m
     assert answer("s3://narrows/staged") == clean.answer
     # SeaweedFS lists an emptied folder for a while, so this looks for objects.
     assert not [name for name in s3.files.find("narrows/staged/checkpoints") if "/ingest" in name]
+
+
+def test_workers_that_cannot_see_the_download_fetch_their_spans_from_the_bucket(
+    narrows_cli, s3, requests, corpus, tmp_path, monkeypatch
+):
+    def prepared(input, name):
+        narrows_cli("run", input, "-o", tmp_path / name, "--prepare-only", "--cluster", "none").ok()
+        return Store(tmp_path / name).collection("datasets").keys()
+
+    expected = prepared(corpus, "local")
+    s3.files.pipe_file("narrows/spans/a.jsonl", corpus.read_bytes())
+    monkeypatch.setattr("narrows.flows.stages.ingest.SMALL_SECONDS", 0)
+    monkeypatch.setattr("narrows.io.locate.spans.SPAN", corpus.stat().st_size // 3 + 1)
+    # No worker then finds the stamps that the command does.
+    stamps = count()
+    monkeypatch.setattr("narrows.flows.stages.workers.staging._stamps", lambda _: next(stamps))
+    assert prepared("s3://narrows/spans/a.jsonl", "remote") == expected
+    assert requests.count(("GetObject", "spans/a.jsonl")) == 5  # the download, a probe and 3 spans
 
 
 def test_themes_on_s3_take_edits_from_several_writers(s3, narrows_cli, tmp_path):

@@ -44,7 +44,7 @@ def _staging(
     with (
         Executor(ExecutorOptions.parse(given)) as executor,
         store.writing(),
-        WorkerStaging(store, executor, key, source.files()) as staging,
+        WorkerStaging(store, executor, key, source) as staging,
     ):
         yield staging
 

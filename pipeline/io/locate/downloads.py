@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,6 +18,7 @@ from narrows.io.locate.archives import is_archive
 from narrows.io.locate.files import natural_key, uncompressed
 from narrows.io.locate.urls import without_secrets
 from narrows.matrix.scratch.folders import full_temporary_folder, is_full
+from narrows.matrix.scratch.staging import ReadBytes
 from narrows.store.storage import s3
 
 HTTP_SILENCE = 120  # A server may be silent for this many seconds. A download has no other limit.
@@ -141,10 +143,21 @@ def s3_tags(url: str, sidecars: Sidecars, anonymous: bool) -> list[tuple[str, st
         return [(found["name"], found.get("ETag")) for found in threads.map(system.info, names)]
 
 
-def download(url: str, folder: Path, sidecars: Sidecars, anonymous: bool) -> list[Path]:
+def _read_s3_range(url: str, anonymous: bool, place: range) -> bytes:
+    with _download_errors(url):
+        system, path = _file_system(url, anonymous)
+        return bytes(
+            s3.read_whole(lambda: system.cat_file(path, start=place.start, end=place.stop))
+        )
+
+
+def download(
+    url: str, folder: Path, sidecars: Sidecars, anonymous: bool, origins: dict[Path, ReadBytes]
+) -> list[Path]:
     """Copy a file, a folder or a glob's matches into `folder`, and return their local paths.
 
-    Any `sidecars` that exist beside a file are copied too.
+    Any `sidecars` that exist beside a file are copied too. For each copy of an object on S3,
+    `origins` gains a reader of that object, with which other machines can fetch parts of it.
     """
     with _download_errors(url):
         if url.startswith(("http://", "https://")):
@@ -161,6 +174,8 @@ def download(url: str, folder: Path, sidecars: Sidecars, anonymous: bool) -> lis
 
         for remote in wanted:
             _fetch(system, remote, local(remote))
+            if is_s3(url):
+                origins[local(remote)] = partial(_read_s3_range, f"s3://{remote}", anonymous)
         found = [path for path in map(local, sorted(matches, key=natural_key)) if path.exists()]
         if not found:
             raise FileNotFoundError

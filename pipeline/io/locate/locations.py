@@ -12,6 +12,7 @@ from narrows.io.locate.downloads import Sidecars, download
 from narrows.io.locate.files import natural_key
 from narrows.io.locate.urls import is_url, without_secrets
 from narrows.matrix.scratch.folders import ScratchFolder, naming_temporary_folder
+from narrows.matrix.scratch.staging import ReadBytes
 
 _IGNORED_NAMES = re.compile(r"[._].*|~\$.*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 
@@ -46,6 +47,7 @@ class Locator:
     def __init__(self, anonymous: bool = False) -> None:
         self._anonymous = anonymous
         self._aliases: dict[ScratchFolder, str] = {}
+        self.origins: dict[Path, ReadBytes] = {}  # of the files that were copied from S3
 
     def _scratch(self, alias: str) -> Path:
         """Create a temporary folder that messages will refer to as `alias`."""
@@ -86,7 +88,7 @@ class Locator:
 
     def _download(self, url: str, sidecars: Sidecars) -> list[Path]:
         parent = re.split(r"[*?[]", without_secrets(url))[0].rstrip("/").rpartition("/")[0]
-        return download(url, self._scratch(parent), sidecars, self._anonymous)
+        return download(url, self._scratch(parent), sidecars, self._anonymous, self.origins)
 
     def _unpack(self, archive: Path) -> Path:
         """Extract an archive, and return its content without any folders that merely wrap it."""

@@ -2,17 +2,34 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from narrows.errors import InputError
 from narrows.io.locate import files
 from narrows.io.locate.files import decoded_lines, line_batches, open_bytes, uncompressed
+from narrows.matrix.scratch.staging import ReadBytes
 
 SPAN = 2**23  # bytes
 QUICK_BYTES = 2**20  # Python parses less than this before Arrow or a kernel would have loaded.
+
+
+def read_range(path: Path, place: range) -> bytes:
+    with open_bytes(path) as stream:
+        stream.seek(place.start)
+        return stream.read(len(place))
+
+
+def _fetched(read: ReadBytes, path: Path, place: range, checksum: int) -> bytes:
+    content = read(place)
+    if zlib.crc32(content) != checksum:
+        raise InputError(f"{path} changed while it was read. Run again when it is complete.")
+    return content
 
 
 class Span(NamedTuple):
@@ -20,14 +37,10 @@ class Span(NamedTuple):
 
     path: Path
     first: int  # the number of its first line
-    place: bytes | range  # the content, or else where it is in the file
+    source: bytes | Callable[[], bytes]  # the content, or else what fetches it
 
     def content(self) -> bytes:
-        if isinstance(self.place, bytes):
-            return self.place
-        with open_bytes(self.path) as stream:
-            stream.seek(self.place.start)
-            return stream.read(len(self.place))
+        return self.source if isinstance(self.source, bytes) else self.source()
 
     def line_batches(self) -> Iterator[tuple[int, list[str]]]:
         return decoded_lines(io.BytesIO(self.content()), self.path, "utf-8", self.first)
@@ -52,10 +65,10 @@ def _recoded(path: Path, encoding: str, first: int) -> Iterator[Span]:
         yield Span(path, first, b"".join(parts))
 
 
-def spans(path: Path, encoding: str, is_shared: bool, first: int = 1) -> Iterator[Span]:
-    """Yield a file's lines from number `first` on. The cuts do not depend on `is_shared`.
+def spans(path: Path, encoding: str, read: ReadBytes | None, first: int = 1) -> Iterator[Span]:
+    """Yield a file's lines from number `first` on. The cuts do not depend on `read`.
 
-    If jobs can open the file, a span of plain UTF-8 holds only its place there.
+    If jobs can `read` the file, a span of plain UTF-8 holds only its place there and a checksum.
     """
     if codecs.lookup(encoding).name != "utf-8":
         yield from _recoded(path, encoding, first)
@@ -73,8 +86,10 @@ def spans(path: Path, encoding: str, is_shared: bool, first: int = 1) -> Iterato
             end += len(content)
             if first > number:
                 content = b"".join(content.split(b"\n", first - number)[first - number :])
-            by_place = is_shared and uncompressed(path) == path
-            if content:
-                place = range(end - len(content), end) if by_place else content
-                yield Span(path, max(first, number), place)
+            if content and read and uncompressed(path) == path:
+                place = range(end - len(content), end)
+                fetch = partial(_fetched, read, path, place, zlib.crc32(content))
+                yield Span(path, max(first, number), fetch)
+            elif content:
+                yield Span(path, max(first, number), content)
             number += int(lines)

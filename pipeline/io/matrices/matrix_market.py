@@ -57,7 +57,7 @@ def read_matrix_market(path: Path, options: ReadOptions, staging: Staging) -> In
     if is_dense and mirror:
         declared = height * (height + mirror) // 2
     check_declared(path, height, width, declared)
-    body = spans(path, options.encoding, staging.shares(path), number + 1)
+    body = spans(path, options.encoding, staging.reader(path), number + 1)
     if not is_dense:
         lines = Layout((height, width), _VALUES[field])
         return InputData(read_entries(path, body, lines, declared, staging, mirror))

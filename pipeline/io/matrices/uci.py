@@ -37,5 +37,5 @@ def read_uci(path: Path, options: ReadOptions, staging: Staging) -> InputData:
         sizes += found
     rows, columns, declared = sizes
     check_declared(path, rows, columns, declared)
-    body = spans(path, options.encoding, staging.shares(path), number + 1)
+    body = spans(path, options.encoding, staging.reader(path), number + 1)
     return InputData(read_entries(path, body, Layout((rows, columns), float), declared, staging))

@@ -130,7 +130,7 @@ def _read_plain_lines(
                 delimiter, path = table.delimiter or "", table.path
                 has_point = options.decimal in ("point", "auto" if delimiter != ";" else None)
                 form = PlainLines(delimiter, len(table.header), roles, has_point)
-                body = spans(path, options.encoding, staging.shares(path), batch.lines[0])
+                body = spans(path, options.encoding, staging.reader(path), batch.lines[0])
                 yield from (partial(form.parse, span) for span in body)
 
     indices, scratch, parts = [_NameIndex(roles[r]) for r in ("id", "feature")], ScratchFile(), []

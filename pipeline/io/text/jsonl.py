@@ -60,7 +60,7 @@ def _pieces(
     if first.line < 0 or fields.never_seen:
         yield from pieces_of(fields.whole_file(chain([first], records), notes))
     else:
-        found = spans(path, options.encoding, staging.shares(path))
+        found = spans(path, options.encoding, staging.reader(path))
         yield from (partial(fields.of_span, span) for span in found)
 
 

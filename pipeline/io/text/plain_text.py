@@ -44,7 +44,7 @@ def read_lines(paths: list[Path], options: ReadOptions, staging: Staging) -> Cor
     if options.paragraphs:
         documents = (some for path in paths for some in _runs_of_lines(path, encoding))
         return Corpus(pieces_of(documents), [], count_spans(paths))
-    found = (span for path in paths for span in spans(path, encoding, staging.shares(path)))
+    found = (span for path in paths for span in spans(path, encoding, staging.reader(path)))
     pieces = (partial(_filled_lines, span) for span in found)
     return Corpus(pieces, [], count_spans(paths), skips_blank_lines=True)
 

@@ -16,6 +16,7 @@ T = TypeVar("T")
 Put = Callable[[Arrays], int]  # keeps a group of arrays, and returns its number
 Job = Callable[[Put], Any]
 Load = Callable[[], Arrays]
+ReadBytes = Callable[[range], bytes]  # gives some bytes of one file, and can be pickled
 
 
 class Output(NamedTuple):
@@ -45,6 +46,10 @@ class Staging:
     def shares(self, path: Path) -> bool:
         """Return whether jobs run elsewhere, and can open this file there."""
         return False
+
+    def reader(self, path: Path) -> ReadBytes | None:
+        """Return how jobs that run elsewhere can read parts of this file, if they can."""
+        return None
 
     def run(
         self, title: str, jobs: Iterable[Job], expected: int = 1, here: bool = False

@@ -1,6 +1,7 @@
 """Cutting a file into spans changes nothing that is read from it."""
 
 import gzip
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reading import annotations, dense, read, refused
 
+from narrows import InputError
 from narrows.io.locate import spans
 from narrows.io.locate.files import numbered_lines
 from narrows.io.matrices import coordinates
@@ -30,10 +32,20 @@ def test_spans_hold_the_lines_with_their_numbers(tmp_path_factory, text, kind, f
     path.write_bytes((gzip.compress if path.suffix == ".gz" else bytes)(text.encode(encoding)))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spans, "SPAN", 5)
-        found = [*spans.spans(path, encoding, is_shared, first)]
+        reader = partial(spans.read_range, path) if is_shared else None
+        found = [*spans.spans(path, encoding, reader, first)]
     batches = (batch for span in found for batch in span.line_batches())
     lines = [pair for number, some in batches for pair in enumerate(some, number)]
     assert lines == [*numbered_lines(path, encoding)][first - 1 :]
+
+
+def test_a_span_that_changed_after_it_was_cut_is_refused(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("one\ntwo\n")
+    [span] = spans.spans(path, "utf-8", partial(spans.read_range, path))
+    path.write_text("one\nsix\n")
+    with pytest.raises(InputError, match="changed while it was read"):
+        span.content()
 
 
 @given(st.lists(st.text(max_size=9), min_size=1, max_size=50), st.randoms())
