@@ -1,8 +1,9 @@
 """The outputs of the jobs that read a large input. They are checkpoints, until it is stored."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -58,23 +59,36 @@ def run_job(objects: Objects, key: str, attempts: Sequence[str], job: Job) -> Ar
         return draft.commit({"facts": facts, "groups": groups})
 
 
-def _load(artifact: Artifact, name: str, layout: Layout) -> Arrays:
-    content = artifact.get(name)
-    arrays = []
-    offset = 0
-    for kind, length in layout:
-        arrays.append(np.frombuffer(content, kind, length, offset).copy())
-        offset += arrays[-1].nbytes
-    return arrays
+@dataclass(frozen=True, slots=True)
+class _StoredGroup:
+    """The loader of a group. It is small, since the main process holds many thousands."""
+
+    objects: Objects
+    path: str
+    name: str
+    digest: str
+    kinds: str  # the arrays' types, with spaces between them
+    lengths: tuple[int, ...]
+
+    def __call__(self) -> Arrays:
+        content = Artifact(self.objects, self.path, {}, {self.name: self.digest}).get(self.name)
+        arrays = []
+        offset = 0
+        for kind, length in zip(self.kinds.split(), self.lengths, strict=True):
+            arrays.append(np.frombuffer(content, kind, length, offset).copy())
+            offset += arrays[-1].nbytes
+        return arrays
 
 
 def output_of(artifact: Artifact) -> Output:
     """Return a stored output. Each loader takes only its own digest along to a worker."""
     groups = []
     for number, layout in enumerate(artifact.record["groups"]):
-        name = f"{number}.bin"
-        alone = replace(artifact, record={}, digests={name: artifact.digests[name]})
-        groups.append(partial(_load, alone, name, layout))
+        name = sys.intern(f"{number}.bin")
+        kinds = sys.intern(" ".join(kind for kind, _ in layout))
+        lengths = tuple(length for _, length in layout)
+        digest = artifact.digests[name]
+        groups.append(_StoredGroup(artifact.objects, artifact.path, name, digest, kinds, lengths))
     return Output(artifact.record["facts"], groups)
 
 
