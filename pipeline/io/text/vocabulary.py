@@ -25,11 +25,11 @@ MIN_COUNT = {"documents": 1, "words": 10}
 WORDS_AT_ONCE = 2**19  # in the tables that one job adds up
 MOST_SPELLINGS = 2**17  # by which the language is checked
 # By default the commonest words are the columns. A large corpus also keeps the words of its small
-# themes: one that a fifth of a theme of one row in 10,000 use is in one row in 50,000.
+# themes: one that a tenth of a theme of one row in 10,000 use is in one row in 100,000.
 USUAL_COLUMNS = 10_000
 LARGE_CORPUS = 200_000  # rows
-RAREST_ONE_IN = 50_000
-FEWEST_ROWS = 10
+RAREST_ONE_IN = 100_000
+FEWEST_ROWS = 5
 MOST_COLUMNS = 100_000
 _LONG_NUMBER = re.compile(r"\d{7}")
 
@@ -192,7 +192,8 @@ def choose_vocabulary(
     sizes = Counter[str]()
     for facts, (wanted, common) in staging.run("Choosing words", jobs, len(jobs)):
         tables.append(WordCounts.unpacked(wanted()))
-        if sum(len(table.words) for table in tables) > 2 * max(len(tables[0].words), MOST_COLUMNS):
+        held = [len(table.words) for table in tables]
+        if sum(held) > 3 * held[0]:  # So each word is added up only a few times.
             tables = [limits.wanted(added_up(tables))]
         *written, counts = common()
         spelling.add_kept(unpack_strings(*written), counts, facts["tokens"])

@@ -143,7 +143,6 @@ def test_only_a_large_corpus_keeps_the_words_of_its_small_themes(tmp_path, monke
 
 def test_the_commonest_words_are_found_across_buckets(tmp_path, monkeypatch):
     use_small_parts(monkeypatch)
-    monkeypatch.setattr(vocabulary, "MOST_COLUMNS", 5)
     tokens = np.char.add("w", np.random.default_rng(0).zipf(1.3, (300, 8)).astype(str))
     path = write_corpus(tmp_path / "texts.jsonl", [{"text": " ".join(row)} for row in tokens])
     counts = Counter(tokens.ravel().tolist())
