@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from json.encoder import encode_basestring as _quoted
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from narrows.kernels.arrays import Float32Array
 
 
 def _as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
     if value is None or isinstance(value, bytes):
         return ""
     if isinstance(value, float):  # pandas stores integers as floats if some are missing.
@@ -27,7 +30,9 @@ def _as_text(value: Any) -> str:
 
 def pack_fields(fields: Mapping[str, Any]) -> str:
     """Return some fields as a JSON object of strings, so that every format gives the same."""
-    return json.dumps({name: _as_text(v) for name, v in fields.items()}, ensure_ascii=False)
+    # `json.dumps` gives the same, but it builds an encoder for every row.
+    pairs = [f"{_quoted(str(name))}: {_quoted(_as_text(v))}" for name, v in fields.items()]
+    return f"{{{', '.join(pairs)}}}"
 
 
 def column_key(name: str) -> str:

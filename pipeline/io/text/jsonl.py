@@ -115,7 +115,9 @@ class _Fields:
                 yield _as_text(value, field, place)
 
     def _others(self, record: dict[str, Any]) -> str:
-        fields = _flattened(self._partitions | record)
+        record = self._partitions | record
+        is_nested = dict in map(type, record.values())
+        fields = _flattened(record) if is_nested else record.items()
         return pack_fields(
             {name: v for name, v in fields if name.strip().lower() not in self._used}
         )
