@@ -159,8 +159,9 @@ def _reading_seconds(source: Source) -> float:
     options, size = source.options, 0
     for file in source.files():
         size += file.stat().st_size * (1 if uncompressed(file) == file else 4)
-    is_slow = options.token_pattern or options.ngrams != (1, 1) or options.rows == "words"
-    return size * SECONDS_PER_BYTE * (8 if is_slow else 1)
+    if options.token_pattern or options.ngrams != (1, 1) or options.rows == "words":
+        return 8 * size * SECONDS_PER_BYTE
+    return size * SECONDS_PER_BYTE * (4 if options.clean else 1)
 
 
 def staging_for(
