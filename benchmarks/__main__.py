@@ -13,7 +13,7 @@ import narrows
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 commands = parser.add_subparsers(required=True)
 for found in pkgutil.iter_modules(benchmarks.__path__):
-    if found.name in ("__main__", "inputs", "task_graph"):
+    if found.name in ("__main__", "inputs", "task_graph", "step_record"):
         continue
     module = import_module(f"benchmarks.{found.name}")
     command = commands.add_parser(

@@ -1,6 +1,5 @@
-"""A generated matrix that is far larger than its workers' memory, and its task graph."""
+"""A generated matrix that is far larger than its workers' memory."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,8 +9,7 @@ from scipy.sparse import csr_array, save_npz, vstack
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from benchmarks import task_graph
-from benchmarks.process import Usage, watch
+from benchmarks.process import watch
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
@@ -26,7 +24,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rows", type=int, default=3_000_000)
     parser.add_argument("--tokens", type=int, default=108, help="in each row")
     parser.add_argument("--restarts", type=int, default=2)
-    parser.add_argument("--check", action="store_true", help="run on one worker as well")
 
 
 def write_planted(path: Path, rows: int, tokens: int = 108) -> np.ndarray:
@@ -47,42 +44,23 @@ def write_planted(path: Path, rows: int, tokens: int = 108) -> np.ndarray:
     return truth
 
 
-def _sweep(folder: Path, truth: np.ndarray, restarts: int, workers: int) -> tuple[Usage, Path]:
-    """Cluster the matrix in a folder, print how that went, and return the record of the tasks."""
-    store, record = folder / f"store-{workers}", folder / f"tasks-{workers}.jsonl"
-    flags = "-k", K, "--restarts", restarts, "--workers", workers, "--memory-limit", CAPACITY.memory
-    program = sys.executable, task_graph.__file__, record
-    used = watch("run", folder / "m.npz", "-o", store, *flags, quiet=True, program=program)
+def _sweep(matrix: Path, store: Path, truth: np.ndarray, restarts: int) -> None:
+    workers = "--workers", CAPACITY.workers, "--memory-limit", CAPACITY.memory
+    used = watch("run", matrix, "-o", store, "-k", K, "--restarts", restarts, *workers, quiet=True)
     reader, config = SweepReader(store), Config.parse({"input": "matrix", "output": store})
     metadata, results = reader.dataset.metadata, narrows.open_store(store)
     memory = memory_for(config, reader.dataset, reader.sweep, Executor(config))
     own = command_memory(metadata, reader.sweep, memory, CAPACITY, False)
     print(
-        f"{metadata['nonzeros']:,} nonzeros, {workers} of 1 GB: {used}\n"
+        f"{metadata['nonzeros']:,} nonzeros, two workers of 1 GB: {used}\n"
         f"  estimated: {own / 1e6:.0f} and {memory.peak(CAPACITY) / 1e6:.0f} MB\n"
         f"  ARI with the planted clusters: {adjusted_rand_score(truth, results.labels()):.4f}\n"
-        f"  a restart: {results.runs['seconds'].mean():.1f} s",
-        flush=True,
+        f"  a restart: {results.runs['seconds'].mean():.1f} s"
     )
-    return used, record
-
-
-def _predict(used: Usage, record: Path) -> None:
-    stages, counts = task_graph.read_stages(record), (1, 2, 100, 10**6)
-    serial = task_graph.serial_seconds(stages, used.seconds)
-    rows = {"the command alone": [serial] * len(counts)}
-    for name, tasks in stages.items():
-        rows[f"{name} ({len(tasks)})"] = [task_graph.stage_seconds(tasks, n) for n in counts]
-    rows["in all"] = np.sum([*rows.values()], axis=0)
-    print("| Seconds | 1 worker | 2 | 100 | The critical path |\n|---|---|---|---|---|")
-    for name, seconds in rows.items():
-        print(f"| {name} | {' | '.join(f'{s:.1f}' for s in seconds)} |", flush=True)
 
 
 def measure(arguments: Namespace) -> None:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        truth = write_planted(folder / "m.npz", arguments.rows, arguments.tokens)
-        _predict(*_sweep(folder, truth, arguments.restarts, CAPACITY.workers))
-        if arguments.check:
-            _sweep(folder, truth, arguments.restarts, workers=1)
+    with TemporaryDirectory() as folder:
+        matrix = Path(folder, "m.npz")
+        truth = write_planted(matrix, arguments.rows, arguments.tokens)
+        _sweep(matrix, Path(folder, "store"), truth, arguments.restarts)

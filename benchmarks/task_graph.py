@@ -1,88 +1,145 @@
-"""Recording the tasks of a command, and predicting from them its time on any number of workers.
+"""The time of a recorded fit on any number of workers: predicted, and played on a real cluster."""
 
-As a program, this takes the file for the record and then the arguments of narrows.
-"""
-
-import heapq
 import json
-import sys
 import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
-Task = dict[str, Any]
-FLOWING = "fit_runs", "refit_runs", "derive_run"  # These wait only for their own parents.
+from narrows.flows.executors.backend import Backend, Node
+from narrows.flows.stages.workers.pool import slots_of, step_graph
+from narrows.model.problem import Step
 
-
-def _describe(function: Any, arguments: tuple[Any, ...]) -> Task:
-    """Name a task's stage, and the keys of the runs that it needs and makes."""
-    while isinstance(function, partial):
-        is_job = function.func.__name__ == "run_job"
-        function = function.args[-1] if is_job else function.func
-    name, needs, makes = function.__name__, [], []
-    if name == "fit_runs":
-        makes = [run.key for run in arguments[1]]
-    elif name == "derive_run":
-        needs, makes = [parent.key for parent in arguments[2].parents], [arguments[2].key]
-    return {
-        "name": name,
-        "stage": "fit" if name in FLOWING else name,
-        "needs": needs,
-        "makes": makes,
-    }
+BANDWIDTH = 1.25e9  # bytes a second into and out of each machine: 10 Gbit/s
+Entry = dict[str, Any]
 
 
-def _timed(file: str, task: Task, function: Any, *arguments: Any) -> Any:
-    started = time.time()
-    result = function(*arguments)
-    with Path(file).open("a") as record:
-        print(json.dumps(task | {"start": started, "stop": time.time()}), file=record)
-    return result
+class Record(NamedTuple):
+    seconds: float  # of the whole fit
+    steps: list[Entry]  # each with the entries of its `tasks`, by their runs of parts
+
+    @classmethod
+    def read(cls, file: Path) -> "Record":
+        entries = [json.loads(line) for line in file.read_text().splitlines()]
+        steps = [entry | {"tasks": {}} for entry in entries if "name" in entry]
+        for entry in entries:
+            if "parts" in entry:
+                steps[entry["step"]]["tasks"][range(*entry["parts"])] = entry
+        [whole] = [entry for entry in entries if "whole" in entry]
+        return cls(whole["waited"], steps)
+
+    @property
+    def leading(self) -> float:
+        """The seconds between the steps, in which only the command works."""
+        return self.seconds - sum(step["waited"] for step in self.steps)
 
 
-def _record(file: str) -> None:
-    from narrows.flows.executors.dask_backend import DaskBackend
+class Overhead(NamedTuple):
+    """The seconds that Dask adds."""
 
-    submit = DaskBackend.submit
-
-    def recording(backend: Any, function: Any, arguments: Any, priority: float = 0, **more: Any):
-        task = _describe(function, arguments) | {"priority": priority}
-        return submit(backend, partial(_timed, file, task, function), arguments, priority, **more)
-
-    DaskBackend.submit = recording
+    task: float  # for each task of a graph, in the client and the scheduler
+    hop: float  # from the end of a task until another machine can fetch its result
 
 
-def read_stages(file: Path) -> dict[str, list[Task]]:
-    stages = defaultdict(list)
-    for task in sorted(map(json.loads, file.read_text().splitlines()), key=lambda t: t["start"]):
-        stages[task["stage"]].append(task)
-    return stages
+class Task(NamedTuple):
+    seconds: float  # with what it reads from the store and writes there, over the network
+    sent: int  # the bytes of its result
+    needs: tuple[int, ...]
+    worker: str
 
 
-def serial_seconds(stages: dict[str, list[Task]], whole: float) -> float:
-    """Return the time of the recorded command during which no task ran."""
-    busy = end = 0.0
-    for start, stop in sorted((t["start"], t["stop"]) for some in stages.values() for t in some):
-        busy, end = busy + max(0, stop - max(start, end)), max(end, stop)
-    return whole - busy
+def tasks_of(step: Entry, workers: list[str]) -> list[Task]:
+    """Return the graph that narrows makes of a step for some workers, with the recorded times."""
+    shape = Step(print, None, sum, step["term_bytes"], step["costs"])
+    homes = [workers[slot] for slot in slots_of(shape, step["count"], len(workers))]
+    nodes = step_graph(None, shape, [(part,) for part in range(step["count"])], homes)
+    parts: dict[int, range] = {}
+    tasks = []
+    for number, node in enumerate(nodes):
+        if len(node.needs) > 1:
+            parts[number] = range(parts[node.needs[0]].start, parts[node.needs[-1]].stop)
+        elif len(node.arguments) == 1:
+            parts[number] = range(node.arguments[0], node.arguments[0] + 1)
+        if entry := step["tasks"].get(parts.get(number)):
+            seconds = entry["seconds"] + entry["stored"] / BANDWIDTH
+            tasks.append(Task(seconds, entry["sent"], node.needs, node.worker))
+        else:
+            tasks.append(Task(0, step["common"], node.needs, node.worker))
+    return tasks
 
 
-def stage_seconds(tasks: list[Task], workers: int) -> float:
-    """Play a stage through: a free worker takes the ready task that has the highest priority."""
-    waiting, running, made, now = sorted(tasks, key=lambda t: -t["priority"]), [], set(), 0.0
-    while waiting or running:
-        for task in [t for t in waiting if made >= {*t["needs"]}][: workers - len(running)]:
-            waiting.remove(task)
-            heapq.heappush(running, (now + task["stop"] - task["start"], task["makes"]))
-        now, keys = heapq.heappop(running)
-        made.update(keys)
-    return now
+def _through_scheduler(step: Entry, tasks: list[Task]) -> float:
+    """What the command sends and gets crosses the network twice."""
+    return 2 * (step["common"] + step["own"] + tasks[-1].sent) / BANDWIDTH
 
 
-if __name__ == "__main__":
-    from narrows.flows.cli import console
+def _play(tasks: list[Task], hop: float) -> tuple[float, list[float]]:
+    """Return the time of a graph, and how long each task waits for its inputs to be sent.
 
-    _record(sys.argv.pop(1))
-    sys.exit(console())
+    A worker runs one task at a time, and sends one result and receives one at a time.
+    """
+    free, sending, receiving = defaultdict(float), defaultdict(float), defaultdict(float)
+    ends: dict[int, float] = {}
+    arrivals: dict[tuple[int, str], float] = {}
+    fetching = [0.0] * len(tasks)
+
+    def known(number: int) -> float:
+        return hop + max((ends[need] for need in tasks[number].needs), default=0)
+
+    def earliest(number: int) -> tuple[float, int]:
+        return max(known(number), free[tasks[number].worker]), number
+
+    while len(ends) < len(tasks):
+        waiting = (n for n in range(len(tasks)) if n not in ends)
+        number = min((n for n in waiting if ends.keys() >= {*tasks[n].needs}), key=earliest)
+        task = tasks[number]
+        ready = known(number)
+        for need in task.needs:
+            sender = tasks[need].worker
+            if sender != task.worker and (need, task.worker) not in arrivals:
+                start = max(known(number), sending[sender], receiving[task.worker])
+                arrivals[need, task.worker] = start + tasks[need].sent / BANDWIDTH
+                sending[sender] = receiving[task.worker] = arrivals[need, task.worker]
+            ready = max(ready, arrivals.get((need, task.worker), 0))
+        fetching[number] = max(0, ready - earliest(number)[0])
+        ends[number] = free[task.worker] = max(ready, free[task.worker]) + task.seconds
+    return ends[len(tasks) - 1], fetching
+
+
+def predicted(step: Entry, workers: int, overhead: Overhead) -> float:
+    tasks = tasks_of(step, [*map(str, range(workers))])
+    in_scheduler = overhead.task * len(tasks) + _through_scheduler(step, tasks)
+    return in_scheduler + _play(tasks, overhead.hop)[0]
+
+
+def _sleep(seconds: float, *needed: None) -> None:
+    time.sleep(seconds)
+
+
+def _timed(backend: Backend, tasks: list[Task]) -> float:
+    started = time.perf_counter()
+    backend.slots()
+    nodes = [Node(partial(_sleep, task.seconds), (), task.needs, task.worker) for task in tasks]
+    backend.submit_graph(nodes).result()
+    return time.perf_counter() - started
+
+
+def measured_overhead(backend: Backend) -> Overhead:
+    """Time graphs of empty tasks: a chain over the workers, and a step with a part for each."""
+    workers = backend.slots()
+    chain = [Task(0, 0, (n - 1,) if n else (), workers[n % len(workers)]) for n in range(20)]
+    empty = {"count": 100, "term_bytes": 0, "costs": [], "common": 0, "tasks": {}}
+    wide = tasks_of(empty, workers)
+    hop = median(_timed(backend, chain) for _ in range(9)) / len(chain)
+    beyond_hops = median(_timed(backend, wide) for _ in range(9)) - _play(wide, hop)[0]
+    return Overhead(max(0, beyond_hops) / len(wide), hop)
+
+
+def replayed(step: Entry, backend: Backend) -> float:
+    """Run a step's graph on real workers. A task sleeps for its time and that of its transfers."""
+    tasks = tasks_of(step, backend.slots())
+    fetching = _play(tasks, hop=0)[1]
+    asleep = [t._replace(seconds=t.seconds + wait) for t, wait in zip(tasks, fetching, strict=True)]
+    return _timed(backend, asleep) + _through_scheduler(step, tasks)

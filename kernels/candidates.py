@@ -50,18 +50,34 @@ class Index(NamedTuple):
     shares: Float32Array  # (features, POSTINGS)
 
 
+@inline
+def _post(index: Index, y: int, c: int, share: float) -> None:
+    """Enter a cluster's share of a feature. Of equal shares, the one that came first stays."""
+    slot = POSTINGS - 1
+    if share > index.shares[y, slot]:
+        while slot > 0 and share > index.shares[y, slot - 1]:
+            index.shares[y, slot] = index.shares[y, slot - 1]
+            index.clusters[y, slot] = index.clusters[y, slot - 1]
+            slot -= 1
+        index.shares[y, slot], index.clusters[y, slot] = share, c
+
+
 @kernel
 def fill_index(table: Block, mass: Floats, index: Index) -> None:
-    """Enter a sparse table's cells in an empty index. Of equal shares, the first cluster stays."""
+    """Enter a sparse table's cells in an empty index."""
     for c in range(len(mass)):
         for j in range(np.uint64(table.indptr[c]), np.uint64(table.indptr[c + 1])):
-            y, share, slot = table.indices[j], np.float32(table.data[j] / mass[c]), POSTINGS - 1
-            if share > index.shares[y, slot]:
-                while slot > 0 and share > index.shares[y, slot - 1]:
-                    index.shares[y, slot] = index.shares[y, slot - 1]
-                    index.clusters[y, slot] = index.clusters[y, slot - 1]
-                    slot -= 1
-                index.shares[y, slot], index.clusters[y, slot] = share, c
+            _post(index, table.indices[j], c, np.float32(table.data[j] / mass[c]))  # type: ignore[arg-type]
+
+
+@kernel
+def merge_index(later: Index, index: Index) -> None:
+    """Enter in an index the postings of another, whose clusters follow its own."""
+    for y in range(len(later.shares)):
+        for slot in range(POSTINGS):
+            if later.shares[y, slot] <= index.shares[y, POSTINGS - 1]:
+                break
+            _post(index, y, later.clusters[y, slot], later.shares[y, slot])
 
 
 @inline

@@ -1,6 +1,6 @@
 """The interface of an executor's back end, and the back end that uses threads of this process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from itertools import count
@@ -20,6 +20,11 @@ class Capacity(NamedTuple):
     threads: int  # per worker
     memory: int | None  # bytes per worker, or None if there is no limit
 
+    @property
+    def slots(self) -> int:
+        """The number of tasks that can run at once."""
+        return self.workers * self.threads
+
     def has_room(self, need: float) -> bool:
         """Return whether a worker may fill so many bytes."""
         return not self.memory or need <= USABLE * self.memory
@@ -33,13 +38,23 @@ def memory_below_pause(limit: int | None, pause: float | None) -> int | None:
     return int(limit * min(1, (pause or 1) / USABLE)) if limit else None
 
 
+class Node(NamedTuple):
+    """A task of a graph. Its function gets the results of the nodes in `needs` before the rest."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    needs: tuple[int, ...] = ()  # the numbers of earlier nodes
+    worker: str = ""  # the preferred worker's address
+
+
 class Backend(Protocol):
     """Something that runs function calls and returns futures."""
 
-    def submit(
-        self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
-    ) -> Any:
-        """Schedule a call and return its future. `worker` is the preferred worker's address."""
+    def submit(self, function: Callable[..., Any], arguments: Any, priority: float = 0) -> Any:
+        """Schedule a call and return its future."""
+
+    def submit_graph(self, nodes: Sequence[Node]) -> Any:
+        """Schedule some tasks, and return the future of the last."""
 
     def result(self, future: Any) -> Any:
         """Return the result of a finished call, or raise its error."""
@@ -52,6 +67,10 @@ class Backend(Protocol):
 
         The executor calls this during a long wait, and with the error of a task that failed.
         """
+
+
+def _after(needed: list[Future[Any]], node: Node) -> Any:
+    return node.function(*(future.result() for future in needed), *node.arguments)
 
 
 class ThreadBackend:
@@ -78,12 +97,18 @@ class ThreadBackend:
         for _ in range(self._threads):
             self._waiting.put((-float("inf"), next(self._sequence), None))
 
-    def submit(
-        self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
-    ) -> Any:
+    def submit(self, function: Callable[..., Any], arguments: Any, priority: float = 0) -> Any:
         future: Future[Any] = Future()
         self._waiting.put((-priority, next(self._sequence), (future, function, arguments)))
         return future
+
+    def submit_graph(self, nodes: Sequence[Node]) -> Any:
+        """The nodes start in their order, so one waits only for others that have started."""
+        futures: list[Future[Any]] = []
+        for node in nodes:
+            needed = [futures[number] for number in node.needs]
+            futures.append(self.submit(_after, (needed, node)))
+        return futures[-1]
 
     def result(self, future: Any) -> Any:
         return future.result()

@@ -6,7 +6,7 @@ import pkgutil
 import time
 import warnings
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from types import NoneType
@@ -14,12 +14,15 @@ from typing import Any
 from uuid import uuid4
 
 import dask.config
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+from dask.task_spec import Task, TaskRef
 from distributed import get_worker
 from distributed.comm.core import CommClosedError
 
 import narrows
 from narrows.errors import ExecutorError
-from narrows.flows.executors.backend import Capacity, memory_below_pause
+from narrows.flows.executors.backend import Capacity, Node, memory_below_pause
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +42,20 @@ class _Opaque:
         return self._token
 
 
-def _call(version: str, call: _Opaque) -> _Opaque | None:
+def _unwrapped(result: _Opaque | None) -> Any:
+    return None if result is None else result.value
+
+
+def _name(function: Callable[..., Any]) -> str:
+    return getattr(function, "__name__", "task")
+
+
+def _call(version: str, call: _Opaque, *needed: _Opaque | None) -> _Opaque | None:
     """Run a task on a worker, which may have joined since the versions were checked."""
     if version != narrows.__version__:
         raise _version_error(version, {f"worker {get_worker().name}": narrows.__version__})
     function, arguments = call.value
-    value = function(*arguments)
+    value = function(*map(_unwrapped, needed), *arguments)
     return None if value is None else _Opaque(value)
 
 
@@ -73,7 +84,7 @@ class DaskBackend:
         self._client, self._watch, self._hint = client, watch, hint
         self._address, self._reminded = client.scheduler.address, -float("inf")
         self._pauses: dict[str, float] = {}  # the share of its memory at which a worker pauses
-        warnings.filterwarnings("ignore", "Sending large graph")  # Split fits send large tables.
+        warnings.filterwarnings("ignore", "Sending large graph")  # Shared fits send large tables.
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
@@ -91,20 +102,32 @@ class DaskBackend:
                 "command does the rest."
             ) from None
 
-    def submit(
-        self, function: Callable[..., Any], arguments: Any, priority: float = 0, worker: str = ""
-    ) -> Any:
-        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+    def submit(self, function: Callable[..., Any], arguments: Any, priority: float = 0) -> Any:
         call = narrows.__version__, _Opaque((function, arguments))
-        key = f"{getattr(function, '__name__', 'task')}-{uuid4().hex}"
+        key = f"{_name(function)}-{uuid4().hex}"
         with self._connected():
-            return self._client.submit(_call, *call, key=key, priority=priority, **place)
+            return self._client.submit(_call, *call, key=key, priority=priority)
+
+    def submit_graph(self, nodes: Sequence[Node]) -> Any:
+        """The scheduler takes a graph in a fraction of the time that it takes its tasks singly."""
+        token = uuid4().hex
+        keys = [f"{_name(node.function)}-{token}{number}" for number, node in enumerate(nodes)]
+        tasks = {}
+        for key, node in zip(keys, nodes, strict=True):
+            call = _Opaque((node.function, node.arguments))
+            needed = [TaskRef(keys[number]) for number in node.needs]
+            tasks[key] = Task(key, _call, narrows.__version__, call, *needed)
+        workers = {key: [node.worker] for key, node in zip(keys, nodes, strict=True) if node.worker}
+        places = {"workers": workers.get, "allow_other_workers": True}
+        graph = HighLevelGraph({token: MaterializedLayer(tasks, places)}, {token: set()})
+        with self._connected():
+            return self._client.compute(Delayed(keys[-1], graph, layer=token), optimize_graph=False)
 
     def result(self, future: Any) -> Any:
         if future.status == "finished" and future.type is NoneType:
             return None  # Fetching it would cost as much as a small run.
         with self._connected():
-            return getattr(future.result(), "value", None)
+            return _unwrapped(future.result())
 
     def _workers(self) -> dict[str, Any]:
         with self._connected():

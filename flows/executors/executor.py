@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -14,7 +15,7 @@ from dask.utils import parse_bytes
 
 from narrows.errors import DamageError, ExecutorError, FailedRunsError, InputError, StoreAccessError
 from narrows.flows.config.compute import ExecutorOptions
-from narrows.flows.executors.backend import Backend, Capacity, in_process
+from narrows.flows.executors.backend import Backend, Capacity, ThreadBackend, in_process
 from narrows.flows.executors.fork_server import start_fork_server
 from narrows.flows.executors.machine_memory import machine_memory
 from narrows.flows.executors.progress import progress
@@ -26,6 +27,7 @@ A = TypeVar("A")
 
 MIN_MEMORY = 400 * 10**6  # A worker's imports alone take about half of this.
 MAX_PENDING = 8192  # the most tasks that are submitted and unfinished at one time
+MOST_LED = 8  # the most fits that this process leads at one time
 CHECK_AFTER = 10  # seconds without a result, after which the workers are checked
 # Workers take a few seconds to start. Work that is estimated to take less CPU time than this runs
 # on threads of the command, unless a setting asks for workers.
@@ -41,6 +43,7 @@ class Call(NamedTuple):
     arguments: tuple[Any, ...]
     cost: float  # the estimated time, relative to the other calls
     items: int = 1  # the number of items that the progress report counts for this call
+    is_led: bool = False  # whether it runs in this process, and hands its steps to the workers
 
 
 class Executor:
@@ -97,6 +100,10 @@ class Executor:
         return self._stack.enter_context(in_process(self.capacity.threads))
 
     @cached_property
+    def _leaders(self) -> Backend:
+        return self._stack.enter_context(closing(ThreadBackend(min(MOST_LED, self.capacity.slots))))
+
+    @cached_property
     def _workers(self) -> Backend:
         if self._options.backend == "local":
             start_fork_server()  # It makes its imports while this process imports Dask.
@@ -128,7 +135,7 @@ class Executor:
             future.add_done_callback(ended.put)
             self._wait(ended)
         try:
-            return self.backend.result(future)
+            return future.result() if isinstance(future, Future) else self.backend.result(future)
         except Exception as error:
             with self._checking:
                 self.backend.check(error)
@@ -136,7 +143,8 @@ class Executor:
 
     def start(self, call: Call, then: Callable[[Any], None]) -> None:
         """Submit a call. `settle` later calls `then` with its result or its error."""
-        future = self.backend.submit(*call[:3])
+        backend = self._leaders if call.is_led else self.backend
+        future = backend.submit(call.function, call.arguments, call.cost)
         self._started[future] = then
         future.add_done_callback(lambda _: self._ended.put(future))
 
@@ -152,7 +160,9 @@ class Executor:
             outcome = error
         then(outcome)
 
-    def perform(self, title: str, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
+    def perform(
+        self, title: str, calls: Sequence[Call], at_once: int = MAX_PENDING
+    ) -> Iterator[tuple[int, Any]]:
         """Yield each call's index with its result or error as it ends, and show the progress.
 
         Calls that were started apart from these are settled meanwhile.
@@ -168,7 +178,7 @@ class Executor:
                 self.start(calls[number], partial(outcomes.__setitem__, number))
 
         costs = [call.cost / call.items for call in calls for _ in range(call.items)]
-        submit(MAX_PENDING)
+        submit(at_once)
         with progress(title, costs) as advance:
             for _ in calls:
                 while not outcomes:
@@ -214,7 +224,7 @@ class Executor:
 
         for call in calls:
             pending.append(self.backend.submit(call, ()))
-            if len(pending) > 3 * capacity.workers * capacity.threads:
+            if len(pending) > 3 * capacity.slots:
                 yield oldest()
         while pending:
             yield oldest()

@@ -14,7 +14,7 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import GRAPH, MAIN
 from narrows.methods.registry import find_method
 from narrows.model.method import Method
-from narrows.model.problem import Problem, WorkerPool
+from narrows.model.problem import Problem
 from narrows.model.sweep import MethodConfig
 from narrows.store.artifacts import open_artifact
 from narrows.store.checkpoints import StoredCheckpoints
@@ -69,7 +69,7 @@ def _worker_capacity() -> Capacity | None:
 
     try:
         worker = get_worker()
-    except ValueError:  # The main process leads a split fit or a large tree.
+    except ValueError:  # The main process leads a shared fit.
         return None
     memory = worker.memory_manager
     limit = memory_below_pause(memory.memory_limit, memory.memory_pause_fraction)
@@ -107,7 +107,6 @@ def open_problem(
     config: MethodConfig,
     k: int,
     seed: int,
-    pool: WorkerPool | None = None,
 ) -> Iterator[tuple[Store, Method[Any], Problem[Any]]]:
     """Yield the store, method and problem of one fit. Discard its checkpoints if it succeeds."""
     store, matrices = open_matrices(context, config.inputs, context.graphs.get(config.method))
@@ -117,10 +116,9 @@ def open_problem(
             f"A worker has version {method.version} of {method.name}, not {config.version}. "
             "Install the same narrows everywhere."
         )
-    is_stepped = bool(pool and method.cost.widest)
     # Dask may be repeating a task that saved checkpoints on a worker that was then lost.
     may_resume = not context.host or context.host.has_checkpoints
-    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds, is_stepped, may_resume)
+    checkpoints = StoredCheckpoints(store, task, context.checkpoint_seconds, may_exist=may_resume)
     params = method.params.parse(config.params)
-    yield store, method, Problem(matrices, params, k, seed, checkpoints, pool)
+    yield store, method, Problem(matrices, params, k, seed, checkpoints)
     checkpoints.discard()

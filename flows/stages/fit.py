@@ -8,15 +8,13 @@ import time
 from collections.abc import Iterator
 
 from narrows.errors import DamageError, FailedRunsError, InputError
-from narrows.flows.executors.executor import Call, failure_reason
-from narrows.flows.executors.leading import lead
+from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.resources.tasks import Task, shard_runs, task_cost, tasks_of
 from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.selector import Selector
-from narrows.flows.stages.workers.pool import ExecutorPool
+from narrows.flows.stages.workers.leading import are_few, can_share, open_fit
 from narrows.flows.stages.workspace import Workspace
 from narrows.methods.registry import find_method
-from narrows.model.problem import WorkerPool
 from narrows.model.sweep import Run
 from narrows.selection.cross_validation import held_out_scores
 from narrows.store.datasets import StoredDataset
@@ -24,8 +22,6 @@ from narrows.store.runs import RunStatus, StoredRun, save_failure, save_refit, s
 from narrows.wording import counted
 
 log = logging.getLogger(__name__)
-
-STEPPED_NONZEROS = 2**22  # On a larger matrix, each step of a tree is a task of its own.
 
 
 def fit(workspace: Workspace, sweep: str, graphs: dict[str, str]) -> None:
@@ -77,31 +73,35 @@ def _run_tasks(
     tasks: list[Task], context: TaskContext, data: StoredDataset, workspace: Workspace
 ) -> Iterator[tuple[Task, list[StoredRun] | Exception | None]]:
     """Run the tasks, and yield them with their outcomes. A failure stops no other task."""
-    rows, executor = data.metadata["shape"][0], workspace.executor
-    whole, split, stepped = list[Task](), list[Task](), list[Task]()
+    rows = data.metadata["shape"][0]
+    executor = workspace.executor
+    has_idle_workers = are_few(len(tasks), executor)
+    whole, split, led = list[Task](), list[Task](), list[Task]()
     for task in tasks:
-        cost = find_method(task[0].config.method).cost
-        if workspace.config.split_fits and cost.splits and not task[0].is_refit:
+        run = task[0]
+        if run.is_refit:
+            whole.append(task)
+        elif workspace.config.split_fits and find_method(run.config.method).cost.splits:
             split.append(task)
         else:
-            is_large = data.metadata["nonzeros"] > STEPPED_NONZEROS
-            (stepped if cost.widest and is_large else whole).append(task)
+            (led if has_idle_workers and can_share(run.config, run.k, data) else whole).append(task)
 
-    def call(task: Task, *more: WorkerPool) -> Call:
+    def call(task: Task, is_led: bool = False) -> Call:
+        arguments = (context, task, executor) if is_led else (context, task)
         function = refit_runs if task[0].is_refit else fit_runs
-        return Call(function, (context, task, *more), task_cost(task, rows), len(task))
+        return Call(function, arguments, task_cost(task, rows), len(task), is_led)
 
     titles = {False: "Runs", True: "Held-out refits"}
-    kinds = {task[0].is_refit for task in whole}
+    kinds = {task[0].is_refit for task in whole + led}
     title = titles[kinds.pop()] if len(kinds) == 1 else "Runs and held-out refits"
-    for number, outcome in executor.perform(title, [*map(call, whole)]):
-        yield whole[number], outcome
-    for title, led in ("Split fits", split), ("Trees", stepped):
-        if led:
-            # A split fit keeps all the workers busy, while a tree has steps that only one can take.
-            at_once = 1 if led is split else executor.capacity.workers * executor.capacity.threads
-            calls = [call(task, ExecutorPool(executor, context)) for task in led]
-            yield from ((led[number], error) for number, error in lead(title, calls, at_once))
+    calls = [call(task) for task in whole] + [call(task, is_led=True) for task in led]
+    together = whole + led
+    for number, outcome in executor.perform(title, calls):
+        yield together[number], outcome
+    # These go one at a time, so that a worker holds only its share of one fit's memberships.
+    calls = [call(task, is_led=True) for task in split]
+    for number, outcome in executor.perform("Split fits", calls, at_once=1):
+        yield split[number], outcome
 
 
 def _combined_error(failures: list[tuple[Run, Exception]], planned: int) -> Exception:
@@ -117,14 +117,14 @@ def _combined_error(failures: list[tuple[Run, Exception]], planned: int) -> Exce
 
 
 def fit_runs(
-    context: TaskContext, runs: list[Run], pool: WorkerPool | None = None
+    context: TaskContext, runs: list[Run], leader: Executor | None = None
 ) -> list[StoredRun]:
     """Fit runs that differ only in k, and store each as it ends.
 
     Dask repeats a task that was lost with its worker, so runs that are already stored are skipped.
     """
     last = runs[-1]
-    opened = open_problem(context, last.task, last.config, last.k, last.seed, pool)
+    opened = open_fit(context, last.task, last.config, last.k, last.seed, leader)
     with opened as (store, method, problem):
         status = scan_runs(store, runs) if len(runs) > 1 else RunStatus(missing=runs)
         by_k = {run.k: run for run in status.missing}

@@ -13,12 +13,14 @@ from narrows.errors import FailedRunsError
 from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.executors.progress import progress
 from narrows.flows.resources.tasks import fit_cost
-from narrows.flows.stages.context import TaskContext, open_problem
+from narrows.flows.stages.context import TaskContext
+from narrows.flows.stages.workers.leading import are_few, can_share, open_fit
 from narrows.model.sweep import MethodConfig, Selection, Sweep
 from narrows.selection.consensus import consensus_result
 from narrows.selection.kept import candidates, contest
 from narrows.selection.recombination import Step, take_step
 from narrows.selection.stable_cut import stable_result
+from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.runs import StoredResult, StoredRun, save_derived
 
@@ -29,8 +31,10 @@ class Selector:
     """Takes a sweep's restarts as they end, and starts the steps that the store lacks."""
 
     def __init__(
-        self, store: Store, executor: Executor, context: TaskContext, sweep: Sweep
-    ) -> None:
+        self, store: Store, executor: Executor, context: TaskContext, sweep: Sweep,
+        data: StoredDataset,
+    ) -> None:  # fmt: skip
+        self._data = data
         self._executor, self.context, self._sweep = executor, context, sweep
         self._stored = store.collection("derived")
         self._wanted = Counter((run.config.name, run.k) for run in sweep.runs)
@@ -66,8 +70,16 @@ class Selector:
             parents = [self._runs[parent.key] for parent in step.parents]
             # More steps wait for this one, so it goes ahead of the restarts of the same k.
             cost = self._pending[step] = 1 + fit_cost(config.method, step.k)
-            call = Call(derive_run, (self.context, config, step, parents), cost)
+            is_led = self._leads(config, step)
+            arguments = self.context, config, step, parents, self._executor if is_led else None
+            call = Call(derive_run, arguments, cost, is_led=is_led)
             self._executor.start(call, partial(self._end, config, step))
+
+    def _leads(self, config: MethodConfig, step: Step) -> bool:
+        """Say whether the workers share a step. A consensus is of a sample, and takes one task."""
+        if step.operation in ("consensus", "stable"):
+            return False
+        return can_share(config, step.k, self._data) and are_few(len(self._pending), self._executor)
 
     def _report(self, config: MethodConfig, step: Step, derived: StoredResult) -> list[Step]:
         self._runs[step.key] = derived
@@ -101,10 +113,15 @@ class Selector:
 
 
 def derive_run(
-    context: TaskContext, config: MethodConfig, step: Step, parents: list[StoredResult]
+    context: TaskContext,
+    config: MethodConfig,
+    step: Step,
+    parents: list[StoredResult],
+    leader: Executor | None = None,
 ) -> StoredResult:
-    """On a worker, take one step of recombination and store the run."""
-    with open_problem(context, step.key, config, step.k, step.seed) as (store, method, problem):
+    """Take one step of recombination and store the run."""
+    opened = open_fit(context, step.key, config, step.k, step.seed, leader)
+    with opened as (store, method, problem):
         labels, started = [parent.labels() for parent in parents], time.perf_counter()
         if step.operation == "consensus":
             result = consensus_result(method, problem, labels, lambda n: parents[n].result())

@@ -49,7 +49,9 @@ class Workspace:
         if sweep not in self._selectors:
             reader = self.reader(sweep)
             context = self.task_context(reader.dataset, reader.sweep, graphs)
-            self._selectors[sweep] = Selector(self.store, self.executor, context, reader.sweep)
+            self._selectors[sweep] = Selector(
+                self.store, self.executor, context, reader.sweep, reader.dataset
+            )
         return self._selectors[sweep]
 
     def task_context(

@@ -27,6 +27,12 @@ class Prior(NamedTuple):
         return self.unit / np.where(totals > 0, totals, np.inf)
 
 
+def prior_for(whole: float, uniform: bool) -> Prior:
+    """Return the prior of so many rows, if it is uniform, or else of so many counts."""
+    # The unit is a power of two, so that whole counts stay exact and ties stay ties.
+    return Prior(uniform, math.ldexp(1.0, -math.frexp(whole)[1]))
+
+
 @dataclass(frozen=True)
 class Joint:
     """A joint distribution p(x, y), proportional to the weights `count[x, y] * scale[x]`.
@@ -42,9 +48,12 @@ class Joint:
     def table(self, labels: Labels, k: int) -> Floats:
         """Return the sum of the weights in each cluster and column, with shape (k, columns)."""
         table = np.zeros((k, self.matrix.shape[1]))
+        self.add_to(table, labels)
+        return table
+
+    def add_to(self, table: Floats, labels: Labels) -> None:
         for rows, block in self.matrix.blocks():
             add_to_table(block, self.scale[rows], labels[rows], table)
-        return table
 
 
 def scaled_joint(matrix: Matrix, prior: Prior, scale: Floats) -> Joint:
@@ -60,8 +69,7 @@ def joint_of(matrix: Matrix, uniform_prior: bool) -> Joint:
     """Return a matrix's joint distribution. Under a uniform prior, all rows have equal mass."""
     totals = row_totals(matrix)
     whole = np.count_nonzero(totals) if uniform_prior else math.fsum(totals)
-    # The unit is a power of two, so that whole counts stay exact and ties stay ties.
-    prior = Prior(uniform_prior, math.ldexp(1.0, -math.frexp(whole)[1]))
+    prior = prior_for(float(whole), uniform_prior)
     return scaled_joint(matrix, prior, prior.scale(matrix))
 
 

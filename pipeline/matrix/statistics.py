@@ -1,14 +1,38 @@
 """Sums, means and scales of a matrix's rows and columns, most of them cached per matrix."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from narrows.kernels.arrays import Floats
+from narrows.kernels.arrays import Block, Floats
 from narrows.matrix.blocked import Matrix, per_matrix, row_sums
 
 DENSE = 0.25  # the share of nonzeros above which a matrix counts as a dense table
 MAX_TOTAL_COUNT = 2**51  # Sums of whole counts are exact up to this total.
+
+
+class Census(NamedTuple):
+    """Sums over the rows that are not empty.
+
+    A row's length is its total. Values that are not counts, such as shares, add at least 1 each.
+    """
+
+    rows: int
+    counts: float
+    lengths: float
+    inverse_lengths: float
+
+    @classmethod
+    def of(cls, block: Block) -> "Census":
+        totals = row_sums(block)
+        lengths = np.maximum(totals, np.diff(block.indptr))[totals > 0]
+        return cls(len(lengths), math.fsum(totals), math.fsum(lengths), math.fsum(1 / lengths))
+
+    @classmethod
+    def total(cls, terms: list["Census"]) -> "Census":
+        rows, *sums = zip(*terms, strict=True)
+        return cls(sum(rows), *map(math.fsum, sums))
 
 
 def is_dense(matrix: Matrix) -> bool:

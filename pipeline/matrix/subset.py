@@ -45,6 +45,28 @@ def subset(matrix: Matrix, rows: Ints) -> tuple[Matrix, Ints]:
     return Matrix(matrix.kind, shape, indptr, np.unique(cuts), read, cache=BlockCache(0)), columns
 
 
+def of_block(matrix: Matrix, number: int) -> Matrix:
+    """Return one block as a matrix of its own."""
+    block = matrix.block(number)
+    rows = len(block.indptr) - 1
+    shape = rows, matrix.shape[1]
+    return Matrix(matrix.kind, shape, block.indptr, np.array([0, rows]), lambda _: block)
+
+
+def head(matrix: Matrix, rows: int) -> Matrix:
+    """Return the first rows. Those of a stored matrix are a random sample."""
+    if rows >= matrix.shape[0]:
+        return matrix
+    bounds = np.append(matrix.bounds[matrix.bounds < rows], rows)
+
+    def read(b: int) -> Block:
+        return rows_of(matrix.read(b), 0, bounds[b + 1] - bounds[b])
+
+    shape = rows, matrix.shape[1]
+    pointers = matrix.pointers[: rows + 1]
+    return matrix.view(f"head {rows}", shape=shape, pointers=pointers, bounds=bounds, read=read)
+
+
 def first_rows(matrix: Matrix, count: int) -> Matrix:
     """Return a matrix of the same shape, in which all but so many rows are empty."""
     rows = matrix.shape[0]

@@ -121,8 +121,10 @@ class Costs(Generic[P]):
     effort: float
     memory: MemoryUse | Callable[[P], MemoryUse]
     pair_effort: Callable[[P, int], float] = lambda params, rows: 0
-    splits: bool = False  # whether one fit can be split over a pool of workers
-    widest: int | None = None  # If a fit goes in steps, each fits at most this many clusters.
+    # Says whether the workers can share one fit of some matrices at a k.
+    shares: Callable[[Mapping[str, Matrix], int], bool] = lambda matrices, k: False
+    splits: bool = False  # whether they can share one of any size, with the same result
+    widest: int | None = None  # If a fit goes in levels, each fits at most this many clusters.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A problem is all that a method is given: matrices, parameters, a k and a seed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -9,11 +9,14 @@ from pydantic import Field
 from narrows.errors import InputError
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN
+from narrows.matrix.scratch.files import Arrays
+from narrows.matrix.scratch.staging import Job, Load, Output
 from narrows.model.checkpoint import Checkpoint, CheckpointStore
 from narrows.model.settings import Settings
 from narrows.wording import counted
 
 P = TypeVar("P", bound=Settings)
+T = TypeVar("T")
 
 MIN_SIZE = "min_size"  # the parameter of `MinSizeParams`
 
@@ -48,22 +51,42 @@ class KColumnsParams(Settings):
     )
 
 
+@dataclass(frozen=True)
+class Step(Generic[T]):
+    """One step of a shared fit: the same function on each of its parts, and the total of those."""
+
+    function: Callable[..., T]  # takes the matrix, `common` and the arguments of a part
+    common: Any
+    add: Callable[[list[T]], T]  # takes the results or totals of some consecutive parts
+    term_bytes: int = 0  # the size of a result, which limits how many are added at once
+    costs: Sequence[float] = ()  # each part's relative time, if the parts are not runs of blocks
+
+
+class Shelf(Protocol):
+    """Where a step leaves arrays for later steps, on any worker."""
+
+    def keep(self, name: tuple[object, ...], job: Job) -> Output:
+        """Run a job and keep its arrays, unless an earlier attempt has."""
+
+    def read(self, loads: Sequence[Load]) -> Iterator[Arrays]:
+        """Yield what each loader gives, and hold only a few of those at a time."""
+
+
 class WorkerPool(Protocol):
-    """The workers over which one fit is split. Each of them can read the problem's matrix."""
+    """The workers that share one fit. Each of them can read the problem's matrix."""
+
+    shelf: Shelf
 
     def size(self) -> int: ...
 
-    def run(
-        self, function: Callable[..., Any], calls: Mapping[int, tuple[Any, ...]], parts: int
-    ) -> list[Any]:
-        """Call `function(matrix, *arguments)` for some parts, and return the results.
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Return `function(matrix, *arguments)`, from any worker."""
 
-        `calls` maps the numbers of those parts, of `parts` in all, to their arguments. Each part
-        runs on the worker where it last ran.
+    def total(self, step: Step[T], calls: Sequence[tuple[Any, ...]]) -> T:
+        """Take a step, given the arguments of each part. A part runs where it ran last time.
+
+        The results are added by a tree whose shape does not depend on the workers.
         """
-
-    def each(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """Call `function(matrix, *arguments)` in a task for each of `calls`, on any worker."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import contingency
 from narrows.matrix.joint import joint_of
 from narrows.methods.sequential.search import from_scratch
-from narrows.methods.sequential.tree.growth import grow, runner
+from narrows.methods.sequential.tree.growth import grow
 from narrows.methods.sequential.tree.objective import Fit, Params
 from narrows.metrics.agreement import adjusted_rand
 from narrows.model.checkpoint import NO_CHECKPOINT
@@ -40,7 +40,7 @@ def _clustered(votes: Matrix, k: int, seed: int) -> Labels:
     if k <= MOST_DENSE:
         return from_scratch(joint_of(votes, True), Criterion(INV_BETA), k, seed).labels
     fit = Fit(Params.parse({"inv_beta": INV_BETA}), k, seed)
-    return grow(votes, fit, runner(votes, None), NO_CHECKPOINT)
+    return grow(votes, fit, NO_CHECKPOINT)
 
 
 def consensus(partitions: Sequence[Labels], seed: int, attempts: int = TRIES) -> Labels:

@@ -17,6 +17,7 @@ from narrows.matrix.joint import joint_of
 from narrows.matrix.statistics import is_dense
 from narrows.methods.annealed.modes import ModeSearch, Splits
 from narrows.methods.shared import soft_clusters
+from narrows.methods.shared.pools import is_large
 from narrows.methods.shared.soft_clusters import LOW_BETA, MAX_BETA, MEMORY_USE, SoftClusters
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.keys import derive_seed
@@ -28,7 +29,7 @@ _MIN_GAIN = 1e-7  # bits; a smaller gain may only mean that a level had not conv
 _JUMP = 0.05  # A rise in I(T;X) of more bits than this in one level counts as a discontinuity.
 SMALL_TABLE = 2500  # the most cells for which the auto schedule is the fine one
 TABLES = ("curve", "splits")
-COST: Costs[Any] = Costs(2, MEMORY_USE, splits=True)
+COST: Costs[Any] = Costs(2, MEMORY_USE, shares=is_large, splits=True)
 OUTPUTS: Outputs[Any] = Outputs(("a larger k", "a higher beta or none"), LOW_BETA, tables=TABLES)
 _SAVED = ("beta", "curve", "_splits", "_nodes", "_modes", "_fresh")
 

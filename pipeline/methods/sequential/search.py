@@ -1,7 +1,8 @@
 """The search strategies that the hard sequential methods share, with their annealing schedules."""
 
-from collections.abc import Callable
-from typing import Generic, Literal, TypeVar
+from collections.abc import Callable, Sequence
+from operator import methodcaller
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ from narrows.kernels.arrays import Labels
 from narrows.kernels.criterion import Criterion
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import Joint
+from narrows.methods.sequential.sharing.clusters import SharedClusters
+from narrows.methods.sequential.sharing.parts import Sharing, goes_by_parts, share
 from narrows.methods.shared.hard_clusters import CERTAIN, EVERY, QUICK, HardClusters, assign_rows
+from narrows.methods.shared.pools import pool_of
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint
 from narrows.model.method import MemoryUse
@@ -22,6 +26,9 @@ from narrows.model.settings import Settings
 # An annealing schedule lists the miss rate of each sweep. See `HardClusters.gibbs_sweeps`.
 HOT_SCHEDULE = (0.6, 0.56, 0.52, 0.48, 0.44, 0.4, 0.36, 0.32, 0.28)
 COOLING_SCHEDULE = (0.35, 0.28, 0.21, 0.14, 0.07)
+SAMPLE_SCHEDULE = (0.6, 0.55, 0.5, 0.45, 0.4)
+# Against the last pass's sums, clusters change more slowly. So a shared fit cools in more sweeps.
+SHARED_HOT_SCHEDULE = tuple(percent / 100 for percent in range(56, 28, -2))
 REPAIR_SCHEDULE = (0.2, 0.12, 0.05)
 MAX_POLISH = 10_000  # Every move gains, so polishing ends long before this many passes.
 MEMORY_USE = MemoryUse(row=80, row_cluster=0, column_cluster=60)
@@ -43,7 +50,11 @@ class SearchParams(Settings):
         False, description="whether to score every cluster exactly, not only the screen's best"
     )
 
+    def anneals(self, k: int) -> bool:
+        return self.search == "anneal" and k > 1
 
+
+Clusters = HardClusters | SharedClusters
 S = TypeVar("S", bound=SearchParams)
 _DEFAULTS = SearchParams.parse({})
 
@@ -64,15 +75,40 @@ def from_scratch(
     are not empty, and there must be at least k of them.
     """
     among = joint.mass > 0 if among is None else among
-    anneals = params.search == "anneal" and k > 1
-    first_k = min(overcluster_k(k), int(among.sum())) if anneals else k
+    first_k = min(overcluster_k(k), int(among.sum())) if params.anneals(k) else k
     start = random_balanced_labels(among, first_k, seed)
     clusters = HardClusters(joint, start, first_k, criterion, checkpoint=checkpoint)
-    if anneals:
-        clusters.gibbs_sweeps(HOT_SCHEDULE, seed)
+    _search(clusters, k, seed, params, HOT_SCHEDULE)
+    return clusters
+
+
+def _search(
+    clusters: Clusters, k: int, seed: int, params: SearchParams, hot: Sequence[float]
+) -> None:
+    if params.anneals(k):
+        clusters.gibbs_sweeps(hot, seed)
         clusters.merge(k)
         clusters.gibbs_sweeps(COOLING_SCHEDULE, seed)
     clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
+
+
+def shared_from_scratch(
+    sharing: Sharing,
+    criterion: Criterion,
+    k: int,
+    seed: int,
+    params: SearchParams = _DEFAULTS,
+    checkpoint: Checkpoint = NO_CHECKPOINT,
+) -> SharedClusters:
+    """Do as `from_scratch` does, by parts.
+
+    Parts that all move at once are slow to find their way out of a random start, so they start from
+    the clusters of a sample.
+    """
+    first_k = min(overcluster_k(k), sharing.census.rows) if params.anneals(k) else k
+    clusters = SharedClusters(sharing, criterion, checkpoint)
+    clusters.start_from_sample(first_k, SAMPLE_SCHEDULE, seed)
+    _search(clusters, k, seed, params, SHARED_HOT_SCHEDULE)
     return clusters
 
 
@@ -80,25 +116,43 @@ class HardSearch(Generic[S]):
     """The functions that a hard sequential method puts in its `Method` record.
 
     `build_objective` says what the method maximises, and `report` turns its clusters into a result.
+    A method whose fits of a large matrix are shared gives `by_parts` too. That says from its
+    parameters whether the prior is uniform, and what the criterion is.
     """
 
     def __init__(
         self,
         build_objective: Callable[[Problem[S]], tuple[Joint, Criterion]],
-        report: Callable[[HardClusters], Result] = HardClusters.result,
+        report: Callable[[Any], Result] = methodcaller("result"),
+        by_parts: Callable[[S], tuple[bool, Criterion]] | None = None,
     ) -> None:
-        self._build_objective, self._report = build_objective, report
+        self._build_objective = build_objective
+        self._report = report
+        self._by_parts = by_parts
 
-    def _start_from(self, problem: Problem[S], start: Labels, name: str) -> HardClusters:
-        joint, criterion = self._build_objective(problem)
+    def _shared(self, problem: Problem[S]) -> tuple[Sharing, Criterion] | None:
+        if self._by_parts is None or not goes_by_parts(problem.matrices, problem.k):
+            return None
+        uniform_prior, criterion = self._by_parts(problem.params)
+        return share(problem.matrix, pool_of(problem), problem.k, uniform_prior), criterion
+
+    def _start_from(self, problem: Problem[S], start: Labels, name: str) -> Clusters:
         checkpoint = problem.checkpoint(name, problem.k)
+        if shared := self._shared(problem):
+            return SharedClusters(*shared, checkpoint).start_from(start)
+        joint, criterion = self._build_objective(problem)
         return HardClusters(joint, start, int(start.max()) + 1, criterion, checkpoint=checkpoint)
 
     def fit(self, problem: Problem[S]) -> Result:
-        k, checkpoint = problem.k, problem.checkpoint("fit", problem.k)
+        k, seed, params = problem.k, problem.seed, problem.params
+        checkpoint = problem.checkpoint("fit", k)
+        if shared := self._shared(problem):
+            sharing, criterion = shared
+            return self._report(
+                shared_from_scratch(sharing, criterion, k, seed, params, checkpoint)
+            )
         joint, criterion = self._build_objective(problem)
-        clusters = from_scratch(joint, criterion, k, problem.seed, problem.params, checkpoint)
-        return self._report(clusters)
+        return self._report(from_scratch(joint, criterion, k, seed, params, checkpoint))
 
     def merge_to_k(self, problem: Problem[S], start: Labels) -> Result:
         """Merge the clusters of `start` down to k, with Gibbs sweeps before and after the merge."""

@@ -1,7 +1,8 @@
 """Hard clusters whose rows are moved one at a time to maximise a `Criterion`."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import Joint, Prior, bits, information
 from narrows.methods.shared.merging import merge_by_information
+from narrows.methods.shared.phases import Phases
 from narrows.model.checkpoint import NO_CHECKPOINT, Checkpoint, State
 from narrows.model.keys import derive_seed
 from narrows.model.result import ROWS, Partition, Result
@@ -44,24 +46,26 @@ class HardClusters:
         may_empty: bool = False,
         checkpoint: Checkpoint = NO_CHECKPOINT,
         cannot_link: Block = NO_CANNOT_LINKS,
+        sums: Clusters | None = None,
     ) -> None:
         """Start from a copy of `labels`, or from the checkpoint's state if it has one.
 
         Unless `may_empty` is set, a row that is alone in its cluster stays. `cannot_link` applies
         to the last block only: for each of its rows, it lists the others that must stay apart from
-        it.
+        it. `sums` are those of a larger matrix, which these rows are among. They change in place.
         """
         self._cannot_link = cannot_link
         self.joint, self.criterion = joint, criterion
         self.passes, self.converged = 0, False
         self._fewest = 0 if may_empty else 1
-        self._checkpoint, self._phase, self._resume_at = checkpoint, 0, (0, 0)
+        self._phases = Phases(checkpoint)
         self._start(labels.copy(), k)
-        if state := checkpoint.load():
+        if sums:
+            self._clusters = sums
+        if state := self._phases.saved:
             self._start(state["labels"], len(state["size"]))
             self._clusters = Clusters(*(state[name] for name in Clusters._fields))
             self._active, self.passes = state["active"], state["passes"]
-            self._resume_at = state["place"]
 
     def _start(self, labels: Labels, k: int) -> None:
         self.labels, self.k, self._active = labels, k, np.ones(len(labels), bool)
@@ -71,19 +75,12 @@ class HardClusters:
     def _forget_sums(self) -> None:
         vars(self).pop("_clusters", None)
 
-    def _state(self, number: int) -> State:
+    def _state(self) -> State:
         rows = {"labels": self.labels, "active": self._active}
-        progress = {"passes": self.passes, "place": (self._phase, number)}
-        return rows | self._clusters._asdict() | progress
+        return rows | self._clusters._asdict() | {"passes": self.passes}
 
     def _remaining_passes(self, count: int) -> Iterator[int]:
-        """Yield the passes of the next phase, skipping those that a checkpoint already covers."""
-        self._phase += 1
-        phase, first = self._resume_at
-        if self._phase >= phase:
-            for number in range(first if self._phase == phase else 0, count):
-                self._checkpoint.save_if_due(partial(self._state, number))
-                yield number
+        return self._phases.remaining(count, self._state)
 
     @cached_property
     def _clusters(self) -> Clusters:
@@ -150,15 +147,19 @@ class HardClusters:
         return self._clusters.table
 
     def result(self) -> Result:
-        """Return the partition with its objective I(T;Y) - H(T)/beta, in bits."""
-        relevance = information(self.table)
-        compression = bits(self._clusters.mass[: self.k])
-        metrics = {"ity": relevance, "ht": compression}
-        return Result(
-            objective=relevance - self.criterion.inv_beta * compression,
-            partitions={ROWS: Partition(self.labels)},
-            metrics=metrics | {"passes": self.passes, "converged": self.converged},
-        )
+        metrics = {"passes": self.passes, "converged": self.converged}
+        return result_of(self.labels, self.table, self.criterion, metrics)
+
+
+def result_of(labels: Labels, table: Floats, criterion: Criterion, more: dict[str, Any]) -> Result:
+    """Return a partition with its objective I(T;Y) - H(T)/beta in bits, and some more metrics."""
+    relevance = information(table)
+    compression = bits(table.sum(axis=1))
+    return Result(
+        objective=relevance - criterion.inv_beta * compression,
+        partitions={ROWS: Partition(labels)},
+        metrics={"ity": relevance, "ht": compression} | more,
+    )
 
 
 def merge_costs(new: Matrix, table: Floats, prior: Prior, criterion: Criterion) -> Floats:

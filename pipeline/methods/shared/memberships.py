@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -40,9 +41,12 @@ def tree_sum(terms: Iterable[Arrays]) -> Arrays:
         for _ in range((count & -count).bit_length() - 1):
             sums = tuple(map(np.add, partial.pop(), sums))
         partial.append(sums)
-    while len(partial) > 1:
-        partial.append(tuple(map(np.add, partial.pop(), partial.pop())))
-    return partial[0]
+    return from_the_last(partial)
+
+
+def from_the_last(terms: list[Arrays]) -> Arrays:
+    """Add the sums that `tree_sum` is left with, which are of ever fewer terms."""
+    return reduce(lambda later, earlier: tuple(map(np.add, later, earlier)), reversed(terms))
 
 
 @dataclass

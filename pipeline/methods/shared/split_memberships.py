@@ -8,6 +8,7 @@ is lost or joins, they are recomputed bit for bit.
 import secrets
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -18,11 +19,12 @@ from narrows.kernels.soft_step import Probe
 from narrows.matrix.blocked import Matrix
 from narrows.methods.shared import memberships
 from narrows.methods.shared.memberships import Arrays, EStepParams, LocalMembers, RowWeights
-from narrows.model.problem import WorkerPool
+from narrows.model.problem import Step, WorkerPool
 
 PARTS = 4  # Each worker gets at least this many parts, so that the work divides evenly.
 # Memberships are rebuilt from the rows' weights and either their values or their last E-step.
 _Origin = tuple[RowWeights, Float32Array | EStepParams]
+_Pieces = list[tuple[range, Any]]  # the results of some consecutive runs of blocks
 # A worker keeps here the memberships that it holds for each matrix, by their token and blocks.
 _HELD: WeakKeyDictionary[Matrix, dict[tuple[str, range], _Origin]] = WeakKeyDictionary()
 
@@ -36,6 +38,10 @@ class _Visit(NamedTuple):
     before: str  # the token of the memberships before the action
     after: str  # their token after it
     live_tokens: frozenset[str]  # Memberships under any other token can be dropped.
+
+    @property
+    def is_summed(self) -> bool:
+        return self.action is not LocalMembers.array
 
 
 def _visit(matrix: Matrix, blocks: range, visit: _Visit, origin: _Origin | None = None) -> Any:
@@ -51,6 +57,37 @@ def _visit(matrix: Matrix, blocks: range, visit: _Visit, origin: _Origin | None 
     result = visit.action(members, *visit.arguments)
     held[visit.after, blocks] = members.weights, members.values
     return result
+
+
+def _collected(terms: list[_Pieces | None], is_summed: bool) -> _Pieces | None:
+    """Join some results, and add those that `tree_sum` would add next. None means a lost part."""
+    pieces: _Pieces = []
+    for term in terms:
+        if term is None:
+            return None
+        for blocks, result in term:
+            while is_summed and pieces and _are_siblings(pieces[-1][0], blocks):
+                earlier, sums = pieces.pop()
+                blocks = range(earlier.start, blocks.stop)
+                result = tuple(map(np.add, sums, result))
+            pieces.append((blocks, result))
+    return pieces
+
+
+def _are_siblings(first: range, second: range) -> bool:
+    return len(first) == len(second) and first.start % (2 * len(first)) == 0
+
+
+def visit_parts(
+    matrix: Matrix, visit: _Visit, origins: dict[range, _Origin | None]
+) -> _Pieces | None:
+    pieces: _Pieces | None = []
+    for blocks, origin in origins.items():
+        result = _visit(matrix, blocks, visit, origin)
+        if result is None:
+            return None
+        pieces = _collected([pieces, [(blocks, result)]], visit.is_summed)
+    return pieces
 
 
 def _rebuild(matrix: Matrix, blocks: range, origin: _Origin) -> LocalMembers:
@@ -87,27 +124,35 @@ class SplitMembers:
         origin = self._origin if isinstance(self._origin, EStepParams) else self._origin[rows]
         return RowWeights(*(array[rows] for array in self._weights)), origin
 
-    def _run_on_parts(self, after: str, action: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """Return the result of `action` on each part, and relabel the memberships as `after`."""
+    def _on_all(self, visit: _Visit, with_origins: bool) -> _Pieces | None:
+        """Each worker gets one task. If it had a queue of several, others would steal from it."""
+        parts = self._parts()
+        shares = np.array_split(np.arange(len(parts)), min(len(parts), self._pool.size()))
+        calls = []
+        for share in shares:
+            own = [parts[number] for number in share]
+            calls.append(({part: self._origin_of(part) if with_origins else None for part in own},))
+        table_bytes = 8 * self._matrix.shape[1] * self._width
+        add = partial(_collected, is_summed=visit.is_summed)
+        step: Step[_Pieces | None] = Step(visit_parts, visit, add, table_bytes)
+        return self._pool.total(step, calls)
+
+    def _run(self, after: str, action: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Return the results of `action` in the order of the rows, and call the rest `after`."""
         live_tokens = frozenset(members._token for members in self._alive) | {after}
         visit = _Visit(action, arguments, self._width, self._token, after, live_tokens)
-        parts = self._parts()
-        results = self._pool.run(_visit, {n: (p, visit) for n, p in enumerate(parts)}, len(parts))
-        missing = [n for n, result in enumerate(results) if result is None]
-        lost = {n: (parts[n], visit, self._origin_of(parts[n])) for n in missing}
-        for n, result in zip(lost, self._pool.run(_visit, lost, len(parts)), strict=True):
-            results[n] = result
+        pieces = self._on_all(visit, with_origins=False) or self._on_all(visit, with_origins=True)
+        assert pieces
         self._token = after
-        return results
+        return [result for _, result in pieces]
 
     def step(self, e_step: EStepParams) -> Arrays:
-        sums = self._run_on_parts(secrets.token_hex(8), LocalMembers.step, e_step)
+        sums = self._run(secrets.token_hex(8), LocalMembers.step, e_step)
         self._origin = e_step
-        return memberships.tree_sum(sums)
+        return memberships.from_the_last(sums)
 
     def spread(self, probe: Probe) -> Arrays:
-        sums = self._run_on_parts(self._token, LocalMembers.spread, probe)
-        return memberships.tree_sum(sums)
+        return memberships.from_the_last(self._run(self._token, LocalMembers.spread, probe))
 
     def widen(self, width: int) -> None:
         self._width = width
@@ -118,4 +163,4 @@ class SplitMembers:
         return duplicate
 
     def array(self) -> Float32Array:
-        return np.concatenate(self._run_on_parts(self._token, LocalMembers.array))
+        return np.concatenate(self._run(self._token, LocalMembers.array))

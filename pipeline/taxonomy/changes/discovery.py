@@ -23,7 +23,7 @@ from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import contingency
 from narrows.matrix.joint import joint_of
 from narrows.matrix.kinds import MAIN
-from narrows.methods.sequential.tree.growth import runner, supported_leaves
+from narrows.methods.sequential.tree.growth import supported_leaves
 from narrows.methods.sequential.tree.method import METHOD
 from narrows.methods.sequential.tree.objective import Params
 from narrows.methods.sequential.tree.pruning import corpus_of, pruned
@@ -54,7 +54,7 @@ def _shuffled(rows: csr_array) -> tuple[Matrix, Ints]:
 def supported_k(rows: csr_array) -> int:
     """Return the number of clusters that held-out rows support."""
     matrix = _shuffled(rows)[0]
-    return supported_leaves(matrix, Params.parse({}), runner(matrix, None), NO_CHECKPOINT)
+    return supported_leaves(matrix, Params.parse({}), NO_CHECKPOINT)
 
 
 def _tree(rows: csr_array, k: int, seed: int, params: Mapping[str, Any]) -> Dendrogram:

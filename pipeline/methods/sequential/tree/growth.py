@@ -1,29 +1,21 @@
-"""Growing the leaves of a tree, level by level.
+"""Growing the leaves of a tree, level by level."""
 
-This module only leads. Each step takes the matrix as its first argument, so that it can run in this
-process or as a task on a worker, with the same result.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from threading import Lock
-from typing import Any
 
 import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.kernels.sparse_table import grouped
 from narrows.matrix.blocked import Matrix, per_matrix
-from narrows.matrix.subset import HELD_NONZEROS
+from narrows.matrix.subset import HELD_NONZEROS, head
 from narrows.methods.sequential.tree.objective import Fit, Params
 from narrows.methods.sequential.tree.parts import topped_up
 from narrows.methods.sequential.tree.refinement import ANNEALING, SETTLING, Goal, refined
 from narrows.methods.sequential.tree.splitting import OPEN, Node, split_nodes
+from narrows.methods.shared.pools import sample_rows
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.keys import derive_seed
-from narrows.model.problem import WorkerPool
-
-# A function that calls a step on the matrix with each tuple of arguments, and returns the results.
-Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 SMALL_ROWS, SCOUTS_OF_SMALL = 2000, 4
 
@@ -31,7 +23,7 @@ _scouting = Lock()
 
 
 def _batches(matrix: Matrix, nodes: list[Node]) -> Iterator[list[Node]]:
-    """Group small nodes into tasks whose rows can be held in memory. A large node goes alone."""
+    """Group small nodes into batches whose rows can be held in memory. A large node goes alone."""
     batch: list[Node] = []
     lengths, held = np.diff(matrix.indptr), 0
     for node in nodes:
@@ -45,7 +37,7 @@ def _batches(matrix: Matrix, nodes: list[Node]) -> Iterator[list[Node]]:
 
 
 def _next_level(
-    matrix: Matrix, fit: Fit, labels: Labels, quotas: Ints, level: int, run: Run, at: Checkpoint
+    matrix: Matrix, fit: Fit, labels: Labels, quotas: Ints, level: int, at: Checkpoint
 ) -> tuple[Labels, Ints]:
     """Split every node that is not a leaf. The leaves keep their order, and come first."""
     starts, order = grouped(labels, len(quotas))
@@ -54,11 +46,10 @@ def _next_level(
         for n, quota in enumerate(quotas.tolist())
         if quota != 1
     ]
-    batches = list(_batches(matrix, nodes))
-    calls = [(fit, batch, at.within(level, b)) for b, batch in enumerate(batches)]
     labels = np.append(np.cumsum(quotas == 1) - 1, -1).astype(np.int32)[labels]
     quotas = quotas[quotas == 1]
-    for batch, found in zip(batches, run(split_nodes, calls), strict=True):
+    for number, batch in enumerate(_batches(matrix, nodes)):
+        found = split_nodes(matrix, fit, batch, at.within(level, number))
         labels[np.concatenate([node.rows for node in batch])] = found["labels"] + len(quotas)
         quotas = np.append(quotas, found["quotas"])
     return labels, quotas
@@ -79,27 +70,22 @@ def anneal(matrix: Matrix, fit: Fit, labels: Labels, at: Checkpoint) -> Labels:
     return refined(joint, labels, goal, ANNEALING, seed, at.within("anneal"))
 
 
-def runner(matrix: Matrix, pool: WorkerPool | None) -> Run:
-    """Return the function that runs steps as tasks of a pool, or without one in this process."""
-    return pool.each if pool else lambda step, calls: [step(matrix, *call) for call in calls]
-
-
-def _split(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
+def _split(matrix: Matrix, fit: Fit, at: Checkpoint) -> Labels:
     labels = (np.diff(matrix.indptr) > 0).astype(np.int32) - 1
     quotas, level = np.array([fit.k or OPEN]), 0
     while (quotas != 1).any():
         if level > 1 and not fit.k:
-            [labels] = run(settle, [(fit, labels, level, at)])
-        labels, quotas = _next_level(matrix, fit, labels, quotas, level, run, at)
+            labels = settle(matrix, fit, labels, level, at)
+        labels, quotas = _next_level(matrix, fit, labels, quotas, level, at)
         level += 1
     return labels
 
 
-def grow(matrix: Matrix, fit: Fit, run: Run, at: Checkpoint) -> Labels:
+def grow(matrix: Matrix, fit: Fit, at: Checkpoint) -> Labels:
     """Return each row's leaf, or -1 for an empty row."""
-    labels = _split(matrix, fit, run, at)
+    labels = _split(matrix, fit, at)
     if labels.max() > 0:
-        [labels] = run(anneal, [(fit, labels, at)])
+        labels = anneal(matrix, fit, labels, at)
     return labels
 
 
@@ -108,19 +94,23 @@ def _scouted(matrix: Matrix) -> dict[Params, int]:
     return {}
 
 
-def _scout(matrix: Matrix, params: Params, run: Run, at: Checkpoint) -> int:
+def _scout(matrix: Matrix, params: Params, at: Checkpoint) -> int:
     """A fifth of a small corpus can miss its structure, so other fifths may then be held out."""
     for seed in range(SCOUTS_OF_SMALL if len(matrix.filled_rows()) <= SMALL_ROWS else 1):
-        labels = _split(matrix, Fit(params, 0, seed), run, at.within("scout", seed))
+        labels = _split(matrix, Fit(params, 0, seed), at.within("scout", seed))
         if labels.max() > 0:
             return int(labels.max()) + 1
     return 1
 
 
-def supported_leaves(matrix: Matrix, params: Params, run: Run, at: Checkpoint) -> int:
-    """Count the leaves of one tree that finds k. It has a fixed seed, so restarts can share it."""
+def supported_leaves(matrix: Matrix, params: Params, at: Checkpoint) -> int:
+    """Count the leaves of one tree that finds k. It has a fixed seed, so restarts can share it.
+
+    Of a large matrix, that tree sees only a sample.
+    """
+    matrix = head(matrix, sample_rows(matrix))
     with _scouting:
         if params not in (known := _scouted(matrix)):
-            leaves = _scout(matrix, params, run, at)
+            leaves = _scout(matrix, params, at)
             known[params] = min(leaves, len(matrix.filled_rows()) // params.min_size)
         return known[params]

@@ -54,7 +54,7 @@ def _greedy_merges(table: Floats, leaves: Ints) -> list[Merge]:
     return merges
 
 
-def _merges(table: csr_array, leaves: Ints) -> list[Merge]:
+def merges_of(table: csr_array, leaves: Ints) -> list[Merge]:
     """Return the merges of a table's clusters in order. `leaves` has a leaf of each."""
     if len(leaves) <= WIDEST:
         is_used = np.zeros(table.shape[1], bool)
@@ -66,16 +66,26 @@ def _merges(table: csr_array, leaves: Ints) -> list[Merge]:
     groups = quick_parts(joint, MAX_PARTS, seed=0)
     groups.descend(QUICK, max_iter=3, tol=0.02)
     starts, order = grouped(groups.labels, MAX_PARTS)
-    within = [_merges(table[own], leaves[own]) for own in np.split(order, starts[1:-1])]
+    within = [merges_of(table[own], leaves[own]) for own in np.split(order, starts[1:-1])]
     between = _greedy_merges(groups.table, leaves[order[starts[:-1]]])
+    return merges_above(within, between)
+
+
+def merges_above(within: list[list[Merge]], between: list[Merge]) -> list[Merge]:
+    """Return the merges within some groups of leaves, cheapest first, and then the others."""
     return [*heapq.merge(*within, key=itemgetter(2)), *between]
 
 
-def dendrogram(leaf: Labels, table: csr_array) -> Dendrogram:
-    """Return the tree over a table's leaves. A height is the bits of I(T;Y) lost so far."""
-    steps: Floats = np.array(_merges(table, np.arange(table.shape[0]))).reshape(-1, 3)
-    heights = np.cumsum([0, *steps[:, 2] / (LN2 * table.data.sum())])
+def dendrogram_from(leaf: Labels, merges: list[Merge], mass: float) -> Dendrogram:
+    """Return the tree of some merges. A height is the bits of I(T;Y) lost so far."""
+    steps: Floats = np.array(merges).reshape(-1, 3)
+    heights = np.cumsum([0, *steps[:, 2] / (LN2 * mass)])
     return Dendrogram(leaf, steps[:, :2].astype(np.int32), heights)
+
+
+def dendrogram(leaf: Labels, table: csr_array) -> Dendrogram:
+    """Return the tree over a table's leaves."""
+    return dendrogram_from(leaf, merges_of(table, np.arange(table.shape[0])), table.data.sum())
 
 
 def _spread(cluster: csr_array) -> float:

@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import bits
 from narrows.matrix.kinds import CONSTRAINTS
 from narrows.methods.sequential.constrained import constrained_fit
+from narrows.methods.sequential.sharing.tree import Leaves, grow_shared, has_enough_rows
 from narrows.methods.sequential.tree.constrained import keeping_constraints, with_enough_leaves
-from narrows.methods.sequential.tree.growth import Run, grow, runner, supported_leaves
+from narrows.methods.sequential.tree.growth import grow, supported_leaves
 from narrows.methods.sequential.tree.likeness import MOST_LEAVES, cosine_links
-from narrows.methods.sequential.tree.linkage import dendrogram, dendrogram_of
+from narrows.methods.sequential.tree.linkage import dendrogram, dendrogram_from, dendrogram_of
 from narrows.methods.sequential.tree.objective import MOST_WITH_SPARE, Fit, Params
 from narrows.methods.sequential.tree.parts import WIDEST, topped_up
 from narrows.methods.sequential.tree.refinement import SETTLING, Goal, refined
@@ -27,6 +28,7 @@ from narrows.methods.shared.constraints import (
     is_constrained,
     must_link_components,
 )
+from narrows.methods.shared.pools import is_large, pool_of
 from narrows.methods.shared.sparse_table import SparseTable, sparse_information
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.dendrogram import Dendrogram
@@ -54,6 +56,22 @@ def check(problem: Problem[Params]) -> None:
         check_constraints(problem)
 
 
+def _result(
+    tree: Dendrogram, mass: Floats, relevance: float, inv_beta: float, **arrays: Floats
+) -> Result:
+    compression = bits(mass)
+    return Result(
+        objective=relevance - inv_beta * compression,
+        partitions={ROWS: Partition(tree.leaf)},
+        metrics={"ity": relevance, "ht": compression, "inv_beta": inv_beta, "leaves": len(mass)},
+        arrays=tree._asdict() | {"mass": mass} | arrays,
+    )
+
+
+def _links_by_cosine(fit: Fit, leaves: int) -> bool:
+    return fit.params.linkage == "cosine" and 1 < leaves <= MOST_LEAVES
+
+
 def _linked(matrix: Matrix, fit: Fit, labels: Labels, is_kept: bool = False) -> Result:
     """Return the result for some leaves, with the tree above them.
 
@@ -61,17 +79,23 @@ def _linked(matrix: Matrix, fit: Fit, labels: Labels, is_kept: bool = False) -> 
     """
     labels, k = Partition(labels).canonical().labels, int(labels.max()) + 1
     table = SparseTable(fit.joint(matrix), labels, k)
-    cells, inv_beta = table.sorted(), fit.inv_beta(matrix)
-    relevance, compression = sparse_information(cells), bits(table.mass)
-    metrics = {"ity": relevance, "ht": compression, "inv_beta": inv_beta, "leaves": k}
-    arrays = {"mass": table.mass}
-    if fit.params.linkage == "cosine" and 1 < k <= MOST_LEAVES:
+    cells = table.sorted()
+    arrays = {}
+    if _links_by_cosine(fit, k):
         pairs, arrays[COSINES] = cosine_links(matrix, labels, favours_small=not is_kept)
         tree = dendrogram_of(labels, cells, pairs)
     else:
         tree = dendrogram(labels, cells)
-    objective = relevance - inv_beta * compression
-    return Result(objective, {ROWS: Partition(labels)}, metrics, arrays=tree._asdict() | arrays)
+    return _result(tree, table.mass, sparse_information(cells), fit.inv_beta(matrix), **arrays)
+
+
+def _as_linked(leaves: Leaves) -> Result:
+    """Return the result of a shared fit, which has linked its own leaves."""
+    order = Partition(leaves.labels).canonical_order(len(leaves.mass))
+    number = np.append(np.argsort(order), -1).astype(np.int32)
+    tree = dendrogram_from(number[leaves.labels], leaves.merges, float(leaves.mass.sum()))
+    tree = tree._replace(pairs=number[tree.pairs])
+    return _result(tree, leaves.mass[order], leaves.relevance, leaves.inv_beta)
 
 
 def _information_of_cuts(result: Result) -> float:
@@ -130,17 +154,24 @@ class _Plan(NamedTuple):
     supported: int = 0  # the leaves that a scout has counted
 
 
-def _plan(problem: Problem[Params], run: Run, at: Checkpoint) -> _Plan:
+def _cuts(problem: Problem[Params], cuts: Sequence[int], by_default: bool = True) -> Sequence[int]:
+    """Return some cuts if the leaves are to be aligned. That takes one task, even on many rows."""
+    by_default = by_default and not is_large(problem.matrices)
+    aligns = by_default if problem.params.align is None else problem.params.align
+    return cuts if aligns else ()
+
+
+def _plan(problem: Problem[Params], at: Checkpoint) -> _Plan:
     matrix, params, k = problem.matrix, problem.params, problem.k
     rows = len(matrix.filled_rows())
-    if not k and params.scout:
-        supported = supported_leaves(matrix, params, run, at)
+    if not k and (params.scout or is_large(problem.matrices)):
+        supported = pool_of(problem).call(supported_leaves, params, at)
         with_spare = min(MOST_WITH_SPARE, math.isqrt(4 * rows), rows // params.min_size)
         leaves = max(supported, with_spare) if params.spare_leaves and supported > 1 else supported
-        return _Plan(leaves, () if params.align is False else FEW_CUTS, supported)
+        return _Plan(leaves, _cuts(problem, FEW_CUTS), supported)
     grown = min(round(k * params.overcluster), rows // params.min_size)
     if grown > k > 1:
-        return _Plan(grown, () if params.align is False else ALIGNED_CUTS)
+        return _Plan(grown, _cuts(problem, ALIGNED_CUTS))
     return _Plan(k, _usual_cuts(problem))
 
 
@@ -151,8 +182,7 @@ def _settings(problem: Problem[Params], leaves: int) -> Fit:
 
 
 def _usual_cuts(problem: Problem[Params]) -> Sequence[int]:
-    aligns = not problem.k if problem.params.align is None else problem.params.align
-    return ALIGNED_CUTS if aligns else ()
+    return _cuts(problem, ALIGNED_CUTS, by_default=not problem.k)
 
 
 def _within_constraints(problem: Problem[Params], result: Result) -> Result:
@@ -183,17 +213,30 @@ def fit(problem: Problem[Params]) -> Result:
     return _within_constraints(problem, result)
 
 
+def _grown_alone(
+    matrix: Matrix, growing: Fit, linking: Fit, cuts: Sequence[int], at: Checkpoint
+) -> Result:
+    return finish(matrix, linking, grow(matrix, growing, at), cuts, at)
+
+
 def _grown(problem: Problem[Params]) -> Result:
-    run, at = runner(problem.matrix, problem.pool), problem.checkpoint(problem.k)
-    plan = _plan(problem, run, at)
+    pool = pool_of(problem)
+    at = problem.checkpoint(problem.k)
+    plan = _plan(problem, at)
     settings = _settings(problem, plan.leaves)
-    leaves = grow(problem.matrix, settings, run, at)
     is_cut = 0 < problem.k < plan.leaves
     # A cut by cosine would spend some of the k themes that were asked for on specks.
     linking = _by_information(settings) if is_cut else settings
-    result: Result = run(finish, [(linking, leaves, plan.cuts, at)])[0]
+    if not (is_large(problem.matrices) and has_enough_rows(problem.matrix, plan.leaves)):
+        result = pool.call(_grown_alone, settings, linking, plan.cuts, at)
+    else:
+        leaves = grow_shared(problem.matrix, pool, settings, at)
+        if plan.cuts or _links_by_cosine(linking, plan.leaves):
+            result = pool.call(finish, linking, leaves.labels, plan.cuts, at)
+        else:
+            result = _as_linked(leaves)
     if is_cut:
-        [result] = run(_linked, [(settings, Dendrogram.among(result.arrays).cut(problem.k))])
+        result = pool.call(_linked, settings, Dendrogram.among(result.arrays).cut(problem.k))
     if plan.supported:
         result.metrics[SUPPORTED] = plan.supported
     return result
@@ -239,6 +282,7 @@ METHOD = Method(
     cost=Costs(
         2,
         MemoryUse(row=90, row_cluster=0, column_cluster=40, column=160, table_cell=12),
+        shares=is_large,
         widest=WIDEST,
     ),
     outputs=Outputs(

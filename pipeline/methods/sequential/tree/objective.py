@@ -1,6 +1,5 @@
 """What every step of a tree's fit shares: the parameters, the objective and the held-out rows."""
 
-import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from pydantic import Field
 from narrows.kernels.draws import uniforms
 from narrows.matrix.blocked import Matrix, per_matrix
 from narrows.matrix.joint import Joint, joint_of
-from narrows.matrix.statistics import row_totals
+from narrows.matrix.statistics import Census
 from narrows.model.keys import derive_seed
 from narrows.model.problem import MinSizeParams, RowWeightParams
 
@@ -63,20 +62,21 @@ class Params(RowWeightParams, MinSizeParams):
         return max(self.min_size, min(self.wanted_size, rows // (2 * max(1, leaves))))
 
 
-@per_matrix
-def size_prior(matrix: Matrix, uniform_prior: bool) -> float:
+def size_weight(census: Census, uniform_prior: bool) -> float:
     """Return the weight of H(T) under which the objective is the likelihood of a mixture.
 
     A mixture pays -ln p(t) once for a row of L counts, where I(T;Y) is a gain for each count. So
     H(T) has the weight 1/L: short rows lean on the sizes of the clusters, and long ones hardly do.
     """
-    totals = row_totals(matrix)
-    totals = totals[totals > 0]
-    # Values that are not counts, such as shares, stand for at least one count each.
-    lengths = np.maximum(totals, np.diff(matrix.indptr)[matrix.filled_rows()])
     if uniform_prior:
-        return min(MAX_INV_BETA, math.fsum(1 / lengths) / len(lengths))
-    return min(MAX_INV_BETA, len(lengths) / math.fsum(lengths))
+        return min(MAX_INV_BETA, census.inverse_lengths / census.rows)
+    return min(MAX_INV_BETA, census.rows / census.lengths)
+
+
+@per_matrix
+def size_prior(matrix: Matrix, uniform_prior: bool) -> float:
+    census = Census.total([Census.of(block) for _, block in matrix.blocks()])
+    return size_weight(census, uniform_prior)
 
 
 class Fit(NamedTuple):

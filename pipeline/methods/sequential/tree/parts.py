@@ -27,12 +27,16 @@ def quick_parts(joint: Joint, k: int, seed: int, at: Checkpoint = NO_CHECKPOINT)
     return clusters
 
 
+def has_collapsed(table: Floats) -> bool:
+    return bits(table.sum(axis=1)) < MIN_EVENNESS * bits(np.ones(len(table)))
+
+
 def annealed_parts(
     joint: Joint, among: NDArray[np.bool_], k: int, inv_beta: float, seed: int, at: Checkpoint
 ) -> Labels:
     """Fit k parts as `sib` does. If the prior on sizes makes them collapse, fit them without it."""
     clusters = from_scratch(joint, Criterion(inv_beta), k, seed, checkpoint=at, among=among)
-    if inv_beta and bits(clusters.table.sum(axis=1)) < MIN_EVENNESS * bits(np.ones(k)):
+    if inv_beta and has_collapsed(clusters.table):
         return annealed_parts(joint, among, k, 0.0, seed, at.within("even"))
     return clusters.labels
 

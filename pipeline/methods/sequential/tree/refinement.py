@@ -48,6 +48,19 @@ class Goal(NamedTuple):
     cuts: Sequence[Labels] = ()  # each leaf's cluster in each cut
 
 
+def gaps_of(slots: Labels, costs: Floats, mass: Floats) -> Floats:
+    """Return how far each slot is below its row's best, given the flattened costs."""
+    gaps = np.empty(slots.shape)
+    fill_gaps(slots, costs, mass, gaps)
+    gaps[slots[:, 0] < 0, 0] = 0
+    return gaps
+
+
+def fewest_rows(sizes: Ints, min_size: int) -> Ints:
+    """Return the size to which each leaf may shrink in one refinement."""
+    return np.maximum(min_size, sizes // SHRINK)
+
+
 class _Level:
     """The clusters of one cut of the tree. `above` gives each leaf's cluster."""
 
@@ -92,10 +105,7 @@ class _Leaves:
         for rows, block in pieces(self._joint.matrix, start, stop):
             slots = self.slots[rows]
             costs, *coarser = (level.costs(rows, block, slots) for level in self._levels)
-            gaps = np.empty(slots.shape)
-            fill_gaps(slots, sum(coarser, costs), self._joint.mass[rows], gaps)
-            gaps[slots[:, 0] < 0, 0] = 0
-            yield gaps
+            yield gaps_of(slots, sum(coarser, costs), self._joint.mass[rows])
 
     def sweep(self, miss_rate: float, spare_rows: Ints, seed: int, hopeless: float) -> float:
         """Let each row choose, and return the gap beyond which candidates were dropped."""
@@ -125,7 +135,7 @@ def refined(
 ) -> Labels:
     """Return the labels after the rounds of a schedule. No leaf falls below `goal.min_size`."""
     sizes = partial(np.bincount, minlength=labels.max() + 1)
-    fewest = np.maximum(goal.min_size, sizes(labels[goal.is_member]) // SHRINK)
+    fewest = fewest_rows(sizes(labels[goal.is_member]), goal.min_size)
     state = checkpoint.load() or {"labels": labels, "round": 0}
     if state["round"] == len(schedule):
         return np.asarray(state["labels"])

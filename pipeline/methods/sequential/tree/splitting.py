@@ -50,7 +50,7 @@ def _within(joint: Joint, rows: Ints) -> tuple[Joint, Ints]:
     return Joint(matrix, joint.prior, joint.scale[rows], joint.mass[rows]), columns
 
 
-def _quotas(sizes: Ints, mass: Floats, quota: int, min_size: int) -> Ints:
+def quotas_of(sizes: Ints, mass: Floats, quota: int, min_size: int) -> Ints:
     """Share a quota among parts in proportion to their mass, as far as their sizes allow."""
     quotas = np.ones(len(sizes), np.int64)
     for _ in range(quota - len(sizes)):  # This is the method of Sainte-Laguë.
@@ -69,7 +69,7 @@ def _split_to_quota(
     else:
         labels = quick_parts(joint, parts, node.seed, at).labels
     sizes, mass = np.bincount(labels + 1)[1:], np.bincount(labels + 1, joint.mass)[1:]
-    quotas = _quotas(sizes, mass.astype(float), node.quota, min_size)
+    quotas = quotas_of(sizes, mass.astype(float), node.quota, min_size)
     return topped_up(joint, labels, quotas * min_size), quotas
 
 

@@ -1,0 +1,83 @@
+"""The parts of a large matrix, and what each must know of the whole to weigh its own rows."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+from narrows.matrix.blocked import Matrix
+from narrows.matrix.joint import Joint, Prior, prior_for, scaled_joint
+from narrows.matrix.kinds import MAIN
+from narrows.matrix.statistics import Census
+from narrows.matrix.subset import of_block
+from narrows.methods.shared.pools import is_large
+from narrows.model.problem import Step, WorkerPool
+
+T = TypeVar("T")
+
+# A small cluster is cheap to join. If all the parts move at once they flood it, and then flee it.
+ROWS_PER_CLUSTER = 400
+MOST_PARTS = 128  # Each is a task in every pass, and sends a whole table.
+NONZEROS_PER_CELL = 0.5  # A part is large enough to be worth the table that it gets and sends.
+
+
+def parts_of(matrix: Matrix, k: int) -> list[range]:
+    """Divide the blocks into runs, for a fit of k clusters. This does not depend on the workers."""
+    blocks = len(matrix.bounds) - 1
+    worthwhile = matrix.nonzeros / (NONZEROS_PER_CELL * k * matrix.shape[1])
+    length = math.ceil(blocks / min(MOST_PARTS, max(1.0, worthwhile)))
+    return [range(start, min(start + length, blocks)) for start in range(0, blocks, length)]
+
+
+def rows_in(matrix: Matrix, part: range) -> slice:
+    return slice(int(matrix.bounds[part.start]), int(matrix.bounds[part.stop]))
+
+
+def weighted(matrix: Matrix, prior: Prior) -> Joint:
+    """Return some rows as a piece of a larger joint distribution, whose prior is given."""
+    return scaled_joint(matrix, prior, prior.scale(matrix))
+
+
+def joints_in(matrix: Matrix, part: range, prior: Prior) -> Iterator[tuple[slice, Joint]]:
+    """Yield each block of a part, preceded by the slice of the part's rows that it covers."""
+    first = matrix.span(part.start).start
+    for number in part:
+        span = matrix.span(number)
+        joint = weighted(of_block(matrix, number), prior)
+        yield slice(span.start - first, span.stop - first), joint
+
+
+def goes_by_parts(matrices: Mapping[str, Matrix], k: int) -> bool:
+    """Say whether a fit of k clusters is made of passes in which all the parts move at once."""
+    return is_large(matrices) and k <= most_clusters(matrices[MAIN])
+
+
+def most_clusters(matrix: Matrix) -> int:
+    return matrix.shape[0] // ROWS_PER_CLUSTER
+
+
+class Sharing(NamedTuple):
+    """A matrix that is divided among the workers of a pool."""
+
+    matrix: Matrix
+    pool: WorkerPool
+    parts: list[range]
+    filled_rows: list[int]  # of each part
+    census: Census
+    prior: Prior
+
+
+def count_part(matrix: Matrix, common: None, part: range) -> list[Census]:
+    return [Census.total([Census.of(matrix.block(number)) for number in part])]
+
+
+def joined(terms: list[list[T]]) -> list[T]:
+    return [item for term in terms for item in term]
+
+
+def share(matrix: Matrix, pool: WorkerPool, k: int, uniform_prior: bool) -> Sharing:
+    """Divide a matrix for a fit of about k clusters, and count the rows of each part."""
+    parts = parts_of(matrix, k)
+    by_part = pool.total(Step(count_part, None, joined), [(part,) for part in parts])
+    census = Census.total(by_part)
+    prior = prior_for(census.rows if uniform_prior else census.counts, uniform_prior)
+    return Sharing(matrix, pool, parts, [part.rows for part in by_part], census, prior)
