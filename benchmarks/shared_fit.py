@@ -79,4 +79,4 @@ def measure(arguments: Namespace) -> None:
         if not arguments.only_two:
             alone, others = _run(folder, flags, workers=1)
             print(f"On one, it is {one / alone.seconds:.2f} of the measured {alone.seconds:.1f} s.")
-            print(f"The labels are the same: {results.labels().equals(others.labels())}")
+            print(f"The labels are the same: {(results.labels() == others.labels()).all()}")

@@ -23,7 +23,7 @@ from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.problem import rows_to_cluster
-from narrows.model.sweep import Ladder, Sweep
+from narrows.model.sweep import Ladder, MethodConfig, Sweep
 from narrows.neighbours.search import parts
 from narrows.selection.ladder import next_rungs
 from narrows.store.matrices import matrix_metadata
@@ -62,8 +62,13 @@ def _work(store: Store, config: Config, sweep: Sweep, data: AnyDataset) -> Itera
             yield f"{method.name} recombination, at most", len(costs), [] if is_done else costs
 
 
+def _is_shared(config: MethodConfig, sweep: Sweep, data: AnyDataset) -> bool:
+    matrices = {name: data.matrix(name) for name in (MAIN, *config.inputs)}
+    return find_method(config.method).cost.shares(matrices, max(sweep.ks_of(config)))
+
+
 def _times(
-    work: list[Work], metadata: Mapping[str, Any], capacity: Capacity, split: bool
+    work: list[Work], metadata: Mapping[str, Any], capacity: Capacity, is_shared: bool
 ) -> Iterator[str]:
     """Yield the table of tasks and CPU times, and then the estimated wall-clock time."""
     rows = [
@@ -74,7 +79,7 @@ def _times(
     yield from text_table([["", "tasks", "to do", "longest", "CPU time"], *rows])
     costs = [cost for _, _, some in work for cost in some] or [0]
     threads = capacity.workers * capacity.threads
-    wall = seconds(max(sum(costs) / threads, 0 if split else max(costs)), metadata)
+    wall = seconds(max(sum(costs) / threads, 0 if is_shared else max(costs)), metadata)
     yield ""
     yield f"Time: roughly {duration(wall)} on {counted(threads, 'thread')}, besides ingest."
 
@@ -98,7 +103,8 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
         yield f"The search decides k. These figures suppose that it ends at k={sweep.ks[-1]}."
     yield ""
     work = list(_work(store, config, sweep, data))
-    yield from _times(work, metadata, capacity, config.split_fits)
+    is_shared = config.split_fits or all(_is_shared(c, sweep, data) for c in sweep.configs)
+    yield from _times(work, metadata, capacity, is_shared)
     own = command_memory(metadata, sweep, memory, capacity, config.split_fits)
     limit = f" of {size(capacity.memory)}" if capacity.memory else ""
     yield (

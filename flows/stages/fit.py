@@ -12,7 +12,7 @@ from narrows.flows.executors.executor import Call, Executor, failure_reason
 from narrows.flows.resources.tasks import Task, shard_runs, task_cost, tasks_of
 from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.selector import Selector
-from narrows.flows.stages.workers.leading import are_few, can_share, open_fit
+from narrows.flows.stages.workers.leading import are_few, are_quicker_in_turn, can_share, open_fit
 from narrows.flows.stages.workspace import Workspace
 from narrows.methods.registry import find_method
 from narrows.model.sweep import Run
@@ -75,16 +75,15 @@ def _run_tasks(
     """Run the tasks, and yield them with their outcomes. A failure stops no other task."""
     rows = data.metadata["shape"][0]
     executor = workspace.executor
-    has_idle_workers = are_few(len(tasks), executor)
     whole, split, led = list[Task](), list[Task](), list[Task]()
     for task in tasks:
         run = task[0]
-        if run.is_refit:
-            whole.append(task)
-        elif workspace.config.split_fits and find_method(run.config.method).cost.splits:
-            split.append(task)
+        is_shared = not run.is_refit and can_share(run.config, run.k, data)
+        if not run.is_refit and find_method(run.config.method).cost.splits:
+            pays = is_shared and are_quicker_in_turn(len(tasks), data, executor)
+            (split if pays or workspace.config.split_fits else whole).append(task)
         else:
-            (led if has_idle_workers and can_share(run.config, run.k, data) else whole).append(task)
+            (led if is_shared and are_few(len(tasks), executor) else whole).append(task)
 
     def call(task: Task, is_led: bool = False) -> Call:
         arguments = (context, task, executor) if is_led else (context, task)
@@ -98,7 +97,7 @@ def _run_tasks(
     together = whole + led
     for number, outcome in executor.perform(title, calls):
         yield together[number], outcome
-    # These go one at a time, so that a worker holds only its share of one fit's memberships.
+    # These go one at a time, since the command gathers the memberships of each.
     calls = [call(task, is_led=True) for task in split]
     for number, outcome in executor.perform("Split fits", calls, at_once=1):
         yield split[number], outcome

@@ -10,7 +10,7 @@ VERSIONS = {
     "graph": 1,  # neighbours/ and the weighting of its rows
     "recombination": 1,  # selection/recombination.py, which held-out refits use too
     "consensus": 3,  # selection/consensus.py, stable_cut.py and votes.py
-    "held_out": 1,  # selection/cross_validation.py and metrics/prediction.py
+    "held_out": 2,  # selection/cross_validation.py and metrics/prediction.py
     "summary": 3,  # taxonomy/sweep/, taxonomy/terms.py and the choice of k
     "taxonomy": 3,  # the rest of taxonomy/
     "report": 6,  # report/

@@ -24,7 +24,7 @@ from narrows.model.keys import derive_seed
 from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import NOTE, ROWS, Result
-from narrows.selection.votes import votes_of, without_specks
+from narrows.selection.votes import extended, sampled, votes_of, without_specks
 
 # Without a weight on H(T), a large cluster on which all restarts agree would be cut up.
 INV_BETA = 0.3
@@ -67,9 +67,11 @@ def consensus_result(
 
     If the method cannot describe given labels, the restart that is closest to them lends all else.
     """
-    labels = consensus(partitions, problem.seed)
+    samples = sampled(partitions)
+    labels = consensus(samples, problem.seed)
     if method.outputs.cut:
-        labels = without_specks(labels, partitions, problem.seed)
+        labels = without_specks(labels, samples, problem.seed)
+    labels = extended(labels, partitions)
     if method.outputs.of_labels:
         return method.outputs.of_labels(problem, labels).canonical()
     nearness = [_agreement(labels, [other]) for other in partitions]

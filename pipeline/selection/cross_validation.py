@@ -22,6 +22,8 @@ from narrows.kernels.elementary import exps, logs
 from narrows.matrix.blocked import Matrix, as_csr, in_memory, per_matrix
 from narrows.matrix.kinds import DIRECTED, GRAPH, MAIN, REDUCED
 from narrows.matrix.statistics import has_distribution_rows
+from narrows.matrix.subset import head
+from narrows.methods.shared.pools import SAMPLE_ROWS
 from narrows.metrics.prediction import Mask, predictor
 from narrows.model.graph import GraphSpec
 from narrows.model.keys import derive_seed
@@ -117,6 +119,14 @@ def _training_matrices(method: Method[Any], problem: Problem[Any], fold: int) ->
     return rest
 
 
+def _on_sample(problem: Problem[Any]) -> Problem[Any]:
+    """Return a problem with only its first rows, unless it has a graph, which that would tear."""
+    if any(matrix.kind == "similarities" for matrix in problem.matrices.values()):
+        return problem
+    sample = {name: head(matrix, SAMPLE_ROWS) for name, matrix in problem.matrices.items()}
+    return replace(problem, matrices=sample)
+
+
 def held_out_scores(
     method: Method[Any], problem: Problem[Any], ks: Sequence[int]
 ) -> dict[int, list[float]]:
@@ -126,6 +136,7 @@ def held_out_scores(
     be fitted or scored without a fold. Counts need two columns in each half, since the distribution
     over a single column is always the same.
     """
+    problem = _on_sample(problem)
     matrix, rows = problem.matrix, problem.matrix.shape[0]
     halvings = column_halvings(matrix)
     if DIRECTED in problem.matrices:

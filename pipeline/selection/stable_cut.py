@@ -26,7 +26,7 @@ from narrows.model.method import Method
 from narrows.model.problem import Problem
 from narrows.model.result import FINEST, Result
 from narrows.selection.consensus import consensus
-from narrows.selection.votes import without_twins
+from narrows.selection.votes import extended, sampled, without_twins
 
 FEWEST = 5  # Restarts easily agree on two or three halves of a corpus, which say little.
 # The square of the level is also at least this share of the leaves that held-out rows support.
@@ -110,9 +110,11 @@ def stable_result(method: Method[Any], problem: Problem[Any], restarts: Sequence
     restarts = [*restarts, *_further_restarts(method, problem, len(restarts))]
     k = stable_k(restarts)
     cuts = [Dendrogram.among(restart.arrays).cut(k) for restart in restarts]
-    labels = consensus(cuts, problem.seed, TRIES)
+    samples = sampled(cuts)
+    labels = consensus(samples, problem.seed, TRIES)
     rows = int(np.count_nonzero(labels >= 0))
-    labels = without_twins(labels, cuts, problem.params.fewest_rows(rows, k))
+    labels = without_twins(labels, samples, problem.params.fewest_rows(rows, k))
+    labels = extended(labels, cuts)
     if is_constrained(problem):
         labels = with_enough_leaves(problem, labels)
     leaves = int(labels.max()) + 1

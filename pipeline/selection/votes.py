@@ -17,19 +17,21 @@ from narrows.matrix.blocked import Matrix, in_memory
 from narrows.matrix.classes import memberships
 from narrows.matrix.joint import joint_of
 from narrows.methods.sequential.search import from_scratch
+from narrows.methods.shared.pools import SAMPLE_ROWS
 from narrows.metrics.stability import support_among
 
 TWINS = 0.5  # A row of each of two twins share a cluster in at least this share of the restarts.
 LEAST_SUPPORT = 0.25
+SCORES_AT_ONCE = 2**22
 SPECK_SUPPORT = 0.1  # Where the number of clusters is given, only those below this are replaced.
 
 
-def votes_of(partitions: Sequence[Labels]) -> Matrix:
-    """Return the matrix of memberships. A row that most restarts leave out is empty."""
-    votes = np.column_stack(partitions)
+def votes_of(partitions: Sequence[Labels], rows: slice = slice(None)) -> Matrix:
+    """Return some rows of the matrix of memberships. One that most restarts leave out is empty."""
+    votes = np.column_stack([labels[rows] for labels in partitions])
     is_cast = votes >= 0
     is_cast &= 2 * is_cast.sum(axis=1, keepdims=True) > len(partitions)
-    starts = np.cumsum([0, *(votes.max(axis=0) + 1)], dtype=np.int32)
+    starts = np.cumsum([0, *(labels.max() + 1 for labels in partitions)], dtype=np.int32)
     columns, indptr = (votes + starts[:-1])[is_cast], np.append(0, np.cumsum(is_cast.sum(axis=1)))
     arrays = np.ones(len(columns)), columns, indptr.astype(np.int32)
     return in_memory(csr_array(arrays, shape=(len(votes), starts[-1])), "counts")
@@ -39,6 +41,27 @@ def _vote_shares(labels: Labels, votes: csr_array) -> csr_array:
     """Return the share of each cluster's rows that each cluster of each restart has."""
     members = memberships(labels)
     return csr_array(diags_array(1 / members.sum(axis=1)) @ (members @ votes))
+
+
+def sampled(partitions: Sequence[Labels]) -> list[Labels]:
+    return [labels[:SAMPLE_ROWS] for labels in partitions]
+
+
+def extended(sample: Labels, partitions: Sequence[Labels]) -> Labels:
+    """Give each row after the sample to the sample's cluster that has most of its votes."""
+    rows = len(partitions[0])
+    if len(sample) == rows:
+        return sample
+    shares = _vote_shares(sample, votes_of(partitions, slice(len(sample))).whole()).T.tocsr()
+    labels = [sample]
+    step = max(1, SCORES_AT_ONCE // shares.shape[1])
+    for start in range(len(sample), rows, SAMPLE_ROWS):
+        votes = votes_of(partitions, slice(start, start + SAMPLE_ROWS)).whole()
+        for first in range(0, votes.shape[0], step):
+            some = votes[first : first + step]
+            best = (some @ shares).toarray().round(9).argmax(axis=1)
+            labels.append(np.where(np.diff(some.indptr) > 0, best, -1).astype(np.int32))
+    return np.concatenate(labels)
 
 
 def _numbered(labels: Labels) -> Labels:

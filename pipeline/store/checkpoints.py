@@ -30,22 +30,17 @@ class StoredCheckpoints:
     Losing a checkpoint costs only time, so a damaged checkpoint or a failed save never stops a fit.
     """
 
-    def __init__(
-        self, store: Store, task: str, seconds: float, is_long: bool = False, may_exist: bool = True
-    ) -> None:
-        """With `is_long`, the end of every loop is saved, however soon it comes.
-
-        Without `may_exist`, the caller knows that the task has none, which saves a request on S3.
-        """
+    def __init__(self, store: Store, task: str, seconds: float, may_exist: bool = True) -> None:
+        """Without `may_exist`, the caller knows that the task has none. That saves a request."""
         self._store, self._task, self._seconds = store, task, seconds
         listed: list[str] | None = None if may_exist else []
         self._collection = ArtifactCollection(store.objects, COLLECTION, listed)
         self._last = time.monotonic()
-        self._is_long = is_long or bool(checkpoint_paths(self._collection, {task}))
+        self._is_long = bool(checkpoint_paths(self._collection, {task}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to a worker as a URL. There the checkpoints are listed afresh."""
-        return _reopened, (self._store.url, self._task, self._seconds, self._is_long)
+        return _reopened, (self._store.url, self._task, self._seconds)
 
     def _key(self, name: Name) -> str:
         return f"{self._task}.{content_key(__version__, name)[:12]}"
@@ -91,5 +86,5 @@ class StoredCheckpoints:
                     remove_artifact(self._store.objects, path)
 
 
-def _reopened(url: str, task: str, seconds: float, is_long: bool) -> StoredCheckpoints:
-    return StoredCheckpoints(Store(url), task, seconds, is_long)
+def _reopened(url: str, task: str, seconds: float) -> StoredCheckpoints:
+    return StoredCheckpoints(Store(url), task, seconds)

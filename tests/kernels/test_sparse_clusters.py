@@ -9,13 +9,20 @@ from reference import tree as reference
 from scipy.sparse import csr_array
 from scipy.special import softmax, xlogy
 
-from narrows.kernels.candidates import POSTINGS, SLOTS, Choice, choose, clusters_to_score
+from narrows.kernels.candidates import (
+    POSTINGS,
+    SLOTS,
+    Choice,
+    choose,
+    clusters_to_score,
+    merge_index,
+)
 from narrows.kernels.completion import HALVINGS, Mixture, completion_gains
 from narrows.kernels.rough_costs import costs_with_all
 from narrows.kernels.softmax import NEVER
 from narrows.matrix.blocked import as_block, in_memory
 from narrows.matrix.joint import joint_of
-from narrows.methods.sequential.tree.scoring import Scorer
+from narrows.methods.sequential.tree.scoring import Scorer, index_of
 from narrows.methods.shared.sparse_table import SparseTable
 
 seeds = st.integers(0, 10**6)
@@ -87,6 +94,20 @@ def test_the_candidates_are_the_clusters_with_the_most_votes(k, density):
         passed_over = np.delete(votes, [own, *found]).max(initial=0)
         least = votes[found].min() if len(found) == SLOTS - 1 else 0
         assert passed_over <= least + 0.12 * row.sum() / table.sum(axis=1).mean()
+
+
+@pytest.mark.parametrize("cut", [1, 20, 39])
+def test_the_merged_indexes_of_two_shards_are_that_of_the_whole_table(cut):
+    joint, labels, _ = case(cut, rows=200, k=40)
+    table = joint.table(labels, 40)
+    whole, first, second = (
+        index_of(as_block(csr_array(shard)), shard.sum(axis=1), 40)
+        for shard in (table, table[:cut], table[cut:])
+    )
+    second.clusters[:] += cut
+    merge_index(second, first)
+    assert (first.shares == whole.shares).all()
+    assert (first.clusters == whole.clusters)[whole.shares > 0].all()
 
 
 @given(seeds)

@@ -38,6 +38,11 @@ def are_few(fits: int, executor: Executor) -> bool:
     return fits < 2 * executor.capacity.slots
 
 
+def are_quicker_in_turn(fits: int, data: StoredDataset, executor: Executor) -> bool:
+    """Say whether all the workers would finish so many fits sooner, if they shared each in turn."""
+    return 2 * fits <= min(executor.capacity.slots, len(data.spans))
+
+
 def remove_checkpoints(matrix: Matrix, objects: Objects, paths: list[str]) -> list[None]:
     with suppress(OSError, StoreAccessError):  # A bucket policy may forbid deleting.
         for path in paths:

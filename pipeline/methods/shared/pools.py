@@ -1,6 +1,5 @@
 """The order in which a pool adds up the parts of a fit, and the pool that is only one task."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -13,6 +12,7 @@ from narrows.model.problem import Problem, Shelf, Step, WorkerPool
 T = TypeVar("T")
 
 SHARED_NONZEROS = 2**23  # The fit of a larger matrix goes by parts, which workers can share.
+SAMPLE_ROWS = 2**18  # The first rows, which are in random order, settle k and a consensus.
 ADDED_BYTES = 2**26  # the most that one task adds up, unless two terms alone are more
 MOST_TERMS = 16
 
@@ -21,13 +21,6 @@ def is_large(matrices: Mapping[str, Matrix], k: int = 0) -> bool:
     """Say whether a fit is worth sharing. Constraints would tie its parts together."""
     is_constrained = any(name in matrices for name in CONSTRAINTS)
     return matrices[MAIN].nonzeros > SHARED_NONZEROS and not is_constrained
-
-
-def sample_rows(matrix: Matrix) -> int:
-    """Return how many of a matrix's first rows settle what needs only a sample, such as k."""
-    if matrix.nonzeros <= SHARED_NONZEROS:
-        return matrix.shape[0]
-    return max(1, bisect_right(matrix.pointers[: SHARED_NONZEROS + 1], SHARED_NONZEROS) - 1)
 
 
 def branches(parts: range, term_bytes: int) -> list[range]:

@@ -8,8 +8,6 @@ from scipy.sparse import save_npz
 from sklearn.metrics import adjusted_rand_score
 
 import narrows
-from narrows.flows.stages import fit
-from narrows.methods.sequential.tree import growth, method, splitting
 
 X, TRUTH, NAMES = nested(coarse=3, fine=4, each=40)
 
@@ -57,27 +55,6 @@ def test_terms_name_what_is_particular_to_a_theme(results):
     assert sorted(terms[:2] for terms in themes["terms"]) == ["t0", "t1", "t2"]
     assert {terms.partition("w")[0] for terms in leaves["terms"]} == {f"s{s}" for s in range(12)}
     assert {*themes["support"], *leaves["support"]} == {1}
-
-
-def test_steps_as_tasks_give_the_same_tree(results, tmp_path, scheduler, monkeypatch):
-    steps, each = [], fit.ExecutorPool.each
-    monkeypatch.setattr(fit, "STEPPED_NONZEROS", 0)
-    monkeypatch.setattr(fit.ExecutorPool, "each", lambda *a: steps.append(a[1]) or each(*a))
-    stepped = run(tmp_path, "out", "--scheduler", scheduler)
-    assert {step.__name__ for step in steps} >= {"split_nodes", "anneal", "finish"}
-    assert stepped.runs["objective"].tolist() == results.runs["objective"].tolist()
-    assert stepped.hierarchy().equals(results.hierarchy())
-    assert not list(tmp_path.glob("out/checkpoints/*-*"))
-
-
-def test_a_tree_in_steps_resumes_after_its_last_step(results, tmp_path, scheduler, monkeypatch):
-    monkeypatch.setattr(fit, "STEPPED_NONZEROS", 0)
-    with monkeypatch.context() as broken, pytest.raises(AssertionError):
-        broken.delattr(method, "dendrogram")
-        run(tmp_path, "out", "--scheduler", scheduler)
-    monkeypatch.delattr(splitting, "_within")  # No node may be split, nor any leaf annealed, again.
-    monkeypatch.setattr(growth, "ANNEALING", [None] * len(growth.ANNEALING))
-    assert run(tmp_path, "out", "--scheduler", scheduler).hierarchy().equals(results.hierarchy())
 
 
 def test_given_k_are_cuts_of_one_tree_which_the_estimator_also_finds(tmp_path):

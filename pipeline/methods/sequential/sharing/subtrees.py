@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Block, Floats, Ints, Labels
 from narrows.kernels.candidates import SLOTS, Choice, Index, choose, merge_index
@@ -29,6 +30,7 @@ from narrows.model.checkpoint import NO_CHECKPOINT
 from narrows.model.keys import derive_seed
 from narrows.model.problem import Shelf
 
+FEWEST_LINKED = 32  # groups. A tree in one task puts its leaves into as many.
 GREEDY: Schedule = ((0,),)  # the pass within each group after an exchange
 LABELS, SHARD = 0, 1  # the groups of arrays that a refined group keeps
 
@@ -64,9 +66,10 @@ class Subtree(NamedTuple):
     rows: Ints
     leaves: Labels
     mass: Floats  # of each leaf
-    weights: Floats  # of all its rows, in each column
-    relevance: float  # I(T;Y) within the group, in bits
-    merges: list[Merge]
+    tops: csr_array  # the weights of the clusters that are still to be linked with others
+    top_leaves: Ints  # a leaf of each of those
+    relevance: float  # I(T;Y) within those, in bits
+    merges: list[Merge]  # within those
 
 
 def joined_shards(terms: list[Shards]) -> Shards:
@@ -172,8 +175,12 @@ def exchange_rows(matrix: Matrix, common: tuple[Round, Shards], group: int) -> l
 
 
 def finish_group(matrix: Matrix, turn: Round, group: int) -> list[Subtree]:
+    """Link a group's leaves, unless the groups are so few that they would make poor coarse cuts."""
     own, table = _refined(matrix, turn, group)
     cells = table.sorted()
-    merges = merges_of(cells, np.array(turn.leaves_of(group)))
-    relevance = sparse_information(cells)
-    return [Subtree(own.rows, own.leaves, table.mass, cells.sum(axis=0), relevance, merges)]
+    leaves = np.array(turn.leaves_of(group))
+    if len(turn.firsts) <= FEWEST_LINKED:
+        return [Subtree(own.rows, own.leaves, table.mass, cells, leaves, 0.0, [])]
+    top = csr_array(cells.sum(axis=0)[None])
+    within = sparse_information(cells), merges_of(cells, leaves)
+    return [Subtree(own.rows, own.leaves, table.mass, top, leaves[:1], *within)]

@@ -10,7 +10,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.kernels.candidates import POSTINGS
@@ -27,6 +27,7 @@ from narrows.methods.sequential.tree.linkage import Merge, merges_above, merges_
 from narrows.methods.sequential.tree.objective import Fit, size_weight
 from narrows.methods.sequential.tree.parts import QUICK_SCHEDULE, WIDEST, has_collapsed, topped_up
 from narrows.methods.sequential.tree.splitting import quotas_of
+from narrows.methods.shared.sparse_table import sparse_information
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.problem import Step, WorkerPool
 
@@ -84,18 +85,17 @@ def _first_round(sharing: Sharing, fit: Fit, count: int, at: Checkpoint) -> tupl
     return Round(0, fit, sharing.prior, firsts, pool.shelf, senders), mass
 
 
-def _assembled(sharing: Sharing, found: list[Subtree], firsts: Ints, inv_beta: float) -> Leaves:
+def _assembled(sharing: Sharing, found: list[Subtree], inv_beta: float) -> Leaves:
     """By the chain rule, I(T;Y) is that of the groups plus the mean of that within them."""
     labels = np.full(sharing.matrix.shape[0], -1, np.int32)
     for subtree in found:
         labels[subtree.rows] = subtree.leaves
-    table = np.array([subtree.weights for subtree in found])
-    shares = table.sum(axis=1) / table.sum()
-    within = math.fsum(shares * [subtree.relevance for subtree in found])
-    between = merges_of(csr_array(table), firsts[:-1])
-    merges = merges_above([subtree.merges for subtree in found], between)
     mass = np.concatenate([subtree.mass for subtree in found])
-    return Leaves(labels, mass, information(table) + within, inv_beta, merges)
+    within = math.fsum(subtree.mass.sum() * subtree.relevance for subtree in found) / mass.sum()
+    tops = vstack([subtree.tops for subtree in found], format="csr")
+    between = merges_of(tops, np.concatenate([subtree.top_leaves for subtree in found]))
+    merges = merges_above([subtree.merges for subtree in found], between)
+    return Leaves(labels, mass, sparse_information(tops) + within, inv_beta, merges)
 
 
 def _many_leaves(sharing: Sharing, fit: Fit, count: int, inv_beta: float, at: Checkpoint) -> Leaves:
@@ -111,7 +111,7 @@ def _many_leaves(sharing: Sharing, fit: Fit, count: int, inv_beta: float, at: Ch
         senders = take(subtrees.exchange_rows, (turn, shards), joined)
         turn = turn._replace(number=number, senders=senders)
     found = take(subtrees.finish_group, turn, joined)
-    return _assembled(sharing, found, turn.firsts, inv_beta)
+    return _assembled(sharing, found, inv_beta)
 
 
 def has_enough_rows(matrix: Matrix, leaves: int) -> bool:

@@ -13,7 +13,7 @@ from narrows.methods.sequential.tree.objective import Fit, Params
 from narrows.methods.sequential.tree.parts import topped_up
 from narrows.methods.sequential.tree.refinement import ANNEALING, SETTLING, Goal, refined
 from narrows.methods.sequential.tree.splitting import OPEN, Node, split_nodes
-from narrows.methods.shared.pools import sample_rows
+from narrows.methods.shared.pools import SAMPLE_ROWS
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.keys import derive_seed
 
@@ -108,7 +108,7 @@ def supported_leaves(matrix: Matrix, params: Params, at: Checkpoint) -> int:
 
     Of a large matrix, that tree sees only a sample.
     """
-    matrix = head(matrix, sample_rows(matrix))
+    matrix = head(matrix, SAMPLE_ROWS)
     with _scouting:
         if params not in (known := _scouted(matrix)):
             leaves = _scout(matrix, params, at)
