@@ -210,3 +210,38 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
 
     return types.none(array, offset), lower
+
+
+@intrinsic
+def add_pair_products(typing: Any, sums: Any, pairs: Any, pair: Any) -> Any:
+    """Return `sums` plus the dot product of each lane of `pairs` with the scalar `pair`.
+
+    All are int32, and a pair is two int16. LLVM makes one or two instructions of this on x86.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves = 2 * sums.lanes
+
+        def widened(vector: Any) -> Any:
+            narrow = builder.bitcast(vector, ir.VectorType(ir.IntType(16), halves))
+            return builder.sext(narrow, ir.VectorType(_I32, halves))
+
+        repeated = _broadcast(context, builder, values[2], pair, pairs)
+        products = builder.mul(widened(values[1]), widened(repeated))
+        places = ir.VectorType(_I32, sums.lanes)
+        even = builder.shuffle_vector(products, products, places([*range(0, halves, 2)]))
+        odd = builder.shuffle_vector(products, products, places([*range(1, halves, 2)]))
+        return builder.add(values[0], builder.add(even, odd))
+
+    return sums(sums, pairs, pair), lower
+
+
+@intrinsic
+def as_floats(typing: Any, integers: Any) -> Any:
+    """Convert a vector of int32 to float64."""
+    vector = Vector(types.float64, integers.lanes)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(values[0], context.get_value_type(vector))
+
+    return vector(integers), lower

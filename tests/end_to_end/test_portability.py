@@ -11,6 +11,8 @@ from released import PINS
 FIT = """
 import hashlib, numpy as np, narrows
 from dataclasses import replace
+from narrows.preprocess.landmarks import draw_landmarks, landmark_weights
+from narrows.preprocess.nearest import directions
 from planted import nested, topics
 from problems import METHODS, pose
 ties = np.random.default_rng(0).integers(0, 2, (300, 12))
@@ -31,6 +33,9 @@ for model in (
     narrows.PairwiseClustering(12, 0, n_init=1, top=10),
 ):
     print("result", hashlib.sha256(model.fit(X).labels_.tobytes()).hexdigest(), model.score_.hex())
+vectors = np.random.default_rng(0).normal(size=(8000, 33)).astype("f4")
+weights = landmark_weights(draw_landmarks(directions(vectors), most=4000), vectors)
+print("result", hashlib.sha256(weights.data.tobytes() + weights.indices.tobytes()).hexdigest())
 """
 
 
@@ -47,7 +52,7 @@ def test_generic_cpu_gives_the_same_bits_and_compiles_once(generic_cpu):
     tests = {"PYTHONPATH": ROOT / "tests/support"}
     generic = tests | generic_cpu
     native = results(call(sys.executable, "-c", FIT, **tests))
-    assert len(native) == 9
+    assert len(native) == 10
 
     # Two at once on a cold cache. The second stops after its first result.
     first = FIT[: FIT.index("\n", FIT.index("print(")) + 1] + "    break"

@@ -17,7 +17,7 @@ from tickets import hashed_words, month, vague
 
 import narrows
 from narrows.model.versions import VERSIONS
-from narrows.preprocess.landmarks import LENGTH
+from narrows.preprocess.nearest import LENGTH
 from narrows.query.reader import SweepReader
 from narrows.taxonomy.changes import forget
 

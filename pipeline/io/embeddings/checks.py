@@ -5,24 +5,12 @@ from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.io.embeddings.agreement import SAMPLE, agreement
-from narrows.io.embeddings.embedder import Part
+from narrows.io.embeddings.embedder import Part, rows_of_parts
 from narrows.io.embeddings.space import resemblance, uses_other_directions
-from narrows.kernels.arrays import Float32Array, Ints
+from narrows.kernels.arrays import Float32Array
 from narrows.matrix.coo import CooStream
 from narrows.matrix.sample import rows_of_stream, sampled_rows
 from narrows.store.datasets import StoredDataset
-
-
-def _rows_of_parts(parts: list[Part], rows: Ints) -> Float32Array:
-    pieces = []
-    start = 0
-    for part in parts:
-        stop = start + part.shape[0]
-        inside = rows[(start <= rows) & (rows < stop)]
-        if len(inside):
-            pieces.append(part.read()[inside - start])
-        start = stop
-    return np.vstack(pieces)
 
 
 def _check_space(
@@ -68,7 +56,7 @@ def check_vectors(
     """Test a sample of an input's vectors against its counts, and against any stored rows."""
     rows = sampled_rows(values.shape[0], SAMPLE)
     counts = rows_of_stream(values, rows)
-    vectors = _rows_of_parts(parts, rows)
+    vectors = np.vstack([some for _, some in rows_of_parts(parts, rows)])
     if agreement(counts, vectors).is_plainly_absent:
         raise InputError(
             f"The embeddings from {name} do not belong to these rows: rows with the same words "

@@ -9,16 +9,29 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.embeddings.checks import check_vectors
-from narrows.io.embeddings.embedder import Embedder, Part, StagedEmbedder, staged_parts
+from narrows.io.embeddings.embedder import (
+    Embedder,
+    Part,
+    StagedEmbedder,
+    rows_of_parts,
+    staged_parts,
+)
 from narrows.io.embeddings.encoder import PART, Model
 from narrows.io.embeddings.model_choice import choose_model, is_verified, with_model
+from narrows.kernels.arrays import Ints
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.cleaning import Repeats
 from narrows.matrix.coo import CooStream, entries_of, put_entries
 from narrows.matrix.scratch.staging import Put, Staging
 from narrows.model.dataset import InputData, Vectors
 from narrows.model.landmarks import Landmarks
-from narrows.preprocess.landmarks import SAMPLE, draw_landmarks, landmark_weights
+from narrows.preprocess.landmarks import (
+    draw_landmarks,
+    landmark_weights,
+    most_landmarks,
+    sample_size,
+)
+from narrows.preprocess.nearest import Directions, directions
 from narrows.store.datasets import StoredDataset
 from narrows.wording import counted
 
@@ -29,22 +42,25 @@ def _embedded(vectors: Vectors, rows: int, model: Model, embedder: Embedder) -> 
     return [*embedder.embed(model, texts, expected=-(-rows // PART))]
 
 
+def _sampled_directions(parts: list[Part], rows: Ints) -> Directions:
+    sample = np.empty((len(rows), parts[0].shape[1]), np.int16)
+    for places, vectors in rows_of_parts(parts, rows):
+        sample[places] = directions(vectors)
+    return sample
+
+
 def _draw(parts: list[Part], name: str, repeats: Repeats | None) -> Landmarks:
     """Place the landmarks by the first rows of the stored order, which are no repeats."""
     order = repeats.order if repeats else stored_order(sum(part.shape[0] for part in parts))
-    most = min(SAMPLE, repeats.distinct) if repeats else SAMPLE
-    rank, found, done = np.argsort(order), [], 0
-    for part in parts:
-        vectors, own = part.read(), rank[done : done + part.shape[0]]
-        is_drawn = (own < most) & vectors.any(axis=1)
-        found.append((own[is_drawn], vectors[is_drawn]))
-        done += len(own)
-    ranks, sample = map(np.concatenate, zip(*found, strict=True))
+    distinct = repeats.distinct if repeats else len(order)
+    most = most_landmarks(distinct)
+    sample = _sampled_directions(parts, order[: min(sample_size(most), distinct)])
+    sample = sample[sample.any(axis=1)]
     if len(sample) < 2 or (sample == sample[0]).all():
         raise InputError(
             f"The embeddings from {name} are all the same or zero, so they say nothing."
         )
-    return draw_landmarks(sample[np.argsort(ranks)])
+    return draw_landmarks(sample, most)
 
 
 def _measure(parts: list[Part], landmarks: Landmarks, first_column: int, put: Put) -> Any:
@@ -91,7 +107,10 @@ def with_landmarks(
     for share, output in zip(shares, staging.run("Landmarks", jobs, len(jobs)), strict=True):
         cells.append(entries_of(output, output.facts).below(done))
         done += sum(part.shape[0] for part in share)
-    added = landmarks.column_names()
+    if fitted and fitted.landmarks:
+        added = fitted.columns[fitted.landmark_columns].tolist()
+    else:
+        added = landmarks.column_names()
     note = f"Added {counted(len(added), 'landmark column')} for the embeddings from {vectors.name}."
     notes = [*reading.notes, note]
     names = [*(reading.columns or map(str, range(width))), *added]

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from narrows.io.embeddings.encoder import Model, encode
 from narrows.io.embeddings.hub import current_revision
-from narrows.kernels.arrays import Float32Array
+from narrows.kernels.arrays import Float32Array, Ints
 from narrows.matrix.scratch.staging import Load, Put, Staging
 
 
@@ -18,6 +20,19 @@ class Part(NamedTuple):
 
     def read(self) -> Float32Array:
         return self.load()[0].reshape(self.shape)
+
+
+def rows_of_parts(parts: Iterable[Part], rows: Ints) -> Iterator[tuple[Ints, Float32Array]]:
+    """Yield the vectors of some rows a part at a time, each with its places among `rows`."""
+    by_row = np.argsort(rows)
+    ascending = rows[by_row]
+    start = 0
+    for part in parts:
+        stop = start + part.shape[0]
+        places = by_row[slice(*np.searchsorted(ascending, [start, stop]))]
+        if len(places):
+            yield places, part.read()[rows[places] - start]
+        start = stop
 
 
 class Embedder(Protocol):

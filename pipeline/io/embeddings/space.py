@@ -120,11 +120,11 @@ def resemblance(
     neighbours = across[is_familiar].argmax(axis=1)
     new_places = unit_rows(landmark_weights(landmarks, familiar) @ points)
     likeness = (new_places * stored_places[neighbours]).sum(axis=1)
-    nearness = (unit_rows(centred_directions(landmarks, familiar)) @ points.T).max(axis=1)
+    directions = centred_directions(landmarks, familiar).astype(np.float32)
+    nearness = (unit_rows(directions) @ points.T).max(axis=1)
     # How near a landmark is to the next shows how near a row of its own should be to any.
-    among_points = cosines_with_others(points)
-    spacing = np.where(among_points > COPY, 0, among_points).max(axis=1)
-    usual_nearness = spacing[stored_weights[neighbours].argmax(axis=1)]
+    among_points = points[stored_weights[neighbours].argmax(axis=1)] @ points.T
+    usual_nearness = np.where(among_points > COPY, 0, among_points).max(axis=1)
     return Resemblance(
         likeness=float(likeness.mean() / usual_likeness.mean()),
         nearness=float(nearness.mean() / max(1e-6, usual_nearness.mean())),

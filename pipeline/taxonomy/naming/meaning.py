@@ -11,7 +11,8 @@ from narrows.io.embeddings.encoder import Model
 from narrows.io.embeddings.model_choice import choose_model
 from narrows.kernels.arrays import Float32Array, Floats
 from narrows.matrix.scratch.staging import HERE
-from narrows.preprocess.landmarks import LENGTH, centred_directions
+from narrows.preprocess.landmarks import centred_directions
+from narrows.preprocess.nearest import LENGTH
 from narrows.store.sweeps import open_sweep
 from narrows.taxonomy.naming.subject import Choice, best_first
 from narrows.taxonomy.taxonomy import Taxonomy

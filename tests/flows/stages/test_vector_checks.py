@@ -20,6 +20,7 @@ from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.model.landmarks import Landmarks
 from narrows.preprocess.landmarks import draw_landmarks
+from narrows.preprocess.nearest import directions
 from narrows.query.reader import SweepReader
 
 FEW = {"restarts": 2}
@@ -141,11 +142,11 @@ def test_one_vector_in_a_direction_that_the_model_never_uses_is_of_another_space
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(601, 128)).astype("f4")
     vectors -= vectors.mean(axis=1, keepdims=True)  # as a layer normalisation does
-    landmarks = draw_landmarks(vectors[:600])
+    landmarks = draw_landmarks(directions(vectors[:600]))
     assert not uses_other_directions(landmarks, vectors[600:])
     assert uses_other_directions(landmarks, vectors[600:] + 1)
     vectors[:600, 100:] = 0  # So many unused directions may belong to other subjects.
-    assert not uses_other_directions(draw_landmarks(vectors[:600]), vectors[600:])
+    assert not uses_other_directions(draw_landmarks(directions(vectors[:600])), vectors[600:])
 
 
 class Hub:
