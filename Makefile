@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-# The extra `embed` brings PyTorch, which only `test-model` and the benchmarks need.
+# Only `test-model` and the benchmarks need the extras `embed` and `models`, which brings PyTorch.
 EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden --extra llm
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact $(EXTRAS) --python $(PYTHON)
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
@@ -46,7 +46,7 @@ test-model: $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/$@
 	.tools/bin/python -m pip --python .tools/$@ install --quiet $(TORCH)
 	$(UV) build --quiet --clear --python .tools/$@ --out-dir .tools/$@/dist
-	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev --group llm-server "$$(ls .tools/$@/dist/*.whl)[embed,llm]"
+	$(UV) pip install --quiet --python .tools/$@ --reinstall-package narrows --group dev --group llm-server "$$(ls .tools/$@/dist/*.whl)[models,llm]"
 	.tools/$@/bin/pytest tests/model $(ARGS)
 
 # NARROWS_DATA=folder make test-real-data
@@ -74,5 +74,5 @@ docs: install
 
 # make benchmark ARGS="sib corpus.jsonl.gz -k 20"
 benchmark: $(UV)
-	$(SYNC) --group peers $(if $(filter themes names,$(firstword $(ARGS))),--group topic-models)
+	$(SYNC) --extra embed --group peers $(if $(filter themes names raw-texts,$(firstword $(ARGS))),--group topic-models)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from functools import cache
 from html import escape
 from pathlib import Path
 from textwrap import fill
@@ -13,10 +12,8 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import narrows
 from benchmarks.updates import read_corpus
-from narrows.flows.stages import embed
 
 Draw = np.random.Generator
-MODEL = "Xenova/all-MiniLM-L6-v2"
 SHARES = 1 / 3, 3 / 4
 FIRST = ["Maria", "John", "Aisha", "Wei", "Olga", "Pedro", "Sam", "Noor", "Ivan", "Lena"]
 LAST = ["Lopez", "Smith", "Khan", "Chen", "Berg", "Silva", "Jones", "Haddad", "Petrov", "Meyer"]
@@ -145,30 +142,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--kinds", nargs="+", default=KINDS, choices=KINDS)
 
 
-class _Encoder:
-    """The int8 ONNX copy of the default model, which embeds each text once."""
-
-    def __init__(self) -> None:
-        from huggingface_hub import hf_hub_download
-        from onnxruntime import InferenceSession
-        from tokenizers import Tokenizer
-
-        self._session = InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
-        self._tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-        self._tokenizer.enable_truncation(256)
-        self._tokenizer.no_padding()
-        self._vector = cache(self._embed)
-
-    def _embed(self, pieces: tuple[int, ...]) -> np.ndarray:
-        ids = np.array([pieces])
-        inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
-        return self._session.run(None, inputs)[0][0].mean(axis=0)
-
-    def __call__(self, model: object, texts: list[str]) -> np.ndarray:
-        encodings = self._tokenizer.encode_batch(texts)
-        return np.array([self._vector(tuple(encoding.ids)) for encoding in encodings])
-
-
 def _themes(texts: list[str], truth: pd.Series, arguments: Namespace) -> tuple[int, float]:
     settings = {"clean": not arguments.no_clean}
     labels = narrows.Themes(embed=arguments.embed, settings=settings).fit(texts).labels_
@@ -176,9 +149,6 @@ def _themes(texts: list[str], truth: pd.Series, arguments: Namespace) -> tuple[i
 
 
 def measure(arguments: Namespace) -> None:
-    if arguments.embed:
-        embed.encode = _Encoder()
-        embed.current_revision = lambda name: None
     for path in arguments.corpora:
         corpus = read_corpus(path)
         texts = corpus["text"].tolist()

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 import narrows
 from benchmarks.inputs import let_transformers_load
+from narrows.io.embeddings.encoder import Model, encode
 
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
 PURE = 0.6
@@ -44,11 +46,9 @@ def classes_of_pure_leaves(leaves: Any, classes: list[str]) -> dict[int, str]:
 
 
 def nearest_classes(names: list[str], classes: list[str]) -> list[str]:
-    from sentence_transformers import SentenceTransformer
-
-    judge = SentenceTransformer(JUDGE)
-    of_names = judge.encode(names, normalize_embeddings=True)
-    of_classes = judge.encode(classes, normalize_embeddings=True)
+    judge = Model(JUDGE, JUDGE)
+    of_names = normalize(encode(judge, names))
+    of_classes = normalize(encode(judge, classes))
     return [classes[nearest] for nearest in (of_names @ of_classes.T).argmax(axis=1)]
 
 

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import narrows
 from benchmarks.inputs import let_transformers_load, timed
-from narrows.io.options import DEFAULT_MODEL
+from narrows.io.embeddings.encoder import DEFAULT, encode
 from narrows.matrix.classes import contingency
 from narrows.metrics.agreement import best_jaccard
 
@@ -54,10 +54,8 @@ def _load(path: Path, cache: Path) -> Corpus:
         records = [*map(json.loads, lines)]
     corpus = Corpus(path, [r["text"] for r in records], [r["label"] for r in records], None)
     if not (file := cache / f"{corpus.name}.npy").exists():
-        from sentence_transformers import SentenceTransformer
-
         cache.mkdir(parents=True, exist_ok=True)
-        np.save(file, SentenceTransformer(DEFAULT_MODEL).encode(corpus.texts))
+        np.save(file, encode(DEFAULT, corpus.texts))
     return corpus._replace(vectors=np.load(file))
 
 

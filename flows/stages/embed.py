@@ -1,7 +1,7 @@
 """The part of ingest that computes embeddings, with a task for each part that the store lacks.
 
-A part is keyed by its own texts and by the model, with its revision and its way of reading them. So
-other settings of the words reuse every part, and so does a longer input with the same first rows.
+A part is keyed by its own texts and by the model, with its revision, precision and way of reading.
+So other settings of the words reuse every part, as does a longer input with the same first rows.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,12 @@ from narrows.store.artifacts import Artifact, first_intact, remove_artifact
 from narrows.store.ingest.embeddings import COLLECTION, read_vectors, save_vectors
 from narrows.store.root import Store
 from narrows.store.storage.objects import Objects
+
+
+def _part_key(model: Model, texts: list[str]) -> str:
+    """The usual precision is left out, so that the parts in older stores are still found."""
+    precision = [] if model.precision == "float32" else [model.precision]
+    return content_key(model.identity, model.revision, model.way, *precision, texts)
 
 
 def embed_part(
@@ -56,7 +62,7 @@ class StoredEmbedder:
         calls = (
             partial(embed_part, store.objects, key, stored.paths(key), model, texts)
             for texts in parts
-            for key in [content_key(model.identity, model.revision, model.way, texts)]
+            for key in [_part_key(model, texts)]
         )
         with progress("Embedding", [1.0] * expected) as advance:
             for artifact in self._executor.in_order(calls):

@@ -1,6 +1,8 @@
 """`--embed` with the real all-MiniLM-L6-v2, which is downloaded from the Hugging Face Hub."""
 
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,10 +11,13 @@ from planted import write_corpus
 from sentence_transformers import SentenceTransformer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
+from tickets import messages
 
 import narrows
-from narrows.io.embeddings.encoder import MOST_CHARACTERS, Model, encode, model_identity
+from narrows.io.embeddings import model_choice
+from narrows.io.embeddings.encoder import DEFAULT, MOST_CHARACTERS, Model, encode, model_identity
 from narrows.io.embeddings.hub import current_revision
+from narrows.io.embeddings.onnx_model import REVISION, OnnxModel
 from narrows.io.options import DEFAULT_MODEL
 from narrows.query.reader import SweepReader
 
@@ -29,13 +34,62 @@ def model_named(name):
     return Model(str(name), model_identity(str(name)), current_revision(str(name)))
 
 
-MINI = Model(DEFAULT_MODEL, model_identity(DEFAULT_MODEL))
+ON_TORCH = Model(DEFAULT_MODEL, DEFAULT_MODEL)
+FLOAT32 = DEFAULT._replace(precision="float32")
+ODD_TEXTS = ["Ünïcödé 東京 🙂", "[SEP] a\x00b", "\u200b", " ".join(KINDS) * 9]
 
 
-def test_the_vectors_are_the_model_s_own():
-    found = encode(MINI, [*TEXTS, " "])
-    assert np.allclose(found[:-1], SentenceTransformer(DEFAULT_MODEL).encode(TEXTS), atol=1e-5)
-    assert not found[-1].any()
+@pytest.mark.parametrize("model", [ON_TORCH, FLOAT32], ids=["torch", "onnx"])
+def test_the_vectors_are_the_model_s_own(model):
+    texts = TEXTS + ODD_TEXTS[:-1]
+    vectors = encode(model, [*texts, " "])
+    assert np.allclose(vectors[:-1], SentenceTransformer(DEFAULT_MODEL).encode(texts), atol=1e-5)
+    assert not vectors[-1].any()
+
+
+def test_the_int8_vectors_are_close_to_the_model_s_own():
+    texts = TEXTS + ODD_TEXTS
+    cosines = (normalize(encode(DEFAULT, texts)) * normalize(encode(ON_TORCH, texts))).sum(axis=1)
+    assert cosines.min() > 0.97
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_a_vector_is_the_same_alone_and_in_a_batch(precision):
+    model = OnnxModel(precision, REVISION)
+    texts = TEXTS + ODD_TEXTS + messages(10)[0]
+    alone = np.vstack([model.vectors([text], prompt=None) for text in texts])
+    assert np.array_equal(model.vectors(texts, prompt=None), alone)
+
+
+@pytest.mark.parametrize("model", [ON_TORCH, DEFAULT], ids=["torch", "onnx"])
+def test_threads_share_a_model(model):
+    parts = [[f"{number} {text}" for text in TEXTS[:8] + ODD_TEXTS] for number in range(8)]
+    with ThreadPoolExecutor(4) as threads:
+        together = [*threads.map(lambda texts: encode(model, texts), parts)]
+    expected = [encode(FLOAT32, texts) for texts in parts]
+    assert np.allclose(together, expected, atol=1e-5 if model is ON_TORCH else 0.05)
+
+
+def test_the_default_model_needs_no_pytorch(tmp_path):
+    script = f"""
+import sys, narrows
+model = narrows.Themes(3, embed=True).fit({TEXTS})
+assert [model.predict([text])[0] for text in {TEXTS}] == [*model.labels_]
+print("torch" in sys.modules)"""
+    assert call(sys.executable, "-c", script, cwd=tmp_path).ok().out.strip() == "False"
+
+
+@pytest.mark.parametrize("way", ["start", "whole"])
+def test_a_store_that_pytorch_made_goes_on_with_the_same_vectors(way, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(model_choice, "DEFAULT", model_named(DEFAULT_MODEL)._replace(way=way))
+        model = narrows.Themes(3, embed=True).fit(TEXTS)
+    used = []
+    monkeypatch.setattr(
+        "narrows.io.embeddings.embedder.encode", lambda m, t: used.append(m) or encode(m, t)
+    )
+    assert [*model.predict(TEXTS)] == [*model.labels_]
+    assert set(used) == {FLOAT32._replace(way=way)}
 
 
 def test_a_model_by_name_on_workers_and_from_a_folder_in_process(tmp_path):
@@ -45,10 +99,8 @@ def test_a_model_by_name_on_workers_and_from_a_folder_in_process(tmp_path):
     assert adjusted_rand_score(np.arange(36) // 12, labels) == 1
     SentenceTransformer(DEFAULT_MODEL).save(str(tmp_path / "model"))
     model = narrows.Themes(3, embed=tmp_path / "model").fit(TEXTS)
-    assert [*model.predict(["banjo", "tangerine", "Stockholm"])] == [*labels[::12]]
-    model.save(tmp_path / "saved")
-    stores = (SweepReader(tmp_path / name) for name in ("out", "saved"))
-    assert len({reader.sweep.fingerprint for reader in stores}) == 1
+    assert [*model.predict(["banjo", "tangerine", "Stockholm"])] == [*model.labels_[::12]]
+    assert adjusted_rand_score(labels, model.labels_) == 1
 
 
 def test_a_folder_that_holds_no_model_is_refused(narrows_cli, corpus, tmp_path):
@@ -57,18 +109,19 @@ def test_a_folder_that_holds_no_model_is_refused(narrows_cli, corpus, tmp_path):
     narrows_cli("themes", corpus, *flags).refused("Cannot load the model")
 
 
-def test_the_whole_text_counts_up_to_the_limit():
+@pytest.mark.parametrize("model", [ON_TORCH, FLOAT32], ids=["torch", "onnx"])
+def test_the_whole_text_counts_up_to_the_limit(model):
     disclaimer = "This message is confidential, and is meant only for the person named. " * 30
     subjects = [KINDS[0], KINDS[1]]
     texts = [disclaimer + f"{subject}. " * 8 for subject in subjects]
-    cosines = normalize(encode(MINI, texts)) @ normalize(encode(MINI, subjects)).T
+    cosines = normalize(encode(model, texts)) @ normalize(encode(model, subjects)).T
     assert cosines[0, 0] > cosines[1, 0] + 0.1
     assert cosines[1, 1] > cosines[0, 1] + 0.1
-    earlier = encode(MINI._replace(way="start"), texts)
+    earlier = encode(model._replace(way="start"), texts)
     assert np.allclose(earlier, SentenceTransformer(DEFAULT_MODEL).encode(texts), atol=1e-5)
     assert np.allclose(*earlier, atol=1e-5)
     beyond = [f"{'word':<{MOST_CHARACTERS}}{subject}" for subject in subjects]
-    assert np.allclose(*encode(MINI, beyond), atol=1e-5)
+    assert np.allclose(*encode(model, beyond), atol=1e-5)
 
 
 def test_a_model_gets_its_prompt(tmp_path):

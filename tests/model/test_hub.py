@@ -40,20 +40,21 @@ def hub():
 
 
 @pytest.mark.parametrize(
-    ("status", "knows_main", "code", "message"),
+    ("model", "status", "knows_main", "code", "message"),
     [
-        (503, False, 1, "Hub answered 503"),
-        (503, True, 1, "Hub answered 503"),
-        (404, False, 2, "Cannot load the model"),
+        ("all-MiniLM-L6-v2", 503, False, 1, "Hub answered 503"),
+        ("some/model", 503, False, 1, "Hub answered 503"),
+        ("some/model", 503, True, 1, "Hub answered 503"),
+        ("some/model", 404, False, 2, "Cannot load the model"),
     ],
 )
 def test_an_outage_may_be_retried_and_a_wrong_name_may_not(
-    hub, corpus, tmp_path, status, knows_main, code, message
+    hub, corpus, tmp_path, model, status, knows_main, code, message
 ):
     hub.status = status
     hub.knows_main = knows_main
     outcome = call(
-        *(NARROWS, "themes", corpus, "-o", tmp_path / "out", "--embed", "some/model"),
+        *(NARROWS, "themes", corpus, "-o", tmp_path / "out", "--embed", model),
         *("--workers", 1),
         cwd=tmp_path,
         HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}",

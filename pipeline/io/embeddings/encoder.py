@@ -1,32 +1,30 @@
-"""Computing embeddings with sentence-transformers, which is an optional extra."""
+"""Computing the embeddings of texts, with a model that each process loads once."""
 
-import re
+import hashlib
 import threading
+from collections import OrderedDict
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from narrows.errors import InputError
-from narrows.io.embeddings.hub import fetch_optional_configs, full_name, loading_error
+from narrows.io.embeddings import onnx_model
+from narrows.io.embeddings.hub import full_name
 from narrows.io.embeddings.passages import passages
+from narrows.io.embeddings.torch_model import TorchModel
 from narrows.io.locate.files import file_digest
+from narrows.io.options import DEFAULT_MODEL
 from narrows.kernels.arrays import Float32Array
 from narrows.model.keys import content_key
-from narrows.model.landmarks import Way
+from narrows.model.landmarks import Precision, Way
 
 PART = 512  # the texts that one task encodes
-BATCH = 16  # the passages that the model takes at once
 MOST_CHARACTERS = 40_000  # of a text. This bounds the time that one row can take.
-
-_PROMPT_NAMES = "clustering", "document", "passage"  # in the order of preference
-# The e5 models do not declare a prompt. Their model cards ask for this one in clustering.
-_E5_PROMPT = "query: "
-_E5_NAME = re.compile(r"(?i)(?<![a-z0-9])e5[-_](?:small|base|large)(?!.*instruct)")
+REMEMBERED = 2**15  # the latest texts whose vectors a process keeps, in about 60 MB
 
 _loading = threading.Lock()
-_of_thread = threading.local()
 
 
 class Model(NamedTuple):
@@ -36,6 +34,25 @@ class Model(NamedTuple):
     identity: str  # from `model_identity`
     revision: str | None = None
     way: Way = "whole"
+    precision: Precision = "float32"
+    runtime: Literal["onnx", "torch"] = "torch"
+
+
+DEFAULT = Model(DEFAULT_MODEL, DEFAULT_MODEL, onnx_model.REVISION, precision="int8", runtime="onnx")
+
+
+class LoadedModel(Protocol):
+    """A model in memory, which threads may share."""
+
+    width: int
+    prompt: str  # what it wants before each text that is to be clustered
+    room: int | None  # the tokens that it reads after the prompt, if there is a limit
+    is_batch_invariant: bool  # whether other passages leave even a vector's last digits alone
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def vectors(self, passages: list[str], prompt: str | None) -> Float32Array:
+        """Return a vector for each passage, from as much of it as there is room for."""
 
 
 def model_identity(model: str) -> str:
@@ -54,92 +71,76 @@ def model_identity(model: str) -> str:
     return full_name(model)
 
 
-def _load(model: Model) -> Any:
-    try:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils.logging import disable_progress_bar
-    except ImportError:
-        raise InputError(
-            "`embed` needs a package that is not installed. Install it with: pip install "
-            "sentence-transformers  (or narrows with its extra 'embed')"
-        ) from None
-    disable_progress_bar()
-    folder = Path(model.name).expanduser()
-    try:
-        if folder.is_dir():
-            return SentenceTransformer(str(folder))
-        fetch_optional_configs(model.name, model.revision)
-        return SentenceTransformer(model.name, revision=model.revision)
-    except Exception as error:  # The hub and the loaders raise many kinds.
-        raise loading_error(model.name, error) from None
-
-
-def _is_e5(name: str) -> bool:
-    """Go by the model's name, or by the title of the model card in its folder."""
-    folder = Path(name).expanduser()
-    titles = [folder.name]
-    card = folder / "README.md"
-    if card.is_file():
-        lines = card.read_text(encoding="utf-8", errors="replace").splitlines()
-        titles += [line for line in lines if line.startswith("#")][:1]
-    return any(map(_E5_NAME.search, titles))
-
-
-def prompt_for(name: str, transformer: Any) -> str:
-    """Return what a model wants before each text that is to be clustered."""
-    declared = {key.lower(): prompt for key, prompt in transformer.prompts.items() if prompt}
-    default = (transformer.default_prompt_name or "").lower()
-    for key in default, *_PROMPT_NAMES:
-        if key in declared:
-            return str(declared[key])
-    return _E5_PROMPT if _is_e5(name) else ""
-
-
-def _vectors(transformer: Any, texts: list[str], prompt: str | None) -> Float32Array:
-    vectors = transformer.encode(texts, prompt=prompt, batch_size=BATCH, show_progress_bar=False)
-    return np.array(vectors, np.float32)
-
-
-def _whole_vectors(transformer: Any, texts: list[str], prompt: str) -> Float32Array:
+def _whole_vectors(loaded: LoadedModel, texts: list[str]) -> Float32Array:
     """Return the mean of the vectors of each text's passages, weighted by their tokens."""
-    tokenizer = transformer.tokenizer
-    limit = transformer.max_seq_length
-    if not (limit and np.isfinite(limit) and hasattr(tokenizer, "num_special_tokens_to_add")):
-        return _vectors(transformer, texts, prompt or None)  # Static embeddings read any length.
-
-    def count_tokens(text: str) -> int:
-        return len(tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
-
-    room = max(1, limit - tokenizer.num_special_tokens_to_add() - count_tokens(prompt))
-    by_text = [passages(text, count_tokens, room) for text in texts]
+    prompt = loaded.prompt or None
+    if loaded.room is None:
+        return loaded.vectors(texts, prompt)
+    by_text = [passages(text, loaded.count_tokens, loaded.room) for text in texts]
     in_order = [passage for of_text in by_text for passage in of_text]
-    vectors = _vectors(transformer, [passage.text for passage in in_order], prompt or None)
+    vectors = loaded.vectors([passage.text for passage in in_order], prompt)
     weights = np.array([[max(1, passage.tokens)] for passage in in_order], np.float64)
     starts = np.cumsum([0, *map(len, by_text[:-1])])
     means = np.add.reduceat(vectors * weights, starts) / np.add.reduceat(weights, starts)
     return np.asarray(means, np.float32)
 
 
-def encode(model: Model, texts: list[str]) -> Float32Array:
-    """Return a vector for each text, or zeros for a blank one.
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
 
-    Each thread has its own copy of the model, since a tokeniser cannot be shared. It computes
-    alone, so that the sums do not depend on the number of cores.
+
+class Encoder:
+    """Embeds each distinct text of a call once, and remembers the latest for later calls.
+
+    It remembers none if the model is not batch-invariant, since the vectors would then depend on
+    which tasks a worker had run before.
     """
-    wanted = model.identity, model.revision
-    if getattr(_of_thread, "loaded", None) != wanted:
-        with _loading:
-            _of_thread.transformer = _load(model)
-            _of_thread.loaded = wanted
-    import torch
 
-    transformer = _of_thread.transformer
-    shortened = [text[:MOST_CHARACTERS] for text in texts]
-    torch.get_num_threads()  # PyTorch sets a thread's limit on first use, which would undo ours.
-    with threadpool_limits(1, "openmp"):
-        if model.way == "start":
-            vectors = _vectors(transformer, shortened, prompt=None)
-        else:
-            vectors = _whole_vectors(transformer, shortened, prompt_for(model.name, transformer))
-    vectors[[not text.strip() for text in texts]] = 0
-    return vectors
+    def __init__(self, loaded: LoadedModel, way: Way) -> None:
+        self._loaded = loaded
+        self._way = way
+        self._latest: OrderedDict[bytes, Float32Array] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def _compute(self, texts: list[str]) -> Float32Array:
+        shortened = [text[:MOST_CHARACTERS] for text in texts]
+        if self._way == "start":
+            return self._loaded.vectors(shortened, prompt=None)
+        return _whole_vectors(self._loaded, shortened)
+
+    def _remember(self, vectors: dict[bytes, Float32Array]) -> None:
+        with self._lock:
+            for digest, vector in vectors.items():
+                self._latest[digest] = vector.copy()  # A view would keep its whole batch.
+                self._latest.move_to_end(digest)
+            while len(self._latest) > REMEMBERED:
+                self._latest.popitem(last=False)
+
+    def encode(self, texts: list[str]) -> Float32Array:
+        digests = [*map(_digest, texts)]
+        distinct = {key: text for key, text in zip(digests, texts, strict=True) if text.strip()}
+        with self._lock:
+            vectors = {key: self._latest[key] for key in distinct if key in self._latest}
+        missing = [key for key in distinct if key not in vectors]
+        if missing:
+            computed = self._compute([distinct[key] for key in missing])
+            vectors.update(zip(missing, computed, strict=True))
+        if self._loaded.is_batch_invariant:
+            self._remember(vectors)
+        blank = np.zeros(self._loaded.width, np.float32)
+        return np.array([vectors.get(key, blank) for key in digests])
+
+
+@lru_cache(maxsize=2)  # A refit may go from one model to another.
+def _encoder(model: Model) -> Encoder:
+    if model.runtime == "torch":
+        return Encoder(TorchModel(model.name, model.revision), model.way)
+    assert model.revision
+    return Encoder(onnx_model.OnnxModel(model.precision, model.revision), model.way)
+
+
+def encode(model: Model, texts: list[str]) -> Float32Array:
+    """Return a vector for each text, or zeros for a blank one."""
+    with _loading:
+        encoder = _encoder(model)
+    return encoder.encode(texts)

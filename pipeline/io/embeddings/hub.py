@@ -51,6 +51,16 @@ def loading_error(model: str, error: Exception) -> NarrowsError:
     )
 
 
+def download(repository: str, file: str, commit: str) -> str:
+    """Return the path of a file in the cache. The Hub is asked only if it is not there yet."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, file, revision=commit)
+    if isinstance(cached, str):
+        return cached
+    return str(hf_hub_download(repository, file, revision=commit))
+
+
 def fetch_optional_configs(model: str, revision: str | None) -> None:
     """Put a model's optional files into the cache, or raise an error if the Hub is down.
 

@@ -12,6 +12,7 @@ from tickets import hashed_words, tickets, vague
 import narrows
 from narrows.flows.stages import embed, ingest
 from narrows.io.embeddings import columns, embedder
+from narrows.preprocess import landmarks, nearest
 from narrows.query.reader import SweepReader
 from narrows.taxonomy.naming.subject import CHOICES
 
@@ -135,6 +136,27 @@ def test_embedding_resumes_and_is_not_repeated_for_other_words(narrows_cli, tmp_
     assert not [*store.glob("embeddings/*-*")]
 
 
-def test_without_the_extra_the_message_names_it(narrows_cli, corpus, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    narrows_cli("themes", corpus, "-o", tmp_path / "out", "--embed").refused("extra 'embed'")
+def test_a_store_keeps_the_cells_of_its_landmarks(tmp_path, monkeypatch):
+    monkeypatch.setattr(landmarks, "USUAL_LANDMARKS", 20)
+    monkeypatch.setattr(landmarks, "ROWS_PER_LANDMARK", 2)
+    monkeypatch.setattr(nearest, "CELL", 1)
+    records, vectors = vague()
+    frame = pd.DataFrame(records)
+    model = narrows.Themes(4, settings={"restarts": 2}).fit(frame, embeddings=vectors)
+    model.save(tmp_path / "store")
+    assert len(SweepReader(tmp_path / "store").dataset.landmarks.cells) > nearest.PROBED_CELLS
+    assert adjusted_rand_score(frame["label"], model.labels_) == 1
+    placed = narrows.Themes.load(tmp_path / "store").predict(frame, embeddings=vectors)
+    assert [*placed] == [*model.labels_]
+
+
+@pytest.mark.parametrize(
+    ("model", "package", "extra"),
+    [((), "onnxruntime", "embed"), (("some/model",), "sentence_transformers", "models")],
+)
+def test_without_the_extra_the_message_names_it(
+    narrows_cli, corpus, tmp_path, monkeypatch, model, package, extra
+):
+    monkeypatch.setitem(sys.modules, package, None)
+    flags = "-o", tmp_path / "out", "--embed", *model
+    narrows_cli("themes", corpus, *flags).refused(f"extra '{extra}'")
