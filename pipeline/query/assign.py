@@ -143,6 +143,18 @@ def _place_in_themes(
     return np.column_stack(placement), *unseen_mass(values, places)
 
 
+def _with_later_words(taxonomy: Taxonomy, words: list[str], places: Ints) -> Ints:
+    """Return the places of some words, once those that updates added have theirs too."""
+    fitted = taxonomy.fitted
+    unplaced = np.flatnonzero(places < 0)
+    unplaced_keys = column_keys(fitted, [words[j] for j in unplaced])
+    later_keys = column_keys(fitted, taxonomy.vocabulary.names[len(fitted.columns) :])
+    later = places_among(unplaced_keys, later_keys)
+    places = places.copy()
+    places[unplaced] = np.where(later < 0, -1, later + len(fitted.columns))
+    return places
+
+
 def _assign_to_themes(
     taxonomy: Taxonomy,
     reading: InputData,
@@ -156,10 +168,8 @@ def _assign_to_themes(
     if has_no_words(reading):
         reading = replace(reading, values=CooStream((len(ids), 1), []))
         places = np.array([-1])
-    elif reading.tokeniser:
-        later_words = column_keys(fitted, taxonomy.vocabulary.names[len(fitted.columns) :])
-        later = places_among(column_keys(fitted, reading.columns or ()), later_words)
-        places = np.where(later < 0, places, later + len(fitted.columns))
+    elif reading.tokeniser and len(taxonomy.vocabulary.names) > len(fitted.columns):
+        places = _with_later_words(taxonomy, reading.columns or [], places)
     staged = reading.staged(source, "counts", staging)
     place = partial(_place_in_themes, taxonomy, places)
     table, unseen, note = in_bands(place, staged, reading.columns, staging)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from os import PathLike
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,8 +14,9 @@ from narrows.io.in_memory import inherited_layer
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
 from narrows.io.words.settings import inherited_settings
+from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Floats, Ints
-from narrows.matrix.alignment import places_among
+from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.cleaning import Precedent
 from narrows.matrix.kinds import FULL_TEXT
@@ -92,6 +94,29 @@ def has_no_words(reading: InputData) -> bool:
     return bool(reading.tokeniser and 0 in reading.values.shape)
 
 
+class _ColumnIndex:
+    """Finds a data set's columns by name. It takes longer to make than a text takes to place."""
+
+    def __init__(self, dataset: StoredDataset) -> None:
+        self._tokeniser = Tokeniser.stored(dataset.tokeniser) if dataset.tokeniser else None
+        self._place = {key: j for j, key in enumerate(self._keys(dataset.columns.tolist()))}
+
+    def _keys(self, names: list[str]) -> list[tuple[str, int]]:
+        return distinct_keys(self._tokeniser.keys(names) if self._tokeniser else names)
+
+    def places(self, names: list[str]) -> Ints:
+        return np.array([self._place.get(key, -1) for key in self._keys(names)], np.int64)
+
+
+_column_indexes: WeakKeyDictionary[StoredDataset, _ColumnIndex] = WeakKeyDictionary()
+
+
+def _column_index(dataset: StoredDataset) -> _ColumnIndex:
+    if dataset not in _column_indexes:
+        _column_indexes[dataset] = _ColumnIndex(dataset)
+    return _column_indexes[dataset]
+
+
 def match_columns(
     dataset: StoredDataset, reading: InputData, source: str, notes: list[str]
 ) -> Ints:
@@ -101,12 +126,13 @@ def match_columns(
     appended to `notes`.
     """
     width = reading.values.shape[1]
-    known = dataset.columns[: None if reading.landmarks else dataset.own_columns].tolist()
+    known = dataset.columns[: None if reading.landmarks else dataset.own_columns]
     if dataset.classes and reading.columns is not None:
         return np.array([dataset.classes.get(name, -1) for name in reading.columns])
     is_named = dataset.has_column_names
     if reading.columns is not None and (is_named or all(map(str.isdecimal, reading.columns))):
-        places = places_among(*(column_keys(dataset, names) for names in (reading.columns, known)))
+        places = _column_index(dataset).places(reading.columns)
+        places[places >= len(known)] = -1
         absent = len(known) - np.count_nonzero(places >= 0)
         if reading.tokeniser is None and absent:
             if absent == len(known) or dataset.metadata["kind"] == "vectors":
