@@ -94,7 +94,8 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The language of the texts, which sets their function words and stems.
     embed : bool or str, optional
         A sentence-transformers model, by its name or folder, whose embeddings are used beside the
-        words. True takes all-MiniLM-L6-v2. Without this, nothing is downloaded.
+        words. It needs the extra `models`. True takes all-MiniLM-L6-v2, which needs only the extra
+        `embed`. Without this, nothing is downloaded.
     random_state : int, RandomState or None
         The seed. The same whole number gives the same themes, for any `n_jobs`.
     min_size : int, optional
