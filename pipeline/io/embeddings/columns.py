@@ -51,10 +51,12 @@ def _sampled_directions(parts: list[Part], rows: Ints) -> Directions:
 
 def _draw(parts: list[Part], name: str, repeats: Repeats | None) -> Landmarks:
     """Place the landmarks by the first rows of the stored order, which are no repeats."""
-    order = repeats.order if repeats else stored_order(sum(part.shape[0] for part in parts))
-    distinct = repeats.distinct if repeats else len(order)
+    rows = sum(part.shape[0] for part in parts)
+    distinct = repeats.distinct if repeats else rows
     most = most_landmarks(distinct)
-    sample = _sampled_directions(parts, order[: min(sample_size(most), distinct)])
+    first = slice(0, min(sample_size(most), distinct))
+    drawn = repeats.order[first] if repeats else stored_order(rows)[first]
+    sample = _sampled_directions(parts, drawn)
     sample = sample[sample.any(axis=1)]
     if len(sample) < 2 or (sample == sample[0]).all():
         raise InputError(
