@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from narrows.errors import InputError
 from narrows.io.embeddings.checks import check_vectors
@@ -22,7 +23,7 @@ from narrows.kernels.arrays import Ints
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.cleaning import Repeats
 from narrows.matrix.coo import CooStream, entries_of, put_entries
-from narrows.matrix.scratch.staging import Put, Staging
+from narrows.matrix.scratch.staging import Job, Put, Staging
 from narrows.model.dataset import InputData, Vectors
 from narrows.model.landmarks import Landmarks
 from narrows.preprocess.landmarks import (
@@ -34,6 +35,8 @@ from narrows.preprocess.landmarks import (
 from narrows.preprocess.nearest import Directions, directions
 from narrows.store.datasets import StoredDataset
 from narrows.wording import counted
+
+MEASURED_AT_ONCE = 2**14  # the rows of one job, which takes the landmarks along
 
 
 def _embedded(vectors: Vectors, rows: int, model: Model, embedder: Embedder) -> list[Part]:
@@ -65,9 +68,39 @@ def _draw(parts: list[Part], name: str, repeats: Repeats | None) -> Landmarks:
     return draw_landmarks(sample, most)
 
 
-def _measure(parts: list[Part], landmarks: Landmarks, first_column: int, put: Put) -> Any:
-    cells = landmark_weights(landmarks, np.vstack([part.read() for part in parts])).tocoo()
+def _measure(
+    parts: list[Part],
+    is_answer: NDArray[np.bool_],
+    landmarks: Landmarks,
+    first_column: int,
+    put: Put,
+) -> Any:
+    vectors = np.vstack([part.read() for part in parts])
+    vectors[~is_answer] = 0  # Non-answers stay empty.
+    cells = landmark_weights(landmarks, vectors).tocoo()
     return put_entries(put, cells.row, cells.col + first_column, cells.data)
+
+
+def _with_weights(
+    reading: InputData, parts: list[Part], landmarks: Landmarks, staging: Staging
+) -> CooStream:
+    """Return an input's values with its rows' landmark weights in further columns."""
+    rows, width = reading.values.shape
+    step = max(1, MEASURED_AT_ONCE // parts[0].shape[0])
+    shares = [parts[first : first + step] for first in range(0, len(parts), step)]
+    starts = [0, *accumulate(sum(part.shape[0] for part in share) for share in shares)]
+
+    def job(share: list[Part], start: int, stop: int) -> Job:
+        is_answer = np.ones(stop - start, bool)
+        if reading.fingerprints:
+            is_answer = reading.fingerprints.keys[start:stop] != 0
+        return partial(_measure, share, is_answer, landmarks, width)
+
+    outputs = staging.run("Landmarks", map(job, shares, starts, starts[1:]), len(shares))
+    cells = [*reading.values.parts]
+    for output, start in zip(outputs, starts[:-1], strict=True):
+        cells.append(entries_of(output, output.facts).below(start))
+    return CooStream((rows, width + len(landmarks.points)), cells)
 
 
 def with_landmarks(
@@ -101,14 +134,7 @@ def with_landmarks(
         drawing = partial(_draw, parts, vectors.name, reading.repeats)
         [drawn] = staging.map("Placing landmarks", [drawing])
         landmarks = with_model(drawn, model, embedder) if model else drawn
-    step = max(1, 2**14 // parts[0].shape[0])  # Each job takes the landmarks along.
-    shares = [parts[first : first + step] for first in range(0, len(parts), step)]
-    jobs = [partial(_measure, share, landmarks, width) for share in shares]
-    cells = [*reading.values.parts]
-    done = 0
-    for share, output in zip(shares, staging.run("Landmarks", jobs, len(jobs)), strict=True):
-        cells.append(entries_of(output, output.facts).below(done))
-        done += sum(part.shape[0] for part in share)
+    values = _with_weights(reading, parts, landmarks, staging)
     if fitted and fitted.landmarks:
         added = fitted.columns[fitted.landmark_columns].tolist()
     else:
@@ -116,9 +142,6 @@ def with_landmarks(
     note = f"Added {counted(len(added), 'landmark column')} for the embeddings from {vectors.name}."
     notes = [*reading.notes, note]
     names = [*(reading.columns or map(str, range(width))), *added]
-    values = CooStream((rows, len(names)), cells)
-    if reading.fingerprints and not reading.fingerprints.keys.all():  # Non-answers stay empty.
-        values = values.with_rows(np.where(reading.fingerprints.keys, np.arange(rows), -1), rows)
     return replace(
         reading, values=values, columns=names, notes=notes, vectors=None, landmarks=landmarks
     )

@@ -136,6 +136,16 @@ def test_embedding_resumes_and_is_not_repeated_for_other_words(narrows_cli, tmp_
     assert not [*store.glob("embeddings/*-*")]
 
 
+def test_a_non_answer_gets_no_landmarks_whatever_its_vector(monkeypatch):
+    monkeypatch.setattr("narrows.io.embeddings.given.PART", 7)
+    monkeypatch.setattr(columns, "MEASURED_AT_ONCE", 20)
+    records, vectors = vague()
+    texts = [record["text"] for record in records]
+    texts[100] = "n/a"
+    model = narrows.Themes(4, settings={"restarts": 2}).fit(texts, embeddings=vectors)
+    assert np.flatnonzero(model.labels_ < 0).tolist() == [100]
+
+
 def test_a_store_keeps_the_cells_of_its_landmarks(tmp_path, monkeypatch):
     monkeypatch.setattr(landmarks, "USUAL_LANDMARKS", 20)
     monkeypatch.setattr(landmarks, "ROWS_PER_LANDMARK", 2)
