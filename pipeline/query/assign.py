@@ -14,7 +14,7 @@ from narrows.io.cleaning.repeats import find_repeats
 from narrows.io.embeddings.columns import with_landmarks
 from narrows.io.single_cell.normalisation import check_scale
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.matrix.alignment import aligned, places_among
+from narrows.matrix.alignment import aligned
 from narrows.matrix.blocked import in_memory
 from narrows.matrix.cleaning import Fingerprints
 from narrows.matrix.coo import CooStream
@@ -34,6 +34,7 @@ from narrows.query.new_rows import (
     in_bands,
     match_columns,
     unseen_mass,
+    with_later_words,
 )
 from narrows.query.reader import SweepReader
 from narrows.query.rows import cut_of
@@ -42,7 +43,6 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.runs import StoredResult
 from narrows.taxonomy.placing import Rows
 from narrows.taxonomy.taxonomy import Taxonomy
-from narrows.taxonomy.vocabulary import column_keys
 
 
 @dataclass
@@ -143,18 +143,6 @@ def _place_in_themes(
     return np.column_stack(placement), *unseen_mass(values, places)
 
 
-def _with_later_words(taxonomy: Taxonomy, words: list[str], places: Ints) -> Ints:
-    """Return the places of some words, once those that updates added have theirs too."""
-    fitted = taxonomy.fitted
-    unplaced = np.flatnonzero(places < 0)
-    unplaced_keys = column_keys(fitted, [words[j] for j in unplaced])
-    later_keys = column_keys(fitted, taxonomy.vocabulary.names[len(fitted.columns) :])
-    later = places_among(unplaced_keys, later_keys)
-    places = places.copy()
-    places[unplaced] = np.where(later < 0, -1, later + len(fitted.columns))
-    return places
-
-
 def _assign_to_themes(
     taxonomy: Taxonomy,
     reading: InputData,
@@ -164,12 +152,11 @@ def _assign_to_themes(
     staging: Staging,
 ) -> Assignment:
     """Place the rows among the themes as they are now. Updates may have added words to them."""
-    fitted = taxonomy.fitted
     if has_no_words(reading):
         reading = replace(reading, values=CooStream((len(ids), 1), []))
         places = np.array([-1])
-    elif reading.tokeniser and len(taxonomy.vocabulary.names) > len(fitted.columns):
-        places = _with_later_words(taxonomy, reading.columns or [], places)
+    elif reading.tokeniser:
+        places = with_later_words(taxonomy, reading.columns or [], places)
     staged = reading.staged(source, "counts", staging)
     place = partial(_place_in_themes, taxonomy, places)
     table, unseen, note = in_bands(place, staged, reading.columns, staging)

@@ -26,6 +26,7 @@ from narrows.model.dataset import InputData
 from narrows.model.result import to_input_order
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
+from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import SEPARATOR, counted
 
@@ -95,11 +96,11 @@ def has_no_words(reading: InputData) -> bool:
 
 
 class _ColumnIndex:
-    """Finds a data set's columns by name. It takes longer to make than a text takes to place."""
+    """Finds columns by name, as a data set's tokeniser matches words."""
 
-    def __init__(self, dataset: StoredDataset) -> None:
+    def __init__(self, dataset: StoredDataset, names: list[str]) -> None:
         self._tokeniser = Tokeniser.stored(dataset.tokeniser) if dataset.tokeniser else None
-        self._place = {key: j for j, key in enumerate(self._keys(dataset.columns.tolist()))}
+        self._place = {key: j for j, key in enumerate(self._keys(names))}
 
     def _keys(self, names: list[str]) -> list[tuple[str, int]]:
         return distinct_keys(self._tokeniser.keys(names) if self._tokeniser else names)
@@ -108,13 +109,27 @@ class _ColumnIndex:
         return np.array([self._place.get(key, -1) for key in self._keys(names)], np.int64)
 
 
-_column_indexes: WeakKeyDictionary[StoredDataset, _ColumnIndex] = WeakKeyDictionary()
+# An index takes longer to make than a text takes to place, so it lasts as long as its columns do.
+_indexes: WeakKeyDictionary[StoredDataset | Taxonomy, _ColumnIndex] = WeakKeyDictionary()
 
 
-def _column_index(dataset: StoredDataset) -> _ColumnIndex:
-    if dataset not in _column_indexes:
-        _column_indexes[dataset] = _ColumnIndex(dataset)
-    return _column_indexes[dataset]
+def _stored_places(dataset: StoredDataset, names: list[str]) -> Ints:
+    if dataset not in _indexes:
+        _indexes[dataset] = _ColumnIndex(dataset, dataset.columns.tolist())
+    return _indexes[dataset].places(names)
+
+
+def with_later_words(taxonomy: Taxonomy, words: list[str], places: Ints) -> Ints:
+    """Return the places of some words, once those that updates added have theirs too."""
+    first = len(taxonomy.fitted.columns)
+    if taxonomy not in _indexes:
+        later_words = taxonomy.vocabulary.names[first:].tolist()
+        _indexes[taxonomy] = _ColumnIndex(taxonomy.fitted, later_words)
+    unplaced = np.flatnonzero(places < 0)
+    later = _indexes[taxonomy].places([words[j] for j in unplaced])
+    places = places.copy()
+    places[unplaced] = np.where(later < 0, -1, later + first)
+    return places
 
 
 def match_columns(
@@ -131,7 +146,7 @@ def match_columns(
         return np.array([dataset.classes.get(name, -1) for name in reading.columns])
     is_named = dataset.has_column_names
     if reading.columns is not None and (is_named or all(map(str.isdecimal, reading.columns))):
-        places = _column_index(dataset).places(reading.columns)
+        places = _stored_places(dataset, reading.columns)
         places[places >= len(known)] = -1
         absent = len(known) - np.count_nonzero(places >= 0)
         if reading.tokeniser is None and absent:

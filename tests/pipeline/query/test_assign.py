@@ -5,6 +5,7 @@ import pytest
 from driving import NARROWS, call, write_matrix
 from planted import THEMES, topics, write_corpus
 from sklearn.metrics import adjusted_rand_score
+from tickets import month
 
 import narrows
 
@@ -88,3 +89,14 @@ def test_new_points_and_new_rows_of_similarities(narrows_cli, tmp_path):
             adjusted_rand_score(truth, [*narrows.open_store(tmp_path / kind).labels(), *placed])
             == 1
         )
+
+
+def test_a_model_that_has_placed_texts_learns_the_words_of_an_update():
+    first = [record["text"] for record in month(1, each=20)]
+    later = [record["text"] for record in month(2, {6: 40}, each=5)]
+    model = narrows.Themes(6, settings={"restarts": 2}).fit(first)
+    texts = ["s6w1 s6w2 s6w3", "s0w1 s0w2 unheard"]
+    assert [*model.predict(texts)] == [-1, model.labels_[0]]
+    model.update(later)
+    assert model.labels_[-1] >= 6
+    assert [*model.predict(texts)] == [model.labels_[-1], model.labels_[0]]
