@@ -14,7 +14,7 @@ from narrows.io.cleaning.repeats import find_repeats
 from narrows.io.embeddings.columns import with_landmarks
 from narrows.io.single_cell.normalisation import check_scale
 from narrows.kernels.arrays import Floats, Ints, Labels
-from narrows.matrix.alignment import aligned, places_among
+from narrows.matrix.alignment import aligned
 from narrows.matrix.blocked import in_memory
 from narrows.matrix.cleaning import Fingerprints
 from narrows.matrix.coo import CooStream
@@ -34,6 +34,7 @@ from narrows.query.new_rows import (
     in_bands,
     match_columns,
     unseen_mass,
+    with_later_words,
 )
 from narrows.query.reader import SweepReader
 from narrows.query.rows import cut_of
@@ -42,7 +43,6 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.runs import StoredResult
 from narrows.taxonomy.placing import Rows
 from narrows.taxonomy.taxonomy import Taxonomy
-from narrows.taxonomy.vocabulary import column_keys
 
 
 @dataclass
@@ -152,14 +152,11 @@ def _assign_to_themes(
     staging: Staging,
 ) -> Assignment:
     """Place the rows among the themes as they are now. Updates may have added words to them."""
-    fitted = taxonomy.fitted
     if has_no_words(reading):
         reading = replace(reading, values=CooStream((len(ids), 1), []))
         places = np.array([-1])
     elif reading.tokeniser:
-        later_words = column_keys(fitted, taxonomy.vocabulary.names[len(fitted.columns) :])
-        later = places_among(column_keys(fitted, reading.columns or ()), later_words)
-        places = np.where(later < 0, places, later + len(fitted.columns))
+        places = with_later_words(taxonomy, reading.columns or [], places)
     staged = reading.staged(source, "counts", staging)
     place = partial(_place_in_themes, taxonomy, places)
     table, unseen, note = in_bands(place, staged, reading.columns, staging)

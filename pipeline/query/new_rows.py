@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from os import PathLike
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,8 +14,9 @@ from narrows.io.in_memory import inherited_layer
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
 from narrows.io.words.settings import inherited_settings
+from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Floats, Ints
-from narrows.matrix.alignment import places_among
+from narrows.matrix.alignment import distinct_keys
 from narrows.matrix.blocked import stored_order
 from narrows.matrix.cleaning import Precedent
 from narrows.matrix.kinds import FULL_TEXT
@@ -24,6 +26,7 @@ from narrows.model.dataset import InputData
 from narrows.model.result import to_input_order
 from narrows.query.reader import SweepReader
 from narrows.store.datasets import StoredDataset
+from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import SEPARATOR, counted
 
@@ -92,6 +95,43 @@ def has_no_words(reading: InputData) -> bool:
     return bool(reading.tokeniser and 0 in reading.values.shape)
 
 
+class _ColumnIndex:
+    """Finds columns by name, as a data set's tokeniser matches words."""
+
+    def __init__(self, dataset: StoredDataset, names: list[str]) -> None:
+        self._tokeniser = Tokeniser.stored(dataset.tokeniser) if dataset.tokeniser else None
+        self._place = {key: j for j, key in enumerate(self._keys(names))}
+
+    def _keys(self, names: list[str]) -> list[tuple[str, int]]:
+        return distinct_keys(self._tokeniser.keys(names) if self._tokeniser else names)
+
+    def places(self, names: list[str]) -> Ints:
+        return np.array([self._place.get(key, -1) for key in self._keys(names)], np.int64)
+
+
+# An index takes longer to make than a text takes to place, so it lasts as long as its columns do.
+_indexes: WeakKeyDictionary[StoredDataset | Taxonomy, _ColumnIndex] = WeakKeyDictionary()
+
+
+def _stored_places(dataset: StoredDataset, names: list[str]) -> Ints:
+    if dataset not in _indexes:
+        _indexes[dataset] = _ColumnIndex(dataset, dataset.columns.tolist())
+    return _indexes[dataset].places(names)
+
+
+def with_later_words(taxonomy: Taxonomy, words: list[str], places: Ints) -> Ints:
+    """Return the places of some words, once those that updates added have theirs too."""
+    first = len(taxonomy.fitted.columns)
+    if taxonomy not in _indexes:
+        later_words = taxonomy.vocabulary.names[first:].tolist()
+        _indexes[taxonomy] = _ColumnIndex(taxonomy.fitted, later_words)
+    unplaced = np.flatnonzero(places < 0)
+    later = _indexes[taxonomy].places([words[j] for j in unplaced])
+    places = places.copy()
+    places[unplaced] = np.where(later < 0, -1, later + first)
+    return places
+
+
 def match_columns(
     dataset: StoredDataset, reading: InputData, source: str, notes: list[str]
 ) -> Ints:
@@ -101,12 +141,13 @@ def match_columns(
     appended to `notes`.
     """
     width = reading.values.shape[1]
-    known = dataset.columns[: None if reading.landmarks else dataset.own_columns].tolist()
+    known = dataset.columns[: None if reading.landmarks else dataset.own_columns]
     if dataset.classes and reading.columns is not None:
         return np.array([dataset.classes.get(name, -1) for name in reading.columns])
     is_named = dataset.has_column_names
     if reading.columns is not None and (is_named or all(map(str.isdecimal, reading.columns))):
-        places = places_among(*(column_keys(dataset, names) for names in (reading.columns, known)))
+        places = _stored_places(dataset, reading.columns)
+        places[places >= len(known)] = -1
         absent = len(known) - np.count_nonzero(places >= 0)
         if reading.tokeniser is None and absent:
             if absent == len(known) or dataset.metadata["kind"] == "vectors":
