@@ -20,7 +20,7 @@ from narrows.io.embeddings.embedder import (
 from narrows.io.embeddings.encoder import PART, Model
 from narrows.io.embeddings.model_choice import choose_model, is_verified, with_model
 from narrows.kernels.arrays import Ints
-from narrows.matrix.blocked import stored_order
+from narrows.matrix.blocked import stored_positions
 from narrows.matrix.cleaning import Repeats
 from narrows.matrix.coo import CooStream, entries_of, put_entries
 from narrows.matrix.scratch.staging import Job, Put, Staging
@@ -58,7 +58,7 @@ def _draw(parts: list[Part], name: str, repeats: Repeats | None) -> Landmarks:
     distinct = repeats.distinct if repeats else rows
     most = most_landmarks(distinct)
     first = slice(0, min(sample_size(most), distinct))
-    drawn = repeats.order[first] if repeats else stored_order(rows)[first]
+    drawn = repeats.order[first] if repeats else stored_positions(rows, first)
     sample = _sampled_directions(parts, drawn)
     sample = sample[sample.any(axis=1)]
     if len(sample) < 2 or (sample == sample[0]).all():
