@@ -165,9 +165,6 @@ class Column:
     def any(self) -> bool:
         return any(piece.any() for piece in self.pieces())
 
-    def all(self) -> bool:
-        return all(piece.all() for piece in self.pieces())
-
     @classmethod
     def _trimmed(cls, load: Load, cut: slice) -> Arrays:
         return cls.pack(cls.unpack(load())[cut])
