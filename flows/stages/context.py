@@ -21,6 +21,7 @@ from narrows.store.checkpoints import StoredCheckpoints
 from narrows.store.datasets import StoredDataset
 from narrows.store.matrices import CACHE, read_square
 from narrows.store.root import Store
+from narrows.store.samples import sample_of
 
 _lock = threading.Lock()
 
@@ -48,14 +49,17 @@ class TaskContext(NamedTuple):
     memory: Memory
     checkpoint_seconds: float = 0
     host: Host | None = None  # set if tasks run in the main process and not on Dask
+    sample_rows: int | None = None  # set if the sweep fits only the data set's first rows
 
 
 @lru_cache(maxsize=2)
-def _open_dataset(place: str | Store, dataset: str) -> tuple[Store, StoredDataset]:
+def _open_dataset(
+    place: str | Store, dataset: str, sample_rows: int | None
+) -> tuple[Store, StoredDataset]:
     store = Store(place) if isinstance(place, str) else place
     if not store.exists:
         raise ExecutorError(f"A worker sees no store at {place}. Put it on a shared disk or on S3.")
-    return store, StoredDataset(open_artifact(store.objects, dataset))
+    return store, sample_of(StoredDataset(open_artifact(store.objects, dataset)), sample_rows)
 
 
 @lru_cache(maxsize=2)
@@ -82,7 +86,9 @@ def open_stored(context: TaskContext) -> tuple[Store, StoredDataset]:
         if capacity := context.host.capacity if context.host else _worker_capacity():
             CACHE.resize(context.memory.cache(capacity))
         store, dataset = _open_dataset(
-            context.host.store if context.host else context.url, context.dataset
+            context.host.store if context.host else context.url,
+            context.dataset,
+            context.sample_rows,
         )
         dataset.matrix(MAIN)  # Opened under the lock, it is one object for all the threads.
     return store, dataset

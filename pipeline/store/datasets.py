@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 BOILERPLATE, ORIGINALS, SKETCHES = "uns/boilerplate", "uns/originals", "uns/sketches"
 SKETCHED_ROWS = 2**16  # that are read at a time
+SEARCHED_ROWS = 2**18  # likewise, while a row is sought by its position
 
 
 def matrix_path(matrix: str) -> str:
@@ -50,19 +51,28 @@ class StoredDataset:
         self.digests: dict[str, str] = artifact.record["digests"]
         # If the input was text, these settings tokenise new text in the same way.
         self.tokeniser: dict[str, Any] | None = artifact.record["tokeniser"]
-        self.metadata: dict[str, Any] = artifact.record["matrices"][MAIN]
+        stored = artifact.record["matrices"][MAIN]
+        self.rows: int = stored["shape"][0]
         # The stored rows that `forget` has emptied. They keep their places, and are never shown.
         self.forgotten: list[int] = artifact.record.get("forgotten", [])
         self.is_numbered: bool = artifact.record.get("is_numbered", False)
         # So many stored rows are fitted. Any others are repeats and non-answers.
-        self.distinct: int = artifact.record.get("distinct", self.metadata["shape"][0])
+        self.distinct: int = artifact.record.get("distinct", self.rows)
         self.heirs: list[int] = artifact.record.get("heirs", [])  # repeats of forgotten rows
-        self.spans = [slice(*ends) for ends in pairwise(self.metadata["bounds"])]  # of its blocks
+        self.spans = [slice(*ends) for ends in pairwise(stored["bounds"])]  # of its blocks
         self._classes: dict[str, tuple[Labels, list[str]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to a worker as an address. Its tasks there share what they have read."""
         return _reopened, (self.artifact.objects.url, self.artifact.path)
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """The kind, the shape, the nonzeros and the blocks of the main matrix."""
+        return dict(self.artifact.record["matrices"][MAIN])
+
+    def _whole_annotation(self, name: str) -> NDArray[Any]:
+        return self.artifact.read(f"obs/{name}", slice(self.rows))
 
     @cached_property
     def whole_matrices(self) -> dict[str, Matrix]:
@@ -104,7 +114,7 @@ class StoredDataset:
         from narrows.matrix.classes import encode_classes
 
         if annotation not in self._classes:
-            self._classes[annotation] = encode_classes(self.artifact.read(f"obs/{annotation}"))
+            self._classes[annotation] = encode_classes(self._whole_annotation(annotation))
         return self._classes[annotation]
 
     @cached_property
@@ -115,6 +125,29 @@ class StoredDataset:
     @cached_property
     def position(self) -> Ints:
         return self.artifact.read("obs/position")
+
+    def position_in(self, span: slice) -> Ints:
+        """Return the `position` of some stored rows, without holding that of many others."""
+        if len(self.spans) == 1:
+            return self.position[span]
+        return self.artifact.read("obs/position", span)
+
+    def position_at(self, stored: list[int]) -> Ints:
+        """Return the `position` of a few stored rows."""
+        if not stored:
+            return np.empty(0, np.int64)
+        return np.asarray(self.artifact.array("obs/position").oindex[np.array(stored)])
+
+    def stored_rows(self, positions: Ints) -> Ints:
+        """Return where a few rows are stored, given their ascending indices in the input."""
+        stored = np.full(len(positions), -1)
+        for start in range(0, self.rows, SEARCHED_ROWS):
+            if (stored >= 0).all():
+                break
+            piece = self.position_in(slice(start, start + SEARCHED_ROWS))
+            wanted = np.flatnonzero(np.isin(piece, positions, kind="sort"))
+            stored[np.searchsorted(positions, piece[wanted])] = start + wanted
+        return stored
 
     @cached_property
     def columns(self) -> NDArray[Any]:
@@ -162,7 +195,7 @@ class StoredDataset:
         """Return the row that each of some stored rows repeats, across the inputs, or else -1."""
         if self.artifact.has(ORIGINALS):
             return self.artifact.read(ORIGINALS, span)
-        return np.full(len(range(self.metadata["shape"][0])[span]), -1)
+        return np.full(len(range(self.rows)[span]), -1)
 
     def _sketches_from(self, row: int) -> list[NDArray[np.uint8]]:
         piece = slice(row * SKETCH_BYTES, (row + SKETCHED_ROWS) * SKETCH_BYTES)
@@ -198,7 +231,7 @@ class StoredDataset:
         """Return a row annotation in input order, or None if the input did not have it."""
         if not self.artifact.has(f"obs/{name}"):
             return None
-        return np.asarray(to_input_order(self.artifact.read(f"obs/{name}"), self.position))
+        return np.asarray(to_input_order(self._whole_annotation(name), self.position))
 
     def annotation_in(self, name: str, span: slice) -> list[str] | None:
         """Return an annotation of some stored rows, or None if the input did not have it."""
@@ -207,10 +240,15 @@ class StoredDataset:
         return list(self.artifact.array(f"obs/{name}")[span].tolist())
 
     def annotation_at(self, name: str, stored: Ints) -> list[str]:
-        """Return an annotation of a few stored rows."""
-        if not len(stored):
-            return []
-        return list(self.artifact.array(f"obs/{name}").oindex[stored].tolist())
+        """Return an annotation of a few stored rows, or empty strings if the input had none."""
+        if not (self.artifact.has(f"obs/{name}") and len(stored)):
+            return [""] * len(stored)
+        array = self.artifact.array(f"obs/{name}")
+        chunks = stored // array.chunks[0]
+        values = np.empty(len(stored), object)
+        for chunk in np.unique(chunks):  # Zarr would decode many at once.
+            values[chunks == chunk] = array.oindex[stored[chunks == chunk]]
+        return list(values.tolist())
 
     def annotation_chunks(self, name: str) -> Iterator[list[str]]:
         """Yield a row annotation in stored order, a chunk at a time."""
@@ -219,24 +257,17 @@ class StoredDataset:
         return (array[start : start + step].tolist() for start in range(0, array.shape[0], step))
 
     def annotation_of(self, name: str, rows: Ints) -> list[str]:
-        """Return an annotation for a few rows, given by their ascending indices in the input.
-
-        The values are empty strings if the input did not have the annotation.
-        """
-        if not (self.artifact.has(f"obs/{name}") and len(rows)):
-            return [""] * len(rows)
-        stored = np.flatnonzero(np.isin(self.position, rows))
-        found = self.artifact.array(f"obs/{name}").oindex[stored]
-        return list(found[np.argsort(self.position[stored])].tolist())
+        """Return the same for a few rows that are given by their ascending indices in the input."""
+        return self.annotation_at(name, self.stored_rows(rows))
 
     def packed_ids(self) -> NDArray[Any]:
         """Return `ids` as NumPy strings, which take a quarter of the memory of Python strings."""
-        return np.asarray(to_input_order(self.artifact.array("obs/id")[...], self.position))
+        return np.asarray(to_input_order(self.artifact.array("obs/id")[: self.rows], self.position))
 
     @cached_property
     def ids(self) -> NDArray[Any]:
         """The ids of the rows, in input order."""
-        return np.asarray(to_input_order(self.artifact.read("obs/id"), self.position))
+        return np.asarray(to_input_order(self._whole_annotation("id"), self.position))
 
 
 @lru_cache(maxsize=1)
