@@ -14,7 +14,7 @@ from narrows.errors import InputError, suggest
 from narrows.kernels.arrays import Float32Array, Labels
 from narrows.matrix.blocked import as_csr
 from narrows.matrix.kinds import MAIN
-from narrows.model.summary import Columns
+from narrows.model.summary import Table, joined
 from narrows.query import tables
 from narrows.query.analogies import analogy_table
 from narrows.query.assign import assign
@@ -37,10 +37,10 @@ log = logging.getLogger(__name__)
 BLOCKS_PER_CHUNK = 8  # Each chunk of `Results.matrix` reads every block, so chunks are large.
 
 
-def _frame(columns: Columns) -> "pd.DataFrame":
+def _frame(table: Table) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(columns).infer_objects()
+    return pd.DataFrame(joined(table)).infer_objects()
 
 
 def _load_rows(url: str, path: str, start: int, stop: int) -> Any:
@@ -212,7 +212,7 @@ class Results:
         import sparse
         from dask.delayed import delayed
 
-        artifact, metadata = self._reader.dataset.artifact, self._reader.dataset.metadata
+        artifact, metadata = self._reader.whole.artifact, self._reader.whole.metadata
         width, bounds = metadata["shape"][1], metadata["bounds"]
         chunks = []
         for start, stop in pairwise([*bounds[:-1:BLOCKS_PER_CHUNK], bounds[-1]]):

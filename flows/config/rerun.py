@@ -11,6 +11,7 @@ from narrows.io.locate.urls import is_url
 from narrows.io.options import FileOptions, ReadOptions, is_vector_file
 from narrows.io.words.settings import inherited_settings
 from narrows.methods.registry import find_method
+from narrows.model.problem import MIN_SIZE
 from narrows.query.reader import SweepReader
 
 # These settings describe one particular input, so they are not carried over to another.
@@ -57,6 +58,9 @@ def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Re
     old, identity = reader.provenance["config"], reader.provenance["input"]
     # Every parameter is spelt out, in case a default has changed since the sweep was stored.
     exact = old | {"params": {stored.method: stored.params for stored in reader.sweep.configs}}
+    if reader.sweep.sample:
+        [(method, params)] = exact["params"].items()
+        exact["params"] = {method: params | {MIN_SIZE: reader.min_size}}
     for stored in reader.sweep.configs:
         if (version := find_method(stored.method).version) != stored.version:
             change = f"was at version {stored.version} and is now at {version}"

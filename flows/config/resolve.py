@@ -6,12 +6,13 @@ from dataclasses import replace
 from narrows.errors import InputError
 from narrows.flows.config.input_warnings import note_reduction, warn_about_input
 from narrows.flows.config.methods import method_configs, wanted_graphs
+from narrows.flows.config.sampling import for_sample
 from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
 from narrows.matrix.kinds import GROUP, LABEL, MAIN, SECOND
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.problem import Problem, check_k, rows_to_cluster
-from narrows.model.sweep import BEST, Ladder, MethodConfig, Sweep
+from narrows.model.sweep import BEST, Ladder, MethodConfig, Sampling, Sweep
 from narrows.model.versions import VERSIONS
 from narrows.selection.ladder import LOWEST
 
@@ -73,12 +74,15 @@ def _only_one_row(data: AnyDataset) -> str:
     return f"{cause}, so there is nothing to divide into themes. {remedy}"
 
 
-def sweep_of(config: Config, data: AnyDataset) -> Sweep:
+def sweep_of(config: Config, data: AnyDataset, sampling: Sampling | None = None) -> Sweep:
     """Fill in the defaults that depend on the data. Raise InputError if the data does not suit.
 
     With `k="auto"`, the sweep has only the lowest rung of each ladder, which the search extends.
+    With `sampling`, the data are the sample.
     """
     rows, configs = rows_to_cluster(data.matrix(MAIN)), method_configs(config)
+    if sampling:
+        configs = tuple(for_sample(method, sampling) for method in configs)
     ks = config.given_ks or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
     is_auto = config.k == AUTO or all(method.is_tree and method.finds_k for method in configs)
     if is_auto:
@@ -96,7 +100,9 @@ def sweep_of(config: Config, data: AnyDataset) -> Sweep:
         log.warning("None of these methods uses the second view.")
     warn_about_input(config, data, ks[-1])
     settings = config.restarts, config.seed, config.recombine, held_out
-    sweep = Sweep(data.key, data.fingerprint, methods, ks, *settings, themes=config.themes)
+    sweep = Sweep(
+        data.key, data.fingerprint, methods, ks, *settings, themes=config.themes, sample=sampling
+    )
     note_reduction(sweep, data.matrix(MAIN))
     if is_auto:
         searching = [method.name for method in methods if method.has_refits]

@@ -5,6 +5,7 @@ from typing import Any
 
 from narrows.flows.config.methods import needed_graphs
 from narrows.flows.config.resolve import sweep_of, with_ladders
+from narrows.flows.config.sampling import sample_note, sampled, sampling_of
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.backend import Capacity
 from narrows.flows.executors.executor import Executor
@@ -21,11 +22,12 @@ from narrows.flows.resources.tasks import (
 )
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
-from narrows.model.dataset import AnyDataset
+from narrows.model.dataset import AnyDataset, Dataset
 from narrows.model.problem import rows_to_cluster
 from narrows.model.sweep import Ladder, Sweep
 from narrows.neighbours.search import parts
 from narrows.selection.ladder import next_rungs
+from narrows.store.datasets import StoredDataset
 from narrows.store.matrices import matrix_metadata
 from narrows.store.root import Store
 from narrows.store.runs import scan_runs
@@ -79,10 +81,14 @@ def _times(
     yield f"Time: roughly {duration(wall)} on {counted(threads, 'thread')}, besides ingest."
 
 
-def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) -> Iterator[str]:
+def dry_run(
+    store: Store, config: Config, whole: StoredDataset | Dataset, executor: Executor
+) -> Iterator[str]:
     """Yield the lines of the estimate, and then raise InputError if the sweep would not fit."""
+    sampling = sampling_of(config, whole)
+    data = sampled(whole, sampling)
     metadata = matrix_metadata(data.matrix(MAIN))
-    sweep = sweep_of(config, data)
+    sweep = sweep_of(config, data, sampling)
     if searching := sweep.ladders:
         rows = rows_to_cluster(data.matrix(MAIN))
         rungs = next_rungs({}, rows)
@@ -94,6 +100,8 @@ def dry_run(store: Store, config: Config, data: AnyDataset, executor: Executor) 
     rows, columns = metadata["shape"]
     name = "The sweep" if searching else f"Sweep {sweep.id}"
     yield f"{name}: {matrix_size(rows, columns, metadata['nonzeros'])}."
+    if sampling:
+        yield f"{sample_note(sampling)} These figures are for the sample."
     if searching:
         yield f"The search decides k. These figures suppose that it ends at k={sweep.ks[-1]}."
     yield ""

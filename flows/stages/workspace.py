@@ -64,4 +64,5 @@ class Workspace:
             memory_for(config, dataset, sweep, self.executor),
             config.checkpoint_seconds,
             Host.of(self.store, self.executor),
+            sample_rows=sweep.sample_rows,
         )

@@ -1,6 +1,7 @@
 """The summary of one method's runs, as tables of columns. docs/store.md describes each column."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from narrows.kernels.arrays import Float32Array, Labels
 
 Columns = dict[str, NDArray[Any]]
+Table = Columns | Iterator[Columns]  # A long one comes in one or more pieces of consecutive rows.
 
 
 class Recommendation(NamedTuple):
@@ -61,6 +63,20 @@ def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
 def only(columns: Columns, rows: Any) -> Columns:
     """Return the rows of a table that a mask, a slice or an index array selects."""
     return {name: values[rows] for name, values in columns.items()}
+
+
+def joined(table: Table, most: float = math.inf) -> Columns:
+    """Return a table in one piece. No piece is read once there are `most` rows."""
+    if isinstance(table, dict):
+        return table
+    pieces = []
+    rows = 0
+    for piece in table:
+        pieces.append(piece)
+        rows += len(next(iter(piece.values())))
+        if rows >= most:
+            break
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def as_rows(columns: Columns) -> list[dict[str, Any]]:

@@ -102,6 +102,14 @@ class Ladder(TypedDict):
     chosen: int | None
 
 
+class Sampling(TypedDict):
+    """The sample on which the themes of a large data set are found."""
+
+    rows: int  # the first of the stored rows
+    among: int  # the distinct rows of the data set
+    min_size: int  # as it was asked for. The method's own is scaled to the sample.
+
+
 @dataclass(frozen=True)
 class Sweep:
     """The methods, k values and restarts to run on one data set.
@@ -120,6 +128,11 @@ class Sweep:
     select: str | None = None  # BEST, CONSENSUS or STABLE, if that is not every method's default
     ladders: dict[str, Ladder] | None = None  # With `k="auto"`, for those that do not find k.
     themes: bool = False  # whether the clusters of its one tree are grouped and named
+    sample: Sampling | None = None  # If there is one, the runs and the summary have only its rows.
+
+    @property
+    def sample_rows(self) -> int | None:
+        return self.sample["rows"] if self.sample else None
 
     @cached_property
     def id(self) -> str:
@@ -141,7 +154,8 @@ class Sweep:
     def shown_settings(self) -> dict[str, Any]:
         """The settings besides methods and k that tell one sweep from another, for the user."""
         usual = {"restarts": self.restarts, "seed": self.seed, "recombine": self.recombine}
-        return usual | {name: v for name, v in self.added_settings.items() if name != "ladders"}
+        added = self.added_settings.items()
+        return usual | {name: value for name, value in added if name not in ("ladders", "sample")}
 
     @property
     def shown_k(self) -> str:

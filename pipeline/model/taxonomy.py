@@ -58,6 +58,9 @@ class Layer(NamedTuple):
     # The key of the sums of the rows that founded its new themes, or "" if it has none. If this is
     # None, every row that it places is a founder of its theme.
     founders: str | None = None
+    # A fit's last `ids` may be rare themes, which its tree lacks. In a cut of that tree, each goes
+    # with one of these leaves, given by their numbers there.
+    hosts: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 
 class Export(NamedTuple):
-    """A function of `narrows.query` that takes a reader, a method and a k, and returns columns."""
+    """A function of `narrows.query` that takes a reader, a method and a k, and returns a table."""
 
     function: str
     at_one_k: bool = False  # whether it describes one k, by default the recommended one

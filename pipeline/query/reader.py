@@ -22,6 +22,7 @@ from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.legacy import read_history
 from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_runs, scan_runs
+from narrows.store.samples import sample_of
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_report, find_summaries, read_summary, taxonomy_key
 from narrows.store.sweeps import StoredSweep, open_sweep
@@ -89,8 +90,20 @@ class SweepReader:
         return [r for r in self.history.line(self.head) if sweep in (None, r.sweep)][-1]
 
     @cached_property
-    def dataset(self) -> StoredDataset:
+    def whole(self) -> StoredDataset:
+        """All the rows of the sweep's input."""
         return open_dataset(self.store, self.sweep.dataset)
+
+    @cached_property
+    def dataset(self) -> StoredDataset:
+        """The rows that the runs and the summary have, which may be a sample."""
+        return sample_of(self.whole, self.sweep.sample_rows)
+
+    @property
+    def min_size(self) -> int:
+        """The fewest rows that a named theme was asked to have."""
+        sample = self.sweep.sample
+        return int(sample["min_size"] if sample else self.sweep.configs[0].params["min_size"])
 
     @cached_property
     def run_status(self) -> RunStatus:
@@ -141,9 +154,15 @@ class SweepReader:
 
     @property
     def leaf_ids(self) -> list[int]:
-        """The id that each leaf of the fitted tree has among the named themes."""
+        """The ids among the named themes of the fitted tree's leaves, and then of rare themes."""
         ids = self.taxonomy().state.layers[0].ids if self.sweep.themes else ()
         return list(ids or range(self.summary(None).leaf_k))
+
+    @property
+    def tree_leaves(self) -> list[int]:
+        """The leaf of the fitted tree that each of `leaf_ids` is, or goes with in a cut."""
+        hosts = self.taxonomy().state.layers[0].hosts if self.sweep.themes else ()
+        return [*range(self.summary(None).leaf_k), *hosts]
 
     def shows_themes(self, method: str | None, k: int | None) -> bool:
         """Say whether a request means the named themes, as opposed to a cut or a method's own."""
@@ -171,8 +190,9 @@ class SweepReader:
         name = PurePath(self.provenance["config"]["input"]).name
         content = self.provenance["input"]["sha256"]
         inputs = (content_key(content, {}),) if content else ()
-        part = Part(self.dataset.key, name, self.dataset.metadata["shape"][0], inputs=inputs)
-        return Fit(self.sweep.id, self.config(method), self.dataset, part, summary, k, labels)
+        part = Part(self.whole.key, name, self.whole.rows, inputs=inputs)
+        fit = Fit(self.sweep.id, self.config(method), self.dataset, part, summary, k, labels)
+        return fit._replace(min_size=self.min_size) if self.sweep.sample else fit
 
     def taxonomy(self, method: str | None = None, k: int | None = None) -> Taxonomy:
         """Return the named themes, or else a method's clusters at k, by default its tree's leaves.

@@ -1,21 +1,26 @@
 """The rows of a taxonomy, from all its inputs, with their fits and their own columns."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from narrows.io.export.ordering import in_order
 from narrows.io.other_columns import unpack_fields
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.kinds import FIELDS, FULL_TEXT
-from narrows.model.result import to_input_order
-from narrows.model.summary import Columns
+from narrows.matrix.scratch.files import ScratchFile
+from narrows.model.summary import Columns, joined, only
 from narrows.model.taxonomy import Placement
 from narrows.taxonomy.taxonomy import Taxonomy
 
 BATCH = "batch"  # the column that names each row's input
+NUMBER = "\0number"  # the one that numbers the rows across the inputs. No input's has this name.
+
+ReadBlock = Callable[[int, int], Columns]  # Given a part and a block of it, it reads some columns.
 
 
 def placed_rows(taxonomy: Taxonomy, ids: Any, placement: Placement) -> Columns:
@@ -51,32 +56,105 @@ def beside(first: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any
     return joined
 
 
+class _IdFile:
+    """The ids of the rows that have passed in input order, from which any can be read again."""
+
+    def __init__(self) -> None:
+        self._ids = ScratchFile()
+        self._offsets = ScratchFile()  # where each row's id starts, followed by the end
+        self._offsets.keep([np.zeros(1, np.int64)])
+
+    def extend(self, ids: list[str]) -> None:
+        encoded = [id.encode() for id in ids]
+        start = self._ids.keep([np.frombuffer(b"".join(encoded), np.uint8)]).offset
+        self._offsets.keep([start + np.cumsum([*map(len, encoded)], dtype=np.int64)])
+
+    def read(self, number: int) -> str:
+        ends = np.empty(2, np.int64)
+        self._offsets.read_into([ends], number * ends.itemsize)
+        content = np.empty(ends[1] - ends[0], np.uint8)
+        self._ids.read_into([content], int(ends[0]))
+        return content.tobytes().decode()
+
+
+def _with_repeated_ids(pieces: Iterator[Columns], forgotten: Ints) -> Iterator[Columns]:
+    """Replace the numbers in the column `repeats` with the ids of those rows, and -1 with None.
+
+    If such a row was forgotten, the first of its repeats stands for it.
+    """
+    passed = _IdFile()
+    heirs: dict[int, str] = {}
+    for piece in pieces:
+        passed.extend(piece["id"].tolist())
+        originals = np.where(np.isin(piece[NUMBER], forgotten), -1, piece["repeats"])
+        numbers, places = np.unique(originals, return_inverse=True)
+        ids = [passed.read(number) if number >= 0 else None for number in numbers.tolist()]
+        repeated = np.array(ids, object)[places]
+        for row in np.flatnonzero(np.isin(originals, forgotten)).tolist():
+            repeated[row] = heirs.get(int(originals[row]))
+            heirs.setdefault(int(originals[row]), piece["id"][row])
+        yield piece | {"repeats": repeated}
+
+
+def _numbered_values(values: list[str]) -> tuple[list[str], Ints]:
+    """Return the distinct values, and the place of each of the given ones among those."""
+    place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(place_of), np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
+
+
 class ThemeRows:
-    """All the rows, input by input and in the order of each. Each column is read on first use."""
+    """The rows of all the inputs, which are read a block at a time. Forgotten ones are left out."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         self.taxonomy = taxonomy
         self.state = taxonomy.state
 
     @cached_property
-    def numbers(self) -> Ints:
-        """Each row's number across the inputs. Those of forgotten rows are missing."""
+    def _forgotten(self) -> Ints:
         parts = zip(self.taxonomy.datasets, self.taxonomy.starts, strict=False)
-        forgotten = [dataset.position[dataset.forgotten] + start for dataset, start in parts]
-        return np.delete(np.arange(self.taxonomy.starts[-1]), np.concatenate(forgotten))
+        return np.concatenate([data.position_at(data.forgotten) + start for data, start in parts])
 
     @property
-    def ids(self) -> NDArray[Any]:
-        return self.taxonomy.ids[self.numbers]
+    def numbers(self) -> Ints:
+        """Every row's number across the inputs."""
+        return np.delete(np.arange(self.taxonomy.starts[-1]), self._forgotten)
 
-    @cached_property
-    def placement(self) -> Placement:
-        parts = map(self.taxonomy.part_placement, range(len(self.state.parts)))
-        return Placement.joined(parts).only(self.numbers)
+    def _remaining(self, columns: Columns) -> Columns:
+        if len(self._forgotten) == 0:
+            return columns
+        return only(columns, ~np.isin(columns[NUMBER], self._forgotten))
 
-    @property
-    def themes(self) -> NDArray[Any]:
-        return self.state.live(self.placement.theme)
+    def _numbered(self, read: ReadBlock, part: int) -> Iterator[Columns]:
+        for block in range(len(self.taxonomy.datasets[part].spans)):
+            yield {NUMBER: self.taxonomy.numbers_in(part, block)} | read(part, block)
+
+    def blocks(self, read: ReadBlock) -> Iterator[Columns]:
+        """Yield some columns of each block in stored order, after the rows' numbers."""
+        for part in range(len(self.state.parts)):
+            yield from map(self._remaining, self._numbered(read, part))
+
+    def _sorted(self, read: ReadBlock) -> Iterator[Columns]:
+        for part, dataset in enumerate(self.taxonomy.datasets):
+            bounds = [self.taxonomy.starts[part] + bound for bound in dataset.metadata["bounds"]]
+            yield from in_order(self._numbered(read, part), NUMBER, bounds)
+
+    def _finished(self, piece: Columns) -> Columns:
+        return {name: values for name, values in self._remaining(piece).items() if name != NUMBER}
+
+    def in_order(self, read: ReadBlock) -> Iterator[Columns]:
+        """Yield some columns in pieces, input by input and in the order of each."""
+        return map(self._finished, self._sorted(read))
+
+    def column(self, read: Callable[[int, int], NDArray[Any]]) -> NDArray[Any]:
+        """Return one whole column in that order."""
+        return joined(self.in_order(lambda part, block: {"only": read(part, block)}))["only"]
+
+    def ids_in(self, part: int, block: int) -> NDArray[Any]:
+        stored = self._annotation("id", part, block)
+        return np.array(self.state.parts[part].ids(stored), object)
+
+    def themes_in(self, part: int, block: int) -> Labels:
+        return self.state.live(self.taxonomy.placement(part, block).theme)
 
     @property
     def batches(self) -> list[str]:
@@ -86,47 +164,67 @@ class ThemeRows:
             return names
         return [f"{name} ({number})" for number, name in enumerate(names, 1)]
 
-    def annotation(self, name: str, blank: str = "") -> NDArray[Any] | None:
-        by_part = [dataset.annotation(name) for dataset in self.taxonomy.datasets]
-        if all(values is None for values in by_part):
-            return None
-        filled = [
-            np.full(part.rows, blank, object) if values is None else values
-            for part, values in zip(self.state.parts, by_part, strict=True)
-        ]
-        return np.asarray(np.concatenate(filled)[self.numbers])
+    def _has(self, annotation: str) -> bool:
+        return any(data.artifact.has(f"obs/{annotation}") for data in self.taxonomy.datasets)
+
+    def _annotation(self, name: str, part: int, block: int, blank: str = "") -> list[str]:
+        dataset = self.taxonomy.datasets[part]
+        span = dataset.spans[block]
+        return dataset.annotation_in(name, span) or [blank] * (span.stop - span.start)
 
     @cached_property
-    def fields(self) -> Columns:
-        """The inputs' other columns, and the name of each row's input if there are several."""
-        packed = self.annotation(FIELDS, "{}")
-        fields = own_columns({} if packed is None else {FIELDS: packed.tolist()})
-        for name in "label", "group":  # A matrix has no other columns, but may have these.
-            if packed is None and (values := self.annotation(name)) is not None:
-                fields[name] = values
+    def _layouts(self) -> list[str]:
+        """The packed fields of the first row that has each list of names, in input order."""
+        firsts: dict[tuple[str, ...], tuple[int, str]] = {}
+        for part, block in self.taxonomy.blocks():
+            numbers = self.taxonomy.numbers_in(part, block)
+            packed, places = _numbered_values(self._annotation(FIELDS, part, block, "{}"))
+            earliest = np.full(len(packed), numbers.max())
+            np.minimum.at(earliest, places, numbers)
+            layouts = map(tuple, json.loads(f"[{','.join(packed)}]"))
+            for names, number, row in zip(layouts, earliest.tolist(), packed, strict=True):
+                if names not in firsts or number < firsts[names][0]:
+                    firsts[names] = number, row
+        return [row for _, row in sorted(firsts.values())]
+
+    def _own_fields(self, part: int, block: int) -> Columns:
+        if not self._has(FIELDS):  # A matrix has no other columns, but may have these.
+            names = filter(self._has, ("label", "group"))
+            return {name: np.array(self._annotation(name, part, block), object) for name in names}
+        packed, places = _numbered_values(self._annotation(FIELDS, part, block, "{}"))
+        # With those rows in front, every block has the same columns.
+        fields = own_columns({FIELDS: [*self._layouts, *packed]})
+        return only(fields, places + len(self._layouts))
+
+    def _with_batch(self, fields: Columns, batch: NDArray[Any]) -> Columns:
         if len(self.state.parts) == 1:
             return fields
-        sizes = [part.rows for part in self.state.parts]
-        batch = {BATCH: np.repeat(np.array(self.batches, object), sizes)[self.numbers]}
-        return beside(batch, fields) if BATCH in fields else beside(fields, batch)
+        return beside({BATCH: batch}, fields) if BATCH in fields else beside(fields, {BATCH: batch})
 
-    def repeated_ids(self) -> NDArray[Any]:
-        """Return the id of the earlier row that each repeats, or else None.
+    def fields_in(self, part: int, block: int) -> Columns:
+        """Return the inputs' other columns, and the name of the input if there are several."""
+        span = self.taxonomy.datasets[part].spans[block]
+        batch = np.array([self.batches[part]], object).repeat(span.stop - span.start)
+        return self._with_batch(self._own_fields(part, block), batch)
 
-        If that row was forgotten, the first of its repeats stands for it.
-        """
-        originals = np.concatenate([
-            to_input_order(dataset.originals(slice(None)), dataset.position)
-            for dataset in self.taxonomy.datasets
-        ])[self.numbers]  # fmt: skip
-        groups = np.where(originals < 0, self.numbers, originals)
-        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-        is_repeat = first[group] != np.arange(len(groups))
-        return np.where(is_repeat, self.ids[first[group]], np.array(None))
+    @cached_property
+    def field_names(self) -> list[str]:
+        own = own_columns({FIELDS: self._layouts}) if self._has(FIELDS) else self._own_fields(0, 0)
+        return list(self._with_batch(own, np.empty(0)))
 
-    def table(self) -> Columns:
-        texts = self.annotation(FULL_TEXT)
-        columns = placed_rows(self.taxonomy, self.ids, self.placement)
+    def _table_of(self, part: int, block: int) -> Columns:
+        taxonomy = self.taxonomy
+        columns = placed_rows(taxonomy, self.ids_in(part, block), taxonomy.placement(part, block))
+        if taxonomy.fitted.is_cleaned:
+            dataset = taxonomy.datasets[part]
+            columns["repeats"] = dataset.originals(dataset.spans[block])
+        if self._has(FULL_TEXT):
+            columns[FULL_TEXT] = np.array(self._annotation(FULL_TEXT, part, block), object)
+        return beside(columns, self.fields_in(part, block))
+
+    def table(self) -> Iterator[Columns]:
+        """Yield the export `rows` in pieces."""
+        pieces = self._sorted(self._table_of)
         if self.taxonomy.fitted.is_cleaned:
-            columns["repeats"] = self.repeated_ids()
-        return beside(columns | ({} if texts is None else {FULL_TEXT: texts}), self.fields)
+            pieces = _with_repeated_ids(pieces, self._forgotten)
+        return map(self._finished, pieces)

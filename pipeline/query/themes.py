@@ -1,11 +1,12 @@
 """The tables of a taxonomy. `exports` gives each its public name."""
 
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.model.summary import Columns, as_columns
+from narrows.model.summary import Columns, Table, as_columns
 from narrows.model.taxonomy import TOP
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
@@ -66,7 +67,7 @@ def terms(reader: SweepReader, method: str | None = None, k: int | None = None) 
     return term_table(taxonomy, list(taxonomy.state.names))
 
 
-def rows(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
+def rows(reader: SweepReader, method: str | None = None, k: int | None = None) -> Table:
     """Return each row's theme, fit, runner-up and outlier flag, and its own columns."""
     return ThemeRows(reader.placed(method, _whole_k(reader, method, k))).table()
 
@@ -82,7 +83,9 @@ def as_clusters(taxonomy: Taxonomy) -> Columns:
     """Return the themes at the bottom of the tree, under the names of the export `clusters`."""
     leaves = taxonomy.state.leaves
     table = theme_table(taxonomy, leaves)
-    typical = [SEPARATOR.join(taxonomy.ids_of(taxonomy.examples(leaf))) for leaf in leaves]
+    examples = [taxonomy.examples(leaf) for leaf in leaves]
+    ids = iter(taxonomy.ids_of([row for rows in examples for row in rows]))
+    typical = [SEPARATOR.join(islice(ids, len(rows))) for rows in examples]
     shared = {name: table[name] for name in ("size", "terms", "support", "name")}
     added = {"node": table["theme"], "typical_rows": np.array(typical, object)}
     return {"cluster": table["theme"]} | shared | added
@@ -94,9 +97,10 @@ def themes_in(reader: SweepReader, clusters: Columns) -> list[list[int]]:
 
     tree = Dendrogram.among(reader.kept_run(None, None).result().arrays)
     ids = np.array(reader.leaf_ids)
+    leaves = reader.tree_leaves
     cut = lru_cache(maxsize=1)(tree.canonical_above)
     pairs = zip(clusters["k"].tolist(), clusters["cluster"].tolist(), strict=True)
-    return [sorted(ids[cut(k) == cluster].tolist()) for k, cluster in pairs]
+    return [sorted(ids[cut(k)[leaves] == cluster].tolist()) for k, cluster in pairs]
 
 
 def as_placed(reader: SweepReader, method: str | None, clusters: Columns) -> Columns:

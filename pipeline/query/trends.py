@@ -1,5 +1,6 @@
 """The table of trends: each theme's count and share by period, by a column, or by input."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,14 +10,16 @@ from numpy.typing import NDArray
 from narrows.errors import InputError, suggest
 from narrows.io.other_columns import column_key
 from narrows.model.summary import Columns, as_rows, only
-from narrows.query.theme_rows import BATCH, ThemeRows
+from narrows.query.theme_rows import BATCH, NUMBER, ThemeRows
 from narrows.taxonomy.dates import date_column
-from narrows.taxonomy.periods.column import periods_of
+from narrows.taxonomy.periods.column import periods_of, same_day_key
+from narrows.taxonomy.periods.tally import Tally
 from narrows.taxonomy.trends import changes, wilson_interval
 from narrows.wording import counted
 
 MAX_CELLS = 2_000_000
 MAX_GROUPS = 1000
+MOST_EXACT_TIMES = 50_000  # With more rows, one value stands for all those of its day.
 NO_THEME = -1  # the theme under which the rows without one are counted
 NO_THEME_NAME = "(no theme)"
 _WORDS = {True: {1: "up", -1: "down", 0: ""}, False: {1: "higher", -1: "lower", 0: ""}}
@@ -68,29 +71,47 @@ class _Axis(NamedTuple):
 
     title: str
     values: list[str]
-    places: NDArray[Any]  # each row's index among the values, or -1 if it is left out
+    places: NDArray[Any]  # each cell's index among the values, or -1 if it is left out
     notes: list[str]
 
 
-def _column(rows: ThemeRows, name: str) -> NDArray[Any]:
-    if name in rows.fields:
-        return rows.fields[name]
-    for column, values in rows.fields.items():
+def _column(rows: ThemeRows, name: str) -> str:
+    """Return the name of the column that is meant."""
+    names = rows.field_names
+    if name in names:
+        return name
+    for column in names:
         if column_key(column) == column_key(name):
-            return values
-    hint = (
-        suggest(name, rows.fields)
-        if rows.fields
-        else "The input had none, or `keep_columns` was off."
-    )
+            return column
+    hint = suggest(name, names) if names else "The input had none, or `keep_columns` was off."
     raise InputError(f"The rows have no column {name!r}. {hint}")
 
 
 def default_options(rows: ThemeRows) -> TrendOptions | None:
     """Go by a column that has a usual name for dates, or else by input if there are several."""
-    if column := date_column(rows.fields):
+    if column := date_column(rows.field_names):
         return TrendOptions(column)
     return TrendOptions(by=BATCH) if len(rows.state.parts) > 1 else None
+
+
+def _cells(rows: ThemeRows, options: TrendOptions) -> Columns:
+    """Count the rows by their group, period, batch and theme, from the earliest cell on."""
+    wanted = {"group": options.by, "period": options.time}
+    columns = {axis: _column(rows, name) for axis, name in wanted.items() if name}
+    keys = {"period": same_day_key} if rows.taxonomy.rows > MOST_EXACT_TIMES else {}
+    tally = Tally(columns, keys)
+
+    def read(part: int, block: int) -> Columns:
+        fields = rows.fields_in(part, block)
+        themes = rows.themes_in(part, block)
+        values = {axis: fields[column] for axis, column in columns.items()}
+        return values | {"kind": (themes + 1).astype(np.int64) * len(rows.state.parts) + part}
+
+    for block in rows.blocks(read):
+        tally.add(block, block["kind"], block[NUMBER])
+    cells = tally.table()
+    themes, parts = np.divmod(cells.pop("kind"), len(rows.state.parts))
+    return cells | {"theme": themes - 1, BATCH: np.array(rows.batches, object)[parts]}
 
 
 def _places(values: list[str], order: list[str]) -> NDArray[Any]:
@@ -98,15 +119,18 @@ def _places(values: list[str], order: list[str]) -> NDArray[Any]:
     return np.array([place_of.get(value, -1) for value in values], int)
 
 
-def _blank_notes(rows: ThemeRows, column: str, is_blank: NDArray[np.bool_]) -> list[str]:
+def _blank_notes(
+    rows: ThemeRows, cells: Columns, column: str, is_blank: NDArray[np.bool_]
+) -> list[str]:
     """Count the rows that are blank in a column, and name any input that has only such rows."""
     if is_blank.all():
         raise InputError(f"The column {column!r} is blank in every row. Name another.")
     if not is_blank.any():
         return []
-    notes = [f"Left out {counted(is_blank.sum(), 'row')} with a blank in {column!r}."]
+    blank = cells["count"][is_blank].sum()
+    notes = [f"Left out {counted(blank, 'row')} with a blank in {column!r}."]
     if len(rows.state.parts) > 1:
-        inputs = rows.fields[BATCH]
+        inputs = cells[BATCH]
         lacking = set(inputs[is_blank]) - set(inputs[~is_blank])
         names = [name for name in rows.batches if name in lacking]
         if names:
@@ -114,41 +138,44 @@ def _blank_notes(rows: ThemeRows, column: str, is_blank: NDArray[np.bool_]) -> l
     return notes
 
 
-def _group_axis(rows: ThemeRows, column: str) -> _Axis:
-    values = [value.strip() for value in _column(rows, column)]
+def _group_axis(rows: ThemeRows, cells: Columns, column: str) -> _Axis:
+    values = [value.strip() for value in cells["group"]]
     groups = sorted(set(values) - {""})
     if len(groups) > MAX_GROUPS:
         raise InputError(
             f"The column {column!r} has {len(groups):,} values. The limit is {MAX_GROUPS:,}."
         )
     places = _places(values, groups)
-    return _Axis(column, groups, places, _blank_notes(rows, column, places < 0))
+    return _Axis(column, groups, places, _blank_notes(rows, cells, column, places < 0))
 
 
-def _period_axis(rows: ThemeRows, column: str, options: TrendOptions) -> _Axis:
-    values = _column(rows, column).tolist()
+def _period_axis(rows: ThemeRows, cells: Columns, column: str, options: TrendOptions) -> _Axis:
+    values = cells["period"].tolist()
+    rows_with = Counter[str]()
+    for value, count in zip(values, cells["count"].tolist(), strict=True):
+        rows_with[value] += count
     language = (rows.taxonomy.datasets[0].tokeniser or {}).get("language")
     periods = periods_of(
-        values, column, every=options.every, order=options.date_order, language=language
+        rows_with, column, every=options.every, order=options.date_order, language=language
     )
     names = sorted(set(periods.of_value.values()) - {""})
     places = _places([periods.of_value[value] for value in values], names)
     is_unreadable = np.array([value.strip() in periods.unreadable for value in values])
-    notes = _blank_notes(rows, column, (places < 0) & ~is_unreadable) + periods.notes()
+    notes = _blank_notes(rows, cells, column, (places < 0) & ~is_unreadable) + periods.notes()
     title = column if column == periods.every else f"{periods.every} of {column}"
     return _Axis(title, names, places, notes)
 
 
-def _axes(rows: ThemeRows, options: TrendOptions) -> dict[str, _Axis]:
+def _axes(rows: ThemeRows, cells: Columns, options: TrendOptions) -> dict[str, _Axis]:
     """Return the axes by the name of their column in the table. The last is compared along."""
     if options.by == BATCH and len(rows.state.parts) > 1 and not options.time:
-        places = _places(rows.fields[BATCH].tolist(), rows.batches)
+        places = _places(cells[BATCH].tolist(), rows.batches)
         return {"period": _Axis(BATCH, rows.batches, places, [])}
     axes = {}
     if options.by:
-        axes["group"] = _group_axis(rows, options.by)
+        axes["group"] = _group_axis(rows, cells, options.by)
     if options.time:
-        axes["period"] = _period_axis(rows, options.time, options)
+        axes["period"] = _period_axis(rows, cells, options.time, options)
     return axes
 
 
@@ -166,7 +193,7 @@ def _with_defaults(rows: ThemeRows, options: TrendOptions) -> TrendOptions:
     if not (options.time or options.by):
         default = default_options(rows)
         if default is None:
-            known = ", ".join(rows.fields) or "they have none"
+            known = ", ".join(rows.field_names) or "they have none"
             raise InputError(f"Give `time` or `by` one of the rows' columns: {known}.")
         options = options._replace(time=default.time, by=default.by)
     if options.every and not options.time:
@@ -174,8 +201,8 @@ def _with_defaults(rows: ThemeRows, options: TrendOptions) -> TrendOptions:
     return options
 
 
-def _counts(places: list[NDArray[Any]], shape: tuple[int, ...]) -> NDArray[Any]:
-    """Count the rows as (blocks, places, themes), given each row's place along each axis."""
+def _counts(places: list[NDArray[Any]], rows: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Count the rows as (blocks, places, themes), given each cell's places and its rows."""
     size = int(np.prod(shape))
     if size > MAX_CELLS:
         raise InputError(f"That table would have {size:,} cells. The limit is {MAX_CELLS:,}.")
@@ -184,7 +211,7 @@ def _counts(places: list[NDArray[Any]], shape: tuple[int, ...]) -> NDArray[Any]:
     if not is_counted.any():
         raise InputError("No row has a value in the columns of both `time` and `by`.")
     cells = np.ravel_multi_index(tuple(coordinates[:, is_counted]), shape)
-    return np.bincount(cells, minlength=size).reshape(-1, *shape[-2:])
+    return np.bincount(cells, rows[is_counted], size).astype(np.int64).reshape(-1, *shape[-2:])
 
 
 def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
@@ -192,17 +219,20 @@ def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
 
     A period is compared with all those before it, and a group with all the others.
     """
-    axes = _axes(rows, _with_defaults(rows, options))
+    options = _with_defaults(rows, options)
+    tallied = _cells(rows, options)
+    axes = _axes(rows, tallied, options)
     is_ordered = "period" in axes
     leaves = rows.state.leaves
     names = {leaf: rows.state.names[leaf] for leaf in leaves}
-    has_theme = rows.themes >= 0
+    has_theme = tallied["theme"] >= 0
     if not has_theme.all():
         names[NO_THEME] = NO_THEME_NAME
-    theme_places = np.where(has_theme, np.searchsorted(leaves, rows.themes), len(leaves))
+    theme_places = np.where(has_theme, np.searchsorted(leaves, tallied["theme"]), len(leaves))
 
     shape = (*(len(axis.values) for axis in axes.values()), len(names))
-    counts = _counts([*(axis.places for axis in axes.values()), theme_places], shape)
+    coordinates = [*(axis.places for axis in axes.values()), theme_places]
+    counts = _counts(coordinates, tallied["count"], shape)
     baseline, signs = _compared(counts, is_ordered=is_ordered)
     totals = np.broadcast_to(counts.sum(axis=2, keepdims=True), counts.shape).ravel()
     cells = np.flatnonzero(totals)

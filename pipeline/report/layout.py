@@ -95,6 +95,7 @@ def flow(outline: Outline, summary: Summary) -> Flow | None:
     if len(ks := _drawn_ks(every, summary.leaf_k)) < 2:
         return None
     scale = max(240, 0.6 * LINE * ks[-1]) / outline.rows
+    per_sampled_row = outline.rows / summary.labels.shape[1]
     columns = [sorted(outline.levels[k], key=lambda id: outline.items[id].place) for k in ks]
     slots = [[max(LINE, scale * outline.items[id].size + 3) for id in ids] for ids in columns]
     height, bars, bands = max(map(sum, slots)), dict[tuple[int, str], Bar](), []
@@ -109,7 +110,7 @@ def flow(outline: Outline, summary: Summary) -> Flow | None:
             (
                 bars[column, outline.levels[pair[0]][a]],
                 bars[column + 1, outline.levels[pair[1]][b]],
-                scale * rows,
+                scale * rows * per_sampled_row,
             )
             for a, b, rows in zip(table.row, table.col, table.data.tolist(), strict=True)
         ]

@@ -47,9 +47,8 @@ def _samples(taxonomy: Taxonomy, wanted: Iterable[int]) -> dict[int, list[str]]:
         taxonomy.state.parts, taxonomy.datasets, taxonomy.starts, strict=False
     ):
         inside = rows[(start <= rows) & (rows < start + part.rows)]
-        ids, *others = (
-            dataset.annotation_of(n, inside - start) for n in ("id", "snippet", "label")
-        )
+        stored = dataset.stored_rows(inside - start)
+        ids, *others = (dataset.annotation_at(name, stored) for name in ("id", "snippet", "label"))
         samples |= {
             row: values
             for row, *values in zip(inside.tolist(), part.ids(ids), *others, strict=True)
@@ -94,7 +93,7 @@ def _listed(settings: dict[str, Any]) -> str:
 def _provenance(reader: SweepReader) -> dict[str, Any]:
     """Return the lines of the page's provenance table, by heading."""
     sweep, recorded = reader.sweep, reader.provenance
-    config, metadata = recorded["config"], reader.dataset.metadata
+    config, metadata = recorded["config"], reader.whole.metadata
     rows, columns = metadata["shape"]
     defaults = ReadOptions.parse({}).model_dump(mode="json")
     changed = {
@@ -106,7 +105,7 @@ def _provenance(reader: SweepReader) -> dict[str, Any]:
         "Its checksum": recorded["input"]["sha256"] or "-",
         "Matrix": matrix_size(rows, columns, metadata["nonzeros"]),
         "Read with": _listed(changed) or "the default settings",
-        "Matrix fingerprint": sweep.fingerprint,
+        "Matrix fingerprint": reader.whole.fingerprint,
         "Sweep": f"{sweep.id}, planned {recorded['created'][:16].replace('T', ' ')} UTC",
         "Runs": f"k={sweep.shown_k}, {_listed(sweep.shown_settings)}",
         **{f"{r.name}, version {r.version}": _listed(r.params) for r in sweep.configs},

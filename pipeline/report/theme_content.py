@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from narrows.errors import InputError
-from narrows.model.summary import as_rows
+from narrows.model.summary import Columns, as_rows, joined, only
 from narrows.query import themes
 from narrows.query.reader import SweepReader
-from narrows.query.theme_rows import ThemeRows
+from narrows.query.theme_rows import NUMBER, ThemeRows
 from narrows.query.trends import NO_THEME, TrendOptions, default_options, trends
 
 OUTLIERS = 15  # the most that are listed
@@ -55,16 +55,38 @@ def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
     }
 
 
+def _worst(flagged: Columns) -> Columns:
+    """A row with no theme has no known word, and would say little."""
+    order = np.lexsort((flagged[NUMBER], flagged["fit"], flagged["theme"] < 0))
+    return only(flagged, order[:OUTLIERS])
+
+
 def theme_content(reader: SweepReader, options: TrendOptions) -> dict[str, Any]:
-    rows = ThemeRows(reader.taxonomy())
-    placement, live = rows.placement, rows.themes
-    flagged = np.flatnonzero(rows.taxonomy.outliers(placement))
-    # A row with no theme has no known word, and would say little.
-    worst = flagged[np.lexsort((placement.fit[flagged], live[flagged] < 0))][:OUTLIERS]
+    taxonomy = reader.taxonomy()
+    rows = ThemeRows(taxonomy)
+
+    def read(part: int, block: int) -> Columns:
+        placement = taxonomy.placement(part, block)
+        live = taxonomy.state.live(placement.theme)
+        return {
+            "theme": live,
+            "fit": placement.fit,
+            "is_outlier": taxonomy.outliers(placement),
+            "is_dropped": (live < 0) & (placement.theme >= 0),
+        }
+
+    outliers = 0
+    dropped = 0
+    worst_by_block = []
+    for block in rows.blocks(read):
+        outliers += int(block["is_outlier"].sum())
+        dropped += int(block["is_dropped"].sum())
+        worst_by_block.append(_worst(only(block, block["is_outlier"])))
+    worst = as_rows(_worst(joined(iter(worst_by_block))))
     return {
         "trends": _trends(rows, options),
-        "outliers": len(flagged),
-        "worst": [{"row": int(rows.numbers[row]), "theme": str(live[row])} for row in worst],
-        "dropped": int(np.count_nonzero((live < 0) & (placement.theme >= 0))),
+        "outliers": outliers,
+        "worst": [{"row": row[NUMBER], "theme": str(row["theme"])} for row in worst],
+        "dropped": dropped,
         "log": as_rows(themes.log(reader)) if reader.revision and reader.revision.number else [],
     }

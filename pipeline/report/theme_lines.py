@@ -1,5 +1,6 @@
 """A sweep's named themes as a short tree, for a terminal."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import LABEL
 from narrows.metrics.label_scores import label_scores
-from narrows.model.result import to_input_order
 from narrows.query.reader import SweepReader
 from narrows.query.trends import NO_THEME, NO_THEME_NAME
 from narrows.report.grades import LEGEND, distinctness_grade, graded_distinctness, support_grade
@@ -18,6 +18,7 @@ from narrows.wording import counted
 
 MOST_LINES = 45  # A longer tree is shown by its first two levels, and the largest themes there.
 SHOWN_CHILDREN, SHOWN_TERMS = 3, 3
+MOST_COUNTED = 50_000  # Only the copies of so many texts are counted, the commonest so far.
 
 
 def _branches(taxonomy: Taxonomy) -> Iterator[tuple[str, int | None]]:
@@ -45,6 +46,16 @@ def _branches(taxonomy: Taxonomy) -> Iterator[tuple[str, int | None]]:
         yield from under(top, "")
 
 
+def _sample_sentence(reader: SweepReader) -> str:
+    rows = reader.sweep.sample_rows
+    if rows is None:
+        return ""
+    sentence = f" They were found on a sample of {rows:,}"
+    if rare := len(reader.taxonomy().state.layers[0].hosts):
+        return f"{sentence}, but for {counted(rare, 'rare one')} among the rows that fit worst."
+    return f"{sentence}."
+
+
 def headline(reader: SweepReader) -> str:
     """Return a sentence that gives the number of themes, and why it is that many."""
     taxonomy = reader.taxonomy()
@@ -52,7 +63,7 @@ def headline(reader: SweepReader) -> str:
     if reader.revision and reader.revision.kind not in (FIT, REFIT):
         revisions = counted(reader.revision.number, "edit or update", "edits and updates")
         return f"{found}, after {revisions}."
-    return f"{found}{taxonomy.state.reason}."
+    return f"{found}{taxonomy.state.reason}.{_sample_sentence(reader)}"
 
 
 def _sizes(taxonomy: Taxonomy, leaves: list[int]) -> Ints:
@@ -65,15 +76,34 @@ def _agreement_line(reader: SweepReader) -> Iterator[str]:
     """Yield how well the themes agree with the input's own labels, if it has some."""
     if not (reader.is_as_fitted and LABEL in reader.dataset.digests):
         return
-    themes = reader.taxonomy().part_placement(0).theme[reader.dataset.position]
-    scores = label_scores(reader.dataset.encode_classes(LABEL)[0], themes)
+    dataset, taxonomy = reader.dataset, reader.taxonomy()
+    by_block = [taxonomy.placement(0, block).theme for block in range(len(dataset.spans))]
+    themes = np.concatenate(by_block)[: dataset.rows]
+    scores = label_scores(dataset.encode_classes(LABEL)[0], themes)
     if scores.get("ami") is not None:
         yield ""
-        yield "Against the given labels, AMI is {ami:.3f} and ARI {ari:.3f}.".format(**scores)
+        labels = "the given labels of the sample" if reader.sweep.sample else "the given labels"
+        yield f"Against {labels}, AMI is {scores['ami']:.3f} and ARI {scores['ari']:.3f}."
 
 
-def _most_copies(originals: Ints) -> int:
-    return int(np.unique(originals[originals >= 0], return_counts=True)[1].max(initial=0))
+def _outliers_and_copies(taxonomy: Taxonomy) -> tuple[int, Counter[int]]:
+    """Count the last input's outliers, and in each theme the most repeats that one text has."""
+    part = len(taxonomy.datasets) - 1
+    batch = taxonomy.datasets[part]
+    outliers = 0
+    copies = Counter[tuple[int, int]]()  # by theme and original
+    for block, span in enumerate(batch.spans):
+        placement = taxonomy.placement(part, block)
+        outliers += int(taxonomy.outliers(placement).sum())
+        originals = batch.originals(span)
+        is_repeat = originals >= 0
+        pairs = zip(placement.theme[is_repeat].tolist(), originals[is_repeat].tolist(), strict=True)
+        copies.update(pairs)
+        copies = Counter(dict(copies.most_common(MOST_COUNTED)))
+    most = Counter[int]()
+    for (theme, _), count in copies.items():
+        most[theme] = max(most[theme], count)
+    return outliers, most
 
 
 def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
@@ -87,9 +117,7 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     )
     added = [leaf for leaf in state.leaves if leaf not in before.state.themes]
     terms = after.listed_terms(added) if added else {}
-    batch = after.datasets[-1]
-    placement = after.part_placement(len(state.parts) - 1)
-    originals = to_input_order(batch.originals(slice(None)), batch.position)
+    outliers, most_copies = _outliers_and_copies(after)
     sections: dict[str, list[str]] = {"New": [], "Growing": [], "Shrinking": []}
     for leaf, was, count, sign in zip([*state.leaves, NO_THEME], old, new, signs, strict=True):
         line = f"{leaf:5}  {names[leaf]}: {count / max(1, new.sum()):.1%} of the batch"
@@ -98,13 +126,12 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
             sections["New"].append(f"{line}, {counted(count, 'row')} ({listed})")
         elif sign:
             title = "Growing" if sign > 0 else "Shrinking"
-            copies = _most_copies(originals[placement.theme == leaf])
+            copies = most_copies[leaf]
             burst = f"; {copies:,} of its rows repeat one text" if 4 * copies > count else ""
             sections[title].append(f"{line}, against {was / old.sum():.1%} before{burst}")
     for title, lines in sections.items():
         yield from (f"{title}: {len(lines) or 'none'}", *lines)
-    outliers = after.outliers(placement)
-    yield f"Outliers: {counted(outliers.sum(), 'row')}, or {outliers.mean():.1%}"
+    yield f"Outliers: {counted(outliers, 'row')}, or {outliers / state.parts[-1].rows:.1%}"
 
 
 def _table(taxonomy: Taxonomy) -> Iterator[str]:

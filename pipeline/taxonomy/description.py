@@ -11,11 +11,16 @@ from narrows.methods.sequential.tree.objective import Params
 from narrows.model.keys import content_key
 from narrows.model.summary import Summary, as_rows, only
 from narrows.model.sweep import MethodConfig
-from narrows.model.taxonomy import TOP, Layer, Part, State, Theme
+from narrows.model.taxonomy import TOP, Layer, Part, State, Theme, without_themes
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
+from narrows.store.samples import Sample
 from narrows.store.taxonomy import layers
+from narrows.taxonomy.changes.rare import RareThemes
+from narrows.taxonomy.founding import found_on_all
 from narrows.taxonomy.layering import (
+    Holders,
+    Totals,
     place_blocks,
     save_totals,
     staying_themes,
@@ -31,7 +36,7 @@ from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import vocabulary_of
 from narrows.wording import SEPARATOR
 
-FALSE_ALARMS = 0.03  # the share of ordinary rows that are flagged as outliers
+SAFE_SIZE = 10  # A theme from a sample keeps its founders, unless it has twice as many.
 
 
 class Fit(NamedTuple):
@@ -44,6 +49,7 @@ class Fit(NamedTuple):
     summary: Summary
     k: int
     labels: Labels  # in stored order
+    min_size: int = 1  # of a theme among all the rows, if the data set is a sample
 
     @property
     def follows_words(self) -> bool:
@@ -62,6 +68,8 @@ def _tree(fit: Fit) -> dict[int, Theme]:
     for cluster in clusters:
         members = [row_of_word[w] for w in cluster["terms"].split(SEPARATOR) if w in row_of_word]
         examples = members or [row for row in cluster["typical"] if row >= 0]
+        if isinstance(fit.dataset, Sample):
+            examples = fit.dataset.numbers[examples].tolist()
         themes[cluster["cluster"]] = Theme(TOP, support=cluster["support"], examples=(*examples,))
     if len(themes) == 1:  # Every fit finds all the rows.
         return {0: themes[0]._replace(support=None)}
@@ -99,26 +107,11 @@ def _store_sums(store: Store, key: str, fit: Fit, next_id: int, tasks: Tasks) ->
     save_totals(store, key, totals, vocabulary, length)
 
 
-def _threshold(taxonomy: Taxonomy, holders: Labels) -> float:
-    """Return the fit that a new row from the same source falls below by a chance of 3%."""
-    if taxonomy.fitted.metadata["kind"] != "counts":
-        return 0.0
-    fits = taxonomy.placer.place(_whole(taxonomy.fitted).rows(0), holders).fit
-    fits = fits[taxonomy.fitted.distinct_in(0) & (holders >= 0)]
-    return float(np.float32(np.quantile(fits, FALSE_ALARMS))) if len(fits) else 0.0
-
-
-def _calibrated(taxonomy: Taxonomy, holders: Labels, tasks: Tasks) -> State:
-    calibrating = partial(_threshold, taxonomy, holders[taxonomy.fitted.spans[0]])
-    [threshold] = tasks("Calibrating outliers", [calibrating])
-    return replace(taxonomy.state, threshold=threshold)
-
-
 def placed(taxonomy: Taxonomy, labels: Labels, tasks: Tasks) -> Taxonomy:
     """Return a plain sweep's taxonomy with its rows scored, in the clusters that they have."""
     every = np.arange(-1, taxonomy.state.next_id, dtype=np.int32)
-    place_blocks(taxonomy, _whole(taxonomy.fitted), labels, every, tasks)
-    return Taxonomy(taxonomy.store, _calibrated(taxonomy, labels, tasks))
+    threshold = place_blocks(taxonomy, _whole(taxonomy.fitted), labels, every, tasks).threshold
+    return Taxonomy(taxonomy.store, replace(taxonomy.state, threshold=threshold))
 
 
 def _largest_first(state: State, sizes: Ints) -> State:
@@ -131,28 +124,83 @@ def _largest_first(state: State, sizes: Ints) -> State:
     return replace(state, themes=themes, layers=(state.layers[0]._replace(ids=tuple(ids)),))
 
 
-def _placed_as_new_rows(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
-    """Let a fit's clusters found the themes, and then place its rows as any later ones will be.
+def _founded(store: Store, state: State, founders: str) -> Taxonomy:
+    layer = state.layers[0]._replace(founders=founders)
+    return Taxonomy(store, replace(state, layers=(layer,)))
+
+
+def _placed_by_founders(
+    taxonomy: Taxonomy, holders: Holders, staying: Labels, tasks: Tasks
+) -> State:
+    """Place a fit's rows as any later ones will be.
 
     A fit suits its own rows better than any others. If those kept its labels, the shares of the
     themes would seem to change with the next batch.
     """
-    key = state.layers[0].key
-    founders = content_key(key, "founders")
+    store, [layer] = taxonomy.store, taxonomy.state.layers
+    totals, threshold = place_blocks(taxonomy, _whole(taxonomy.fitted), holders, staying, tasks)
+    if not store.collection(layers.SUMS).find(layer.key):
+        _save_like(store, layer.key, totals, str(layer.founders))
+    state = replace(taxonomy.state, threshold=threshold)
+    return _largest_first(state, totals.sums.sizes + totals.repeats)
+
+
+def _save_like(store: Store, key: str, totals: Totals, other: str) -> None:
+    """Store some sums, with the columns and the mean length of those under another key."""
+    artifact = store.require_artifact(layers.SUMS, other)
+    save_totals(store, key, totals, layers.read_vocabulary(artifact), artifact.record["length"])
+
+
+def _themes_of_all(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
+    """Let the clusters of a fit of every row found the themes."""
+    founders = content_key(state.layers[0].key, "founders")
     _store_sums(store, founders, fit, state.next_id, tasks)
-    taxonomy = Taxonomy(store, replace(state, layers=(Layer(key, (0,), founders=founders),)))
-    source = _whole(fit.dataset)
+    taxonomy = _founded(store, state, founders)
     holders = with_repeats(fit.dataset, fit.labels)
     staying = np.arange(-1, state.next_id, dtype=np.int32)
     if fit.follows_words:
         leaves = np.array(state.leaves, np.int32)
         fewest = Params.parse(fit.config.params).fewest_rows(fit.dataset.distinct, len(leaves))
-        staying = staying_themes(taxonomy, source, holders, leaves, fewest, tasks)
-    totals = place_blocks(taxonomy, source, holders, staying, tasks)
-    if not store.collection(layers.SUMS).find(key):
-        founding = store.require_artifact(layers.SUMS, founders)
-        save_totals(store, key, totals, layers.read_vocabulary(founding), founding.record["length"])
-    return _largest_first(_calibrated(taxonomy, holders, tasks), totals.sums.sizes + totals.repeats)
+        staying = staying_themes(taxonomy, _whole(fit.dataset), holders, leaves, fewest, tasks)
+    return _placed_by_founders(taxonomy, holders, staying, tasks)
+
+
+def _with_rare_themes(state: State, rare: RareThemes) -> State:
+    """Add some leaves at the top of a new fit's tree. The groups' ids still follow the leaves'."""
+    leaves = len(state.leaves)
+    added = len(rare.themes)
+
+    def moved(theme: int) -> int:
+        return theme + added if theme >= leaves else theme
+
+    themes = {
+        moved(id): theme._replace(parent=moved(theme.parent)) for id, theme in state.themes.items()
+    }
+    themes |= dict(enumerate(rare.themes, leaves))
+    layer = state.layers[0]._replace(ids=tuple(range(leaves + added)), hosts=rare.hosts)
+    return replace(state, themes=themes, layers=(layer,), next_id=state.next_id + added)
+
+
+def _themes_of_sample(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
+    """Let all the rows found the themes of a sample, and any rare ones that it has missed."""
+    key = state.layers[0].key
+    of_sample = layers.seeds_key(key)
+    _store_sums(store, of_sample, fit, state.next_id, tasks)
+    seeds = Taxonomy(store, replace(state, layers=(Layer(of_sample, (0,)),)))
+    seeks_rare = fit.config.finds_k and fit.k == fit.summary.leaf_k
+    source = _whole(seeds.fitted)
+    sums, holders, rare = found_on_all(seeds, source, fit.min_size, tasks, seeks_rare=seeks_rare)
+    if rare:
+        state = _with_rare_themes(state, rare)
+    founders = content_key(key, "founders")
+    if not store.collection(layers.SUMS).find(founders):
+        _save_like(store, founders, Totals(sums, np.zeros_like(sums.sizes)), of_sample)
+    # A theme with many founders hardly changes when one is held out, so it cannot lose them all.
+    staying = np.flatnonzero(sums.sizes < 2 * max(fit.min_size, SAFE_SIZE)).astype(np.int32)
+    state = _placed_by_founders(_founded(store, state, founders), holders, staying, tasks)
+    sizes = Taxonomy(store, state).sizes
+    empty = [leaf for leaf in state.leaves if not sizes[leaf]]
+    return replace(state, themes=without_themes(state, empty))
 
 
 def describe(store: Store, key: str, fit: Fit, tasks: Tasks, are_themes: bool) -> Taxonomy:
@@ -164,7 +212,8 @@ def describe(store: Store, key: str, fit: Fit, tasks: Tasks, are_themes: bool) -
     reason = fit.summary.recommendation.why(fit.config.finds_k)
     state = State(fit.sweep, themes, (fit.part,), (Layer(key, (0,)),), len(themes), reason)
     if are_themes:
-        taxonomy = Taxonomy(store, _placed_as_new_rows(store, state, fit, tasks))
+        themes_of = _themes_of_sample if isinstance(fit.dataset, Sample) else _themes_of_all
+        taxonomy = Taxonomy(store, themes_of(store, state, fit, tasks))
     else:
         _store_sums(store, key, fit, len(themes), tasks)
         taxonomy = Taxonomy(store, state)

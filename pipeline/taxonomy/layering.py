@@ -1,6 +1,7 @@
 """The steps that make a layer from labelled rows: a task sums each block, and one places it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Ints, Labels
+from narrows.kernels.arrays import Float32Array, Ints, Labels
 from narrows.matrix.blocked import in_memory
 from narrows.model.result import to_input_order
 from narrows.model.taxonomy import RANKS, Placement, Sums
@@ -18,10 +19,16 @@ from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.markers import typical_of
 from narrows.taxonomy.mixture import distributions, summed
-from narrows.taxonomy.placing import Alignment, moves_of, too_small
-from narrows.taxonomy.sums import sums_of, total
+from narrows.taxonomy.placing import Alignment, Placer, Rows, moves_of, too_small
+from narrows.taxonomy.sums import rank_in_cluster, sums_of, total
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
+
+FALSE_ALARMS = 0.03  # the share of ordinary rows that are flagged as outliers
+TRIED = 6  # So many times the fewest rows of a theme are scored, to show that it keeps enough.
+
+# The theme that each row has founded: an array in stored order, or a function for each block.
+Holders = Labels | Callable[[Alignment, int, Rows], Labels]
 
 
 class Totals(NamedTuple):
@@ -76,54 +83,130 @@ def sum_blocks(source: Alignment, labels: Labels, k: int, landmarks: slice, task
     return added_up(tasks("Summing themes", calls))
 
 
-def _moves_in(taxonomy: Taxonomy, source: Alignment, block: int, holders: Labels) -> csr_array:
-    best = taxonomy.placer.best(source.rows(block), holders)
-    return moves_of(holders, best, taxonomy.state.next_id)
+@dataclass(frozen=True)
+class Founders:
+    """A short list of the rows that have founded a theme, which gives the holders of a block."""
+
+    numbers: Ints  # across the inputs, in ascending order
+    themes: Labels
+    first: int  # the number of the first row of the input that is placed
+
+    @classmethod
+    def of(cls, numbers: Ints, themes: Labels, first: int) -> "Founders":
+        order = np.argsort(numbers)
+        return cls(numbers[order], themes[order], first)
+
+    def __call__(self, source: Alignment, block: int, rows: Rows) -> Labels:
+        """A repeat is held out as its original was."""
+        dataset = source.dataset
+        span = dataset.spans[block]
+        own = dataset.position_in(span) + self.first
+        numbers = np.where(dataset.distinct_in(block), own, dataset.originals(span))
+        places = np.searchsorted(self.numbers, numbers)
+        is_founder = np.append(self.numbers, -1)[places] == numbers
+        return np.where(is_founder, np.append(self.themes, -1)[places], -1).astype(np.int32)
+
+
+def _of_block(holders: Holders, span: slice) -> Holders:
+    """Return as much as the task of one block needs."""
+    return holders if callable(holders) else holders[span]
+
+
+def _holders_in(holders: Holders, source: Alignment, block: int, rows: Rows) -> Labels:
+    return holders(source, block, rows) if callable(holders) else holders
+
+
+def _moves_in(
+    taxonomy: Taxonomy, source: Alignment, block: int, of_block: Holders, most: int | None = None
+) -> csr_array:
+    """Count the moves of a block's rows, or only of the first `most` that each theme holds."""
+    rows = source.rows(block)
+    holders = _holders_in(of_block, source, block, rows)
+    if most is not None:
+        tried = np.flatnonzero((holders >= 0) & (rank_in_cluster(holders) < most))
+        rows = rows.only(tried)
+        holders = holders[tried]
+    return moves_of(holders, taxonomy.placer.choose(rows, holders).best, taxonomy.state.next_id)
 
 
 def staying_themes(
     taxonomy: Taxonomy,
     source: Alignment,
-    holders: Labels,
+    holders: Holders,
     founded: Labels,
     fewest: int,
     tasks: Tasks,
 ) -> Labels:
-    """Return those of the `founded` themes that would fall below `fewest` rows if founders left."""
+    """Return those of the `founded` themes that would fall below `fewest` rows if founders left.
+
+    A few founders of each usually show that there is none, and then no other row is scored.
+    """
     if len(founded) == 0:
         return founded
-    spans = enumerate(source.dataset.spans)
-    calls = [partial(_moves_in, taxonomy, source, b, holders[span]) for b, span in spans]
+    calls = [
+        partial(_moves_in, taxonomy, source, block, _of_block(holders, span))
+        for block, span in enumerate(source.dataset.spans)
+    ]
+    [first_moves] = tasks("Sizing themes", [partial(calls[0], most=TRIED * fewest)])
+    if len(too_small(first_moves, founded, fewest)) == 0:
+        return founded[:0]
     return too_small(reduce(add, tasks("Sizing themes", calls)), founded, fewest)
+
+
+class Placed(NamedTuple):
+    """What placing some rows has shown."""
+
+    totals: Totals
+    threshold: float  # the fit that a new row from the same source falls below by a chance of 3%
+
+
+def _best_fits(
+    placer: Placer, rows: Rows, holders: Labels, placement: Placement, stays: Any
+) -> Float32Array:
+    """Return each row's fit in its best theme. Only a row that `stays` may be in another."""
+    fits = placement.fit.copy()
+    if stays.any():
+        fits[stays] = placer.place(rows.only(stays), holders[stays]).fit
+    return fits
+
+
+def _threshold(fits: Float32Array) -> float:
+    return float(np.float32(np.quantile(fits, FALSE_ALARMS))) if len(fits) else 0.0
 
 
 def _place_block(
     taxonomy: Taxonomy,
     source: Alignment,
     block: int,
-    holders: Labels,
+    of_block: Holders,
     staying: Labels,
     key: str,
     is_stored: bool,
-) -> Totals:
+) -> Placed:
     dataset, rows = source.dataset, source.rows(block)
+    holders = _holders_in(of_block, source, block, rows)
+    is_distinct = dataset.distinct_in(block)
+    threshold = 0.0
     if dataset.metadata["kind"] == "counts":
-        placement = taxonomy.placer.place(rows, holders, stays=np.isin(holders, staying))
+        stays = np.isin(holders, staying)
+        placement = taxonomy.placer.place(rows, holders, stays=stays)
+        if block == 0:
+            fits = _best_fits(taxonomy.placer, rows, holders, placement, stays)
+            threshold = _threshold(fits[is_distinct & (holders >= 0)])
     else:  # Only counts have a fit and a runner-up.
         ranked = np.pad(holders[:, None], ((0, 0), (0, RANKS - 1)), constant_values=-1)
         placement = Placement(ranked, np.full(len(holders), np.nan, np.float32))
     if not is_stored:
         layers.save_placement(taxonomy.store, key, np.arange(len(holders)), placement, holders)
     k, landmarks = taxonomy.state.next_id, taxonomy.fitted.landmark_columns
-    return totals_of(
-        dataset, rows.counts, placement.theme, dataset.distinct_in(block), k, landmarks
-    )
+    totals = totals_of(dataset, rows.counts, placement.theme, is_distinct, k, landmarks)
+    return Placed(totals, threshold)
 
 
 def place_blocks(
-    taxonomy: Taxonomy, source: Alignment, holders: Labels, staying: Labels, tasks: Tasks
-) -> Totals:
-    """Store what is missing of the last layer's placement, and return the sums of its rows.
+    taxonomy: Taxonomy, source: Alignment, holders: Holders, staying: Labels, tasks: Tasks
+) -> Placed:
+    """Store what is missing of the last layer's placement. The first block gives the threshold.
 
     Each row goes to its best theme, unless its holder is among the `staying` ones.
     """
@@ -132,18 +215,23 @@ def place_blocks(
     for block, span in enumerate(source.dataset.spans):
         key = layers.block_key(taxonomy.state.layers[-1].key, source.dataset.key, block)
         is_stored = stored.find(key) is not None
+        of_block = _of_block(holders, span)
         calls.append(
-            partial(_place_block, taxonomy, source, block, holders[span], staying, key, is_stored)
+            partial(_place_block, taxonomy, source, block, of_block, staying, key, is_stored)
         )
-    return added_up(tasks("Placing rows", calls))
+    thresholds = []
+
+    def totals_by_block() -> Iterator[Totals]:
+        for totals, threshold in tasks("Placing rows", calls):
+            thresholds.append(threshold)
+            yield totals
+
+    return Placed(added_up(totals_by_block()), thresholds[0])
 
 
-def with_repeats(dataset: StoredDataset, holders: Labels, first: int = 0) -> Labels:
-    """Give each repeat the holder of its original, if that is in the same input.
-
-    `holders` are in stored order, and `first` is the number of the input's first row.
-    """
-    originals = dataset.originals(slice(dataset.distinct, None)) - first
+def with_repeats(dataset: StoredDataset, holders: Labels) -> Labels:
+    """Give each repeat in a fit's data set its original's holder. All are in stored order."""
+    originals = dataset.originals(slice(dataset.distinct, None))
     if len(originals) == 0:
         return holders
     inherited = to_input_order(holders, dataset.position)[originals.clip(min=0)]

@@ -25,6 +25,7 @@ from narrows.metrics.prediction import predictor
 from narrows.taxonomy.digests import Hashes, among, block_ids, count_hashes, hashes, text_hashes
 from narrows.taxonomy.markers import marker_scores
 from narrows.taxonomy.naming.sample import has_texts
+from narrows.taxonomy.sums import rank_in_cluster
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 
@@ -60,7 +61,7 @@ class _Side:
                 batch = CooBatch(cells.row, cells.col, cells.data)
                 words = count_hashes([batch], len(labels), shared_hashes)
             ids = hashes(block_ids(dataset, block, taxonomy.state.parts[part]))
-            is_sampled = (labels >= 0) & (_rank_in_cluster(labels) < room[labels])
+            is_sampled = (labels >= 0) & (rank_in_cluster(labels) < room[labels])
             room -= np.bincount(labels[is_sampled], minlength=len(room))
             gathered.append((labels, words, words ^ ids, is_sampled, counts[is_sampled]))
         *by_row, sample = zip(*gathered, strict=True)
@@ -121,14 +122,6 @@ class _Side:
 
     def share_among(self, rows: Hashes) -> float:
         return float(among(self.rows[self.labels >= 0], rows).mean())
-
-
-def _rank_in_cluster(labels: Labels) -> Ints:
-    """Return how many earlier rows have the same label as each."""
-    order = np.argsort(labels, kind="stable")
-    ranks = np.empty(len(labels), np.int64)
-    ranks[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return ranks
 
 
 class Link(NamedTuple):

@@ -8,6 +8,7 @@ taken out of it (leave-one-out), so that old and new rows are scored alike.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ PRIOR_COUNT = 200.0
 SMOOTHING = 0.1  # the weight of p(y) in a row's fit
 ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
 CELLS = 2**22  # the most scores that are held together
+SPARSEST = 30  # A table with more cells for each nonzero is never made dense.
 
 
 def distributions(rows: csr_array) -> csr_array:
@@ -71,13 +73,29 @@ class Mixture:
         by_theme = csr_array((lifts, self._sums.indices, self._sums.indptr), sums.shape)
         self._lifts = by_theme.T.tocsr()
 
+    @cached_property
+    def _dense_lifts(self) -> Floats:
+        return np.asarray(self._lifts.toarray())
+
+    def _products(self, rows: csr_array) -> Floats:
+        """Both ways add a row's terms in the same order. The dense one is several times quicker."""
+        cells = math.prod(self._lifts.shape)
+        is_worth_it = rows.nnz >= self._lifts.shape[0] and cells <= SPARSEST * self._lifts.nnz
+        if cells <= CELLS and is_worth_it:
+            return np.asarray(rows @ self._dense_lifts)
+        return np.asarray((rows @ self._lifts).toarray())
+
     def _lift(self, sums: Floats, mass: Floats, columns: Labels) -> Floats:
         shares = np.where(sums > ROUNDING, sums, 0) / np.maximum(mass, 1)
         return np.log1p(ODDS * shares / self._background[columns])
 
+    def lifts(self, themes: Labels, columns: Labels) -> Floats:
+        """Return what one count adds to a row's score, for each pair of a theme and a column."""
+        return np.asarray(self._lifts[columns, themes])
+
     def scores(self, rows: csr_array, own: Labels | None = None) -> Floats:
         """Return the score of each row in each theme. `own` is the one that holds it, or -1."""
-        scores = (rows @ self._lifts).toarray()
+        scores = self._products(rows)
         if own is None:
             return np.asarray(scores)
         members = np.flatnonzero((own >= 0) & (np.diff(rows.indptr) > 0))

@@ -10,7 +10,7 @@ from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.kinds import LENGTH
 from narrows.model.taxonomy import RANKS, Placement, Sums
 from narrows.store.datasets import StoredDataset
-from narrows.taxonomy.mixture import Mixture, background_of
+from narrows.taxonomy.mixture import Choice, Mixture, background_of
 from narrows.taxonomy.vocabulary import column_keys
 
 
@@ -84,10 +84,11 @@ class Placer:
             return rows
         return Rows(rows.counts[:, :width], rows.unknown + rows.counts[:, width:].sum(axis=1))
 
-    def best(self, rows: Rows, holders: Labels) -> Labels:
-        """Return the best theme of each row. `holders` is the theme that each founded, or -1."""
-        choice = self._mixture.choose(self._in_own_columns(rows).counts, self._indices(holders))
-        return np.asarray(self._ids[choice.best])
+    def choose(self, rows: Rows, holders: Labels | None = None) -> Choice:
+        """Return each row's best theme and score. `holders` is the theme that each founded."""
+        own = None if holders is None else self._indices(holders)
+        choice = self._mixture.choose(self._in_own_columns(rows).counts, own)
+        return choice._replace(ranked=self._ids[choice.ranked])
 
     def place(self, rows: Rows, holders: Labels | None = None, stays: Any = False) -> Placement:
         """Rank the themes for each row, and score its fit in the first.

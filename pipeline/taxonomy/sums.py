@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.blocked import Matrix, as_csr
 from narrows.matrix.kinds import Kind
 from narrows.matrix.square import keep_entries
@@ -20,6 +20,14 @@ def _to_unit_total(rows: csr_array) -> Floats:
 
 def _with_values(rows: csr_array, values: Floats) -> csr_array:
     return csr_array((values, rows.indices, rows.indptr), rows.shape)
+
+
+def rank_in_cluster(labels: Labels) -> Ints:
+    """Return how many earlier rows have the same label as each."""
+    order = np.argsort(labels, kind="stable")
+    ranks = np.empty(len(labels), np.int64)
+    ranks[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return ranks
 
 
 def sums_of(rows: csr_array, labels: Labels, k: int, kind: Kind, landmarks: slice) -> Sums:

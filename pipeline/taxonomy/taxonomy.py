@@ -4,6 +4,8 @@ Each piece is read on first use, so a rename reads no sums, and an export of the
 code for sums is imported on first use too, since that takes longer than an export of labels.
 """
 
+import secrets
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, reduce
 from itertools import accumulate, chain, zip_longest
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
 
 EXAMPLES = 3
 BATCH = 100  # the themes whose sums are held together while their terms are found
+MOST_HELD = 2  # the taxonomies that a worker keeps for later tasks
+
+_held: dict[str, "Taxonomy"] = {}
+_holding = threading.Lock()
 
 
 def _membership(group: Ints, member: Ints, shape: tuple[int, int]) -> Any:
@@ -51,16 +57,27 @@ def _added_up(stored: list[tuple[Artifact, Labels]], themes: Labels, width: int)
     return reduce(Sums.plus, (of_layer(*layer) for layer in stored))
 
 
+def _arrived(token: str, store: Store, state: State) -> "Taxonomy":
+    """Return this process's copy of one object. A key would not do, as `forget` rewrites sums."""
+    with _holding:
+        taxonomy = _held.pop(token, None) or Taxonomy(store, state)
+        _held[token] = taxonomy
+        if len(_held) > MOST_HELD:
+            del _held[next(iter(_held))]
+        return taxonomy
+
+
 class Taxonomy:
     """The themes of one state, with their sizes, sums and terms, and the places of their rows."""
 
     def __init__(self, store: Store, state: State) -> None:
         self.store = store
         self.state = state
+        self._token = secrets.token_hex(8)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Travel to a worker without what has been read."""
-        return Taxonomy, (self.store, self.state)
+        """Travel to a worker without what has been read. Its tasks there share what they read."""
+        return _arrived, (self._token, self.store, self.state)
 
     @cached_property
     def datasets(self) -> list[StoredDataset]:
@@ -209,7 +226,20 @@ class Taxonomy:
         )
 
     def ids_of(self, rows: list[int]) -> list[str]:
-        return list(self.ids[rows].tolist())
+        """Return the ids of a few rows, which are counted across the inputs."""
+        if len(self.blocks()) == len(self.datasets):  # Reading them all once is then quicker.
+            return list(self.ids[rows].tolist())
+        wanted = np.unique(np.array(rows, np.int64))
+        ids: list[str] = []
+        for part, dataset, start in zip(self.state.parts, self.datasets, self.starts, strict=False):
+            inside = wanted[(start <= wanted) & (wanted < start + part.rows)]
+            ids += part.ids(dataset.annotation_of("id", inside - start))
+        return [ids[place] for place in np.searchsorted(wanted, rows).tolist()]
+
+    def numbers_in(self, part: int, block: int) -> Ints:
+        """Return the number of each row of a block, counted across the inputs."""
+        dataset = self.datasets[part]
+        return dataset.position_in(dataset.spans[block]) + self.starts[part]
 
     @cached_property
     def children(self) -> dict[int, list[int]]:
@@ -292,12 +322,6 @@ class Taxonomy:
                 whole.themes[rows] = self.state.current_ids(layer, placed.themes)
                 whole.fit[rows] = placed.fit
         return whole
-
-    def part_placement(self, part: int) -> Placement:
-        """Return where a part's rows are, in input order."""
-        dataset = self.datasets[part]
-        blocks = (self.placement(part, block) for block in range(len(dataset.spans)))
-        return Placement.joined(blocks).only(np.argsort(dataset.position))
 
     def outliers(self, placement: Placement) -> NDArray[np.bool_]:
         assert self.state.threshold is not None

@@ -66,15 +66,15 @@ def status(reader: SweepReader) -> dict[str, Any]:
         themes = _themes(reader)
         missing = [] if reader.dataset.forgotten else missing  # Its runs went with those rows.
         reader.dataset.artifact.verify()
-        metadata = reader.dataset.metadata
-        parts = reader.taxonomy().datasets if themes else [reader.dataset]
+        metadata = reader.whole.metadata
+        parts = reader.taxonomy().datasets if themes else [reader.whole]
         rows = themes["rows"] if themes else metadata["shape"][0]
         dataset = {
             "rows": rows,
             "columns": metadata["shape"][1],
             "nonzeros": sum(part.metadata["nonzeros"] for part in parts),
             "empty_rows": rows - sum(part.metadata["filled_rows"] for part in parts),
-            "fingerprint": sweep.fingerprint,
+            "fingerprint": reader.whole.fingerprint,
             "path": reader.dataset.artifact.url,
         }
     except DamageError as error:
@@ -135,6 +135,8 @@ def _lines(report: dict[str, Any], reader: SweepReader) -> Iterator[str]:
         yield "Revision {revision}: {change}".format(**themes)
     if themes and themes["forgotten_rows"]:
         yield f"Forgotten: {counted(themes['forgotten_rows'], 'row')}"
+    if rows := reader.sweep.sample_rows:
+        yield f"Sample: the runs fit {rows:,} of the rows"
     yield "Runs: {done} of {planned} done, {failed} failed".format(**report["runs"])
     if report["held_out_refits"]["planned"]:
         yield "Held-out refits: {done} of {planned} done".format(**report["held_out_refits"])

@@ -24,7 +24,6 @@ from narrows.kernels.arrays import Labels
 from narrows.matrix.alignment import places_among
 from narrows.model.dataset import InputData
 from narrows.model.keys import content_key
-from narrows.model.problem import MIN_SIZE
 from narrows.model.taxonomy import Part
 from narrows.query.new_rows import check_embeddings, new_source
 from narrows.query.reader import SweepReader
@@ -120,7 +119,7 @@ def ingest_new_rows(batch: Batch) -> Part | None:
             dataset, notes = build_input(source, new.reading, taxonomy.fitted, staging, embedder)
         stored = save_dataset(store, dataset)
     announce(f"Read {source.name}", stored, notes)
-    return Part(stored.key, name, len(dataset.position), new.first_id, tuple(keys))
+    return Part(stored.key, name, stored.rows, new.first_id, tuple(keys))
 
 
 def search_for_themes(batch: Batch, dataset: str) -> None:
@@ -134,7 +133,7 @@ def search_for_themes(batch: Batch, dataset: str) -> None:
 def add_rows(batch: Batch, part: Part) -> list[str] | None:
     """Place the rows and say what changed, or return None if others were added meanwhile."""
     rows = open_dataset(batch.store, part.dataset)
-    min_size = batch.reader.sweep.configs[0].params[MIN_SIZE]
+    min_size = batch.reader.min_size
     lines: list[str] = []
 
     def change(taxonomy: Taxonomy) -> Change | None:

@@ -2,12 +2,14 @@
 
 import csv
 import errno
-import io
 import json
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +19,21 @@ from narrows.io.locate.files import encodable
 from narrows.wording import counted
 
 if TYPE_CHECKING:  # The argument parser imports this module, and must not wait for NumPy.
-    from narrows.model.summary import Columns
+    from narrows.model.summary import Columns, Table
 
 log = logging.getLogger(__name__)
 
 # A spreadsheet evaluates a cell that starts like this as a formula, unless it is a plain number.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 _OVERWRITE = "Name another file, or add `overwrite=True`"
+_PARQUET_TYPES = {"b": "bool", "i": "int64", "f": "float64"}
+CHUNK_BYTES = 2**22
+
+Content = bytes | Iterator[bytes]  # of a file, whole or in parts
+
+
+def parts_of(content: Content) -> Iterator[bytes]:
+    return iter([content]) if isinstance(content, bytes) else content
 
 
 def _plain_value(value: Any) -> Any:
@@ -32,53 +42,91 @@ def _plain_value(value: Any) -> Any:
     return None if value != value else value
 
 
+def _plain_column(values: Any) -> list[Any]:
+    """Return a column as a list of Python values, with None for NaN."""
+    listed: list[Any] = values.tolist()
+    return listed if values.dtype.kind in "biu" else [*map(_plain_value, listed)]
+
+
 def _plain(columns: "Columns") -> dict[str, list[Any]]:
-    """Return the columns as lists of Python values, with None for NaN."""
-    return {name: [*map(_plain_value, values.tolist())] for name, values in columns.items()}
+    return {name: _plain_column(values) for name, values in columns.items()}
 
 
-def _csv(columns: "Columns") -> bytes:
-    guarded: list[str] = []
+def _pieces(table: "Table") -> Iterator["Columns"]:
+    return iter([table]) if isinstance(table, dict) else table
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, str) and _FORMULA.match(value):
-            guarded.append(value)
-            return f"'{value}"
-        return value
 
+def _formulas(values: list[Any]) -> list[int]:
+    """List the places of the values that a spreadsheet would evaluate."""
+    return [i for i, value in enumerate(values) if isinstance(value, str) and _FORMULA.match(value)]
+
+
+def _csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:
     # The writer quotes a carriage return only if its own line ending has one, so LF comes later.
     lines: list[str] = []
-    writer = csv.writer(SimpleNamespace(write=lines.append))
-    writer.writerow(columns)
-    writer.writerows(map(cell, row) for row in zip(*_plain(columns).values(), strict=True))
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return "".join([line[:-2] + "\n" for line in lines]).encode()
+
+
+def _csv(table: "Table") -> Iterator[bytes]:
+    guarded = 0
+    example = ""
+    for number, piece in enumerate(_pieces(table)):
+        columns = _plain(piece)
+        for name, values in columns.items():
+            for row in _formulas(values) if piece[name].dtype.kind not in "biuf" else ():
+                guarded += 1
+                example = example or values[row]
+                values[row] = f"'{values[row]}"
+        header = [list(columns)] if number == 0 else []
+        yield _csv_lines(chain(header, zip(*columns.values(), strict=True)))
     if guarded:
         log.warning(
             "Put a ' before %s such as %r, so that no spreadsheet takes one for a formula. "
             "To join on the exact values, write JSON Lines or Parquet.",
-            counted(len(guarded), "value"),
-            guarded[0][:40],
+            counted(guarded, "value"),
+            example[:40],
         )
-    return "".join(line.removesuffix("\r\n") + "\n" for line in lines).encode()
 
 
-def _jsonl(columns: "Columns") -> bytes:
-    rows = zip(*_plain(columns).values(), strict=True)
-    return "".join(json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows).encode()
+def _jsonl(table: "Table") -> Iterator[bytes]:
+    for piece in _pieces(table):
+        rows = zip(*_plain(piece).values(), strict=True)
+        lines = (json.dumps(dict(zip(piece, row, strict=True))) + "\n" for row in rows)
+        yield "".join(lines).encode()
 
 
-def _parquet(columns: "Columns") -> bytes:
+def _parquet(table: "Table") -> Iterator[bytes]:
+    """Write a row group for each piece. The objects in a table of pieces are all strings."""
     import pyarrow.parquet
 
-    stream = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.table(_plain(columns)), stream)
-    return stream.getvalue()
+    pieces = _pieces(table)
+    first = next(pieces)
+    if isinstance(table, dict):
+        schema = pyarrow.table(_plain(first)).schema
+    else:
+        schema = pyarrow.schema({
+            name: "string" if values.dtype == object else _PARQUET_TYPES[values.dtype.kind]
+            for name, values in first.items()
+        })  # fmt: skip
+    with SpooledTemporaryFile(CHUNK_BYTES) as stream:
+        with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
+            for piece in chain([first], pieces):
+                writer.write_table(pyarrow.table(_plain(piece), schema))
+        stream.seek(0)
+        yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
-ENCODERS: dict[str, Callable[["Columns"], bytes]] = {
+def _xlsx(table: "Table") -> Iterator[bytes]:
+    yield workbook({"table": table})
+
+
+# Each yields the content of a file, a part at a time.
+ENCODERS: dict[str, Callable[["Table"], Iterator[bytes]]] = {
     "csv": _csv,
     "jsonl": _jsonl,
     "parquet": _parquet,
-    "xlsx": lambda columns: workbook({"table": columns}),
+    "xlsx": _xlsx,
 }
 
 
@@ -87,14 +135,33 @@ def suffix_of(file: str | Path) -> str:
     return Path(file).suffix.lower().removeprefix(".")
 
 
-def write_file(path: Path, content: bytes, overwrite: bool, remedy: str = _OVERWRITE) -> None:
+def _holds(path: Path, parts: Iterable[bytes]) -> bool:
+    with path.open("rb") as file:
+        return all(file.read(len(part)) == part for part in parts) and not file.read(1)
+
+
+def _write_parts(path: Path, parts: Iterator[bytes]) -> None:
+    """Most mistakes show before the file is opened. After a later one, no half of it is left."""
+    first = next(parts, b"")
+    with path.open("wb") as file:
+        try:
+            file.writelines(chain([first], parts))
+            file.flush()
+        except BaseException:
+            if path.is_file() and not path.is_symlink():
+                path.unlink()
+            raise
+
+
+def write_file(path: Path, content: Content, overwrite: bool, remedy: str = _OVERWRITE) -> None:
     """Write a local file. One with different content is replaced only if `overwrite` is set."""
     if re.match(r"\w{2,}:/", str(path)):
         raise InputError("Results are written to local files only. Name one, and upload it.")
     try:
-        if not overwrite and path.is_file() and path.read_bytes() not in (content, b""):
+        if overwrite or not path.is_file() or path.stat().st_size == 0:
+            _write_parts(path, parts_of(content))
+        elif not _holds(path, parts_of(content)):
             raise InputError(f"{path} holds something else. {remedy}.")
-        path.write_bytes(content)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
             raise TransientError(f"Cannot write {path}: {error.strerror}.") from None

@@ -13,7 +13,7 @@ from narrows.io.locate.files import encodable
 from narrows.wording import counted
 
 if TYPE_CHECKING:
-    from narrows.model.summary import Columns
+    from narrows.model.summary import Table
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +46,12 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> bool:
     return False
 
 
-def workbook(sheets: Mapping[str, "Columns"]) -> bytes:
+def workbook(tables: Mapping[str, "Table"]) -> bytes:
     from xlsxwriter import Workbook
 
+    from narrows.model.summary import joined
+
+    sheets = {title: joined(table, most=MAX_ROWS) for title, table in tables.items()}
     for title, columns in sheets.items():
         if len(next(iter(columns.values()))) >= MAX_ROWS or len(columns) > MAX_COLUMNS:
             raise InputError(

@@ -79,6 +79,11 @@ def block_key(key: str, dataset: str, block: int) -> str:
     return content_key(key, dataset, block)
 
 
+def seeds_key(taxonomy: str) -> str:
+    """Return the key of the sums of a sample's clusters, from which a taxonomy was made."""
+    return content_key(taxonomy, "seeds")
+
+
 def save_placement(
     store: Store, key: str, rows: Ints, placement: Placement, holders: Labels | None = None
 ) -> Artifact:

@@ -21,7 +21,15 @@ from narrows.store.summaries import summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps, repair_latest
 from narrows.store.taxonomy.answers import ANSWERS
 from narrows.store.taxonomy.history import History, Revision
-from narrows.store.taxonomy.layers import DIGESTS, PLACEMENTS, SUMS, TAXONOMIES, Use, Uses
+from narrows.store.taxonomy.layers import (
+    DIGESTS,
+    PLACEMENTS,
+    SUMS,
+    TAXONOMIES,
+    Use,
+    Uses,
+    seeds_key,
+)
 from narrows.store.upkeep.soundness import Soundness, lost_log
 
 _WITH_RECORDS = (
@@ -179,7 +187,7 @@ class Usage:
         for key in self._where(TAXONOMIES, "sweep", sweep.id):
             with suppress(DamageError):
                 uses += self._uses.of_layers(State.parse(self._records[TAXONOMIES][key]["state"]))
-            uses.append((TAXONOMIES, key))
+            uses += [(SUMS, seeds_key(key)), (TAXONOMIES, key)]
         uses += [("summaries", key) for key in summary_keys(sweep)]
         uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
         for key in reversed(selection.steps if selection else self._descendants(sweep)):

@@ -162,14 +162,22 @@ def _merged(rows: csr_array, labels: Labels) -> Labels:
 
 
 def new_themes(
-    founders: Sums, length: float, new: csr_array, candidate: Labels, min_size: int
+    founders: Sums,
+    length: float,
+    new: csr_array,
+    candidate: Labels,
+    min_size: int,
+    margin: float = 0,
 ) -> Labels:
-    """Return the new theme that each new row founds, or -1. `founders` are of the old themes."""
+    """Return the new theme that each new row founds, or -1. `founders` are of the old themes.
+
+    A row's score in a new theme must be higher than in any old one by `margin`.
+    """
     if candidate.max(initial=-1) < 0:
         return candidate
     fewest = max(FEWEST_ROWS, min_size)
     totals = founders.weights.sum(axis=0) + distributions(new).sum(axis=0)
     background = background_of(totals, length, founders.present.sum() + new.nnz)
-    to_beat = Mixture(founders.weights, background).choose(new).score
+    to_beat = Mixture(founders.weights, background).choose(new).score + margin
     labels = _compete(new, candidate, to_beat, background, fewest)
     return _compete(new, _merged(new, labels), to_beat, background, fewest)

@@ -74,8 +74,8 @@ def _block_matches(taxonomy: Taxonomy, part: int, block: int, new: Digests) -> t
     digests, highest = stored_digests(taxonomy, part, block)
     is_match = among(digests.ids, new.ids) | among(digests.rows, new.rows)
     is_match &= ~np.isin(np.arange(span.start, span.stop), dataset.forgotten)
-    positions = dataset.position[span][is_match]
-    gaps = np.searchsorted(np.sort(dataset.position[dataset.forgotten]), positions)
+    positions = dataset.position_in(span)[is_match]
+    gaps = np.searchsorted(np.sort(dataset.position_at(dataset.forgotten)), positions)
     places = sum(_part_sizes(taxonomy)[:part]) + positions - gaps
     return Matches(np.full(len(places), part), places, digests.only(is_match)), highest
 

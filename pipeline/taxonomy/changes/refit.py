@@ -175,7 +175,7 @@ def carried_over(old: Taxonomy, fitted: Taxonomy) -> Change:
     fresh = count(old.state.next_id)
     ids |= {
         number: next(fresh)
-        for number in sorted({*fitted.state.themes, *new.themes})
+        for number in sorted({*fitted.state.themes, *new.themes, *new.layers[0].ids})
         if number not in ids
     }
     numbered = new.layers[0].ids or fitted.state.leaves

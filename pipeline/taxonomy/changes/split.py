@@ -39,7 +39,7 @@ def _members(taxonomy: Taxonomy, theme: int, part: int, block: int) -> _Members:
     dataset = taxonomy.datasets[part]
     span = dataset.spans[block]
     is_member = taxonomy.placement(part, block).theme == theme
-    numbers = dataset.position[span] + taxonomy.starts[part]
+    numbers = taxonomy.numbers_in(part, block)
     originals = np.where(dataset.distinct_in(block), numbers, dataset.originals(span))
     counts = taxonomy.alignment(part).rows(block).counts
     return _Members(counts[is_member], numbers[is_member], originals[is_member])

@@ -12,8 +12,6 @@ from scipy.sparse import csr_array, vstack
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.alignment import places_among
-from narrows.matrix.kinds import MAIN
-from narrows.matrix.statistics import column_sums
 from narrows.model.taxonomy import FEWEST_ROWS, TOP, Layer, Part, State, Theme
 from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy import layers
@@ -22,11 +20,11 @@ from narrows.taxonomy.changes.change import Change, new_layer_key
 from narrows.taxonomy.changes.discovery import candidates, new_themes, support_in_batch
 from narrows.taxonomy.digests import store_digests
 from narrows.taxonomy.layering import (
+    Founders,
     examples_among,
     place_blocks,
     save_totals,
     staying_themes,
-    with_repeats,
 )
 from narrows.taxonomy.naming.naming import named
 from narrows.taxonomy.placing import Alignment
@@ -42,12 +40,21 @@ FEWEST_TEXTS = 2  # A new word gets a column if so many of the texts have it.
 MOST_NEW_WORDS = 10_000
 
 
+def _distinct_rows_with(batch: StoredDataset) -> Ints:
+    """Count the distinct rows that have each column."""
+    counts = np.zeros(len(batch.columns), np.int64)
+    for block in _blocks_with(batch, batch.distinct):
+        rows = batch.block(block)[batch.distinct_in(block)]
+        counts += np.bincount(rows.indices, minlength=len(counts))
+    return counts
+
+
 def _new_words(taxonomy: Taxonomy, batch: StoredDataset) -> Vocabulary:
     """Return the commonest words of a batch of texts that the taxonomy has no column for."""
     known = column_keys(batch, taxonomy.vocabulary.names)
     is_new = places_among(column_keys(batch, batch.columns), known) < 0
     is_new[batch.landmark_columns] = False
-    texts = column_sums(batch.matrix(MAIN), presence=True) * is_new * bool(batch.tokeniser)
+    texts = _distinct_rows_with(batch) * is_new * bool(batch.tokeniser)
     commonest = np.argsort(-texts, kind="stable")[:MOST_NEW_WORDS]
     chosen = np.sort(commonest[texts[commonest] >= FEWEST_TEXTS])
     return Vocabulary._make(values[chosen] for values in vocabulary_of(batch))
@@ -105,36 +112,39 @@ def _found_themes(
     _, founders = taxonomy.founders()
     widened = founders.map(founders.sizes, partial(_widened, width=new.shape[1]))
     found = new_themes(widened, taxonomy.length, new, candidate, min_size)
-    numbers = batch.position + taxonomy.starts[-1]
+    numbers = batch.position_in(slice(0, new.shape[0])) + taxonomy.starts[-1]
     return found, examples_among(taxonomy, new, found, numbers) if found.max() >= 0 else []
 
 
 def _holders_among(taxonomy: Taxonomy, part: int, block: int, wanted: Ints) -> tuple[Ints, Labels]:
     """Return those of some rows' numbers that are in a block, and the rows' holders."""
-    dataset = taxonomy.datasets[part]
-    numbers = dataset.position[dataset.spans[block]] + taxonomy.starts[part]
+    numbers = taxonomy.numbers_in(part, block)
     is_wanted = np.isin(numbers, wanted)
     if not is_wanted.any():
         return numbers[:0], np.empty(0, np.int32)
     return numbers[is_wanted], taxonomy.holders(part, block)[is_wanted]
 
 
-def _holders(taxonomy: Taxonomy, batch: StoredDataset, found: Labels, tasks: Tasks) -> Labels:
-    """Return the holder of each row of a batch. A repeat is held out as its original was."""
+def _repeated_old_rows(batch: StoredDataset, first: int) -> Ints:
+    repeated = np.empty(0, np.int64)
+    for span in batch.spans:
+        if span.stop > batch.distinct:
+            originals = batch.originals(span)
+            repeated = np.union1d(repeated, originals[(originals >= 0) & (originals < first)])
+    return repeated
+
+
+def _founders(taxonomy: Taxonomy, batch: StoredDataset, found: Labels, tasks: Tasks) -> Founders:
+    """List the founders that a batch has or repeats. `found` is of the batch's first rows."""
     first = taxonomy.starts[-1]
-    holders = np.full(len(batch.position), -1, np.int32)
-    holders[: len(found)] = np.where(found < 0, -1, found + taxonomy.state.next_id)
-    holders = with_repeats(batch, holders, first)
-    originals = batch.originals(slice(None))
-    is_old = (originals >= 0) & (originals < first)
-    if is_old.any():
-        wanted = np.unique(originals[is_old])
+    searched = batch.position_in(slice(0, len(found))) + first
+    pairs = [(searched[found >= 0], found[found >= 0] + taxonomy.state.next_id)]
+    wanted = _repeated_old_rows(batch, first)
+    if len(wanted):
         calls = [partial(_holders_among, taxonomy, *block, wanted) for block in taxonomy.blocks()]
-        of_wanted = np.empty(len(wanted), np.int32)
-        for numbers, theirs in tasks("Looking up originals", calls):
-            of_wanted[np.searchsorted(wanted, numbers)] = theirs
-        holders[is_old] = of_wanted[np.searchsorted(wanted, originals[is_old])]
-    return holders
+        pairs += tasks("Looking up originals", calls)
+    numbers, themes = map(np.concatenate, zip(*pairs, strict=True))
+    return Founders.of(numbers, themes, first)
 
 
 def _beside_their_rivals(taxonomy: Taxonomy, old: State) -> State:
@@ -181,9 +191,9 @@ def update(
         next_id=old.next_id + len(found),
     )
     grown = Taxonomy(store, state)
-    holders = _holders(taxonomy, batch, founded, tasks)
+    holders = _founders(taxonomy, batch, founded, tasks)
     staying = staying_themes(grown, source, holders, ids, max(FEWEST_ROWS, min_size), tasks)
-    totals = place_blocks(grown, source, holders, staying, tasks)
+    totals = place_blocks(grown, source, holders, staying, tasks).totals
     save_totals(store, layer.key, totals, added, taxonomy.length)
     store_digests(Taxonomy(store, state), tasks)
     if found:

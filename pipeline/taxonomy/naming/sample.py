@@ -16,6 +16,8 @@ TEXT_CHARACTERS = 1200  # Only this much of a text is read.
 SAMPLE_CHARACTERS, LEAST_CHARACTERS = 1_200_000, 4000
 MOST_TEXTS = 300  # of one leaf
 READ_AT_ONCE = 1024  # rows
+# After so many blocks of an input, more are read only for a leaf that has too few texts.
+SAMPLED_BLOCKS, FEWEST_TEXTS = 16, 100
 
 
 class Sampled(NamedTuple):
@@ -51,8 +53,8 @@ def _of_block(
     leaves = np.where(dataset.distinct_in(block), taxonomy.placement(part, block).theme, -1)
     if not np.isin(leaves, list(wanted)).any():
         return
+    numbers = taxonomy.numbers_in(part, block)
     texts = dataset.annotation_in(FULL_TEXT, span) or []
-    numbers = dataset.artifact.read("obs/position", span) + taxonomy.starts[part]
     for start in range(0, len(texts), READ_AT_ONCE):
         is_wanted = np.isin(leaves[start : start + READ_AT_ONCE], list(wanted))
         rows = (start + np.flatnonzero(is_wanted)).tolist()
@@ -70,6 +72,8 @@ def sample_texts(taxonomy: Taxonomy, leaves: Collection[int]) -> dict[int, list[
     for part, block in taxonomy.blocks():
         if not room:
             break
+        if block >= SAMPLED_BLOCKS and all(len(samples[leaf]) >= FEWEST_TEXTS for leaf in room):
+            continue
         for leaf, sampled in _of_block(taxonomy, part, block, room):
             if leaf in room:
                 samples[leaf].append(sampled)

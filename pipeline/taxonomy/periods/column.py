@@ -1,7 +1,7 @@
 """Sorting a column of dates into periods. What one value leaves open, the others may settle."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import NamedTuple
 
 from narrows.errors import InputError
@@ -9,7 +9,7 @@ from narrows.taxonomy.periods.month_names import month_numbers
 from narrows.taxonomy.periods.numbers import read_number, whole_digits, year_first_lengths
 from narrows.taxonomy.periods.orders import ORDERS, Triple, fills_a_month, settle_order
 from narrows.taxonomy.periods.spans import PERIODS, Span, full_year, months, one_day
-from narrows.taxonomy.periods.written import ShortMonth, read_written
+from narrows.taxonomy.periods.written import ShortMonth, read_written, without_time
 from narrows.wording import counted
 
 # More unreadable dates than this share are probably in a form that is not known here, and to leave
@@ -32,6 +32,17 @@ class Periods(NamedTuple):
         examples = ", ".join(repr(value[:40]) for value, _ in self.unreadable.most_common(3))
         rows = counted(self.unreadable.total(), "row")
         return [f"Left out {rows} whose date gives no {self.every}, such as {examples}."]
+
+
+def same_day_key(value: str) -> Hashable:
+    """Return what the values share that differ only in their time of day."""
+    digits = whole_digits(value)
+    if digits is None or len(digits) <= len("20250331"):
+        return digits or without_time(value)
+    try:
+        return read_number(digits, is_year_first=bool(year_first_lengths([digits]))) or value
+    except (ValueError, OverflowError):
+        return value
 
 
 def _are_years(dates: Collection[ShortMonth]) -> bool:
@@ -139,7 +150,7 @@ def periods_of(
     order: str | None = None,
     language: str | None = None,
 ) -> Periods:
-    """Return the periods of a column, given its value in every row.
+    """Return the periods of a column, given its value in every row, or a `Counter` of those.
 
     `order` is that of dates such as 03/04/25, and `language` that of the names of the months.
     """

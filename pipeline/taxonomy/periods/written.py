@@ -106,6 +106,11 @@ def _with_month_name(
     return one_day(date(full_year(year), named[-1], int(day)))
 
 
+def without_time(written: str) -> str:
+    start = _ISO_DAY.match(written) or _COMPACT_DAY.match(written)
+    return start[0] if start else _TIME.sub(" ", written)
+
+
 def read_written(
     written: str, month_numbers: Mapping[str, int], order: str | None
 ) -> Span | Triple | ShortMonth | None:

@@ -97,7 +97,7 @@ def test_half_an_emoji_is_exported(store, narrows_cli, tmp_path, ending):
 @pytest.mark.parametrize("ending", ENCODERS)
 def test_the_name_of_a_file_that_is_not_utf_8_is_exported(ending):
     def encoded(name):
-        return ENCODERS[ending]({"batch": np.array([name], object)})
+        return b"".join(ENCODERS[ending]({"batch": np.array([name], object)}))
 
     assert encoded("caf\udce9.csv") == encoded("caf\\udce9.csv")
 
