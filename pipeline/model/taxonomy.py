@@ -61,6 +61,9 @@ class Layer(NamedTuple):
     # A fit's last `ids` may be rare themes, which its tree lacks. In a cut of that tree, each goes
     # with one of these leaves, given by their numbers there.
     hosts: tuple[int, ...] = ()
+    sums_founders_only: bool = (
+        False  # If so, its other rows count only in the sizes, as repeats do.
+    )
 
 
 @dataclass(frozen=True)
@@ -176,6 +179,11 @@ def _records(kind: Callable[..., Any], objects: Mapping[str, dict[str, Any]]) ->
             **{n: tuple(v) if isinstance(v, list) else v for n, v in fields}
         )
     return records
+
+
+def summed_rows(layer: Layer, is_distinct: NDArray[np.bool_], holders: Labels) -> NDArray[np.bool_]:
+    """Mark those of some rows that are in a layer's sums."""
+    return is_distinct & (holders >= 0) if layer.sums_founders_only else is_distinct
 
 
 def layer_ids(layer: Layer, stored: NDArray[Any]) -> NDArray[Any]:

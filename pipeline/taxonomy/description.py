@@ -17,7 +17,7 @@ from narrows.store.root import Store
 from narrows.store.samples import Sample
 from narrows.store.taxonomy import layers
 from narrows.taxonomy.changes.rare import RareThemes
-from narrows.taxonomy.founding import found_on_all
+from narrows.taxonomy.founding import found_again
 from narrows.taxonomy.layering import (
     Holders,
     Totals,
@@ -182,14 +182,17 @@ def _with_rare_themes(state: State, rare: RareThemes) -> State:
 
 
 def _themes_of_sample(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
-    """Let all the rows found the themes of a sample, and any rare ones that it has missed."""
+    """Place all the rows among the themes of a sample, and any rare ones that it has missed."""
     key = state.layers[0].key
     of_sample = layers.seeds_key(key)
     _store_sums(store, of_sample, fit, state.next_id, tasks)
     seeds = Taxonomy(store, replace(state, layers=(Layer(of_sample, (0,)),)))
     seeks_rare = fit.config.finds_k and fit.k == fit.summary.leaf_k
-    source = _whole(seeds.fitted)
-    sums, holders, rare = found_on_all(seeds, source, fit.min_size, tasks, seeks_rare=seeks_rare)
+    assert isinstance(fit.dataset, Sample)
+    sums, holders, rare = found_again(
+        seeds, fit.dataset, fit.min_size, tasks, seeks_rare=seeks_rare
+    )
+    state = replace(state, layers=(state.layers[0]._replace(sums_founders_only=True),))
     if rare:
         state = _with_rare_themes(state, rare)
     founders = content_key(key, "founders")
@@ -197,6 +200,7 @@ def _themes_of_sample(store: Store, state: State, fit: Fit, tasks: Tasks) -> Sta
         _save_like(store, founders, Totals(sums, np.zeros_like(sums.sizes)), of_sample)
     # A theme with many founders hardly changes when one is held out, so it cannot lose them all.
     staying = np.flatnonzero(sums.sizes < 2 * max(fit.min_size, SAFE_SIZE)).astype(np.int32)
+    del sums  # Those of the placed rows are as large.
     state = _placed_by_founders(_founded(store, state, founders), holders, staying, tasks)
     sizes = Taxonomy(store, state).sizes
     empty = [leaf for leaf in state.leaves if not sizes[leaf]]

@@ -9,7 +9,7 @@ import json
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ from narrows.taxonomy.vocabulary import column_keys
 Hashes = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
+REMEMBERED = 2**14  # A row's other columns are parsed again only after so many others.
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
@@ -74,8 +75,16 @@ def first_with(wanted: Iterable[int], digests: Hashes, is_free: Mask) -> Mask:
 
 def day_hashes(fields: Iterable[str] | None, swapped: bool = False) -> Hashes:
     """Hash each row's date, given its other columns. Without any, there is one hash for all."""
-    rows = (json.loads(packed or "{}") for packed in fields or [""])
-    return hashes(day_key(row.get(date_column(row), ""), swapped) for row in rows)
+    column_among = cache(date_column)
+    place_of: dict[str, int] = {}  # of each day's key
+
+    def place(packed: str) -> int:
+        row = json.loads(packed or "{}")
+        day = day_key(row.get(column_among(tuple(row)), ""), swapped)
+        return place_of.setdefault(day, len(place_of))
+
+    places = np.fromiter(map(lru_cache(REMEMBERED)(place), fields or [""]), np.int64)
+    return hashes(place_of)[places]
 
 
 def _digests(ids: Iterable[str], words: Hashes, fields: Iterable[str] | None) -> Digests:

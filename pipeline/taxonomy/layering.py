@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from narrows.kernels.arrays import Float32Array, Ints, Labels
 from narrows.matrix.blocked import in_memory
 from narrows.model.result import to_input_order
-from narrows.model.taxonomy import RANKS, Placement, Sums
+from narrows.model.taxonomy import RANKS, Placement, Sums, summed_rows
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.taxonomy import layers
@@ -199,7 +199,8 @@ def _place_block(
     if not is_stored:
         layers.save_placement(taxonomy.store, key, np.arange(len(holders)), placement, holders)
     k, landmarks = taxonomy.state.next_id, taxonomy.fitted.landmark_columns
-    totals = totals_of(dataset, rows.counts, placement.theme, is_distinct, k, landmarks)
+    is_summed = summed_rows(taxonomy.state.layers[-1], is_distinct, holders)
+    totals = totals_of(dataset, rows.counts, placement.theme, is_summed, k, landmarks)
     return Placed(totals, threshold)
 
 

@@ -51,6 +51,8 @@ def total(blocks: Iterator[Sums]) -> Sums:
     if tables[-1] is tables[-2]:
         tables.pop()
     for block in blocks:
+        if not block.sizes.any():
+            continue
         sizes = sizes + block.sizes
         for table in range(len(tables)):
             tables[table] = tables[table] + block[1 + table]

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels
-from narrows.model.taxonomy import BY_PERSON, Placement, State
+from narrows.model.taxonomy import BY_PERSON, Placement, State, summed_rows
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
 from narrows.store.sweeps import list_sweeps
@@ -66,8 +66,9 @@ def _scrub_sums(
         labels = np.where(np.isin(themes, leaves), np.searchsorted(leaves, themes), -1)
         erasure = plan.erasures[taxonomy.state.parts[part].dataset]
         counts = taxonomy.alignment(part).rows(block).counts[rows]
-        is_distinct = erasure.distinct_in(block)[rows]
-        return totals_of(erasure.dataset, counts, labels, is_distinct, len(leaves), landmarks)
+        layer = taxonomy.state.layers[-1]
+        is_summed = summed_rows(layer, erasure.distinct_in(block)[rows], holders)
+        return totals_of(erasure.dataset, counts, labels, is_summed, len(leaves), landmarks)
 
     sums, repeats = added_up(of_block(*block) for block in blocks)
     blanked = layers.Vocabulary(np.where(is_gone, "", added.names), added.is_shown & ~is_gone)

@@ -8,7 +8,6 @@ its rows turn by turn. Rows that share one rare word and nothing else are no the
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from narrows.taxonomy.changes.discovery import FINE, clustered, new_themes, supp
 from narrows.taxonomy.layering import examples_among
 from narrows.taxonomy.mixture import Choice, Mixture, background_of, distributions, summed
 from narrows.taxonomy.placing import Rows
-from narrows.taxonomy.tasks import Tasks
+from narrows.taxonomy.tasks import in_this_thread
 from narrows.taxonomy.taxonomy import Taxonomy
 
 MOST_ROWS, MOST_NONZEROS = 20_000, 2**20  # of the misfits
@@ -35,29 +34,37 @@ MARGIN_WITHOUT_BEST = 2.0  # the same for half of a theme's rows, each without i
 class Misfits(NamedTuple):
     counts: csr_array
     numbers: Ints  # their indices in the input
-    holders: Labels  # among the sample's themes
+    best: Labels  # among the sample's themes
+    holders: Labels  # the same for those that have founded it, and otherwise -1
 
     @classmethod
     def joined(cls, by_block: Sequence["Misfits"]) -> "Misfits":
-        counts, numbers, holders = zip(*by_block, strict=True)
-        return cls(vstack(counts, format="csr"), np.concatenate(numbers), np.concatenate(holders))
+        counts, *others = zip(*by_block, strict=True)
+        return cls(vstack(counts, format="csr"), *map(np.concatenate, others))
 
 
 class RareThemes(NamedTuple):
     themes: list[Theme]
-    hosts: tuple[int, ...]  # the sample's theme that held most rows of each
+    hosts: tuple[int, ...]  # the sample's theme that is the best for most rows of each
     founded: Labels  # the rare theme of each misfit, or -1
 
 
 def misfits_in(sampled: Taxonomy, block: int, rows: Rows, choice: Choice) -> Ints:
-    """Return a block's rows with the lowest scores for each count. All blocks give one share."""
+    """Return the rows of a block whose score for each count is furthest below their theme's mean.
+
+    The blocks are alike, so each gives the same share of its rows.
+    """
     dataset = sampled.fitted
     is_distinct = dataset.distinct_in(block)
     nonzeros = dataset.metadata["nonzeros"] * dataset.distinct / dataset.rows
     share = min(MOST_SHARE, MOST_ROWS / dataset.distinct, MOST_NONZEROS / nonzeros)
     eligible = np.flatnonzero(is_distinct & (np.diff(rows.counts.indptr) >= FEWEST_COLUMNS))
     lengths = rows.counts.sum(axis=1)[eligible]
-    order = np.argsort(choice.score[eligible] / lengths, kind="stable")
+    scores = choice.score[eligible] / lengths
+    themes = choice.best[eligible] + 1
+    means = np.bincount(themes, scores) / np.bincount(themes).clip(min=1)
+    # A row that shares no word with any theme is the worst of all.
+    order = np.argsort(np.where(themes == 0, -np.inf, scores - means[themes]), kind="stable")
     return np.sort(eligible[order[: math.ceil(share * is_distinct.sum())]])
 
 
@@ -86,39 +93,29 @@ def _beyond_one_word(founders: Sums, length: float, rows: csr_array, labels: Lab
     return relabelled(labels, number_those(2 * wins > np.bincount(clusters)))
 
 
-def _chosen(
-    sampled: Taxonomy, founders: Sums, misfits: Misfits, candidate: Labels, min_size: int
-) -> tuple[Labels, list[tuple[int, ...]]]:
-    """Decide which candidates are themes. Return each misfit's, and their typical rows."""
-    rows = misfits.counts
+def _founded(founders: Sums, length: float, rows: csr_array, min_size: int) -> Labels:
+    """Return the rare theme that each misfit founds, or -1."""
+    candidate = clustered(rows, round(FINE * math.sqrt(rows.shape[0])), in_this_thread)
     # A theme may be in several small candidates, so its size is judged once those are merged.
-    founded = new_themes(founders, sampled.length, rows, candidate, min_size=1, margin=MARGIN)
+    founded = new_themes(founders, length, rows, candidate, min_size=1, margin=MARGIN)
     sizes = np.bincount(founded[founded >= 0])
     founded = relabelled(founded, number_those(sizes >= max(FEWEST_MISFITS, min_size)))
-    if founded.max() >= 0:
-        founded = _beyond_one_word(founders, sampled.length, rows, founded)
-    if founded.max() < 0:
-        return founded, []
-    return founded, examples_among(sampled, rows, founded, misfits.numbers)
+    return _beyond_one_word(founders, length, rows, founded) if founded.max() >= 0 else founded
 
 
 def rare_themes(
-    sampled: Taxonomy, founders: Sums, misfits: Misfits, min_size: int, tasks: Tasks
+    sampled: Taxonomy, founders: Sums, misfits: Misfits, min_size: int
 ) -> RareThemes | None:
-    """Return the themes among the misfits, if any. `founders` are the sums of all the rows."""
+    """Return the themes among the misfits, if any. `founders` are of the sample's themes."""
     rows = misfits.counts
-    if rows.shape[0] < FEWEST_MISFITS:
+    founded = _founded(founders, sampled.length, rows, min_size)
+    if founded.max() < 0:
         return None
-    candidate = clustered(rows, round(FINE * math.sqrt(rows.shape[0])), tasks)
-    choosing = partial(_chosen, sampled, founders, misfits, candidate, min_size)
-    [(founded, examples)] = tasks("Choosing rare themes", [choosing])
-    if not examples:
-        return None
-    supports = support_in_batch(rows, founded, tasks)
+    examples = examples_among(sampled, rows, founded, misfits.numbers)
     themes = []
     hosts = []
-    for theme, support in enumerate(supports):
+    for theme, support in enumerate(support_in_batch(rows, founded, in_this_thread)):
         themes.append(Theme(TOP, support=support, examples=examples[theme]))
-        holders = misfits.holders[(founded == theme) & (misfits.holders >= 0)]
-        hosts.append(int(np.bincount(holders, minlength=1).argmax()))
+        best = misfits.best[(founded == theme) & (misfits.best >= 0)]
+        hosts.append(int(np.bincount(best, minlength=1).argmax()))
     return RareThemes(themes, tuple(hosts), founded)
