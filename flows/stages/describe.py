@@ -2,6 +2,7 @@
 
 from narrows.flows.resources.memory import memory_for, summary_fits
 from narrows.flows.stages.workspace import Workspace
+from narrows.query.reader import SweepReader
 from narrows.store.root import Store
 from narrows.store.summaries import taxonomy_key
 from narrows.store.taxonomy.layers import Uses, find_taxonomy, save_taxonomy
@@ -19,17 +20,25 @@ def _is_stored(store: Store, key: str) -> bool:
     return all(listed[name].find(key) for name, key in layers)
 
 
+def _tasks_for(workspace: Workspace, reader: SweepReader) -> Tasks:
+    """The passes over a sampled data set are most of the work, so they always go to the workers."""
+    executor = workspace.executor
+    if reader.sweep.sample:
+        return executor.each
+    memory = memory_for(workspace.config, reader.dataset, reader.sweep, executor)
+    has_room = summary_fits(reader.dataset.metadata, reader.sweep, memory, executor.capacity)
+    return executor.each if has_room else in_this_thread
+
+
 def describe(workspace: Workspace, sweep: str) -> dict[str, str]:
     """Store what is missing of a sweep's taxonomies, and return the key of each method's."""
-    store, executor = workspace.store, workspace.executor
+    store = workspace.store
     reader = workspace.reader(sweep)
     keys = {method: taxonomy_key(reader.sweep, method) for method in reader.sweep.methods}
     for method, key in keys.items():
         if _is_stored(store, key):
             continue
-        memory = memory_for(workspace.config, reader.dataset, reader.sweep, executor)
-        has_room = summary_fits(reader.dataset.metadata, reader.sweep, memory, executor.capacity)
-        tasks: Tasks = executor.each if has_room else in_this_thread
+        tasks = _tasks_for(workspace, reader)
         fit = reader.fit(method, reader.summary(method).leaf_k)
         taxonomy = description.describe(store, key, fit, tasks, are_themes=reader.sweep.themes)
         if reader.sweep.themes:
