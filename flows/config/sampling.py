@@ -14,7 +14,7 @@ from narrows.model.problem import MIN_SIZE
 from narrows.model.sweep import MethodConfig, Sampling
 from narrows.model.taxonomy import FEWEST_ROWS
 from narrows.store.datasets import StoredDataset
-from narrows.store.samples import Sample, leading_rows, sample_digests
+from narrows.store.taxonomy.samples import Sample, leading_rows, sample_digests
 
 # A sample has as many rows as hold so many nonzeros, within these limits.
 NONZEROS = 2**22

@@ -21,7 +21,7 @@ from narrows.store.checkpoints import StoredCheckpoints
 from narrows.store.datasets import StoredDataset
 from narrows.store.matrices import CACHE, read_square
 from narrows.store.root import Store
-from narrows.store.samples import sample_of
+from narrows.store.taxonomy.samples import sample_of
 
 _lock = threading.Lock()
 

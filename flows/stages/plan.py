@@ -11,9 +11,9 @@ from narrows.flows.resources.tasks import sweep_seconds
 from narrows.flows.stages.search_k import search_k
 from narrows.flows.stages.workspace import Workspace
 from narrows.store.datasets import open_dataset
-from narrows.store.samples import sample_of
 from narrows.store.summaries import find_summaries
 from narrows.store.sweeps import save_sweep
+from narrows.store.taxonomy.samples import sample_of
 
 log = logging.getLogger(__name__)
 

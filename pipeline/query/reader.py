@@ -22,12 +22,12 @@ from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.legacy import read_history
 from narrows.store.root import Store
 from narrows.store.runs import RunCollections, RunStatus, StoredResult, kept_runs, scan_runs
-from narrows.store.samples import sample_of
 from narrows.store.selections import find_selection, has_derived_runs
 from narrows.store.summaries import find_report, find_summaries, read_summary, taxonomy_key
 from narrows.store.sweeps import StoredSweep, open_sweep
 from narrows.store.taxonomy.history import History, Revision
 from narrows.store.taxonomy.layers import find_taxonomy
+from narrows.store.taxonomy.samples import sample_of
 from narrows.store.upkeep.soundness import lost_log
 from narrows.taxonomy.tasks import in_this_thread
 from narrows.taxonomy.taxonomy import Taxonomy

@@ -14,7 +14,7 @@ from narrows.model.result import ROWS, to_input_order
 from narrows.model.summary import Columns, Table
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
-from narrows.store.samples import Sample
+from narrows.store.taxonomy.samples import Sample
 from narrows.taxonomy.taxonomy import Taxonomy
 
 

@@ -14,8 +14,8 @@ from narrows.model.sweep import MethodConfig
 from narrows.model.taxonomy import TOP, Layer, Part, State, Theme, without_themes
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
-from narrows.store.samples import Sample
 from narrows.store.taxonomy import layers
+from narrows.store.taxonomy.samples import Sample
 from narrows.taxonomy.changes.rare import RareThemes
 from narrows.taxonomy.founding import found_again
 from narrows.taxonomy.layering import (

@@ -17,7 +17,7 @@ from scipy.sparse import eye_array
 from narrows.kernels.arrays import Labels
 from narrows.model.taxonomy import Sums
 from narrows.store.datasets import StoredDataset
-from narrows.store.samples import Sample
+from narrows.store.taxonomy.samples import Sample
 from narrows.taxonomy.changes.rare import (
     FEWEST_MISFITS,
     Misfits,
