@@ -125,7 +125,9 @@ def summary_memory(metadata: Mapping[str, Any], sweep: Sweep, memory: Memory) ->
     # The summary of a tree holds three tables of its leaves, where a fit has one, and a dozen cuts.
     has_tree = any(config.is_tree for config in sweep.configs)
     levels = sum(12 if c.is_tree else len(sweep.ks_of(c)) for c in sweep.configs)
-    return int(metadata["shape"][0] * (80 + 24 * levels) + has_tree * 3 * memory.task)
+    blocks = BLOCKS_PER_THREAD * BYTES_PER_NONZERO * min(metadata["nonzeros"], BLOCK_NONZEROS)
+    tables = max(0, memory.task - blocks)
+    return int(metadata["shape"][0] * (80 + 24 * levels) + has_tree * (blocks + 3 * tables))
 
 
 def summary_fits(
