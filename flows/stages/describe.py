@@ -1,6 +1,7 @@
 """The stage that makes a taxonomy of each method's kept partition, by blocks of rows."""
 
 from narrows.flows.resources.memory import memory_for, summary_fits
+from narrows.flows.stages.workers.trimming import trimming
 from narrows.flows.stages.workspace import Workspace
 from narrows.query.reader import SweepReader
 from narrows.store.root import Store
@@ -24,7 +25,7 @@ def _tasks_for(workspace: Workspace, reader: SweepReader) -> Tasks:
     """The passes over a sampled data set are most of the work, so they always go to the workers."""
     executor = workspace.executor
     if reader.sweep.sample:
-        return executor.each
+        return trimming(executor.each)
     memory = memory_for(workspace.config, reader.dataset, reader.sweep, executor)
     has_room = summary_fits(reader.dataset.metadata, reader.sweep, memory, executor.capacity)
     return executor.each if has_room else in_this_thread

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from narrows.flows.stages.workers.trimming import trimming
 from narrows.flows.stages.workspace import Workspace
 from narrows.query.reader import SweepReader
 from narrows.report.page import render_report
@@ -24,7 +25,7 @@ def report(workspace: Workspace, sweep: str) -> str:
         rendering = partial(
             _render_stored, store, sweep, reader.revision and reader.revision.number
         )
-        [page] = workspace.executor.each("Drawing the report", [rendering])
+        [page] = trimming(workspace.executor.each)("Drawing the report", [rendering])
     else:
         page = render_report(reader)
     save_report(store, reader.sweep, made, page)

@@ -20,7 +20,6 @@ from narrows.taxonomy.changes.rare import RareThemes
 from narrows.taxonomy.founding import found_again
 from narrows.taxonomy.layering import (
     Holders,
-    Totals,
     place_blocks,
     save_totals,
     staying_themes,
@@ -140,15 +139,11 @@ def _placed_by_founders(
     store, [layer] = taxonomy.store, taxonomy.state.layers
     totals, threshold = place_blocks(taxonomy, _whole(taxonomy.fitted), holders, staying, tasks)
     if not store.collection(layers.SUMS).find(layer.key):
-        _save_like(store, layer.key, totals, str(layer.founders))
+        founding = store.require_artifact(layers.SUMS, str(layer.founders))
+        vocabulary = layers.read_vocabulary(founding)
+        save_totals(store, layer.key, totals, vocabulary, founding.record["length"])
     state = replace(taxonomy.state, threshold=threshold)
     return _largest_first(state, totals.sums.sizes + totals.repeats)
-
-
-def _save_like(store: Store, key: str, totals: Totals, other: str) -> None:
-    """Store some sums, with the columns and the mean length of those under another key."""
-    artifact = store.require_artifact(layers.SUMS, other)
-    save_totals(store, key, totals, layers.read_vocabulary(artifact), artifact.record["length"])
 
 
 def _themes_of_all(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
@@ -184,23 +179,20 @@ def _with_rare_themes(state: State, rare: RareThemes) -> State:
 def _themes_of_sample(store: Store, state: State, fit: Fit, tasks: Tasks) -> State:
     """Place all the rows among the themes of a sample, and any rare ones that it has missed."""
     key = state.layers[0].key
-    of_sample = layers.seeds_key(key)
+    of_sample, without_misfits = layers.interim_keys(key)
+    founders = content_key(key, "founders")
     _store_sums(store, of_sample, fit, state.next_id, tasks)
     seeds = Taxonomy(store, replace(state, layers=(Layer(of_sample, (0,)),)))
     seeks_rare = fit.config.finds_k and fit.k == fit.summary.leaf_k
     assert isinstance(fit.dataset, Sample)
-    sums, holders, rare = found_again(
-        seeds, fit.dataset, fit.min_size, tasks, seeks_rare=seeks_rare
+    founder_counts, holders, rare = found_again(
+        seeds, fit.dataset, (without_misfits, founders), fit.min_size, tasks, seeks_rare=seeks_rare
     )
     state = replace(state, layers=(state.layers[0]._replace(sums_founders_only=True),))
     if rare:
         state = _with_rare_themes(state, rare)
-    founders = content_key(key, "founders")
-    if not store.collection(layers.SUMS).find(founders):
-        _save_like(store, founders, Totals(sums, np.zeros_like(sums.sizes)), of_sample)
     # A theme with many founders hardly changes when one is held out, so it cannot lose them all.
-    staying = np.flatnonzero(sums.sizes < 2 * max(fit.min_size, SAFE_SIZE)).astype(np.int32)
-    del sums  # Those of the placed rows are as large.
+    staying = np.flatnonzero(founder_counts < 2 * max(fit.min_size, SAFE_SIZE)).astype(np.int32)
     state = _placed_by_founders(_founded(store, state, founders), holders, staying, tasks)
     sizes = Taxonomy(store, state).sizes
     empty = [leaf for leaf in state.leaves if not sizes[leaf]]

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import eye_array
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Ints, Labels
 from narrows.model.taxonomy import Sums
 from narrows.store.datasets import StoredDataset
+from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.samples import Sample
 from narrows.taxonomy.changes.rare import (
     FEWEST_MISFITS,
@@ -25,13 +25,13 @@ from narrows.taxonomy.changes.rare import (
     misfits_in,
     rare_themes,
 )
-from narrows.taxonomy.layering import Founders
+from narrows.taxonomy.layering import Founders, Totals, save_totals
 from narrows.taxonomy.placing import Alignment, Rows
 from narrows.taxonomy.sums import sums_of, total
 from narrows.taxonomy.tasks import Tasks
-from narrows.taxonomy.taxonomy import Taxonomy
+from narrows.taxonomy.taxonomy import Taxonomy, added_layers
 
-FOUNDERS_PER_SAMPLED = 5  # More would hardly change a theme, and its sums would go on growing.
+FOUNDERS_PER_SAMPLED = 3  # More would hardly change a theme, and its sums would go on growing.
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ class SeedHolders:
 
 
 class Founding(NamedTuple):
-    sums: Sums  # of the founders of the sample's leaves, and then of those of the rare themes
+    sizes: Ints  # the founders of each of the sample's leaves, and then of each rare theme
     holders: SeedHolders
-    rare: RareThemes | None = None
+    rare: RareThemes | None
 
 
 def _found_block(
@@ -85,17 +85,21 @@ def _found_block(
     return sums_of(rows.counts, holders, leaves, "counts", dataset.landmark_columns), misfits
 
 
-def found_again(
-    seeds: Taxonomy, sample: Sample, min_size: int, tasks: Tasks, seeks_rare: bool
-) -> Founding:
-    """Find the founders of every theme, in one pass. `seeds` has the sums of the sample."""
+def _save(seeds: Taxonomy, key: str, sums: Sums) -> None:
+    if not seeds.store.collection(layers.SUMS).find(key):
+        totals = Totals(sums, np.zeros_like(sums.sizes))
+        save_totals(seeds.store, key, totals, seeds.vocabulary, seeds.length)
+
+
+def _sum_all_but_misfits(
+    seeds: Taxonomy, key: str, founders: int, tasks: Tasks, seeks_rare: bool
+) -> Misfits:
+    """Store the sums of the other founders under a key, and return the misfits."""
     source = seeds.alignment(0)
-    dataset = source.dataset
-    founders = min(dataset.distinct, FOUNDERS_PER_SAMPLED * sample.rows)
-    searched = dataset.distinct if seeks_rare else founders
+    searched = source.dataset.distinct if seeks_rare else founders
     calls = [
         partial(_found_block, seeds, source, block, founders, seeks_rare)
-        for block, span in enumerate(dataset.spans)
+        for block, span in enumerate(source.dataset.spans)
         if span.start < searched
     ]
     by_block = []
@@ -105,24 +109,53 @@ def found_again(
             by_block.append(misfits)
             yield sums
 
-    others = total(sums_by_block())
-    misfits = Misfits.joined(by_block)
-    leaves = len(others.sizes)
+    _save(seeds, key, total(sums_by_block()))
+    return Misfits.joined(by_block)
 
-    def with_misfits(holders: Labels, k: int) -> Sums:
-        widened = others.pooled(eye_array(k, leaves, format="csr"))
-        return widened.plus(sums_of(misfits.counts, holders, k, "counts", dataset.landmark_columns))
 
-    sums = with_misfits(misfits.holders, leaves)
+def _with_misfits(seeds: Taxonomy, key: str, misfits: Misfits, holders: Labels, k: int) -> Sums:
+    """Return the sums under a key for k themes, with the misfits added to their holders'."""
+    artifact = seeds.store.require_artifact(layers.SUMS, key)
+    sums = sums_of(misfits.counts, holders, k, "counts", seeds.fitted.landmark_columns)
+    stored = [(artifact, np.array(artifact.record["leaves"], np.int32))]
+    return sums.plus(added_layers(stored, np.arange(k, dtype=np.int32), misfits.counts.shape[1]))
+
+
+def _store_founders(
+    seeds: Taxonomy, of_others: str, key: str, misfits: Misfits, min_size: int
+) -> tuple[Ints, RareThemes | None]:
+    """Give the misfits to any rare themes and otherwise to their holders, and store the sums."""
+    leaves = len(seeds.state.leaves)
+    sums = _with_misfits(seeds, of_others, misfits, misfits.holders, leaves)
     rare = None
     if len(misfits.numbers) >= FEWEST_MISFITS:
-        [rare] = tasks(
-            "Seeking rare themes", [partial(rare_themes, seeds, sums, misfits, min_size)]
-        )
-    if rare is None:
-        return Founding(sums, SeedHolders(seeds, founders))
-    is_rare = rare.founded >= 0
-    holders = np.where(is_rare, rare.founded + leaves, misfits.holders)
-    listed = Founders.of(misfits.numbers[is_rare], holders[is_rare], first=0)
-    sums = with_misfits(holders, leaves + len(rare.themes))
-    return Founding(sums, SeedHolders(seeds, founders, listed), rare)
+        rare = rare_themes(seeds, sums, misfits, min_size)
+    if rare:
+        holders = np.where(rare.founded < 0, misfits.holders, rare.founded + leaves)
+        sums = _with_misfits(seeds, of_others, misfits, holders, leaves + len(rare.themes))
+    _save(seeds, key, sums)
+    return sums.sizes, rare
+
+
+def found_again(
+    seeds: Taxonomy,
+    sample: Sample,
+    keys: tuple[str, str],
+    min_size: int,
+    tasks: Tasks,
+    seeks_rare: bool,
+) -> Founding:
+    """Find the founders of every theme, in one pass. `seeds` has the sums of the sample.
+
+    Their sums are stored under two `keys`: first without the misfits, and then whole.
+    """
+    founders = min(sample.whole.distinct, FOUNDERS_PER_SAMPLED * sample.rows)
+    misfits = _sum_all_but_misfits(seeds, keys[0], founders, tasks, seeks_rare=seeks_rare)
+    storing = partial(_store_founders, seeds, *keys, misfits, min_size)
+    [(sizes, rare)] = tasks("Seeking rare themes", [storing])
+    listed = None
+    if rare:
+        is_rare = rare.founded >= 0
+        themes = rare.founded[is_rare] + len(seeds.state.leaves)
+        listed = Founders.of(misfits.numbers[is_rare], themes, first=0)
+    return Founding(sizes, SeedHolders(seeds, founders, listed), rare)

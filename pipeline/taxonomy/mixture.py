@@ -20,7 +20,8 @@ ODDS = 9.0  # that a word of a row comes from its theme, and not from the backgr
 PRIOR_COUNT = 200.0
 SMOOTHING = 0.1  # the weight of p(y) in a row's fit
 ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
-CELLS = 2**22  # the most scores that are held together
+CELLS = 2**20  # the most scores that are held together
+DENSE_CELLS = 2**22  # the most in a dense table of columns by themes
 SPARSEST = 30  # A table with more cells for each nonzero is never made dense.
 
 
@@ -64,12 +65,12 @@ class Mixture:
     """Some themes, from the sums of their rows' `distributions`, (themes, columns)."""
 
     def __init__(self, sums: csr_array, background: Floats) -> None:
-        self._sums = sums.sorted_indices()
+        self._sums = sums if sums.has_sorted_indices else sums.sorted_indices()
         self._background = background
         self.mass = sums.sum(axis=1)
         self.overall = sums.sum(axis=0) / self.mass.sum()
-        themes = np.repeat(np.arange(len(self.mass)), np.diff(self._sums.indptr))
-        lifts = self._lift(self._sums.data, self.mass[themes], self._sums.indices)
+        masses = np.repeat(self.mass, np.diff(self._sums.indptr))
+        lifts = self._lift(self._sums.data, masses, self._sums.indices)
         by_theme = csr_array((lifts, self._sums.indices, self._sums.indptr), sums.shape)
         self._lifts = by_theme.T.tocsr()
 
@@ -81,7 +82,7 @@ class Mixture:
         """Both ways add a row's terms in the same order. The dense one is several times quicker."""
         cells = math.prod(self._lifts.shape)
         is_worth_it = rows.nnz >= self._lifts.shape[0] and cells <= SPARSEST * self._lifts.nnz
-        if cells <= CELLS and is_worth_it:
+        if cells <= DENSE_CELLS and is_worth_it:
             return np.asarray(rows @ self._dense_lifts)
         return np.asarray((rows @ self._lifts).toarray())
 

@@ -43,7 +43,7 @@ def _membership(group: Ints, member: Ints, shape: tuple[int, int]) -> Any:
     return csr_array((np.ones(len(group)), np.array([group, member], np.int32)), shape)
 
 
-def _added_up(stored: list[tuple[Artifact, Labels]], themes: Labels, width: int) -> Sums:
+def added_layers(stored: list[tuple[Artifact, Labels]], themes: Labels, width: int) -> Sums:
     """Return the sums of some themes, from artifacts with the theme of each of their rows."""
 
     def of_layer(artifact: Artifact, ids: Labels) -> Sums:
@@ -155,7 +155,7 @@ class Taxonomy:
     @cached_property
     def sums(self) -> Sums:
         """The sums of the `leaf_ids`, over all the layers."""
-        return _added_up(self._layers, self.leaf_ids, len(self.vocabulary.names))
+        return added_layers(self._layers, self.leaf_ids, len(self.vocabulary.names))
 
     def sums_of(self, themes: list[int]) -> Sums:
         return self.pooled_sums([self.state.leaves_below[theme] for theme in themes])
@@ -273,7 +273,7 @@ class Taxonomy:
         founding = self._founding()
         ids = np.unique(np.concatenate([own[own >= 0] for _, own in founding])).astype(np.int32)
         width = max(artifact.record["columns"] for artifact, _ in founding)
-        return ids, _added_up(founding, ids, width)
+        return ids, added_layers(founding, ids, width)
 
     @cached_property
     def placer(self) -> "Placer":

@@ -79,9 +79,9 @@ def block_key(key: str, dataset: str, block: int) -> str:
     return content_key(key, dataset, block)
 
 
-def seeds_key(taxonomy: str) -> str:
-    """Return the key of the sums of a sample's clusters, from which a taxonomy was made."""
-    return content_key(taxonomy, "seeds")
+def interim_keys(taxonomy: str) -> tuple[str, str]:
+    """Return the keys of the sums of a sample's clusters, and of the founders that fit those."""
+    return content_key(taxonomy, "seeds"), content_key(taxonomy, "without misfits")
 
 
 def save_placement(

@@ -28,7 +28,7 @@ from narrows.store.taxonomy.layers import (
     TAXONOMIES,
     Use,
     Uses,
-    seeds_key,
+    interim_keys,
 )
 from narrows.store.upkeep.soundness import Soundness, lost_log
 
@@ -187,7 +187,8 @@ class Usage:
         for key in self._where(TAXONOMIES, "sweep", sweep.id):
             with suppress(DamageError):
                 uses += self._uses.of_layers(State.parse(self._records[TAXONOMIES][key]["state"]))
-            uses += [(SUMS, seeds_key(key)), (TAXONOMIES, key)]
+            uses += [(SUMS, interim) for interim in interim_keys(key)]
+            uses.append((TAXONOMIES, key))
         uses += [("summaries", key) for key in summary_keys(sweep)]
         uses += [("selections", sweep.id), *(("checkpoints", run.task) for run in sweep.planned)]
         for key in reversed(selection.steps if selection else self._descendants(sweep)):

@@ -27,6 +27,7 @@ MOST_ROWS, MOST_NONZEROS = 20_000, 2**20  # of the misfits
 MOST_SHARE = 0.02  # of the distinct rows
 FEWEST_COLUMNS = 2  # of a misfit
 FEWEST_MISFITS = 15  # in a rare theme
+LEAST_SUPPORT = 0.25  # A cluster that fresh fits hardly find is some corner of a larger theme.
 MARGIN = 6.0  # in nats of a row's score
 MARGIN_WITHOUT_BEST = 2.0  # the same for half of a theme's rows, each without its best word
 
@@ -109,12 +110,15 @@ def rare_themes(
     """Return the themes among the misfits, if any. `founders` are of the sample's themes."""
     rows = misfits.counts
     founded = _founded(founders, sampled.length, rows, min_size)
-    if founded.max() < 0:
+    supports = np.array(support_in_batch(rows, founded, in_this_thread))
+    is_supported = supports >= LEAST_SUPPORT
+    if not is_supported.any():
         return None
+    founded = relabelled(founded, number_those(is_supported))
     examples = examples_among(sampled, rows, founded, misfits.numbers)
     themes = []
     hosts = []
-    for theme, support in enumerate(support_in_batch(rows, founded, in_this_thread)):
+    for theme, support in enumerate(supports[is_supported].tolist()):
         themes.append(Theme(TOP, support=support, examples=examples[theme]))
         best = misfits.best[(founded == theme) & (misfits.best >= 0)]
         hosts.append(int(np.bincount(best, minlength=1).argmax()))
