@@ -79,6 +79,11 @@ def block_key(key: str, dataset: str, block: int) -> str:
     return content_key(key, dataset, block)
 
 
+def interim_keys(taxonomy: str) -> tuple[str, str]:
+    """Return the keys of the sums of a sample's clusters, and of the founders that fit those."""
+    return content_key(taxonomy, "seeds"), content_key(taxonomy, "without misfits")
+
+
 def save_placement(
     store: Store, key: str, rows: Ints, placement: Placement, holders: Labels | None = None
 ) -> Artifact:
