@@ -18,6 +18,7 @@ from benchmarks.scale import CAPACITY, K, write_planted
 from benchmarks.task_graph import Overhead, Record, measured_overhead, predicted, replayed
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.executor import Executor
+from narrows.results import Results
 
 SIZES = {"sib": (3_000_000, K), "tree": (1_000_000, 2000)}  # the rows, and k
 
@@ -29,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--only-two", action="store_true", help="leave out the run on one worker")
 
 
-def _run(folder: Path, flags: list[object], workers: int) -> tuple[Record, narrows.Results]:
+def _run(folder: Path, flags: list[object], workers: int) -> tuple[Record, Results]:
     store, file = folder / f"store-{workers}", folder / f"steps-{workers}.jsonl"
     shutil.copytree(folder / "prepared", store, copy_function=os.link)
     program = sys.executable, step_record.__file__, file

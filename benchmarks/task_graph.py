@@ -127,14 +127,21 @@ def _timed(backend: Backend, tasks: list[Task]) -> float:
 
 
 def measured_overhead(backend: Backend) -> Overhead:
-    """Time graphs of empty tasks: a chain over the workers, and a step with a part for each."""
+    """Time graphs of empty tasks: a chain over the workers, and a step with a part for each.
+
+    For that step only the CPU time of the client and the scheduler counts, which are both in this
+    process. The workers' own would be spread over their machines.
+    """
     workers = backend.slots()
     chain = [Task(0, 0, (n - 1,) if n else (), workers[n % len(workers)]) for n in range(20)]
     empty = {"count": 100, "term_bytes": 0, "costs": [], "common": 0, "tasks": {}}
     wide = tasks_of(empty, workers)
     hop = median(_timed(backend, chain) for _ in range(9)) / len(chain)
-    beyond_hops = median(_timed(backend, wide) for _ in range(9)) - _play(wide, hop)[0]
-    return Overhead(max(0, beyond_hops) / len(wide), hop)
+    _timed(backend, wide)  # This opens the connections.
+    started = time.process_time()
+    for _ in range(9):
+        _timed(backend, wide)
+    return Overhead((time.process_time() - started) / 9 / len(wide), hop)
 
 
 def replayed(step: Entry, backend: Backend) -> float:

@@ -61,8 +61,8 @@ def _run_stages(workspace: Workspace, wrap: Wrapper, lease: Lease) -> str:
         taxonomies = wrap(describe)(workspace, sweep)
         if config.themes:
             sweep = wrap(adopt)(workspace, *taxonomies.values())
-        if workspace.has_report and workspace.reader(sweep).sweep.sample:
-            wrap(report)(workspace, sweep)  # It takes a pass over all the rows, on a worker.
+            if workspace.has_report:
+                wrap(report)(workspace, sweep)  # That of a large corpus is drawn on a worker.
             return sweep
     if workspace.has_report:
         wrap(report)(workspace, sweep)

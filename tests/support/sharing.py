@@ -9,6 +9,7 @@ SMALL = (
     (pools, "SHARED_NONZEROS", 0),
     (pools, "MOST_TERMS", 3),
     (parts, "ROWS_PER_CLUSTER", 100),
+    (parts, "SAMPLE_PER_CELL", 100),
     (tree, "WIDEST", 8),
     (tree, "LEAVES_PER_GROUP", 4),
 )

@@ -8,12 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from narrows.kernels.arrays import Labels
+from narrows.kernels.arrays import Floats, Labels
 from narrows.kernels.criterion import Criterion
 from narrows.matrix.blocked import Matrix
-from narrows.matrix.joint import Joint
+from narrows.matrix.joint import Joint, Prior
+from narrows.matrix.subset import head
 from narrows.methods.sequential.sharing.clusters import SharedClusters
-from narrows.methods.sequential.sharing.parts import Sharing, goes_by_parts, share
+from narrows.methods.sequential.sharing.parts import (
+    Sharing,
+    goes_by_parts,
+    sample_of,
+    share,
+    weighted,
+)
 from narrows.methods.shared.hard_clusters import CERTAIN, EVERY, QUICK, HardClusters, assign_rows
 from narrows.methods.shared.pools import pool_of
 from narrows.methods.shared.starts import random_balanced_labels
@@ -26,7 +33,8 @@ from narrows.model.settings import Settings
 # An annealing schedule lists the miss rate of each sweep. See `HardClusters.gibbs_sweeps`.
 HOT_SCHEDULE = (0.6, 0.56, 0.52, 0.48, 0.44, 0.4, 0.36, 0.32, 0.28)
 COOLING_SCHEDULE = (0.35, 0.28, 0.21, 0.14, 0.07)
-SAMPLE_SCHEDULE = (0.6, 0.55, 0.5, 0.45, 0.4)
+FIRST_BLOCK_SCHEDULE = (0.6, 0.55, 0.5, 0.45, 0.4)
+LAST_SCHEDULE = (0.25, 0.16, 0.07)  # over all the rows, after the search of a sample
 # Against the last pass's sums, clusters change more slowly. So a shared fit cools in more sweeps.
 SHARED_HOT_SCHEDULE = tuple(percent / 100 for percent in range(56, 28, -2))
 REPAIR_SCHEDULE = (0.2, 0.12, 0.05)
@@ -92,6 +100,24 @@ def _search(
     clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
 
 
+def _annealed_by_parts(
+    sharing: Sharing, criterion: Criterion, k: int, seed: int, params: SearchParams, at: Checkpoint
+) -> SharedClusters:
+    """Parts that all move at once are slow to leave a random start, so one block goes ahead."""
+    first_k = min(overcluster_k(k), sum(sharing.filled_rows)) if params.anneals(k) else k
+    clusters = SharedClusters(sharing, criterion, at)
+    clusters.start_from_first_block(first_k, FIRST_BLOCK_SCHEDULE, seed)
+    _search(clusters, k, seed, params, SHARED_HOT_SCHEDULE)
+    return clusters
+
+
+def fit_sample(
+    matrix: Matrix, rows: int, prior: Prior, criterion: Criterion, k: int, seed: int,
+    params: SearchParams,
+) -> Floats:  # fmt: skip
+    return from_scratch(weighted(head(matrix, rows), prior), criterion, k, seed, params).table
+
+
 def shared_from_scratch(
     sharing: Sharing,
     criterion: Criterion,
@@ -102,13 +128,23 @@ def shared_from_scratch(
 ) -> SharedClusters:
     """Do as `from_scratch` does, by parts.
 
-    Parts that all move at once are slow to find their way out of a random start, so they start from
-    the clusters of a sample.
+    If a sample is enough to show k clusters, the search is made there, and all the rows take only
+    the last few passes. A sample that is itself large is searched by parts.
     """
-    first_k = min(overcluster_k(k), sharing.census.rows) if params.anneals(k) else k
+    sample = sample_of(sharing, k)
+    if sample is None:
+        return _annealed_by_parts(sharing, criterion, k, seed, params, checkpoint)
+
+    def table() -> Floats:
+        if sample.is_large:
+            at = checkpoint.within("sample")
+            return _annealed_by_parts(sample, criterion, k, seed, params, at).table
+        return sharing.pool.call(fit_sample, sample.rows, sharing.prior, criterion, k, seed, params)
+
     clusters = SharedClusters(sharing, criterion, checkpoint)
-    clusters.start_from_sample(first_k, SAMPLE_SCHEDULE, seed)
-    _search(clusters, k, seed, params, SHARED_HOT_SCHEDULE)
+    clusters.start_from_table(table, LAST_SCHEDULE[0], seed)
+    clusters.gibbs_sweeps(LAST_SCHEDULE[1:], seed)
+    clusters.descend(EVERY if params.exact else QUICK, params.max_iter, params.tol)
     return clusters
 
 

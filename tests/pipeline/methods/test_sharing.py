@@ -13,7 +13,7 @@ from narrows.matrix.blocked import in_memory
 from narrows.matrix.joint import information, joint_of
 from narrows.matrix.kinds import MAIN
 from narrows.methods.registry import find_method
-from narrows.methods.sequential.sharing import regrouping, subtrees
+from narrows.methods.sequential.sharing import parts, regrouping, subtrees
 from narrows.methods.shared import pools
 from narrows.methods.shared.pools import OneTask
 from narrows.model.dendrogram import Dendrogram
@@ -67,7 +67,7 @@ def fit(name, X, k, **params):
     problem = problem_of(name, X, k, **params)
     result = find_method(name).fit(problem)
     assert problem.pool.steps
-    assert min(parts for _, parts in problem.pool.steps) > 1
+    assert min(count for _, count in problem.pool.steps) > 1
     table = joint_of(problem.matrix, problem.params.uniform_prior).table(result.labels, k or 999)
     assert result.metrics["ity"] == pytest.approx(information(table), abs=1e-9)
     return result
@@ -85,12 +85,25 @@ def test_a_shared_fit_is_as_good_as_one_task(name, params, monkeypatch):
     assert adjusted_rand_score(single.labels, shared.labels) > 0.9
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+def test_all_the_rows_take_only_the_last_passes_if_a_sample_is_enough(is_large, monkeypatch):
+    whole = fit("sib", FLAT, 5)
+    monkeypatch.setattr(parts, "SAMPLE_PER_CELL", 8)
+    monkeypatch.setattr(pools, "SHARED_NONZEROS", 0 if is_large else FLAT.nnz - 1)
+    problem = problem_of("sib", FLAT, 5)
+    assert find_method("sib").fit(problem).objective >= 0.995 * whole.objective
+    counts = [count for _, count in problem.pool.steps]
+    assert counts.count(max(counts)) < 9
+    assert (len(set(counts)) > 1) == is_large
+
+
 @pytest.mark.parametrize(("k", "fewest_linked"), [(0, 32), (32, 32), (32, 8)])
 def test_groups_grow_the_planted_leaves_and_link_them(k, fewest_linked, monkeypatch):
     monkeypatch.setattr(subtrees, "FEWEST_LINKED", fewest_linked)
+    monkeypatch.setattr("narrows.methods.sequential.sharing.tree.MAX_PARTS", fewest_linked - 1)
     result = fit("tree", NESTED, k)
     tree = Dendrogram.among(result.arrays)
-    assert adjusted_rand_score(LEAF, tree.cut(16)) > 0.85
+    assert adjusted_rand_score(LEAF, tree.cut(16)) > (0.85 if k else 0.99)
     assert adjusted_rand_score(LEAF // 4, tree.cut(4)) > 0.95
     assert (result.canonical().labels == result.labels).all()
     joint = joint_of(in_memory(NESTED, "counts"), True)

@@ -32,7 +32,8 @@ def test_a_flipped_bit_in_any_collection_is_named(narrows_cli, finished_copy):
 def test_a_lost_artifact_is_damage_until_it_is_computed_again(
     narrows_cli, finished, finished_copy, collection
 ):
-    shutil.rmtree(min(finished_copy.glob(f"{collection}/*-*")))
+    key = SweepReader(finished_copy).sweep.id if collection == "sweeps" else "*"
+    shutil.rmtree(min(finished_copy.glob(f"{collection}/{key}-*")))
     outcome = narrows_cli("verify", finished_copy)
     assert (outcome.code, "has lost" in outcome.out) == (1, True)
     finished.run(finished_copy)

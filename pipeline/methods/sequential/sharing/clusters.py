@@ -1,6 +1,8 @@
 """Hard clusters of a large matrix, whose passes go by parts. This module only leads."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,10 +22,12 @@ from narrows.model.problem import Step
 from narrows.model.result import Result
 
 LEAST_GAIN = 1e-5  # bits
+# In the first pass the sample weighs about so many times as much as a part, which starts at random.
+SAMPLE_WEIGHT = 16
 
 
 class SharedClusters:
-    """The counterpart of `HardClusters`. Call `start_from_sample` or `start_from` first.
+    """The counterpart of `HardClusters`. One of the three ways to start comes first.
 
     Between passes it holds the sums, and each row's label in a byte or two.
     """
@@ -79,14 +83,23 @@ class SharedClusters:
         self._take(passes.move_part, how, self._tally.labels, guards)
         self.passes += 1
 
-    def start_from_sample(self, k: int, miss_rates: Sequence[float], seed: int) -> Self:
-        """Fit k clusters to a sample with some Gibbs sweeps, and let every row draw one of them."""
-        if not self._phases.saved:
-            how = Pass(None, k, self._sharing.prior, self._criterion, seed, miss_rates[-1])
-            table = self._sharing.pool.call(passes.fit_sample, how, tuple(miss_rates))
-            starts = np.cumsum([0, *self._sharing.filled_rows[:-1]]).tolist()
-            self._take(passes.start_part, how._replace(table=table.astype(np.float32)), starts)
-        return self
+    def start_from_table(self, table: Callable[[], Floats], miss_rate: float, seed: int) -> None:
+        """Let every row draw one of the clusters of a sample, whose sums `table` finds."""
+        if self._phases.saved:
+            return
+        sharing = self._sharing
+        weights = table()
+        part_mass = rows_in(sharing.matrix, sharing.parts[0]).stop / sharing.matrix.shape[0]
+        weights = weights * (SAMPLE_WEIGHT * part_mass / (math.fsum(weights.sum(axis=1)) or 1))
+        rounded = weights.astype(np.float32)
+        how = Pass(rounded, len(weights), sharing.prior, self._criterion, seed, miss_rate)
+        self._take(passes.start_part, how, np.cumsum([0, *sharing.filled_rows[:-1]]).tolist())
+
+    def start_from_first_block(self, k: int, miss_rates: Sequence[float], seed: int) -> None:
+        """Take as the sample the first block, after some Gibbs sweeps from a random start."""
+        how = Pass(None, k, self._sharing.prior, self._criterion, seed)
+        table = partial(self._sharing.pool.call, passes.sweep_first_block, how, tuple(miss_rates))
+        self.start_from_table(table, miss_rates[-1], seed)
 
     def start_from(self, labels: Labels) -> Self:
         if not self._phases.saved:

@@ -4,18 +4,21 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.joint import Joint, Prior, prior_for, scaled_joint
 from narrows.matrix.kinds import MAIN
 from narrows.matrix.statistics import Census
 from narrows.matrix.subset import of_block
-from narrows.methods.shared.pools import is_large
+from narrows.methods.shared import pools
 from narrows.model.problem import Step, WorkerPool
 
 T = TypeVar("T")
 
 # A small cluster is cheap to join. If all the parts move at once they flood it, and then flee it.
 ROWS_PER_CLUSTER = 400
+SAMPLE_PER_CELL = 8  # the nonzeros of a sample, for each cell of the table of clusters
 MOST_PARTS = 128  # Each is a task in every pass, and sends a whole table.
 NONZEROS_PER_CELL = 0.5  # A part is large enough to be worth the table that it gets and sends.
 
@@ -48,7 +51,7 @@ def joints_in(matrix: Matrix, part: range, prior: Prior) -> Iterator[tuple[slice
 
 def goes_by_parts(matrices: Mapping[str, Matrix], k: int) -> bool:
     """Say whether a fit of k clusters is made of passes in which all the parts move at once."""
-    return is_large(matrices) and k <= most_clusters(matrices[MAIN])
+    return pools.is_large(matrices) and k <= most_clusters(matrices[MAIN])
 
 
 def most_clusters(matrix: Matrix) -> int:
@@ -64,6 +67,26 @@ class Sharing(NamedTuple):
     filled_rows: list[int]  # of each part
     census: Census
     prior: Prior
+
+    @property
+    def rows(self) -> int:
+        return int(self.matrix.bounds[self.parts[-1].stop])
+
+    @property
+    def is_large(self) -> bool:
+        """Whether its parts, which may be only the first of the matrix, are worth sharing."""
+        return int(self.matrix.pointers[self.rows]) > pools.SHARED_NONZEROS
+
+
+def sample_of(sharing: Sharing, k: int) -> Sharing | None:
+    """Return the first few parts, if at most half of all are enough to find k clusters."""
+    matrix = sharing.matrix
+    share_of_nonzeros = SAMPLE_PER_CELL * k * matrix.shape[1] / matrix.nonzeros
+    wanted = max(ROWS_PER_CLUSTER * k, share_of_nonzeros * sharing.census.rows)
+    count = 1 + int(np.searchsorted(np.cumsum(sharing.filled_rows), wanted))
+    if 2 * count > len(sharing.parts):
+        return None
+    return sharing._replace(parts=sharing.parts[:count], filled_rows=sharing.filled_rows[:count])
 
 
 def count_part(matrix: Matrix, common: None, part: range) -> list[Census]:

@@ -21,8 +21,6 @@ from narrows.methods.shared.hard_clusters import QUICK, HardClusters
 from narrows.methods.shared.starts import random_balanced_labels
 from narrows.model.keys import derive_seed
 
-# In the first pass the sample weighs so many times as much as a part's rows, which start at random.
-SAMPLE_WEIGHT = 16
 PLENTY = 2**40  # stands for the size of a cluster whose last row another part looks after
 
 
@@ -65,7 +63,7 @@ def _sizes(labels: NDArray[Any], k: int) -> Ints:
     return np.bincount(labels[labels >= 0], minlength=k)
 
 
-def fit_sample(matrix: Matrix, how: Pass, miss_rates: tuple[float, ...]) -> Floats:
+def sweep_first_block(matrix: Matrix, how: Pass, miss_rates: tuple[float, ...]) -> Floats:
     """Return the table of k clusters of the first block, whose rows are a random sample."""
     joint = weighted(of_block(matrix, 0), how.prior)
     k = max(1, min(how.k, int(np.count_nonzero(joint.mass))))
@@ -119,6 +117,6 @@ def start_part(matrix: Matrix, how: Pass, part: range, rows_before: int) -> Tall
     is_filled = np.concatenate([np.diff(matrix.block(number).indptr) > 0 for number in part])
     dealt = random_balanced_labels(is_filled, how.k, derive_seed(how.seed, part.start))
     labels = np.where(is_filled, (dealt + rows_before % how.k) % how.k, -1)
-    table = how.table * (SAMPLE_WEIGHT * len(part)) + _sum(matrix, how, part, labels)
+    table = how.table + _sum(matrix, how, part, labels)
     guards = np.ones(how.k, bool)
     return move_part(matrix, how._replace(table=table), part, labels, guards)

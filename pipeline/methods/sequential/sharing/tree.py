@@ -25,7 +25,13 @@ from narrows.methods.sequential.sharing.passes import narrowed
 from narrows.methods.sequential.sharing.subtrees import Round, Subtree
 from narrows.methods.sequential.tree.linkage import Merge, merges_above, merges_of
 from narrows.methods.sequential.tree.objective import Fit, size_weight
-from narrows.methods.sequential.tree.parts import QUICK_SCHEDULE, WIDEST, has_collapsed, topped_up
+from narrows.methods.sequential.tree.parts import (
+    MAX_PARTS,
+    QUICK_SCHEDULE,
+    WIDEST,
+    has_collapsed,
+    topped_up,
+)
 from narrows.methods.sequential.tree.splitting import quotas_of
 from narrows.methods.shared.sparse_table import sparse_information
 from narrows.model.checkpoint import Checkpoint
@@ -69,12 +75,20 @@ def _few_leaves(sharing: Sharing, fit: Fit, inv_beta: float, at: Checkpoint) -> 
     return Leaves(clusters.labels, table.sum(axis=1), information(table), inv_beta, merges)
 
 
+def _groups(sharing: Sharing, count: int, seed: int, at: Checkpoint) -> SharedClusters:
+    """A few groups get the full search, since a poor one would misplace many leaves."""
+    if count <= MAX_PARTS:
+        return shared_from_scratch(sharing, INFORMATION, count, seed, checkpoint=at)
+    groups = SharedClusters(sharing, INFORMATION, at)
+    groups.start_from_first_block(count, QUICK_SCHEDULE, seed)
+    groups.gibbs_sweeps(GROUP_SWEEPS, seed)
+    return groups
+
+
 def _first_round(sharing: Sharing, fit: Fit, count: int, at: Checkpoint) -> tuple[Round, Floats]:
     """Divide the rows into some groups, and deal them out. Return each group's mass too."""
     matrix, pool = sharing.matrix, sharing.pool
-    groups = SharedClusters(sharing, INFORMATION, at)
-    groups.start_from_sample(count, QUICK_SCHEDULE, fit.seed)
-    groups.gibbs_sweeps(GROUP_SWEEPS, fit.seed)
+    groups = _groups(sharing, count, fit.seed, at)
     mass = groups.table.sum(axis=1)
     quotas = quotas_of(groups.sizes, mass, fit.k, fit.params.min_size)
     _with_enough(sharing, fit, groups, quotas * fit.params.min_size)
