@@ -3,6 +3,7 @@
 import json
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -126,6 +127,14 @@ def _timed(backend: Backend, tasks: list[Task]) -> float:
     return time.perf_counter() - started
 
 
+def _cpu_share(call: Callable[[], object]) -> tuple[float, float]:
+    """Return the share of a core that this process uses during a call, and the call's seconds."""
+    cpu, started = time.process_time(), time.perf_counter()
+    call()
+    seconds = time.perf_counter() - started
+    return (time.process_time() - cpu) / seconds, seconds
+
+
 def measured_overhead(backend: Backend) -> Overhead:
     """Time graphs of empty tasks: a chain over the workers, and a step with a part for each.
 
@@ -138,10 +147,9 @@ def measured_overhead(backend: Backend) -> Overhead:
     wide = tasks_of(empty, workers)
     hop = median(_timed(backend, chain) for _ in range(9)) / len(chain)
     _timed(backend, wide)  # This opens the connections.
-    started = time.process_time()
-    for _ in range(9):
-        _timed(backend, wide)
-    return Overhead((time.process_time() - started) / 9 / len(wide), hop)
+    idle = _cpu_share(partial(time.sleep, 3))[0]  # Heartbeats take this share of the scheduler.
+    busy, seconds = _cpu_share(lambda: [_timed(backend, wide) for _ in range(9)])
+    return Overhead((busy - idle) / (1 - idle) * seconds / 9 / len(wide), hop)
 
 
 def replayed(step: Entry, backend: Backend) -> float:
