@@ -82,7 +82,8 @@ def sweep_of(config: Config, data: AnyDataset, sampling: Sampling | None = None)
     """
     rows, configs = rows_to_cluster(data.matrix(MAIN)), method_configs(config)
     if sampling:
-        configs = tuple(for_sample(method, sampling) for method in configs)
+        most = max(config.given_ks, default=0)
+        configs = tuple(for_sample(method, sampling, most) for method in configs)
     ks = config.given_ks or tuple(k for k in DEFAULT_K if k <= max(rows, DEFAULT_K[0]))
     is_auto = config.k == AUTO or all(method.is_tree and method.finds_k for method in configs)
     if is_auto:

@@ -8,13 +8,14 @@ from narrows.flows.config.methods import method_configs
 from narrows.flows.config.sweep import Config
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN
+from narrows.matrix.subset import head
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset, Dataset
 from narrows.model.problem import MIN_SIZE
 from narrows.model.sweep import MethodConfig, Sampling
 from narrows.model.taxonomy import FEWEST_ROWS
 from narrows.store.datasets import StoredDataset
-from narrows.store.taxonomy.samples import Sample, leading_rows, sample_digests
+from narrows.store.taxonomy.samples import Sample, sample_digests
 
 # A sample has as many rows as hold so many nonzeros, within these limits.
 NONZEROS = 2**22
@@ -76,16 +77,20 @@ def sampled(data: StoredDataset | Dataset, sampling: Sampling | None) -> AnyData
     if isinstance(data, StoredDataset):
         return Sample(data.artifact, rows)
     digests = sample_digests(data.digests, rows)
-    main = leading_rows(data.matrices[MAIN], rows)
+    main = head(data.matrices[MAIN], rows)
     return _UnstoredSample(data.key, digests[MAIN], digests, data.tokeniser, data.columns, main)
 
 
-def for_sample(method: MethodConfig, sampling: Sampling) -> MethodConfig:
-    """Scale `min_size` to a sample, with three standard deviations to spare."""
+def for_sample(method: MethodConfig, sampling: Sampling, k: int) -> MethodConfig:
+    """Scale `min_size` to a sample, with up to three standard deviations to spare, as k allows."""
+    from narrows.methods.sequential.tree.method import check_leaves  # slow to import
+
     whole = sampling["min_size"]
+    check_leaves(sampling["among"], k, whole)
     expected = whole * sampling["rows"] / sampling["among"]
     scaled = max(FEWEST_ROWS, math.ceil(expected + 3 * math.sqrt(expected)))
-    return replace(method, params=method.params | {MIN_SIZE: min(whole, scaled)})
+    most = sampling["rows"] // max(1, k)
+    return replace(method, params=method.params | {MIN_SIZE: min(whole, scaled, most)})
 
 
 def sample_note(sampling: Sampling) -> str:

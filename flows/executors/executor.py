@@ -143,7 +143,9 @@ class Executor:
 
     def start(self, call: Call, then: Callable[[Any], None]) -> None:
         """Submit a call. `settle` later calls `then` with its result or its error."""
-        backend = self._leaders if call.is_led else self.backend
+        backend = self.backend  # This starts the workers, before any leaders can race to do so.
+        if call.is_led:
+            backend = self._leaders
         future = backend.submit(call.function, call.arguments, call.cost)
         self._started[future] = then
         future.add_done_callback(lambda _: self._ended.put(future))

@@ -31,9 +31,13 @@ class Selector:
     """Takes a sweep's restarts as they end, and starts the steps that the store lacks."""
 
     def __init__(
-        self, store: Store, executor: Executor, context: TaskContext, sweep: Sweep,
+        self,
+        store: Store,
+        executor: Executor,
+        context: TaskContext,
+        sweep: Sweep,
         data: StoredDataset,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self._data = data
         self._executor, self.context, self._sweep = executor, context, sweep
         self._stored = store.collection("derived")

@@ -61,9 +61,8 @@ class Layer(NamedTuple):
     # A fit's last `ids` may be rare themes, which its tree lacks. In a cut of that tree, each goes
     # with one of these leaves, given by their numbers there.
     hosts: tuple[int, ...] = ()
-    sums_founders_only: bool = (
-        False  # If so, its other rows count only in the sizes, as repeats do.
-    )
+    # If this is set, its other rows count only in the sizes, as repeats do.
+    sums_founders_only: bool = False
 
 
 @dataclass(frozen=True)

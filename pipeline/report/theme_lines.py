@@ -63,7 +63,10 @@ def headline(reader: SweepReader) -> str:
     if reader.revision and reader.revision.kind not in (FIT, REFIT):
         revisions = counted(reader.revision.number, "edit or update", "edits and updates")
         return f"{found}, after {revisions}."
-    return f"{found}{taxonomy.state.reason}.{_sample_sentence(reader)}"
+    rare = len(taxonomy.state.layers[0].hosts)
+    has_only_rare = rare > 0 and len(taxonomy.state.leaves) == rare + 1
+    reason = "" if has_only_rare else taxonomy.state.reason  # It would say that there is none.
+    return f"{found}{reason}.{_sample_sentence(reader)}"
 
 
 def _sizes(taxonomy: Taxonomy, leaves: list[int]) -> Ints:

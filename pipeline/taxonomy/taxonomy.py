@@ -6,7 +6,7 @@ code for sums is imported on first use too, since that takes longer than an expo
 
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, reduce
 from itertools import accumulate, chain, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -43,11 +43,22 @@ def _membership(group: Ints, member: Ints, shape: tuple[int, int]) -> Any:
     return csr_array((np.ones(len(group)), np.array([group, member], np.int32)), shape)
 
 
-def added_layers(stored: list[tuple[Artifact, Labels]], themes: Labels, width: int) -> Sums:
-    """Return the sums of some themes, from artifacts with the theme of each of their rows."""
+def added_layers(
+    stored: list[tuple[Artifact, Labels]],
+    themes: Labels,
+    width: int,
+    weights: Mapping[str, Ints] = {},
+) -> Sums:
+    """Return the sums of some themes, from artifacts with the theme of each of their rows.
+
+    `weights` says how many times each row of an artifact counts, by its key, if that is not once.
+    """
 
     def of_layer(artifact: Artifact, ids: Labels) -> Sums:
         sums = layers.read_tables(artifact, "", np.array(artifact.record["sizes"]), width)
+        if artifact.key in weights:
+            each = np.repeat(np.arange(len(ids)), weights[artifact.key])  # Equal pairs add up.
+            sums = sums.pooled(_membership(each, each, (len(ids), len(ids))))
         if np.array_equal(ids, themes):
             return sums
         counting = np.flatnonzero(ids >= 0)
@@ -155,7 +166,25 @@ class Taxonomy:
     @cached_property
     def sums(self) -> Sums:
         """The sums of the `leaf_ids`, over all the layers."""
-        return added_layers(self._layers, self.leaf_ids, len(self.vocabulary.names))
+        weights = {
+            layer.key: self._founder_weights(layer, artifact)
+            for layer, (artifact, _) in zip(self.state.layers, self._layers, strict=True)
+            if layer.sums_founders_only
+        }
+        return added_layers(self._layers, self.leaf_ids, len(self.vocabulary.names), weights)
+
+    def _founder_weights(self, layer: Layer, artifact: Artifact) -> Ints:
+        """Return the distinct rows that one founder stands for in each leaf of a sampled fit.
+
+        Later layers sum all their rows, and would otherwise outweigh it. So do its rare themes.
+        """
+        is_rare = np.zeros(len(artifact.record["leaves"]), bool)
+        if layer.hosts:
+            is_rare = np.array(artifact.record["leaves"]) >= len(layer.ids) - len(layer.hosts)
+        founders = max(1, sum(artifact.record["sizes"]))
+        return np.where(
+            is_rare, 1, max(1, round(self.datasets[layer.parts[0]].distinct / founders))
+        )
 
     def sums_of(self, themes: list[int]) -> Sums:
         return self.pooled_sums([self.state.leaves_below[theme] for theme in themes])

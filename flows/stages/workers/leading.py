@@ -15,9 +15,9 @@ from narrows.flows.stages.context import TaskContext, open_problem
 from narrows.flows.stages.workers.pool import ExecutorPool
 from narrows.matrix.blocked import Matrix
 from narrows.methods.registry import find_method
-from narrows.methods.sequential.sharing.parts import joined
+from narrows.methods.shared.pools import OneTask, joined
 from narrows.model.method import Method
-from narrows.model.problem import Problem, Step
+from narrows.model.problem import Problem, Step, WorkerPool
 from narrows.model.sweep import MethodConfig
 from narrows.store.artifacts import remove_artifact
 from narrows.store.checkpoints import COLLECTION, checkpoint_paths
@@ -59,12 +59,19 @@ def open_fit(
     seed: int,
     leader: Executor | None,
 ) -> Iterator[tuple[Store, Method[Any], Problem[Any]]]:
-    """Do as `open_problem` does. With a `leader`, the problem has a pool of all its workers."""
+    """Do as `open_problem` does. With a `leader`, the problem has a pool of all its workers.
+
+    Led or not, a fit by parts keeps its shelf in the store, so that another attempt can go on.
+    """
     with open_problem(context, task, config, k, seed) as (store, method, problem):
-        if leader is None:
+        pool: WorkerPool
+        if leader:
+            pool = ExecutorPool(leader, context, StoredShelf(store, task))
+        elif method.cost.shares(problem.matrices, k) and not method.cost.splits:
+            pool = OneTask(problem.matrix, StoredShelf(store, task))
+        else:
             yield store, method, problem
             return
-        pool = ExecutorPool(leader, context, StoredShelf(store, task))
         yield store, method, replace(problem, pool=pool)
         paths = checkpoint_paths(store.collection(COLLECTION), {task})
         starts = range(0, len(paths), REMOVED_AT_ONCE)

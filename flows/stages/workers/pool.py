@@ -92,7 +92,7 @@ class ExecutorPool:
     def __init__(self, executor: Executor, context: TaskContext, shelf: Shelf) -> None:
         self._executor = executor
         self._context = context
-        self._backend = executor.backend  # This starts it, before any thread can race to do so.
+        self._backend = executor.backend
         self._number = next(_numbers)
         self.shelf = shelf
 

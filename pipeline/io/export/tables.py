@@ -5,6 +5,8 @@ import errno
 import json
 import logging
 import re
+import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -141,16 +143,22 @@ def _holds(path: Path, parts: Iterable[bytes]) -> bool:
 
 
 def _write_parts(path: Path, parts: Iterator[bytes]) -> None:
-    """Most mistakes show before the file is opened. After a later one, no half of it is left."""
-    first = next(parts, b"")
-    with path.open("wb") as file:
-        try:
-            file.writelines(chain([first], parts))
-            file.flush()
-        except BaseException:
-            if path.is_file() and not path.is_symlink():
-                path.unlink()
-            raise
+    """Replace a file only once all its content is written, so that a failure leaves the old one."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        with path.open("wb") as file:
+            file.writelines(parts)
+        return
+    target = path.resolve()
+    unfinished = target.with_name(f".narrows-{secrets.token_hex(4)}.partial")
+    try:
+        with unfinished.open("xb") as file:
+            if target.exists():
+                target.open("ab").close()  # A file that is read-only must not be replaced.
+                shutil.copymode(target, unfinished)
+            file.writelines(parts)
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: Content, overwrite: bool, remedy: str = _OVERWRITE) -> None:

@@ -104,7 +104,7 @@ def _annealed_by_parts(
     sharing: Sharing, criterion: Criterion, k: int, seed: int, params: SearchParams, at: Checkpoint
 ) -> SharedClusters:
     """Parts that all move at once are slow to leave a random start, so one block goes ahead."""
-    first_k = min(overcluster_k(k), sum(sharing.filled_rows)) if params.anneals(k) else k
+    first_k = min(overcluster_k(k), sum(sharing.filled_rows))
     clusters = SharedClusters(sharing, criterion, at)
     clusters.start_from_first_block(first_k, FIRST_BLOCK_SCHEDULE, seed)
     _search(clusters, k, seed, params, SHARED_HOT_SCHEDULE)
@@ -112,9 +112,14 @@ def _annealed_by_parts(
 
 
 def fit_sample(
-    matrix: Matrix, rows: int, prior: Prior, criterion: Criterion, k: int, seed: int,
+    matrix: Matrix,
+    rows: int,
+    prior: Prior,
+    criterion: Criterion,
+    k: int,
+    seed: int,
     params: SearchParams,
-) -> Floats:  # fmt: skip
+) -> Floats:
     return from_scratch(weighted(head(matrix, rows), prior), criterion, k, seed, params).table
 
 
@@ -131,6 +136,11 @@ def shared_from_scratch(
     If a sample is enough to show k clusters, the search is made there, and all the rows take only
     the last few passes. A sample that is itself large is searched by parts.
     """
+    if not params.anneals(k):
+        start = random_balanced_labels(np.diff(sharing.matrix.indptr) > 0, k, seed)
+        clusters = SharedClusters(sharing, criterion, checkpoint).start_from(start)
+        _search(clusters, k, seed, params, hot=())
+        return clusters
     sample = sample_of(sharing, k)
     if sample is None:
         return _annealed_by_parts(sharing, criterion, k, seed, params, checkpoint)

@@ -32,6 +32,11 @@ def branches(parts: range, term_bytes: int) -> list[range]:
     return [parts[start : start + length] for start in range(0, len(parts), length)]
 
 
+def joined(terms: list[list[T]]) -> list[T]:
+    """Add up the results of a step whose parts each return a list."""
+    return [item for term in terms for item in term]
+
+
 class ScratchShelf:
     """A `Shelf` in this process's temporary files."""
 
@@ -46,9 +51,9 @@ class ScratchShelf:
 class OneTask:
     """A `WorkerPool` that makes its calls in turn, in this thread. The results are the same."""
 
-    def __init__(self, matrix: Matrix) -> None:
+    def __init__(self, matrix: Matrix, shelf: Shelf | None = None) -> None:
         self._matrix = matrix
-        self.shelf: Shelf = ScratchShelf()
+        self.shelf = shelf or ScratchShelf()
 
     def size(self) -> int:
         return 1

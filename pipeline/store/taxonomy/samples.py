@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from narrows.kernels.arrays import Block, Ints
+from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import MAIN
 from narrows.model.keys import content_key
 from narrows.store.artifacts import Artifact
@@ -23,24 +23,6 @@ if TYPE_CHECKING:
 
 def sample_digests(digests: dict[str, str], rows: int) -> dict[str, str]:
     return {name: content_key(digest, "first", rows) for name, digest in digests.items()}
-
-
-def leading_rows(matrix: Matrix, rows: int) -> Matrix:
-    """Return a matrix of another's first rows."""
-    from narrows.matrix.blocked import rows_of
-
-    bounds = np.append(matrix.bounds[matrix.bounds < rows], rows)
-
-    def read(block: int) -> Block:
-        return rows_of(matrix.read(block), 0, int(bounds[block + 1] - bounds[block]))
-
-    return matrix.view(
-        f"sample of {rows}",
-        shape=(rows, matrix.shape[1]),
-        pointers=np.asarray(matrix.pointers[: rows + 1]),
-        bounds=bounds,
-        read=read,
-    )
 
 
 class Sample(StoredDataset):
@@ -71,7 +53,9 @@ class Sample(StoredDataset):
 
     @cached_property
     def whole_matrices(self) -> dict[str, Matrix]:
-        return {MAIN: leading_rows(self.whole.whole_matrices[MAIN], self.rows)}
+        from narrows.matrix.subset import head
+
+        return {MAIN: head(self.whole.whole_matrices[MAIN], self.rows)}
 
     @cached_property
     def _whole_position(self) -> Ints:

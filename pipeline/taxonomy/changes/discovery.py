@@ -41,7 +41,8 @@ from narrows.taxonomy.tasks import Tasks
 RESTARTS, WITNESSES = 5, 3
 FALSE_ALARMS = 0.01  # the chance that a batch like the old rows has any candidate
 TIMES_ITS_SHARE = 4.0
-MOST_OF_A_THEME = 0.5  # Candidates that hold more of an old theme's rows are that theme, growing.
+SURPLUS, SURPLUS_CHANCE = 2.0, 0.05  # the lower bars of a cluster that merely has a surplus
+MOST_OF_A_THEME = 0.5  # If such clusters hold more of an old theme's rows, that theme is growing.
 TURNS = 4  # of the competition
 FINE = 1.3  # The rows are cut into this many clusters, times the square root of their number.
 JUDGES = 3  # Every so many rows are held out, to judge whether two new themes differ.
@@ -103,12 +104,15 @@ def _surplus_clusters(clusters: Labels, old_themes: Labels) -> Labels:
     old = np.bincount(of_old[of_old >= 0], minlength=k)
     new = np.bincount(of_new[of_new >= 0], minlength=k)
     share = new.sum() / (old.sum() + new.sum())
-    is_candidate = bdtrc(new - 1, old + new, share) < FALSE_ALARMS / k
+    chance = bdtrc(new - 1, old + new, share)
+    is_candidate = chance < FALSE_ALARMS / k
     is_candidate &= new * old.sum() >= TIMES_ITS_SHARE * old * new.sum()
     table = np.zeros((k, old_themes.max() + 1))
     known = contingency(of_old, old_themes).toarray()
     table[: known.shape[0], : known.shape[1]] = known
-    is_growing = table[is_candidate].sum(axis=0) > MOST_OF_A_THEME * table.sum(axis=0)
+    # Of a theme that has grown about enough for a candidate, many clusters fall just short.
+    has_surplus = (chance < SURPLUS_CHANCE) & (new * old.sum() >= SURPLUS * old * new.sum())
+    is_growing = table[has_surplus].sum(axis=0) > MOST_OF_A_THEME * table.sum(axis=0)
     is_candidate &= table[:, is_growing].sum(axis=1) <= old / 2
     return relabelled(of_new, number_those(is_candidate))
 

@@ -92,10 +92,6 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
         raise InputError(
             f"Theme {theme} has others below it. Split one of those, or merge it first."
         )
-    size = int(taxonomy.sums_of([theme]).sizes[0])
-    if not 2 <= (2 if k is None else k) <= size:
-        noun = "row" if size == taxonomy.sizes[theme] else "distinct row"
-        raise InputError(f"Theme {theme} has {counted(size, noun)}. Give `k` from 2 to that.")
     blocks = taxonomy.blocks()
     gathering = [partial(_members, taxonomy, theme, *block) for block in blocks]
     counts, numbers_by_block, originals = zip(*tasks("Gathering rows", gathering), strict=True)
@@ -103,6 +99,10 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
     numbers, originals = np.concatenate(numbers_by_block), np.concatenate(originals)
     is_distinct = numbers == originals
     distinct = members[is_distinct]
+    size = distinct.shape[0]
+    if not 2 <= (2 if k is None else k) <= size:
+        noun = "row" if size == taxonomy.sizes[theme] else "distinct row"
+        raise InputError(f"Theme {theme} has {counted(size, noun)}. Give `k` from 2 to that.")
     if k is None:
         [supported] = tasks("Choosing k", [partial(supported_k, distinct)])
         k = min(MOST_PARTS, max(2, supported))

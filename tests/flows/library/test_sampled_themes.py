@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import narrows
 from narrows.flows.cli.entry_point import main
+from narrows.io.export import tables
 from narrows.store.datasets import StoredDataset
 
 ROWS, SAMPLE, RARE_ROWS = 3000, 200, 24
@@ -201,3 +202,39 @@ def test_rows_are_forgotten_and_the_themes_fitted_again(store, copy, narrows_cli
     assert "Kept: 5" in narrows_cli("compare", store, copy).out
     assert "Kept: 2" in narrows_cli("compare", store, store, "-k", 2).out
     assert narrows_cli("export", copy, "-k", 2).code == 0
+
+
+def test_founders_weigh_as_much_as_the_rows_that_they_stand_for(store, copy):
+    def shares(place):
+        sizes = narrows.open_store(place)._reader.taxonomy().sums.sizes
+        return sizes / sizes.sum()
+
+    assert shares(store)[4] == pytest.approx(RARE_ROWS / ROWS, rel=0.3)
+    assert main(["edit", str(copy), "split", "0", "-k", "2"]) == 0
+    assert shares(copy)[-2:].sum() == pytest.approx(shares(store)[0], rel=0.2)
+
+
+@pytest.mark.slow
+def test_a_batch_of_one_old_theme_founds_no_new_one(copy, tmp_path):
+    batch = [row for row in records(6000, rare=0, seed=5, prefix="n") if row["subject"] == 1]
+    assert main(["update", str(copy), str(written(tmp_path / "new.jsonl", batch))]) == 0
+    assert len(narrows.open_store(copy)._reader.taxonomy().state.leaves) == 5
+
+
+def test_a_least_size_is_judged_by_all_the_rows(store, tmp_path, capsys):
+    command = ["themes", str(store.parent / "corpus.jsonl"), "-o", str(tmp_path), "--dry-run"]
+    assert main([*command, "-k", "7", "--min-size", "300"]) == 0
+    assert main([*command, "-k", "7", "--min-size", "500"]) == 2
+    assert "leaves of 500 rows" in capsys.readouterr().err
+
+
+def test_an_export_that_fails_halfway_leaves_the_earlier_file(tmp_path):
+    def parts():
+        yield b"half"
+        raise KeyboardInterrupt
+
+    file = tmp_path / "rows.csv"
+    file.write_text("good")
+    with pytest.raises(KeyboardInterrupt):
+        tables._write_parts(file, parts())
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(file, "good")]

@@ -50,7 +50,9 @@ def test_dask_threads_and_one_task_give_the_same_fit(method, run, tmp_path, sche
     assert not list(tmp_path.glob("*/checkpoints/*-*"))
 
 
-def test_a_tree_goes_on_from_the_groups_that_it_has_stored(run, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_led", [True, False])
+def test_a_tree_goes_on_from_the_groups_that_it_has_stored(is_led, run, tmp_path, monkeypatch):
+    monkeypatch.setattr(fit, "are_few", lambda *_: is_led)
     run("clean", "tree", "--cluster", "none").ok()
     with monkeypatch.context() as broken:
         broken.delattr(subtrees, "Subtree")

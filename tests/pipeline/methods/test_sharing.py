@@ -75,7 +75,13 @@ def fit(name, X, k, **params):
 
 @pytest.mark.parametrize(
     ("name", "params"),
-    [("sib", {}), ("sib", {"uniform_prior": False}), ("sib", {"inv_beta": 0.02}), ("tree", {})],
+    [
+        ("sib", {}),
+        ("sib", {"search": "greedy"}),
+        ("sib", {"uniform_prior": False}),
+        ("sib", {"inv_beta": 0.02}),
+        ("tree", {}),
+    ],
 )
 def test_a_shared_fit_is_as_good_as_one_task(name, params, monkeypatch):
     shared = fit(name, FLAT, 5, **params)

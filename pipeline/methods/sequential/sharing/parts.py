@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from narrows.matrix.statistics import Census
 from narrows.matrix.subset import of_block
 from narrows.methods.shared import pools
 from narrows.model.problem import Step, WorkerPool
-
-T = TypeVar("T")
 
 # A small cluster is cheap to join. If all the parts move at once they flood it, and then flee it.
 ROWS_PER_CLUSTER = 400
@@ -93,14 +91,10 @@ def count_part(matrix: Matrix, common: None, part: range) -> list[Census]:
     return [Census.total([Census.of(matrix.block(number)) for number in part])]
 
 
-def joined(terms: list[list[T]]) -> list[T]:
-    return [item for term in terms for item in term]
-
-
 def share(matrix: Matrix, pool: WorkerPool, k: int, uniform_prior: bool) -> Sharing:
     """Divide a matrix for a fit of about k clusters, and count the rows of each part."""
     parts = parts_of(matrix, k)
-    by_part = pool.total(Step(count_part, None, joined), [(part,) for part in parts])
+    by_part = pool.total(Step(count_part, None, pools.joined), [(part,) for part in parts])
     census = Census.total(by_part)
     prior = prior_for(census.rows if uniform_prior else census.counts, uniform_prior)
     return Sharing(matrix, pool, parts, [part.rows for part in by_part], census, prior)

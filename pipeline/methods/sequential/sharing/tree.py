@@ -20,7 +20,7 @@ from narrows.matrix.joint import information
 from narrows.methods.sequential.search import shared_from_scratch
 from narrows.methods.sequential.sharing import subtrees
 from narrows.methods.sequential.sharing.clusters import SharedClusters
-from narrows.methods.sequential.sharing.parts import Sharing, joined, most_clusters, rows_in, share
+from narrows.methods.sequential.sharing.parts import Sharing, most_clusters, rows_in, share
 from narrows.methods.sequential.sharing.passes import narrowed
 from narrows.methods.sequential.sharing.subtrees import Round, Subtree
 from narrows.methods.sequential.tree.linkage import Merge, merges_above, merges_of
@@ -33,6 +33,7 @@ from narrows.methods.sequential.tree.parts import (
     topped_up,
 )
 from narrows.methods.sequential.tree.splitting import quotas_of
+from narrows.methods.shared.pools import joined
 from narrows.methods.shared.sparse_table import sparse_information
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.problem import Step, WorkerPool

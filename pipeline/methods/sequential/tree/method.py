@@ -45,13 +45,16 @@ COSINES = "cosines"  # the array that has the cosine of each merge, under that l
 SUPPORTED = "supported"  # the metric that has a scout's count of leaves
 
 
-def check(problem: Problem[Params]) -> None:
-    rows, min_size = len(problem.matrix.filled_rows()), problem.params.min_size
-    if max(1, problem.k) * min_size > rows:
+def check_leaves(rows: int, k: int, min_size: int) -> None:
+    if max(1, k) * min_size > rows:
         raise InputError(
             f"The {rows:,} rows that are not empty make at most {rows // min_size:,} leaves of "
-            f"{min_size:,} rows. Lower `min_size`{' or `k`' if problem.k else ''}."
+            f"{min_size:,} rows. Lower `min_size`{' or `k`' if k else ''}."
         )
+
+
+def check(problem: Problem[Params]) -> None:
+    check_leaves(len(problem.matrix.filled_rows()), problem.k, problem.params.min_size)
     if problem.k:
         check_constraints(problem)
 
