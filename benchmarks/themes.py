@@ -55,7 +55,7 @@ def _load(path: Path, cache: Path) -> Corpus:
     corpus = Corpus(path, [r["text"] for r in records], [r["label"] for r in records], None)
     if not (file := cache / f"{corpus.name}.npy").exists():
         cache.mkdir(parents=True, exist_ok=True)
-        np.save(file, encode(DEFAULT, corpus.texts))
+        np.save(file, encode(DEFAULT._replace(way="start"), corpus.texts))
     return corpus._replace(vectors=np.load(file))
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from narrows.model.taxonomy import BY_PHRASE, BY_TERMS, State, Theme
 from narrows.taxonomy.naming.corpus import Corpus
 from narrows.taxonomy.naming.examples import example_of
-from narrows.taxonomy.naming.meaning import meaning_for
+from narrows.taxonomy.naming.meaning import Meaning, meaning_for
 from narrows.taxonomy.naming.names import Namer, term_names
 from narrows.taxonomy.naming.phrases import phrases_in
 from narrows.taxonomy.naming.sample import has_texts
@@ -21,14 +21,22 @@ from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 
 
-def _choices(subject: Subject, usage: Usage) -> tuple[list[Choice], list[Choice]]:
-    """Return a theme's statements, if those suit it, and its topics. Each has its best first."""
+def _choices(subject: Subject, usage: Usage) -> Iterator[list[Choice]]:
+    """Yield a theme's statements, if any suit it, and then its topics. Each has its best first."""
     if not subject.evidence.terms:
-        return [], []
+        return
     phrases = phrases_in(subject.texts, subject.evidence.terms, usage)
     suits_statements = usage.is_prose and subject.has_short_texts and not subject.is_group
-    stated = statements(subject, phrases, usage) if suits_statements else []
-    return stated, topics(subject, phrases, usage)
+    if suits_statements and (stated := statements(subject, phrases, usage)):
+        yield stated
+    yield topics(subject, phrases, usage)
+
+
+def _names(theme: int, subject: Subject, corpus: Corpus, meaning: Meaning | None) -> Iterator[str]:
+    """Yield a theme's names from the best down. An encoder ranks only those of the first kind."""
+    for kind, choices in enumerate(_choices(subject, corpus.usage)):
+        ranked = meaning.reranked(theme, choices) if meaning and kind == 0 else choices
+        yield from (corpus.conjunction.join(choice.parts) for choice in ranked)
 
 
 def _varied(phrases: Iterable[str], reader: TextReader) -> Iterator[str]:
@@ -50,8 +58,8 @@ def key_phrases(taxonomy: Taxonomy, themes: list[int], most: int) -> dict[int, l
     if has_texts(taxonomy):
         corpus = Corpus(taxonomy)
         for theme, subject in corpus.subjects(themes):
-            stated, topical = _choices(subject, corpus.usage)
-            single = [choice.parts[0] for choice in (*stated, *topical) if len(choice.parts) == 1]
+            choices = chain.from_iterable(_choices(subject, corpus.usage))
+            single = [choice.parts[0] for choice in choices if len(choice.parts) == 1]
             varied = _varied([*single, *corpus.terms(theme, subject)], corpus.reader)
             phrases[theme] = list(islice(varied, most))
     return phrases
@@ -65,12 +73,7 @@ def _from_texts(
     meaning = meaning_for(taxonomy, corpus.conjunction) if with_encoder else None
     gists = {corpus.reader.gist(name) for name in given}
     for theme, subject in corpus.subjects(unnamed):
-        stated, topical = _choices(subject, corpus.usage)
-        if meaning and stated:
-            stated = meaning.reranked(theme, stated)
-        elif meaning:
-            topical = meaning.reranked(theme, topical)
-        names = (corpus.conjunction.join(choice.parts) for choice in (*stated, *topical))
+        names = _names(theme, subject, corpus, meaning)
         phrase = next((name for name in names if corpus.reader.gist(name) not in gists), None)
         choices = iter([[phrase]]) if phrase else term_names(corpus.terms(theme, subject))
         name = namer.name(choices)

@@ -6,6 +6,8 @@ is whole there. "wrong exchange" is not, before "rate", and nor is "arrived", af
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,7 +58,8 @@ class Occurrence(NamedTuple):
                 yield words[other].key
 
 
-class Phrase(NamedTuple):
+@dataclass(frozen=True)
+class Phrase:
     keys: tuple[str, ...]
     occurrences: list[Occurrence]  # where it is whole
 
@@ -64,7 +67,7 @@ class Phrase(NamedTuple):
     def words(self) -> list[Word]:
         return self.occurrences[0].words
 
-    @property
+    @cached_property
     def texts(self) -> set[int]:
         return {occurrence.text for occurrence in self.occurrences}
 
@@ -82,7 +85,7 @@ class Phrase(NamedTuple):
 
         So it is with "get my | PIN unblocked", and with "hasn't gone | through".
         """
-        form = self.forms()[0]
+        form = self.forms[0]
         last = form[0].words[-1]
         if last.role is not Role.CONTENT or usage.nounness(last.written) >= SURE_NOUN:
             return False
@@ -106,6 +109,7 @@ class Phrase(NamedTuple):
                 return False
         return words[0].role is Role.CONTENT and words[-1].role in _ENDING
 
+    @cached_property
     def forms(self) -> list[list[Occurrence]]:
         """Return the occurrences of each form, whatever their capitals, from the commonest down."""
         by_form = defaultdict(list)
@@ -228,12 +232,16 @@ def _spans(clause: Clause, wanted: Set[str], usage: Usage) -> Iterator[tuple[int
 
 
 def phrases_in(texts: Sequence[Text], wanted: Set[str], usage: Usage) -> list[Phrase]:
-    """Return the whole phrases that have one of the wanted words, and no word twice."""
+    """Return the whole phrases that have one of the wanted words, and no word twice.
+
+    One of several words must occur more than once.
+    """
     occurrences: dict[tuple[str, ...], list[Occurrence]] = defaultdict(list)
     for number, text in enumerate(texts):
         for clause in text.clauses:
-            for start, stop in _spans(clause, wanted, usage):
-                keys = tuple(word.key for word in clause.words[start:stop])
-                occurrences[keys].append(Occurrence(number, clause, start, stop))
-    phrases = (Phrase(keys, own) for keys, own in occurrences.items())
+            keys = tuple([word.key for word in clause.words])
+            if not wanted.isdisjoint(keys):
+                for start, stop in _spans(clause, wanted, usage):
+                    occurrences[keys[start:stop]].append(Occurrence(number, clause, start, stop))
+    phrases = (Phrase(k, own) for k, own in occurrences.items() if len(own) > 1 or len(k) == 1)
     return [phrase for phrase in phrases if not phrase.repeats_a_word()]

@@ -68,5 +68,5 @@ def statements(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> lis
         whole = [own for own in same if not (own.is_bound() or own.leans_on_others(usage))]
         if whole and _covers(subject, whole[0]):
             usual = max(whole, key=lambda own: (len(own.texts), round(score(own), 6)))
-            choices.append(Choice((spelling(usual.forms()[0], usage),), max(map(score, whole))))
+            choices.append(Choice((spelling(usual.forms[0], usage),), max(map(score, whole))))
     return best_first(choices)

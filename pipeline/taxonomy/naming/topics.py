@@ -52,7 +52,7 @@ def _nounness(form: list[Occurrence], usage: Usage) -> float:
 
 def _noun_form(phrase: Phrase, usage: Usage) -> list[Occurrence]:
     """Return the form that is most often a noun, or its plural if that is at all common."""
-    forms = phrase.forms()
+    forms = phrase.forms
     usual = max(forms, key=lambda form: len(form) * _nounness(form, usage))
     ending = usage.grammar.plural
     if not (ending and spelling(usual, usage).islower()):
@@ -78,27 +78,53 @@ def _gain(subject: Subject, key: str, usage: Usage) -> float:
     return float(gain if subject.has_short_texts else gain * usage.topicality(key))
 
 
-def _topic(subject: Subject, phrase: Phrase, usage: Usage) -> _Topic:
+class _Candidate(NamedTuple):
+    """A noun phrase, before its forms have been looked at. They can only lower its score."""
+
+    phrase: Phrase
+    says: float
+    with_best_word: set[int]  # the texts that have its most telling word
+
+    def score(self, subject: Subject, texts: set[int], nounness: float) -> float:
+        power = GROUP_COHESION_POWER if subject.is_group else COHESION_POWER
+        cohesion = (subject.spread(texts) / subject.spread(self.with_best_word)) ** power
+        brevity = 1 - LENGTH_COST * max(0, len(self.phrase.keys) - 2) ** 2
+        return float(self.says * cohesion * brevity * nounness**2)
+
+
+def _candidate(subject: Subject, phrase: Phrase, usage: Usage) -> _Candidate:
     keys = (word.key for word in phrase.words if word.role in TELLING)
     gains = {key: _gain(subject, key, usage) for key in keys}
     ranked = sorted(gains, key=lambda key: -round(gains[key], 6))
     says = sum(gains[key] * FURTHER_WORDS**rank for rank, key in enumerate(ranked))
+    return _Candidate(phrase, says, subject.having(ranked[0]))
+
+
+def _topic(subject: Subject, candidate: _Candidate, usage: Usage) -> _Topic:
+    phrase = candidate.phrase
     form = _noun_form(phrase, usage)
-    in_this_form = {own.text for own in phrase.occurrences if _is_same_noun(own, form[0])}
-    with_best_word = subject.having(ranked[0])
-    power = GROUP_COHESION_POWER if subject.is_group else COHESION_POWER
-    cohesion = (subject.spread(in_this_form) / subject.spread(with_best_word)) ** power
-    brevity = 1 - LENGTH_COST * max(0, len(phrase.keys) - 2) ** 2
-    texts = phrase.texts if len(phrase.keys) > 1 else with_best_word
-    return _Topic(phrase.keys, texts, form, says * cohesion * brevity * _nounness(form, usage) ** 2)
+    alike = (own for own in phrase.forms if _is_same_noun(own[0], form[0]))
+    in_this_form = {occurrence.text for own in alike for occurrence in own}
+    score = candidate.score(subject, in_this_form, _nounness(form, usage))
+    texts = phrase.texts if len(phrase.keys) > 1 else candidate.with_best_word
+    return _Topic(phrase.keys, texts, form, score)
 
 
 def _best_topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[_Topic]:
+    """The candidates are taken by the most that each could score, until that is too little."""
     fewest = max(2, min(FEWEST_TEXTS, len(subject.texts) // 2))
     repeated = (own for own in phrases if len(own.keys) == 1 or len(own.texts) >= fewest)
-    nouns = (own for own in repeated if own.has_only_noun_roles() and not own.is_bound())
-    scored = [_topic(subject, phrase, usage) for phrase in nouns]
-    return sorted(scored, key=lambda topic: (-round(topic.score, 6), topic.keys))[:TOPICS]
+    candidates = (_candidate(subject, own, usage) for own in repeated if own.has_only_noun_roles())
+    bounded = [(round(own.score(subject, own.phrase.texts, 1), 6), own) for own in candidates]
+    best: list[_Topic] = []
+    for bound, candidate in sorted(bounded, key=lambda pair: -pair[0]):
+        if len(best) == TOPICS and bound < round(best[-1].score, 6):
+            break
+        if not candidate.phrase.is_bound():
+            best.append(_topic(subject, candidate, usage))
+            best.sort(key=lambda topic: (-round(topic.score, 6), topic.keys))
+            del best[TOPICS:]
+    return best
 
 
 def topics(subject: Subject, phrases: Sequence[Phrase], usage: Usage) -> list[Choice]:
