@@ -6,18 +6,22 @@ from threading import Lock
 import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels
+from narrows.kernels.criterion import Criterion
 from narrows.kernels.sparse_table import grouped
 from narrows.matrix.blocked import Matrix, per_matrix
 from narrows.matrix.subset import HELD_NONZEROS, head
 from narrows.methods.sequential.tree.objective import Fit, Params
-from narrows.methods.sequential.tree.parts import topped_up
+from narrows.methods.sequential.tree.parts import WIDEST, topped_up
 from narrows.methods.sequential.tree.refinement import ANNEALING, SETTLING, Goal, refined
 from narrows.methods.sequential.tree.splitting import OPEN, Node, split_nodes
+from narrows.methods.shared.hard_clusters import HardClusters
 from narrows.methods.shared.pools import SAMPLE_ROWS
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.keys import derive_seed
 
 SMALL_ROWS, SCOUTS_OF_SMALL = 2000, 4
+MOST_DENSE = 3 * WIDEST  # leaves. Their dense table fits in the memory that a split takes.
+DRAFT_SCHEDULE = (0.38, 0.3, 0.22, 0.14, 0.07, 0.01)
 
 _scouting = Lock()
 
@@ -70,6 +74,14 @@ def anneal(matrix: Matrix, fit: Fit, labels: Labels, at: Checkpoint) -> Labels:
     return refined(joint, labels, goal, ANNEALING, seed, at.within("anneal"))
 
 
+def _cooled(matrix: Matrix, fit: Fit, labels: Labels, at: Checkpoint) -> Labels:
+    """Refine a few leaves with the dense engine, which needs no candidates and fewer sweeps."""
+    criterion = Criterion(fit.inv_beta(matrix))
+    leaves = HardClusters(fit.joint(matrix), labels, fit.k, criterion, checkpoint=at.within("cool"))
+    leaves.gibbs_sweeps(DRAFT_SCHEDULE, derive_seed(fit.seed, "cool"))
+    return leaves.labels
+
+
 def _split(matrix: Matrix, fit: Fit, at: Checkpoint) -> Labels:
     labels = (np.diff(matrix.indptr) > 0).astype(np.int32) - 1
     quotas, level = np.array([fit.k or OPEN]), 0
@@ -84,9 +96,11 @@ def _split(matrix: Matrix, fit: Fit, at: Checkpoint) -> Labels:
 def grow(matrix: Matrix, fit: Fit, at: Checkpoint) -> Labels:
     """Return each row's leaf, or -1 for an empty row."""
     labels = _split(matrix, fit, at)
-    if labels.max() > 0:
-        labels = anneal(matrix, fit, labels, at)
-    return labels
+    if labels.max() == 0:
+        return labels
+    if fit.is_draft and fit.k <= MOST_DENSE:
+        return _cooled(matrix, fit, labels, at)
+    return anneal(matrix, fit, labels, at)
 
 
 @per_matrix

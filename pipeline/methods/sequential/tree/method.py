@@ -111,6 +111,16 @@ def _by_information(fit: Fit) -> Fit:
     return fit._replace(params=fit.params.model_copy(update={"linkage": "information"}))
 
 
+def _suited(
+    matrix: Matrix, fit: Fit, linked: Result, ks: Sequence[int], turn: int, at: Checkpoint
+) -> Labels:
+    """Return the leaves after one turn in which the rows move to suit a tree's cuts."""
+    tree = Dendrogram.among(linked.arrays)
+    goal = Goal(fit.inv_beta(matrix), fit.params.min_size, tree.leaf >= 0, [*map(tree.above, ks)])
+    seed = derive_seed(fit.seed, "align", turn)
+    return refined(fit.joint(matrix), tree.leaf, goal, SETTLING, seed, at.within("align", turn))
+
+
 def _aligned(
     matrix: Matrix, fit: Fit, labels: Labels, ks: Sequence[int], turns: int, at: Checkpoint
 ) -> Result:
@@ -120,13 +130,9 @@ def _aligned(
     leaves that were fitted alone add up to blurred coarse clusters.
     """
     fit = _by_information(fit)
-    joint = fit.joint(matrix)
     best = result = _linked(matrix, fit, labels)
     for turn in range(turns):
-        tree, seed = Dendrogram.among(result.arrays), derive_seed(fit.seed, "align", turn)
-        goal = Goal(fit.inv_beta(matrix), fit.params.min_size, labels >= 0, [*map(tree.above, ks)])
-        labels = refined(joint, tree.leaf, goal, SETTLING, seed, at.within("align", turn))
-        result = _linked(matrix, fit, labels)
+        result = _linked(matrix, fit, _suited(matrix, fit, result, ks, turn, at))
         best = max(best, result, key=_information_of_cuts)
     return best
 
@@ -142,7 +148,10 @@ def finish(
     """Build the tree above some leaves, once they have their least size and suit some cuts."""
     k = int(labels.max()) + 1
     labels = topped_up(fit.joint(matrix), labels, np.full(k, fit.params.min_size))
-    if ks := [coarse for coarse in cuts if 3 * coarse <= 2 * k]:
+    ks = [coarse for coarse in cuts if 3 * coarse <= 2 * k]
+    if ks and fit.is_draft:
+        labels = _suited(matrix, fit, _linked(matrix, _by_information(fit), labels), ks, 0, at)
+    elif ks:
         turns = TURNS_OF_CONSENSUS if is_kept else TURNS_OF_RESTART
         result = _aligned(matrix, fit, labels, ks, turns, at)
         if fit.params.linkage == "information":
@@ -226,7 +235,8 @@ def _grown(problem: Problem[Params]) -> Result:
     pool = pool_of(problem)
     at = problem.checkpoint(problem.k)
     plan = _plan(problem, at)
-    settings = _settings(problem, plan.leaves)
+    is_draft = bool(plan.supported and plan.cuts and problem.params.spare_leaves)
+    settings = _settings(problem, plan.leaves)._replace(is_draft=is_draft)
     is_cut = 0 < problem.k < plan.leaves
     # A cut by cosine would spend some of the k themes that were asked for on specks.
     linking = _by_information(settings) if is_cut else settings
@@ -277,7 +287,7 @@ METHOD = Method(
     name="tree",
     summary="Top-down sequential IB: a tree of up to thousands of themes, whose cuts at every k "
     "nest.",
-    version=2,
+    version=3,
     params=Params,
     objective=Objective("I(T;Y) - H(T)/beta", "bits", maximise=True),
     fit=fit,

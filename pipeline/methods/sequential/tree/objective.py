@@ -85,6 +85,7 @@ class Fit(NamedTuple):
     params: Params
     k: int
     seed: int
+    is_draft: bool = False  # whether its leaves only vote, after they are aligned and merged
 
     def joint(self, matrix: Matrix) -> Joint:
         return joint_of(matrix, self.params.uniform_prior)
