@@ -21,6 +21,7 @@ from narrows.flows.executors.executor import Executor
 from narrows.results import Results
 
 SIZES = {"sib": (3_000_000, K), "tree": (1_000_000, 2000)}  # the rows, and k
+WARM_UP_ROWS = 90_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -62,10 +63,18 @@ def report(record: Record, many: int) -> np.ndarray:
     return _table(record, many, overhead, replays)
 
 
+def _warm_up(folder: Path, method: str, k: int) -> None:
+    """Compile the kernels, on the smallest matrix whose fit is shared."""
+    write_planted(folder / "small.npz", WARM_UP_ROWS)
+    flags = "-m", method, "-k", k, "--restarts", 1
+    watch("run", folder / "small.npz", "-o", folder / "warm", *flags, quiet=True)
+
+
 def measure(arguments: Namespace) -> None:
     rows, k = SIZES[arguments.method]
     with TemporaryDirectory() as name:
         folder = Path(name)
+        _warm_up(folder, arguments.method, k)
         truth = write_planted(folder / "m.npz", arguments.rows or rows)
         flags = ["run", folder / "m.npz", "-m", arguments.method, "-k", k, "--restarts", 1]
         flags += ["--memory-limit", CAPACITY.memory]

@@ -51,7 +51,7 @@ class Task(NamedTuple):
     worker: str
 
 
-def tasks_of(step: Entry, workers: list[str]) -> list[Task]:
+def tasks_of(step: Entry, workers: list[str], is_store_remote: bool = True) -> list[Task]:
     """Return the graph that narrows makes of a step for some workers, with the recorded times."""
     shape = Step(print, None, sum, step["term_bytes"], step["costs"])
     homes = [workers[slot] for slot in slots_of(shape, step["count"], len(workers))]
@@ -64,7 +64,7 @@ def tasks_of(step: Entry, workers: list[str]) -> list[Task]:
         elif len(node.arguments) == 1:
             parts[number] = range(node.arguments[0], node.arguments[0] + 1)
         if entry := step["tasks"].get(parts.get(number)):
-            seconds = entry["seconds"] + entry["stored"] / BANDWIDTH
+            seconds = entry["seconds"] + is_store_remote * entry["stored"] / BANDWIDTH
             tasks.append(Task(seconds, entry["sent"], node.needs, node.worker))
         else:
             tasks.append(Task(0, step["common"], node.needs, node.worker))
@@ -110,7 +110,8 @@ def _play(tasks: list[Task], hop: float) -> tuple[float, list[float]]:
 
 
 def predicted(step: Entry, workers: int, overhead: Overhead) -> float:
-    tasks = tasks_of(step, [*map(str, range(workers))])
+    """One or two workers are on this machine, where a task's time includes its use of the store."""
+    tasks = tasks_of(step, [*map(str, range(workers))], is_store_remote=workers > 2)
     in_scheduler = overhead.task * len(tasks) + _through_scheduler(step, tasks)
     return in_scheduler + _play(tasks, overhead.hop)[0]
 

@@ -132,4 +132,6 @@ def measure(arguments: Namespace) -> None:
             if not texts.exists():
                 write_texts(Path(name, "written"), rows).rename(texts)
             usages.append(_usages(texts, Path(name), arguments))
+            for command, usage in usages[-1].items():
+                print(f"{command}, {rows:,} rows: {usage}", flush=True)
     _print_table(arguments.rows, *usages)

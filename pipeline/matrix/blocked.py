@@ -38,6 +38,7 @@ class Matrix:
     name: str = ""  # the key of its blocks in the cache
     cache: BlockCache = field(default_factory=lambda: BlockCache(np.inf))
     column_names: Sequence[str] = ()  # Only a matrix of classes has them, for messages.
+    expect_passes: Callable[[], None] = lambda: None  # tells `read` that each block is read again
     _views: dict[str, "Matrix"] = field(default_factory=dict, init=False, repr=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 

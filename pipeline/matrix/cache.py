@@ -32,9 +32,12 @@ class BlockCache:
             if self._used > budget:
                 self._blocks, self._used = {}, 0
 
+    def could_hold(self, entries: int) -> bool:
+        return entries * BYTES_PER_NONZERO < self.budget
+
     def get(self, matrix: str, number: int, load: Callable[[int], Block], entries: int) -> Block:
         """Return a block, loading it on a miss. `entries` counts the whole matrix's nonzeros."""
-        if entries * BYTES_PER_NONZERO >= self.budget:
+        if not self.could_hold(entries):
             return load(number)
         with self._lock:  # It is held while loading, so that threads do not each load a copy.
             if (matrix, number) in self._blocks:

@@ -98,11 +98,13 @@ def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matr
         return Block(starts - starts[0], indices[nonzeros].view(np.uint32), data[nonzeros])
 
     lock, spill, seen = threading.Lock(), cache(Spill), set()
+    has_passes = threading.Event()
 
     def read(number: int) -> Block:
-        """Return a block. A second request shows that the cache evicted it, so spill it to disk."""
+        """Return a block. Spill it to disk once it is clear that the cache will not keep it."""
         with lock:
-            if number not in seen:
+            is_too_large = has_passes.is_set() and not CACHE.could_hold(metadata["nonzeros"])
+            if number not in seen and not is_too_large:
                 seen.add(number)
                 return load(number)
             if (block := spill().get(number)) is None:
@@ -111,7 +113,9 @@ def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matr
             return block
 
     kind, (rows, columns) = metadata["kind"], metadata["shape"]
-    return Matrix(kind, (rows, columns), indptr, bounds, read, f"{artifact.url}/{name}", CACHE)
+    key = f"{artifact.url}/{name}"
+    shape = rows, columns
+    return Matrix(kind, shape, indptr, bounds, read, key, CACHE, expect_passes=has_passes.set)
 
 
 def part_key(neighbours: str, part: range) -> str:

@@ -12,10 +12,10 @@ from narrows.matrix.statistics import has_distribution_rows, row_totals
 from narrows.model.summary import Columns, as_columns
 from narrows.model.taxonomy import Sums
 from narrows.store.taxonomy.layers import Vocabulary
-from narrows.taxonomy.markers import top_terms, typical_of
-from narrows.taxonomy.sums import sums_of_matrix
+from narrows.taxonomy.markers import top_terms
 from narrows.taxonomy.sweep.lineage import Lineage, children_of
 from narrows.taxonomy.sweep.main_tree import main_nodes, parents, separation
+from narrows.taxonomy.sweep.portraits import portraits
 from narrows.taxonomy.terms import Terms
 
 WORDS = 20  # the number of members that are listed for a cluster of words
@@ -55,9 +55,8 @@ class ClusterDescriber:
     def describe(self, k: int, labels: Labels, support: Floats, more: Columns) -> Clusters:
         """Describe a partition, in two passes. `more` holds extra columns of the cluster table."""
         matrix = self._matrix
-        sums = sums_of_matrix(matrix, labels, self._landmarks)
+        sums, typical = portraits(matrix, labels, self._landmarks)
         terms = Terms(sums, self._vocabulary, matrix.kind)
-        typical = typical_of(matrix, labels, sums.weights, sums.weights.sum(axis=0))
         typical = np.where(typical < 0, -1, self._position[typical])
         table = []
         for c, size in enumerate(sums.sizes):

@@ -14,9 +14,9 @@ from narrows.model.summary import Columns
 from narrows.model.taxonomy import Sums
 from narrows.store.datasets import StoredDataset
 from narrows.store.taxonomy.layers import Vocabulary
-from narrows.taxonomy.markers import TYPICAL, top_terms, typical_of
-from narrows.taxonomy.sums import sums_of_matrix
+from narrows.taxonomy.markers import TYPICAL, top_terms
 from narrows.taxonomy.sweep.clusters import WORDS
+from narrows.taxonomy.sweep.portraits import portraits
 from narrows.taxonomy.sweep.tree_nodes import TreeNodes, best_matches, nodes_of
 from narrows.taxonomy.terms import Terms
 from narrows.taxonomy.vocabulary import vocabulary_of
@@ -45,10 +45,8 @@ def _terms(nodes: TreeNodes, leaves: Sums, vocabulary: Vocabulary) -> tuple[list
     return terms, contrasts
 
 
-def _typical(dataset: StoredDataset, tree: Dendrogram, nodes: TreeNodes, leaves: Sums) -> Ints:
+def _typical(dataset: StoredDataset, nodes: TreeNodes, of_leaves: Ints) -> Ints:
     """Return each node's typical rows, which are the most typical ones of its largest leaves."""
-    matrix = dataset.matrices[MAIN]
-    of_leaves = typical_of(matrix, tree.leaf, leaves.weights, leaves.weights.sum(axis=0))
     typical = np.full((len(nodes.parent), TYPICAL), -1)
     for node, chosen in enumerate(typical):  # The leaves are numbered from the largest down.
         rows = of_leaves[np.sort(nodes.leaves(node))[:TYPICAL]].T.ravel()
@@ -92,7 +90,7 @@ def describe_nodes(
     Besides the columns of any hierarchy, it has those that a cut's table of clusters needs.
     """
     nodes = nodes_of(tree)
-    leaves = sums_of_matrix(dataset.matrices[MAIN], tree.leaf, dataset.landmark_columns)
+    leaves, typical = portraits(dataset.matrices[MAIN], tree.leaf, dataset.landmark_columns)
     terms, contrasts = _terms(nodes, leaves, vocabulary_of(dataset))
     texts = {"terms": terms, "contrast": contrasts, "sources": [""] * len(terms)}
     if dataset.rows_are_words:
@@ -102,5 +100,5 @@ def describe_nodes(
     columns = {name: getattr(nodes, name) for name in ("k", "cluster", "size", "last_k", "parent")}
     columns |= {"share": np.where(nodes.parent < 0, np.nan, 1), "main": np.ones(len(terms), bool)}
     columns |= {name: np.array(values, object) for name, values in texts.items()}
-    columns |= {"support": support, "typical": _typical(dataset, tree, nodes, leaves)}
+    columns |= {"support": support, "typical": _typical(dataset, nodes, typical)}
     return columns | {"leaf": nodes.order[nodes.start]}

@@ -178,3 +178,11 @@ def test_empty_rows_at_the_end_change_no_split():
         for matrix in matrices
     )
     assert [*first, *[-1] * 900] == [*second]
+
+
+def test_a_draft_has_pure_leaves_of_the_least_size():
+    X, truth = topics(400)
+    labels = grown(X, 0, scout=True, spare_leaves=True, min_size=4)[1]
+    assert labels.max() + 1 == 40
+    assert np.bincount(labels).min() >= 4
+    assert len({*zip(labels, truth, strict=True)}) == 40

@@ -52,6 +52,15 @@ def test_blocks_are_the_same_whatever_room_the_local_disk_has(saved, tmp_path, m
         assert (stored.whole() != dataset.matrices["X"].whole()).nnz == 0
 
 
+def test_a_block_that_passes_will_need_is_read_from_the_store_once(saved, tmp_path):
+    store, dataset = saved
+    stored = open_dataset(store, dataset.key).matrices["X"]
+    stored.expect_passes()
+    first = stored.whole()
+    shutil.rmtree(tmp_path / "datasets")
+    assert (stored.whole() != first).nnz == 0
+
+
 @pytest.mark.parametrize("fault", ["is missing", "fails its checksum"])
 def test_a_damaged_chunk_is_never_read_and_a_new_copy_replaces_it(saved, tmp_path, fault):
     store, dataset = saved
