@@ -4,8 +4,9 @@ import gzip
 import json
 import os
 import re
+import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, permutations
 from pathlib import Path
@@ -18,7 +19,7 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import narrows
-from benchmarks.inputs import let_transformers_load, timed
+from benchmarks.inputs import let_transformers_load
 from narrows.io.embeddings.encoder import DEFAULT, encode
 from narrows.matrix.classes import contingency
 from narrows.metrics.agreement import best_jaccard
@@ -106,13 +107,18 @@ def _evoc(corpus: Corpus) -> Any:
     return np.where(labels < 0, (vectors @ centres.T).argmax(axis=1), labels)
 
 
+def _cpu_timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    started = time.process_time()
+    return function(*arguments), time.process_time() - started
+
+
 def _narrows(corpus: Corpus, seed: int) -> Any:
     return narrows.Themes(random_state=seed).fit(corpus.texts, embeddings=corpus.vectors)
 
 
 def _beside_peers(corpus: Corpus, models: Sequence[Any], seconds: float) -> list[float]:
-    by_evoc, evoc_seconds = timed(_evoc, corpus)
-    (by_bertopic, their_terms, _), bertopic_seconds = timed(_bertopic, corpus)
+    by_evoc, evoc_seconds = _cpu_timed(_evoc, corpus)
+    (by_bertopic, their_terms, _), bertopic_seconds = _cpu_timed(_bertopic, corpus)
     ami = partial(adjusted_mutual_info_score, corpus.truth)
     leaves = range(models[0].labels_.max() + 1)
     terms = [models[0].terms(leaf)["term"].head(TERMS).tolist() for leaf in leaves]
@@ -156,13 +162,13 @@ def _finding_k(corpora: list[Corpus], seeds: int) -> None:
     quality, steadiness, measured = {}, {}, []
     for corpus in corpora:
         models, seconds = zip(
-            *(timed(_narrows, corpus, seed) for seed in range(seeds)), strict=True
+            *(_cpu_timed(_narrows, corpus, seed) for seed in range(seeds)), strict=True
         )
         quality[corpus.name] = _beside_peers(corpus, models, float(np.median(seconds)))
         measured.append(_supports_and_jaccards(models))
         steadiness[corpus.name] = _steadiness(models, measured[-1])
     header = "Themes | EVoC | BERTopic | AMI | EVoC | BERTopic | NPMI | BERTopic"
-    _print(f"{header} | Seconds | EVoC | BERTopic", quality, [0, 0, 0, 3, 3, 3, 3, 3, 1, 1, 1])
+    _print(f"{header} | CPU seconds | EVoC | BERTopic", quality, [0, 0, 0, 3, 3, 3, 3, 3, 1, 1, 1])
     header = "Fewest | Most | % from the median | r of support | r of other whole fits"
     _print(header, steadiness, [0, 0, 0, 2, 2])
     pooled = np.corrcoef(np.hstack(measured))[1]

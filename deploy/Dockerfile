@@ -18,7 +18,9 @@ USER 1000
 WORKDIR /home/narrows
 # Prefect's server writes its UI at the start, by default into a package folder that belongs to root.
 # Dask manages none of a worker's memory, so one that paused at 80% would never resume.
+# Its debugging logs would keep the data of the last 1,000 messages.
 ENV PATH=/opt/narrows/bin:$PATH \
+    DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH=2 \
     DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False \
     DASK_DISTRIBUTED__WORKER__MEMORY__SPILL=False \
     DO_NOT_TRACK=1 \

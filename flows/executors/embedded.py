@@ -21,7 +21,11 @@ from narrows.matrix.scratch.folders import ScratchFolder
 
 # A scheduler or worker serves HTTP even with no dashboard, and by default on every interface.
 LOOPBACK = "127.0.0.1:0"
+# Dask's debugging logs would keep the last 1,000 messages of each connection, with their data.
+# The same setting bounds a worker's events, of which `WorkerWatch` reads the last.
+SHORT_LOGS = {"distributed.admin.low-level-log-length": 2}
 WORKER_SETTINGS: dict[str, Any] = {
+    **SHORT_LOGS,
     # Sampling stacks every 10 ms takes the GIL from the tasks, for a dashboard that is not there.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,

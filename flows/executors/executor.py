@@ -107,11 +107,14 @@ class Executor:
     def _workers(self) -> Backend:
         if self._options.backend == "local":
             start_fork_server()  # It makes its imports while this process imports Dask.
-        from narrows.flows.executors.embedded import embedded
+        import dask
+
+        from narrows.flows.executors.embedded import SHORT_LOGS, embedded
         from narrows.flows.executors.existing import existing
         from narrows.flows.executors.job_queues import jobs
 
         enter = self._stack.enter_context
+        enter(dask.config.set(SHORT_LOGS))
         match self._options.backend:
             case "scheduler":
                 return enter(existing(self._options))

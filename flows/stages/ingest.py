@@ -41,7 +41,7 @@ from narrows.wording import log_notes, matrix_size
 log = logging.getLogger(__name__)
 
 SECONDS_PER_BYTE = 4e-8  # to read and store plain text, on the machine of docs/speed.md
-EMBEDDING_COST = 1000  # how many times longer a small model takes to embed that text
+EMBEDDING_COST = 300  # how many times longer a small model takes to embed that text
 
 
 def _landmark_dataset(options: ReadOptions) -> StoredDataset | None:

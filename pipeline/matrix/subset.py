@@ -67,7 +67,7 @@ def head(matrix: Matrix, rows: int) -> Matrix:
     return matrix.view(f"head {rows}", shape=shape, pointers=pointers, bounds=bounds, read=read)
 
 
-def first_rows(matrix: Matrix, count: int) -> Matrix:
+def emptied_after(matrix: Matrix, count: int) -> Matrix:
     """Return a matrix of the same shape, in which all but so many rows are empty."""
     rows = matrix.shape[0]
     if count == rows:

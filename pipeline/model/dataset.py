@@ -24,7 +24,7 @@ from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.scratch.strings import StringColumn, as_column, written_out
 from narrows.matrix.shuffle import ForbiddenValueError, RowOrder, shuffled, usual_order
 from narrows.matrix.staged_rows import StagedRows
-from narrows.matrix.subset import first_rows
+from narrows.matrix.subset import emptied_after
 from narrows.matrix.validation import check_matrix, check_shape, check_values
 from narrows.model.keys import content_key
 from narrows.model.landmarks import Landmarks
@@ -135,7 +135,7 @@ class Dataset:
     def matrix(self, name: str) -> Matrix:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
         if name == MAIN and self.repeats:
-            return first_rows(self.matrices[MAIN], self.repeats.distinct)
+            return emptied_after(self.matrices[MAIN], self.repeats.distinct)
         if name in self.matrices:
             return self.matrices[name]
         return class_matrix(*encode_classes(self.rows[name]))

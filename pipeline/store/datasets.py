@@ -87,9 +87,9 @@ class StoredDataset:
     @cached_property
     def matrices(self) -> dict[str, Matrix]:
         """The matrices as a method gets them. In the main one, the repeats are empty."""
-        from narrows.matrix.subset import first_rows
+        from narrows.matrix.subset import emptied_after
 
-        return self.whole_matrices | {MAIN: first_rows(self.whole_matrices[MAIN], self.distinct)}
+        return self.whole_matrices | {MAIN: emptied_after(self.whole_matrices[MAIN], self.distinct)}
 
     def matrix(self, name: str) -> Matrix:
         """Return a stored matrix, or else the one-hot matrix of the row annotation of that name."""

@@ -17,7 +17,7 @@ from narrows.methods.sequential.sharing.clusters import SharedClusters
 from narrows.methods.sequential.sharing.parts import (
     Sharing,
     goes_by_parts,
-    sample_of,
+    leading_parts,
     share,
     weighted,
 )
@@ -141,7 +141,7 @@ def shared_from_scratch(
         clusters = SharedClusters(sharing, criterion, checkpoint).start_from(start)
         _search(clusters, k, seed, params, hot=())
         return clusters
-    sample = sample_of(sharing, k)
+    sample = leading_parts(sharing, k)
     if sample is None:
         return _annealed_by_parts(sharing, criterion, k, seed, params, checkpoint)
 

@@ -1,6 +1,9 @@
 """The places where a sweep can run, as far as they need no other program."""
 
+import gc
 import logging
+from fractions import Fraction
+from functools import partial
 
 import pytest
 
@@ -19,6 +22,14 @@ def test_a_program_that_logs_does_not_hear_the_embedded_cluster_start_and_stop(c
         assert list(cluster.in_order([int])) == [0]
     assert [r.message for r in caplog.records if r.levelno < logging.WARNING] == []
     assert dask_log.level == logging.INFO
+
+
+def test_the_command_keeps_no_arguments_of_tasks_that_have_ended():
+    with Executor(ExecutorOptions(workers=1)) as cluster:
+        for _ in range(30):
+            assert list(cluster.in_order([partial(len, [Fraction(1, 3)])])) == [1]
+        gc.collect()
+        assert sum(type(thing) is Fraction and thing * 3 == 1 for thing in gc.get_objects()) < 10
 
 
 def test_the_longest_tasks_start_first():

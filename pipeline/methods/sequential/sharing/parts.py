@@ -77,7 +77,7 @@ class Sharing(NamedTuple):
         return int(self.matrix.pointers[self.rows]) > pools.SHARED_NONZEROS
 
 
-def sample_of(sharing: Sharing, k: int) -> Sharing | None:
+def leading_parts(sharing: Sharing, k: int) -> Sharing | None:
     """Return the first few parts, if at most half of all are enough to find k clusters."""
     matrix = sharing.matrix
     share_of_nonzeros = SAMPLE_PER_CELL * k * matrix.shape[1] / matrix.nonzeros
