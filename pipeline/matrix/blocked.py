@@ -26,6 +26,10 @@ BLOCK_ROWS = 2**16
 MOST_SHUFFLED = 2**20  # More rows get a permutation that is computed row by row.
 
 
+def _do_nothing() -> None:
+    pass
+
+
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """A CSR matrix in blocks of consecutive rows. `read(b)` loads block b on a cache miss."""
@@ -38,7 +42,7 @@ class Matrix:
     name: str = ""  # the key of its blocks in the cache
     cache: BlockCache = field(default_factory=lambda: BlockCache(np.inf))
     column_names: Sequence[str] = ()  # Only a matrix of classes has them, for messages.
-    expect_passes: Callable[[], None] = lambda: None  # tells `read` that each block is read again
+    expect_passes: Callable[[], None] = _do_nothing  # tells `read` that it will be asked again
     _views: dict[str, "Matrix"] = field(default_factory=dict, init=False, repr=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 

@@ -103,8 +103,7 @@ def read_matrix(artifact: Artifact, name: str, metadata: dict[str, Any]) -> Matr
     def read(number: int) -> Block:
         """Return a block. Spill it to disk once it is clear that the cache will not keep it."""
         with lock:
-            is_too_large = has_passes.is_set() and not CACHE.could_hold(metadata["nonzeros"])
-            if number not in seen and not is_too_large:
+            if number not in seen and not has_passes.is_set():
                 seen.add(number)
                 return load(number)
             if (block := spill().get(number)) is None:

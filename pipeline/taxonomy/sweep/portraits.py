@@ -23,10 +23,17 @@ class Portraits(NamedTuple):
 
 
 def _sample_rows(labels: Labels, k: int) -> int:
-    """Count the first rows that make a sample, with enough of each cluster or else all of it."""
+    """Count the first rows that make a sample, with enough of each cluster or else all of it.
+
+    It grows by doubling, so that the partitions of one matrix share a few samples.
+    """
     starts, order = grouped(labels, k)
-    last_needed = np.minimum(starts[:-1] + ENOUGH_ROWS, starts[1:]) - 1
-    return max(pools.SAMPLE_ROWS, int(order[last_needed].max()) + 1)
+    ends = np.minimum(starts[:-1] + ENOUGH_ROWS, starts[1:])
+    last_needed = order[ends[np.diff(starts) > 0] - 1].max()
+    rows = pools.SAMPLE_ROWS
+    while rows <= last_needed:
+        rows *= 2
+    return rows
 
 
 def portraits(matrix: Matrix, labels: Labels, landmarks: slice) -> Portraits:

@@ -17,8 +17,7 @@ from narrows.model.problem import Step, WorkerPool
 # A small cluster is cheap to join. If all the parts move at once they flood it, and then flee it.
 ROWS_PER_CLUSTER = 400
 SAMPLE_PER_CELL = 8  # the nonzeros of a sample, for each cell of the table of clusters
-# Each part is a task in every pass, and sends a whole table. Most numbers of workers divide this.
-MOST_PARTS = 96
+MOST_PARTS = 128  # Each is a task in every pass, and sends a whole table.
 NONZEROS_PER_CELL = 0.5  # A part is large enough to be worth the table that it gets and sends.
 
 
@@ -89,7 +88,8 @@ def leading_parts(sharing: Sharing, k: int) -> Sharing | None:
 
 
 def count_part(matrix: Matrix, common: None, part: range) -> list[Census]:
-    matrix.expect_passes()
+    if not matrix.cache.could_hold(matrix.nonzeros):
+        matrix.expect_passes()
     return [Census.total([Census.of(matrix.block(number)) for number in part])]
 
 

@@ -20,13 +20,7 @@ from narrows.matrix.joint import information
 from narrows.methods.sequential.search import shared_from_scratch
 from narrows.methods.sequential.sharing import subtrees
 from narrows.methods.sequential.sharing.clusters import SharedClusters
-from narrows.methods.sequential.sharing.parts import (
-    MOST_PARTS,
-    Sharing,
-    most_clusters,
-    rows_in,
-    share,
-)
+from narrows.methods.sequential.sharing.parts import Sharing, most_clusters, rows_in, share
 from narrows.methods.sequential.sharing.passes import narrowed
 from narrows.methods.sequential.sharing.subtrees import Round, Subtree
 from narrows.methods.sequential.tree.linkage import Merge, merges_above, merges_of
@@ -44,7 +38,7 @@ from narrows.methods.shared.sparse_table import sparse_information
 from narrows.model.checkpoint import Checkpoint
 from narrows.model.problem import Step, WorkerPool
 
-MOST_GROUPS = MOST_PARTS
+MOST_GROUPS = 96  # In an exchange, each reads the sums of all the others.
 ROWS_PER_LEAF = 32  # With fewer, rows that cross between groups at once get in each other's way.
 LEAVES_PER_GROUP = 8  # With fewer, a quota of whole leaves could not follow a group's size.
 GROUP_SWEEPS = (0.45, 0.4, 0.33, 0.25, 0.17, 0.08)  # over all the rows, after those of the sample

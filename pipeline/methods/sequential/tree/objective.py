@@ -46,7 +46,8 @@ class Params(RowWeightParams, MinSizeParams):
     spare_leaves: bool = Field(
         False,
         description="whether, if a scout finds any structure, restarts grow at least the lesser of "
-        f"{MOST_WITH_SPARE} and 2 sqrt(rows) leaves, so that a stable cut can keep small themes",
+        f"{MOST_WITH_SPARE} and 2 sqrt(rows) leaves, so that a stable cut can keep small themes; "
+        "such a restart is only a draft for that vote, and is refined less",
     )
     linkage: Literal["information", "cosine"] = Field(
         "information",
