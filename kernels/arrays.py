@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 Float32Array = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Labels = NDArray[np.int32]
+Mask = NDArray[np.bool_]  # selects columns or rows
+Hashes = NDArray[np.uint64]
 
 SKETCH_BYTES = 64  # of the MinHash by which a text's repeats are found
 

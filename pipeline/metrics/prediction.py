@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from narrows.kernels.arrays import Block, Floats, Labels
+from narrows.kernels.arrays import Block, Floats, Labels, Mask
 from narrows.kernels.elementary import LN2, logs
 from narrows.kernels.products import products_at_entries
 from narrows.kernels.simd import padded
@@ -23,8 +22,6 @@ from narrows.matrix.statistics import (
     row_totals,
     variance_caps,
 )
-
-Mask = NDArray[np.bool_]  # selects columns or rows
 
 
 class Predictor(Protocol):

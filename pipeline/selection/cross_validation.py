@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import hstack
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats, Labels, Mask
 from narrows.kernels.draws import permutation
 from narrows.kernels.elementary import exps, logs
 from narrows.matrix.blocked import Matrix, as_csr, in_memory, per_matrix
@@ -24,7 +24,7 @@ from narrows.matrix.kinds import DIRECTED, GRAPH, MAIN, REDUCED
 from narrows.matrix.statistics import has_distribution_rows
 from narrows.matrix.subset import head
 from narrows.methods.shared.pools import SAMPLE_ROWS
-from narrows.metrics.prediction import Mask, predictor
+from narrows.metrics.prediction import predictor
 from narrows.model.graph import GraphSpec
 from narrows.model.keys import derive_seed
 from narrows.model.latent import latent_rank

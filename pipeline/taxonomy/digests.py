@@ -13,8 +13,8 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from narrows.kernels.arrays import Hashes, Mask
 from narrows.matrix.coo import CooBatch
 from narrows.matrix.kinds import FIELDS, FULL_TEXT
 from narrows.model.dataset import InputData
@@ -26,9 +26,6 @@ from narrows.taxonomy.dates import date_column, day_key
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
-
-Hashes = NDArray[np.uint64]
-Mask = NDArray[np.bool_]
 
 REMEMBERED = 2**14  # A row's other columns are parsed again only after so many others.
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")

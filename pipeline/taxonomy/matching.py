@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Floats, Ints, Labels
+from narrows.kernels.arrays import Floats, Hashes, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
 from narrows.matrix.blocked import in_memory
 from narrows.matrix.coo import CooBatch
 from narrows.matrix.kinds import FULL_TEXT
 from narrows.matrix.statistics import column_scaling, is_dense
 from narrows.metrics.prediction import predictor
-from narrows.taxonomy.digests import Hashes, among, block_ids, count_hashes, hashes, text_hashes
+from narrows.taxonomy.digests import among, block_ids, count_hashes, hashes, text_hashes
 from narrows.taxonomy.markers import marker_scores
 from narrows.taxonomy.naming.sample import has_texts
 from narrows.taxonomy.sums import rank_in_cluster

@@ -13,8 +13,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from narrows.io.cleaning.passages import HashedTexts, Hashes, Mask, is_among, only_passages
-from narrows.kernels.arrays import Floats, Ints
+from narrows.io.cleaning.passages import HashedTexts, is_among, only_passages
+from narrows.kernels.arrays import Floats, Hashes, Ints, Mask
 from narrows.kernels.passages import (
     FOLLOWS_COLON,
     HAS_DIGIT,

@@ -10,7 +10,8 @@ from narrows.io.cleaning import mail
 from narrows.io.cleaning.boilerplate import boilerplate_words
 from narrows.io.cleaning.markup import HtmlReader, without_addresses
 from narrows.io.cleaning.non_answers import non_answers
-from narrows.io.cleaning.passages import HashedTexts, Hashes, Mask, is_among
+from narrows.io.cleaning.passages import HashedTexts, is_among
+from narrows.kernels.arrays import Hashes, Mask
 
 MARKUP, ADDRESS, HEADER, QUOTE = "markup", "address", "mail header", "quoted reply"
 SIGNATURE, BOILERPLATE, NON_ANSWER = "signature", "boilerplate", "non-answer"

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from narrows.io.cleaning.passages import Hashes
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Hashes, Ints
 from narrows.matrix.coo import run_starts
 from narrows.matrix.scratch.columns import Column, spans_of
 from narrows.matrix.scratch.exchange import by_bucket, concatenated, members, scattered

@@ -15,11 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from narrows.kernels import passages as kernels
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Hashes, Ints, Mask
 from narrows.kernels.passages import Passages, Words
-
-Mask = NDArray[np.bool_]
-Hashes = NDArray[np.uint64]
 
 _STOPS = ".,;!?()[]{}|*-\N{EN DASH}\N{EM DASH}\N{HORIZONTAL ELLIPSIS}\N{BULLET}\N{DEVANAGARI DANDA}"
 _WIDE_STOPS = "\u3001\u3002\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f\u3010\u3011"

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from narrows.io.cleaning.content_order import order_by_content
 from narrows.io.cleaning.originals import TITLE, find_originals
-from narrows.io.cleaning.passages import HashedTexts, Hashes, Mask
-from narrows.kernels.arrays import SKETCH_BYTES
+from narrows.io.cleaning.passages import HashedTexts
+from narrows.kernels.arrays import SKETCH_BYTES, Hashes, Mask
 from narrows.kernels.draws import uniforms
 from narrows.kernels.passages import sketch_texts
 from narrows.matrix.cleaning import Fingerprints, Repeats

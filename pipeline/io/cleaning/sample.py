@@ -14,9 +14,9 @@ import numpy as np
 from narrows.io.cleaning.boilerplate import boilerplate_words, find_boilerplate
 from narrows.io.cleaning.cleaner import Cleaner
 from narrows.io.cleaning.originals import find_originals
-from narrows.io.cleaning.passages import HashedTexts, Hashes, is_among
+from narrows.io.cleaning.passages import HashedTexts, is_among
 from narrows.io.cleaning.repeats import sketched
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Hashes, Ints
 from narrows.matrix.scratch.columns import Column
 from narrows.matrix.scratch.staging import HERE, Load, Put, Staging
 from narrows.matrix.scratch.strings import pack_strings, unpack_strings

@@ -7,7 +7,6 @@ from typing import Any
 
 from narrows.errors import InputError
 from narrows.io.cleaning.cleaner import Cleaner
-from narrows.io.cleaning.passages import Hashes
 from narrows.io.cleaning.repeats import find_repeats, repeat_marks
 from narrows.io.cleaning.sample import with_boilerplate
 from narrows.io.options import ReadOptions
@@ -23,6 +22,7 @@ from narrows.io.words.settings import (
     tokeniser_for,
 )
 from narrows.io.words.tokens import Tokeniser
+from narrows.kernels.arrays import Hashes
 from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent, Repeats
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import LENGTH

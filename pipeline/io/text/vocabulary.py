@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from narrows.io.cleaning.passages import Mask
 from narrows.io.options import TextOptions
 from narrows.io.text.word_counts import Strings, WordCounts, added_up, alphabetical, commonest
 from narrows.io.words.spelling import Spelling
-from narrows.kernels.arrays import Ints
+from narrows.kernels.arrays import Ints, Mask
 from narrows.matrix.coo import CooPart
 from narrows.matrix.scratch.columns import Column
 from narrows.matrix.scratch.exchange import by_bucket, shares

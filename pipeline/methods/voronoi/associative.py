@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats, Labels, Mask
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import MAIN, SECOND
 from narrows.methods.voronoi import dependence, starts
 from narrows.methods.voronoi.cells import cells_of
-from narrows.methods.voronoi.dependence import CellParams, Mask
+from narrows.methods.voronoi.dependence import CellParams
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import KColumnsParams, Problem, check_k
 from narrows.model.result import ROWS, Result

@@ -12,12 +12,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 from scipy.special import digamma, gammaln
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats, Labels, Mask
 from narrows.kernels.elementary import LN2
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.classes import contingency
@@ -27,8 +26,6 @@ from narrows.methods.shared.bayes_factor import PriorParams, log_bayes_factor
 from narrows.methods.voronoi.cells import View, spacing
 from narrows.model.method import Metric
 from narrows.model.result import Partition
-
-Mask = NDArray[np.bool_]
 
 WIDTHS = (0.25, 0.5, 1.0)  # the sigmas to try, as multiples of the starting centres' spacing
 VALIDATION = 4  # One row in this many is held out to choose sigma.

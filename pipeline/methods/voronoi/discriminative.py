@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from narrows.errors import InputError
-from narrows.kernels.arrays import Floats, Labels
+from narrows.kernels.arrays import Floats, Labels, Mask
 from narrows.kernels.cells import online_pass
 from narrows.kernels.simd import padded
 from narrows.matrix.blocked import Matrix
@@ -16,7 +16,7 @@ from narrows.matrix.kinds import LABEL, MAIN
 from narrows.methods.shared.bayes_factor import name_if_bayes
 from narrows.methods.voronoi import dependence, starts
 from narrows.methods.voronoi.cells import View, cells_of
-from narrows.methods.voronoi.dependence import CellParams, Mask
+from narrows.methods.voronoi.dependence import CellParams
 from narrows.model.keys import derive_seed
 from narrows.model.method import Costs, Inputs, MemoryUse, Method, Objective, Outputs
 from narrows.model.problem import Problem

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from narrows.errors import InputError
+from narrows.kernels.arrays import Hashes, Mask
 from narrows.model.taxonomy import Part
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset
@@ -15,15 +16,7 @@ from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 from narrows.store.taxonomy.history import History
 from narrows.store.taxonomy.tombstones import Tombstones, read_tombstones
-from narrows.taxonomy.digests import (
-    Hashes,
-    Mask,
-    among,
-    block_ids,
-    digests_of_block,
-    first_with,
-    hashes,
-)
+from narrows.taxonomy.digests import among, block_ids, digests_of_block, first_with, hashes
 from narrows.taxonomy.vocabulary import column_keys
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.cleaning.repeats import only_fingerprints
-from narrows.kernels.arrays import Float32Array, Ints
+from narrows.kernels.arrays import Float32Array, Hashes, Ints, Mask
 from narrows.matrix.alignment import number_those
 from narrows.matrix.kinds import FIELDS, FULL_TEXT, SQUARE
 from narrows.matrix.scratch.strings import StringColumn
@@ -27,8 +27,6 @@ from narrows.store.taxonomy.tombstones import Tombstones
 from narrows.taxonomy.dates import date_column
 from narrows.taxonomy.digests import (
     Digests,
-    Hashes,
-    Mask,
     among,
     day_hashes,
     digests_of_input,
