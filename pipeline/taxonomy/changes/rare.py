@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
+from scipy.sparse.csgraph import connected_components
 
 from narrows.kernels.arrays import Ints, Labels
 from narrows.matrix.alignment import number_those, relabelled
@@ -94,13 +95,36 @@ def _beyond_one_word(founders: Sums, length: float, rows: csr_array, labels: Lab
     return relabelled(labels, number_those(2 * wins > np.bincount(clusters)))
 
 
+def _with_halves_joined(
+    founders: Sums, length: float, rows: csr_array, labels: Labels, fewest: int
+) -> Labels:
+    """Join a cluster that is too small to another, if that would win most of its rows too."""
+    k = int(labels.max()) + 1
+    members = rows[labels >= 0]
+    clusters = labels[labels >= 0]
+    background = background_of(founders.weights.sum(axis=0), length, founders.present.sum())
+    scores = Mixture(summed(distributions(members), clusters, k), background).scores(members)
+    scores[np.arange(len(clusters)), clusters] = -np.inf
+    to_beat = Mixture(founders.weights, background).choose(members).score
+    is_won = scores.max(axis=1) > to_beat + MARGIN
+    wins = np.zeros((k, k))
+    np.add.at(wins, (clusters[is_won], scores[is_won].argmax(axis=1)), 1)
+    sizes = np.bincount(clusters)[:, None]
+    _, joined = connected_components((2 * wins > sizes) & (sizes < fewest), directed=False)
+    return relabelled(labels, joined)
+
+
 def _founded(founders: Sums, length: float, rows: csr_array, min_size: int) -> Labels:
     """Return the rare theme that each misfit founds, or -1."""
     candidate = clustered(rows, round(FINE * math.sqrt(rows.shape[0])), in_this_thread)
     # A theme may be in several small candidates, so its size is judged once those are merged.
     founded = new_themes(founders, length, rows, candidate, min_size=1, margin=MARGIN)
+    if founded.max() < 0:
+        return founded
+    fewest = max(FEWEST_MISFITS, min_size)
+    founded = _with_halves_joined(founders, length, rows, founded, fewest)
     sizes = np.bincount(founded[founded >= 0])
-    founded = relabelled(founded, number_those(sizes >= max(FEWEST_MISFITS, min_size)))
+    founded = relabelled(founded, number_those(sizes >= fewest))
     return _beyond_one_word(founders, length, rows, founded) if founded.max() >= 0 else founded
 
 
