@@ -200,7 +200,8 @@ def open_excel(path: Path, options: ReadOptions, expected_name: str) -> Table:
     if sheet.height:
         grid = _Grid(sheet, marks, path)
         header = _header(grid.records(), options, expected_name)
-        grid.fill(sheet.merged_cell_ranges or marks.merged, header)
+        merged = marks.merged if marks.is_open_document else sheet.merged_cell_ranges
+        grid.fill(merged or [], header)
         records = grid.records()
     notes += _mark_notes(marks, path)
     numbers = NumberParser(options.decimal, presume_point=True)

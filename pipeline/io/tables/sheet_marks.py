@@ -26,6 +26,7 @@ class SheetMarks:
     errors: dict[Cell, str] = field(default_factory=dict)  # each with its code, such as #N/A
     unsaved: list[Cell] = field(default_factory=list)  # the formulas with no saved value
     merged: list[Range] = field(default_factory=list)
+    is_open_document: bool = False  # Only then are the merged cells here, and not in calamine.
 
 
 def cell_name(cell: Cell) -> str:
@@ -150,7 +151,7 @@ def _repeated(element: Element, attribute: str, before: range) -> range:
 
 
 def _open_document_marks(book: ZipFile, sheet: str) -> SheetMarks:
-    marks = SheetMarks()
+    marks = SheetMarks(is_open_document=True)
     rows = range(0)
     with book.open("content.xml") as stream:
         for row in _open_document_rows(stream, sheet):

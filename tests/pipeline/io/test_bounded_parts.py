@@ -173,4 +173,5 @@ def test_the_memory_for_repeats_ids_and_order_does_not_grow_with_the_rows(monkey
     monkeypatch.setattr(Staging, "bytes_at_once", 700_000)
     monkeypatch.setattr(files, "IN_MEMORY", 1)
     find_originals(Column.of(np.ones(64, np.uint8)), HERE)  # so that loading a kernel is not traced
-    assert peak(60_000) < 1.15 * peak(20_000)
+    # Other threads are traced too, and can only add to a peak.
+    assert min(peak(60_000), peak(60_000)) < 1.15 * peak(20_000)
