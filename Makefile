@@ -74,5 +74,5 @@ docs: install
 
 # make benchmark ARGS="sib corpus.jsonl.gz -k 20"
 benchmark: $(UV)
-	$(SYNC) --extra embed --group peers $(if $(filter themes names raw-texts,$(firstword $(ARGS))),--group topic-models)
+	$(SYNC) --extra embed --group peers $(if $(filter themes names raw-texts codebook,$(firstword $(ARGS))),--group topic-models)
 	$(BIN)/python -m benchmarks $(ARGS)

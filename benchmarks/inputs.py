@@ -7,11 +7,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from scipy.sparse import csr_matrix
 
+import narrows
 from narrows.flows.config.sweep import Config
+from narrows.flows.config.themes import themes_config
+from narrows.flows.library.sweep import prepare
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.options import ReadOptions
@@ -40,6 +45,23 @@ def load(arguments: Namespace) -> tuple[csr_matrix, list[str] | None]:
     X = csr_matrix(reading.whole(arguments.input))
     print(f"{X.shape[0]:,} x {X.shape[1]:,}, {X.nnz:,} nonzeros")
     return X, list(reading.rows["label"]) if "label" in reading.rows else None
+
+
+def labelled_texts(path: Path) -> pd.DataFrame:
+    """Read JSON Lines, with a space for each _ or - in a label, so that it can be a name."""
+    rows = pd.read_json(path, lines=True, dtype=False).drop(columns="id")
+    if "label" in rows:
+        rows["label"] = rows["label"].astype(str).str.replace("[_-]", " ", regex=True)
+    return rows
+
+
+def themes_in(store: Path, rows: Any, **settings: Any) -> narrows.Themes:
+    """Fit themes in a store, from which a later fit takes the embeddings and the runs."""
+    settings |= {"output": store, "cluster": "none"}
+    workspace = Workspace(*prepare(rows, settings, themes_config))
+    workspace.has_report = False
+    run_sweep(workspace)
+    return narrows.Themes.load(store)
 
 
 def best_fit(name: str, X: Any, k: int, restarts: int = 1, seed: int = 0, **params: Any) -> Result:

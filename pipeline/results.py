@@ -17,7 +17,7 @@ from narrows.matrix.kinds import MAIN
 from narrows.model.summary import Table, joined
 from narrows.query import tables
 from narrows.query.analogies import analogy_table
-from narrows.query.assign import assign
+from narrows.query.assign import assign, assigned_table
 from narrows.query.blocks import blocks
 from narrows.query.exports import EXPORTS
 from narrows.query.method_comparison import methods_table
@@ -142,8 +142,7 @@ class Results:
             reading.columns = [str(column) for column in columns]
         assigned = assign(self._reader, method, k, reading, source.name)
         log_notes(log, assigned.notes)
-        table = {"id": np.array([*assigned.ids], dtype=object), "cluster": assigned.labels}
-        return _frame(table | assigned.others | {"unseen": assigned.unseen})
+        return _frame(assigned_table(self._reader, assigned, reading, "labels", unseen=True))
 
     def memberships(self, method: str | None = None, k: int | None = None) -> Float32Array:
         """Return p(cluster | row) in the kept run of a soft method, with shape (rows, clusters)."""

@@ -7,6 +7,8 @@ from typing import SupportsInt
 
 SEPARATOR = ", "  # between the terms of a list, and the parts of a name
 LISTED_TERMS = 10  # the most terms in such a list
+MAX_NAME = 200
+NAME_RULE = f"A name has 1 to {MAX_NAME} printable characters, and is not just a number."
 TITLED_NAME = r"(?:[^()]|\([^()]*\))*"
 TITLE = re.compile(rf"(?<=\d \(){TITLED_NAME}(?=\))")  # the name in "4 (lost card)", in the log
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -16,6 +18,15 @@ def counted(number: SupportsInt, noun: str, plural: str = "") -> str:
     """Return a number with its noun, such as "1 row" or "2,500 rows"."""
     number = int(number)
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def as_name(text: str) -> str:
+    return " ".join(text.split())
+
+
+def is_name(name: str) -> bool:
+    """Say whether a theme may have a name, be it from a person or from a language model."""
+    return 0 < len(name) <= MAX_NAME and name.isprintable() and not re.fullmatch(r"#?\d+", name)
 
 
 def first_terms(terms: str, most: int) -> str:

@@ -9,8 +9,9 @@ from narrows.io.export.tables import ENCODERS
 from narrows.query.exports import EXPORTS
 
 EDITS = (
-    "rename THEME NAME | merge THEME THEME... | split THEME [-k K] | drop THEME | undo | "
-    "restore REVISION | log"
+    "rename THEME NAME | merge THEME THEME... | split THEME [-k K] | drop THEME | "
+    "move THEME ID... | move --from FILE | add NAME [--description TEXT] | group NAME THEME... | "
+    "parent THEME PARENT | undo | restore REVISION | log"
 )
 _WITH_SETTINGS = (
     "themes",
@@ -63,11 +64,14 @@ def _add_trends(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> None:
-    edit = command("edit", "Rename, merge, split or drop a theme.", reads_store=True)
+    edit = command("edit", "Change the themes, or move rows between them.", reads_store=True)
     edit.usage = f"%(prog)s STORE {EDITS}"
-    edit.add_argument("action", choices=[usage.split()[0] for usage in EDITS.split(" | ")])
+    edit.add_argument("action", choices=dict.fromkeys(one.split()[0] for one in EDITS.split(" | ")))
     edit.add_argument("words", nargs="*", metavar="THEME", help="a theme's id or its name")
     edit.add_argument("-k", type=int, help="the parts of a split; by default narrows finds it")
+    text = "for move, an export in which some rows' themes or names were corrected"
+    edit.add_argument("--from", metavar="FILE", dest="table", help=text)
+    edit.add_argument("--description", metavar="TEXT", help="for add, what the theme is about")
 
     update = command("update", "Add rows to the themes, and find new themes.", reads_store=True)
     update.usage = "%(prog)s STORE INPUT [options]"
@@ -96,6 +100,8 @@ def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> No
     _add_output(trends)
     text = "print a line of bars for each theme, in place of the table"
     trends.add_argument("--chart", action="store_true", help=text)
+    text = "count a row for every theme that it is about, so that the shares may add up to more"
+    trends.add_argument("--tags", action="store_true", help=text)
 
     plot = command("plot", "Draw a figure, as PDF, SVG or PNG.", reads_store=True)
     plot.add_argument("--what", choices=("tree", "terms", "trends", "flow"), default="tree")
@@ -191,7 +197,7 @@ def build_parser(chosen: str) -> argparse.ArgumentParser:
     assign.add_argument("--export-format", choices=ENCODERS, help=text)
     _add_output(assign)
     text = "for themes, rows adds the name, fit, runner-up, outlier flag and the input's columns"
-    assign.add_argument("--what", choices=("labels", "rows"), default="labels", help=text)
+    assign.add_argument("--what", choices=("labels", "rows", "tags"), default="labels", help=text)
     for reader in export, report, assign:
         _add_revision(reader)
     _add_trends(export)

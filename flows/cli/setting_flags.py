@@ -7,7 +7,7 @@ from typing import Any
 from narrows.flows.cli.flags import as_flags, flags_of
 from narrows.flows.config.compute import ComputeOptions, ExecutorOptions
 from narrows.flows.config.sweep import Config, Places, SweepOptions
-from narrows.io.options import INPUT_GROUPS, FileOptions
+from narrows.io.options import INPUT_GROUPS, LANGUAGE_CODES, FileOptions
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
 from narrows.taxonomy.language_model.settings import NamingOptions
@@ -19,6 +19,7 @@ USUAL = (
 )
 USUAL_FOR_THEMES = (
     *("input", "output", "k", "refit", "min_size", "language", "keep_words", "drop_words"),
+    *("codebook", "discover", "across"),
     *("embed", "embeddings", "text_column", "id_column", "workers"),
 )
 # What argparse needs to know of a setting, where that does not follow from its type.
@@ -32,7 +33,10 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     "params": {"action": "append", "metavar": "METHOD.PARAM=VALUE", "dest": "set"},
     "job_options": {"action": "append", "metavar": "KEY=VALUE", "dest": "job_options"},
     "shard": {"metavar": "I/N"},
-    "language": {"metavar": "NAME"},
+    "language": {"metavar": "NAME,...|auto"},
+    "passages": {"action": argparse.BooleanOptionalAction},
+    "codebook": {"metavar": "FILE_OR_COLUMN"},
+    "across": {"metavar": "COLUMN"},
     "keep_words": {"metavar": "A,B"},
     "drop_words": {"metavar": "A,B"},
     "embed": {"nargs": "?", "const": True, "metavar": "MODEL"},
@@ -87,11 +91,11 @@ def _add_input(parser: argparse.ArgumentParser, without: Collection[str] = ()) -
 
 def _add_themes(parser: argparse.ArgumentParser) -> None:
     """Add the flags of `run` that apply to a tree, with the defaults of the preset."""
-    languages = ", ".join(Config.choices("language"))
+    languages = f"of the texts: auto, or one or more of {', '.join(LANGUAGE_CODES)}"
     replaced = {
         "k": {"metavar": "K", "help": "the number of themes; by default narrows finds it"},
         "min_size": {"help": "the fewest rows in a theme; by default 5"},
-        "language": {"help": f"of the texts, by default the first of: {languages}"},
+        "language": {"help": f"{languages}; by default english, or with --embed auto"},
         "restarts": {"help": "how many independent fits vote; by default 7, or 10 with -k"},
     }
     _add(parser, "usual options", Config, only=USUAL_FOR_THEMES, replaced=replaced)

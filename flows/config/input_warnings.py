@@ -48,7 +48,8 @@ def warn_about_input(config: Config, data: AnyDataset, largest_k: int) -> None:
     matrix = data.matrix(MAIN)
     if few := too_few_distinct_rows(matrix, largest_k):
         log.warning("Warning: %s", few)
-    if not data.tokeniser and is_dense(matrix) and matrix.kind != "similarities":
+    # Counts that are corrected across groups are no longer whole.
+    if not (data.tokeniser or config.across) and is_dense(matrix) and matrix.kind != "similarities":
         for warning in _warnings(config, data):
             log.warning("Warning: %s", warning)
 

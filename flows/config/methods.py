@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, get_args
 
 from narrows.errors import InputError
-from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
+from narrows.flows.config.sweep import DEFAULT_K, Config
+from narrows.io.options import AUTO
 from narrows.matrix.blocked import Matrix
 from narrows.matrix.kinds import GROUP, LINKS, REDUCED, Kind, stored_kind
 from narrows.methods.registry import find_method, methods_that

@@ -58,6 +58,8 @@ def prepare_rerun(store: str, sweep: str | None, given: Mapping[str, Any]) -> Re
     old, identity = reader.provenance["config"], reader.provenance["input"]
     # Every parameter is spelt out, in case a default has changed since the sweep was stored.
     exact = old | {"params": {stored.method: stored.params for stored in reader.sweep.configs}}
+    if reader.sweep.codebook and reader.sweep.codebook["codes"]:  # Its file may have changed.
+        exact["codebook"] = reader.sweep.codebook["codes"]
     if reader.sweep.sample:
         [(method, params)] = exact["params"].items()
         exact["params"] = {method: params | {MIN_SIZE: reader.min_size}}

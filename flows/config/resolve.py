@@ -7,12 +7,14 @@ from narrows.errors import InputError
 from narrows.flows.config.input_warnings import note_reduction, warn_about_input
 from narrows.flows.config.methods import method_configs, wanted_graphs
 from narrows.flows.config.sampling import for_sample
-from narrows.flows.config.sweep import AUTO, DEFAULT_K, Config
+from narrows.flows.config.sweep import DEFAULT_K, Config
+from narrows.io.annotate.codebook import is_codebook_file, read_codebook
+from narrows.io.options import AUTO
 from narrows.matrix.kinds import GROUP, LABEL, MAIN, SECOND
 from narrows.methods.registry import find_method
 from narrows.model.dataset import AnyDataset
 from narrows.model.problem import Problem, check_k, rows_to_cluster
-from narrows.model.sweep import BEST, Ladder, MethodConfig, Sampling, Sweep
+from narrows.model.sweep import BEST, Codebook, Ladder, MethodConfig, Sampling, Sweep
 from narrows.model.versions import VERSIONS
 from narrows.selection.ladder import LOWEST
 
@@ -74,6 +76,16 @@ def _only_one_row(data: AnyDataset) -> str:
     return f"{cause}, so there is nothing to divide into themes. {remedy}"
 
 
+def codebook_of(config: Config) -> Codebook | None:
+    """Read the codebook that a config names, if it names one."""
+    given = config.codebook
+    if given is None:
+        return None
+    if isinstance(given, str) and not is_codebook_file(given):
+        return Codebook(codes=[], column=given, discovers=config.discover)
+    return Codebook(codes=read_codebook(given, config), column="", discovers=config.discover)
+
+
 def sweep_of(config: Config, data: AnyDataset, sampling: Sampling | None = None) -> Sweep:
     """Fill in the defaults that depend on the data. Raise InputError if the data does not suit.
 
@@ -104,6 +116,7 @@ def sweep_of(config: Config, data: AnyDataset, sampling: Sampling | None = None)
     sweep = Sweep(
         data.key, data.fingerprint, methods, ks, *settings, themes=config.themes, sample=sampling
     )
+    sweep = replace(sweep, codebook=codebook_of(config))
     note_reduction(sweep, data.matrix(MAIN))
     if is_auto:
         searching = [method.name for method in methods if method.has_refits]

@@ -12,14 +12,14 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from narrows.errors import InputError
 from narrows.flows.config.compute import TLS_FILES, ComputeOptions, ExecutorOptions
+from narrows.io.annotate.codebook import as_records, is_codebook_file
 from narrows.io.locate.urls import without_secrets
-from narrows.io.options import ReadOptions, is_vector_file
+from narrows.io.options import AUTO, ReadOptions, is_vector_file
 from narrows.model.graph import GraphOptions
 from narrows.model.settings import Settings
 from narrows.model.sweep import RECOMBINE
 
 DEFAULT_K = range(2, 21)
-AUTO = "auto"
 MAX_K = 100_000
 _K_RULE = f"give whole numbers from 1 to {MAX_K:,}, as in 20, 2..20 or 5,10,20"
 IN_MEMORY = "data from Python"  # This stands in for the path of an input that is in memory.
@@ -36,6 +36,7 @@ PATHS = (
     "landmarks",
     "embeddings",
     "embed",
+    "codebook",
 )
 
 
@@ -85,6 +86,14 @@ class SweepOptions(Places):
         description="whether to fit a store's themes again, on this input; those that match keep "
         "their ids, and the names that people gave",
     )
+    codebook: str | list[dict[str, Any]] | None = Field(
+        None,
+        description="the themes that you already have: a table with the column name, and "
+        "optionally description, parent and examples; or a column in which some rows are labelled",
+    )
+    discover: bool = Field(
+        True, description="whether further themes are found beside those of the codebook"
+    )
     held_out: bool | None = Field(
         None,
         description="whether to refit each k without some rows and score it on them "
@@ -110,6 +119,11 @@ class SweepOptions(Places):
             return AUTO
         return None if value is None else parse_k(value)
 
+    @field_validator("codebook", mode="before")
+    @classmethod
+    def _path_or_records(cls, value: Any) -> Any:
+        return os.fspath(value) if isinstance(value, os.PathLike) else as_records(value)
+
     @property
     def given_ks(self) -> tuple[int, ...]:
         """The k that were given as numbers, if any."""
@@ -127,10 +141,19 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
             return {"snippets": False} | values
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _themes_cut_long_texts(cls, values: Any) -> Any:
+        is_for_themes = isinstance(values, dict) and values.get("themes")
+        return {"passages": AUTO} | values if is_for_themes else values
+
     @model_validator(mode="after")
-    def _cleaning_makes_themes(self) -> Self:
-        if self.clean and not self.themes:
-            raise ValueError("`clean` applies to named themes. Add `themes=True`")
+    def _needs_themes(self) -> Self:
+        for name in self.changed_among(["clean", "passages", "codebook"]):
+            if not self.themes:
+                raise ValueError(f"`{name}` applies to named themes. Add `themes=True`")
+        if not (self.discover or self.codebook):
+            raise ValueError("with `discover=False`, give a `codebook`")
         return self
 
     def recorded(self) -> dict[str, Any]:
@@ -148,7 +171,7 @@ class Config(ComputeOptions, ReadOptions, SweepOptions):
 class SimilarityConfig(ExecutorOptions, ReadOptions, GraphOptions, Places):
     """The flags of `narrows similarity`."""
 
-    @field_validator("clean")
+    @field_validator("clean", "passages")
     @classmethod
     def _no_cleaning(cls, clean: bool) -> bool:
         if clean:
@@ -177,6 +200,8 @@ def _is_local_path(key: str, value: str, folder: Path) -> bool:
         case "stop_words" if value in ("english", "none"):
             return False
         case "embeddings" if not is_vector_file(value):
+            return False
+        case "codebook" if not is_codebook_file(value):
             return False
         case "embed":
             return (folder / Path(value).expanduser()).is_dir()

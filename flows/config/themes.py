@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from narrows.errors import InputError
-from narrows.flows.config.sweep import AUTO, Config
+from narrows.flows.config.sweep import Config
+from narrows.io.options import AUTO
 from narrows.model.sweep import STABLE
 from narrows.model.taxonomy import FEWEST_ROWS
 from narrows.store.legacy import read_history
@@ -51,7 +52,9 @@ def themes_config(given: Mapping[str, Any]) -> Config:
         "keep_text": plain.snippets,
         "keep_columns": plain.snippets or "snippets" not in given,
     }
-    preset |= {"language": "english", "clean": plain.rows == "documents" and not plain.transpose}
+    preset["clean"] = plain.rows == "documents" and not plain.transpose
+    # Only a model can link languages, so only with one are they sought.
+    preset["language"] = AUTO if plain.embed else "english"
     search, tree = _given_k(*plain.given_ks) if plain.given_ks else _finding_k(given)
     tree["linkage"] = "cosine"
     if not plain.min_size:

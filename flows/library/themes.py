@@ -25,7 +25,7 @@ from narrows.flows.executors.progress import SHOWS_BAR
 from narrows.flows.library.cells import layer_to_read, write_themes
 from narrows.flows.library.fitted_cells import are_fitted_cells
 from narrows.flows.library.inputs import has_no_ids, refuse_vectors_as_y, rows_and_settings
-from narrows.flows.library.row_index import index_in_input, with_index
+from narrows.flows.library.row_index import index_in_input, index_of_new, with_index
 from narrows.flows.library.sweep import prepare
 from narrows.flows.stages.keeping.forgetting import forget_rows
 from narrows.flows.stages.keeping.naming import Request, language_model, name_themes, plan_naming
@@ -34,8 +34,10 @@ from narrows.flows.stages.keeping.update import update_themes
 from narrows.flows.stages.order import run_sweep
 from narrows.flows.stages.workspace import Workspace
 from narrows.io.in_memory import is_anndata
-from narrows.io.options import TextOptions
+from narrows.io.options import AUTO, TextOptions
 from narrows.kernels.arrays import Labels
+from narrows.model.summary import Columns
+from narrows.query.assign import assign_now
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import ThemeRows
 from narrows.query.themes import term_table
@@ -54,12 +56,16 @@ from narrows.store.upkeep.copying import copy_themes
 from narrows.taxonomy.changes import edits
 from narrows.taxonomy.changes.split import split
 from narrows.taxonomy.language_model.settings import NamingOptions
+from narrows.taxonomy.steering import adding, arranging, moving
 from narrows.wording import log_notes
 
 log = logging.getLogger(__name__)
 
 # These parameters have the names of settings, and are passed on as they are.
-_SETTINGS = "language", "embed", "min_size", "keep_words", "drop_words", "text_column"
+_SETTINGS = (
+    *("language", "embed", "min_size", "keep_words", "drop_words", "text_column"),
+    *("codebook", "discover", "across"),
+)
 
 
 @contextmanager
@@ -69,6 +75,12 @@ def _quietly() -> Iterator[None]:
         yield
     finally:
         SHOWS_BAR.reset(token)
+
+
+def _flat(arguments: Sequence[Any]) -> list[Any]:
+    """Return some ids that are given one by one, or as a list."""
+    lists = ([one] if isinstance(one, str | Integral) else one for one in arguments)
+    return [value for values in lists for value in values]
 
 
 def _further_settings(recorded: Mapping[str, Any], k: int | None) -> dict[str, Any]:
@@ -90,8 +102,9 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     n_themes : int, optional
         The number of themes at the bottom of the tree. By default it is found.
-    language : str
-        The language of the texts, which sets their function words and stems.
+    language : str or list of str, optional
+        The language of the texts, which sets their function words and stems, or several, or "auto"
+        to find them. By default it is English, or with `embed` auto.
     embed : bool or str, optional
         A sentence-transformers model, by its name or folder, whose embeddings are used beside the
         words. It needs the extra `models`. True takes all-MiniLM-L6-v2, which needs only the extra
@@ -108,6 +121,13 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The number of threads. -1 is one for each CPU.
     settings : dict, optional
         Any further keys of the config, such as `restarts` or `layer`.
+    codebook : path, DataFrame, list of names or str, optional
+        The themes that you already have: a table of `name`, and optionally `description`, `parent`
+        and `examples`. It may also be a column of X in which some rows are labelled.
+    discover : bool
+        Whether further themes are found beside those of the codebook.
+    across : str, optional
+        A column of batches, sources, eras or languages, across which the themes are to run.
 
     Attributes
     ----------
@@ -119,7 +139,7 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     n_themes: int | None = None
-    language: str = "english"
+    language: str | Sequence[str] | None = None
     embed: bool | str | os.PathLike[str] | None = None
     random_state: Any = 0
     min_size: int | None = None
@@ -128,6 +148,9 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     text_column: str | None = None
     n_jobs: int | None = -1
     settings: Mapping[str, Any] | None = None
+    codebook: Any = None
+    discover: bool = True
+    across: str | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -223,11 +246,39 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         `layer` is the matrix of AnnData to read: by default the fit's if X has it, and else X.
         """
+        return np.array(self._assigned(X, embeddings, layer, "labels")["cluster"], np.int32)
+
+    def _assigned(self, X: Any, embeddings: Any, layer: str | None, what: str) -> Columns:
         check_is_fitted(self)
         if isinstance(X, str) and not os.path.exists(X) and "://" not in X:  # noqa: PTH110  It may be long.
             raise InputError(f"There is no file {X[:60]!r}. If that is a text, put it in a list.")
-        rows, given = rows_and_settings(X, embeddings, layer)
-        return np.array(Results(self._reader).assign(rows, **given)["cluster"], np.int32)
+        table, notes = assign_now(self._reader, *rows_and_settings(X, embeddings, layer), what)
+        log_notes(log, notes)
+        return table
+
+    def assign(self, X: Any, embeddings: Any = None, layer: str | None = None) -> pd.DataFrame:
+        """Return each new row's `theme`, `name`, `fit` and `outlier` flag, under X's own index.
+
+        Nothing is written, and the other rows make no difference to any.
+        """
+        table = self._assigned(X, embeddings, layer, "placed")
+        columns = {name: table[name] for name in ("theme", "name", "fit", "outlier")}
+        return pd.DataFrame(columns, index=index_of_new(X, table["id"]))
+
+    def tags(self, X: Any = None, embeddings: Any = None) -> pd.DataFrame:
+        """Return a line for each theme that a row is about, with its weight and its passage.
+
+        They are of the model's own rows, or else of the new rows X.
+        """
+        if X is not None:
+            return pd.DataFrame(self._assigned(X, embeddings, None, "tags")).infer_objects()
+        check_is_fitted(self)
+        return Results(self._reader).table("tags")
+
+    def review(self) -> pd.DataFrame:
+        """Return the rows that are most worth checking. `move` takes the table back."""
+        check_is_fitted(self)
+        return Results(self._reader).table("review")
 
     @property
     def _place(self) -> tuple[Store, str]:
@@ -301,6 +352,32 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Remove a theme. Its rows get -1, and so do new rows that are like them."""
         return self._latest(revise(*self._place, partial(edits.drop, wanted=theme)))
 
+    def move(self, theme: Any, *ids: Any) -> Self:
+        """Move rows to a theme, by their ids or a list of those. Later rows like them follow.
+
+        In place of both, give a corrected table of `rows` or `review`, or the path of one.
+        """
+        if not ids and (hasattr(theme, "columns") or os.path.isfile(str(theme))):  # noqa: PTH113
+            return self._latest(revise(*self._place, partial(moving.move_as_listed, table=theme)))
+        change = partial(moving.move, wanted=theme, ids=[*map(str, _flat(ids))])
+        return self._latest(revise(*self._place, change))
+
+    def add(self, name: str, description: str | None = None) -> Self:
+        """Add a theme, which takes the rows that match its name or its description."""
+        with self._executor() as executor:
+            change = partial(adding.add, name=name, description=description or "")
+            return self._latest(revise(*self._place, partial(change, tasks=executor.each)))
+
+    def group(self, name: str, *themes: Any) -> Self:
+        """Put some themes, or a list of them, into a new group."""
+        change = partial(arranging.group, name=name, wanted=_flat(themes))
+        return self._latest(revise(*self._place, change))
+
+    def parent(self, theme: int | str, parent: int | str | None) -> Self:
+        """Hang a theme in another group, or with None at the top."""
+        change = partial(arranging.set_parent, wanted=theme, parent=parent)
+        return self._latest(revise(*self._place, change))
+
     def undo(self) -> Self:
         """Take back the last edit, update, refit or naming that still stands."""
         return self._latest(undo(*self._place))
@@ -349,10 +426,15 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         every: str | None = None,
         by: str | None = None,
         date_order: str | None = None,
+        tags: bool = False,
     ) -> pd.DataFrame:
-        """Return each theme's share by the periods of a column of dates, or by any column."""
+        """Return each theme's share by the periods of a column of dates, or by any column.
+
+        With `tags`, a row counts for every theme that it is about.
+        """
         check_is_fitted(self)
-        found = trends(ThemeRows(self._reader.placed()), TrendOptions(time, every, by, date_order))
+        options = TrendOptions(time, every, by, date_order)
+        found = trends(ThemeRows(self._reader.placed()), options, by_tags=tags)
         return pd.DataFrame(found.table).infer_objects()
 
     def plot(self, what: str = "tree", themes: Sequence[int | str] = (), **options: str) -> Any:
@@ -408,7 +490,11 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         known = {
             name: config[name] for name in _SETTINGS if config.get(name) not in (None, [], "text")
         }
+        if known.get("language") == (AUTO if config.get("embed") else "english"):
+            del known["language"]
         model = cls(None if finds_k else reader.sweep.ks[-1], random_state=config["seed"], **known)
+        if reader.sweep.codebook and reader.sweep.codebook["codes"]:  # Its file may be gone.
+            model.codebook = reader.sweep.codebook["codes"]
         model.settings = _further_settings(config, model.n_themes) or None
         model._indexes = {}
         return model._take(reader)

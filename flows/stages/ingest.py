@@ -1,6 +1,7 @@
 """The ingest stage, which reads an input and stores it as a data set unless the store has it."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 from narrows.errors import InputError, StoreAccessError
 from narrows.flows.config.rerun import StoredInput
 from narrows.flows.executors.executor import SMALL_SECONDS, Executor
+from narrows.flows.stages.across import across_column, with_correction
 from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.workers.staging import WorkerStaging
 from narrows.flows.stages.workspace import Workspace
@@ -20,7 +22,7 @@ from narrows.io.locate.files import uncompressed
 from narrows.io.options import ReadOptions
 from narrows.io.source import Source
 from narrows.matrix.blocked import Matrix, in_memory
-from narrows.matrix.kinds import MAIN, REDUCED
+from narrows.matrix.kinds import GROUP, LANGUAGE, MAIN, REDUCED
 from narrows.matrix.scratch.folders import naming_temporary_folder
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.staged_rows import StagedRows
@@ -121,7 +123,13 @@ class InputLoader:
             head = history.head()
             fitted = head and open_dataset(self._store, history.state(head).parts[0].dataset)
             reading = without_forgotten(reading, tombstones, fitted)
-        return build_input(self._source, reading, self._fitted, staging, embedder)
+        across = across_column(reading, self._source.options.across)
+        groups = None if across is None else reading.rows[GROUP if across else LANGUAGE]
+        dataset, notes = build_input(self._source, reading, self._fitted, staging, embedder, groups)
+        if across is None:
+            return dataset, notes
+        dataset, further_notes = with_correction(dataset, across)
+        return dataset, notes + further_notes
 
 
 def build_input(
@@ -130,11 +138,12 @@ def build_input(
     fitted: StoredDataset | None,
     staging: Staging,
     embedder: Embedder | None,
+    groups: Sequence[str] | None = None,
 ) -> tuple[Dataset, list[str]]:
     """Make a data set of what was read from a source, and return it with the notes for the user."""
     with naming_temporary_folder():
         reading = with_repeats_found(reading, staging)
-        reading = with_landmarks(reading, fitted, staging, embedder)
+        reading = with_landmarks(reading, fitted, staging, embedder, groups)
         dataset = build_dataset(reading, source.name, staging)
     if rank := source.options.reduce:
         dataset.matrices[REDUCED] = _reduction(dataset, rank)

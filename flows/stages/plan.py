@@ -14,6 +14,7 @@ from narrows.store.datasets import open_dataset
 from narrows.store.summaries import find_summaries
 from narrows.store.sweeps import save_sweep
 from narrows.store.taxonomy.samples import sample_of
+from narrows.taxonomy.steering.labelled import require_column
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ def plan(workspace: Workspace, dataset: str, identity: dict[str, Any]) -> str:
     """Store the sweep and return its id. Raise InputError if it would not fit in memory."""
     store, config, executor = workspace.store, workspace.config, workspace.executor
     whole = open_dataset(store, dataset)
+    if workspace.codebook and workspace.codebook["column"]:
+        require_column(whole, workspace.codebook["column"])
     sampling = sampling_of(config, whole)
     data = sample_of(whole, sampling["rows"] if sampling else None)
     if sampling:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from narrows.flows.config.methods import wanted_graphs
 from narrows.flows.config.rerun import StoredInput
+from narrows.flows.config.resolve import codebook_of
 from narrows.flows.config.sweep import Config
 from narrows.flows.executors.executor import Executor
 from narrows.flows.resources.memory import memory_for
@@ -27,6 +28,7 @@ class Workspace:
 
     def __init__(self, config: Config, source: Source | StoredInput | None = None) -> None:
         self.config, self.graphs = config, wanted_graphs(config)
+        self.codebook = codebook_of(config)
         self.store = Store(config.output)
         self.source = source or Source(config.input, config)
         self.executor = Executor(config, config.split_fits)

@@ -72,7 +72,7 @@ from narrows.model.dataset import InputData
 
 # These are the sets of settings that only some formats accept.
 # `narrows themes` gives these to any input, and a matrix ignores them.
-_IGNORED_BY_MATRICES = {"snippets", "language", "clean", "keep_text", "keep_columns"}
+_IGNORED_BY_MATRICES = {"snippets", "language", "passages", "clean", "keep_text", "keep_columns"}
 _ALSO_FOR_LABELS = {"missing_text"}
 TEXT = frozenset({*TextOptions.model_fields, "embed"}) - _IGNORED_BY_MATRICES - _ALSO_FOR_LABELS
 MATRIX = frozenset({"row_names", "column_names", "kind", "distance_scale"})

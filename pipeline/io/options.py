@@ -4,7 +4,7 @@ import codecs
 import io
 import os
 import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -18,17 +18,17 @@ MAX_WINDOW = 100
 FIRST_WORD_RULES = 1
 LATEST_WORD_RULES = 2
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _VECTOR_FILE = re.compile(r"(?i).*\.(?:npy|parquet|pq)(?:\?.*)?")
 _OTHER_FILE = re.compile(r"(?i).*\.(?:npz|csv|tsv|txt|jsonl?|pt|pkl|pickle|h5|safetensors|gz|zip)")
 
-LanguageName = Literal[
-    "english", "catalan", "chinese", "czech", "danish", "dutch", "finnish", "french", "german",
-    "greek", "hungarian", "italian", "japanese", "norwegian", "polish", "portuguese", "romanian",
-    "russian", "spanish", "swedish", "turkish",
-]  # fmt: skip
-LANGUAGE_CODES = (
-    "en ca zh cs da nl fi fr de el hu it ja no pl pt ro ru es sv tr"  # ISO 639-1, in that order
-)
+AUTO: Final = "auto"
+LANGUAGE_CODES = {  # ISO 639-1
+    "english": "en", "catalan": "ca", "chinese": "zh", "czech": "cs", "danish": "da", "dutch": "nl",
+    "finnish": "fi", "french": "fr", "german": "de", "greek": "el", "hungarian": "hu",
+    "italian": "it", "japanese": "ja", "norwegian": "no", "polish": "pl", "portuguese": "pt",
+    "romanian": "ro", "russian": "ru", "spanish": "es", "swedish": "sv", "turkish": "tr",
+}  # fmt: skip
 
 # An int is a number of documents, and a float is a fraction of all documents.
 Documents = Annotated[int, Field(ge=1)] | Annotated[float, Field(ge=0, le=1)]
@@ -171,7 +171,8 @@ class FileOptions(Settings):
     embed: str | None = Field(
         None,
         description="the model that computes such vectors, by its name on the Hugging Face "
-        "Hub or its folder; if it is given no name, all-MiniLM-L6-v2",
+        "Hub or its folder; if it is given no name, all-MiniLM-L6-v2, or a multilingual model "
+        "for texts in other languages",
     )
 
     @property
@@ -234,6 +235,11 @@ class MatrixOptions(Settings):
         "is the mean distance to the 10 nearest neighbours",
     )
     transpose: bool = Field(False, description="whether to cluster the columns")
+    across: str | None = Field(
+        None,
+        description="a column of batches, sources, eras or languages, whose marks are taken out "
+        "of the counts so that the clusters run across them",
+    )
     reduce: int | None = Field(
         None,
         ge=1,
@@ -267,6 +273,11 @@ class TextOptions(Settings):
         "documents", description="what to cluster: documents by their words, or words by context"
     )
     paragraphs: bool = Field(False, description="whether to cut texts at their blank lines")
+    passages: bool | Literal["auto"] = Field(
+        False,
+        description="whether the themes are found among passages of the texts; by default they "
+        "are if most texts have over about 1,000 words",
+    )
     clean: bool = Field(
         False,
         description="whether markup, addresses, quoted replies, boilerplate and non-answers are "
@@ -282,10 +293,10 @@ class TextOptions(Settings):
         description="a regular expression for a word; by default two or more word characters, or "
         "one or more if the rows are words",
     )
-    language: LanguageName | None = Field(
+    language: str | None = Field(
         None,
         description="the language, which sets the function words to drop and the stemmer, and "
-        "keeps contractions whole",
+        "keeps contractions whole; or several, as in en,de; or auto to find them",
     )
     stem: bool = Field(
         True, description="whether, with a language, all the forms of a word count as one"
@@ -347,15 +358,22 @@ class TextOptions(Settings):
         False, description="whether to store the other columns of a table of texts"
     )
 
-    @field_validator("language", mode="before")
+    @property
+    def languages(self) -> list[str]:
+        """The main language, and then any others."""
+        return self.language.split(",") if self.language else []
+
+    @field_validator("language", mode="before", json_schema_input_type=str | list[str] | None)
     @classmethod
-    def _language_name(cls, value: Any) -> Any:
-        if not isinstance(value, str):
+    def _language_names(cls, value: Any) -> Any:
+        if not isinstance(value, str | list | tuple):
             return value
-        name = value.strip().lower()
-        return dict(zip(LANGUAGE_CODES.split(), get_args(LanguageName), strict=True)).get(
-            name, name
-        )
+        name_of = {code: name for name, code in LANGUAGE_CODES.items()}
+        written = [str(one).strip().lower() for one in _listed(value)]
+        names = list(dict.fromkeys(name_of.get(one, one) for one in written))
+        if names != [AUTO] and not (names and set(names) <= LANGUAGE_CODES.keys()):
+            raise ValueError(f"give auto, or one or more of {', '.join(LANGUAGE_CODES)}")
+        return ",".join(names)
 
     @field_validator("missing_text", mode="before", json_schema_input_type=str | list[str] | None)
     @classmethod
@@ -403,6 +421,26 @@ class TextOptions(Settings):
 class ReadOptions(TextOptions, MatrixOptions, FileOptions):
     """All the settings for reading an input."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _across_gives_the_groups(cls, values: Any) -> Any:
+        if not (isinstance(values, dict) and values.get("across")) or values.get("group_by"):
+            return values
+        if values.get("group_column") not in (None, values["across"]):
+            raise ValueError("`across` names the column of groups. Leave out `group_column`")
+        return values | {"group_column": values["across"]}
+
+    @model_validator(mode="after")
+    def _rows_suit(self) -> Self:
+        is_plain = self.rows == "documents" and not self.transpose
+        if self.across and not (is_plain and self.kind == "counts"):
+            raise ValueError("`across` goes only with rows that are documents or cells, as counts")
+        if self.passages is True and (self.paragraphs or not is_plain):
+            raise ValueError("`passages` goes only with whole documents as rows")
+        if len(self.languages) > 1 and not is_plain:
+            raise ValueError("a list for `language` goes only with rows that are documents")
+        return self
+
     @model_validator(mode="after")
     def _one_grouping(self) -> Self:
         if self.group_by and (self.group_column or self.transpose):
@@ -424,6 +462,8 @@ class ReadOptions(TextOptions, MatrixOptions, FileOptions):
                 raise ValueError("embeddings go only with rows that are documents, as counts")
             if self.paragraphs and self.vector_column:
                 raise ValueError("a column of `embeddings` has no vectors for `paragraphs`")
+            if self.passages is True and self.embeddings:
+                raise ValueError("`embeddings` have no vectors for `passages`. Give `embed`")
         return self
 
     def side_files(self) -> dict[str, str]:

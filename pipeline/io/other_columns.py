@@ -4,15 +4,19 @@ import base64
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from json.encoder import encode_basestring as _quoted
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from narrows.errors import InputError
 from narrows.io.locate.files import encodable
 from narrows.kernels.arrays import Float32Array
+from narrows.matrix.kinds import FIELDS, GROUP, LANGUAGE
+
+GROUP_SOURCES = {"id", GROUP, LANGUAGE, FIELDS}  # the annotations that `groups_in` needs
 
 
 def _as_text(value: Any) -> str:
@@ -68,6 +72,26 @@ def unpack_fields(packed: Iterable[str]) -> dict[str, list[str]]:
         for column, value in zip(targets[names], row.values(), strict=True):
             column[number] = encodable(value)
     return columns
+
+
+def field_of(packed: Iterable[str], name: str) -> list[str] | None:
+    """Return one of some rows' other columns, or None if they lack it."""
+    fields = unpack_fields(packed)
+    same = [name] if name in fields else [n for n in fields if column_key(n) == column_key(name)]
+    return [value.strip() for value in fields[same[0]]] if same else None
+
+
+def groups_in(annotations: Mapping[str, Sequence[str]], column: str) -> NDArray[Any]:
+    """Return some rows' groups, or "" where they have none. Without a column, take the language.
+
+    Only a fit has read the column as its groups. An update has it among its other columns.
+    """
+    groups = annotations.get(GROUP if column else LANGUAGE)
+    if groups is None and column:
+        groups = field_of(annotations.get(FIELDS, ()), column)
+    if groups is None:
+        groups = [""] * len(next(iter(annotations.values())))
+    return np.array(groups, object)
 
 
 def pack_vector(value: Any, place: str) -> str:

@@ -22,7 +22,7 @@ from narrows.io.input_files import InputFiles, refuse_settings
 from narrows.io.locate.files import read_names
 from narrows.io.matrices.stacking import stacked
 from narrows.io.matrices.whole_files import read_whole_files
-from narrows.io.options import ReadOptions
+from narrows.io.options import AUTO, DEFAULT_MODEL, MULTILINGUAL_MODEL, ReadOptions
 from narrows.io.tables.frames import is_table, read_frame
 from narrows.io.text.corpus import count_corpus
 from narrows.io.text.documents import Corpus
@@ -151,16 +151,24 @@ class Source:
             reading.second = paired(reading, second, self.name)
         return reading
 
+    def _model_for(self, reading: InputData, model: str) -> str:
+        """The default model knows only English. New rows get their store's in any case."""
+        words = reading.tokeniser or {}
+        is_foreign = self.options.language == AUTO and words.get("language") != "english"
+        needs_another = self._precedent is None and (is_foreign or "other_languages" in words)
+        return MULTILINGUAL_MODEL if model == DEFAULT_MODEL and needs_another else model
+
     def _embeddings(self, reading: InputData, options: ReadOptions) -> Vectors | None:
         if options.embed:
+            model = self._model_for(reading, options.embed)
             if CLEAN_TEXT in reading.rows:
-                return Vectors(options.embed, texts=reading.rows.pop(CLEAN_TEXT))
+                return Vectors(model, texts=reading.rows.pop(CLEAN_TEXT))
             if FULL_TEXT not in reading.rows:
                 raise InputError(
                     f"`embed` needs texts, and {self.name} has none. Give `embeddings`."
                 )
             take = reading.rows.get if options.keep_text else reading.rows.pop
-            return Vectors(options.embed, texts=take(FULL_TEXT))
+            return Vectors(model, texts=take(FULL_TEXT))
         if self._vectors is None and not options.embeddings:
             return None
         place = self._files.named.get("embeddings", self._vectors)
@@ -208,6 +216,8 @@ class Source:
         if file := self._files.named.get("stop_words"):
             words = tuple(read_names(file, options.encoding))
             options = options.model_copy(update={"stop_words": words})
+        if self._vectors is not None and options.passages == AUTO:
+            options = options.model_copy(update={"passages": False})
         return count_corpus(data, self.name, options, staging, self._precedent)
 
     def _matrices(self, staging: Staging) -> Iterator[InputData]:

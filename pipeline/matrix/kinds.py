@@ -13,6 +13,7 @@ CONSTRAINTS = LINKS, SEED
 # until that becomes landmark columns.
 FULL_TEXT, FIELDS, VECTOR = "text", "fields", "vector"
 CLEAN_TEXT = "clean_text"  # what is embedded, if that is not the whole text
+LANGUAGE = "language"  # that of each text, if a corpus has several
 LENGTH = "length"  # the number of a text's words, if some of them got no column
 
 Kind = Literal["counts", "vectors", "similarities"]
@@ -23,3 +24,8 @@ SQUARE = ("similarities", "distances", "confusion")
 def stored_kind(kind: InputKind) -> Kind:
     """Return the kind under which an input of some kind is stored."""
     return kind if kind == "counts" or kind == "vectors" else "similarities"
+
+
+def document_of(passage: str) -> str:
+    """Return the id of a document, given that of one of its passages, such as report/3."""
+    return passage.rpartition("/")[0]

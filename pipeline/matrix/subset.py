@@ -1,4 +1,4 @@
-"""Some rows of a blocked matrix, as a matrix of their own."""
+"""Some rows of a blocked matrix or of a stream, as a matrix of their own."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, vstack
 from narrows.kernels.arrays import Block, Ints
 from narrows.matrix.blocked import BLOCK_NONZEROS, Matrix, as_block, as_csr, in_memory, rows_of
 from narrows.matrix.cache import BlockCache
+from narrows.matrix.coo import CooStream, joined
 
 HELD_NONZEROS = 2 * BLOCK_NONZEROS  # A subset with more is read from its matrix in every pass.
 
@@ -91,3 +92,16 @@ def pieces(matrix: Matrix, start: int, stop: int) -> Iterator[tuple[slice, Block
         if low >= high:
             return
         yield slice(low, high), rows_of(matrix.block(b), low - span.start, high - span.start)
+
+
+def sampled_rows(rows: int, most: int) -> Ints:
+    """Return at most so many row numbers in ascending order, drawn with a fixed seed."""
+    return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
+
+
+def rows_of_stream(values: CooStream, rows: Ints) -> csr_array:
+    """Return some ascending rows of a stream, in one pass over it."""
+    cells = joined(batch.only(np.isin(batch.rows, rows)) for batch in values.batches())
+    places = np.searchsorted(rows, cells.rows)
+    shape = len(rows), values.shape[1]
+    return csr_array((cells.values.astype(np.float64), (places, cells.columns)), shape)

@@ -18,6 +18,7 @@ from narrows.matrix.blocked import Matrix, in_memory, stored_order
 from narrows.matrix.classes import class_blocks, class_matrix, encode_classes
 from narrows.matrix.cleaning import Fingerprints, Repeats
 from narrows.matrix.coo import CooStream
+from narrows.matrix.correction import Correction
 from narrows.matrix.kinds import DIRECTED, MAIN, SQUARE, InputKind, Kind, stored_kind
 from narrows.matrix.scratch.columns import Column, spans_of
 from narrows.matrix.scratch.staging import HERE, Staging
@@ -131,6 +132,7 @@ class Dataset:
     boilerplate: NDArray[np.uint64] | None
     sketches: Column  # in input order
     repeats: Repeats | None
+    correction: Correction | None = None  # An update's is in the columns that were fitted.
 
     def matrix(self, name: str) -> Matrix:
         """Return the matrix of this name, or else the one-hot matrix of the annotation."""
@@ -156,6 +158,8 @@ class Dataset:
         }
         if self.repeats:
             digests[MAIN] = content_key(digests[MAIN], self.repeats.distinct)
+        if self.correction:
+            digests[MAIN] = content_key(digests[MAIN], self.correction.key)
         return digests
 
     @property

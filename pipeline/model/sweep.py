@@ -12,6 +12,7 @@ from narrows.model.keys import content_key, derive_seed
 from narrows.wording import k_ranges
 
 RECOMBINE = 8  # the default number of restarts that are recombined
+MOST_CODES = 1000  # in a codebook
 REFIT = -1  # the restart number of a held-out refit
 BEST, CONSENSUS, STABLE = "best", "consensus", "stable"
 K_COLUMNS = "k_columns"  # the parameter of `KColumnsParams`
@@ -110,6 +111,23 @@ class Sampling(TypedDict):
     min_size: int  # as it was asked for. The method's own is scaled to the sample.
 
 
+class Code(TypedDict):
+    """One line of a codebook."""
+
+    name: str
+    description: str
+    parent: str  # the name of another line, or ""
+    examples: list[str]
+
+
+class Codebook(TypedDict):
+    """The themes that a team already has: some codes, or else the labels of a column."""
+
+    codes: list[Code]
+    column: str
+    discovers: bool  # whether the clusters that it does not cover stay beside its own themes
+
+
 @dataclass(frozen=True)
 class Sweep:
     """The methods, k values and restarts to run on one data set.
@@ -129,6 +147,7 @@ class Sweep:
     ladders: dict[str, Ladder] | None = None  # With `k="auto"`, for those that do not find k.
     themes: bool = False  # whether the clusters of its one tree are grouped and named
     sample: Sampling | None = None  # If there is one, the runs and the summary have only its rows.
+    codebook: Codebook | None = None  # It changes the themes, and none of the runs.
 
     @property
     def sample_rows(self) -> int | None:
@@ -155,7 +174,8 @@ class Sweep:
         """The settings besides methods and k that tell one sweep from another, for the user."""
         usual = {"restarts": self.restarts, "seed": self.seed, "recombine": self.recombine}
         added = self.added_settings.items()
-        return usual | {name: value for name, value in added if name not in ("ladders", "sample")}
+        hidden = "ladders", "sample", "codebook"
+        return usual | {name: value for name, value in added if name not in hidden}
 
     @property
     def shown_k(self) -> str:

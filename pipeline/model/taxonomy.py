@@ -19,6 +19,10 @@ if TYPE_CHECKING:  # An export of labels must not wait for it.
 TOP = -1  # the parent of a theme that is in no group
 # Where a name came from.
 BY_TERMS, BY_PHRASE, BY_MODEL, BY_PERSON = "terms", "phrase", "model", "person"
+BY_CODEBOOK = "codebook"
+# Why a layer takes rows from their themes: a person moved them, or added a theme that they match.
+MOVED, DRAWN = "moved", "drawn"
+ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
 FEWEST_ROWS = 5  # in a theme, unless a user asks for fewer
 RANKS = 4  # A placement keeps so many themes for a row, so that one is left after a merge.
 
@@ -27,11 +31,19 @@ class Theme(NamedTuple):
     parent: int
     name: str = ""  # It is empty until the theme is named.
     named_by: str = BY_TERMS
-    description: str = ""  # a sentence or two, from a language model
+    description: str = ""  # a sentence or two, from a language model or a person
     support: float | None = None
     examples: tuple[int, ...] = ()  # a leaf's typical rows, counted across the inputs
     example: str = ""  # a short, central text, or a sentence of one
     example_row: int = -1  # the row that it is from, counted across the inputs
+    code: str = ""  # the name under which it came from a codebook, or was added
+    is_description_given: bool = False
+    is_parent_given: bool = False
+
+    @property
+    def is_name_given(self) -> bool:
+        """Whether its name is from people, so that no program may replace it."""
+        return self.named_by in (BY_PERSON, BY_CODEBOOK)
 
 
 class Part(NamedTuple):
@@ -45,11 +57,14 @@ class Part(NamedTuple):
 
     def ids(self, stored: list[str]) -> list[str]:
         """Return some rows' ids, given those that the data set has. A forgotten row's is ""."""
-        return [id and str(int(id) + self.first_id) for id in stored] if self.first_id else stored
+        if not self.first_id:
+            return stored
+        pieces = (id.partition("/") for id in stored)  # A passage's number follows the slash.
+        return [row and f"{int(row) + self.first_id}{slash}{place}" for row, slash, place in pieces]
 
 
 class Layer(NamedTuple):
-    """The sums and the placements that one fit, update or split has added."""
+    """The sums and the placements that one fit, update or edit has added."""
 
     key: str
     parts: tuple[int, ...]  # the parts in which it places rows
@@ -63,6 +78,12 @@ class Layer(NamedTuple):
     hosts: tuple[int, ...] = ()
     # If this is set, its other rows count only in the sizes, as repeats do.
     sums_founders_only: bool = False
+    lessons: str = ""  # the key of the rows by which people have shown what its themes are
+    takes: str = ""  # MOVED or DRAWN, if its rows had other themes, whose sums it lessens
+    blocks: tuple[int, ...] | None = None  # the only blocks of its parts in which it places rows
+
+    def places(self, part: int, block: int) -> bool:
+        return part in self.parts and (self.blocks is None or block in self.blocks)
 
 
 @dataclass(frozen=True)
@@ -77,6 +98,7 @@ class State:
     reason: str  # why the fit found that many themes
     threshold: float | None = None  # A row with a lower fit is an outlier. None until placed.
     merged: Mapping[int, int] = field(default_factory=dict)  # what each merged theme is now
+    labelled_by: str = ""  # the column in which people have given some rows their themes
 
     @cached_property
     def children(self) -> dict[int, list[int]]:
@@ -150,6 +172,7 @@ class State:
             "reason": self.reason,
             "threshold": self.threshold,
             "merged": {str(old): new for old, new in self.merged.items()},
+            "labelled_by": self.labelled_by,
         }
 
     @classmethod
@@ -163,6 +186,7 @@ class State:
             reason=document["reason"],
             threshold=document.get("threshold"),
             merged={int(old): new for old, new in document["merged"].items()},
+            labelled_by=document.get("labelled_by", ""),
         )
 
 
@@ -221,6 +245,21 @@ class Sums(NamedTuple):
 
     def plus(self, other: "Sums") -> "Sums":
         return self.map(self.sizes + other.sizes, lambda ours, theirs: ours + theirs, other)
+
+    def minus(self, other: "Sums") -> "Sums":
+        return self.map(self.sizes - other.sizes, lambda ours, theirs: ours - theirs, other)
+
+    def without_remainders(self) -> "Sums":
+        """Drop what rounding, or an estimate from a sample, has left of rows that were taken."""
+        is_held = (self.present > ROUNDING).multiply(self.shares > ROUNDING)
+        present = self.present.multiply(is_held).tocsr()
+        shares = self.shares.multiply(is_held).tocsr()
+        weights = shares
+        if self.weights is not self.shares:
+            weights = self.weights.multiply(self.weights > ROUNDING).tocsr()
+        for table in present, shares, weights:
+            table.sort_indices()
+        return Sums(self.sizes.clip(min=np.diff(weights.indptr) > 0), present, shares, weights)
 
     def only(self, themes: Any) -> "Sums":
         return self.map(self.sizes[themes], lambda table: table[themes])

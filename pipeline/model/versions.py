@@ -6,7 +6,7 @@ version of its own, in its record.
 """
 
 VERSIONS = {
-    "readers": 5,  # io/ and the stored reduction. Later stages follow only if the data differs.
+    "readers": 6,  # io/ and the stored reduction. Later stages follow only if the data differs.
     "graph": 1,  # neighbours/ and the weighting of its rows
     "recombination": 1,  # selection/recombination.py, which held-out refits use too
     "consensus": 3,  # selection/consensus.py, stable_cut.py and votes.py

@@ -1,6 +1,6 @@
 """Assignment of new rows to the clusters of a stored run. Each row is assigned independently."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,13 +12,15 @@ from scipy.sparse import csr_array
 from narrows.errors import InputError
 from narrows.io.cleaning.repeats import find_repeats
 from narrows.io.embeddings.columns import with_landmarks
+from narrows.io.export.documents import as_documents
 from narrows.io.single_cell.normalisation import check_scale
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned
 from narrows.matrix.blocked import in_memory
 from narrows.matrix.cleaning import Fingerprints
 from narrows.matrix.coo import CooStream
-from narrows.matrix.kinds import MAIN, SEED
+from narrows.matrix.correction import corrected
+from narrows.matrix.kinds import FULL_TEXT, MAIN, SEED
 from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.matrix.statistics import column_sums
 from narrows.matrix.validation import check_shape
@@ -33,11 +35,13 @@ from narrows.query.new_rows import (
     has_no_words,
     in_bands,
     match_columns,
+    new_source,
     unseen_mass,
     with_later_words,
 )
 from narrows.query.reader import SweepReader
 from narrows.query.rows import cut_of
+from narrows.query.steering.tags import tags_of_new
 from narrows.query.theme_rows import beside, own_columns, placed_rows
 from narrows.store.datasets import StoredDataset
 from narrows.store.runs import StoredResult
@@ -74,7 +78,8 @@ class _Fit(NamedTuple):
         fitted = matrices[MAIN]
         if fitted.kind == "counts":  # A column that is empty in the fitted rows counts as unseen.
             places = np.where(column_sums(fitted, presence=True)[places] == 0, -1, places)
-        new = in_memory(aligned(values, places, fitted.shape[1]), fitted.kind)
+        rows = corrected(aligned(values, places, fitted.shape[1]), self.dataset.correction)
+        new = in_memory(rows, fitted.kind)
         problem = Problem(matrices, method.params.parse(self.config.params), self.k, 0)
         assert method.assign
         labels = method.assign(problem, self.run.result(), new).reshape(values.shape[0], -1)
@@ -139,7 +144,9 @@ def _place_in_themes(
     taxonomy: Taxonomy, places: Ints, band: Callable[[], csr_array]
 ) -> tuple[Any, ...]:
     values = band()
-    placement = taxonomy.placer.place(Rows.of(values, places, len(taxonomy.vocabulary.names)))
+    rows = Rows.of(values, places, len(taxonomy.vocabulary.names))
+    rows = rows._replace(counts=corrected(rows.counts, taxonomy.correction))
+    placement = taxonomy.placer.place(rows)
     return np.column_stack(placement), *unseen_mass(values, places)
 
 
@@ -172,15 +179,48 @@ def _repeated_ids(taxonomy: Taxonomy, new: Fingerprints, ids: NDArray[Any]) -> N
     return np.concatenate([taxonomy.ids, ids, [None]])[originals]
 
 
-def assigned_rows(reader: SweepReader, assigned: Assignment, reading: InputData) -> Columns:
-    """Return the table `rows` for new rows."""
+def _placed(reader: SweepReader, assigned: Assignment) -> Columns:
     if assigned.placement is None:
         raise InputError(
             "Only a sweep of `narrows themes` gives new rows a fit, and only without `k`."
         )
-    ids = np.array([*assigned.ids], object)
-    taxonomy = reader.taxonomy()
-    columns = placed_rows(taxonomy, ids, assigned.placement)
-    if reading.fingerprints and taxonomy.fitted.is_cleaned:
-        columns["repeats"] = _repeated_ids(taxonomy, reading.fingerprints, ids)
-    return beside(columns, own_columns(reading.rows))
+    return placed_rows(reader.taxonomy(), np.array([*assigned.ids], object), assigned.placement)
+
+
+def assigned_table(
+    reader: SweepReader, assigned: Assignment, reading: InputData, what: str, *, unseen: bool
+) -> Columns:
+    """Return the table `labels`, `rows` or `tags` for new rows, perhaps with their unseen mass.
+
+    `placed` is `rows` without the rows' own columns and repeats, which are slow to find.
+    """
+    if what == "tags":
+        if unseen:
+            raise InputError("The table of tags has no unseen mass. Ask for the rows instead.")
+        texts = {name: own for name, own in reading.rows.items() if name == FULL_TEXT}
+        return tags_of_new(reader.taxonomy(), _placed(reader, assigned) | own_columns(texts))
+    if what == "rows":
+        columns = _placed(reader, assigned)
+        if reading.fingerprints and reader.dataset.is_cleaned:
+            columns["repeats"] = _repeated_ids(
+                reader.taxonomy(), reading.fingerprints, columns["id"]
+            )
+        columns = beside(columns, own_columns(reading.rows))
+    elif what == "placed":
+        columns = _placed(reader, assigned)
+    else:
+        ids = np.array([*assigned.ids], object)
+        columns = {"id": ids, "cluster": assigned.labels} | assigned.others
+    if unseen:
+        columns["unseen"] = assigned.unseen
+    return as_documents(columns) if reader.dataset.has_passages else columns
+
+
+def assign_now(
+    reader: SweepReader, new: Any, given: Mapping[str, Any], what: str
+) -> tuple[Columns, list[str]]:
+    """Read and place new rows in this process. Return `assigned_table`, and the notes."""
+    source = new_source(reader, new, given, {"keep_text": what == "tags"})
+    reading = source.read()
+    assigned = assign(reader, None, None, reading, source.name)
+    return assigned_table(reader, assigned, reading, what, unseen=False), assigned.notes

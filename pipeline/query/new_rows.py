@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.errors import InputError
-from narrows.io.in_memory import inherited_layer
+from narrows.io.in_memory import inherited_layer, is_anndata
 from narrows.io.options import ReadOptions, is_vector_file
 from narrows.io.source import Source, split_vectors
 from narrows.io.words.settings import inherited_settings
@@ -82,7 +82,10 @@ def new_source(
     if isinstance(new, str | PathLike):
         options = ReadOptions.parse(given)
         return Source(str(new), options, inherited, vectors=vectors, precedent=precedent)
-    options = ReadOptions.parse(inherited_layer(new, config["layer"]) | given)
+    of_cells: dict[str, Any] = inherited_layer(new, config["layer"])
+    if is_anndata(new) and kept.get("keep_columns"):
+        of_cells["keep_columns"] = True
+    options = ReadOptions.parse(of_cells | given)
     return Source("the new data", options, inherited, new, vectors, precedent)
 
 

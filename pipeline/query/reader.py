@@ -144,6 +144,8 @@ class SweepReader:
     @property
     def is_as_fitted(self) -> bool:
         """Whether each row is where the fit put it, so that the sweep's cuts and scores apply."""
+        if self.sweep.codebook:
+            return False
         if self.revision is None:
             return True
         state = self._named.state
@@ -171,6 +173,8 @@ class SweepReader:
             return False
         if k is None or k == len(self.taxonomy().state.leaves):
             return True
+        if self.sweep.codebook:
+            raise InputError("The themes of a codebook have no cuts. Leave out `k`.")
         if not self.is_as_fitted:
             raise InputError(
                 "These themes were edited or updated, so they have no cuts. Leave out `k`, or add "
@@ -192,6 +196,7 @@ class SweepReader:
         inputs = (content_key(content, {}),) if content else ()
         part = Part(self.whole.key, name, self.whole.rows, inputs=inputs)
         fit = Fit(self.sweep.id, self.config(method), self.dataset, part, summary, k, labels)
+        fit = fit._replace(codebook=self.sweep.codebook)
         return fit._replace(min_size=self.min_size) if self.sweep.sample else fit
 
     def taxonomy(self, method: str | None = None, k: int | None = None) -> Taxonomy:

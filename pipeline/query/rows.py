@@ -32,7 +32,7 @@ def row_ids(reader: SweepReader) -> NDArray[Any]:
     if not reader.sweep.themes:
         return reader.dataset.ids.copy()
     rows = ThemeRows(reader.taxonomy())
-    return rows.column(rows.ids_in)
+    return rows.column(rows.ids_in, name="id")
 
 
 class _ThemeLabels:
@@ -71,7 +71,8 @@ class _ThemeLabels:
     def confidence_in(self, part: int, block: int) -> Float32Array:
         taxonomy = self.rows.taxonomy
         own = taxonomy.numbers_in(part, block)
-        if part or (self._reader.revision and not self._reader.saved_summaries):
+        reader = self._reader
+        if part or reader.sweep.codebook or (reader.revision and not reader.saved_summaries):
             return np.full(len(own), np.nan, np.float32)
         originals = taxonomy.fitted.originals(taxonomy.fitted.spans[block])
         wanted = np.where(originals < 0, own, originals)
@@ -108,7 +109,7 @@ def confidence(reader: SweepReader, method: str | None, k: int | None) -> Table:
     """Return each row's id, its cluster, and the share of restarts that keep it in that cluster."""
     if reader.sweep.themes:
         themes = _ThemeLabels(reader, method, k)
-        return themes.rows.in_order(themes.with_confidence)
+        return themes.rows.by_document(themes.rows.in_order(themes.with_confidence))
     values = _as_float64(reader.confidence(method, k))
     return _labelled(reader, method, k) | {"confidence": values}
 
@@ -143,7 +144,7 @@ def row_partitions(reader: SweepReader, method: str | None, k: int | None) -> Ta
     """Return each row's id and cluster, and its cluster in any further partitions."""
     if reader.sweep.themes:
         themes = _ThemeLabels(reader, method, k)
-        return themes.rows.in_order(themes.labelled)
+        return themes.rows.by_document(themes.rows.in_order(themes.labelled))
     columns = _labelled(reader, method, k)
     if _has_several_partitions(reader, method, k):
         for name, labels in [*reader.kept_run(method, k).hard(ROWS).items()][1:]:

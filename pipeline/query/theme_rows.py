@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from narrows.io.export.documents import as_documents, whole_documents
 from narrows.io.export.ordering import in_order
 from narrows.io.other_columns import unpack_fields
 from narrows.kernels.arrays import Ints, Labels
-from narrows.matrix.kinds import FIELDS, FULL_TEXT
+from narrows.matrix.kinds import FIELDS, FULL_TEXT, LANGUAGE
 from narrows.matrix.scratch.files import ScratchFile
 from narrows.model.summary import Columns, joined, only
 from narrows.model.taxonomy import Placement
@@ -145,13 +146,29 @@ class ThemeRows:
         """Yield some columns in pieces, input by input and in the order of each."""
         return map(self._finished, self._sorted(read))
 
-    def column(self, read: Callable[[int, int], NDArray[Any]]) -> NDArray[Any]:
-        """Return one whole column in that order."""
-        return joined(self.in_order(lambda part, block: {"only": read(part, block)}))["only"]
+    def by_document(self, pieces: Iterator[Columns]) -> Iterator[Columns]:
+        """Return a table that has ids and themes, with one row for the passages of a document."""
+        if not self.taxonomy.fitted.has_passages:
+            return pieces
+        return map(as_documents, whole_documents(pieces))
+
+    def column(self, read: Callable[[int, int], NDArray[Any]], name: str = "only") -> NDArray[Any]:
+        """Return one whole column in that order. With the `name` id, it has documents' ids."""
+
+        def columns(part: int, block: int) -> Columns:
+            if not self.taxonomy.fitted.has_passages:
+                return {name: read(part, block)}
+            passages = {"id": self.ids_in(part, block), "theme": self.themes_in(part, block)}
+            return passages | {name: read(part, block)}
+
+        return joined(self.by_document(self.in_order(columns)))[name]
 
     def ids_in(self, part: int, block: int) -> NDArray[Any]:
         stored = self._annotation("id", part, block)
         return np.array(self.state.parts[part].ids(stored), object)
+
+    def texts_in(self, part: int, block: int) -> NDArray[Any]:
+        return np.array(self._annotation(FULL_TEXT, part, block), object)
 
     def themes_in(self, part: int, block: int) -> Labels:
         return self.state.live(self.taxonomy.placement(part, block).theme)
@@ -188,13 +205,19 @@ class ThemeRows:
         return [row for _, row in sorted(firsts.values())]
 
     def _own_fields(self, part: int, block: int) -> Columns:
-        if not self._has(FIELDS):  # A matrix has no other columns, but may have these.
+        roles = {}
+        if not (self._has(FIELDS) and self.taxonomy.fitted.tokeniser):  # A matrix may have these.
             names = filter(self._has, ("label", "group"))
-            return {name: np.array(self._annotation(name, part, block), object) for name in names}
+            roles = {name: np.array(self._annotation(name, part, block), object) for name in names}
+        if self._has(LANGUAGE):
+            roles[LANGUAGE] = np.array(self._annotation(LANGUAGE, part, block), object)
+        if not self._has(FIELDS):
+            return roles
         packed, places = _numbered_values(self._annotation(FIELDS, part, block, "{}"))
         # With those rows in front, every block has the same columns.
         fields = own_columns({FIELDS: [*self._layouts, *packed]})
-        return only(fields, places + len(self._layouts))
+        fields = only(fields, places + len(self._layouts))
+        return fields | {name: values for name, values in roles.items() if name not in fields}
 
     def _with_batch(self, fields: Columns, batch: NDArray[Any]) -> Columns:
         if len(self.state.parts) == 1:
@@ -209,22 +232,21 @@ class ThemeRows:
 
     @cached_property
     def field_names(self) -> list[str]:
-        own = own_columns({FIELDS: self._layouts}) if self._has(FIELDS) else self._own_fields(0, 0)
-        return list(self._with_batch(own, np.empty(0)))
+        return list(self.fields_in(0, 0))
 
-    def _table_of(self, part: int, block: int) -> Columns:
+    def table_of(self, part: int, block: int) -> Columns:
         taxonomy = self.taxonomy
         columns = placed_rows(taxonomy, self.ids_in(part, block), taxonomy.placement(part, block))
         if taxonomy.fitted.is_cleaned:
             dataset = taxonomy.datasets[part]
             columns["repeats"] = dataset.originals(dataset.spans[block])
         if self._has(FULL_TEXT):
-            columns[FULL_TEXT] = np.array(self._annotation(FULL_TEXT, part, block), object)
+            columns[FULL_TEXT] = self.texts_in(part, block)
         return beside(columns, self.fields_in(part, block))
 
     def table(self) -> Iterator[Columns]:
         """Yield the export `rows` in pieces."""
-        pieces = self._sorted(self._table_of)
+        pieces = self._sorted(self.table_of)
         if self.taxonomy.fitted.is_cleaned:
             pieces = _with_repeated_ids(pieces, self._forgotten)
-        return map(self._finished, pieces)
+        return self.by_document(map(self._finished, pieces))

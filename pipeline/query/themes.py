@@ -17,7 +17,7 @@ from narrows.wording import SEPARATOR
 TERM_FIGURES = "score", "share_inside", "share_outside", "fold_change"
 
 
-def _whole_k(reader: SweepReader, method: str | None, k: int | None) -> int | None:
+def whole_k(reader: SweepReader, method: str | None, k: int | None) -> int | None:
     """Return the k of a request, unless it asks for a cut of a tree."""
     is_tree = reader.config(method).is_tree
     if is_tree and k is not None and k != len(reader.taxonomy(method).state.leaves):
@@ -57,19 +57,26 @@ def term_table(taxonomy: Taxonomy, themes: list[int]) -> Columns:
 
 def themes(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return a row for each theme, each followed by those below it."""
-    taxonomy = reader.taxonomy(method, _whole_k(reader, method, k))
-    return theme_table(taxonomy, list(taxonomy.in_tree_order()))
+    taxonomy = reader.taxonomy(method, whole_k(reader, method, k))
+    order = list(taxonomy.in_tree_order())
+    table = theme_table(taxonomy, order)
+    if taxonomy.correction:
+        from narrows.query.steering.groups import particular_themes  # It imports SciPy.
+
+        particular = particular_themes(taxonomy)
+        table["particular_to"] = np.array([particular.get(theme) for theme in order], object)
+    return table
 
 
 def terms(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
     """Return each theme's terms, from the highest score down."""
-    taxonomy = reader.taxonomy(method, _whole_k(reader, method, k))
+    taxonomy = reader.taxonomy(method, whole_k(reader, method, k))
     return term_table(taxonomy, list(taxonomy.state.names))
 
 
 def rows(reader: SweepReader, method: str | None = None, k: int | None = None) -> Table:
     """Return each row's theme, fit, runner-up and outlier flag, and its own columns."""
-    return ThemeRows(reader.placed(method, _whole_k(reader, method, k))).table()
+    return ThemeRows(reader.placed(method, whole_k(reader, method, k))).table()
 
 
 def set_aside(reader: SweepReader, method: str | None = None, k: int | None = None) -> Columns:
@@ -105,7 +112,7 @@ def themes_in(reader: SweepReader, clusters: Columns) -> list[list[int]]:
 
 def as_placed(reader: SweepReader, method: str | None, clusters: Columns) -> Columns:
     """Return a table of a tree's clusters, with the sizes and terms that its named themes give."""
-    if not (reader.sweep.themes and reader.config(method).is_tree):
+    if reader.sweep.codebook or not (reader.sweep.themes and reader.config(method).is_tree):
         return clusters
     taxonomy = reader.taxonomy()
     members = themes_in(reader, clusters)

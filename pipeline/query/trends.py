@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from narrows.errors import InputError, suggest
 from narrows.io.other_columns import column_key
+from narrows.kernels.arrays import Labels
 from narrows.model.summary import Columns, as_rows, only
+from narrows.query.steering.tags import tags_in
 from narrows.query.theme_rows import BATCH, NUMBER, ThemeRows
 from narrows.taxonomy.dates import date_column
 from narrows.taxonomy.periods.column import periods_of, same_day_key
 from narrows.taxonomy.periods.tally import Tally
+from narrows.taxonomy.steering.tagging import Tagger
 from narrows.taxonomy.trends import changes, wilson_interval
 from narrows.wording import counted
 
@@ -94,23 +97,45 @@ def default_options(rows: ThemeRows) -> TrendOptions | None:
     return TrendOptions(by=BATCH) if len(rows.state.parts) > 1 else None
 
 
-def _cells(rows: ThemeRows, options: TrendOptions) -> Columns:
-    """Count the rows by their group, period, batch and theme, from the earliest cell on."""
+def _tagged_themes(rows: ThemeRows, tagger: Tagger, part: int, block: int) -> Labels:
+    """Return the themes of each row's tags, (rows, the most tags), filled up with -1."""
+    by_row = tags_in(rows, tagger, part, block)
+    themes = np.full((len(by_row), max(1, *map(len, by_row))), -1, np.int32)
+    for row, tags in enumerate(by_row):
+        themes[row, : len(tags)] = [tag.theme for tag in tags]
+    return themes
+
+
+def _cells(rows: ThemeRows, options: TrendOptions, by_tags: bool) -> Columns:
+    """Count the rows by their group, period, batch and theme, from the earliest cell on.
+
+    `count` has each row once, and `tags` once for each of its themes.
+    """
     wanted = {"group": options.by, "period": options.time}
     columns = {axis: _column(rows, name) for axis, name in wanted.items() if name}
     keys = {"period": same_day_key} if rows.taxonomy.rows > MOST_EXACT_TIMES else {}
     tally = Tally(columns, keys)
 
+    # A passage is about one thing.
+    tagger = Tagger(rows.taxonomy) if by_tags and not rows.taxonomy.fitted.has_passages else None
+    inputs = len(rows.state.parts)
+
     def read(part: int, block: int) -> Columns:
         fields = rows.fields_in(part, block)
-        themes = rows.themes_in(part, block)
         values = {axis: fields[column] for axis, column in columns.items()}
-        return values | {"kind": (themes + 1).astype(np.int64) * len(rows.state.parts) + part}
+        own = rows.themes_in(part, block)
+        themes = _tagged_themes(rows, tagger, part, block) if tagger else own[:, None]
+        return values | {"themes": themes.astype(np.int64), "part": np.full(len(own), part)}
 
     for block in rows.blocks(read):
-        tally.add(block, block["kind"], block[NUMBER])
+        for rank, themes in enumerate(block["themes"].T):
+            kinds = ((themes + 1) * inputs + block["part"]) * 2 + (rank > 0)
+            counted_rows = (themes >= 0) | (rank == 0)
+            tally.add(only(block, counted_rows), kinds[counted_rows], block[NUMBER][counted_rows])
     cells = tally.table()
-    themes, parts = np.divmod(cells.pop("kind"), len(rows.state.parts))
+    kinds, is_further = np.divmod(cells.pop("kind"), 2)
+    themes, parts = np.divmod(kinds, inputs)
+    cells |= {"tags": cells["count"], "count": cells["count"] * (1 - is_further)}
     return cells | {"theme": themes - 1, BATCH: np.array(rows.batches, object)[parts]}
 
 
@@ -179,14 +204,27 @@ def _axes(rows: ThemeRows, cells: Columns, options: TrendOptions) -> dict[str, _
     return axes
 
 
-def _compared(counts: NDArray[Any], is_ordered: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return each cell's baseline share and change, for counts of (blocks, places, themes)."""
-    others = (counts.cumsum(axis=1) if is_ordered else counts.sum(axis=1, keepdims=True)) - counts
+def _others(counts: NDArray[Any], is_ordered: bool) -> NDArray[Any]:
+    """Return what each place is compared with: the earlier ones, or all the others."""
+    together = counts.cumsum(axis=1) if is_ordered else counts.sum(axis=1, keepdims=True)
+    return np.asarray(together - counts)
+
+
+def _compared(
+    counts: NDArray[Any], totals: NDArray[Any], is_ordered: bool
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return each cell's baseline share and change, for counts of (blocks, places, themes).
+
+    `totals` are the rows of each place, which may have several tags each.
+    """
+    others = _others(counts, is_ordered)
+    other_totals = _others(totals, is_ordered)
     signs = np.zeros_like(counts)
     for cell in np.ndindex(counts.shape[:2]):
         signs[cell] = changes(counts[cell], others[cell], counts.size)
+    signs *= signs == np.sign(counts * other_totals - others * totals)
     with np.errstate(invalid="ignore"):
-        return others / others.sum(axis=2, keepdims=True), signs
+        return others / other_totals, signs
 
 
 def _with_defaults(rows: ThemeRows, options: TrendOptions) -> TrendOptions:
@@ -214,13 +252,14 @@ def _counts(places: list[NDArray[Any]], rows: NDArray[Any], shape: tuple[int, ..
     return np.bincount(cells, rows[is_counted], size).astype(np.int64).reshape(-1, *shape[-2:])
 
 
-def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
+def trends(rows: ThemeRows, options: TrendOptions, by_tags: bool = False) -> Trends:
     """Count the rows of each leaf, and any with no theme, among all those of a period or group.
 
-    A period is compared with all those before it, and a group with all the others.
+    A period is compared with all those before it, and a group with all the others. `by_tags`
+    counts a row for each theme that it is about.
     """
     options = _with_defaults(rows, options)
-    tallied = _cells(rows, options)
+    tallied = _cells(rows, options, by_tags)
     axes = _axes(rows, tallied, options)
     is_ordered = "period" in axes
     leaves = rows.state.leaves
@@ -232,9 +271,10 @@ def trends(rows: ThemeRows, options: TrendOptions) -> Trends:
 
     shape = (*(len(axis.values) for axis in axes.values()), len(names))
     coordinates = [*(axis.places for axis in axes.values()), theme_places]
-    counts = _counts(coordinates, tallied["count"], shape)
-    baseline, signs = _compared(counts, is_ordered=is_ordered)
-    totals = np.broadcast_to(counts.sum(axis=2, keepdims=True), counts.shape).ravel()
+    counts = _counts(coordinates, tallied["tags"], shape)
+    rows_of_place = _counts(coordinates, tallied["count"], shape).sum(axis=2, keepdims=True)
+    baseline, signs = _compared(counts, rows_of_place, is_ordered=is_ordered)
+    totals = np.broadcast_to(rows_of_place, counts.shape).ravel()
     cells = np.flatnonzero(totals)
     *axis_places, theme_place = np.unravel_index(cells, shape)
 

@@ -157,6 +157,8 @@ def _trends(
 
 
 def _flow(reader: SweepReader, method: str, *_: Any) -> Figure:
+    if reader.sweep.codebook:
+        raise InputError("The themes of a codebook have no flow. Draw the tree instead.")
     if not reader.is_as_fitted:
         raise InputError(
             "Edited themes have no flow. Add `revision=0` for them as they were found."

@@ -1,14 +1,15 @@
 """A sweep's named themes as a short tree, for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from narrows.kernels.arrays import Ints
-from narrows.matrix.kinds import LABEL
+from narrows.matrix.kinds import LABEL, LANGUAGE
 from narrows.metrics.label_scores import label_scores
 from narrows.query.reader import SweepReader
+from narrows.query.steering.groups import deciding_columns, particular_themes
 from narrows.query.trends import NO_THEME, NO_THEME_NAME
 from narrows.report.grades import LEGEND, distinctness_grade, graded_distinctness, support_grade
 from narrows.store.taxonomy.history import FIT, REFIT
@@ -18,6 +19,7 @@ from narrows.wording import counted
 
 MOST_LINES = 45  # A longer tree is shown by its first two levels, and the largest themes there.
 SHOWN_CHILDREN, SHOWN_TERMS = 3, 3
+MOST_LISTED = 20  # themes in a sentence
 MOST_COUNTED = 50_000  # Only the copies of so many texts are counted, the commonest so far.
 
 
@@ -59,10 +61,15 @@ def _sample_sentence(reader: SweepReader) -> str:
 def headline(reader: SweepReader) -> str:
     """Return a sentence that gives the number of themes, and why it is that many."""
     taxonomy = reader.taxonomy()
-    found = f"{counted(len(taxonomy.state.leaves), 'theme')} in {counted(taxonomy.rows, 'row')}"
+    rows = counted(taxonomy.rows, "passage" if taxonomy.fitted.has_passages else "row")
+    found = f"{counted(len(taxonomy.state.leaves), 'theme')} in {rows}"
     if reader.revision and reader.revision.kind not in (FIT, REFIT):
         revisions = counted(reader.revision.number, "edit or update", "edits and updates")
         return f"{found}, after {revisions}."
+    if reader.sweep.codebook:
+        leaves = taxonomy.state.leaves
+        coded = sum(bool(taxonomy.state.themes[leaf].code) for leaf in leaves)
+        return f"{found}: {coded:,} of the codebook, and {len(leaves) - coded:,} found beside them."
     rare = len(taxonomy.state.layers[0].hosts)
     has_only_rare = rare > 0 and len(taxonomy.state.leaves) == rare + 1
     reason = "" if has_only_rare else taxonomy.state.reason  # It would say that there is none.
@@ -77,7 +84,8 @@ def _sizes(taxonomy: Taxonomy, leaves: list[int]) -> Ints:
 
 def _agreement_line(reader: SweepReader) -> Iterator[str]:
     """Yield how well the themes agree with the input's own labels, if it has some."""
-    if not (reader.is_as_fitted and LABEL in reader.dataset.digests):
+    is_new = reader.revision and reader.revision.kind == FIT and not reader.dataset.forgotten
+    if not ((reader.is_as_fitted or is_new) and LABEL in reader.dataset.digests):
         return
     dataset, taxonomy = reader.dataset, reader.taxonomy()
     by_block = [taxonomy.placement(0, block).theme for block in range(len(dataset.spans))]
@@ -168,10 +176,49 @@ def _table(taxonomy: Taxonomy) -> Iterator[str]:
     yield from ("", *(LEGEND if distinctness else LEGEND[:1]))
 
 
-def theme_lines(reader: SweepReader) -> Iterator[str]:
+def _listed(titles: list[str]) -> str:
+    more = f", and {len(titles) - MOST_LISTED:,} more" if len(titles) > MOST_LISTED else ""
+    return ", ".join(titles[:MOST_LISTED]) + more
+
+
+def empty_codes(taxonomy: Taxonomy) -> Iterator[str]:
+    """Yield a sentence on the themes of a codebook that have no rows, if there are any."""
+    state = taxonomy.state
+    empty = [leaf for leaf in state.leaves if state.themes[leaf].code and not taxonomy.sizes[leaf]]
+    if empty:
+        yield (
+            f"No row matches {_listed([*map(state.title, empty)])}. Such a theme stays, empty. A "
+            "description or examples in the rows' own words may fill it."
+        )
+
+
+def _steering_lines(reader: SweepReader) -> Iterator[str]:
+    """Yield what is particular to a group, or else which column the themes seem to follow."""
+    taxonomy = reader.taxonomy()
+    yield from empty_codes(taxonomy)
+    if taxonomy.correction:
+        particular = particular_themes(taxonomy)
+        leaves = [leaf for leaf in taxonomy.state.leaves if leaf in particular]
+        for group in sorted({particular[leaf] for leaf in leaves}):
+            titles = [taxonomy.state.title(leaf) for leaf in leaves if particular[leaf] == group]
+            yield f"Particular to {group}: {_listed(titles)}."
+        if not leaves:
+            yield "No theme is particular to one group."
+    elif len(taxonomy.state.parts) == 1:
+        skipped = reader.provenance["config"]["label_column"] or "", taxonomy.state.labelled_by
+        for column in deciding_columns(taxonomy, (*skipped, LANGUAGE)):
+            yield (
+                f"The themes largely follow the column {column!r}. If that holds batches, sources "
+                f"or eras, `across={column!r}` finds themes that run across them."
+            )
+
+
+def theme_lines(reader: SweepReader, spell: Callable[[str], str] = str) -> Iterator[str]:
     """Yield the headline and the table of themes, and then what a refit has changed."""
     yield from (headline(reader), "")
     yield from _table(reader.taxonomy())
     if reader.revision and reader.revision.details:
         yield from ("", reader.revision.change, *reader.revision.details)
+    if steering := [*map(spell, _steering_lines(reader))]:
+        yield from ("", *steering)
     yield from _agreement_line(reader)

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from narrows.matrix.blocked import Matrix
+    from narrows.matrix.correction import Correction
 
 BOILERPLATE, ORIGINALS, SKETCHES = "uns/boilerplate", "uns/originals", "uns/sketches"
+LOG_PROFILES, FACTORS = "uns/across_log_profiles", "uns/across_factors"
 SKETCHED_ROWS = 2**16  # that are read at a time
 SEARCHED_ROWS = 2**18  # likewise, while a row is sought by its position
 
@@ -86,10 +88,27 @@ class StoredDataset:
 
     @cached_property
     def matrices(self) -> dict[str, Matrix]:
-        """The matrices as a method gets them. In the main one, the repeats are empty."""
+        """The matrices as a method gets them. The main one is corrected, and its repeats empty."""
+        from narrows.matrix.blocked import as_csr
         from narrows.matrix.subset import emptied_after
 
-        return self.whole_matrices | {MAIN: emptied_after(self.whole_matrices[MAIN], self.distinct)}
+        main = self.whole_matrices[MAIN]
+        if correction := self.correction:
+            width = main.shape[1]
+            main = main.with_values(
+                "across", lambda _, rows: correction.values(as_csr(rows, width))
+            )
+        return self.whole_matrices | {MAIN: emptied_after(main, self.distinct)}
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        """What takes the marks of their groups out of the rows, if the themes run across any."""
+        if not (across := self.artifact.record.get("across")):
+            return None
+        from narrows.matrix.correction import Correction
+
+        tables = self.artifact.read(LOG_PROFILES), self.artifact.read(FACTORS)
+        return Correction(across["column"], tuple(across["groups"]), *tables)
 
     def matrix(self, name: str) -> Matrix:
         """Return a stored matrix, or else the one-hot matrix of the row annotation of that name."""
@@ -104,6 +123,10 @@ class StoredDataset:
         from narrows.matrix.blocked import as_csr
 
         return as_csr(self.whole_matrices[MAIN].read(number), self.metadata["shape"][1])
+
+    def blocks_with(self, rows: int) -> list[int]:
+        """List the blocks of its first rows. It is shuffled, so those are a random sample."""
+        return [block for block, span in enumerate(self.spans) if span.start < max(1, rows)]
 
     def with_inputs(self, names: Iterable[str]) -> dict[str, Matrix]:
         """Return the main matrix and some further inputs, by name, as a `Problem` takes them."""
@@ -176,6 +199,11 @@ class StoredDataset:
             return None
         read = self.artifact.read
         return Landmarks.restored(read("uns/landmark_centre"), read("uns/landmarks"), recorded)
+
+    @property
+    def has_passages(self) -> bool:
+        """Whether its rows are the passages of longer documents."""
+        return bool(self.tokeniser and self.tokeniser.get("passages"))
 
     @property
     def is_cleaned(self) -> bool:

@@ -10,7 +10,7 @@ from narrows.kernels.arrays import Ints, Labels
 from narrows.methods.sequential.tree.objective import Params
 from narrows.model.keys import content_key
 from narrows.model.summary import Summary, as_rows, only
-from narrows.model.sweep import MethodConfig
+from narrows.model.sweep import Codebook, MethodConfig
 from narrows.model.taxonomy import TOP, Layer, Part, State, Theme, without_themes
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
@@ -29,6 +29,8 @@ from narrows.taxonomy.layering import (
 from narrows.taxonomy.naming.naming import named
 from narrows.taxonomy.naming.sample import has_texts
 from narrows.taxonomy.placing import Alignment
+from narrows.taxonomy.steering.coding import Coded, coded
+from narrows.taxonomy.steering.texts import TextCounter, stored_model
 from narrows.taxonomy.sweep.grouping import grouping, main_grouping
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -49,6 +51,7 @@ class Fit(NamedTuple):
     k: int
     labels: Labels  # in stored order
     min_size: int = 1  # of a theme among all the rows, if the data set is a sample
+    codebook: Codebook | None = None
 
     @property
     def follows_words(self) -> bool:
@@ -183,7 +186,8 @@ def _themes_of_sample(store: Store, state: State, fit: Fit, tasks: Tasks) -> Sta
     founders = content_key(key, "founders")
     _store_sums(store, of_sample, fit, state.next_id, tasks)
     seeds = Taxonomy(store, replace(state, layers=(Layer(of_sample, (0,)),)))
-    seeks_rare = fit.config.finds_k and fit.k == fit.summary.leaf_k
+    discovers = fit.codebook is None or fit.codebook["discovers"]
+    seeks_rare = discovers and fit.config.finds_k and fit.k == fit.summary.leaf_k
     assert isinstance(fit.dataset, Sample)
     founder_counts, holders, rare = found_again(
         seeds, fit.dataset, (without_misfits, founders), fit.min_size, tasks, seeks_rare=seeks_rare
@@ -195,8 +199,30 @@ def _themes_of_sample(store: Store, state: State, fit: Fit, tasks: Tasks) -> Sta
     staying = np.flatnonzero(founder_counts < 2 * max(fit.min_size, SAFE_SIZE)).astype(np.int32)
     state = _placed_by_founders(_founded(store, state, founders), holders, staying, tasks)
     sizes = Taxonomy(store, state).sizes
-    empty = [leaf for leaf in state.leaves if not sizes[leaf]]
+    empty = [leaf for leaf in state.leaves if not (sizes[leaf] or state.themes[leaf].code)]
     return replace(state, themes=without_themes(state, empty))
+
+
+def _coded(store: Store, state: State, fit: Fit, codebook: Codebook, lessons: str) -> Coded:
+    whole = Taxonomy(store, state).fitted
+    model = stored_model(store, fit.sweep, whole) if codebook["codes"] else None
+    counter = TextCounter(whole, whole.columns, whole.correction, model)
+    fewest = Params.parse(fit.config.params).fewest_rows(fit.dataset.distinct, len(state.leaves))
+    found = coded(codebook, whole, counter, state.themes, fit.labels, fewest)
+    if not store.collection(layers.SUMS).find(lessons):
+        layers.save_lessons(store, lessons, found.lessons)
+    return found
+
+
+def _with_codebook(
+    store: Store, state: State, fit: Fit, codebook: Codebook, tasks: Tasks
+) -> tuple[State, Fit]:
+    """Put a codebook's themes in the place of the clusters that it covers."""
+    layer = state.layers[0]._replace(lessons=content_key(state.layers[0].key, "lessons"))
+    coding = partial(_coded, store, state, fit, codebook, layer.lessons)
+    [(themes, labels, _)] = tasks("Filling the codebook", [coding])
+    state = replace(state, themes=themes, layers=(layer,), next_id=len(themes), reason="")
+    return replace(state, labelled_by=codebook["column"]), fit._replace(labels=labels)
 
 
 def describe(store: Store, key: str, fit: Fit, tasks: Tasks, are_themes: bool) -> Taxonomy:
@@ -207,6 +233,8 @@ def describe(store: Store, key: str, fit: Fit, tasks: Tasks, are_themes: bool) -
     themes = _tree(fit)
     reason = fit.summary.recommendation.why(fit.config.finds_k)
     state = State(fit.sweep, themes, (fit.part,), (Layer(key, (0,)),), len(themes), reason)
+    if fit.codebook:
+        state, fit = _with_codebook(store, state, fit, fit.codebook, tasks)
     if are_themes:
         themes_of = _themes_of_sample if isinstance(fit.dataset, Sample) else _themes_of_all
         taxonomy = Taxonomy(store, themes_of(store, state, fit, tasks))

@@ -16,7 +16,7 @@ import numpy as np
 
 from narrows.kernels.arrays import Hashes, Mask
 from narrows.matrix.coo import CooBatch
-from narrows.matrix.kinds import FIELDS, FULL_TEXT
+from narrows.matrix.kinds import FIELDS, FULL_TEXT, document_of
 from narrows.model.dataset import InputData
 from narrows.model.keys import content_key
 from narrows.model.taxonomy import Part
@@ -121,6 +121,19 @@ def block_ids(dataset: StoredDataset, block: int, part: Part | None = None) -> l
     return part.ids(ids) if part else ids
 
 
+def rows_named(
+    dataset: StoredDataset, block: int, part: Part | None, wanted: Collection[str]
+) -> dict[int, str]:
+    """Return the stored rows of a block that some ids name, each with that id.
+
+    The id of a document names all its passages.
+    """
+    ids = list(enumerate(block_ids(dataset, block, part), dataset.spans[block].start))
+    if dataset.has_passages:
+        ids += [(row, document_of(id)) for row, id in ids]
+    return {row: id for row, id in ids if id and id in wanted}
+
+
 def digests_of_block(
     dataset: StoredDataset,
     block: int,
@@ -151,6 +164,8 @@ def stored_digests(taxonomy: Taxonomy, part: int, block: int) -> tuple[Digests, 
         for name, values in digests._asdict().items():
             draft.array(name, values, ["row"])
         ids = block_ids(dataset, block, described)
+        if dataset.has_passages:
+            ids = [*map(document_of, ids)]
         highest = max((int(id) for id in ids if id.isdecimal() and len(id) < 99), default=-1)
         artifact = draft.commit({"dataset": dataset.key, "highest": highest})
     return Digests._make(map(artifact.read, Digests._fields)), artifact.record["highest"]

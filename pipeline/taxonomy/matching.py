@@ -73,7 +73,7 @@ class _Side:
         label_of = np.full(self.taxonomy.state.next_id + 1, -1, np.int32)
         label_of[self.leaves] = np.arange(len(self.leaves))
         for part, block in self.taxonomy.blocks():
-            counts = self.taxonomy.alignment(part).rows(block).counts
+            counts = self.taxonomy.alignment(part).uncorrected_rows(block).counts
             yield part, block, counts, label_of[self.taxonomy.placement(part, block).theme]
 
     def markers(self, shared: Ints) -> Floats:

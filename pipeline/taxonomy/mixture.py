@@ -15,11 +15,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from narrows.kernels.arrays import Floats, Labels
+from narrows.model.taxonomy import ROUNDING
 
 ODDS = 9.0  # that a word of a row comes from its theme, and not from the background
 PRIOR_COUNT = 200.0
 SMOOTHING = 0.1  # the weight of p(y) in a row's fit
-ROUNDING = 1e-9  # What is left of a sum without its only row is below this.
 CELLS = 2**20  # the most scores that are held together
 DENSE_CELLS = 2**22  # the most in a dense table of columns by themes
 SPARSEST = 30  # A table with more cells for each nonzero is never made dense.
@@ -59,6 +59,16 @@ class Choice(NamedTuple):
     @property
     def best(self) -> Labels:
         return self.ranked[:, 0]
+
+
+class Favour(NamedTuple):
+    """A theme for each row, whose score rises by a share of the row's best."""
+
+    themes: Labels
+    strengths: Floats
+
+    def add_to(self, scores: Floats, some: slice = slice(None)) -> None:
+        scores[np.arange(len(scores)), self.themes[some]] += self.strengths[some] * scores.max(1)
 
 
 class Mixture:
@@ -130,7 +140,13 @@ class Mixture:
         gains = np.bincount(cells.row, cells.data * (bits - floor), len(counts))
         return np.asarray(floor + gains / np.where(counts > 0, counts, 1))
 
-    def choose(self, rows: csr_array, own: Labels | None = None, ranks: int = 1) -> Choice:
+    def choose(
+        self,
+        rows: csr_array,
+        own: Labels | None = None,
+        ranks: int = 1,
+        favour: Favour | None = None,
+    ) -> Choice:
         """Return the best themes for each row, working on a few rows at a time."""
         ranked = np.full((rows.shape[0], ranks), -1, np.int32)
         top_score = np.zeros(rows.shape[0])
@@ -138,6 +154,8 @@ class Mixture:
         for start in range(0, rows.shape[0], step):
             some = slice(start, start + step)
             scores = self.scores(rows[some], None if own is None else own[some])
+            if favour:
+                favour.add_to(scores, some)
             top_score[some] = scores.max(axis=1)
             for rank in range(min(ranks, len(self.mass))):
                 ranked[some, rank] = scores.argmax(axis=1)

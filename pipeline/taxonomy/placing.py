@@ -3,14 +3,17 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.matrix.alignment import aligned, places_among
+from narrows.matrix.correction import corrected
 from narrows.matrix.kinds import LENGTH
 from narrows.model.taxonomy import RANKS, Placement, Sums
 from narrows.store.datasets import StoredDataset
-from narrows.taxonomy.mixture import Choice, Mixture, background_of
+from narrows.store.taxonomy.layers import Lessons
+from narrows.taxonomy.mixture import Choice, Favour, Mixture, background_of, summed
+from narrows.taxonomy.steering.lessons import WEIGHT, favour_of
 from narrows.taxonomy.vocabulary import column_keys
 
 
@@ -47,6 +50,14 @@ class Alignment(NamedTuple):
         return cls(dataset, np.append(places, landmarks), len(names))
 
     def rows(self, block: int) -> Rows:
+        rows = self.uncorrected_rows(block)
+        return rows._replace(counts=corrected(rows.counts, self.dataset.correction))
+
+    def first_rows(self, count: int) -> csr_array:
+        blocks = [self.rows(block).counts for block in self.dataset.blocks_with(count)]
+        return vstack(blocks, format="csr")[:count]
+
+    def uncorrected_rows(self, block: int) -> Rows:
         values = self.dataset.block(block)
         rows = Rows.of(values, self.places, self.width)
         lengths = self.dataset.annotation_in(LENGTH, self.dataset.spans[block])
@@ -60,17 +71,40 @@ class Alignment(NamedTuple):
 class Placer:
     """The one way in which rows of counts are placed: by the rows that founded each theme.
 
-    Later rows do not change it, and neither does a merge. So it gives the ids that the themes had
-    when they were founded, which `State.merged` translates.
+    Any lessons count too. Later rows do not change it, and neither does a merge. So it gives the
+    ids that the themes had when they were founded, which `State.merged` translates.
     """
 
-    def __init__(self, ids: Labels, founders: Sums, length: float) -> None:
+    def __init__(
+        self, ids: Labels, founders: Sums, length: float, lessons: Lessons | None = None
+    ) -> None:
         self.background = background_of(
             founders.weights.sum(axis=0), length, founders.present.sum()
         )
-        self._mixture = Mixture(founders.weights, self.background)
         self._length = length
         self._ids = np.append(ids, -1).astype(np.int32)
+        self._lessons = None
+        weights = founders.weights
+        if lessons is not None:
+            self._lessons = lessons._replace(themes=self._indices(lessons.themes))
+            weights = weights + WEIGHT * summed(lessons.rows, self._lessons.themes, len(ids))
+        self._mixture = Mixture(weights, self.background)
+
+    @property
+    def ids(self) -> Labels:
+        return self._ids[:-1]
+
+    def favour(self, counts: csr_array) -> Favour | None:
+        """Return how the lessons draw some rows, which have just the columns of `background`."""
+        return None if self._lessons is None else favour_of(self._lessons, counts, self.background)
+
+    def scores(self, rows: Rows, holders: Labels | None = None) -> Floats:
+        """Return the score of a few rows in each of `ids`."""
+        counts = self._in_own_columns(rows).counts
+        scores = self._mixture.scores(counts, None if holders is None else self._indices(holders))
+        if favour := self.favour(counts):
+            favour.add_to(scores)
+        return scores
 
     def _indices(self, themes: Labels) -> Labels:
         index = np.full(max(self._ids.max(), themes.max(initial=0)) + 2, -1, np.int32)
@@ -87,20 +121,30 @@ class Placer:
     def choose(self, rows: Rows, holders: Labels | None = None) -> Choice:
         """Return each row's best theme and score. `holders` is the theme that each founded."""
         own = None if holders is None else self._indices(holders)
-        choice = self._mixture.choose(self._in_own_columns(rows).counts, own)
+        counts = self._in_own_columns(rows).counts
+        choice = self._mixture.choose(counts, own, favour=self.favour(counts))
         return choice._replace(ranked=self._ids[choice.ranked])
 
-    def place(self, rows: Rows, holders: Labels | None = None, stays: Any = False) -> Placement:
+    def place(
+        self,
+        rows: Rows,
+        holders: Labels | None = None,
+        stays: Any = False,
+        into: Labels | None = None,
+    ) -> Placement:
         """Rank the themes for each row, and score its fit in the first.
 
         A row is taken out of its holder while it is scored, so that old and new rows are judged
-        alike. Those that `stays` marks have their holder first, whatever their scores.
+        alike. Those that `stays` marks have their holder first, whatever their scores. `into`
+        is the theme that a person has given each, or -1.
         """
         rows = self._in_own_columns(rows)
         own = np.full(len(rows.unknown), -1) if holders is None else self._indices(holders)
-        ranked = self._mixture.choose(rows.counts, own, RANKS).ranked
+        ranked = self._mixture.choose(rows.counts, own, RANKS, self.favour(rows.counts)).ranked
         if np.any(stays):
             ranked = with_first(ranked, np.where(stays, own, ranked[:, 0]))
+        if into is not None:
+            ranked = with_first(ranked, np.where(into < 0, ranked[:, 0], self._indices(into)))
         fit = self._mixture.fit(rows.counts, rows.unknown, ranked[:, 0], own, self._length)
         return Placement(self._ids[ranked], fit.astype(np.float32))
 

@@ -51,7 +51,7 @@ def total(blocks: Iterator[Sums]) -> Sums:
     if tables[-1] is tables[-2]:
         tables.pop()
     for block in blocks:
-        if not block.sizes.any():
+        if not (block.sizes.any() or block.weights.nnz):
             continue
         sizes = sizes + block.sizes
         for table in range(len(tables)):

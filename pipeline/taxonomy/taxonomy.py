@@ -14,18 +14,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from narrows.kernels.arrays import Ints, Labels
+from narrows.kernels.arrays import Floats, Ints, Labels
 from narrows.model.summary import Columns
-from narrows.model.taxonomy import RANKS, TOP, Layer, Placement, State, Sums, layer_ids
+from narrows.model.taxonomy import MOVED, RANKS, TOP, Layer, Placement, State, Sums, layer_ids
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.taxonomy import layers
-from narrows.store.taxonomy.layers import Vocabulary
+from narrows.store.taxonomy.layers import Lessons, Vocabulary
 from narrows.wording import LISTED_TERMS
 
 if TYPE_CHECKING:
-    from narrows.taxonomy.placing import Alignment, Placer
+    from narrows.matrix.correction import Correction
+    from narrows.taxonomy.placing import Alignment, Placer, Rows
     from narrows.taxonomy.terms import Terms
 
 EXAMPLES = 3
@@ -100,6 +101,11 @@ class Taxonomy:
     def fitted(self) -> StoredDataset:
         return self.datasets[0]
 
+    @property
+    def correction(self) -> "Correction | None":
+        """What new rows get, if the themes run across groups. Each update may add a group."""
+        return self.datasets[-1].correction
+
     @cached_property
     def starts(self) -> list[int]:
         """The number of each part's first row, followed by that of the next row to come."""
@@ -171,7 +177,8 @@ class Taxonomy:
             for layer, (artifact, _) in zip(self.state.layers, self._layers, strict=True)
             if layer.sums_founders_only
         }
-        return added_layers(self._layers, self.leaf_ids, len(self.vocabulary.names), weights)
+        sums = added_layers(self._layers, self.leaf_ids, len(self.vocabulary.names), weights)
+        return sums.without_remainders() if any(one.takes for one in self.state.layers) else sums
 
     def _founder_weights(self, layer: Layer, artifact: Artifact) -> Ints:
         """Return the distinct rows that one founder stands for in each leaf of a sampled fit.
@@ -297,18 +304,64 @@ class Taxonomy:
             replaced += layer.replaces
         return found
 
+    def _taught(self) -> list[tuple[Artifact, Layer, list[int]]]:
+        """List the artifacts of lessons, each with its layer and the themes since split."""
+        stored = self.store.collection(layers.SUMS)
+        found = []
+        for number, layer in enumerate(self.state.layers):
+            if layer.lessons:
+                split = [
+                    theme for later in self.state.layers[number + 1 :] for theme in later.replaces
+                ]
+                found.append((stored.require(layer.lessons), layer, split))
+        return found
+
+    @cached_property
+    def _placed_columns(self) -> int:
+        """Words that came after the last theme was founded or taught place no row."""
+        founding = [artifact for artifact, _ in self._founding()]
+        taught = [artifact for artifact, _, _ in self._taught()]
+        return int(max(artifact.record["columns"] for artifact in founding + taught))
+
+    @cached_property
+    def lessons(self) -> Lessons | None:
+        """The rows whose themes people have given. Of a row that was moved twice, the last."""
+        if not any(layer.lessons for layer in self.state.layers):
+            return None
+        from scipy.sparse import vstack
+
+        by_layer = []
+        for artifact, layer, split in self._taught():
+            own = layers.read_lessons(artifact, self._placed_columns)
+            ids = layer_ids(layer, own.themes)
+            by_layer.append(own._replace(themes=np.where(np.isin(ids, split), -1, ids)))
+        themes, rows, numbers = zip(*by_layer, strict=True)
+        every = Lessons(np.concatenate(themes), vstack(rows, "csr"), np.concatenate(numbers))
+        is_last = every.numbers < 0
+        is_last[-1 - np.unique(every.numbers[::-1], return_index=True)[1]] = True
+        standing = np.flatnonzero(is_last & (every.themes >= 0))
+        return every.only(standing) if len(standing) else None
+
     def founders(self) -> tuple[Labels, Sums]:
         """Return the themes by the ids that they were founded with, and their founders' sums."""
         founding = self._founding()
-        ids = np.unique(np.concatenate([own[own >= 0] for _, own in founding])).astype(np.int32)
-        width = max(artifact.record["columns"] for artifact, _ in founding)
-        return ids, added_layers(founding, ids, width)
+        taught = [] if self.lessons is None else [self.lessons.themes]
+        ids = np.unique(np.concatenate([*(own[own >= 0] for _, own in founding), *taught]))
+        ids = ids.astype(np.int32)
+        return ids, added_layers(founding, ids, self._placed_columns)
 
     @cached_property
     def placer(self) -> "Placer":
         from narrows.taxonomy.placing import Placer
 
-        return Placer(*self.founders(), self._founding()[0][0].record["length"])
+        return Placer(*self.founders(), self._founding()[0][0].record["length"], self.lessons)
+
+    def scores(self, rows: "Rows", holders: Labels | None = None) -> tuple[Labels, Floats]:
+        """Return the leaves, with any that were dropped, and a few rows' scores in each."""
+        now = self.state.after_merges(self.placer.ids)
+        order = np.argsort(now, kind="stable")
+        themes, starts = np.unique(now[order], return_index=True)
+        return themes, np.maximum.reduceat(self.placer.scores(rows, holders)[:, order], starts, 1)
 
     def alignment(self, part: int) -> "Alignment":
         from narrows.taxonomy.placing import Alignment
@@ -334,7 +387,7 @@ class Taxonomy:
         span = self.datasets[part].spans[block]
         whole = np.full(span.stop - span.start, -1, np.int32)
         for layer in self.state.layers:
-            if part in layer.parts:
+            if layer.places(part, block):
                 rows, _ = self.placed_by(layer, part, block)
                 holders = layer_ids(layer, self.holders_in(layer, part, block))
                 whole[rows[holders >= 0]] = holders[holders >= 0]
@@ -346,11 +399,20 @@ class Taxonomy:
         count = span.stop - span.start
         whole = Placement(np.full((count, RANKS), -1, np.int32), np.zeros(count, np.float32))
         for layer in self.state.layers:
-            if part in layer.parts:
+            if layer.places(part, block):
                 rows, placed = self.placed_by(layer, part, block)
                 whole.themes[rows] = self.state.current_ids(layer, placed.themes)
                 whole.fit[rows] = placed.fit
         return whole
+
+    def moved_in(self, part: int, block: int) -> NDArray[np.bool_]:
+        """Mark the rows of a block that a person has moved."""
+        span = self.datasets[part].spans[block]
+        is_moved = np.zeros(span.stop - span.start, bool)
+        for layer in self.state.layers:
+            if layer.takes == MOVED and layer.places(part, block):
+                is_moved[self.placed_by(layer, part, block)[0]] = True
+        return is_moved
 
     def outliers(self, placement: Placement) -> NDArray[np.bool_]:
         assert self.state.threshold is not None

@@ -20,7 +20,7 @@ from narrows.matrix.scratch.staging import HERE, Staging
 from narrows.metrics.label_scores import label_scores
 from narrows.model.dataset import InputData
 from narrows.model.keys import content_key
-from narrows.query.assign import Assignment, assign, assigned_rows
+from narrows.query.assign import Assignment, assign, assigned_table
 from narrows.query.new_rows import new_source
 from narrows.query.reader import SweepReader
 from narrows.wording import log_notes
@@ -50,8 +50,8 @@ def _staging(
 
 
 def execute(arguments: Namespace) -> None:
-    reader = open_reader(arguments, of_themes=arguments.what == "rows")
-    kept = dict.fromkeys(("keep_text", "keep_columns"), arguments.what == "rows")
+    reader = open_reader(arguments, of_themes=arguments.what != "labels")
+    kept = {"keep_text": arguments.what != "labels", "keep_columns": arguments.what == "rows"}
     source = new_source(reader, arguments.input, given_settings(arguments, ReadOptions), kept)
     k = announce_k(reader, arguments.method, arguments.k)
     with _staging(
@@ -74,10 +74,5 @@ def _write(
     elif "label" not in reading.rows and (column := reader.provenance["config"]["label_column"]):
         flag = shlex.join(["--label-column", column])
         log.info("If these rows have true labels too, %s scores them.", flag)
-    ids = np.array([*assigned.ids], dtype=object)
-    columns = {"id": ids, "cluster": assigned.labels} | assigned.others
-    if arguments.what == "rows":
-        columns = assigned_rows(reader, assigned, reading)
-    if arguments.unseen:
-        columns["unseen"] = assigned.unseen
+    columns = assigned_table(reader, assigned, reading, arguments.what, unseen=arguments.unseen)
     write_table(columns, arguments.output, arguments.export_format, arguments.overwrite)

@@ -38,7 +38,7 @@ def settings_with_params(arguments: Namespace) -> dict[str, Any]:
     ):
         if key not in values and not values.keys() - Config.model_fields.keys():
             raise InputError(f"No {key} was named. Give it as in: {usage}")
-    config = Config.parse(values)
+    config = Config.parse({"themes": arguments.command == "themes"} | values)
     params = {method: dict(own) for method, own in config.params.items()}
     for assignment in arguments.set or []:
         target, equals, value = assignment.partition("=")
@@ -97,6 +97,8 @@ def show_results(config: Config, reader: SweepReader) -> None:
         command = shlex.join(["narrows", "export", config.output])
         log.info("For all the themes: %s --what themes", command)
         log.info("For each row's theme: %s", command)
+        if reader.dataset.has_passages:
+            log.info("For each document's shares of the themes: %s --what tags", command)
         return
     first, *others = reader.sweep.methods
     k = reader.summaries[first].leaf_k

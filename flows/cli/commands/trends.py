@@ -19,9 +19,8 @@ MOST_LINES = 40
 
 
 def execute(arguments: Namespace) -> None:
-    found = trends(
-        ThemeRows(open_reader(arguments, of_themes=True).placed()), trend_options(arguments)
-    )
+    rows = ThemeRows(open_reader(arguments, of_themes=True).placed())
+    found = trends(rows, trend_options(arguments), by_tags=arguments.tags)
     if arguments.chart:
         if arguments.output not in (None, "-"):
             raise InputError(

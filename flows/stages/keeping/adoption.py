@@ -10,6 +10,7 @@ from narrows.flows.config.rerun import StoredInput
 from narrows.flows.config.sweep import PATHS
 from narrows.flows.stages.ingest import InputLoader
 from narrows.flows.stages.workspace import Workspace
+from narrows.io.options import AUTO
 from narrows.model.taxonomy import State
 from narrows.store.sweeps import StoredSweep, open_sweep, set_latest
 from narrows.store.taxonomy.history import FIT, REFIT, RETURN, History, Revision
@@ -51,6 +52,8 @@ def _difference(workspace: Workspace, stored: StoredSweep) -> str | None:
         is_same = identity["sha256"] == stored.provenance["input"]["sha256"]
     if not is_same:
         return f"other content than {source.name} has now"
+    if workspace.codebook != stored.sweep.codebook:
+        return "another `codebook`"
     # A file may have moved. The identity has a digest of each.
     configs = stored.provenance["config"], workspace.config.recorded()
     placeless = [
@@ -59,7 +62,8 @@ def _difference(workspace: Workspace, stored: StoredSweep) -> str | None:
     reading = stored.provenance["input"].get("settings", {}), (identity or {}).get("settings", {})
     changed = [*_changed(*placeless), *_changed(*reading)]
     if stored.provenance["versions"]["narrows"] != __version__:
-        changed = [name for name in changed if name not in SEARCH]
+        presets = (*SEARCH, "language") if workspace.config.language == AUTO else SEARCH
+        changed = [name for name in changed if name not in presets]
     return f"another `{changed[0]}`" if changed else None
 
 

@@ -15,7 +15,7 @@ from narrows.flows.config.compute import ExecutorOptions
 from narrows.flows.executors.executor import Executor
 from narrows.flows.stages.keeping.revising import require_head, revise
 from narrows.model.keys import content_key
-from narrows.model.taxonomy import BY_MODEL, BY_PERSON, State, Theme
+from narrows.model.taxonomy import BY_MODEL, State, Theme
 from narrows.store.legacy import upgrade, upgraded
 from narrows.store.root import Store
 from narrows.store.taxonomy.answers import Answers
@@ -126,7 +126,7 @@ def _warnings(state: State, proposals: Proposals, asker: Asker) -> Iterator[str]
             "names stay. `afresh=True` asks again, and a larger model may do better."
         )
     nameless = [theme for theme, reply in proposals.replies.items() if not reply.name]
-    if clashing := [theme for theme in nameless if state.themes[theme].named_by != BY_PERSON]:
+    if clashing := [theme for theme in nameless if not state.themes[theme].is_name_given]:
         yield (
             f"Warning: the model gave another's name to {_listed(clashing)}, whose names stay. "
             "`afresh=True` asks again."

@@ -11,6 +11,7 @@ from typing import Any
 from narrows.errors import InputError
 from narrows.flows.config.themes import KEEPING
 from narrows.flows.executors.executor import Executor
+from narrows.flows.stages.across import with_later_correction
 from narrows.flows.stages.embed import StoredEmbedder
 from narrows.flows.stages.ingest import announce, build_input, staging_for
 from narrows.flows.stages.keeping.revising import require_head, revise
@@ -117,8 +118,9 @@ def ingest_new_rows(batch: Batch) -> Part | None:
             new.reading.repeats = find_repeats(fingerprints, staging, *earlier)
         with StoredEmbedder(store, executor) as embedder:
             dataset, notes = build_input(source, new.reading, taxonomy.fitted, staging, embedder)
+        dataset, further_notes = with_later_correction(dataset, taxonomy)
         stored = save_dataset(store, dataset)
-    announce(f"Read {source.name}", stored, notes)
+    announce(f"Read {source.name}", stored, notes + further_notes)
     return Part(stored.key, name, stored.rows, new.first_id, tuple(keys))
 
 

@@ -9,7 +9,7 @@ from narrows.io.embeddings.embedder import Part, rows_of_parts
 from narrows.io.embeddings.space import resemblance, uses_other_directions
 from narrows.kernels.arrays import Float32Array
 from narrows.matrix.coo import CooStream
-from narrows.matrix.sample import rows_of_stream, sampled_rows
+from narrows.matrix.subset import rows_of_stream, sampled_rows
 from narrows.store.datasets import StoredDataset
 
 
@@ -33,7 +33,8 @@ def _check_space(
         f"Give one for each row, in its order and from {same_model}. To change the model, fit all "
         "the rows again with `refit=True`."
     )
-    if uses_other_directions(landmarks, vectors):
+    # Landmarks across groups leave some directions unused on purpose.
+    if not fitted.correction and uses_other_directions(landmarks, vectors):
         raise InputError(
             f"The embeddings from {name} are not in the space of the store's: they point in "
             f"directions that its model never uses. {remedy}"

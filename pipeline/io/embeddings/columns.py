@@ -1,5 +1,6 @@
 """Appending landmark columns to an input, by jobs that each hold a part of its embeddings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, islice
@@ -24,8 +25,10 @@ from narrows.matrix.blocked import stored_positions
 from narrows.matrix.cleaning import Repeats
 from narrows.matrix.coo import CooStream, entries_of, put_entries
 from narrows.matrix.scratch.staging import Job, Put, Staging
+from narrows.matrix.scratch.strings import as_column
 from narrows.model.dataset import InputData, Vectors
 from narrows.model.landmarks import Landmarks
+from narrows.preprocess.across import group_directions
 from narrows.preprocess.landmarks import (
     draw_landmarks,
     landmark_weights,
@@ -52,15 +55,26 @@ def _sampled_directions(parts: list[Part], rows: Ints) -> Directions:
     return sample
 
 
-def _draw(parts: list[Part], name: str, repeats: Repeats | None) -> Landmarks:
-    """Place the landmarks by the first rows of the stored order, which are no repeats."""
+def _draw(
+    parts: list[Part], name: str, repeats: Repeats | None, groups: Sequence[str] | None
+) -> Landmarks:
+    """Place the landmarks by the first rows of the stored order, which are no repeats.
+
+    With `groups`, no landmark reaches into a direction in which those are shifted. Such a shift
+    then changes no row's nearest landmarks.
+    """
     rows = sum(part.shape[0] for part in parts)
     distinct = repeats.distinct if repeats else rows
     most = most_landmarks(distinct)
     first = slice(0, min(sample_size(most), distinct))
     drawn = repeats.order[first] if repeats else stored_positions(rows, first)
     sample = _sampled_directions(parts, drawn)
-    sample = sample[sample.any(axis=1)]
+    is_filled = sample.any(axis=1)
+    sample = sample[is_filled]
+    if groups is not None and len(sample):
+        of_sample = as_column(groups).take(drawn[is_filled], dtype=object)
+        shifts = group_directions(sample.astype(np.float32), of_sample)
+        sample = directions(sample - sample @ shifts.T @ shifts)
     if len(sample) < 2 or (sample == sample[0]).all():
         raise InputError(
             f"The embeddings from {name} are all the same or zero, so they say nothing."
@@ -108,8 +122,12 @@ def with_landmarks(
     fitted: StoredDataset | None,
     staging: Staging,
     embedder: Embedder | None = None,
+    groups: Sequence[str] | None = None,
 ) -> InputData:
-    """Turn any embeddings of an input into columns, by the landmarks of `fitted` or by new ones."""
+    """Turn any embeddings of an input into columns, by the landmarks of `fitted` or by new ones.
+
+    `groups` are those of the rows, if the themes are to run across them.
+    """
     landmarks = fitted.landmarks if fitted else None
     vectors = reading.vectors
     if vectors is None:
@@ -131,7 +149,7 @@ def with_landmarks(
         check = partial(check_vectors, reading.values, reading.columns, parts, vectors.name, fitted)
         staging.map("Checking embeddings", [check])
     if landmarks is None:
-        drawing = partial(_draw, parts, vectors.name, reading.repeats)
+        drawing = partial(_draw, parts, vectors.name, reading.repeats, groups)
         [drawn] = staging.map("Placing landmarks", [drawing])
         landmarks = with_model(drawn, model, embedder) if model else drawn
     values = _with_weights(reading, parts, landmarks, staging)

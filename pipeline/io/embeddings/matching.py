@@ -10,7 +10,7 @@ from narrows.io.embeddings.agreement import SAMPLE, agreement
 from narrows.io.embeddings.tables import VectorTable, index_labels
 from narrows.kernels.arrays import Ints
 from narrows.matrix.alignment import places_among
-from narrows.matrix.sample import rows_of_stream, sampled_rows
+from narrows.matrix.subset import rows_of_stream, sampled_rows
 from narrows.model.dataset import InputData
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from narrows.errors import InputError
 from narrows.io.embeddings.embedder import Embedder
 from narrows.io.embeddings.encoder import DEFAULT, Model, model_identity
+from narrows.io.options import MULTILINGUAL_MODEL
 from narrows.model.landmarks import Landmarks
 
 # Stores hold the start of this text's vector, so neither the text nor the length may change.
@@ -55,6 +56,8 @@ def _default_for(landmarks: Landmarks, embedder: Embedder) -> Model | None:
 
 def choose_model(name: str, landmarks: Landmarks | None, embedder: Embedder) -> Model:
     """Return the model to embed with. Refuse it if the landmarks are from another."""
+    if name == DEFAULT.name and landmarks and landmarks.model == MULTILINGUAL_MODEL:
+        name = MULTILINGUAL_MODEL  # It was the default for the store's languages.
     identity = model_identity(name)
     is_default = identity == DEFAULT.identity
     if landmarks is None or landmarks.model is None:

@@ -63,6 +63,11 @@ def _formulas(values: list[Any]) -> list[int]:
     return [i for i, value in enumerate(values) if isinstance(value, str) and _FORMULA.match(value)]
 
 
+def unguarded(cell: str) -> str:
+    """Take off the ' that an export puts before a text which looks like a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
 def _csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:
     # The writer quotes a carriage return only if its own line ending has one, so LF comes later.
     lines: list[str] = []

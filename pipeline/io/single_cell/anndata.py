@@ -12,12 +12,15 @@ from narrows.io.locate.files import read_errors
 from narrows.io.matrices.compressed import read_dense, read_sparse
 from narrows.io.matrices.hdf5 import open_hdf5, optional
 from narrows.io.options import ReadOptions
+from narrows.io.other_columns import pack_fields
 from narrows.matrix.coo import CooStream
+from narrows.matrix.kinds import FIELDS
 from narrows.model.dataset import InputData
 from narrows.store.foreign import open_foreign
 
 # Only these are read from Zarr. The rest, such as uns, may hold anything.
 _PARTS = "X", "raw*", "layers", "obs", "var", "uns/*_categories"
+MOST_CATEGORIES = 1000  # in a column of obs that is kept
 
 
 def read_h5ad(path: Path, options: ReadOptions) -> InputData:
@@ -69,7 +72,24 @@ def annotated(
             raise InputError(f"{source} has no column {name!r} in obs. {hint}")
         elif name:
             reading.rows[key] = _texts(cells[name])
+    if options.keep_columns:
+        reading.rows[FIELDS] = _categories(cells)
     return reading
+
+
+def _categories(cells: Any) -> list[str]:
+    """Pack the columns of obs that sort the cells into a few classes, such as their batches."""
+    worded = cells.select_dtypes(exclude="number")
+    most = min(MOST_CATEGORIES, max(1, len(cells) // 2))
+    columns = {
+        str(name): _texts(values)
+        for name, values in worded.items()
+        if values.astype(str).nunique() <= most
+    }
+    return [
+        pack_fields({name: values[cell] for name, values in columns.items()})
+        for cell in range(len(cells))
+    ]
 
 
 def advise_on_layers(

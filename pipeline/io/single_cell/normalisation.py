@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from narrows.errors import InputError
 from narrows.kernels.arrays import Floats
-from narrows.matrix.sample import rows_of_stream, sampled_rows
+from narrows.matrix.subset import rows_of_stream, sampled_rows
 from narrows.model.dataset import InputData
 from narrows.store.datasets import StoredDataset
 

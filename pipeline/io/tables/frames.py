@@ -82,15 +82,19 @@ def read_frame(values: Any, name: str, options: ReadOptions) -> Corpus | InputDa
     if not (has_ids or is_numbered or options.layout == "long"):
         frame = frame.set_axis(frame.index.map(str)).reset_index(allow_duplicates=True)
         header.insert(0, "id")
+    table = frame_table(frame, name, header, options.decimal, notes)
+    return read_table(lambda *_: table, [Path(name)], options, HERE)
+
+
+def frame_table(frame: Any, name: str, header: list[str], decimal: Any, notes: list[str]) -> Table:
+    """Open the columns of a DataFrame as a table. `name` stands for it in messages."""
 
     def batches() -> Iterator[Batch]:
         step = batch_lines(len(header))
         for done in range(0, len(frame), step):
-            cells = frame.iloc[done : done + step].to_numpy(object, copy=True)
-            cells[pd.isna(cells)] = None
+            some = frame.iloc[done : done + step]
+            cells = some.to_numpy(object, copy=True)
+            cells[some.isna().to_numpy()] = None
             yield Batch(Path(name), range(-done - 1, -done - 1 - len(cells), -1), cells)
 
-    table = Table(
-        Path(name), header, batches(), NumberParser(options.decimal, presume_point=True), notes
-    )
-    return read_table(lambda *_: table, [Path(name)], options, HERE)
+    return Table(Path(name), header, batches(), NumberParser(decimal, presume_point=True), notes)

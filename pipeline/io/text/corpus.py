@@ -1,6 +1,6 @@
 """Turning documents from any format into counts of words or of words' contexts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,9 @@ from narrows.io.cleaning.sample import with_boilerplate
 from narrows.io.options import ReadOptions
 from narrows.io.text.contexts import context_matrix
 from narrows.io.text.counting import Counting
+from narrows.io.text.cutting import PLACE, numbered_ids
 from narrows.io.text.documents import Corpus
+from narrows.io.text.survey import settled
 from narrows.io.text.tally import Tally
 from narrows.io.text.vocabulary import Vocabulary, WordLimits, choose_vocabulary, word_numbers
 from narrows.io.words.settings import (
@@ -27,6 +29,7 @@ from narrows.matrix.cleaning import NO_BOILERPLATE, Precedent, Repeats
 from narrows.matrix.coo import CooStream
 from narrows.matrix.kinds import LENGTH
 from narrows.matrix.scratch.staging import Output, Staging
+from narrows.matrix.scratch.strings import StringColumn
 from narrows.model.dataset import InputData
 from narrows.wording import counted
 
@@ -80,6 +83,17 @@ def _vocabulary(
     return choose_vocabulary(tally.batches, limits, is_repeat, staging)
 
 
+def _notes_on_rows(options: ReadOptions, rows: int) -> Iterator[str]:
+    if options.passages:
+        yield (
+            f"Cut the texts into {counted(rows, 'passage')}, among which the themes are found. "
+            "To keep them whole, give `passages=False`."
+        )
+    if len(options.languages) > 1:
+        names = ", ".join(name.capitalize() for name in options.languages)
+        yield f"Read each text in its own language, among {names}."
+
+
 def count_corpus(
     corpus: Corpus,
     source: str,
@@ -91,11 +105,13 @@ def count_corpus(
 
     If `options.stop_words` named a file, the caller must have replaced it with that file's words.
     """
+    corpus, options = settled(corpus, options)
     tokeniser, by_word = tokeniser_for(options), options.rows == "words"
     are_documents = not (by_word or options.transpose)
     counting = Counting(
         tokeniser,
         paragraphs=options.paragraphs,
+        passages=bool(options.passages),
         missing=MISSING if options.missing_text is None else options.missing_text,
         snippets=options.snippets and are_documents,
         keep_text=options.keep_text and are_documents,
@@ -123,8 +139,10 @@ def count_corpus(
     repeats = find_repeats(fingerprints, staging) if fingerprints and precedent is None else None
     vocabulary = _vocabulary(tally, tokeniser, options, precedent, repeats, staging)
     if options.language:
-        notes += vocabulary.spelling.notes(options.language, expects_function_words(options))
+        notes += vocabulary.spelling.notes(options.languages[0], expects_function_words(options))
     notes += vocabulary.notes
+    if precedent is None:
+        notes += _notes_on_rows(options, len(rows))
     names = [vocabulary.names[j] for j in vocabulary.columns.tolist()]
     check_spacing(names, options)
     numbers = word_numbers(tally.batches, vocabulary, staging)
@@ -145,5 +163,8 @@ def count_corpus(
             annotations.pop(LENGTH, None)
         entries = CooStream((len(rows), len(names)), parts)
         reading = InputData(entries, rows=annotations, has_unique_ids=are_documents)
+        if (places := annotations.pop(PLACE, None)) and "id" not in annotations:
+            reading.rows = {"id": StringColumn(numbered_ids(places)), **annotations}
+            reading.is_numbered = True
     reading = replace(reading, boilerplate=boilerplate, fingerprints=fingerprints, repeats=repeats)
     return replace(reading, columns=names, tokeniser=settings, notes=notes)

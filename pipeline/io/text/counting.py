@@ -1,6 +1,5 @@
 """The job that reads one piece of a corpus and counts its words, over its own vocabulary."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
@@ -18,31 +17,18 @@ from narrows.io.cleaning.sample import put_sample
 from narrows.io.locate import spans
 from narrows.io.locate.files import to_nfc
 from narrows.io.text.contexts import check_groups
+from narrows.io.text.cutting import PLACE, cut, paragraphs_of, passages_of
 from narrows.io.text.documents import Documents, Piece, batched
 from narrows.io.text.word_counts import WordCounts
+from narrows.io.words.detection import language_of_each
+from narrows.io.words.mixed import count_mixed
 from narrows.io.words.tokens import BatchCounts, Tokeniser
 from narrows.matrix.coo import put_entries
-from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT, GROUP, LENGTH
+from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT, GROUP, LANGUAGE, LENGTH
 from narrows.matrix.scratch.staging import Load, Put
 from narrows.matrix.scratch.strings import pack_strings, unpack_strings
 
 SNIPPET_CHARACTERS = 200
-BLANK_LINE = re.compile(r"\r?\n\s*\n")
-
-
-def _paragraphs(documents: Documents) -> Documents:
-    """Return each paragraph as a document, with /0, /1 and so on appended to any id."""
-    parts = ([*filter(str.strip, BLANK_LINE.split(text))] or [""] for text in documents.texts)
-    found = [(i, n, text) for i, texts in enumerate(parts) for n, text in enumerate(texts)]
-
-    def with_numbers(names: Sequence[str]) -> list[str]:
-        return [name and f"{name}/{n}" for name, (_, n, _) in zip(names, found, strict=True)]
-
-    split = documents.only([i for i, _, _ in found])
-    if "id" in split.annotations:
-        split.annotations["id"] = with_numbers(split.annotations["id"])
-    keys = split.keys and with_numbers(split.keys)
-    return split._replace(texts=[text for *_, text in found], keys=keys)
 
 
 def _rejoined(paragraphs: list[str], batch: list[Documents]) -> list[str]:
@@ -88,6 +74,7 @@ class Counting(NamedTuple):
 
     tokeniser: Tokeniser
     paragraphs: bool
+    passages: bool
     missing: Sequence[str]  # the marks for a missing value, which count as no text
     snippets: bool
     keep_text: bool
@@ -101,7 +88,7 @@ class Counting(NamedTuple):
         documents = piece(notes)
         # Pairs of words take far more memory than the words themselves.
         most = 2 * spans.SPAN if self.tokeniser.is_plain and not self.window else spans.SPAN // 8
-        for batch in batched(map(_paragraphs, documents) if self.paragraphs else documents, most):
+        for batch in batched(map(self._as_rows, documents), most):
             written = [*chain.from_iterable(some.texts for some in batch)]
             columns = {
                 name: [*chain.from_iterable(some.annotations[name] for some in batch)]
@@ -121,6 +108,18 @@ class Counting(NamedTuple):
             facts["rows"] = put_annotations(_joined_files(files), lines, columns, index, put)
             batches.append(facts)
         return {"batches": batches, "notes": notes, "missing": [*missing.items()]}
+
+    def _as_rows(self, documents: Documents) -> Documents:
+        if self.paragraphs:
+            return cut(documents, paragraphs_of)[0]
+        if not self.passages:
+            return documents
+        if self.cleans:  # Markup and the parts of a mail can be told only in the whole text.
+            documents = documents._replace(texts=tidied(documents.texts, []))
+        passages, places = cut(documents, passages_of)
+        if "id" not in passages.annotations:
+            passages.annotations[PLACE] = [*map(str, places)]
+        return passages
 
     def _put_tidied(self, written: list[str], batch: list[Documents], put: Put) -> dict[str, Any]:
         removals: list[Excerpt] = []
@@ -173,7 +172,11 @@ class Counting(NamedTuple):
         With a language, this adds the texts' lengths to their annotations, `columns`.
         """
         if self.window is None:
-            batch = self.tokeniser.count_words(texts)
+            if self.tokeniser.other_languages:
+                columns[LANGUAGE] = language_of_each(texts, self.tokeniser.languages)
+                batch = count_mixed(self.tokeniser, texts, columns[LANGUAGE])
+            else:
+                batch = self.tokeniser.count_words(texts)
             if self.tokeniser.language:
                 lengths = np.bincount(batch.counts.row, batch.counts.data, len(texts))
                 columns[LENGTH] = [*map(str, lengths.astype(int).tolist())]

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 import regex
 
-from narrows.io.options import LATEST_WORD_RULES
+from narrows.io.options import LANGUAGE_CODES, LATEST_WORD_RULES
 from narrows.io.words.compiled_tokens import APOSTROPHES, FIRST, FURTHER
 
 Span = tuple[int, int]  # where a word starts and ends in a text
@@ -56,6 +56,11 @@ def function_word_lists() -> dict[str, frozenset[str]]:
 def lower(text: str) -> str:
     """Return a text in lower case. Python turns a Turkish İ into an i with a second dot."""
     return text.lower().replace("i\N{COMBINING DOT ABOVE}", "i")
+
+
+def marked(word: str, language: str) -> str:
+    """Return the name of a word in a corpus's further language, such as "wetter (de)"."""
+    return f"{word} ({LANGUAGE_CODES[language]})"
 
 
 def is_one_han(word: str) -> bool:

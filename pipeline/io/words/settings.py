@@ -41,7 +41,9 @@ def _has_function_words(options: TextOptions) -> bool:
 
 def expects_function_words(options: TextOptions) -> bool:
     """Say whether they show the text's language. New rows are read as their store's, unchecked."""
-    is_plain = options.ngrams == (1, 1) and not options.token_pattern
+    is_plain = (
+        options.ngrams == (1, 1) and not options.token_pattern and len(options.languages) == 1
+    )
     return is_plain and _has_function_words(options) and options.word_rules is None
 
 
@@ -52,12 +54,14 @@ def tokeniser_for(options: TextOptions) -> Tokeniser:
     if words in ("english", "none"):
         words = english_stop_words() if words == "english" else ()
     given = options.model_dump(include={"lowercase", "ngrams", *LANGUAGE_SETTINGS})
+    if options.languages:
+        given |= {"language": options.languages[0], "other_languages": options.languages[1:]}
     rules = options.word_rules or LATEST_WORD_RULES
     build = partial(Tokeniser, options.token_pattern, shortest, word_rules=rules, **given)
     own = build(stop_words=frozenset(words))
     if not (options.language and _has_function_words(options)):
         return own
-    both = build(stop_words=own.stop_words | Language(options.language).function_words())
+    both = build(stop_words=own.stop_words | Language(options.languages[0]).function_words())
     both.notes = own.notes  # Only the user's own list is remarked on.
     return both
 
@@ -66,7 +70,12 @@ def stored_settings(options: TextOptions, tokeniser: Tokeniser) -> dict[str, Any
     settings = options.model_dump(mode="json", include=_SAME_COLUMNS)
     settings["stop_words"] = sorted(tokeniser.stop_words)
     if options.language:
+        settings["language"] = options.languages[0]
         settings["function_words"] = False  # They are among the stop words by now.
+    if tokeniser.other_languages:
+        settings["other_languages"] = list(tokeniser.other_languages)
+    if options.passages:
+        settings["passages"] = True
     if options.clean:
         settings |= options.model_dump(mode="json", include={"clean", "missing_text"})
     if options.language or tokeniser.stop_phrases:  # Nothing else differs between the versions.
@@ -76,4 +85,9 @@ def stored_settings(options: TextOptions, tokeniser: Tokeniser) -> dict[str, Any
 
 def inherited_settings(stored: Mapping[str, Any] | None) -> dict[str, Any]:
     """Return the options that read new text as a data set's was read. A matrix has none."""
-    return {"word_rules": FIRST_WORD_RULES, **stored} if stored else {}
+    if not stored:
+        return {}
+    settings = {"word_rules": FIRST_WORD_RULES, **stored}
+    if others := settings.pop("other_languages", None):
+        settings["language"] = [settings["language"], *others]
+    return settings

@@ -51,7 +51,11 @@ class Spelling:
         others = other_languages(self._kept, language, total)
         if others:
             names = ", ".join(name.capitalize() for name in others)
-            yield f"The text also has function words of {names}. Named themes do not show those."
+            yield (
+                f"The text also has function words of {names}. Named themes do not show those. To "
+                "read each text in its own language, give `language='auto'`. Themes that run "
+                "across the languages also need `embed=True`."
+            )
         elif share < FEWEST_FUNCTION_WORDS and Language(language).has_spaces:
             yield (
                 f"Warning: only {share:.0%} of the words are {language.capitalize()} function "

@@ -16,7 +16,7 @@ from scipy.sparse import coo_array, csr_array
 from narrows.errors import InputError
 from narrows.io.options import FIRST_WORD_RULES, LATEST_WORD_RULES
 from narrows.io.words.compiled_tokens import APOSTROPHES, FIRST, FURTHER, count_by_text, split_texts
-from narrows.io.words.languages import Language, Span, lower
+from narrows.io.words.languages import Language, Span, lower, marked
 from narrows.io.words.stop_words import parse_stop_list, phrase_pattern, without_contractions
 from narrows.kernels.arrays import Ints, Labels
 
@@ -92,7 +92,8 @@ class Tokeniser:
     `shortest` is the fewest characters in a word, if there is no pattern. `stop_words` are the
     lines of a list, which may have comments. `keep_words` are never dropped, and `drop_words` are
     dropped in all their forms. With a `language`, contractions stay whole, and with `stem` all the
-    forms of a word are counted together. `word_rules` is the version of these rules.
+    forms of a word are counted together. `word_rules` is the version of these rules. It reads only
+    its own language, but knows the keys of the marked words of `other_languages`.
     """
 
     def __init__(
@@ -107,7 +108,10 @@ class Tokeniser:
         keep_words: Iterable[str] = (),
         drop_words: Iterable[str] = (),
         word_rules: int = LATEST_WORD_RULES,
+        other_languages: Iterable[str] = (),
     ) -> None:
+        self.other_languages = tuple(other_languages)
+        self._drop_words = tuple(drop_words)
         self.pattern = None if pattern is None else regex.compile(pattern)
         self.shortest = 1 if pattern else shortest
         self.lowercase, self.ngrams = lowercase, ngrams
@@ -122,7 +126,7 @@ class Tokeniser:
         )
         self._phrase_pattern = phrase_pattern(self.stop_phrases) if self.stop_phrases else None
         self.keep_words = frozenset(self._words_in(keep_words))
-        self._dropped_keys = frozenset(self.keys([*self._words_in(drop_words)]))
+        self._dropped_keys = frozenset(self.keys([*self._words_in(self._drop_words)]))
         self._contractions -= self.keep_words
         if self.language and not pattern:  # They are tokens here, and are dropped as such.
             self.stop_words, self._contractions = self.stop_words | self._contractions, frozenset()
@@ -135,7 +139,31 @@ class Tokeniser:
             lowercase=settings["lowercase"],
             stop_words=frozenset(settings["stop_words"]),
             word_rules=settings.get("word_rules", FIRST_WORD_RULES),
+            other_languages=settings.get("other_languages", ()),
             **{name: settings[name] for name in LANGUAGE_SETTINGS if name in settings},
+        )
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return (self.language.name, *self.other_languages) if self.language else ()
+
+    def for_language(self, name: str) -> "Tokeniser":
+        """Return these rules with another language's stems, and its function words for ours."""
+        assert self.language
+        stop_words = self.stop_words
+        if self.language.function_words() <= stop_words:
+            stop_words -= self.language.function_words()
+            stop_words |= Language(name).function_words()
+        return Tokeniser(
+            self.pattern.pattern if self.pattern else None,
+            lowercase=self.lowercase,
+            stop_words=frozenset(stop_words),
+            ngrams=self.ngrams,
+            language=name,
+            stem=self._stems,
+            keep_words=self.keep_words,
+            drop_words=self._drop_words,
+            word_rules=self.word_rules,
         )
 
     def _words_in(self, entries: Iterable[str]) -> Iterator[str]:
@@ -150,7 +178,17 @@ class Tokeniser:
 
     def keys(self, words: list[str]) -> list[str]:
         """Return what the forms of each word have in common. One column counts them all."""
-        return self.language.stems(words) if self.language and self._stems else words
+        if not (self.language and self._stems):
+            return words
+        keys = list(self.language.stems(words))
+        for name in self.other_languages:
+            mark = marked("", name)
+            places = [place for place, word in enumerate(words) if word.endswith(mark)]
+            unmarked = [words[place].removesuffix(mark) for place in places]
+            stems = Language(name, self.word_rules).stems(unmarked)
+            for place, stem in zip(places, stems, strict=True):
+                keys[place] = stem + mark
+        return keys
 
     def is_dropped(self, key: str) -> bool:
         """Say whether a word is a form of one of `drop_words`, given its key."""

@@ -153,9 +153,9 @@ class Column:
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         return np.asarray(self[:], dtype)
 
-    def take(self, rows: Ints) -> NDArray[Any]:
-        """Return the numbers of some rows in any order, holding one piece at a time."""
-        values = np.empty(len(rows), np.int64)
+    def take(self, rows: Ints, dtype: type = np.int64) -> NDArray[Any]:
+        """Return the values of some rows in any order, holding one piece at a time."""
+        values: NDArray[Any] = np.empty(len(rows), dtype)
         piece_of_row = np.searchsorted(self._starts, rows, side="right") - 1
         for number in np.flatnonzero(np.bincount(piece_of_row)).tolist():
             chosen = np.flatnonzero(piece_of_row == number)

@@ -11,7 +11,15 @@ from narrows.matrix.kinds import SECOND
 from narrows.matrix.scratch.exchange import scattered
 from narrows.model.dataset import Dataset
 from narrows.store.artifacts import Draft
-from narrows.store.datasets import BOILERPLATE, ORIGINALS, SKETCHES, StoredDataset, matrix_path
+from narrows.store.datasets import (
+    BOILERPLATE,
+    FACTORS,
+    LOG_PROFILES,
+    ORIGINALS,
+    SKETCHES,
+    StoredDataset,
+    matrix_path,
+)
 from narrows.store.ingest.columns import column_writes
 from narrows.store.matrices import write_matrix, write_staged
 from narrows.store.root import Store
@@ -38,8 +46,12 @@ def _write_annotations(draft: Draft, dataset: Dataset) -> None:
     _write_frame(draft, "var", ["name"])
     write_texts(draft, "var/name", len(dataset.columns), [dataset.columns])
     is_cleaned = dataset.boilerplate is not None
-    if dataset.classes or dataset.second_columns or dataset.landmarks or is_cleaned:
+    extras = dataset.classes, dataset.second_columns, dataset.landmarks, dataset.correction
+    if any(extras) or is_cleaned:
         draft.group("uns", encoding("dict", "0.1.0"))
+    if correction := dataset.correction:
+        draft.array(LOG_PROFILES, correction.log_profiles, ["group", "fitted_column"], numbers)
+        draft.array(FACTORS, correction.factors, ["group", "fitted_column"], numbers)
     if dataset.boilerplate is not None and len(dataset.boilerplate):
         draft.array(BOILERPLATE, dataset.boilerplate, ["passage"], numbers)
     if names := dataset.second_columns:
@@ -95,6 +107,8 @@ def save_dataset(store: Store, dataset: Dataset) -> StoredDataset:
         record["distinct"] = dataset.repeats.distinct
     if landmarks := dataset.landmarks:
         record["landmarks"] = landmarks.record()
+    if correction := dataset.correction:
+        record["across"] = {"column": correction.column, "groups": list(correction.groups)}
     return StoredDataset(draft.commit(record, encoding("anndata", "0.1.0")))
 
 

@@ -1,6 +1,6 @@
 """The artifacts of a taxonomy: each layer's sums, and its placement of each block of rows."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from narrows.model.taxonomy import Placement, State, Sums
 from narrows.store.artifacts import Artifact
 from narrows.store.datasets import open_dataset
 from narrows.store.root import Store
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 TAXONOMIES, SUMS, PLACEMENTS, DIGESTS = "taxonomies", "sums", "placements", "digests"
 _CSR = "data", "indices", "indptr"
@@ -54,6 +57,36 @@ def save_sums(
     if repeats is not None and repeats.any():
         record["repeats"] = repeats.tolist()
     return draft.commit(record | {"columns": sums.present.shape[1]})
+
+
+class Lessons(NamedTuple):
+    """Some rows whose themes people have given, from the earliest on."""
+
+    themes: Labels
+    rows: "csr_array"  # each adds up to 1, or is empty
+    numbers: Ints  # across the inputs, or -1 for a text of a codebook
+
+    def only(self, chosen: Any) -> "Lessons":
+        return Lessons(self.themes[chosen], self.rows[chosen], self.numbers[chosen])
+
+
+def save_lessons(store: Store, key: str, lessons: Lessons) -> Artifact:
+    draft = store.draft(SUMS, key)
+    for part in _CSR:
+        draft.array(f"rows_{part}", getattr(lessons.rows, part), [f"rows_{part}"])
+    draft.array("themes", lessons.themes, ["lesson"])
+    draft.array("numbers", lessons.numbers, ["lesson"])
+    return draft.commit({"columns": lessons.rows.shape[1]})
+
+
+def read_lessons(artifact: Artifact, columns: int = 0) -> Lessons:
+    """Read some lessons, widened to so many columns if they have fewer."""
+    from scipy.sparse import csr_array
+
+    themes = artifact.read("themes")
+    shape = len(themes), max(columns, artifact.record["columns"])
+    rows = csr_array(tuple(artifact.read(f"rows_{part}") for part in _CSR), shape)
+    return Lessons(themes, rows, artifact.read("numbers"))
 
 
 def read_tables(artifact: Artifact, prefix: str, sizes: Ints, columns: int) -> Sums:
@@ -136,8 +169,9 @@ class Uses:
         """List a state's placements, and then its sums."""
         uses = []
         for layer in state.layers if state.threshold is not None else ():
-            for dataset in (state.parts[part].dataset for part in layer.parts):
-                keys = (block_key(layer.key, dataset, block) for block in self.blocks(dataset))
-                uses += [(PLACEMENTS, key) for key in keys]
-        sums = (key for layer in state.layers for key in (layer.founders, layer.key))
+            for part in layer.parts:
+                dataset = state.parts[part].dataset
+                blocks = (block for block in self.blocks(dataset) if layer.places(part, block))
+                uses += [(PLACEMENTS, block_key(layer.key, dataset, block)) for block in blocks]
+        sums = (key for layer in state.layers for key in (layer.lessons, layer.founders, layer.key))
         return uses + [(SUMS, key) for key in sums if key]

@@ -1,25 +1,13 @@
 """Renaming, merging and dropping themes. None of these reads a row, or stores one."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from narrows.errors import InputError
-from narrows.model.taxonomy import BY_PERSON, without_themes
+from narrows.model.taxonomy import BY_PERSON, TOP, State, without_themes
 from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.taxonomy import Taxonomy
-from narrows.wording import counted
-
-MAX_NAME = 200
-
-
-def as_name(text: str) -> str:
-    return " ".join(text.split())
-
-
-def is_name(name: str) -> bool:
-    """Say whether a theme may have a name, be it from a person or from a language model."""
-    return 0 < len(name) <= MAX_NAME and name.isprintable() and not re.fullmatch(r"#?\d+", name)
+from narrows.wording import NAME_RULE, as_name, counted, is_name
 
 
 def namesake(names: Mapping[int, str], theme: int, name: str) -> int | None:
@@ -29,18 +17,21 @@ def namesake(names: Mapping[int, str], theme: int, name: str) -> int | None:
     return next(others, None)
 
 
+def free_name(state: State, theme: int, name: str) -> str:
+    """Return a name that a person gives a theme, or refuse it. A new theme is given as `TOP`."""
+    name = as_name(name)
+    if not is_name(name):
+        raise InputError(NAME_RULE)
+    if (other := namesake(state.names, theme, name)) is not None:
+        remedy = "Give another." if theme == TOP else "Merge them, or give another."
+        raise InputError(f"Theme {other} already has the name {name!r}. {remedy}")
+    return name
+
+
 def rename(taxonomy: Taxonomy, wanted: int | str, name: str) -> Change:
     state = taxonomy.state
     theme = state.find(wanted)
-    name = as_name(name)
-    if not is_name(name):
-        raise InputError(
-            f"A name has 1 to {MAX_NAME} printable characters, and is not just a number."
-        )
-    if (other := namesake(state.names, theme, name)) is not None:
-        raise InputError(
-            f"Theme {other} already has the name {name!r}. Merge them, or give another."
-        )
+    name = free_name(state, theme, name)
     renamed = state.themes[theme]._replace(name=name, named_by=BY_PERSON)
     after = replace(state, themes={**state.themes, theme: renamed})
     return Change(after, f"Renamed {state.title(theme)} to {name}.")
@@ -58,7 +49,8 @@ def merge(taxonomy: Taxonomy, wanted: Sequence[int | str]) -> Change:
     parent = state.themes[outermost].parent
     examples = [row for theme in named for row in taxonomy.examples(theme)]
     joined = state.themes[target]._replace(parent=parent, support=None, examples=(*examples,))
-    if leaves != set(state.leaves_below[target]):  # Its description was of fewer rows.
+    has_grown = leaves != set(state.leaves_below[target])
+    if has_grown and not joined.is_description_given:  # A model's was of fewer rows.
         joined = joined._replace(description="")
     groups = {group: state.themes[group] for group in state.path(parent)}
     themes = without_themes(state, leaves) | groups | {target: joined}

@@ -16,7 +16,7 @@ from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep
 from narrows.store.taxonomy.history import History
 from narrows.store.taxonomy.tombstones import Tombstones, read_tombstones
-from narrows.taxonomy.digests import among, block_ids, digests_of_block, first_with, hashes
+from narrows.taxonomy.digests import among, digests_of_block, first_with, hashes, rows_named
 from narrows.taxonomy.vocabulary import column_keys
 
 
@@ -46,9 +46,8 @@ class Erasure:
     def mark(self, wanted: set[str], part: Part | None = None) -> dict[int, str]:
         """Mark the rows that have some ids, and return those ids by row."""
         marked: dict[int, str] = {}
-        for block, span in enumerate(self.dataset.spans) if wanted else ():
-            ids = enumerate(block_ids(self.dataset, block, part), span.start)
-            marked |= {row: id for row, id in ids if id in wanted}
+        for block in self.blocks if wanted else ():
+            marked |= rows_named(self.dataset, block, part, wanted)
         self.rows.update(marked)
         return marked
 

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from narrows.kernels.arrays import Ints, Labels
-from narrows.model.taxonomy import BY_PERSON, Placement, State, summed_rows
+from narrows.model.taxonomy import Placement, State, summed_rows
 from narrows.store.datasets import StoredDataset, open_dataset
 from narrows.store.root import Store
 from narrows.store.sweeps import list_sweeps
@@ -28,6 +28,7 @@ from narrows.taxonomy.layering import Totals, added_up, totals_of
 from narrows.taxonomy.naming.forgetting import LostPhrases, OtherExamples
 from narrows.taxonomy.naming.naming import new_names
 from narrows.taxonomy.naming.sample import has_texts
+from narrows.taxonomy.steering.taking import save_signed, signed_totals
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.vocabulary import column_keys
 from narrows.wording import TITLE, counted
@@ -76,14 +77,43 @@ def _scrub_sums(
     keep_only(store, layers.save_sums(store, key, leaves, sums, blanked, length, repeats))
 
 
+def _scrub_signed_sums(plan: Plan, taxonomy: Taxonomy, blocks: list[tuple[int, int]]) -> None:
+    def of_block(part: int, block: int) -> Totals:
+        rows, placed, _ = _staying(plan, taxonomy, part, block)
+        is_distinct = plan.erasures[taxonomy.state.parts[part].dataset].distinct_in(block)
+        return signed_totals(taxonomy, part, block, rows, placed.theme, is_distinct)
+
+    totals = added_up(of_block(*block) for block in blocks)
+    keep_only(taxonomy.store, save_signed(taxonomy, taxonomy.state.layers[-1].key, totals))
+
+
+def _gone_rows(plan: Plan, state: State) -> set[int]:
+    """Return the rows that go, counted across the inputs."""
+    gone: set[int] = set()
+    start = 0
+    for part in state.parts:
+        erasure = plan.erasures[part.dataset]
+        gone.update((erasure.dataset.position[sorted(erasure.rows)] + start).tolist())
+        start += part.rows
+    return gone
+
+
 def _scrub_last_layer(plan: Plan, taxonomy: Taxonomy) -> None:
     store, layer = taxonomy.store, taxonomy.state.layers[-1]
-    blocks = [(part, block) for part, block in taxonomy.blocks() if part in layer.parts]
+    blocks = [(part, block) for part, block in taxonomy.blocks() if layer.places(part, block)]
     datasets = {part: taxonomy.state.parts[part].dataset for part in layer.parts}
     erasures = [plan.erasures[dataset] for dataset in datasets.values()]
     has_rows = any(erasure.rows or erasure.heirs for erasure in erasures)
-    for key in filter(None, (layer.founders, layer.key)):
-        _scrub_sums(plan, taxonomy, key, blocks, has_rows)
+    if layer.founders:
+        _scrub_sums(plan, taxonomy, layer.founders, blocks, has_rows)
+    if not layer.takes:
+        _scrub_sums(plan, taxonomy, layer.key, blocks, has_rows)
+    elif has_rows:
+        _scrub_signed_sums(plan, taxonomy, blocks)
+    if layer.lessons and has_rows:
+        lessons = layers.read_lessons(store.require_artifact(layers.SUMS, layer.lessons))
+        stays = ~np.isin(lessons.numbers, list(_gone_rows(plan, taxonomy.state)))
+        keep_only(store, layers.save_lessons(store, layer.lessons, lessons.only(stays)))
     for part, block in blocks:
         if plan.erasures[datasets[part]].rows:
             key = layers.block_key(layer.key, datasets[part], block)
@@ -92,7 +122,9 @@ def _scrub_last_layer(plan: Plan, taxonomy: Taxonomy) -> None:
 
 
 def _has_gone_word(plan: Plan, fitted: StoredDataset, name: str) -> bool:
-    return not plan.words.isdisjoint(column_keys(fitted, re.findall(r"\w+", name.lower())))
+    # The second pattern finds the words that bear the mark of a further language.
+    words = re.findall(r"\w+", name.lower()) + re.findall(r"\w+ \(\w\w\)", name.lower())
+    return not plan.words.isdisjoint(column_keys(fitted, words))
 
 
 def _replacements(
@@ -105,7 +137,7 @@ def _replacements(
         unnamed = {
             id: theme._replace(name="")
             for id, theme in state.themes.items()
-            if theme.named_by != BY_PERSON
+            if not theme.is_name_given
             and theme.name not in replacements
             and (_has_gone_word(plan, fitted, theme.name) or theme.name in lost)
         }
@@ -120,16 +152,10 @@ def _scrubbed_state(
     others: OtherExamples, plan: Plan, replacements: dict[str, str], state: State
 ) -> State:
     """Replace those names, and take the rows out of the themes' examples."""
-    gone = set()
-    start = 0
-    for part in state.parts:
-        erasure = plan.erasures[part.dataset]
-        gone.update((erasure.dataset.position[sorted(erasure.rows)] + start).tolist())
-        start += part.rows
+    gone = _gone_rows(plan, state)
     themes = {}
     for id, theme in state.themes.items():
-        is_given = theme.named_by == BY_PERSON
-        name = theme.name if is_given else replacements.get(theme.name, theme.name)
+        name = theme.name if theme.is_name_given else replacements.get(theme.name, theme.name)
         examples = tuple(row for row in theme.examples if row not in gone)
         themes[id] = theme._replace(name=name, examples=examples)
     return others.put_in(replace(state, themes=themes), gone)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from narrows.model.taxonomy import BY_MODEL, BY_PERSON, State, Theme
+from narrows.model.taxonomy import BY_MODEL, State, Theme
 from narrows.store.taxonomy.answers import Outcome
 from narrows.store.taxonomy.history import NAMING, History
 from narrows.taxonomy.changes.edits import namesake
@@ -19,7 +19,7 @@ def _is_as_left(theme: Theme | None, name: str, description: str) -> bool:
     """A person's new name for a theme that has its description is no reason to ask again."""
     if theme is None or theme.description != description:
         return False
-    return theme.name == name or bool(theme.named_by == BY_PERSON and description)
+    return theme.name == name or bool(theme.is_name_given and description)
 
 
 def unsettled(state: State, outcomes: Iterable[Outcome]) -> list[int]:
@@ -49,7 +49,7 @@ def named_by_model(
     """
     standing = state.themes.keys() & replies.keys()
     same = [id for id in sorted(standing) if _members(state, id) == _members(asked, id)]
-    open_to_change = (id for id in same if state.themes[id].named_by != BY_PERSON)
+    open_to_change = (id for id in same if not state.themes[id].is_name_given)
     new = {id: replies[id][0] for id in open_to_change if replies[id][0]}
     while True:  # A theme that falls back to its old name may take that from another.
         names = state.names | new
@@ -59,7 +59,9 @@ def named_by_model(
         del new[clashing[-1]]
     themes = {}
     for id in same:
-        theme = state.themes[id]._replace(description=replies[id][1])
+        theme = state.themes[id]
+        if not theme.is_description_given:
+            theme = theme._replace(description=replies[id][1])
         themes[id] = theme._replace(name=new[id], named_by=BY_MODEL) if id in new else theme
     return themes
 
@@ -79,7 +81,7 @@ def _plain_themes(history: History) -> dict[tuple[int, str], Theme]:
         state = history.state(revision)
         unnamed = {}
         for id, theme in state.themes.items():
-            if theme.named_by not in (BY_MODEL, BY_PERSON):
+            if theme.named_by != BY_MODEL and not theme.is_name_given:
                 last_plain[revision.line, id] = theme
             elif theme.named_by == BY_MODEL and (id, theme.name) not in plain:
                 if (revision.line, id) in last_plain:
@@ -101,7 +103,7 @@ def _plain_state(plain: Mapping[tuple[int, str], Theme], state: State) -> State:
             earlier = plain[id, theme.name]
             name = namer.name(iter([earlier.name.split(SEPARATOR)]))
             theme = theme._replace(name=name, named_by=earlier.named_by)
-        themes[id] = theme._replace(description="")
+        themes[id] = theme if theme.is_description_given else theme._replace(description="")
     return replace(state, themes=themes)
 
 

@@ -19,7 +19,7 @@ from narrows.errors import InputError
 from narrows.io.cleaning.repeats import only_fingerprints
 from narrows.kernels.arrays import Float32Array, Hashes, Ints, Mask
 from narrows.matrix.alignment import number_those
-from narrows.matrix.kinds import FIELDS, FULL_TEXT, SQUARE
+from narrows.matrix.kinds import FIELDS, FULL_TEXT, SQUARE, document_of
 from narrows.matrix.scratch.strings import StringColumn
 from narrows.model.dataset import InputData
 from narrows.store.datasets import StoredDataset
@@ -31,6 +31,7 @@ from narrows.taxonomy.digests import (
     day_hashes,
     digests_of_input,
     first_with,
+    hashes,
     stored_digests,
 )
 from narrows.taxonomy.tasks import Tasks
@@ -60,6 +61,14 @@ class NewRows(NamedTuple):
     reading: InputData | None  # None if there are none
     first_id: int  # the number for the first of them, if they have no ids
     notes: list[str]
+
+
+def _has_ids(reading: InputData) -> bool:
+    return "id" in reading.rows and not reading.is_numbered
+
+
+def _has_passages(reading: InputData) -> bool:
+    return bool(reading.tokeniser and reading.tokeniser.get("passages"))
 
 
 def _part_sizes(taxonomy: Taxonomy) -> list[int]:
@@ -169,10 +178,13 @@ def _known_by_id(
 
 
 def _forgotten_among(reading: InputData, new: Digests, tombstones: Tombstones) -> Mask:
-    if "id" not in reading.rows:
+    if not _has_ids(reading):
         rows = *tombstones.numbered_rows, *tombstones.rows_with_ids
         return first_with(rows, new.rows, np.ones(len(new.rows), bool))
-    by_id = among(new.ids, np.array(tombstones.ids, np.uint64))
+    ids = np.array(tombstones.ids, np.uint64)
+    by_id = among(new.ids, ids)
+    if _has_passages(reading):
+        by_id |= among(hashes(map(document_of, reading.rows["id"])), ids)
     return by_id | first_with(tombstones.numbered_rows, new.rows, ~by_id)
 
 
@@ -207,7 +219,7 @@ def new_rows(
     is_respelt = among(swapped, matches.digests.rows) & ~among(new.rows, matches.digests.rows)
     if is_respelt.sum() >= SEVERAL_ROWS:
         new = new._replace(rows=np.where(is_respelt, swapped, new.rows))
-    has_ids = "id" in reading.rows
+    has_ids = _has_ids(reading)
     notes: list[str] = []
     is_forgotten = _forgotten_among(reading, new, tombstones)
     is_known = np.zeros(len(new.rows), bool)
@@ -231,7 +243,11 @@ def new_rows(
     if is_set_aside or is_emptied:
         notes += _left_out(is_new, "had no word to count, until a later export has more")
         return NewRows(None, 0, notes)
-    return NewRows(fresh, 0 if has_ids else max(taxonomy.starts[-1], highest + 1), notes)
+    if has_ids:
+        return NewRows(fresh, 0, notes)
+    if _has_passages(reading):  # Their ids count the input's documents, of which some are known.
+        return NewRows(fresh, highest + 1 - int(document_of(fresh.rows["id"][0])), notes)
+    return NewRows(fresh, max(taxonomy.starts[-1], highest + 1), notes)
 
 
 def _only_vectors(parts: Iterable[Float32Array], is_kept: Mask) -> Iterator[Float32Array]:

@@ -1,4 +1,4 @@
-"""Carrying a team's work over to a new fit: the ids, the given names, and the drops."""
+"""Carrying a team's work over to a new fit: the ids, the given names, and the edits."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,6 +12,7 @@ from narrows.model.taxonomy import BY_MODEL, BY_PERSON, TOP, State, Theme, witho
 from narrows.taxonomy.changes.change import Change
 from narrows.taxonomy.matching import Matching, match
 from narrows.taxonomy.naming.names import Namer
+from narrows.taxonomy.steering.restoring import restored
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import SEPARATOR, counted
 
@@ -20,12 +21,22 @@ PERSON_WEIGHT = 1.5  # Where two themes were merged, one that a person named cou
 _TITLES = {"kept": "kept", "merged": "merged", "split": "split", "new": "added", "gone": "gone"}
 
 
+def _same_codes(old: State, new: State) -> list[tuple[int, int]]:
+    """Pair each theme of a new codebook with the old one that had its name, then or now."""
+    known = {theme.code.casefold(): id for id, theme in old.themes.items() if theme.code}
+    known |= {theme.name.casefold(): id for id, theme in old.themes.items() if theme.is_name_given}
+    codes = {theme.code.casefold(): id for id, theme in new.themes.items() if theme.code}
+    return [(known[code], id) for code, id in codes.items() if code in known]
+
+
 def _regrouped(new: State, old: State, matching: Matching) -> State:
     """Put the parts of each leaf that a person had named into a group, which can take its name."""
+    coded = dict(_same_codes(old, new))
     for leaf, shares in zip(matching.old_leaves, matching.of_new, strict=True):
         parts = [matching.new_leaves[b] for b in np.flatnonzero(shares > 0.5)]
-        is_named = leaf in old.themes and old.themes[leaf].named_by == BY_PERSON
-        if is_named and len(parts) > 1 and parts not in new.leaves_below.values():
+        is_named = leaf in old.themes and old.themes[leaf].is_name_given
+        is_coded = leaf in coded or any(new.themes[part].code for part in parts)
+        if is_named and not is_coded and len(parts) > 1 and parts not in new.leaves_below.values():
             group, parent = new.next_id, new.themes[parts[0]].parent
             themes = without_themes(new, parts) | {t: new.themes[t] for t in new.path(parent)}
             first = new.themes[parts[0]]
@@ -60,7 +71,7 @@ def _heirs(
 
     def rank(pair: list[int]) -> tuple[float, bool]:
         before, after = old_ids[pair[0]], new_ids[pair[1]]
-        weight = PERSON_WEIGHT if old.state.themes[before].named_by == BY_PERSON else 1
+        weight = PERSON_WEIGHT if old.state.themes[before].is_name_given else 1
         is_other_kind = (before in old.state.children) != (after in new.children)
         return -round(weight * jaccard[pair[0], pair[1]], 9), is_other_kind
 
@@ -68,10 +79,13 @@ def _heirs(
     # A leaf that was simply kept has the first claim, even if its share has changed much.
     pairs: list[Any] = [link[1:3] for link in matching.links() if link.change == "kept"]
     pairs += [(old_ids[a], new_ids[b]) for a, b in similar]
-    heirs: dict[int, int] = {}
-    unclaimed = set(old_ids)
+    heirs = {after: before for before, after in dict(_same_codes(old.state, new)).items()}
+    unclaimed = set(old_ids).difference(heirs.values())
     for before, after in pairs:
-        if before in unclaimed and after in new.themes and after not in heirs:
+        if before not in unclaimed or after not in new.themes or after in heirs:
+            continue
+        # A theme cannot bear two names that people gave.
+        if not (new.themes[after].code and old.state.themes[before].is_name_given):
             heirs[after] = before
             unclaimed.remove(before)
     return heirs
@@ -101,19 +115,26 @@ def _renumbered(
     new: State, old: State, ids: dict[int, int], unchanged: set[int]
 ) -> dict[int, Theme]:
     """Give the new themes their ids, people's names, and a model's words for the `unchanged`."""
-    given = {
-        id: theme
-        for id, theme in old.themes.items()
-        if theme.named_by == BY_PERSON or (theme.named_by == BY_MODEL and id in unchanged)
-    }
-    namer = Namer([given[ids[number]].name for number in new.themes if ids[number] in given])
+    given = {number: theme for number, theme in new.themes.items() if theme.code}
+    for number in new.themes:
+        if earlier := old.themes.get(ids[number]):
+            is_standing = earlier.named_by == BY_MODEL and ids[number] in unchanged
+            if earlier.named_by == BY_PERSON:
+                given[number] = earlier
+            elif earlier.is_name_given or is_standing:
+                given.setdefault(number, earlier)
+    namer = Namer([theme.name for theme in given.values()])
     themes = {}
     for number in new.names:
         theme = new.themes[number]._replace(parent=ids.get(new.themes[number].parent, TOP))
-        if ids[number] in unchanged:
-            theme = theme._replace(description=old.themes[ids[number]].description)
-        if earlier := given.get(ids[number]):
-            theme = theme._replace(name=earlier.name, named_by=earlier.named_by)
+        earlier = old.themes.get(ids[number], Theme(TOP))
+        if not theme.description and (ids[number] in unchanged or earlier.is_description_given):
+            theme = theme._replace(
+                description=earlier.description, is_description_given=earlier.is_description_given
+            )
+        if named := given.get(number):
+            code = theme.code or named.code
+            theme = theme._replace(name=named.name, named_by=named.named_by, code=code)
         else:
             theme = theme._replace(name=namer.name(iter([theme.name.split(SEPARATOR)])))
         themes[ids[number]] = theme
@@ -152,10 +173,11 @@ def _details(old: State, new: State, lines: dict[str, list[str]], left_out: int)
         if change != "kept":
             yield from (f"{title.capitalize()}: {line}" for line in lines[change])
     for id, theme in old.themes.items():
-        if theme.named_by == BY_PERSON and id not in new.themes:
+        if theme.is_name_given and id not in new.themes:
             yield f"No theme matches {old.title(id)}, so none has that name now."
     if any(theme.named_by == BY_MODEL for theme in old.themes.values()):
-        plain = sum(theme.named_by not in (BY_MODEL, BY_PERSON) for theme in new.themes.values())
+        themes = new.themes.values()
+        plain = sum(theme.named_by != BY_MODEL and not theme.is_name_given for theme in themes)
         if plain:
             yield f"No name from a model now fits {counted(plain, 'theme')}. `narrows name` asks."
     if left_out:
@@ -184,5 +206,7 @@ def carried_over(old: Taxonomy, fitted: Taxonomy) -> Change:
     state = replace(live, themes=themes, layers=(layer,), next_id=next(fresh))
     lines = _changes(old.state, state, ids, matching)
     tally = ", ".join(f"{len(lines[change])} {title}" for change, title in _TITLES.items())
-    details = list(_details(old.state, state, lines, matching.left_out))
+    state, corrections = restored(old, state)
+    *changes, last = _details(old.state, state, lines, matching.left_out)
+    details = [*changes, *corrections, last]
     return Change(state, f"Fitted again on {state.parts[0].name}: {tally}.", details)

@@ -38,12 +38,14 @@ SEARCHED = 20_000  # the most new rows among which new themes are sought
 OLD_PER_NEW, FEWEST_OLD = 3, 5000  # the old rows that those are compared with
 FEWEST_TEXTS = 2  # A new word gets a column if so many of the texts have it.
 MOST_NEW_WORDS = 10_000
+# A correction across groups leaves a little of each one's marks, which is no new theme.
+LEFT_OF_A_GROUP = 0.02  # nats for each count
 
 
 def _distinct_rows_with(batch: StoredDataset) -> Ints:
     """Count the distinct rows that have each column."""
     counts = np.zeros(len(batch.columns), np.int64)
-    for block in _blocks_with(batch, batch.distinct):
+    for block in batch.blocks_with(batch.distinct):
         rows = batch.block(block)[batch.distinct_in(block)]
         counts += np.bincount(rows.indices, minlength=len(counts))
     return counts
@@ -64,21 +66,11 @@ def _widened(rows: csr_array, width: int) -> csr_array:
     return csr_array((rows.data, rows.indices, rows.indptr), (rows.shape[0], width))
 
 
-def _blocks_with(dataset: StoredDataset, rows: int) -> list[int]:
-    """List the blocks of a data set's first rows. It is shuffled, so those are a random sample."""
-    return [block for block, span in enumerate(dataset.spans) if span.start < max(1, rows)]
-
-
-def _first_rows(source: Alignment, count: int) -> csr_array:
-    blocks = [source.rows(block).counts for block in _blocks_with(source.dataset, count)]
-    return vstack(blocks, format="csr")[:count]
-
-
 def _old_sample(taxonomy: Taxonomy, part: int, count: int) -> tuple[csr_array, Labels]:
     count = min(count, taxonomy.datasets[part].distinct)
-    blocks = _blocks_with(taxonomy.datasets[part], count)
+    blocks = taxonomy.datasets[part].blocks_with(count)
     themes = np.concatenate([taxonomy.placement(part, block).theme for block in blocks])
-    return _first_rows(taxonomy.alignment(part), count), themes[:count]
+    return taxonomy.alignment(part).first_rows(count), themes[:count]
 
 
 def _searched_rows(
@@ -86,7 +78,7 @@ def _searched_rows(
 ) -> tuple[Vocabulary, Alignment, csr_array]:
     added = _new_words(taxonomy, batch)
     source = Alignment.of(batch, taxonomy.fitted, np.append(taxonomy.vocabulary.names, added.names))
-    return added, source, _first_rows(source, min(SEARCHED, batch.distinct))
+    return added, source, source.first_rows(min(SEARCHED, batch.distinct))
 
 
 def find_candidates(taxonomy: Taxonomy, batch: StoredDataset, tasks: Tasks) -> Labels:
@@ -111,7 +103,8 @@ def _found_themes(
         return candidate, []
     _, founders = taxonomy.founders()
     widened = founders.map(founders.sizes, partial(_widened, width=new.shape[1]))
-    found = new_themes(widened, taxonomy.length, new, candidate, min_size)
+    margin = LEFT_OF_A_GROUP * new.sum() / new.shape[0] if batch.correction else 0
+    found = new_themes(widened, taxonomy.length, new, candidate, min_size, margin)
     numbers = batch.position_in(slice(0, new.shape[0])) + taxonomy.starts[-1]
     return found, examples_among(taxonomy, new, found, numbers) if found.max() >= 0 else []
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from narrows.model.taxonomy import BY_MODEL, BY_PERSON, State
+from narrows.model.taxonomy import BY_MODEL, State
 from narrows.taxonomy.changes.edits import namesake
 from narrows.taxonomy.language_model.evidence import Evidence
 from narrows.taxonomy.language_model.prompts import Subject, look_alike_prompt, theme_prompt
@@ -84,14 +84,14 @@ class _Naming:
         self._final_names = {theme: names[theme] for theme in names if theme not in changing}
 
     def _is_given(self, theme: int) -> bool:
-        return self._themes[theme].named_by == BY_PERSON
+        return self._themes[theme].is_name_given
 
     def _as_part(self, theme: int) -> Reply:
         """Return a theme's name and description for the prompt of its group."""
         stored = self._themes[theme]
         reply = self.proposals.replies.get(theme, Reply("", stored.description))
         name = reply.name
-        if not name and stored.named_by in (BY_MODEL, BY_PERSON):
+        if not name and (stored.named_by == BY_MODEL or stored.is_name_given):
             name = stored.name
         name = name or ", ".join(self._brief.evidence[theme].phrases[:PART_PHRASES])
         return Reply(name, reply.description)

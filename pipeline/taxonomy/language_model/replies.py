@@ -9,8 +9,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from narrows.taxonomy.changes.edits import as_name, is_name
-from narrows.wording import TITLED_NAME
+from narrows.wording import TITLED_NAME, as_name, is_name
 
 MOST_WORDS = 10  # More than this is a sentence, and no name.
 MOST_NAME_CHARACTERS = 80

@@ -6,6 +6,7 @@ from math import ceil
 
 import numpy as np
 
+from narrows.io.words.languages import marked
 from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Floats
 from narrows.model.summary import only
@@ -41,6 +42,9 @@ class Corpus:
         samples = sample_texts(taxonomy, taxonomy.state.leaves)
         self._texts = {leaf: [*map(self.reader.read, own)] for leaf, own in samples.items()}
         self.usage = Usage(chain(*self._texts.values()), self.reader.grammar)
+        marks = tuple(marked("", language) for language in tokeniser.other_languages)
+        is_foreign = [name.endswith(marks) for name in taxonomy.vocabulary.names]
+        self._may_name = taxonomy.vocabulary.is_shown & ~np.array(is_foreign, bool)
         self._highest = _highest_shares(taxonomy.sums)
 
     @property
@@ -76,6 +80,6 @@ class Corpus:
                 numbers = np.repeat(np.arange(len(children)), [*map(len, by_child)])
                 weights = np.sqrt([taxonomy.sizes[child] for child in children])
                 markers = taxonomy.term_finder.markers(sums, row)
-                shown = only(markers, taxonomy.vocabulary.is_shown[markers["column"]])
+                shown = only(markers, self._may_name[markers["column"]])
                 evidence = evidence_of(shown, self.reader.keys, self._highest, texts, self.usage)
                 yield theme, Subject(texts, numbers, weights / weights.sum(), evidence)

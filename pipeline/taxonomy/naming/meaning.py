@@ -6,15 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from narrows.errors import NarrowsError
-from narrows.io.embeddings.embedder import StagedEmbedder
 from narrows.io.embeddings.encoder import Model
-from narrows.io.embeddings.model_choice import choose_model
-from narrows.kernels.arrays import Float32Array, Floats
-from narrows.matrix.scratch.staging import HERE
+from narrows.kernels.arrays import Floats
 from narrows.preprocess.landmarks import centred_directions
 from narrows.preprocess.nearest import LENGTH
-from narrows.store.sweeps import open_sweep
 from narrows.taxonomy.naming.subject import Choice, best_first
+from narrows.taxonomy.steering.texts import embedded, stored_model
 from narrows.taxonomy.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)
@@ -25,11 +22,6 @@ MEANING_WEIGHT = 2.0  # of that margin, beside the score from the words
 
 def _unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12))
-
-
-def _embedded(model: Model, texts: list[str]) -> Float32Array:
-    [part] = StagedEmbedder(HERE).embed(model, iter([texts]), expected=1)
-    return part.read()
 
 
 class Meaning:
@@ -48,7 +40,7 @@ class Meaning:
         """Favour the names that are near all of a theme's leaves, and far from the others."""
         if len(choices) < 2:
             return list(choices)
-        vectors = _embedded(self._model, [self._conjunction.join(own.parts) for own in choices])
+        vectors = embedded(self._model, [self._conjunction.join(own.parts) for own in choices])
         directions = centred_directions(self._landmarks, vectors) / LENGTH
         is_own = np.isin(self._state.leaves, self._state.leaves_below[theme])
         near = directions @ _unit(self._centres[is_own].sum(axis=0))
@@ -60,15 +52,11 @@ class Meaning:
 
 def meaning_for(taxonomy: Taxonomy, conjunction: str) -> Meaning | None:
     """Return a judge if the user had narrows embed the texts, and that model can be loaded here."""
-    landmarks = taxonomy.fitted.landmarks
-    if not (landmarks and landmarks.model):
-        return None
-    name = open_sweep(taxonomy.store, taxonomy.state.sweep).provenance["config"].get("embed")
-    if not name:
-        return None
     try:
-        model = choose_model(name, landmarks, StagedEmbedder(HERE))
-        _embedded(model, [conjunction])  # This loads it.
+        model = stored_model(taxonomy.store, taxonomy.state.sweep, taxonomy.fitted)
+        if model is None:
+            return None
+        embedded(model, [conjunction])  # This loads it.
     except NarrowsError as error:
         log.warning("The themes are named from their words alone. %s", error)
         return None

@@ -7,7 +7,7 @@ import numpy as np
 
 from narrows.io.cleaning.cleaner import tidied
 from narrows.io.cleaning.stored import cleaner_of
-from narrows.matrix.kinds import FULL_TEXT
+from narrows.matrix.kinds import FULL_TEXT, LANGUAGE
 from narrows.store.datasets import StoredDataset
 from narrows.taxonomy.taxonomy import Taxonomy
 
@@ -51,6 +51,8 @@ def _of_block(
     dataset = taxonomy.datasets[part]
     span = dataset.spans[block]
     leaves = np.where(dataset.distinct_in(block), taxonomy.placement(part, block).theme, -1)
+    if languages := dataset.annotation_in(LANGUAGE, span):  # The names are in the main one.
+        leaves[np.array(languages) != (dataset.tokeniser or {})["language"]] = -1
     if not np.isin(leaves, list(wanted)).any():
         return
     numbers = taxonomy.numbers_in(part, block)

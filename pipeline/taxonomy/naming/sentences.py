@@ -10,6 +10,7 @@ from narrows.io.cleaning.masking import masked
 from narrows.io.words.compiled_tokens import APOSTROPHES
 from narrows.io.words.grammar import Role, grammar_of
 from narrows.io.words.languages import Language
+from narrows.io.words.sentences import SENTENCE_END, cut_after
 from narrows.io.words.tokens import Tokeniser
 from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.naming.sample import Sampled
@@ -23,13 +24,6 @@ TELLING = Role.CONTENT, Role.NEGATION, Role.PARTICLE, Role.OPENER
 
 _JOINTS = " ", "", *TIGHT_JOINTS  # Anything else between two words ends a clause.
 
-_CLOSING = r"""["')\]\u201d\u2019\u00bb]*"""
-_ABBREVIATED = r"\b(?:\p{L}|Mrs?|Ms|Messrs|Dr|St|Nos?|Nr|Gen|Gov|Sen|Rep|Prof|Inc|Co|Jr|Sr|vs)\."
-_SENTENCE_END = regex.compile(
-    rf"[.!?](?<!{_ABBREVIATED}){_CLOSING}(?=\s+[^\p{{Ll}}\s])"
-    r"|\.(?<=[\p{Ll})]{3}\.)(?=\p{Lu}\p{Ll}+ )"  # The space was lost.
-    r"|[\u3002\uff01\uff1f]+|\n\s*\n"
-)
 # The tokeniser skips hiragana, in which Japanese writes the ending of a word and then a particle.
 _PARTICLE = "から|まで|には|では|で(?![きすし])|[がをにはとのもへや]"
 _HIRAGANA = regex.compile(rf"(?!{_PARTICLE})(\p{{Hiragana}}+?)(?={_PARTICLE}|\P{{Hiragana}}|$)")
@@ -78,8 +72,7 @@ class Text(NamedTuple):
 
 
 def _sentences(text: str) -> list[str]:
-    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
-    pieces = (text[start:stop] for start, stop in zip([0, *ends], [*ends, None], strict=True))
+    pieces = cut_after(SENTENCE_END, text)
     return [" ".join(piece.split()) for piece in pieces if piece.strip()]
 
 

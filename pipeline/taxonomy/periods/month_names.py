@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from functools import cache
-from typing import get_args
 
 from dateutil.parser import parserinfo
 
-from narrows.io.options import LANGUAGE_CODES, LanguageName
+from narrows.io.options import LANGUAGE_CODES
 
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -24,12 +23,11 @@ def month_numbers(language: str | None) -> dict[str, int]:
     numbers = {
         name.lower(): number for number, names in enumerate(parserinfo.MONTHS, 1) for name in names
     }
-    codes = dict(zip(get_args(LanguageName), LANGUAGE_CODES.split(), strict=True))
-    if language not in codes or language == "english":
+    if language is None or language == "english":
         return numbers
     from dateparser.languages import default_loader  # This is slow to import.
 
-    code = "nb" if language == "norwegian" else codes[language]
+    code = "nb" if language == "norwegian" else LANGUAGE_CODES[language]
     translations = default_loader.get_locale(code).info
     for number, english in enumerate(parserinfo.MONTHS, 1):
         for name in translations[english[-1].lower()]:

@@ -84,7 +84,7 @@ def test_notes_name_what_was_dropped_and_doubt_the_language():
     notes = read(["Wechselkurs schlecht"]).notes
     assert any(n.startswith("Warning: only 0%") and "`language`" in n for n in notes)
     assert not any(n.startswith("Warning") for n in read(german, language="de").notes)
-    with pytest.raises(InputError, match="'german'"):
+    with pytest.raises(InputError, match="auto, or one or more of english"):
         read(german, language="klingon")
 
 

@@ -1,7 +1,6 @@
 """The names and the examples of themes, from texts whose themes are given."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ import narrows
 from narrows.errors import InputError
 from narrows.flows.stages import embed
 from narrows.io.embeddings import embedder
-from narrows.io.options import LanguageName
+from narrows.io.options import LANGUAGE_CODES
 from narrows.io.words.grammar import Role, grammar_of
 from narrows.model.taxonomy import TOP, State, Theme
 from narrows.query.reader import SweepReader
@@ -124,7 +123,7 @@ def test_other_languages_get_their_own_phrases(language, sentences, others, name
 
 
 def test_every_language_has_a_conjunction_and_a_negation():
-    for grammar in map(grammar_of, get_args(LanguageName)):
+    for grammar in map(grammar_of, LANGUAGE_CODES):
         assert grammar.conjunction.strip()
         assert Role.NEGATION in grammar.roles.values()
 

@@ -1,12 +1,10 @@
 """Columns of dates, as people and programs write them."""
 
-from typing import get_args
-
 import pandas as pd
 import pytest
 
 from narrows.errors import InputError
-from narrows.io.options import LanguageName
+from narrows.io.options import LANGUAGE_CODES
 from narrows.taxonomy.periods.column import periods_of
 from narrows.taxonomy.periods.month_names import month_numbers
 
@@ -128,7 +126,7 @@ def test_a_tuesday_is_not_march():
     assert periods(["mar. 4 févr. 2025"], language="french") == ["2025-02"]
 
 
-@pytest.mark.parametrize("language", get_args(LanguageName))
+@pytest.mark.parametrize("language", LANGUAGE_CODES)
 def test_english_months_keep_their_meaning_in_every_language(language):
     assert month_numbers(None).items() <= month_numbers(language).items()
 

@@ -1,0 +1,1 @@
+"""The tables by which a team checks its themes: tags, rows to review, and groups."""
