@@ -34,7 +34,9 @@ def _zero_shot(texts: list[str], names: list[str]) -> np.ndarray:
         embedding_model=SameModel(), zeroshot_topic_list=names, zeroshot_min_similarity=-1
     )
     topics, _ = model.fit_transform(texts)
-    return np.array([model.topic_labels_[topic] for topic in topics])
+    # If every row has a name, `topic_labels_` lacks them, but each topic began as a name's number.
+    name_of = {topic: names[first] for first, topic in model.topic_mapper_.get_mappings().items()}
+    return np.array([name_of[topic] for topic in topics])
 
 
 def _figures(rows: pd.DataFrame, store: Path, embed: bool) -> dict[str, float]:

@@ -154,8 +154,8 @@ class Source:
     def _model_for(self, reading: InputData, model: str) -> str:
         """The default model knows only English. New rows get their store's in any case."""
         words = reading.tokeniser or {}
-        is_foreign = self.options.language == AUTO and words.get("language") != "english"
-        needs_another = self._precedent is None and (is_foreign or "other_languages" in words)
+        is_foreign = words.get("language") not in (None, "english") or "other_languages" in words
+        needs_another = is_foreign and self._precedent is None
         return MULTILINGUAL_MODEL if model == DEFAULT_MODEL and needs_another else model
 
     def _embeddings(self, reading: InputData, options: ReadOptions) -> Vectors | None:

@@ -61,6 +61,7 @@ def folder(tmp_path, monkeypatch):
     pd.DataFrame(Y).add_prefix("y").to_csv("other.csv", index=False)
     mmwrite("mine.mtx", cdist(X, X))
     (tmp_path / "pairs.csv").write_text(blocks(PAGES["groups.md"], "csv")[0])
+    (tmp_path / "codebook.csv").write_text(blocks(PAGES["steering.md"], "csv")[0])
     write_config(tmp_path / "sweep.toml", {"input": "corpus.jsonl", "output": "out", "k": "3..5"})
     write_config(tmp_path / "month.toml", {"input": "february.jsonl", "output": "monthly"})
     return tmp_path
@@ -77,6 +78,8 @@ def test_a_page(narrows_cli, folder, name):
         narrows_cli("run", "corpus.jsonl", "-o", "out", "-k", 4).ok()
     for words in commands(PAGES[name]):
         narrows_cli(*words).ok()
+    if name == "steering.md":
+        exec(*blocks(PAGES[name], "python"), {"narrows": narrows})
 
 
 @pytest.mark.parametrize("name", WORKED_EXAMPLES)

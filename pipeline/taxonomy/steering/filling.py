@@ -32,7 +32,7 @@ AT_HOME = 0.8  # of a name's best mean affinity with any cluster
 # them, the evidence on which a cluster is given up rises from a part of the full bar to all of it.
 UNCLAIMED_SHARES, PARTS_OF_THE_BAR = (0.25, 0.45), (0.3, 1.0)
 SURELY_AT_HOME = 0.95  # the full bar, likewise
-NEAR = 1.1  # times the median of those best affinities. Any name that is so near covers a cluster.
+NEAR = 1.3  # times the median of those best affinities. Any name that is so near covers a cluster.
 BROAD = 0.25  # of a name's peak. A cluster with a lower mean affinity is about more than the name.
 SUREST = 0.35  # the share of a name's rows that it starts with
 NEAR_PEAK = 0.9

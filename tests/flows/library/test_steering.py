@@ -255,7 +255,7 @@ def test_the_command_reads_a_codebook_file_and_every_reader_works(narrows_cli, t
     narrows_cli("edit", store, "group", "Outside", "Lawns", "Volcanoes").ok()
     narrows_cli("edit", store, "parent", "Lawns", "top").ok()
     narrows_cli("edit", store, "move", "Lawns", "m0-0", "m0-1").ok()
-    narrows_cli("report", store).ok()
+    narrows_cli("report", store, "-o", tmp_path / "report.html").ok()
     narrows_cli("prune", store, "--keep-revisions", 1, "--leftovers", "--yes").ok()
     narrows_cli("verify", store).ok()
     narrows_cli(*fit).ok()
