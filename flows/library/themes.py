@@ -261,8 +261,11 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         Nothing is written, and the other rows make no difference to any.
         """
+        kinds = {"theme": np.int32, "name": object, "fit": float, "outlier": bool}
+        if isinstance(X, list | tuple | pd.Series | pd.DataFrame) and len(X) == 0:
+            return pd.DataFrame(columns=list(kinds)).astype(kinds)
         table = self._assigned(X, embeddings, layer, "placed")
-        columns = {name: table[name] for name in ("theme", "name", "fit", "outlier")}
+        columns = {name: table[name] for name in kinds}
         return pd.DataFrame(columns, index=index_of_new(X, table["id"]))
 
     def tags(self, X: Any = None, embeddings: Any = None) -> pd.DataFrame:
@@ -357,7 +360,8 @@ class Themes(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
         In place of both, give a corrected table of `rows` or `review`, or the path of one.
         """
-        if not ids and (hasattr(theme, "columns") or os.path.isfile(str(theme))):  # noqa: PTH113
+        is_file = isinstance(theme, os.PathLike) or "." in str(theme)
+        if not ids and (hasattr(theme, "columns") or is_file):
             return self._latest(revise(*self._place, partial(moving.move_as_listed, table=theme)))
         change = partial(moving.move, wanted=theme, ids=[*map(str, _flat(ids))])
         return self._latest(revise(*self._place, change))

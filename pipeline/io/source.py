@@ -1,5 +1,6 @@
 """The steps of reading an input that every format shares."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -31,6 +32,8 @@ from narrows.matrix.kinds import CLEAN_TEXT, FULL_TEXT
 from narrows.matrix.scratch.staging import HERE, ReadBytes, Staging
 from narrows.model.dataset import InputData, Vectors
 from narrows.wording import counted
+
+log = logging.getLogger(__name__)
 
 
 def split_vectors(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
@@ -156,7 +159,14 @@ class Source:
         words = reading.tokeniser or {}
         is_foreign = words.get("language") not in (None, "english") or "other_languages" in words
         needs_another = is_foreign and self._precedent is None
-        return MULTILINGUAL_MODEL if model == DEFAULT_MODEL and needs_another else model
+        if not (model == DEFAULT_MODEL and needs_another):
+            return model
+        log.info(
+            "Texts in %s get %s. `embed='all-MiniLM-L6-v2'` keeps the English model.",
+            ", ".join([words["language"], *words.get("other_languages", ())]),
+            MULTILINGUAL_MODEL,
+        )
+        return MULTILINGUAL_MODEL
 
     def _embeddings(self, reading: InputData, options: ReadOptions) -> Vectors | None:
         if options.embed:

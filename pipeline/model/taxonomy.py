@@ -37,6 +37,7 @@ class Theme(NamedTuple):
     example: str = ""  # a short, central text, or a sentence of one
     example_row: int = -1  # the row that it is from, counted across the inputs
     code: str = ""  # the name under which it came from a codebook, or was added
+    merged_codes: tuple[str, ...] = ()  # those of the themes that were merged into it
     is_description_given: bool = False
     is_parent_given: bool = False
 

@@ -21,6 +21,10 @@ CENTRINGS = 3  # Each centres the groups on their anchors, and finds those again
 # with nothing in common have mutual neighbours too.
 LEAST_LIKENESS = 0.9
 MOST_COMPARED = 2000  # rows of one group
+# A ratio that chance explains would mute the rare words of just the rows that were compared, and
+# later rows would seem to be outliers.
+DOUBT = 2.0  # standard errors
+SMALL_ERROR = 0.3  # of the logarithm, as with 20 counts in each group
 HIGHEST_FACTOR = 20.0  # for a group that comes later
 
 
@@ -76,13 +80,18 @@ def _shares(rows: csr_array) -> csr_array:
     return csr_array(diags_array(1 / rows.sum(axis=1)) @ rows)
 
 
-def _ratio_on(anchors: Anchors, ours: csr_array, theirs: csr_array) -> Floats:
-    """Return each column's share in their anchors over that in ours, with one more count each."""
+def _ratio_on(anchors: Anchors, ours: csr_array, theirs: csr_array, doubt: float = 0) -> Floats:
+    """Return each column's share in their anchors over that in ours, with one more count each.
+
+    That of a rare column is 1, unless its logarithm is `doubt` standard errors from 0.
+    """
     length = (ours.sum() + theirs.sum()) / (ours.shape[0] + theirs.shape[0])
     one_count = 1 / (length * min(map(np.count_nonzero, anchors)))
     their_profile = anchors.theirs @ _shares(theirs) + one_count
     our_profile = anchors.ours @ _shares(ours) + one_count
-    return np.asarray(their_profile / our_profile)
+    ratio = their_profile / our_profile
+    error = np.sqrt(one_count / their_profile + one_count / our_profile)
+    return np.where((abs(np.log(ratio)) >= doubt * error) | (error < SMALL_ERROR), ratio, 1)
 
 
 def _ratio(ours: csr_array, theirs: csr_array) -> Floats | None:
@@ -101,7 +110,7 @@ def _ratio(ours: csr_array, theirs: csr_array) -> Floats | None:
         if anchors is None:
             return None
     assert anchors
-    return _ratio_on(anchors, ours, theirs)
+    return _ratio_on(anchors, ours, theirs, DOUBT)
 
 
 def _log_shares(profiles: Floats) -> np.ndarray:

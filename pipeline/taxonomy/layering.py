@@ -20,7 +20,7 @@ from narrows.store.taxonomy.layers import Vocabulary
 from narrows.taxonomy.markers import typical_of
 from narrows.taxonomy.mixture import distributions, summed
 from narrows.taxonomy.placing import Alignment, Placer, Rows, moves_of, too_small
-from narrows.taxonomy.steering.labelled import given_themes
+from narrows.taxonomy.steering.labelled import given_leaves
 from narrows.taxonomy.sums import rank_in_cluster, sums_of, total
 from narrows.taxonomy.tasks import Tasks
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -190,7 +190,7 @@ def _place_block(
     threshold = 0.0
     if dataset.metadata["kind"] == "counts":
         stays = np.isin(holders, staying)
-        given = given_themes(taxonomy.state, dataset, block)
+        given = given_leaves(taxonomy, dataset, block, rows)
         placement = taxonomy.placer.place(rows, holders, stays=stays, into=given)
         if block == 0:
             fits = _best_fits(taxonomy.placer, rows, holders, placement, stays)

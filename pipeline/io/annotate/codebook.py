@@ -1,7 +1,8 @@
 """The reader of a codebook: the names of some themes, with descriptions, parents and examples."""
 
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -13,11 +14,13 @@ from narrows.io.other_columns import column_key
 from narrows.model.sweep import MOST_CODES, Code
 from narrows.wording import NAME_RULE, as_name, is_name
 
+log = logging.getLogger(__name__)
+
 MOST_EXAMPLES = 200  # of one name
 # The usual headers of each column, from the likeliest down.
-_NAMES = "name", "theme", "topic", "category", "label", "intent", "code"
-_DESCRIPTIONS = "description", "definition"
-_PARENTS = "parent", "group"
+_NAMES = "name", "theme", "topic", "label", "intent", "code", "category"
+_DESCRIPTIONS = "description", "definition", "desc"
+_PARENTS = "parent", "parenttheme", "group"
 _EXAMPLES = re.compile(r"example(?:text)?s?\d*")
 _BETWEEN_EXAMPLES = re.compile(r"[\r\n|]")
 _FILE = re.compile(r"(?i).*[/\\].*\.\w+|.*\.(?:[ct]sv|tab|txt|xls\w?|ods|parquet|pq|jsonl?|gz)")
@@ -116,9 +119,18 @@ def _refuse_cycles(codes: Mapping[str, Code], source: str) -> None:
             path.append(parent)
 
 
+def _unread_headers(headers: Iterable[str]) -> list[str]:
+    by_key = {column_key(header): header for header in headers}
+    for usual in _NAMES, _DESCRIPTIONS, _PARENTS:
+        by_key.pop(next((key for key in usual if key in by_key), ""), None)
+    return [header for key, header in by_key.items() if key and not _EXAMPLES.fullmatch(key)]
+
+
 def _codes(lines: Iterator[Line], source: str) -> list[Code]:
     codes: dict[str, Code] = {}
+    headers: dict[str, None] = {}
     for place, record in lines:
+        headers |= dict.fromkeys(record)
         code = _code(place, record)
         if code is None:
             continue
@@ -132,6 +144,12 @@ def _codes(lines: Iterator[Line], source: str) -> list[Code]:
             raise InputError(f"{source} has more than {MOST_CODES:,} names, which is the limit.")
     if not codes:
         raise InputError(f"{source} has no names. Give a line for each theme, below a header.")
+    if unread := _unread_headers(headers):
+        log.warning(
+            "Warning: of %s, only name, description, parent and examples are read, and not %s.",
+            source,
+            ", ".join(repr(header[:40]) for header in unread[:10]),
+        )
     for code in list(codes.values()):
         if name := code["parent"]:
             unlisted = Code(name=name, description="", parent="", examples=[])

@@ -13,6 +13,7 @@ from narrows.io.tables.frames import frame_table
 from narrows.io.tables.table import Table
 
 THEME_COLUMNS = "theme", "cluster", "name"
+CHECKED = "x", "y", "yes", "ok", "true", "1"
 
 
 class Line(NamedTuple):
@@ -21,6 +22,7 @@ class Line(NamedTuple):
     place: str  # for messages
     id: str
     themes: tuple[str, ...]  # by id or by name, from each column that is filled
+    is_checked: bool  # whether a person has marked it as right
 
 
 def _opened(table: Any) -> Table:
@@ -46,9 +48,12 @@ def read_moves(table: Any) -> Iterator[Line]:
         raise InputError(
             f"{opened.path} needs the column id, and the column theme or name. It has {present}."
         )
+    checked = opened.find("checked")
     for batch in opened.batches:
+        marks = None if checked is None else batch.texts(checked)
         columns = [batch.texts(field) for field in (ids, *fields)]
         for row, cells in enumerate(zip(*columns, strict=True)):
             id, *themes = (unguarded(cell).strip() for cell in cells)
             if any(themes):
-                yield Line(batch.place(row), id, tuple(filter(None, themes)))
+                is_checked = marks is not None and marks[row].strip().casefold() in CHECKED
+                yield Line(batch.place(row), id, tuple(filter(None, themes)), is_checked)

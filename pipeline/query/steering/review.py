@@ -104,4 +104,5 @@ def review(reader: SweepReader, method: str | None = None, k: int | None = None)
     first = {name: table.pop(name) for name in ("id", "theme", "name", "runner_up")}
     names = [taxonomy.state.names.get(theme) for theme in first["runner_up"].tolist()]
     del table["fit"], table["outlier"]
-    return beside(first | {"runner_up_name": np.array(names, object)}, table)
+    first |= {"runner_up_name": np.array(names, object), "checked": np.full(len(names), "", object)}
+    return beside(first, table)

@@ -49,6 +49,9 @@ def merge(taxonomy: Taxonomy, wanted: Sequence[int | str]) -> Change:
     parent = state.themes[outermost].parent
     examples = [row for theme in named for row in taxonomy.examples(theme)]
     joined = state.themes[target]._replace(parent=parent, support=None, examples=(*examples,))
+    inside = [state.themes[id] for id in state.themes if set(state.path(id)).intersection(named)]
+    codes = {code for theme in inside for code in (theme.code, *theme.merged_codes)}
+    joined = joined._replace(merged_codes=tuple(sorted(codes - {"", joined.code})))
     has_grown = leaves != set(state.leaves_below[target])
     if has_grown and not joined.is_description_given:  # A model's was of fewer rows.
         joined = joined._replace(description="")

@@ -1,5 +1,6 @@
 """Finding all that must be erased when some rows are forgotten. Nothing here changes the store."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -125,6 +126,20 @@ def _mark_copies(found: list[_Found], erasures: dict[str, Erasure], current: set
             other.rows.update(np.flatnonzero(copies).tolist())
 
 
+def _refuse_other_cuts(found: list[_Found], erasures: Collection[Erasure]) -> None:
+    """Only a document's own id finds its text both whole and in passages."""
+    texts = [erasure.dataset for erasure in erasures if erasure.dataset.tokeniser]
+    if len({dataset.has_passages for dataset in texts}) < 2:
+        return
+    ids = (id for some in found if some.erasure.dataset.has_passages for id in some.ids.values())
+    names_a_passage = any(re.search(r"/\d+$", id) for id in ids)
+    if names_a_passage or any(dataset.is_numbered for dataset in texts):
+        raise InputError(
+            "The store has texts both whole and in passages, and these ids do not find them in "
+            "both. Nothing was changed. First remove the earlier fit, with `narrows prune`."
+        )
+
+
 def _mark_words(erasures: Collection[Erasure]) -> set[str]:
     """Mark the words that only the rows that go have, and return the keys that then none has."""
     going: set[str] = set()
@@ -204,6 +219,7 @@ def plan_forgetting(history: History, ids: Sequence[str]) -> Plan:
         raise InputError(
             f"The store has no row with the id {unknown[0]!r}{others}. Nothing was changed."
         )
+    _refuse_other_cuts(found, erasures.values())
     _mark_copies(found, erasures, current={part.dataset for part in fits[0]})
     for key in earlier.places.keys() & erasures.keys():
         erasures[key].rows |= set(earlier.places[key]).difference(erasures[key].dataset.forgotten)

@@ -17,7 +17,7 @@ import numpy as np
 
 from narrows.errors import InputError
 from narrows.io.cleaning.repeats import only_fingerprints
-from narrows.kernels.arrays import Float32Array, Hashes, Ints, Mask
+from narrows.kernels.arrays import Float32Array, Floats, Hashes, Ints, Mask
 from narrows.matrix.alignment import number_those
 from narrows.matrix.kinds import FIELDS, FULL_TEXT, SQUARE, document_of
 from narrows.matrix.scratch.strings import StringColumn
@@ -152,13 +152,21 @@ def _known_by_content(
     return first_with(compress(stored, is_repeated), new.rows, is_free)
 
 
+def _share_of_document(reading: InputData, is_marked: Mask) -> Floats:
+    """Return the share of the passages of each row's document that are marked."""
+    if not _has_passages(reading):
+        return is_marked.astype(float)
+    _, document = np.unique(hashes(map(document_of, reading.rows["id"])), return_inverse=True)
+    return np.asarray((np.bincount(document, is_marked) / np.bincount(document))[document])
+
+
 def _known_by_id(
-    reading: InputData, name: str, new: Digests, stored: Digests, notes: list[str]
+    reading: InputData, name: str, new: Digests, stored: Digests, is_free: Mask, notes: list[str]
 ) -> Mask:
     """Mark the rows whose ids are stored. Refuse an input that uses those ids for other rows."""
     words_of = dict(zip(stored.ids.tolist(), stored.words.tolist(), strict=True))
     stored_words = np.array([words_of.get(id, 0) for id in new.ids.tolist()], np.uint64)
-    is_known = among(new.ids, stored.ids)
+    is_known = (_share_of_document(reading, among(new.ids, stored.ids)) > 0) & is_free
     changed = np.flatnonzero(is_known & (stored_words != new.words))
     if len(changed) == 0:
         return is_known
@@ -200,6 +208,12 @@ def without_forgotten(
     """Return an input for a fit. If its rows have no ids, the others keep their numbers."""
     if reading.kind in SQUARE:
         return reading
+    if fitted and fitted.has_passages != _has_passages(reading):
+        form = "as passages" if fitted.has_passages else "as whole texts"
+        raise InputError(
+            f"The store has forgotten some rows, and can keep those out only {form}. Give "
+            f"`passages={fitted.has_passages}`, or take them out of the input and use a new store."
+        )
     is_forgotten = _forgotten_among(reading, digests_of_input(reading, fitted), tombstones)
     reading.notes += _left_out(is_forgotten, "the store has forgotten")
     if is_forgotten.any() and "id" not in reading.rows:
@@ -224,12 +238,14 @@ def new_rows(
     is_forgotten = _forgotten_among(reading, new, tombstones)
     is_known = np.zeros(len(new.rows), bool)
     if has_ids:
-        is_known = _known_by_id(reading, name, new, matches.digests, notes)
+        is_known = _known_by_id(reading, name, new, matches.digests, ~is_forgotten, notes)
         # Rows that came without ids may come again with them.
         is_numbered = np.array([dataset.is_numbered for dataset in taxonomy.datasets])
         matches = matches.only(is_numbered[matches.parts] & ~among(matches.digests.ids, new.ids))
     is_free = ~is_known & ~is_forgotten
-    is_known |= _known_by_content(reading, new, is_free, matches, _part_sizes(taxonomy))
+    is_equal = _known_by_content(reading, new, is_free, matches, _part_sizes(taxonomy))
+    # A new document may quote an old one.
+    is_known |= is_free & (_share_of_document(reading, is_equal | is_forgotten) > 0.5)
     if not (has_ids or is_known.any()):
         is_forgotten &= _characters(reading) >= COMMON_CHARACTERS
     notes += _left_out(is_forgotten, "the store has forgotten")

@@ -81,6 +81,8 @@ def _heirs(
     pairs += [(old_ids[a], new_ids[b]) for a, b in similar]
     heirs = {after: before for before, after in dict(_same_codes(old.state, new)).items()}
     unclaimed = set(old_ids).difference(heirs.values())
+    # A group that a person has filled is made again from its members.
+    unclaimed -= {theme.parent for theme in old.state.themes.values() if theme.is_parent_given}
     for before, after in pairs:
         if before not in unclaimed or after not in new.themes or after in heirs:
             continue

@@ -1,5 +1,6 @@
 """Moving rows to the theme that a person gives. They become lessons, which later rows follow."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,8 @@ from narrows.taxonomy.tasks import Tasks, in_this_thread
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.wording import counted
 
+log = logging.getLogger(__name__)
+
 MOST_MOVED = 50_000  # rows in one edit
 LINES_AT_ONCE = 500_000  # of a table, whose ids are looked up together
 
@@ -37,6 +40,21 @@ class _Found(NamedTuple):
     block: int
     row: int  # in that block
     theme: int  # where it is
+    former: frozenset[int]  # where it has been, if a person has moved it
+
+
+def _former_themes(taxonomy: Taxonomy, part: int, block: int) -> dict[int, set[int]]:
+    """Return every theme that each moved row of a block has had."""
+    moved = np.flatnonzero(taxonomy.moved_in(part, block))
+    former: dict[int, set[int]] = {row: set() for row in moved.tolist()}
+    for layer in taxonomy.state.layers if former else ():
+        if layer.places(part, block):
+            rows, placed = taxonomy.placed_by(layer, part, block)
+            is_moved = np.isin(rows, moved)
+            themes = taxonomy.state.current_ids(layer, placed.theme[is_moved])
+            for row, theme in zip(rows[is_moved].tolist(), themes.tolist(), strict=True):
+                former[row].add(theme)
+    return former
 
 
 def _found(taxonomy: Taxonomy, ids: Iterable[str]) -> dict[str, list[_Found]]:
@@ -48,9 +66,11 @@ def _found(taxonomy: Taxonomy, ids: Iterable[str]) -> dict[str, list[_Found]]:
         named = rows_named(dataset, block, taxonomy.state.parts[part], wanted)
         if named:
             themes = taxonomy.state.live(taxonomy.placement(part, block).theme)
+            former = _former_themes(taxonomy, part, block)
             for stored, id in named.items():
                 row = stored - dataset.spans[block].start
-                found.setdefault(id, []).append(_Found(part, block, row, int(themes[row])))
+                place = _Found(part, block, row, int(themes[row]), frozenset(former.get(row, ())))
+                found.setdefault(id, []).append(place)
     return found
 
 
@@ -109,7 +129,7 @@ def with_moves(taxonomy: Taxonomy, moves: Moves, tasks: Tasks = in_this_thread) 
 
 
 def _add_moves(moves: Moves, rows: list[_Found], theme: int) -> None:
-    for part, block, row, _ in rows:
+    for part, block, row, *_ in rows:
         moves.setdefault((part, block), {})[row] = theme
 
 
@@ -161,6 +181,7 @@ def _commonest(rows: list[_Found]) -> set[int]:
 
 def _changes(taxonomy: Taxonomy, lines: Iterator[Line]) -> Iterator[tuple[Line, list[_Found], int]]:
     known: dict[str, int] = {}
+    applied = 0
     while some := list(islice(lines, LINES_AT_ONCE)):
         found = _found(taxonomy, (line.id for line in some))
         for line in some:
@@ -169,13 +190,29 @@ def _changes(taxonomy: Taxonomy, lines: Iterator[Line]) -> Iterator[tuple[Line, 
                     f"{line.place}: the themes have no row with the id {line.id!r}. A spreadsheet "
                     "may have changed it, if it looks like a number. Nothing was changed."
                 )
-            theme = _changed_theme(taxonomy.state, known, line, _commonest(found[line.id]))
-            if theme is not None:
-                yield line, found[line.id], theme
+            rows = found[line.id]
+            now = _commonest(rows)
+            theme = _changed_theme(taxonomy.state, known, line, now)
+            # A line in which only the id or only the name was corrected still has the old theme.
+            if theme in rows[0].former and any(known[written] in now for written in line.themes):
+                applied += 1
+            elif theme is not None:
+                yield line, rows, theme
+            elif line.is_checked and not rows[0].former and min(now) >= 0:
+                yield line, rows, min(now)
+    if applied:
+        log.info(
+            "Skipped %s that an earlier move has applied. To move such a row back, change both its "
+            "theme and its name.",
+            counted(applied, "line"),
+        )
 
 
 def move_as_listed(taxonomy: Taxonomy, table: Any) -> Change | None:
-    """Move each row whose theme in a file or a DataFrame is not the one that it has, if any is."""
+    """Move each row whose theme in a file or a DataFrame is not the one that it has, if any is.
+
+    One that is marked as checked is confirmed where it is.
+    """
     source = PurePath(table).name if isinstance(table, str | PathLike) else "a table"
     moves: Moves = {}
     theme_of: dict[str, int] = {}

@@ -1,6 +1,5 @@
 """Making a team's corrections again in a new fit: its own themes, its parents and its moves."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from narrows.taxonomy.digests import Digests, among, digests_of_block
 from narrows.taxonomy.naming.names import Namer
 from narrows.taxonomy.steering.adding import with_theme
 from narrows.taxonomy.steering.arranging import with_parent
+from narrows.taxonomy.steering.labelled import best_leaves
 from narrows.taxonomy.steering.moving import Moves, moved_rows, with_moves
 from narrows.taxonomy.tasks import in_this_thread
 from narrows.taxonomy.taxonomy import Taxonomy
@@ -55,26 +55,20 @@ def _with_own_themes(old: State, new: Taxonomy, targets: set[int]) -> Taxonomy:
 def _with_given_parents(old: State, new: State) -> State:
     """Go from the leaves up, so that a group which is made again then gets its own parent."""
     made: set[int] = set()
+    filled = {theme.parent for theme in old.themes.values() if theme.is_parent_given} - {TOP}
     for id in sorted(old.themes, key=lambda theme: -len(old.path(theme))):
         parent = old.themes[id].parent
-        if id not in new.themes or not (old.themes[id].is_parent_given or id in made):
+        is_given = old.themes[id].is_parent_given or parent in filled
+        if id not in new.themes or not (is_given or id in made):
             continue
         if parent != TOP and parent not in new.themes:
-            if old.themes[id].is_parent_given:
+            if parent in filled:
                 group = _as_top_leaf(new, old.themes[parent])
                 new = with_parent(new, [id], parent, group._replace(examples=()))
                 made.add(parent)
         elif parent in new.children and id not in new.path(parent):
             new = with_parent(new, [id], parent)
     return new
-
-
-def _best_leaves(new: Taxonomy, block: int, rows: list[int], groups: list[int]) -> Iterator[int]:
-    """Yield each row's best leaf within its theme, which the fit may have divided."""
-    themes, scores = new.scores(new.alignment(0).rows(block).only(rows))
-    for group, own in zip(groups, scores, strict=True):
-        score_of = dict(zip(themes.tolist(), own.tolist(), strict=True))
-        yield max(new.state.leaves_below[group], key=lambda leaf: score_of.get(leaf, 0))
 
 
 def _new_moves(new: Taxonomy, old_moves: dict[bool, dict[int, int]]) -> tuple[Moves, int]:
@@ -90,7 +84,8 @@ def _new_moves(new: Taxonomy, old_moves: dict[bool, dict[int, int]]) -> tuple[Mo
                 theme_of_row[row] = themes[int(identities[row])]
                 seen.add(int(identities[row]))
         if theme_of_row:
-            leaves = _best_leaves(new, block, list(theme_of_row), list(theme_of_row.values()))
+            rows = new.alignment(0).rows(block).only(list(theme_of_row))
+            leaves = best_leaves(new, rows, list(theme_of_row.values()))
             moves[0, block] = dict(zip(theme_of_row, leaves, strict=True))
     return moves, sum(map(len, old_moves.values())) - len(seen)
 

@@ -187,6 +187,32 @@ def test_added_themes_groups_and_parents_outlast_a_refit(model):
     assert model.rows().set_index("id").loc[first, "name"] == "Complaints"
 
 
+def test_no_leaf_takes_the_place_of_a_group_that_a_person_made(model):
+    members = [theme_of(model, "parcels"), int(model.add("Oil").themes_["theme"].max())]
+    themes = model.group("Orders", members).refit(table()).themes_.set_index("theme")
+    assert themes.loc[themes.loc[members, "parent"], "name"].tolist() == ["Orders", "Orders"]
+
+
+def test_a_row_that_is_marked_as_checked_is_not_asked_about_again(model):
+    review, before = model.review(), model.labels_
+    review.loc[:2, "checked"] = "x"
+    assert not set(review["id"][:3]) & set(model.move(review).review()["id"])
+    assert (model.labels_ == before).all()
+
+
+def test_labels_hold_in_an_update_after_a_merge_and_a_split(caplog):
+    caplog.set_level("INFO")
+    model = Themes(4, codebook="label", **QUICK).fit(table())
+    model.merge("parcels", "billing").split("login", 2)
+    new = table(5, seed=1).query("label == 'garden'")[:3]
+    model.update(new.assign(label=["billing", "login", "space"]))
+    themes = model.themes_.set_index("theme")
+    merged, divided = model.rows().set_index("id").loc[new["id"][:2], "theme"]
+    assert themes.loc[merged, "name"] == "parcels"
+    assert themes.loc[themes.loc[divided, "parent"], "name"] == "login"
+    assert "no theme has the label 'space'" in caplog.text
+
+
 def test_an_added_theme_takes_the_rows_that_match_it():
     rows = table()
     model = Themes(2, **QUICK).fit(rows)
@@ -231,6 +257,8 @@ def test_a_corrected_export_is_read_back_as_one_revision(model, narrows_cli, tmp
     review = review.replace("=Third", "'=Third")
     review.to_csv(file, index=False) if ending == "csv" else review.to_excel(file, index=False)
     assert "Moved 2 rows" in narrows_cli("edit", store, "move", "--from", file).ok().out
+    again = narrows_cli("edit", store, "move", "--from", file).ok()
+    assert ("Nothing was changed" in again.out, "Skipped 2 lines" in again.err) == (True, True)
     after = Themes.load(store)
     moved = review["id"][[first, second]]
     assert after.rows().set_index("id").loc[moved, "theme"].tolist() == [1, 2]

@@ -6,7 +6,7 @@ import pytest
 from keeping import all_text
 from tickets import TOPICS, messages
 
-from narrows import Themes
+from narrows import InputError, Themes
 from narrows.io.export.documents import as_documents, whole_documents
 from narrows.io.text.cutting import LONGEST, LONGEST_SENTENCE, passages_of
 from narrows.model.summary import joined, only
@@ -103,6 +103,29 @@ def test_long_documents_are_cut_into_passages_and_stay_the_rows(has_ids, tmp_pat
     assert model.tags().query(f"id == '{ids[8]}'")["weight"].tolist() == [1]
     assert "xylophon" not in all_text(tmp_path / "store").lower()
     assert len(model.update(named(texts, 0)).labels_) == 9
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_an_update_takes_or_leaves_a_document_whole(has_ids):
+    texts = speeches(8, seed=0)
+    grown = texts[0] + "\n\n" + texts[1][:2000]
+    quoting = texts[2][:2500] + "\n\n" + speeches(1, seed=1)[0]
+    later = [grown, *texts[1:], quoting]
+    if has_ids:
+        texts, later = (pd.Series(own).rename("s{}".format) for own in (texts, later))
+    rows = Themes(4, **QUICK).fit(texts).update(later).rows()
+    assert len(rows) == rows["id"].nunique() == 9
+    assert rows["text"].iloc[-1].split() == quoting.split()
+
+
+def test_forgotten_text_does_not_return_when_the_texts_are_cut_otherwise():
+    texts = speeches(8, seed=0)
+    model = Themes(2, settings={"restarts": 2, "passages": False}).fit(texts).forget(2)
+    with pytest.raises(InputError, match="only as whole texts"):
+        model.set_params(**QUICK).refit(texts)
+    model = Themes(2, settings={"restarts": 2, "passages": False}).fit(texts)
+    with pytest.raises(InputError, match="both whole and in passages"):
+        model.set_params(**QUICK).refit(texts).forget(2)
 
 
 def test_passages_can_be_turned_off():
