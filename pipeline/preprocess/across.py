@@ -24,7 +24,7 @@ MOST_COMPARED = 2000  # rows of one group
 # A ratio that chance explains would mute the rare words of just the rows that were compared, and
 # later rows would seem to be outliers.
 DOUBT = 2.0  # standard errors
-SMALL_ERROR = 0.3  # of the logarithm, as with 20 counts in each group
+SMALL_ERROR = 0.5  # of the logarithm, as with 8 counts in each group
 HIGHEST_FACTOR = 20.0  # for a group that comes later
 
 
@@ -94,7 +94,7 @@ def _ratio_on(anchors: Anchors, ours: csr_array, theirs: csr_array, doubt: float
     return np.where((abs(np.log(ratio)) >= doubt * error) | (error < SMALL_ERROR), ratio, 1)
 
 
-def _ratio(ours: csr_array, theirs: csr_array) -> Floats | None:
+def _ratio(ours: csr_array, theirs: csr_array, doubt: float = 0) -> Floats | None:
     """Return how much commoner each column is in their rows than in like rows of ours."""
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
@@ -110,7 +110,7 @@ def _ratio(ours: csr_array, theirs: csr_array) -> Floats | None:
         if anchors is None:
             return None
     assert anchors
-    return _ratio_on(anchors, ours, theirs, DOUBT)
+    return _ratio_on(anchors, ours, theirs, doubt)
 
 
 def _log_shares(profiles: Floats) -> np.ndarray:
@@ -135,7 +135,7 @@ def measure_correction(column: str, samples: Mapping[str, csr_array]) -> Correct
     for group in others:
         lowest = np.min(list(rates.values()), axis=0)
         pool = _pool([samples[other] @ diags_array(lowest / rates[other]) for other in rates])
-        ratio = _ratio(pool, samples[group])
+        ratio = _ratio(pool, samples[group], DOUBT)
         if ratio is not None:
             rates[group] = ratio * lowest
     table = np.array(list(rates.values()))

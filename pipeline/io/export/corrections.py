@@ -1,5 +1,6 @@
 """The reader of an export whose themes someone has corrected."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from narrows.io.tables.frames import frame_table
 from narrows.io.tables.table import Table
 
 THEME_COLUMNS = "theme", "cluster", "name"
+_WITH_POINT = re.compile(r"^(-?\d+)\.0+$")  # as pandas writes a column of ids that has blanks
 CHECKED = "x", "y", "yes", "ok", "true", "1"
 
 
@@ -54,6 +56,7 @@ def read_moves(table: Any) -> Iterator[Line]:
         columns = [batch.texts(field) for field in (ids, *fields)]
         for row, cells in enumerate(zip(*columns, strict=True)):
             id, *themes = (unguarded(cell).strip() for cell in cells)
+            themes = [_WITH_POINT.sub(r"\1", theme) for theme in themes]
             if any(themes):
                 is_checked = marks is not None and marks[row].strip().casefold() in CHECKED
                 yield Line(batch.place(row), id, tuple(filter(None, themes)), is_checked)
