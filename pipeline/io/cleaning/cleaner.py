@@ -1,6 +1,7 @@
 """Cleaning texts in two steps: by fixed rules, and then by a corpus's own boilerplate."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -47,9 +48,9 @@ def _without_mail(text: str, removed: dict[str, list[str]]) -> str:
 def tidied(texts: Sequence[str], removals: list[Excerpt]) -> list[str]:
     """Return texts without their markup, addresses and parts of mails, which go into `removals`."""
     reader = HtmlReader()
-    tidy = list(texts)
+    tidy = [unicodedata.normalize("NFC", text) for text in texts]
     removed: dict[str, list[str]] = {kind: [] for kind in (HEADER, QUOTE, SIGNATURE, ADDRESS)}
-    for row, written in enumerate(texts):
+    for row, written in enumerate(tidy):
         if not _SIGN_OF_MESS.search(written):
             continue
         text = reader.plain(written, removed[QUOTE])
