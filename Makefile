@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 # Only `test-model` and the benchmarks need the extras `embed` and `models`, which brings PyTorch.
-EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden --extra llm
+EXTRAS := --extra cells --extra web --extra demo --extra s3 --extra hpc --extra leiden --extra llm --extra explore
 SYNC := UV_COMPILE_BYTECODE=1 $(UV) sync --quiet --frozen --inexact $(EXTRAS) --python $(PYTHON)
 PARALLEL := -n auto --maxprocesses 4 --dist loadfile
 PYTEST := $(BIN)/pytest $(PARALLEL)
@@ -74,5 +74,5 @@ docs: install
 
 # make benchmark ARGS="sib corpus.jsonl.gz -k 20"
 benchmark: $(UV)
-	$(SYNC) --extra embed --group peers $(if $(filter themes names raw-texts codebook,$(firstword $(ARGS))),--group topic-models)
+	$(SYNC) --extra embed --group peers $(if $(filter themes names raw-texts codebook map,$(firstword $(ARGS))),--group topic-models)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -25,7 +25,7 @@ _HALVES = np.array(["".join(some) for n in (1, 2, 3) for some in product(_SYLLAB
 _ENDINGS = np.array(["".join(pair) + "k" for pair in product(_SYLLABLES, repeat=2)], object)
 
 
-def _words(numbers: np.ndarray) -> np.ndarray:
+def made_up_words(numbers: np.ndarray) -> np.ndarray:
     """Return a made-up word for each number, which no stemmer shortens."""
     half, ending = np.divmod(numbers, len(_ENDINGS))
     return _HALVES[half].astype(object) + _ENDINGS[ending]
@@ -33,7 +33,7 @@ def _words(numbers: np.ndarray) -> np.ndarray:
 
 def theme_words(theme: int) -> list[str]:
     """Return the words of a theme, from its commonest down. The rare theme is number `THEMES`."""
-    return _words(theme * THEME_WORDS + np.arange(THEME_WORDS)).tolist()
+    return made_up_words(theme * THEME_WORDS + np.arange(THEME_WORDS)).tolist()
 
 
 def _zipf(rng: np.random.Generator, ranks: int, offset: int, shape: object) -> np.ndarray:
@@ -57,7 +57,7 @@ def _new_texts(rng: np.random.Generator, first: int, rows: int) -> tuple[list[st
     common = (THEMES + 1) * THEME_WORDS + _common_ranks(rng, rows)
     function_words = rng.choice(np.array(_FUNCTION_WORDS.split(), object), (rows, FUNCTION_TOKENS))
     distinct, numbers = np.unique(np.hstack([of_theme, common]), return_inverse=True)
-    tokens = np.hstack([function_words, _words(distinct)[numbers.reshape(rows, -1)]])
+    tokens = np.hstack([function_words, made_up_words(distinct)[numbers.reshape(rows, -1)]])
     tokens = np.take_along_axis(tokens, rng.random(tokens.shape).argsort(axis=1), axis=1)
     lengths = tokens.shape[1] - rng.integers(4, size=rows)
     pairs = zip(tokens.tolist(), lengths.tolist(), strict=True)

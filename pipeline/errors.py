@@ -20,6 +20,10 @@ class StoreAccessError(InputError):
     """The store's location does not exist, or this process may not access it."""
 
 
+class ConflictError(InputError):
+    """The themes are no longer those that a person saw when they asked for something."""
+
+
 class TransientError(NarrowsError, OSError):
     """A fault that may pass, such as a full disk or a server that is down. It names the place."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import SupportsInt
 
 SEPARATOR = ", "  # between the terms of a list, and the parts of a name
+TERMS = 30  # the most in a theme's table of terms
 LISTED_TERMS = 10  # the most terms in such a list
 MAX_NAME = 200
 NAME_RULE = f"A name has 1 to {MAX_NAME} printable characters, and is not just a number."

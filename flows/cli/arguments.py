@@ -86,6 +86,15 @@ def _add_upkeep_of_themes(command: Callable[..., argparse.ArgumentParser]) -> No
     text = "as --dry-run, and print all that would be sent"
     name.add_argument("--show-prompts", action="store_true", help=text)
 
+    explore = command("explore", "Read and edit the themes in a browser.", reads_store=True)
+    explore.add_argument("--port", type=int, default=0, metavar="N", help="by default, a free one")
+    explore.add_argument("--no-browser", action="store_true", help="only print the link")
+    explore.add_argument("--read-only", action="store_true", help="write nothing to the store")
+    text = "where to keep the index, which holds the texts; by default in the store, or for one "
+    text += "that is read-only or on S3 in a temporary folder"
+    explore.add_argument("--index", metavar="FOLDER", help=text)
+    _add_trends(explore)
+
     forget = command("forget", "Delete rows for good, from every revision.")
     forget.add_argument("store", metavar="STORE")
     forget.add_argument("ids", metavar="ID", nargs="*", help="a row's id, as the exports give it")

@@ -13,5 +13,6 @@ VERSIONS = {
     "held_out": 2,  # selection/cross_validation.py and metrics/prediction.py
     "summary": 3,  # taxonomy/sweep/, taxonomy/terms.py and the choice of k
     "taxonomy": 3,  # the rest of taxonomy/
-    "report": 6,  # report/
+    "report": 7,  # report/
+    "map": 1,  # query/maps/
 }

@@ -32,6 +32,7 @@ EXPORTS = {
     "rows": Export("themes:rows", of_themes=True),
     "tags": Export("steering.tags:tags", of_themes=True),
     "review": Export("steering.review:review", of_themes=True),
+    "map": Export("maps.table:coordinates", of_themes=True),
     "set-aside": Export("themes:set_aside", of_themes=True),
     "log": Export("themes:log", of_themes=True),
     "hierarchy": Export("tables:hierarchy"),

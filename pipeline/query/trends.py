@@ -11,6 +11,7 @@ from narrows.errors import InputError, suggest
 from narrows.io.other_columns import column_key
 from narrows.kernels.arrays import Labels
 from narrows.model.summary import Columns, as_rows, only
+from narrows.model.taxonomy import State
 from narrows.query.steering.tags import tags_in
 from narrows.query.theme_rows import BATCH, NUMBER, ThemeRows
 from narrows.taxonomy.dates import date_column
@@ -25,7 +26,7 @@ MAX_GROUPS = 1000
 MOST_EXACT_TIMES = 50_000  # With more rows, one value stands for all those of its day.
 NO_THEME = -1  # the theme under which the rows without one are counted
 NO_THEME_NAME = "(no theme)"
-_WORDS = {True: {1: "up", -1: "down", 0: ""}, False: {1: "higher", -1: "lower", 0: ""}}
+CHANGE_WORDS = {True: {1: "up", -1: "down", 0: ""}, False: {1: "higher", -1: "lower", 0: ""}}
 
 
 class TrendOptions(NamedTuple):
@@ -69,7 +70,7 @@ class Trends(NamedTuple):
             )
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
     """One way in which the rows are divided."""
 
     title: str
@@ -78,9 +79,8 @@ class _Axis(NamedTuple):
     notes: list[str]
 
 
-def _column(rows: ThemeRows, name: str) -> str:
+def find_column(names: list[str], name: str) -> str:
     """Return the name of the column that is meant."""
-    names = rows.field_names
     if name in names:
         return name
     for column in names:
@@ -112,7 +112,7 @@ def _cells(rows: ThemeRows, options: TrendOptions, by_tags: bool) -> Columns:
     `count` has each row once, and `tags` once for each of its themes.
     """
     wanted = {"group": options.by, "period": options.time}
-    columns = {axis: _column(rows, name) for axis, name in wanted.items() if name}
+    columns = {axis: find_column(rows.field_names, name) for axis, name in wanted.items() if name}
     keys = {"period": same_day_key} if rows.taxonomy.rows > MOST_EXACT_TIMES else {}
     tally = Tally(columns, keys)
 
@@ -163,7 +163,7 @@ def _blank_notes(
     return notes
 
 
-def _group_axis(rows: ThemeRows, cells: Columns, column: str) -> _Axis:
+def _group_axis(rows: ThemeRows, cells: Columns, column: str) -> Axis:
     values = [value.strip() for value in cells["group"]]
     groups = sorted(set(values) - {""})
     if len(groups) > MAX_GROUPS:
@@ -171,10 +171,10 @@ def _group_axis(rows: ThemeRows, cells: Columns, column: str) -> _Axis:
             f"The column {column!r} has {len(groups):,} values. The limit is {MAX_GROUPS:,}."
         )
     places = _places(values, groups)
-    return _Axis(column, groups, places, _blank_notes(rows, cells, column, places < 0))
+    return Axis(column, groups, places, _blank_notes(rows, cells, column, places < 0))
 
 
-def _period_axis(rows: ThemeRows, cells: Columns, column: str, options: TrendOptions) -> _Axis:
+def _period_axis(rows: ThemeRows, cells: Columns, column: str, options: TrendOptions) -> Axis:
     values = cells["period"].tolist()
     rows_with = Counter[str]()
     for value, count in zip(values, cells["count"].tolist(), strict=True):
@@ -188,14 +188,14 @@ def _period_axis(rows: ThemeRows, cells: Columns, column: str, options: TrendOpt
     is_unreadable = np.array([value.strip() in periods.unreadable for value in values])
     notes = _blank_notes(rows, cells, column, (places < 0) & ~is_unreadable) + periods.notes()
     title = column if column == periods.every else f"{periods.every} of {column}"
-    return _Axis(title, names, places, notes)
+    return Axis(title, names, places, notes)
 
 
-def _axes(rows: ThemeRows, cells: Columns, options: TrendOptions) -> dict[str, _Axis]:
+def _axes(rows: ThemeRows, cells: Columns, options: TrendOptions) -> dict[str, Axis]:
     """Return the axes by the name of their column in the table. The last is compared along."""
     if options.by == BATCH and len(rows.state.parts) > 1 and not options.time:
         places = _places(cells[BATCH].tolist(), rows.batches)
-        return {"period": _Axis(BATCH, rows.batches, places, [])}
+        return {"period": Axis(BATCH, rows.batches, places, [])}
     axes = {}
     if options.by:
         axes["group"] = _group_axis(rows, cells, options.by)
@@ -210,8 +210,8 @@ def _others(counts: NDArray[Any], is_ordered: bool) -> NDArray[Any]:
     return np.asarray(together - counts)
 
 
-def _compared(
-    counts: NDArray[Any], totals: NDArray[Any], is_ordered: bool
+def compared(
+    counts: NDArray[Any], totals: NDArray[Any], *, is_ordered: bool, tests: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return each cell's baseline share and change, for counts of (blocks, places, themes).
 
@@ -221,7 +221,7 @@ def _compared(
     other_totals = _others(totals, is_ordered)
     signs = np.zeros_like(counts)
     for cell in np.ndindex(counts.shape[:2]):
-        signs[cell] = changes(counts[cell], others[cell], counts.size)
+        signs[cell] = changes(counts[cell], others[cell], tests)
     signs *= signs == np.sign(counts * other_totals - others * totals)
     with np.errstate(invalid="ignore"):
         return others / other_totals, signs
@@ -260,10 +260,14 @@ def trends(rows: ThemeRows, options: TrendOptions, by_tags: bool = False) -> Tre
     """
     options = _with_defaults(rows, options)
     tallied = _cells(rows, options, by_tags)
-    axes = _axes(rows, tallied, options)
+    return tabulated(rows.state, _axes(rows, tallied, options), tallied)
+
+
+def tabulated(state: State, axes: dict[str, Axis], tallied: Columns) -> Trends:
+    """Return the trends of some cells, each with its `theme`, its `count` and its `tags`."""
     is_ordered = "period" in axes
-    leaves = rows.state.leaves
-    names = {leaf: rows.state.names[leaf] for leaf in leaves}
+    leaves = state.leaves
+    names = {leaf: state.names[leaf] for leaf in leaves}
     has_theme = tallied["theme"] >= 0
     if not has_theme.all():
         names[NO_THEME] = NO_THEME_NAME
@@ -273,7 +277,7 @@ def trends(rows: ThemeRows, options: TrendOptions, by_tags: bool = False) -> Tre
     coordinates = [*(axis.places for axis in axes.values()), theme_places]
     counts = _counts(coordinates, tallied["tags"], shape)
     rows_of_place = _counts(coordinates, tallied["count"], shape).sum(axis=2, keepdims=True)
-    baseline, signs = _compared(counts, rows_of_place, is_ordered=is_ordered)
+    baseline, signs = compared(counts, rows_of_place, is_ordered=is_ordered, tests=counts.size)
     totals = np.broadcast_to(rows_of_place, counts.shape).ravel()
     cells = np.flatnonzero(totals)
     *axis_places, theme_place = np.unravel_index(cells, shape)
@@ -291,7 +295,7 @@ def trends(rows: ThemeRows, options: TrendOptions, by_tags: bool = False) -> Tre
     table["low"] = low.round(6)
     table["high"] = high.round(6)
     table["baseline"] = baseline.ravel()[cells].round(6)
-    words = _WORDS[is_ordered]
+    words = CHANGE_WORDS[is_ordered]
     table["change"] = np.array([words[sign] for sign in signs.ravel()[cells].tolist()], object)
 
     by_theme = only(table, np.argsort(theme_place, kind="stable"))

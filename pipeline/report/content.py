@@ -14,11 +14,12 @@ from narrows.query.blocks import block_table, cell_scores
 from narrows.query.reader import SweepReader
 from narrows.report.layout import flow, tree_map
 from narrows.report.outline import Outline, outline_of, with_levels
+from narrows.report.search_words import search_words
 from narrows.report.theme_lines import headline
 from narrows.store.runs import StoredRun, by_method_and_k
 from narrows.wording import counted
 
-MAP = 800, 520  # the width and the height of the map
+MAPS = {"broad": (800, 520), "narrow": (360, 720)}  # the width and height for each kind of screen
 MOST_BLOCKS = 200  # the most rows, and the most columns, shown of a contingency table
 SURPRISES = 10  # the number of its most surprising cells that are listed
 MOST_RESTARTS = 100  # the most restarts that are plotted at each k
@@ -38,14 +39,16 @@ def _headline(reader: SweepReader, name: str) -> str:
 
 def method_content(reader: SweepReader, name: str) -> dict[str, Any]:
     """Return everything that the page's templates and scripts show of one method."""
-    outline = outline_of(reader.taxonomy()) if reader.sweep.themes else with_levels(reader, name)
+    taxonomy = reader.taxonomy(name)
+    outline = outline_of(taxonomy) if reader.sweep.themes else with_levels(reader, name)
     content = {
         "name": name,
         "headline": _headline(reader, name),
         "is_tree": reader.config(name).is_tree,
         "outline": outline,
         "unplaced": outline.rows - sum(leaf.size for leaf in outline.leaves()),
-        "map": [*tree_map(outline, *MAP)],
+        "maps": {screen: (size, [*tree_map(outline, *size)]) for screen, size in MAPS.items()},
+        "words": search_words(taxonomy),
         "levels": [],
         "diagnostics": [],
         "blocks": None,
@@ -60,7 +63,9 @@ def _sweep_content(reader: SweepReader, name: str, outline: Outline) -> dict[str
     summary, method = reader.summary(name), reader.method(name)
     ks, shown = summary.levels["k"].tolist(), summary.leaf_k
     restarts = by_method_and_k(reader.run_status.done)[name]
-    restarts[shown] = restarts[shown] or restarts[0]  # A method that finds k is run at k = 0.
+    # A method that finds k is run at k = 0. Objectives at different k cannot be compared.
+    at_shown = [run for run in restarts[0] if run.metrics.get("leaves", shown) == shown]
+    restarts[shown] = restarts[shown] or at_shown
     has_groups = has_analogies(reader) and not reader.sweep.themes
     return {
         "summary": method.summary,
@@ -76,6 +81,8 @@ def _sweep_content(reader: SweepReader, name: str, outline: Outline) -> dict[str
         "blocks": _blocks(reader, name, shown) if method.outputs.margin else None,
         "analogies": analogies(reader, name, shown) if has_groups else [],
         "restarts": {k: _thinned_objectives(restarts[k]) for k in ks},
+        "maximises": method.objective.maximise,
+        "is_stable_cut": reader.sweep.takes_stable_cut(reader.config(name)),
         "curve": reader.kept_run(name, ks[-1]).table("curve"),
     }
 

@@ -43,14 +43,13 @@ def _tiles(items: list[Item], x: float, y: float, width: float, height: float) -
 
 
 def tree_map(outline: Outline, width: float, height: float) -> Iterator[Box]:
-    """Yield a tile for each leaf. Those of a group lie together."""
+    """Yield a tile for each theme. That of a group is followed by those inside it."""
     pending = [(ROOT, 0.0, 0.0, width, height)]
     for top, *space in pending:
         for box in _tiles([outline.items[id] for id in outline.children[top]], *space):
+            yield box
             if box.item.id in outline.children:
                 pending.append((box.item.id, *box[1:]))
-            else:
-                yield box
 
 
 class Bar(NamedTuple):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Item:
     distinctness: float | None = None
     description: str = ""
     example: str = ""
+    is_new: bool = False  # whether the last update found it
     notes: list[str] = field(default_factory=list)
     place: float = 0  # from 0 to 1, which sets its order and its colour
     support_grade: Grade = field(init=False)
@@ -58,6 +60,10 @@ class Outline:
     def leaves(self, top: str = ROOT) -> list[Item]:
         return [item for item, _ in self.walk(top) if item.id not in self.children]
 
+    def plain(self) -> dict[str, Any]:
+        """Return it as the scripts of a page take it."""
+        return vars(self) | {"items": {id: vars(item) for id, item in self.items.items()}}
+
     def spread(self) -> None:
         """Space the leaves evenly, and put each group among its leaves."""
         leaves = self.leaves()
@@ -82,6 +88,9 @@ def outline_of(taxonomy: Taxonomy) -> Outline:
             description=theme.description,
             example=theme.example,
         )
+        if part := taxonomy.arrivals.get(id):
+            items[str(id)].is_new = part == len(taxonomy.state.parts) - 1
+            items[str(id)].notes = [f"First found in {taxonomy.state.parts[part].name}."]
     children = {
         ROOT if group == TOP else str(group): [str(theme) for theme in below]
         for group, below in taxonomy.children.items()

@@ -9,10 +9,11 @@ from narrows.model.summary import Columns, as_rows, joined, only
 from narrows.query import themes
 from narrows.query.reader import SweepReader
 from narrows.query.theme_rows import NUMBER, ThemeRows
-from narrows.query.trends import NO_THEME, TrendOptions, default_options, trends
+from narrows.query.trends import TrendOptions, default_options, trends
+from narrows.report.trend_content import trend_content
+from narrows.taxonomy.dates import date_column
 
-OUTLIERS = 15  # the most that are listed
-MOST_CELLS = 60_000  # of trends. With more, the first periods are left out.
+OUTLIERS = 1000  # the most that are listed
 
 
 def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
@@ -27,32 +28,7 @@ def _trends(rows: ThemeRows, options: TrendOptions) -> dict[str, Any]:
         if any(options):
             raise
         return {"problem": str(error).replace("`", "")}
-    theme_ids = [*dict.fromkeys(found.table["theme"].tolist())]
-    table = {name: values.reshape(len(theme_ids), -1) for name, values in found.table.items()}
-    kept = slice(-max(2, MOST_CELLS // len(theme_ids)), None)
-    shown = {name: values[:, kept] for name, values in table.items()}
-    skipped = table["count"].shape[1] - shown["count"].shape[1]
-    if skipped:
-        found.notes.append(f"The first {skipped:,} are not drawn. narrows trends has them all.")
-    drawn = {name: shown[name].round(4) for name in ("count", "low", "high")}
-    drawn["change"] = shown["change"]
-    series = {
-        str(theme): {name: values[row].tolist() for name, values in drawn.items()}
-        for row, theme in enumerate(theme_ids)
-    }
-    unassigned = series.pop(str(NO_THEME), None)
-    is_changed = (table["change"] != "") & (table["theme"] != NO_THEME)
-    return {
-        "title": found.title,
-        "notes": found.notes,
-        "is_ordered": found.axis == "period",
-        "labels": shown[found.axis][0].tolist(),
-        "totals": shown["total"][0].tolist(),
-        "series": series,
-        "unassigned": unassigned,
-        "notable": [*map(str, found.notable())],
-        "changed": int(is_changed.any(axis=1).sum()),
-    }
+    return trend_content(found, rows.state)
 
 
 def _worst(flagged: Columns) -> Columns:
@@ -86,6 +62,7 @@ def theme_content(reader: SweepReader, options: TrendOptions) -> dict[str, Any]:
     return {
         "trends": _trends(rows, options),
         "outliers": outliers,
+        "date_column": options.time or date_column(rows.field_names) or "",
         "worst": [{"row": row[NUMBER], "theme": str(row["theme"])} for row in worst],
         "dropped": dropped,
         "log": as_rows(themes.log(reader)) if reader.revision and reader.revision.number else [],

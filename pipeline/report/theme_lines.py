@@ -13,6 +13,7 @@ from narrows.query.steering.groups import deciding_columns, particular_themes
 from narrows.query.trends import NO_THEME, NO_THEME_NAME
 from narrows.report.grades import LEGEND, distinctness_grade, graded_distinctness, support_grade
 from narrows.store.taxonomy.history import FIT, REFIT
+from narrows.taxonomy.steering.labelled import unknown_labels
 from narrows.taxonomy.taxonomy import Taxonomy
 from narrows.taxonomy.trends import changes
 from narrows.wording import counted
@@ -65,7 +66,10 @@ def headline(reader: SweepReader) -> str:
     found = f"{counted(len(taxonomy.state.leaves), 'theme')} in {rows}"
     if reader.revision and reader.revision.kind not in (FIT, REFIT):
         revisions = counted(reader.revision.number, "edit or update", "edits and updates")
-        return f"{found}, after {revisions}."
+        state = taxonomy.state
+        fitted = taxonomy.fitted_leaves
+        why = f" The fit found {fitted:,}{state.reason}." if state.reason else ""
+        return f"{found}, after {revisions}.{why}"
     if reader.sweep.codebook:
         leaves = taxonomy.state.leaves
         coded = sum(bool(taxonomy.state.themes[leaf].code) for leaf in leaves)
@@ -143,6 +147,11 @@ def update_lines(before: Taxonomy, after: Taxonomy) -> Iterator[str]:
     for title, lines in sections.items():
         yield from (f"{title}: {len(lines) or 'none'}", *lines)
     yield f"Outliers: {counted(outliers, 'row')}, or {outliers / state.parts[-1].rows:.1%}"
+    if unknown := unknown_labels(state, after.datasets[-1]):
+        yield (
+            f"Warning: no theme has the label {_listed([*map(repr, unknown)])}, so those rows were "
+            "placed as if they had none. A refit makes a theme of each."
+        )
 
 
 def _table(taxonomy: Taxonomy) -> Iterator[str]:

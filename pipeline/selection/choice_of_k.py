@@ -94,11 +94,7 @@ def of_tree(finds_k: bool, leaves: int, finest: int = 0) -> Recommendation:
     if leaves == 1:
         reason = f"{NO_STRUCTURE}: no split predicts held-out rows clearly better than none"
         return Recommendation(None, reason)
-    if finest > leaves:
-        reason = (
-            f"independent fits agree best on that many, though the data supports up to {finest:,}"
-        )
-        return Recommendation(leaves, reason)
     if finest:
-        return Recommendation(leaves, "independent fits agree best on that many")
+        more = f", though the data supports up to {finest:,}" if finest > leaves else ""
+        return Recommendation(leaves, f"that number balances detail and steadiness{more}")
     return Recommendation(leaves, "no further split predicts held-out rows better")

@@ -19,10 +19,11 @@ from narrows.store.storage.objects import Folder, Objects
 FORMAT = 3
 # On S3, this holds copies of the small objects that the last sweep used. See `KnownObjects`.
 BUNDLE = "checkpoints/recent.zip"
+INDEX = "checkpoints/index"  # the explorer's, which is no Zarr and can be built again
 # A folder with only these counts as empty: a root that is being written, or system files.
 _IGNORED = ("zarr.*.partial", ".DS_Store", ".gitkeep", "lost+found")
 # These collections get their group on first use, since many stores have no use for them.
-_OPTIONAL = "embeddings", "placements", "digests", "answers"
+_OPTIONAL = "embeddings", "placements", "digests", "answers", "maps"
 _PACKING = "runs", "derived", "sums", "placements", "digests"  # See `packed`.
 # For each collection, the manual shows what its keys depend on and what its artifacts hold.
 COLLECTIONS = {
@@ -76,6 +77,7 @@ COLLECTIONS = {
         "The language model and the prompt",
         "Its answer; or the names and descriptions that one `narrows name` gave",
     ),
+    "maps": ("The fitted data set", "`points`: the places of its first rows on the map"),
     "reports": ("The sweep, the revision and the report's version", "`report.html`"),
 }
 

@@ -51,10 +51,14 @@ def background_of(totals: Floats, length: float, nonzeros: float) -> Floats:
 
 
 class Choice(NamedTuple):
-    """The best few themes for each row, and the score of the best."""
+    """The best few themes for each row, and its scores in those."""
 
     ranked: Labels  # (rows, ranks), filled up with -1. A row that shares no column has none.
-    score: Floats
+    scores: Floats
+
+    @property
+    def score(self) -> Floats:
+        return self.scores[:, 0]
 
     @property
     def best(self) -> Labels:
@@ -149,16 +153,17 @@ class Mixture:
     ) -> Choice:
         """Return the best themes for each row, working on a few rows at a time."""
         ranked = np.full((rows.shape[0], ranks), -1, np.int32)
-        top_score = np.zeros(rows.shape[0])
+        top_scores = np.zeros((rows.shape[0], ranks))
         step = max(1, CELLS // len(self.mass))
         for start in range(0, rows.shape[0], step):
             some = slice(start, start + step)
             scores = self.scores(rows[some], None if own is None else own[some])
             if favour:
                 favour.add_to(scores, some)
-            top_score[some] = scores.max(axis=1)
             for rank in range(min(ranks, len(self.mass))):
                 ranked[some, rank] = scores.argmax(axis=1)
-                scores[np.arange(len(scores)), ranked[some, rank]] = -np.inf
-        ranked[top_score <= 0] = -1
-        return Choice(ranked, top_score)
+                chosen = np.arange(len(scores)), ranked[some, rank]
+                top_scores[some, rank] = scores[chosen]
+                scores[chosen] = -np.inf
+        ranked[top_scores[:, 0] <= 0] = -1
+        return Choice(ranked, top_scores)

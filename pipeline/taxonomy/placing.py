@@ -118,11 +118,11 @@ class Placer:
             return rows
         return Rows(rows.counts[:, :width], rows.unknown + rows.counts[:, width:].sum(axis=1))
 
-    def choose(self, rows: Rows, holders: Labels | None = None) -> Choice:
-        """Return each row's best theme and score. `holders` is the theme that each founded."""
+    def choose(self, rows: Rows, holders: Labels | None = None, ranks: int = 1) -> Choice:
+        """Return each row's best themes and scores. `holders` is the theme that each founded."""
         own = None if holders is None else self._indices(holders)
         counts = self._in_own_columns(rows).counts
-        choice = self._mixture.choose(counts, own, favour=self.favour(counts))
+        choice = self._mixture.choose(counts, own, ranks, self.favour(counts))
         return choice._replace(ranked=self._ids[choice.ranked])
 
     def place(

@@ -22,7 +22,7 @@ from narrows.store.datasets import StoredDataset
 from narrows.store.root import Store
 from narrows.store.taxonomy import layers
 from narrows.store.taxonomy.layers import Lessons, Vocabulary
-from narrows.wording import LISTED_TERMS
+from narrows.wording import LISTED_TERMS, TERMS
 
 if TYPE_CHECKING:
     from narrows.matrix.correction import Correction
@@ -159,6 +159,23 @@ class Taxonomy:
         below = self.state.leaves_below
         return sizes | {theme: sum(sizes[leaf] for leaf in below[theme]) for theme in below}
 
+    @property
+    def fitted_leaves(self) -> int:
+        """How many leaves the last fit gave."""
+        return len(self._layers[0][1])
+
+    @cached_property
+    def arrivals(self) -> dict[int, int]:
+        """The part in which an update found each theme, for those that one found."""
+        seen: set[int] = set()
+        found: dict[int, int] = {}
+        for layer, (artifact, _) in zip(self.state.layers, self._layers, strict=True):
+            ids = set(layer_ids(layer, np.array(artifact.record["leaves"], int)).tolist())
+            if seen and not (layer.replaces or layer.takes):
+                found |= dict.fromkeys(ids - seen, layer.parts[0])
+            seen |= ids
+        return found
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         added = (layers.read_vocabulary(artifact) for artifact, _ in self._layers)
@@ -209,14 +226,15 @@ class Taxonomy:
 
         return Terms(self.sums, self.vocabulary, self.fitted.metadata["kind"])
 
-    def terms(self, themes: Iterable[int]) -> dict[int, Columns]:
+    def terms(self, themes: Iterable[int], most: int = TERMS) -> dict[int, Columns]:
         """Return the table of terms of each of some themes."""
         themes = list(themes)
         tables: dict[int, Columns] = {}
         for start in range(0, len(themes), BATCH):
             batch = themes[start : start + BATCH]
             sums = self.sums_of(batch)
-            tables |= {theme: self.term_finder.table(sums, row) for row, theme in enumerate(batch)}
+            for row, theme in enumerate(batch):
+                tables[theme] = self.term_finder.table(sums, row, most)
         return tables
 
     def listed_terms(self, themes: Iterable[int]) -> dict[int, list[str]]:

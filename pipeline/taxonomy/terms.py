@@ -16,9 +16,7 @@ from narrows.matrix.kinds import Kind
 from narrows.model.summary import Columns, only
 from narrows.model.taxonomy import Sums
 from narrows.store.taxonomy.layers import Vocabulary
-from narrows.wording import LISTED_TERMS, SEPARATOR
-
-TERMS = 30  # the most in a theme's table of terms
+from narrows.wording import LISTED_TERMS, SEPARATOR, TERMS
 
 
 class Terms:

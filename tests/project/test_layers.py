@@ -11,13 +11,14 @@ from driving import ROOT
 LAYERS = {
     "flows": """
         cli
-        prefect
+        prefect explorer
         library
         stages
         resources
         executors
         config""",
     "pipeline": """
+        explore
         report results estimators analogy
         query
         taxonomy

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from narrows.errors import InputError
+from narrows.errors import ConflictError, InputError
 from narrows.store.legacy import upgrade
 from narrows.store.root import Store
 from narrows.store.sweeps import open_sweep, set_latest
@@ -31,14 +31,21 @@ def require_head(history: History, sweep: str | None) -> Revision:
     return head
 
 
-def _commit(store: Store, sweep: str | None, successor: Successor) -> Revision | None:
-    """Add the revision that follows the head. If another writer was first, follow that one's."""
+def _commit(
+    store: Store, sweep: str | None, successor: Successor, seen: int | None
+) -> Revision | None:
+    """Add the revision that follows the head.
+
+    If another writer was first, follow that one's, unless the head must be the entry `seen`.
+    """
     store.require()
     with store.writing():
         upgrade(store)
         while True:
             history = History(store)
             head = require_head(history, sweep)
+            if seen not in (None, head.entry):
+                raise ConflictError(f"The themes were changed meanwhile. {head.change}")
             revision = successor(history, head)
             if revision is None:
                 return None
@@ -55,7 +62,11 @@ def _commit(store: Store, sweep: str | None, successor: Successor) -> Revision |
 
 
 def revise(
-    store: Store, sweep: str | None, change: Callable[[Taxonomy], Change | None], kind: str = CHANGE
+    store: Store,
+    sweep: str | None,
+    change: Callable[[Taxonomy], Change | None],
+    kind: str = CHANGE,
+    seen: int | None = None,
 ) -> Revision | None:
     """Apply a change to the latest state, and return the revision, or None if there is none."""
 
@@ -65,7 +76,7 @@ def revise(
             return None
         return history.following(head, changed.state, changed.sentence)._replace(kind=kind)
 
-    return _commit(store, sweep, successor)
+    return _commit(store, sweep, successor, seen)
 
 
 def _undoing(history: History, head: Revision) -> Revision:
@@ -79,12 +90,14 @@ def _undoing(history: History, head: Revision) -> Revision:
     return history.restoring(head, earlier, sentence)._replace(undoes=earlier.undoes)
 
 
-def undo(store: Store, sweep: str | None) -> Revision | None:
+def undo(store: Store, sweep: str | None, seen: int | None = None) -> Revision | None:
     """Add a revision that has the state before the last change that still stands."""
-    return _commit(store, sweep, _undoing)
+    return _commit(store, sweep, _undoing, seen)
 
 
-def restore(store: Store, sweep: str | None, number: int) -> Revision | None:
+def restore(
+    store: Store, sweep: str | None, number: int, seen: int | None = None
+) -> Revision | None:
     """Add a revision that has the state of an earlier one. `undo` takes it back."""
 
     def successor(history: History, head: Revision) -> Revision:
@@ -96,4 +109,4 @@ def restore(store: Store, sweep: str | None, number: int) -> Revision | None:
             return revision._replace(undoes=earlier.undoes)
         return revision._replace(parents=[earlier.entry, head.entry])
 
-    return _commit(store, sweep, successor)
+    return _commit(store, sweep, successor, seen)

@@ -40,10 +40,9 @@ function showChart(box, parts, { width, height, title, method }) {
     class: "chart", width, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title,
     "font-family": FONT_FAMILY, "font-size": FONT_SIZE, fill: "#1c2430",
   }, ...parts);
-  const button = element("button", "", "Save as SVG");
   const name = fileName(method, title.toLowerCase().replace(/\W+/g, "-"));
-  button.addEventListener("click", () => savePicture(name, picture));
-  box.replaceChildren(element("div", "tools", element("span", "note", title), button), element("div", "scroll", picture));
+  const saver = button("Save as SVG", () => savePicture(name, picture));
+  box.replaceChildren(element("div", "tools", element("span", "note", title), saver), element("div", "scroll", picture));
 }
 
 // White is as expected, red is more and blue is less.
@@ -226,7 +225,7 @@ function drawCharts(article, method) {
   chart("objective", [{ points: pointsOf(method, "objective") }], "objective");
 
   const shortfalls = method.levels.flatMap(({ k, objective }) =>
-    method.restarts[k].map((reached) => ({ x: k, y: Math.abs(objective - reached) })));
+    method.restarts[k].map((reached) => ({ x: k, y: (method.maximises ? 1 : -1) * (objective - reached) })));
   chart("spread", [{ points: shortfalls, isScatter: true }], "shortfall");
 
   if (!method.curve) return;

@@ -5,11 +5,15 @@ const tabs = all("nav.methods button");
 const ready = new Set();
 let current = 0;
 
+const addressOf = (method, id) => `#${new URLSearchParams({ method: method.name, ...(id && { theme: id }) })}`;
+
 function setUp(article, method) {
   setUpTree(article);
   setUpSearch(article, method);
   setUpDownloads(article, method);
-  for (const figure of all("[data-trend]", article)) figure.append(drawTrend(figure.dataset.trend));
+  all(".outliers", article).forEach((list) => makeOneTabStop(list));
+  all(".trend-list", article).forEach((box) => listTrends(box, method));
+  for (const event of ["click", "input", "keyup"]) article.addEventListener(event, () => noteLeftOut(article));
   article.querySelector(".level")?.addEventListener("change", () => listLevel(article, method));
   if (article.querySelector(".level")) listLevel(article, method);
   drawCharts(article, method);
@@ -24,10 +28,15 @@ function followAddress(isOpened, fallback) {
   tabs.forEach((tab, i) => tab.setAttribute("aria-pressed", i === current));
   if (!ready.has(article)) setUp(article, method);  // Only now, since a hidden plot has no width.
   ready.add(article);
-  const { children } = method.outline;
-  const firstLeaf = (top) => (top in children ? firstLeaf(children[top][0]) : top);
-  const id = wanted.get("theme") ?? (fallback && firstLeaf(""));
+  const id = wanted.get("theme") ?? (fallback && method.outline.children[""][0]);
   showSelection(article, method, id, isOpened && wanted.has("theme"));
+  noteLeftOut(article);
+}
+
+function openAddress() {
+  followAddress(true, true);
+  const chosen = articles[current].querySelector(".tree [aria-current], .at-level [aria-current]");
+  if (location.hash.includes("theme=")) chosen?.scrollIntoView({ block: "nearest" });
 }
 
 // This replaces the address, so that typing or an arrow key adds no step to the browser's history.
@@ -48,11 +57,17 @@ document.addEventListener("click", (event) => {
     section.focus({ preventScroll: true });
     section.scrollIntoView();
   } else if (link?.dataset.theme) {
+    if (event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    const { top } = link.getBoundingClientRect();
+    history.pushState(null, "", addressOf(report.methods[current], link.dataset.theme));
+    followAddress(true, true);
+    if (!link.isConnected) return;
+    scrollBy(0, link.getBoundingClientRect().top - top);  // The tree above it may have unfolded.
     link.scrollIntoView({ block: "nearest" });  // On a phone, this keeps it above the details.
-    if (link.matches("[aria-current]")) detail.classList.add("open");
   }
 });
 tabs.forEach((tab, i) => tab.addEventListener("click", () => { location.hash = addressOf(report.methods[i]); }));
-window.addEventListener("hashchange", () => followAddress(true, true));
-followAddress(true, true);
+window.addEventListener("hashchange", openAddress);
+openAddress();
 if (document.querySelector(".comparison")) drawComparison(document.querySelector(".comparison"), report.methods);

@@ -1,56 +1,59 @@
-// The search. Each word matches on its own, at the start of a word, and the best hit opens.
+// Finding themes by their names and their words. A word of the query matches the start of one of those.
 
-const MOST_LISTED = 100; // A first letter matches nearly every theme, and they take long to lay out.
+const WEAKEST = 0.1; // of a word's best match, below which a theme does not count as having it
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Thai}]/u;
 const wordsOf = (text) => text.normalize().toLowerCase().match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
-const spaced = (text) => ` ${wordsOf(text).join(" ")} `;
 
-// A theme lists one form of each word, so common endings of the query are optional.
-const stemOf = (word) => word.replace(/(?<=.{3})(?:ies|es|s|ing|ed)$/, "").replace(/(?<=..)([gmnprt])\1$/, "$1");
+// A theme lists one form of each word, so common endings are optional.
+const stemOf = (word) => word.replace(/(?<=.{3})(?:ies|es|s|ing|ed|e|y)$/, "").replace(/(?<=..)([gmnprt])\1$/, "$1");
 
-function indexOf(item) {
-  const examples = item.typical.flatMap((row) => report.samples[row]).join(" ");
-  const terms = item.terms.map((term, rank) => [spaced(term), 4 - rank / 5]);
-  return [[spaced(item.name), 6], ...terms, [spaced(examples), 1]];
-}
-
-// The number of words that match counts most, and then where they match, and whether wholly.
-function scoreOf(fields, words) {
-  return words.reduce((sum, [word, start]) => {
-    const weights = fields.map(([text, weight]) => text.includes(start) * weight * (text.includes(word) ? 1 : 0.8));
-    const best = Math.max(...weights);
-    return sum + (best && 100 + best);
-  }, 0);
-}
-
-function setUpSearch(article, method) {
-  const { items, children } = method.outline;
-  const entries = all(".tree li", article).map((node) => ({ node, id: node.querySelector("a").dataset.theme }));
-  const inTree = new Set(entries.map(({ id }) => id));
-  const index = Object.values(items).map((item) => [item.id, indexOf(item)]);
-
-  function search(query) {
-    const words = wordsOf(query).map((word) => [` ${word} `, UNSPACED.test(word) ? word : ` ${stemOf(word)}`]);
-    const hits = new Map(index.map(([id, fields]) => [id, scoreOf(fields, words)]).filter(([, score]) => score));
-    // Among equal hits, one in the tree comes first, and there a leaf.
-    const rank = (id) => hits.get(id) + 3 * inTree.has(id) - (id in children);
-    const ranked = [...hits.keys()].sort((a, b) => rank(b) - rank(a) || items[b].size - items[a].size);
-    const [best] = ranked;
-    const own = ranked.filter((id) => inTree.has(id));
-    const [listed, shown] = [new Set(own.slice(0, MOST_LISTED)), new Set()];
-    for (const { node, id } of entries) {
-      if (!node.classList.toggle("match", listed.has(id))) continue;
-      for (let item = node; item; item = above(item)) shown.add(item);
-    }
-    for (const { node } of entries) node.hidden = words.length > 0 && !shown.has(node);
-    for (const node of shown) fold(node, false);
-    const count = own.length > MOST_LISTED ? `The best ${MOST_LISTED} of ${own.length}` : own.length;
-    const found = `${count} in the tree${hits.size > own.length ? `, ${hits.size - own.length} at other k` : ""}`;
-    article.querySelector(".matches").value = query.trim() && (best ? found : "No theme matches.");
-    if (words.length) choose(best, false);
+// Return the themes of each word, with the weight that it has in each.
+function wordIndex({ outline, words }) {
+  const index = new Map();
+  const add = (text, id, weight) => new Set(wordsOf(text)).forEach((word) => {
+    if (!index.has(word)) index.set(word, { stem: stemOf(word), themes: new Map() });
+    const { themes } = index.get(word);
+    themes.set(id, (themes.get(id) ?? 0) + weight);
+  });
+  for (const [word, themes] of Object.entries(words)) for (const [id, weight] of themes) add(word, id, weight);
+  for (const { id, name, description, terms, typical } of Object.values(outline.items)) {
+    add(name, id, 0.5);
+    add(description, id, 0.2);
+    terms.forEach((term, rank) => add(term, id, 0.3 / (1 + rank / 5)));
+    add(typical.flatMap((row) => report.samples[row]?.slice(0, 3) ?? []).join(" "), id, 0.01);
   }
+  return index;
+}
 
-  const box = article.querySelector(".search");
-  box.addEventListener("input", () => search(box.value));
-  box.addEventListener("keydown", ({ key }) => key === "Enter" && article.querySelector(".tree [aria-current]")?.click());
+function themesOfWord(index, wanted) {
+  const stem = stemOf(wanted);
+  const isUnspaced = UNSPACED.test(wanted);
+  const weights = new Map();
+  for (const [word, known] of index) {
+    const isPart = isUnspaced ? word.includes(wanted) || wanted.includes(word) : word.startsWith(wanted);
+    const closeness = known.stem === stem ? 1 : isPart * 0.3;
+    for (const [id, weight] of closeness ? known.themes : []) weights.set(id, Math.max(weights.get(id) ?? 0, closeness * weight));
+  }
+  const best = Math.max(0, ...weights.values());
+  return [...weights].filter(([, weight]) => weight >= WEAKEST * best);
+}
+
+// The function that this returns ranks the themes which have the most words of a query.
+// `missing` counts the words that other themes have, and those lack.
+function themeFinder(method) {
+  const { items, children } = method.outline;
+  const inTree = new Set(Object.values(children).flat());
+  let index;
+  return (query) => {
+    index ??= wordIndex(method);
+    const byWord = [...new Set(wordsOf(query))].map((word) => themesOfWord(index, word)).filter((themes) => themes.length);
+    const hits = new Map();
+    for (const [id, weight] of byWord.flat()) hits.set(id, [...(hits.get(id) ?? []), weight]);
+    const most = Math.max(0, ...[...hits.values()].map((weights) => weights.length));
+    // A theme in the tree is preferred, and there a leaf.
+    const rank = (id) => hits.get(id).reduce((a, b) => a + b) * (inTree.has(id) ? 1 : 0.5) * (id in children ? 0.6 : 1);
+    const ranked = [...hits.keys()].filter((id) => hits.get(id).length === most);
+    ranked.sort((a, b) => rank(b) - rank(a) || items[b].size - items[a].size);
+    return { ranked, missing: byWord.length - most };
+  };
 }

@@ -1,36 +1,14 @@
-// The one chosen theme. The address holds it, and every part of the page shows it.
+// The report's chosen theme and its search. The address holds the theme, and every part of the page shows it.
 
+const MOST_LISTED = 100; // A first letter matches nearly every theme, and they take long to lay out.
+const BEST_LISTED = 5;
 const detail = document.querySelector(".detail");
 
 function example(row) {
-  const [id, snippet, label] = report.samples[row];
+  const [id, snippet, ...more] = report.samples[row];
   return element("blockquote", "",
-    element("bdi", "", snippet.length < 200 ? snippet : snippet.replace(/ \S*$/, " …")),
-    element("cite", "", label ? `${id} · ${label}` : id));
-}
-
-function graded(title, value, [word, isLow]) {
-  return value === null ? [] : [" · ", element("span", isLow ? "weak" : "", `${title} ${percent(value)}, ${word}`)];
-}
-
-function describe(method, item) {
-  const { children, rows: total } = method.outline;
-  const parent = Object.keys(children).find((id) => children[id].includes(item.id));
-  const size = `${percent(item.size / total, 1)} · ${rows(item.size)} · ${item.label}`;
-  return [
-    element("h3", "", element("bdi", "", item.name)),
-    element("p", "note", size,
-      ...graded("support", item.support, item.support_grade),
-      ...graded("distinctness", item.distinctness, item.distinctness_grade)),
-    item.description ? element("p", "", element("bdi", "", item.description)) : "",
-    item.example ? element("p", "example", "For example: ", element("q", "", element("bdi", "", item.example))) : "",
-    element("p", "", element("bdi", "", item.terms.join(", "))),
-    ...item.notes.map((note) => element("p", "note", note)),
-    parent ? element("p", "note", "Part of ", linkTo(method, parent)) : "",
-    parent === undefined ? element("p", "note", "This one is not in the tree.") : "",
-    report.trends?.series?.[item.id] ? drawTrend(item.id) : "",
-    ...item.typical.map(example),
-  ];
+    bdi(snippet.length < 200 ? snippet : snippet.replace(/ \S*$/, " …")),
+    element("cite", "", [id, ...more].filter(Boolean).join(" · ")));
 }
 
 function listLevel(article, method) {
@@ -49,10 +27,45 @@ function showSelection(article, method, id, isOpened) {
     menu.value = k;
     listLevel(article, method);
   }
-  for (const link of all("[aria-current]")) link.removeAttribute("aria-current");
-  for (const link of item ? all(`[data-theme="${id}"]`, article) : []) link.setAttribute("aria-current", "true");
-  reveal(article.querySelector(".tree [aria-current]"));
-  const content = item ? describe(method, item) : [element("p", "note", "Choose a theme to read about it.")];
+  showChosenTrend(article, method, item?.id);
+  markChosen(article, item?.id);
+  const content = item
+    ? [...describe(method, item), hasTrend(id) ? drawTrend(id) : "", ...item.typical.map(example)]
+    : [element("p", "note", "Choose a theme to read about it.")];
   detail.lastElementChild.replaceChildren(...content);
   detail.classList.toggle("open", Boolean(item) && isOpened);
+  detail.scrollTop = 0;
+}
+
+// Paper shows what the screen does, and this line says what that leaves out.
+function noteLeftOut(article) {
+  const themes = all(".tree li", article);
+  const unseen = themes.filter((node) => node.closest("li[hidden], .folded")).length;
+  const query = article.querySelector(".search").value.trim();
+  const why = query ? `are left out by the search for “${query}”` : "are folded away, and “Unfold all” shows them";
+  article.querySelector(".left-out").textContent = unseen ? `${unseen} of ${themes.length} themes and groups ${why}.` : "";
+}
+
+function setUpSearch(article, method) {
+  const tree = article.querySelector(".tree");
+  const inTree = new Set(all("a", tree).map((link) => link.dataset.theme));
+  const find = themeFinder(method);
+
+  function search(query) {
+    const { ranked, missing } = find(query);
+    const own = ranked.filter((id) => inTree.has(id));
+    const listed = query.trim() ? new Set(own.slice(0, MOST_LISTED)) : null;
+    narrowTree(tree, listed);
+    for (const tile of all(".map a", article)) tile.classList.toggle("faded", listed?.has(tile.dataset.theme) === false);
+    const count = own.length > MOST_LISTED ? `The best ${MOST_LISTED} of ${own.length}` : own.length;
+    const elsewhere = ranked.length > own.length ? `, ${ranked.length - own.length} at other k` : "";
+    const found = [`${missing ? "No theme has all those words. " : ""}${count} in the tree${elsewhere}. Best first: `,
+      ...linksTo(method, ranked.slice(0, BEST_LISTED))];
+    article.querySelector(".matches").replaceChildren(...(!listed ? [] : ranked.length ? found : ["No theme matches."]));
+    if (listed) choose(ranked[0], false);
+  }
+
+  const box = article.querySelector(".search");
+  box.addEventListener("input", () => search(box.value));
+  box.addEventListener("keydown", ({ key }) => key === "Enter" && tree.querySelector("[aria-current]")?.click());
 }

@@ -7,10 +7,32 @@ function fold(item, isFolded) {
 
 const above = (item) => item.parentElement.closest("li");
 
+// The chosen theme is shown even if a search has left it out.
 function reveal(link) {
   if (!link) return;
-  for (let item = above(link.closest("li")); item; item = above(item)) fold(item, false);
+  link.closest("li").hidden = false;
+  for (let item = above(link.closest("li")); item; item = above(item)) {
+    item.hidden = false;
+    fold(item, false);
+  }
   makeOneTabStop(link.closest(".roving"), link);
+}
+
+// Show only a set of themes and the groups above them, or with null all.
+function narrowTree(tree, ids) {
+  const nodes = all("li", tree);
+  const shown = new Set();
+  for (const node of nodes) {
+    if (!node.classList.toggle("match", Boolean(ids?.has(node.querySelector("a").dataset.theme)))) continue;
+    for (let item = node; item; item = above(item)) shown.add(item);
+  }
+  for (const node of nodes) node.hidden = Boolean(ids) && !shown.has(node);
+  for (const node of shown) fold(node, false);
+}
+
+function foldAll(tree, isFolded) {
+  all("li", tree).forEach((item) => fold(item, isFolded));
+  makeOneTabStop(tree);
 }
 
 function makeOneTabStop(list, stop = list.querySelector("a")) {
@@ -37,19 +59,14 @@ function moveByKey(event) {
   choose(next.dataset.theme, false);
 }
 
-function setUpTree(article) {
-  const tree = article.querySelector(".tree");
-  const foldAll = (isFolded) => {
-    all("li", tree).forEach((item) => fold(item, isFolded));
-    makeOneTabStop(tree);
-  };
+function setUpTree(within) {
+  const tree = within.querySelector(".tree");
   tree.addEventListener("click", ({ target }) => {
     if (!target.matches("button.fold")) return;
     fold(target.closest("li"), target.ariaExpanded === "true");
     makeOneTabStop(tree, target.nextElementSibling);
   });
-  article.querySelector(".fold-all").addEventListener("click", () => foldAll(true));
-  article.querySelector(".unfold-all").addEventListener("click", () => foldAll(false));
-  if (tree.matches(".long")) foldAll(true);
-  all(".roving", article).forEach((list) => makeOneTabStop(list));
+  within.querySelector(".fold-all").onclick = () => foldAll(tree, true);
+  within.querySelector(".unfold-all").onclick = () => foldAll(tree, false);
+  foldAll(tree, tree.matches(".long"));
 }

@@ -15,7 +15,7 @@ from narrows.store.checkpoints import checkpoint_paths
 from narrows.store.ingest.staged import staged_paths
 from narrows.store.legacy import RETIRED, remove_old_heads
 from narrows.store.matrices import part_key
-from narrows.store.root import BUNDLE, COLLECTIONS, Store
+from narrows.store.root import BUNDLE, COLLECTIONS, INDEX, Store
 from narrows.store.selections import find_selection
 from narrows.store.summaries import summary_keys
 from narrows.store.sweeps import StoredSweep, list_sweeps, repair_latest
@@ -30,6 +30,7 @@ from narrows.store.taxonomy.layers import (
     Uses,
     interim_keys,
 )
+from narrows.store.taxonomy.maps import MAPS
 from narrows.store.upkeep.soundness import Soundness, lost_log
 
 _WITH_RECORDS = (
@@ -42,9 +43,10 @@ _WITH_RECORDS = (
     TAXONOMIES,
     DIGESTS,
     ANSWERS,
+    MAPS,
 )
 # What these hold belongs to a sweep or a revision, or else is a leftover. The data sets go last.
-_OWNED = *RETIRED, TAXONOMIES, PLACEMENTS, SUMS, DIGESTS, "embeddings", "sources", "datasets"
+_OWNED = *RETIRED, TAXONOMIES, PLACEMENTS, SUMS, DIGESTS, MAPS, "embeddings", "sources", "datasets"
 
 
 def undone_revisions(history: History) -> list[Revision]:
@@ -101,7 +103,8 @@ class Removal(NamedTuple):
     def carry_out(self, history: History) -> None:
         """The log is changed first, so that an interruption leaves only leftovers."""
         store = history.store
-        store.objects.remove(BUNDLE)  # It may hold copies of what goes.
+        store.objects.remove(BUNDLE)  # Both may hold copies of what goes.
+        store.objects.clear(INDEX)
         history.drop([revision.entry for revision in self.revisions])
         for revision in reversed(self.lines):
             history.mirror.remove(str(revision.entry))
@@ -168,7 +171,9 @@ class Usage:
         sources = self._where("sources", "dataset", dataset)
         records = self._records["sources"]
         parts = [key for source in sources for key in records[source].get("embeddings", ())]
-        uses = [(DIGESTS, key) for key in self._where(DIGESTS, "dataset", dataset)]
+        uses = [
+            (name, key) for name in (DIGESTS, MAPS) for key in self._where(name, "dataset", dataset)
+        ]
         return [
             *uses,
             *(("embeddings", key) for key in parts),

@@ -38,6 +38,15 @@ def embedded(model: Model, texts: list[str]) -> Float32Array:
     return np.vstack([part.read() for part in vectors])
 
 
+def tokeniser_of(fitted: StoredDataset) -> Tokeniser:
+    return Tokeniser.stored(fitted.tokeniser) if fitted.tokeniser else Tokeniser(COLUMN_NAME)
+
+
+def column_words(fitted: StoredDataset, names: np.ndarray) -> list[str]:
+    """Return the word that `tokeniser_of` makes of each column's name."""
+    return tokeniser_of(fitted).keys([name if fitted.tokeniser else name.lower() for name in names])
+
+
 class Counted(NamedTuple):
     rows: csr_array  # in the columns of the taxonomy, with any landmarks
     words: Floats  # how many each text has
@@ -59,10 +68,8 @@ class TextCounter:
         self._correction = correction
         self._model = model
         self._width = len(names)
-        settings = fitted.tokeniser
-        self._tokeniser = Tokeniser.stored(settings) if settings else Tokeniser(COLUMN_NAME)
-        keys = self._tokeniser.keys([name if settings else name.lower() for name in names])
-        self._column_of = {key: column for column, key in enumerate(keys)}
+        self._tokeniser = tokeniser_of(fitted)
+        self._column_of = {key: column for column, key in enumerate(column_words(fitted, names))}
 
     @classmethod
     def of(cls, taxonomy: Taxonomy) -> "TextCounter":

@@ -1,0 +1,1 @@
+"""The map of the rows, on which like rows lie together."""
