@@ -26,20 +26,22 @@ GO = """async (changes) => {
   await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
   return performance.now() - started;
 }"""
-# The time of a frame while the map is zoomed, and the part of it that is spent in scripts.
+# The time of each frame while the map is zoomed, and then that of drawing it afresh.
 ZOOM = """async () => {
   const frames = [];
-  const scripts = [];
   const { x, y, width, height } = plot.getBoundingClientRect();
   const wheel = { deltaY: -10, clientX: x + width / 2, clientY: y + height / 2, bubbles: true };
   for (let frame = 0; frame < 30; frame++) {
     const started = performance.now();
     plot.querySelector(".nsewdrag").dispatchEvent(new WheelEvent("wheel", wheel));
-    scripts.push(performance.now() - started);
     await new Promise(requestAnimationFrame);
     frames.push(performance.now() - started);
   }
-  return [frames, scripts];
+  clearTimeout(gesture.pause);
+  const started = performance.now();
+  settle();
+  for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+  return [frames, performance.now() - started];
 }"""
 
 
@@ -130,7 +132,8 @@ def measure(arguments: Namespace) -> None:
                     _time_requests(page)
                 _, seconds = timed(_open_map, page)
                 print(f"The map after {seconds:.1f} s: {page.inner_text('#map-note')}")
-                frames, scripts = map(median, page.evaluate(ZOOM))
-                print(f"A frame takes {frames:.0f} ms, of which {scripts:.0f} in scripts.")
+                page.wait_for_timeout(2000)
+                frames, redrawing = page.evaluate(ZOOM)
+                print(f"A frame takes {median(frames):.0f} ms, and a redrawing {redrawing:.0f}.")
                 print(f"The server's peak: {_peak(pid)}", flush=True)
                 page.close()

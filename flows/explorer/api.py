@@ -14,6 +14,7 @@ from narrows.explore.points import MOST_POINTS
 from narrows.explore.views import Views
 from narrows.flows.explorer.editing import Edit, apply
 from narrows.flows.explorer.session import Session
+from narrows.flows.stages.workers.trimming import give_back_memory
 from narrows.store.root import Store
 
 MAP_SECONDS = 2  # that a request waits for the map, before the page is told to ask again
@@ -92,6 +93,7 @@ def answer(session: Session, name: str, asked: Asked) -> Any:
     """Raise `ConflictError` if the page shows an earlier state."""
     stamp, views = session.latest(must_check=name in ("tree", "edit"))
     if name == "stamp":
+        give_back_memory()  # An open page asks for this every few seconds.
         return stamp
     if name == "tree":
         return views.tree | {"stamp": stamp}

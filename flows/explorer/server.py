@@ -22,7 +22,17 @@ from narrows.report.templates import SHARED_SCRIPTS, script_source
 
 HOSTS = "127.0.0.1", "localhost"  # with any port, so that a tunnel may have another
 LARGEST_REQUEST = 2**22  # bytes
-_SCRIPTS = *SHARED_SCRIPTS, "address", "requests", "rows", "scatter", "edits", "filters", "app"
+_SCRIPTS = (
+    *SHARED_SCRIPTS,
+    "address",
+    "requests",
+    "rows",
+    "scatter",
+    "gestures",
+    "edits",
+    "filters",
+    "app",
+)
 _HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",

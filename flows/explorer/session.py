@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from narrows.explore.points import Points, points_of
 from narrows.explore.shelf import Shelf
 from narrows.explore.views import Views
 from narrows.flows.stages.keeping.revising import require_head
+from narrows.flows.stages.workers.trimming import give_back_memory
 from narrows.kernels.arrays import Float32Array
 from narrows.model.keys import content_key
 from narrows.query.maps.layout import Layout
@@ -75,11 +76,9 @@ class Session:
 
     @contextmanager
     def _building(self) -> Iterator[None]:
-        if self.is_read_only:
+        with nullcontext() if self.is_read_only else Store(self.url).writing():
             yield
-            return
-        with Store(self.url).writing():
-            yield
+        give_back_memory()
 
     def _opened(self, reader: SweepReader) -> Views:
         """Return the views of a revision, with all that it has in common with the last one's."""
@@ -90,8 +89,8 @@ class Session:
         else:
             index = Index(taxonomy, self._shelf, self.options)
         if old and _placement_key(old.taxonomy) == _placement_key(taxonomy):
-            return Views(reader, index, old.placed)
-        return Views(reader, index, placed_rows(taxonomy, self._shelf))
+            return Views(reader, index, old.placed, self._shelf)
+        return Views(reader, index, placed_rows(taxonomy, self._shelf), self._shelf)
 
     def latest(self, *, must_check: bool = False) -> tuple[str, Views]:
         """Return the views of the store as it is now, with a stamp that any change alters."""

@@ -149,7 +149,7 @@ class Index:
         values = self.column(column)
         distinct = pc.unique(values)
         first_of: dict[object, str] = {}
-        days = [first_of.setdefault(same_day_key(one), one) for one in distinct.to_pylist()]
+        days = [first_of.setdefault(same_day_key(one), one) for one in map(str, distinct)]
         of_row = pc.index_in(values, distinct).to_numpy()
         rows = Counter[str]()
         for day, count in zip(days, np.bincount(of_row).tolist(), strict=True):

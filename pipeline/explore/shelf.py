@@ -53,6 +53,8 @@ class Shelf:
             partial = self._folder / f"{_owner(dataset)}-{secrets.token_hex(8)}{ENDING}"
             with pa.ipc.new_file(str(partial), table.schema) as writer:
                 writer.write_table(table)
+            del table
+            pa.default_memory_pool().release_unused()
             return _read(partial.replace(path))
 
     def keep_only(self, datasets: Collection[StoredDataset]) -> None:

@@ -1,17 +1,21 @@
 """All that the explorer shows of one revision, as plain values."""
 
+import json
 import threading
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from narrows import __version__
 from narrows.explore.filters import Filter, Passed, passing
 from narrows.explore.index import Index
 from narrows.explore.pages import PAGE, Order, page_of, ranks_of, shown_rows
 from narrows.explore.placed import Placed
 from narrows.explore.points import Points
 from narrows.explore.shares import filtered_trends
+from narrows.explore.shelf import Shelf
 from narrows.kernels.arrays import Ints, Labels
 from narrows.model.summary import as_rows
 from narrows.query.reader import SweepReader
@@ -30,11 +34,12 @@ FILTERED_OUT = -2  # the theme that the map is given for such a row
 
 
 class Views:
-    def __init__(self, reader: SweepReader, index: Index, placed: Placed) -> None:
+    def __init__(self, reader: SweepReader, index: Index, placed: Placed, shelf: Shelf) -> None:
         self.reader = reader
         self.taxonomy = reader.taxonomy()
         self.index = index
         self.placed = placed
+        self._shelf = shelf
         self._passed = lru_cache(maxsize=2)(self._passing)  # Every view asks for the same.
         self._tagger = Tagger(self.taxonomy)
         self._tagging = threading.Lock()
@@ -42,16 +47,23 @@ class Views:
     def _passing(self, wanted: Filter) -> Passed:
         return passing(self.index, self.placed, wanted)
 
+    def _themes_table(self) -> pa.Table:
+        method: dict[str, Any] = {"name": "", "outline": outline_of(self.taxonomy)}
+        html = FRONT_END.render("themes_pane.html", method=method)
+        method |= {"outline": method["outline"].plain(), "words": {}}
+        return pa.table({"json": [json.dumps({"html": html, "methods": [method]})]})
+
     @cached_property
     def tree(self) -> dict[str, Any]:
-        """The tree as HTML, and the data of the scripts."""
-        outline = outline_of(self.taxonomy)
-        method = {"name": "", "outline": outline}
+        """The tree as HTML, and the data of the scripts. The terms take long, so it is kept."""
+        paths = [dataset.artifact.path for dataset in self.taxonomy.datasets]
+        basis = self.taxonomy.state.document(), paths, __version__
+        table = self._shelf.table(self.taxonomy.fitted, "themes", basis, self._themes_table)
         days = [] if isinstance(self.index.dates, str) else self.index.dates.finest.names
-        return titles_of(self.taxonomy) | {
-            "html": FRONT_END.render("themes_pane.html", method=method),
+        return {
+            **titles_of(self.taxonomy),
+            **json.loads(table["json"][0].as_py()),
             "headline": headline(self.reader),
-            "methods": [method | {"outline": outline.plain(), "words": {}}],
             "columns": list(self.index.fields),
             "dates": days[:1] + days[-1:],
             "log": as_rows(log(self.reader)),

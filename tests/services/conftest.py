@@ -1,7 +1,14 @@
 from tempfile import TemporaryDirectory
 
 import pytest
+from browsing import chromium
 from servers import S3, Prefect, Slurm
+
+
+@pytest.fixture
+def browse():
+    with chromium() as open_page:
+        yield open_page
 
 
 @pytest.fixture(scope="session")

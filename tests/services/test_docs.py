@@ -32,7 +32,7 @@ def commands(page):
     return [
         shlex.split(line.partition(" > ")[0], comments=True)[1:]
         for line in lines
-        if line.startswith("narrows ")
+        if line.startswith("narrows ") and not line.startswith("narrows explore")  # It never ends.
     ]
 
 

@@ -1,46 +1,18 @@
 """The HTML report in a real browser."""
 
 import csv
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import PHONE, saved
 from driving import write_matrix
 from hostile import HOSTILE, hostile_report
 from planted import nested, write_corpus
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from released import quietly
 from tickets import month, tickets
 
 import narrows
-
-PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture
-def browse():
-    """Open a page in Chromium. The test fails if it errs, opens a dialog or asks for a URL."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "Chromium is not on PATH; `make test-services` installs it."
-    with sync_playwright() as playwright:
-        browser, events = playwright.chromium.launch(executable_path=program), []
-
-        def open_page(path, fragment="", **options):
-            page = browser.new_context(offline=True, **options).new_page()
-            for event in "pageerror", "dialog":
-                page.on(event, lambda what: events.append(what))
-            page.on(
-                "request", lambda what: what.url.startswith(path.as_uri()) or events.append(what)
-            )
-            page.on(
-                "console", lambda message: message.type == "error" and events.append(message.text)
-            )
-            page.goto(path.as_uri() + fragment)
-            return page
-
-        yield open_page
-        assert events == []
 
 
 @pytest.fixture(scope="module")
@@ -63,12 +35,6 @@ def named(tmp_path_factory):
     model.save(folder / "out")
     quietly("report", str(folder / "out"), "-o", str(folder / "report.html"))
     return folder / "report.html"
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return download.value.suggested_filename, Path(download.value.path()).read_text("utf-8-sig")
 
 
 def test_every_plot_is_drawn_offline_and_text_stays_text(browse, narrows_cli, tmp_path):
@@ -151,7 +117,7 @@ def test_one_selection_has_one_name_and_one_set_of_numbers_and_is_in_the_address
             cell.split()[0] in detail for cell in (name, *row.locator(".figure").all_inner_texts())
         )
         assert again.locator(".at-level [aria-current]").inner_text() == name
-        assert again.locator(".map [aria-current] title").text_content().startswith(name)
+        assert again.locator(".map.broad [aria-current] title").text_content().startswith(name)
     page.locator(".level").select_option("12")
     items = page.evaluate("report.methods[0].outline.items")
     weakest = min((id for id in items if id.startswith("12-")), key=lambda id: items[id]["support"])
@@ -164,11 +130,17 @@ def test_one_selection_has_one_name_and_one_set_of_numbers_and_is_in_the_address
 
 def test_on_a_phone_details_are_in_view_names_wrap_and_plots_fit(browse, named):
     page = browse(named, **PHONE)
+    page.get_by_role("button", name="Unfold all").tap()
     page.locator(".tree [data-theme='0']").tap()
     expect(page.locator(".detail h3")).to_be_in_viewport()
     assert page.locator(".detail h3").inner_text() == f"={HOSTILE}"
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.evaluate("all('.chart').every((chart) => chart.clientWidth <= 390)")
+    assert page.locator(".map:visible").bounding_box()["width"] <= 390
+    assert page.evaluate("all('.row a, .tools button').every((own) => own.offsetHeight >= 44)")
+    page.locator(".detail").evaluate("(sheet) => { sheet.scrollTop = 200; }")
+    page.locator(".tree a").first.dispatch_event("click")
+    assert page.locator(".detail").evaluate("(sheet) => sheet.scrollTop") == 0
     page.locator(".detail .close").tap()
     expect(page.locator(".detail")).to_be_hidden()
 
@@ -180,7 +152,8 @@ def test_the_keyboard_paper_and_no_scripts(browse, swept, named):
         stops += 1
     assert stops < 16
     page = browse(named)  # Its themes are in groups.
-    page.locator(".tree a").first.press("ArrowDown")
+    page.locator(".tree a").first.press("ArrowRight")
+    page.keyboard.press("ArrowDown")
     assert page.locator(".tree a").nth(1).get_attribute("aria-current")
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("ArrowLeft")
@@ -193,7 +166,12 @@ def test_the_keyboard_paper_and_no_scripts(browse, swept, named):
     assert page.evaluate(
         "all('.map, .flow, .chart').every((s) => s.getBoundingClientRect().right <= 700)"
     )
-    expect(page.locator(".tree a").nth(1)).to_be_visible()
+    expect(page.locator(".left-out")).to_contain_text("are folded away")
+    expect(page.locator(".detail h3")).to_be_visible()
+    page.emulate_media(media="screen")
+    page.locator(".search").fill("s6w1")
+    page.emulate_media(media="print")
+    expect(page.locator(".left-out")).to_contain_text("left out by the search for “s6w1”")
 
     plain = browse(swept, java_script_enabled=False)
     assert "Scripts are off" in plain.locator("header").inner_text()
@@ -212,18 +190,75 @@ def test_downloads_are_named_and_titled(browse, swept, named):
     assert (name, "Held-out score" in picture) == ("tickets-held-out-score.svg", True)
     page = browse(named)
     name, table = saved(page, page.locator("[data-save=themes]"))
-    assert name == "m1-themes.csv"
-    assert f"'={HOSTILE}" in [row["name"] for row in csv.DictReader(table.splitlines())]
-    assert ',"up"' in saved(page, page.locator("[data-save=trends]"))[1]
+    assert name == "m1-to-m2-themes.csv"
+    table = list(csv.DictReader(table.splitlines()))
+    assert f"'={HOSTILE}" in [row["name"] for row in table]
+    exported = narrows.Themes.load(named.parent / "out").themes_
+    assert [(int(row["theme"]), int(row["level"])) for row in table] == list(
+        zip(exported["theme"], exported["level"], strict=True)
+    )
+    trends = page.locator(".trend-list")
+    assert ',"up"' in saved(page, trends.get_by_role("button", name="Save as CSV"))[1]
+    assert "<polyline" in saved(page, trends.get_by_role("button", name="Save as SVG").first)[1]
+    outliers = list(
+        csv.DictReader(saved(page, page.locator("[data-save=outliers]"))[1].splitlines())
+    )
+    rows = narrows.Themes.load(named.parent / "out").rows().query("outlier")
+    assert {(row["id"], row["date"]) for row in outliers} == {
+        *zip(rows["id"], rows["date"], strict=True)
+    }
 
 
 def test_trends_and_outliers_lead_to_their_themes(browse, named):
     page = browse(named)
-    first = page.locator(".trends figure").first
+    first = page.locator(".trends.roving figure").first
     assert (first.locator(".changed").count(), "s6w" in first.inner_text()) == (1, True)
-    first.locator("a").click()
+    first.locator("svg").click()
     expect(page.locator(".detail .trend .changed")).to_have_count(1)
-    assert page.locator(".outliers li").count() == 15
+    expect(page.locator(".tree [aria-current] .tag")).to_have_text("new")
+    expect(page.locator(".detail")).to_contain_text("First found in m2.jsonl.")
+    trends = narrows.Themes.load(named.parent / "out").trends()
+    share = trends.loc[trends["theme"] == int(first.get_attribute("data-trend")), "share"].max()
+    assert f"{share:.1%}" in first.locator("text").all_text_contents()
+    assert page.locator(".outliers li:visible").count() == 15
+
+
+def test_an_updated_store_names_its_inputs_and_every_view_follows_a_group(browse, named):
+    page = browse(named, viewport={"width": 1200, "height": 500})
+    assert page.title() == "Themes in m1.jsonl and m2.jsonl"
+    expect(page.locator(".headline")).to_contain_text("The fit found 14, as was asked for.")
+    expect(page.locator(".tree > li").last).to_be_in_viewport()
+    page.locator(".search").fill("s6w1")
+    group = page.locator(".map.broad a:has(.frame)").first
+    group.dispatch_event("click")
+    chosen = f"[data-theme='{group.get_attribute('data-theme')}'][aria-current]"
+    for view in ".tree", ".trend-list", ".map.broad":
+        expect(page.locator(f"{view} {chosen}")).to_be_visible()
+    last = page.locator(".tree a").last.get_attribute("data-theme")
+    linked = browse(named, f"#theme={last}", viewport={"width": 1200, "height": 250})
+    expect(linked.locator(".tree [aria-current]")).to_be_in_viewport()
+
+
+def test_a_word_beyond_the_terms_is_found_and_more_words_find_fewer(browse, named):
+    page = browse(named)
+    terms = page.evaluate("Object.values(report.methods[0].outline.items).flatMap((i) => i.terms)")
+    word = next(word for word in page.evaluate("report.methods[0].words") if word not in terms)
+    page.locator(".search").fill(word)
+    expect(page.locator(".detail .terms")).to_contain_text(word[:3])
+    page.locator(".search").fill(word[:3])
+    many = page.locator(".tree .match").count()
+    page.locator(".search").fill(f"{word[:3]} {word}")
+    assert 0 < page.locator(".tree .match").count() <= many
+
+
+def test_a_restart_that_beats_the_kept_run_is_no_shortfall(browse, swept):
+    page = browse(swept)
+    page.evaluate("""() => {
+      const [method] = report.methods;
+      method.restarts[2] = [method.levels[0].objective + 0.5];
+      drawCharts(articles[0], method);
+    }""")
+    assert "(2, -0.5)" in page.locator(".plot.spread circle title").all_text_contents()
 
 
 def test_a_thousand_themes_fit_in_ten_megabytes_and_can_be_searched(browse, tmp_path):
@@ -233,7 +268,7 @@ def test_a_thousand_themes_fit_in_ten_megabytes_and_can_be_searched(browse, tmp_
     report = next(tmp_path.glob("out/reports/*/report.html"))
     assert report.stat().st_size < 10**7
     page = browse(report)
-    assert page.locator(".map a").count() == 1000
-    assert page.locator(".tree a:visible").count() <= 3 * 48  # Only the first theme is unfolded.
+    assert page.locator(".map.broad a:not(:has(.frame))").count() == 1000
+    assert page.locator(".tree a:visible").count() <= 48
     page.locator(".search").fill("t777x")
     assert "t777x" in page.locator(".tree [aria-current]:visible").inner_text()

@@ -17,6 +17,8 @@ from narrows.flows.cli.commands.export import trend_options
 from narrows.flows.cli.flags import as_flags
 from narrows.flows.explorer.server import HOSTS, Explorer
 from narrows.flows.explorer.session import Session
+from narrows.flows.stages.keeping.revising import require_head
+from narrows.store.legacy import read_history
 from narrows.store.root import INDEX, Store
 from narrows.store.storage.objects import Folder
 
@@ -27,7 +29,7 @@ def _listening(port: int) -> socket.socket:
     try:
         return socket.create_server((HOSTS[0], port))
     except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on port {port} ({error}). Give another `port`.") from None
+        raise InputError(f"Cannot listen on port {port} ({error}). Give another --port.") from None
 
 
 def _index_folder(store: Store, arguments: Namespace, stack: ExitStack) -> Path:
@@ -46,7 +48,7 @@ def _index_folder(store: Store, arguments: Namespace, stack: ExitStack) -> Path:
 def execute(arguments: Namespace) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"  # Tags use the store's model only if it is here.
     store = Store(arguments.store)
-    store.require()
+    require_head(read_history(store), arguments.sweep)
     with ExitStack() as stack:
         listener = stack.enter_context(_listening(arguments.port))
         folder = _index_folder(store, arguments, stack)

@@ -20,13 +20,13 @@ def _malloc_trim() -> Any:
     return getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
-def _trim() -> None:
+def give_back_memory() -> None:
     if malloc_trim := _malloc_trim():
         malloc_trim(0)
 
 
 def _after_trimming(call: Callable[[], T]) -> T:
-    _trim()
+    give_back_memory()
     return call()
 
 
@@ -36,6 +36,6 @@ def trimming(tasks: Tasks) -> Tasks:
     def trimmed(title: str, calls: Sequence[Callable[[], T]], /) -> Iterator[T]:
         for result in tasks(title, [partial(_after_trimming, call) for call in calls]):
             yield result
-            _trim()
+            give_back_memory()
 
     return trimmed

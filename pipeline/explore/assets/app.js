@@ -116,6 +116,7 @@ async function start() {
   const shown = show();
   document.querySelector(".tree [aria-current]")?.scrollIntoView({ block: "nearest" });
   await shown;
+  await loadWords(); // The first search then need not wait for them.
 }
 
 start().catch(handleError);

@@ -9,7 +9,7 @@ function textField(name, label, value = "", settings = {}) {
 // A list of themes, of which one or several are chosen, with a box that narrows it.
 function themeField(name, label, ids, { isSeveral = false } = {}) {
   const choices = ids.map((id) => element("label", "",
-    Object.assign(element("input", ""), { name, value: id, type: isSeveral ? "checkbox" : "radio", required: !isSeveral }),
+    Object.assign(element("input", ""), { type: isSeveral ? "checkbox" : "radio", name, value: id, required: !isSeveral }),
     bdi(id ? method().outline.items[id].name : "(the top)")));
   const box = Object.assign(element("input", ""), { type: "search", placeholder: "Find a theme" });
   box.addEventListener("input", () => choices.forEach((choice) => {

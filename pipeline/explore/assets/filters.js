@@ -56,22 +56,16 @@ function showCounts({ sizes, total, note }, ranked) {
   pane.querySelector("[data-theme='']").ariaCurrent = chosenTheme() ? null : "true";
 }
 
-async function rankedThemes(query) {
-  if (!query.trim()) return [];
-  if (!findThemes) {
-    method().words = await askFor("words", "words", {});
-    findThemes = themeFinder(method());
-  }
-  return findThemes(query).ranked.slice(0, BEST_THEMES);
+async function loadWords() {
+  method().words = await askFor("words", "words", {});
+  findThemes ??= themeFinder(method());
 }
 
 async function countThemes() {
   const filter = currentFilter();
-  const ranked = rankedThemes(filter.query);
-  ranked.catch(() => {}); // It is awaited below, unless the counts fail first.
   const counts = await askFor("counts", "counts", { filter });
-  const best = await ranked;
-  if (JSON.stringify(filter) === JSON.stringify(currentFilter())) showCounts(counts, best);
+  showCounts(counts, findThemes && filter.query.trim() ? findThemes(filter.query).ranked.slice(0, BEST_THEMES) : []);
+  if (!findThemes && filter.query.trim()) loadWords().then(countThemes).catch(handleError);
 }
 
 function sparkline(id) {

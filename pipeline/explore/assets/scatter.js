@@ -68,9 +68,8 @@ function tracesAndNames(themes) {
 }
 
 // The largest themes are named first, and the others as zooming makes room for them.
-function placeNames(ranges = {}) {
-  const [[left, right], [bottom, top]] = ["xaxis", "yaxis"].map((axis) => (`${axis}.range[0]` in ranges
-    ? [ranges[`${axis}.range[0]`], ranges[`${axis}.range[1]`]] : plot.layout[axis].range));
+function placeNames() {
+  const [[left, right], [bottom, top]] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
   const { clientWidth: width, clientHeight: height } = plot;
   const boxes = [];
   for (const { id, place } of map.names) {
@@ -110,28 +109,23 @@ function choosePoints(points) {
   go(addressWith(chosenPoints ? { view: "rows" } : {}));
 }
 
+const plotlyDragMode = () => map.dragMode === "lasso" && "lasso";
+
 function setDragMode(mode) {
   map.dragMode = mode;
   for (const control of all("[data-drag]")) control.ariaPressed = control.dataset.drag === mode;
   byId("map").classList.toggle("selecting", mode !== "pan");
-  if (plot.layout) Plotly.relayout(plot, { dragmode: mode });
-}
-
-function zoom(factor) {
-  const scaled = ([low, high]) => [-1, 1].map((side) => (low + high) / 2 + (side * factor * (high - low)) / 2);
-  const changes = ["xaxis", "yaxis"].map((axis) => (factor ? [`${axis}.range`, scaled(plot.layout[axis].range)] : [`${axis}.autorange`, true]));
-  Plotly.relayout(plot, Object.fromEntries(changes));
+  if (plot.layout) Plotly.relayout(plot, { dragmode: plotlyDragMode() });
 }
 
 function listenToPlot() {
-  plot.on("plotly_relayouting", placeNames);
-  plot.on("plotly_relayout", () => placeNames());
+  setUpGestures();
+  plot.on("plotly_relayout", placeNames);
   plot.on("plotly_hover", ({ points }) => showTip(pointOf(points[0])).catch(handleError));
   plot.on("plotly_unhover", hideTip);
-  plot.on("plotly_click", ({ points }) => choosePoints([pointOf(points[0])]));
+  plot.on("plotly_click", ({ points }) => gesture.hasDragged || choosePoints([pointOf(points[0])]));
   plot.on("plotly_selected", (chosen) => chosen?.points.length && choosePoints(chosen.points.map(pointOf)));
   new ResizeObserver(() => plot.clientWidth && Plotly.Plots.resize(plot)).observe(plot);
-  for (const control of all("[data-zoom]")) control.addEventListener("click", () => zoom(Number(control.dataset.zoom)));
 }
 
 async function showMap() {
@@ -143,11 +137,11 @@ async function showMap() {
   const { traces, names, coloured } = tracesAndNames(themes);
   map.names = names;
   const isNew = !plot.layout;
+  const axis = (name) => ({ visible: false, range: isNew ? wholeRange(name) : plot.layout[name].range });
   await Plotly.react(plot, traces, {
-    xaxis: { visible: false }, yaxis: { visible: false }, margin: { l: 0, r: 0, t: 0, b: 0 },
-    showlegend: false, hovermode: "closest", dragmode: map.dragMode, selections: [],
-    uirevision: themes.length, selectionrevision: Math.random(), // The zoom stays, and a lasso goes.
-  }, { displayModeBar: false, scrollZoom: true, showTips: false });
+    xaxis: axis("xaxis"), yaxis: axis("yaxis"), margin: { l: 0, r: 0, t: 0, b: 0 },
+    showlegend: false, hovermode: "closest", dragmode: plotlyDragMode(), selections: [],
+  }, { displayModeBar: false, doubleClick: false, showTips: false });
   if (isNew) listenToPlot();
   placeNames();
   const total = method().outline.rows;

@@ -28,6 +28,7 @@ EXAGGERATION = 1.5  # of the attraction, which leaves room between the clusters
 NEAREST = 8  # the anchors among which another row is put
 SHARPNESS = 4  # the power of its cosine with each, which is that one's weight
 REACH = 1.5  # in the units of t-SNE. Anchors further than this from the best hardly count.
+ROWS_AT_ONCE = 8192
 _COSINE = MeasureSpec("cosine", "counts", normalise=False, constant=None)
 
 
@@ -140,13 +141,15 @@ class Layout:
             self._keep(points)
         return points
 
+    def _placed(self, rows: csr_array) -> Floats:
+        nearest, cosines = _nearest(self._directions(rows), self._anchors, NEAREST)
+        return among_anchors(self._points[self._filled][nearest].astype(float), cosines)
+
     def points_of(self, part: int, block: int, count: int | None = None) -> Float32Array:
         """Return the places of a block's first rows. One that is like no anchor gets NaN."""
         start = self._taxonomy.datasets[part].spans[block].start
         rows = self._taxonomy.alignment(part).rows(block).counts[:count]
         points = self._points[start : start + rows.shape[0] * (part == 0)]
-        if len(points) == rows.shape[0]:
-            return points
-        nearest, cosines = _nearest(self._directions(rows[len(points) :]), self._anchors, NEAREST)
-        placed = among_anchors(self._points[self._filled][nearest].astype(float), cosines)
-        return np.vstack([points, placed.astype(np.float32)])
+        starts = range(len(points), rows.shape[0], ROWS_AT_ONCE)
+        placed = [self._placed(rows[first : first + ROWS_AT_ONCE]) for first in starts]
+        return np.vstack([points, *placed], dtype=np.float32)

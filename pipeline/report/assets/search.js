@@ -43,9 +43,8 @@ function themesOfWord(index, wanted) {
 function themeFinder(method) {
   const { items, children } = method.outline;
   const inTree = new Set(Object.values(children).flat());
-  let index;
+  const index = wordIndex(method);
   return (query) => {
-    index ??= wordIndex(method);
     const byWord = [...new Set(wordsOf(query))].map((word) => themesOfWord(index, word)).filter((themes) => themes.length);
     const hits = new Map();
     for (const [id, weight] of byWord.flat()) hits.set(id, [...(hits.get(id) ?? []), weight]);
