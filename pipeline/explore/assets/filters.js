@@ -53,7 +53,6 @@ function showCounts({ sizes, total, note }, ranked) {
     ...(ranked.length ? [element("br", ""), "Themes about it: ", ...linksTo(method(), ranked), "."] : []),
   ] : []));
   markChosen(document, chosenTheme());
-  pane.querySelector("[data-theme='']").ariaCurrent = chosenTheme() ? null : "true";
 }
 
 async function loadWords() {

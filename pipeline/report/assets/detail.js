@@ -29,6 +29,6 @@ function describe(method, item) {
 
 function markChosen(within, id) {
   for (const link of all("[data-theme][aria-current]")) link.removeAttribute("aria-current");
-  for (const link of id ? all(`[data-theme="${CSS.escape(id)}"]`, within) : []) link.setAttribute("aria-current", "true");
+  for (const link of all(`[data-theme="${CSS.escape(id)}"]`, within)) link.setAttribute("aria-current", "true");
   reveal(within.querySelector(".tree [aria-current]"));
 }
