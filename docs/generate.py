@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,22 @@ def literal(value: Any) -> str:
     return f"`{json.dumps(value)}`" if value not in (None, {}, ()) else ""
 
 
+def row(*cells: str) -> str:
+    """A bar inside a cell, as in H(T|X), would end that cell."""
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def listed(names: list[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def config_page() -> Iterator[str]:
     yield f"{NOTICE}\n# Settings\n"
     yield (
-        "Each flag of `narrows run` is also a key of the TOML file that `--config` names, and an\n"
-        "argument of `narrows.flows.sweep`. Flags override the file. Paths in the file are\n"
-        "relative to it. A true-or-false flag is turned off by `--no-`, as in `--no-snippets`.\n"
+        "Each setting is a flag of `narrows run`, a key of the TOML file that `--config` names,\n"
+        "and an argument of `narrows.flows.sweep`. Flags override the file. Paths in the file\n"
+        "are relative to it. `--no-` turns off a true-or-false flag, as in `--no-snippets`.\n"
     )
     yield '```toml\ninput = "corpus.jsonl"\noutput = "out"\nk = "2..20"\n'
     yield "[params.sib]\ninv_beta = 0.01\n```"
@@ -37,26 +48,50 @@ def config_page() -> Iterator[str]:
             default = "required" if field.is_required() else literal(field.default)
             flag = "INPUT" if name == "input" else flags_of(name)[0]
             choices = f" ({', '.join(words)})" if (words := settings.choices(name)) else ""
-            yield f"| `{name}` | `{flag}` | {default} | {field.description}{choices} |"
+            yield row(f"`{name}`", f"`{flag}`", default, f"{field.description}{choices}")
+
+
+def overview_row(record: dict[str, Any]) -> str:
+    objective = record["objective"]
+    return row(
+        f"[{record['name']}](#{record['name']})",
+        f"{' or '.join(record['input'])}{required_inputs_phrase(record)}",
+        f"{'Maximises' if objective['maximise'] else 'Minimises'} {objective['name']}"
+        f"{', in ' + objective['unit'] if objective['unit'] else ''}",
+        "yes" if record["same_on_every_cpu"] else "no",
+        str(record["version"]),
+    )
+
+
+def parameter_row(name: str, param: dict[str, Any]) -> str:
+    choices = f" ({', '.join(param['choices'])})" if "choices" in param else ""
+    return row(f"`{name}`", literal(param["default"]), f"{param['description']}{choices}")
 
 
 def methods_page() -> Iterator[str]:
+    """A parameter is described under the first method that has it, and the others link there."""
+    records = [describe(method) for method in METHODS.values()]
     yield f"{NOTICE}\n# Methods\n"
-    yield "Choose one with `-m NAME`, and set a parameter with `--set NAME.PARAM=VALUE`."
-    for record in map(describe, METHODS.values()):
-        objective = record["objective"]
-        yield f"\n## {record['name']}\n\n{record['summary']}\n"
-        yield f"- Input: {' or '.join(record['input'])}{required_inputs_phrase(record)}"
-        yield (
-            f"- {'Maximises' if objective['maximise'] else 'Minimises'}: {objective['name']}"
-            f"{', in ' + objective['unit'] if objective['unit'] else ''}"
-        )
-        yield f"- Same labels on every CPU: {'yes' if record['same_on_every_cpu'] else 'no'}"
-        yield f"- Algorithm version: {record['version']}"
-        yield "\n| Parameter | Default | Meaning |\n|---|---|---|"
+    yield "Choose one with `-m NAME`, and set a parameter with `--set NAME.PARAM=VALUE`.\n"
+    yield row("Method", "Input", "Objective", "Same labels on every CPU", "Algorithm version")
+    yield "|---|---|---|---|---|"
+    yield from map(overview_row, records)
+    first_with: dict[str, str] = {}
+    for record in records:
+        method, own, shared = record["name"], [], defaultdict(list)
         for name, param in record["params"].items():
-            choices = f" ({', '.join(param['choices'])})" if "choices" in param else ""
-            yield f"| `{name}` | {literal(param['default'])} | {param['description']}{choices} |"
+            line = parameter_row(name, param)
+            if (first := first_with.setdefault(line, method)) == method:
+                own.append(line)
+            else:
+                shared[first].append(f"`{name}`")
+        yield f"\n## {method}\n\n{record['summary']}"
+        if shared:
+            links = (f"{listed(names)} as in [{at}](#{at})" for at, names in shared.items())
+            yield f"It takes {', and '.join(links)}."
+        if own:
+            yield "\n| Parameter | Default | Meaning |\n|---|---|---|"
+            yield from own
 
 
 def store_page() -> Iterator[str]:
