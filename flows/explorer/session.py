@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
+from narrows.errors import NarrowsError
 from narrows.explore.index import Index
 from narrows.explore.placed import placed_rows
 from narrows.explore.points import Points, points_of
@@ -25,6 +26,7 @@ from narrows.store.root import FORMAT, Store
 from narrows.store.taxonomy.maps import find_map, save_map
 from narrows.taxonomy.taxonomy import Taxonomy
 
+WATCH_SECONDS = 10
 FRESH_SECONDS = 2  # The store is not asked for changes more often.
 
 
@@ -110,6 +112,13 @@ class Session:
                 self._current = stamp, self._opened(reader)
             self._checked = time.monotonic()
             return self._current
+
+    def watch(self) -> None:
+        """Follow the store for ever, so that forgotten rows leave the index with no page open."""
+        while True:
+            time.sleep(WATCH_SECONDS)
+            with suppress(NarrowsError, OSError):  # A page that asks is told of it.
+                self.latest()[1].tree  # noqa: B018  This replaces the index's copy.
 
     def _keep_map(self, taxonomy: Taxonomy, points: Float32Array) -> None:
         store = Store(self.url)

@@ -63,6 +63,11 @@ def passing(index: Index, placed: Placed, wanted: Filter) -> Passed:
     if not wanted.query.strip():
         return Passed(is_passed, None, "")
     hits = index.postings.search(wanted.query, among=is_passed)
+    has_id = pc.equal(index.ids, wanted.query.strip()).to_numpy() & is_passed
+    if has_id.any():
+        return Passed(
+            hits.is_hit | has_id, np.where(has_id, hits.scores.max() + 1, hits.scores), ""
+        )
     return Passed(hits.is_hit, hits.scores, hits.note)
 
 

@@ -12,6 +12,7 @@ from narrows.io.words.tokens import Tokeniser
 from narrows.kernels.arrays import Float32Array, Mask
 
 SATURATION, LENGTH_WEIGHT = 1.2, 0.75  # k1 and b
+SHORTEST_STEM, LONGEST_ENDING = 5, 6  # letters
 MOST_WORDS = 32  # of a query
 
 
@@ -56,15 +57,23 @@ class Postings:
                 weights[start + rows] = found["weights"].flatten().to_numpy()
         return weights
 
+    def _weights_of(self, word: str) -> Float32Array:
+        """An unknown word may be half typed. It then starts a stem, or goes a little beyond one."""
+        lengths = range(len(word) - 1, max(SHORTEST_STEM, len(word) - LONGEST_ENDING) - 1, -1)
+        stems = ((word[:length], "\0") for length in lengths)
+        for start, after in (word, "\0"), (word, "\U0010ffff"), *stems:
+            weights = self._weights(start, start + after)
+            if weights.any():
+                break
+        return weights
+
     def search(self, query: str, among: Mask) -> Hits:
-        """Find the rows that have the most of its words. An unknown one is taken for a start."""
+        """Find the rows that have the most of its words."""
         words = self._tokeniser.count_words([query]).words[:MOST_WORDS]
         scores = np.zeros(self._starts[-1], np.float32)
         matched = np.zeros(self._starts[-1], np.uint8)
         for word in words:
-            weights = self._weights(word, f"{word}\0")
-            if not weights.any():
-                weights = self._weights(word, f"{word}\U0010ffff")
+            weights = self._weights_of(word)
             rows = np.count_nonzero(weights)
             scores += weights * np.float32(np.log1p((len(scores) - rows + 0.5) / (rows + 0.5)))
             matched += weights > 0

@@ -59,6 +59,8 @@ class Views:
         paths = [dataset.artifact.path for dataset in self.taxonomy.datasets]
         basis = self.taxonomy.state.document(), paths, __version__
         table = self._shelf.table(self.taxonomy.fitted, "themes", basis, self._themes_table)
+        history, head = self.reader.history, self.reader.revision
+        assert head
         days = [] if isinstance(self.index.dates, str) else self.index.dates.finest.names
         return {
             **titles_of(self.taxonomy),
@@ -67,7 +69,10 @@ class Views:
             "columns": list(self.index.fields),
             "dates": days[:1] + days[-1:],
             "log": as_rows(log(self.reader)),
-            "can_undo": bool(self.reader.revision and self.reader.revision.undoes is not None),
+            "undoes": None if head.undoes is None else history.entries[head.undoes].change,
+            "pruned": [revision.number for revision in history.line(head) if revision.is_pruned],
+            "has_inputs": len(self.taxonomy.state.parts) > 1,
+            "unit": "passage" if self.taxonomy.fitted.has_passages else "row",
         }
 
     @cached_property

@@ -1,7 +1,9 @@
 """`narrows explore` in a real browser."""
 
+import re
 import shutil
 import sys
+from contextlib import suppress
 
 import httpx
 import pandas as pd
@@ -130,6 +132,8 @@ def test_outliers_repeats_and_rows_with_no_theme_can_be_read(browse, link, origi
     page.get_by_role("button", name="Clear filters").click()
     page.get_by_role("link", name="No theme").first.click()
     expect(page.locator("#rows .text")).to_have_text(["Quux xyzzy"])
+    page.get_by_role("button", name="Trends").click()
+    expect(page.locator("[data-trend='-1']")).to_contain_text("(no theme)")
 
 
 def test_the_map_has_names_zoom_hover_and_a_lasso(browse, store):
@@ -183,8 +187,8 @@ def test_every_edit_is_a_revision_and_outlasts_a_restart(browse, store):
         pick(page, "billing")
         edit(page, "Merge", "Merged", choose="parcels")
         edit(page, "Drop", "Dropped")
-        page.get_by_role("button", name="Undo").click()
-        expect(page.locator("#status")).to_contain_text("Undid")
+        edit(page, "Undo", "Undid")
+        expect(page.locator("dialog")).to_contain_text("Dropped")  # It had said what would go.
     expect(page.locator("#status")).to_contain_text("The explorer has stopped")
     model = narrows.Themes.load(store)
     assert model.rows().set_index("id").loc[moved, "name"] == "login"
@@ -218,6 +222,35 @@ def test_a_change_from_elsewhere_is_shown_and_never_overwritten(browse, store):
     assert not [
         path for path in store.rglob("*index") if path.is_file() and b"anzibar" in path.read_bytes()
     ]
+
+
+def test_forgotten_rows_leave_an_index_elsewhere_with_no_page_open(store, tmp_path):
+    def is_kept():
+        with suppress(FileNotFoundError):  # It is being replaced.
+            return any(b"anzibar" in path.read_bytes() for path in (tmp_path / "index").iterdir())
+        return True
+
+    with exploring(store, "--read-only", "--index", tmp_path / "index"):
+        assert is_kept()
+        narrows.Themes.load(store).forget(HOSTILE)
+        until(lambda: not is_kept(), seconds=60)
+
+
+def test_paging_starts_at_the_top_and_ticks_and_the_search_follow_the_list(browse, store):
+    with exploring(store) as link:
+        page = browse(link)
+        pick(page, "garden")
+        expect(page.locator("#count")).to_have_text(re.compile(r"^\d\d rows"))
+        page.locator("#rows input").first.check()
+        page.get_by_role("button", name="Next").last.click()
+        expect(page.locator(".pager").first).to_contain_text("Page 2")
+        expect(page.locator("#rows li").first).to_be_in_viewport()
+        expect(page.locator("#move")).to_have_text("Move 1 row")
+        page.get_by_role("searchbox").fill("m1-77")
+        expect(page.locator("#rows .field").first).to_have_text("m1-77")
+        expect(page.locator("#move")).to_be_disabled()
+        page.go_back()
+        expect(page.get_by_role("searchbox")).to_have_value("")
 
 
 def test_the_keyboard_and_a_phone(browse, link):

@@ -61,6 +61,7 @@ def execute(arguments: Namespace) -> None:
         _, views = session.latest()
         if options.by:
             views.index.column(options.by)  # This raises if there is none.
+        threading.Thread(target=session.watch, daemon=True).start()
         explorer = Explorer(session, as_flags)
         site = f"http://{HOSTS[0]}:{listener.getsockname()[1]}"
         print(f"{site}/{explorer.token}/", flush=True)

@@ -95,6 +95,7 @@ def show_results(config: Config, reader: SweepReader) -> None:
         log.info("For the report: %s", shlex.join(["narrows", "report", config.output]))
     if reader.sweep.themes:
         command = shlex.join(["narrows", "export", config.output])
+        log.info("To read and correct them: %s", shlex.join(["narrows", "explore", config.output]))
         log.info("For all the themes: %s --what themes", command)
         log.info("For each row's theme: %s", command)
         if reader.dataset.has_passages:

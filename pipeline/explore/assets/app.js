@@ -9,10 +9,11 @@ async function loadTree() {
   const { html, ...data } = await ask("tree");
   Object.assign(report, data, { samples: {}, trends: null });
   findThemes = chosenPoints = described = null;
+  map.names = [];
   document.title = `Themes in ${report.title}`;
   byId("title").textContent = report.title;
   byId("headline").textContent = report.headline;
-  if (!report.is_read_only) byId("undo").disabled = !report.can_undo;
+  if (!report.is_read_only) byId("undo").disabled = !report.undoes;
   pane.innerHTML = html; // The server's template has escaped it.
   setUpTree(pane);
   for (const link of all(".tree a", pane)) if (unfolded.has(link.dataset.theme)) fold(link.closest("li"), false);
@@ -29,6 +30,7 @@ async function followStore() {
     const stamp = await ask("stamp");
     if (stamp === report.stamp || report.isEditing) return;
     const known = report.log.at(-1).revision;
+    ticked.clear(); // Those rows may be gone.
     await loadTree();
     const changes = report.log.filter(({ revision }) => revision > known).map(({ change }) => change);
     tell(`Changed meanwhile: ${changes.slice(-3).join(" ") || "the store's rows or revisions."}`, { isWarning: true });
@@ -78,6 +80,7 @@ async function show() {
   document.body.dataset.shown = view;
   for (const tab of all("#tabs button")) tab.ariaPressed = tab.dataset.view === view;
   for (const section of all("main > [id$=-view]")) section.hidden = section.id !== `${view}-view`;
+  if (report.isMistaken) tell("");
   showFilters();
   showChosen();
   const parts = [countThemes(), { rows: showRows, map: showMap, log: showLog }[view]?.()];
@@ -90,6 +93,7 @@ function followLink(event) {
   if (!link || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   tell("");
+  if (link.closest("#themes-view")) chosenPoints = null;
   go(addressWith({ theme: link.dataset.theme, ...(shownView() === "themes" && { view: "rows" }) }));
   if (isNarrow()) scrollTo(0, 0);
   else document.querySelector(".tree [aria-current]")?.scrollIntoView({ block: "nearest" });
@@ -110,7 +114,11 @@ async function start() {
     byId("query").focus();
   });
   document.addEventListener("visibilitychange", followStore);
-  window.addEventListener("popstate", show);
+  window.addEventListener("popstate", () => {
+    document.activeElement.closest("input")?.blur(); // A box that has the focus is not filled in.
+    chosenPoints = null;
+    show();
+  });
   matchMedia("(max-width: 900px)").addEventListener("change", show);
   setInterval(followStore, POLL);
   const shown = show();

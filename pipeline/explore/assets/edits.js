@@ -61,6 +61,7 @@ function openDialog(title, edit, ...fields) {
     try {
       await makeEdit({ ...edit, ...filled, others: given.getAll("others") }, stamp);
       dialog.close();
+      (document.querySelector("#themes-view [aria-current]") ?? byId("query")).focus();
     } catch (error) {
       problem.textContent = error.message;
     }
@@ -97,12 +98,18 @@ function showLog() {
   byId("log").replaceChildren(...report.log.toReversed().map(({ revision, made, change }) => element("li", "",
     element("span", "note", `${revision} · ${new Date(made).toLocaleString()}`),
     bdi(change),
-    report.is_read_only || revision === last ? "" : element("span", "tools", button("Restore", () => editNow({ action: "restore", revision }))))));
+    report.is_read_only || revision === last || report.pruned.includes(revision) ? "" : element("span", "tools", button("Restore", () => editNow({ action: "restore", revision }))))));
 }
 
 function setUpEdits() {
   if (report.is_read_only) return;
-  byId("undo").addEventListener("click", () => editNow({ action: "undo" }));
+  byId("undo").addEventListener("click", () => openDialog(["Undo the last change, whoever made it"], { action: "undo" },
+    element("p", "", bdi(report.undoes))));
+  byId("untick").addEventListener("click", () => {
+    ticked.clear();
+    for (const box of all("#rows input")) box.checked = false;
+    showTicked();
+  });
   byId("move").addEventListener("click", () => openDialog([`Move ${rows(ticked.size)}`], { action: "move", ids: [...ticked] },
     themeField("theme", "To", themeIds((_, isGroup) => !isGroup))));
 }

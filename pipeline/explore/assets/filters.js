@@ -14,6 +14,11 @@ function chip(text, remove) {
   return made;
 }
 
+function clearFilters() {
+  chosenPoints = null;
+  go(new URLSearchParams({ theme: chosenTheme(), view: shownView() }));
+}
+
 function showFilters() {
   const filter = currentFilter();
   for (const name of ["query", "kind", "since", "until"]) {
@@ -25,7 +30,7 @@ function showFilters() {
     go(address);
   }));
   if (chosenPoints) chips.push(chip(`${counted(chosenPoints.length, "point")} on the map`, () => choosePoints(null)));
-  if (isFiltered()) chips.push(button("Clear filters", () => go(new URLSearchParams({ theme: chosenTheme(), view: shownView() }))));
+  if (isFiltered()) chips.push(button("Clear filters", clearFilters));
   byId("chips").replaceChildren(...chips);
 }
 
@@ -47,9 +52,11 @@ function showCounts({ sizes, total, note }, ranked) {
     const id = node.querySelector("a").dataset.theme;
     node.hidden = isFiltered() && !kept.has(id) && !leavesBelow(children, id).some((leaf) => kept.has(leaf));
   }
+  if (query.trim()) for (const id of leaves.slice(0, BEST_THEMES)) reveal(tree.querySelector(`[data-theme="${id}"]`));
+  makeOneTabStop(tree, all("a", tree).find((link) => !link.closest("[hidden], .folded")));
   const most = leaves.slice(0, BEST_THEMES).flatMap((id) => [", ", linkTo(method(), id), ` (${sizes[id].toLocaleString("en")})`]).slice(1);
   pane.querySelector(".matches").replaceChildren(...(isFiltered() ? [
-    `${note} ${rows(total)} ${query.trim() ? "match" : "pass"}`, ...(most.length ? [", most in ", ...most] : []), ".",
+    `${note} Found ${rows(total)}`, ...(most.length ? [", most in ", ...most] : []), ".",
     ...(ranked.length ? [element("br", ""), "Themes about it: ", ...linksTo(method(), ranked), "."] : []),
   ] : []));
   markChosen(document, chosenTheme());
@@ -89,7 +96,7 @@ function showSparklines() {
 function listColumns() {
   byId("column").replaceChildren(option("", "Filter by a column"), ...[...report.columns, "id"].map((name) => option(name)));
   byId("value").hidden = true;
-  byId("by").replaceChildren(option("", report.dates.length ? "date" : "input"), ...report.columns.map((name) => option(name)));
+  byId("by").replaceChildren(option("", report.dates.length ? "date" : report.has_inputs ? "input" : "Choose a column"), ...report.columns.map((name) => option(name)));
   byId("dates").hidden = !report.dates.length;
   [byId("since").placeholder, byId("until").placeholder] = report.dates;
 }

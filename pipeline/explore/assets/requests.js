@@ -7,6 +7,7 @@ const STOPPED = "The explorer has stopped. Start it again, and open the new link
 const latestAsked = new Map();
 
 function tell(text, { isWarning = false } = {}) {
+  report.isMistaken = false;
   byId("status").textContent = text;
   byId("status").className = isWarning ? "warning" : "";
 }
@@ -35,5 +36,8 @@ async function askFor(part, name, fields) {
 
 function handleError(error) {
   if (error instanceof Conflict) followStore();
-  else if (!(error instanceof Superseded)) tell(error.message, { isWarning: true });
+  else if (!(error instanceof Superseded)) {
+    tell(error.message, { isWarning: true });
+    report.isMistaken = true; // The message goes at the next step.
+  }
 }

@@ -4,6 +4,7 @@ const SHOWN_CHARACTERS = 420; // of a text, until more is asked for
 const LONGEST_FIELD = 200;
 const SEED = Math.floor(Math.random() * 2 ** 31);
 const ticked = new Set(); // the ids of the rows to move
+let tickedIn = null; // the list that they are of
 let listedPage = null;
 
 // Return a text in pieces, in which the words of the search are marked.
@@ -43,6 +44,7 @@ function showTicked() {
   if (report.is_read_only) return;
   byId("move").textContent = ticked.size ? `Move ${rows(ticked.size)}` : "Move";
   byId("move").disabled = !ticked.size;
+  byId("untick").hidden = !ticked.size;
 }
 
 function rowItem(row) {
@@ -63,7 +65,7 @@ function rowItem(row) {
 function pager({ count, page, size }) {
   const pages = Math.ceil(count / size);
   const step = (text, to) => Object.assign(
-    button(text, () => go(addressWith({ page: to })).then(() => byId("rows-view").scrollIntoView({ block: "nearest" }))),
+    button(text, () => go(addressWith({ page: to })).then(() => byId("rows-view").scrollIntoView())),
     { disabled: to < 0 || to >= pages },
   );
   const place = element("span", "note", `Page ${(page + 1).toLocaleString("en")} of ${pages.toLocaleString("en")}`);
@@ -89,8 +91,12 @@ async function showRows() {
   const page = await askFor("rows", "rows", { filter, theme, points: chosenPoints, order, page: Number(wanted().get("page")) || 0, seed: SEED });
   if (page === listedPage) return;
   listedPage = page;
+  const list = JSON.stringify([filter, theme]);
+  if (list !== tickedIn) ticked.clear();
+  tickedIn = list;
   const items = page.rows.map(rowItem);
   byId("count").textContent = rows(page.count);
+  if (page.count && page.rows.every(({ text }) => !text)) byId("count").append(element("span", "note", " with no text in the store"));
   byId("rows").replaceChildren(...items);
   for (const box of all(".pager")) {
     const focused = [...box.children].indexOf(document.activeElement);

@@ -46,7 +46,7 @@ function outlierLines() {
     const link = item.querySelector("a");
     return [id, date, Number(link?.dataset.theme ?? -1), link?.textContent, text];
   });
-  return [["id", "date", "theme", "name", "text"], ...lines];
+  return [["id", "date", "theme", "name", "start_of_text"], ...lines];
 }
 
 function trendLines({ outline: { items, children } }) {

@@ -5,7 +5,7 @@
 const report = JSON.parse(document.getElementById("data").textContent);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const rows = (count) => counted(count, "row");
+const rows = (count) => counted(count, report.unit ?? "row");
 const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 const bdi = (text) => element("bdi", "", text);
 

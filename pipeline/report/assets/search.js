@@ -31,7 +31,8 @@ function themesOfWord(index, wanted) {
   const weights = new Map();
   for (const [word, known] of index) {
     const isPart = isUnspaced ? word.includes(wanted) || wanted.includes(word) : word.startsWith(wanted);
-    const closeness = known.stem === stem ? 1 : isPart * 0.3;
+    const ofForm = word === wanted || !index.has(wanted) ? 1 : 0.4;
+    const closeness = known.stem === stem ? ofForm : isPart * 0.3;
     for (const [id, weight] of closeness ? known.themes : []) weights.set(id, Math.max(weights.get(id) ?? 0, closeness * weight));
   }
   const best = Math.max(0, ...weights.values());
@@ -39,13 +40,13 @@ function themesOfWord(index, wanted) {
 }
 
 // The function that this returns ranks the themes which have the most words of a query.
-// `missing` counts the words that other themes have, and those lack.
+// `missing` counts the words that those lack.
 function themeFinder(method) {
   const { items, children } = method.outline;
   const inTree = new Set(Object.values(children).flat());
   const index = wordIndex(method);
   return (query) => {
-    const byWord = [...new Set(wordsOf(query))].map((word) => themesOfWord(index, word)).filter((themes) => themes.length);
+    const byWord = [...new Set(wordsOf(query))].map((word) => themesOfWord(index, word));
     const hits = new Map();
     for (const [id, weight] of byWord.flat()) hits.set(id, [...(hits.get(id) ?? []), weight]);
     const most = Math.max(0, ...[...hits.values()].map((weights) => weights.length));

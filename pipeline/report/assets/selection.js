@@ -59,7 +59,7 @@ function setUpSearch(article, method) {
     for (const tile of all(".map a", article)) tile.classList.toggle("faded", listed?.has(tile.dataset.theme) === false);
     const count = own.length > MOST_LISTED ? `The best ${MOST_LISTED} of ${own.length}` : own.length;
     const elsewhere = ranked.length > own.length ? `, ${ranked.length - own.length} at other k` : "";
-    const found = [`${missing ? "No theme has all those words. " : ""}${count} in the tree${elsewhere}. Best first: `,
+    const found = [`${missing ? "No theme is marked by all those words. " : ""}${count} in the tree${elsewhere}. Best first: `,
       ...linksTo(method, ranked.slice(0, BEST_LISTED))];
     article.querySelector(".matches").replaceChildren(...(!listed ? [] : ranked.length ? found : ["No theme matches."]));
     if (listed) choose(ranked[0], false);

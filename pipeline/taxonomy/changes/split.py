@@ -102,7 +102,8 @@ def split(taxonomy: Taxonomy, wanted: int | str, k: int | None, tasks: Tasks) ->
     size = distinct.shape[0]
     if not 2 <= (2 if k is None else k) <= size:
         noun = "row" if size == taxonomy.sizes[theme] else "distinct row"
-        raise InputError(f"Theme {theme} has {counted(size, noun)}. Give `k` from 2 to that.")
+        remedy = "Give `k` from 2 to that." if size > 1 else "That is too few to split."
+        raise InputError(f"Theme {theme} has {counted(size, noun)}. {remedy}")
     if k is None:
         [supported] = tasks("Choosing k", [partial(supported_k, distinct)])
         k = min(MOST_PARTS, max(2, supported))

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 from driving import ROOT
 from planted import topics
+from scipy.spatial.distance import cdist
 from tickets import month
 
-from narrows import Themes
+from narrows import Themes, open_store
 from narrows.explore.filters import Filter
 from narrows.explore.pages import PAGE, page_of
 from narrows.explore.postings import Postings, postings_of
@@ -20,6 +21,7 @@ from narrows.flows.explorer.session import Session
 from narrows.io.words.tokens import Tokeniser
 from narrows.query.maps.layout import among_anchors
 from narrows.query.trends import TrendOptions
+from narrows.store.root import INDEX
 
 QUICK = {"settings": {"restarts": 2}}
 
@@ -57,6 +59,14 @@ def test_the_search_is_bm25_among_the_rows_with_the_most_words(seed):
     assert hits.is_hit.tolist() == [{"w1", "w7"} <= {*t.split()} for b in blocks for t in b]
 
 
+@pytest.mark.parametrize("typed", ["verif", "verificatio", "verifications"])
+def test_a_word_is_found_while_it_is_typed(typed):
+    tokeniser = Tokeniser(language="english")
+    batch = tokeniser.count_words(["verification failed", "very odd"])
+    postings = Postings([postings_of(batch.counts.tocsr(), batch.words)], [0, 2], tokeniser)
+    assert postings.search(typed, np.ones(2, bool)).is_hit.tolist() == [True, False]
+
+
 def test_pages_are_slices_of_the_sorted_rows():
     rng = np.random.default_rng(0)
     places, ranks = np.sort(rng.choice(999, 110, replace=False)), rng.integers(-5, 5, 110)
@@ -86,6 +96,24 @@ def test_counts_trends_and_orders_agree_with_the_model(tmp_path):
                 assert series[str(theme)][column] == own[column].tolist()
     assert found(views, "borderline", int(rows["theme"].iloc[0]))["rows"][0]["id"] == "1-0-0"
     assert found(views, query="the")["count"] == 0
+
+
+@pytest.mark.slow
+def test_a_stored_map_takes_new_rows_among_their_like_and_goes_with_a_forgotten_row(tmp_path):
+    store = tmp_path / "store"
+    Themes(6, **QUICK).fit(pd.DataFrame(month(1, each=30))).save(store)
+    session = Session(str(store), None, store / INDEX, TrendOptions(), is_read_only=False)
+    session.points(session.latest()[1]).result()
+    before = open_store(store).table("map")
+    model = Themes.load(store).update(pd.DataFrame(month(2, each=5)))
+    after = open_store(store).table("map")
+    pd.testing.assert_frame_equal(after[: len(before)], before)
+    new = after[len(before) :]
+    nearest = cdist(new[["x", "y"]], before[["x", "y"]]).argmin(axis=1)
+    assert np.mean(before["theme"].to_numpy()[nearest] == new["theme"]) > 0.9
+    assert [*store.glob("maps/*-*")]
+    model.forget("1-0-0")
+    assert not [*store.glob("maps/*-*"), *store.glob(INDEX)]
 
 
 def test_cells_are_found_by_their_genes(tmp_path):

@@ -113,7 +113,7 @@ def test_the_rows_with_no_theme_are_drawn(store, narrows_cli):
     panels = narrows.Themes.load(store).plot("trends").axes
     titles = [axes.get_title(side) for axes in panels for side in ("left", "center")]
     assert "(no theme)" in titles
-    assert 'data-trend="-1"' in narrows_cli("report", store, "-o", "-").ok().out
+    assert '"unassigned": {' in narrows_cli("report", store, "-o", "-").ok().out
 
 
 def test_a_chart_has_a_line_of_bars_for_each_theme_in_the_order_of_their_peaks(
