@@ -49,7 +49,7 @@ class Shelf:
         with self._guard():
             table = build().combine_chunks()
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._remove(lambda other: other.startswith(start))
+            self._remove(lambda other: other.startswith(start) and other != path.name)
             partial = self._folder / f"{_owner(dataset)}-{secrets.token_hex(8)}{ENDING}"
             with pa.ipc.new_file(str(partial), table.schema) as writer:
                 writer.write_table(table)

@@ -35,6 +35,7 @@ RECOMPUTED = {
     "summary": {"summaries", "taxonomies", "sums", "reports"},
     "taxonomy": {"taxonomies", "sums", "reports"},
     "report": {"reports"},
+    "map": set(),  # Only the explorer makes one.
 }
 
 
