@@ -41,6 +41,7 @@ def test_running_again_writes_nothing_and_needs_no_cluster(narrows_cli, corpus, 
     assert (again.out, snapshot(out)) == (first.out, before)
 
 
+@pytest.mark.slow
 def test_more_restarts_more_k_or_labels_repeat_no_run(narrows_cli, corpus, out):
     narrows_cli("run", corpus, "-o", out, *SMALL).ok()
     first, before = open_store(out).sweep, snapshot(out / "runs")

@@ -29,6 +29,7 @@ def test_rerun_gives_the_same_labels_even_if_the_file_has_changed(narrows_cli, t
     )
 
 
+@pytest.mark.slow
 def test_rerun_on_a_new_corpus_is_run_with_the_old_settings(narrows_cli, corpus, tmp_path):
     (tmp_path / "stop").write_text("ship\n")
     (tmp_path / "labels").write_text("a\nb\n" * 60)

@@ -33,6 +33,7 @@ def cells(kinds_by_batch, each=30, seed=0):
     )
 
 
+@pytest.mark.slow
 def test_a_kind_that_one_batch_lacks_stays_its_own_and_a_later_batch_joins():
     first = cells({"A": "xyz", "B": "xy"})
     assert ari(first.obs["kind"], Themes(3, **QUICK).fit_predict(first)) < 0.7
@@ -67,6 +68,7 @@ def test_the_correction_is_each_rows_own_groups_factors():
     np.testing.assert_allclose(corrected(X, correction).toarray(), X.toarray() * factors)
 
 
+@pytest.mark.slow
 def test_the_command_points_to_a_column_that_decides_the_themes(narrows_cli, tmp_path):
     cells({"A": "xyz", "B": "xyz"}).write_h5ad(tmp_path / "cells.h5ad")
     fit = "themes", tmp_path / "cells.h5ad", "-o", tmp_path / "out", "--restarts", 2
@@ -122,6 +124,7 @@ def test_each_language_gets_its_own_function_words_and_stems(caplog):
     assert singular == plural >= 0
 
 
+@pytest.mark.slow
 def test_with_embed_a_mixed_corpus_gets_the_multilingual_model(monkeypatch):
     used = set()
 

@@ -47,6 +47,7 @@ def test_the_rows_have_the_index_of_a_sorted_frame(columns):
     assert recovery(frame, pickle.loads(pickle.dumps(model))) == (1, 90)
 
 
+@pytest.mark.slow
 def test_the_index_follows_updates_and_forgotten_rows():
     model = fitted(FRAME.sample(frac=1, random_state=0))
     longer = pd.DataFrame([*month(1, each=15), *month(2, each=5)]).sample(frac=1, random_state=1)

@@ -86,6 +86,7 @@ def test_new_boilerplate_makes_no_new_theme_and_is_known_from_then_on(messy):
     assert model.rows()["outlier"][len(TEXTS) :].mean() < 0.15
 
 
+@pytest.mark.slow
 def test_repeats_and_non_answers_change_no_theme_but_count_in_sizes():
     copies = [*TEXTS[:30] * 6, *(f"RT {text.upper()}" for text in TEXTS[:30])]
     once = fit(TEXTS[::-1], k=None)
@@ -146,6 +147,7 @@ def test_a_signature_that_is_a_paragraph_has_no_theme():
     assert partition(rows["theme"][::2]) == partition(TRUTH)
 
 
+@pytest.mark.slow
 def test_old_and_new_rows_are_placed_alike():
     """In noise every cluster is overfitted, so the rows of the fit would differ most."""
     rng = np.random.default_rng(0)

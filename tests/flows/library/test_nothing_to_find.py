@@ -16,6 +16,7 @@ def test_one_row_is_refused_in_plain_words(narrows_cli, tmp_path, k):
     outcome.refused("The input has only one row")
 
 
+@pytest.mark.slow
 def test_python_says_when_there_is_no_structure(caplog, tmp_path):
     narrows.Themes().fit([record["text"] for record in documents()])
     assert "no structure" not in caplog.text

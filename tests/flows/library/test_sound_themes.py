@@ -30,6 +30,7 @@ def fit(X, **params):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_a_survey_has_its_small_themes_beside_the_large_ones(seed):
     X, truth = planted([120, 80, 40, 20, 12, 10, 10, 8], seed=seed)
     model = fit(X)

@@ -82,6 +82,7 @@ def test_without_discovery_there_are_only_the_given_themes():
 
 
 @pytest.mark.parametrize("is_sampled", [False, True])
+@pytest.mark.slow
 def test_labelled_rows_keep_their_labels_and_the_others_follow(is_sampled, monkeypatch):
     if is_sampled:
         monkeypatch.setattr(sampling, "MOST_ROWS", 100)
@@ -134,6 +135,7 @@ def test_a_bad_codebook_is_refused_before_anything_is_stored(codebook, problem, 
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_moved_row_stays_and_teaches_also_after_a_refit(model):
     rows = table()
     odd = rows[rows["label"] == "login"].iloc[0]
@@ -150,6 +152,7 @@ def test_a_moved_row_stays_and_teaches_also_after_a_refit(model):
         assert (fitted.predict(others["text"]) == garden).sum() < 55
 
 
+@pytest.mark.slow
 def test_the_sums_after_moves_are_those_of_the_rows_also_once_one_is_forgotten(model):
     ids = table().groupby("label")["id"].agg(list)
     login, garden, billing = (theme_of(model, t) for t in ("login", "garden", "billing"))
@@ -172,6 +175,7 @@ def test_the_sums_after_moves_are_those_of_the_rows_also_once_one_is_forgotten(m
     assert len(taught.themes) == 4
 
 
+@pytest.mark.slow
 def test_added_themes_groups_and_parents_outlast_a_refit(model):
     parcels, billing, login = (theme_of(model, t) for t in ("parcels", "billing", "login"))
     first = table()["id"][0]
@@ -187,6 +191,7 @@ def test_added_themes_groups_and_parents_outlast_a_refit(model):
     assert model.rows().set_index("id").loc[first, "name"] == "Complaints"
 
 
+@pytest.mark.slow
 def test_no_leaf_takes_the_place_of_a_group_that_a_person_made(model):
     members = [theme_of(model, "parcels"), int(model.add("Oil").themes_["theme"].max())]
     themes = model.group("Orders", members).refit(table()).themes_.set_index("theme")
@@ -200,6 +205,7 @@ def test_a_row_that_is_marked_as_checked_is_not_asked_about_again(model):
     assert (model.labels_ == before).all()
 
 
+@pytest.mark.slow
 def test_labels_hold_in_an_update_after_a_merge_and_a_split(caplog):
     caplog.set_level("INFO")
     model = Themes(4, codebook="label", **QUICK).fit(table())
@@ -266,6 +272,7 @@ def test_a_corrected_export_is_read_back_as_one_revision(model, narrows_cli, tmp
     assert (after.undo().labels_ == model.labels_).all()
 
 
+@pytest.mark.slow
 def test_the_command_reads_a_codebook_file_and_every_reader_works(narrows_cli, tmp_path):
     corpus, codes, store = tmp_path / "rows.csv", tmp_path / "codes.csv", tmp_path / "out"
     table().assign(date="2026-01-01").to_csv(corpus, index=False)

@@ -77,6 +77,7 @@ def speeches(count, seed):
 
 
 @pytest.mark.parametrize("has_ids", [False, True])
+@pytest.mark.slow
 def test_long_documents_are_cut_into_passages_and_stay_the_rows(has_ids, tmp_path):
     def named(texts, first):
         return pd.Series(texts, [f"s{first + n}" for n in range(len(texts))]) if has_ids else texts
@@ -106,6 +107,7 @@ def test_long_documents_are_cut_into_passages_and_stay_the_rows(has_ids, tmp_pat
 
 
 @pytest.mark.parametrize("has_ids", [False, True])
+@pytest.mark.slow
 def test_an_update_takes_or_leaves_a_document_whole(has_ids):
     texts = speeches(8, seed=0)
     grown = texts[0] + "\n\n" + texts[1][:2000]
@@ -118,6 +120,7 @@ def test_an_update_takes_or_leaves_a_document_whole(has_ids):
     assert rows["text"].iloc[-1].split() == quoting.split()
 
 
+@pytest.mark.slow
 def test_forgotten_text_does_not_return_when_the_texts_are_cut_otherwise():
     texts = speeches(8, seed=0)
     model = Themes(2, settings={"restarts": 2, "passages": False}).fit(texts).forget(2)

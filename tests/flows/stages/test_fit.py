@@ -46,6 +46,7 @@ def test_an_annealing_run_adds_only_the_k_that_are_missing(narrows_cli, counts, 
     assert grown.out == fresh.out
 
 
+@pytest.mark.slow
 def test_soft_exports(narrows_cli, corpus, tmp_path):
     store = tmp_path / "out"
     narrows_cli("run", corpus, "-o", store, "-m", "sib,ib", "-k", "2,4", "--restarts", 1).ok()

@@ -99,6 +99,7 @@ def test_texts(compare, tmp_path, name, options):
     compare(_write_texts(tmp_path / name), **options)
 
 
+@pytest.mark.slow
 def test_cleaning_by_tasks_gives_what_one_process_gives(
     narrows_cli, scheduler, tmp_path, monkeypatch
 ):

@@ -35,6 +35,7 @@ def answer(store):
 
 
 @pytest.mark.parametrize("method", ["sib", "tree", pytest.param("ib", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_dask_threads_and_one_task_give_the_same_fit(method, run, tmp_path, scheduler, monkeypatch):
     steps, total = [], pool.ExecutorPool.total
     monkeypatch.setattr(pool.ExecutorPool, "total", lambda *a: steps.append(a) or total(*a))

@@ -150,6 +150,7 @@ def test_the_commonest_words_are_found_across_buckets(tmp_path, monkeypatch):
     assert read(path, max_features=40).columns == sorted(ranked[:40])
 
 
+@pytest.mark.slow
 def test_the_memory_for_repeats_ids_and_order_does_not_grow_with_the_rows(monkeypatch):
     def peak(rows):
         rng = np.random.default_rng(0)

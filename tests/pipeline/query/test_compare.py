@@ -16,6 +16,7 @@ def store(finished):
     return finished.store
 
 
+@pytest.mark.slow
 def test_compare_finds_what_is_kept_split_merged_new_and_gone(narrows_cli, tmp_path):
     X, truth, names = nested(5, 2)
     dense, theme = X.toarray(), truth // 2

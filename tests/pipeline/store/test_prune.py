@@ -73,6 +73,7 @@ def test_an_interrupted_prune_can_be_repeated(
     assert keys(tmp_path / "out") == []
 
 
+@pytest.mark.slow
 def test_leftovers_and_mistakes(narrows_cli, sweep, corpus, tmp_path):
     store = tmp_path / "out"
     name = sweep(corpus, store, "-k", 3, "--restarts", 2)
