@@ -9,7 +9,7 @@ import pytest
 from driving import killed_after, snapshot
 from planted import documents, views, write_corpus
 from sklearn.metrics import adjusted_rand_score
-from tickets import month
+from tickets import messages, month
 
 import narrows
 from narrows.store.root import Store
@@ -166,3 +166,41 @@ def test_format_3(narrows_cli, tmp_path):
     check_revisions(narrows_cli, tmp_path / "store", range(9))
     model = narrows.Themes.load(tmp_path / "store").undo()
     assert len(model.update(pd.DataFrame(month(1, each=12) + month(4, each=5))).rows()) == 179
+
+
+@pytest.fixture
+def steered(tmp_path):
+    """A folder with the stores `steered` and `passages`, and what release 3 exported of them."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "data/format-3-steering.zip", tmp_path)
+    return tmp_path
+
+
+def check_exports(narrows_cli, store, tables):
+    narrows_cli("verify", store).ok()
+    for what in tables:
+        expected = pd.read_csv(store.parent / f"expected/{store.name}-{what}.csv")
+        table = pd.read_csv(io.StringIO(narrows_cli("export", store, "--what", what).ok().out))
+        pd.testing.assert_frame_equal(table[expected.columns], expected, atol=2e-3)
+
+
+@pytest.mark.slow
+def test_format_3_with_a_codebook_and_corrections(narrows_cli, steered):
+    """Made from `messages(24)` with --across and a map, then a move, add, group and update."""
+    store = steered / "steered"
+    check_exports(narrows_cli, store, ["rows", "themes", "terms", "log", "tags", "map"])
+    texts, _ = messages(24)
+    ids = [f"m0-{row}" for row in range(len(texts))]
+    again = pd.DataFrame({"id": ids, "text": texts, "channel": ["app", "web"] * 48})
+    model = narrows.Themes.load(store).refit(again)
+    assert model.rows().set_index("id").loc["m0-1", "name"] == "Money"
+    assert {"Parcels", "Volcanoes", "Mowing", "Outdoors"} <= set(model.themes_["name"])
+
+
+@pytest.mark.slow
+def test_format_3_with_passages(narrows_cli, steered):
+    """Made from 8 documents that were cut into passages, and then 2 more."""
+    store = steered / "passages"
+    check_exports(narrows_cli, store, ["rows", "themes", "terms", "log", "tags"])
+    texts, _ = messages(15, seed=2)
+    later = pd.DataFrame({"id": ["late"], "text": [" ".join(texts)]})
+    assert len(narrows.Themes.load(store).update(later).rows()) == 11
