@@ -185,7 +185,7 @@ def check_exports(narrows_cli, store, tables):
 
 @pytest.mark.slow
 def test_format_3_with_a_codebook_and_corrections(narrows_cli, steered):
-    """Made from `messages(24)` with --across and a map, then a move, add, group and update."""
+    """Made from `messages(24)` with --across, then a move, add, group, update and map."""
     store = steered / "steered"
     check_exports(narrows_cli, store, ["rows", "themes", "terms", "log", "tags", "map"])
     texts, _ = messages(24)
