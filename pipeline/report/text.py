@@ -14,7 +14,7 @@ from narrows.query.analogies import analogies, has_analogies
 from narrows.query.blocks import blocks
 from narrows.query.method_comparison import MethodComparison, compare_methods
 from narrows.query.reader import SweepReader
-from narrows.report.theme_lines import empty_codes, theme_lines
+from narrows.report.theme_lines import theme_lines, unfilled_codes
 from narrows.selection.choice_of_k import NO_STRUCTURE
 from narrows.taxonomy.sweep.lineage import node_name
 from narrows.taxonomy.sweep.main_tree import main_tree
@@ -146,7 +146,7 @@ def comparison_table(compared: MethodComparison) -> Iterator[str]:
 def result_warnings(reader: SweepReader) -> Iterator[str]:
     """Yield what is doubtful about a result, for a caller that prints no overview."""
     if reader.sweep.codebook:
-        yield from (f"Warning: {line}" for line in empty_codes(reader.taxonomy()))
+        yield from (f"Warning: {line}" for line in unfilled_codes(reader.taxonomy()))
     for method, summary in reader.summaries.items() if reader.is_as_fitted else ():
         if summary.recommendation.reason.startswith(NO_STRUCTURE):
             yield f"Warning: {summary.recommendation.reason}."

@@ -8,6 +8,7 @@ import numpy as np
 from narrows.kernels.arrays import Ints
 from narrows.matrix.kinds import LABEL, LANGUAGE
 from narrows.metrics.label_scores import label_scores
+from narrows.model.taxonomy import BY_CODEBOOK
 from narrows.query.reader import SweepReader
 from narrows.query.steering.groups import deciding_columns, particular_themes
 from narrows.query.trends import NO_THEME, NO_THEME_NAME
@@ -21,6 +22,7 @@ from narrows.wording import counted
 MOST_LINES = 45  # A longer tree is shown by its first two levels, and the largest themes there.
 SHOWN_CHILDREN, SHOWN_TERMS = 3, 3
 MOST_LISTED = 20  # themes in a sentence
+FEW_ROWS = 0.25  # of the size of a usual theme that was found beside a codebook
 MOST_COUNTED = 50_000  # Only the copies of so many texts are counted, the commonest so far.
 
 
@@ -190,21 +192,30 @@ def _listed(titles: list[str]) -> str:
     return ", ".join(titles[:MOST_LISTED]) + more
 
 
-def empty_codes(taxonomy: Taxonomy) -> Iterator[str]:
-    """Yield a sentence on the themes of a codebook that have no rows, if there are any."""
+def unfilled_codes(taxonomy: Taxonomy) -> Iterator[str]:
+    """Yield a sentence if some themes of a codebook have no rows, or if all have only a few."""
     state = taxonomy.state
-    empty = [leaf for leaf in state.leaves if state.themes[leaf].code and not taxonomy.sizes[leaf]]
-    if empty:
+    coded = {leaf: taxonomy.sizes[leaf] for leaf in state.leaves if state.themes[leaf].code}
+    found = [taxonomy.sizes[leaf] for leaf in state.leaves if leaf not in coded]
+    if empty := [leaf for leaf, size in coded.items() if not size]:
         yield (
             f"No row matches {_listed([*map(state.title, empty)])}. Such a theme stays, empty. A "
             "description or examples in the rows' own words may fill it."
+        )
+    largest = max(coded.values(), default=0)
+    is_of_codebook = any(theme.named_by == BY_CODEBOOK for theme in state.themes.values())
+    if is_of_codebook and found and 0 < largest < FEW_ROWS * np.median(found):
+        yield (
+            f"The codebook's themes have only {sum(coded.values()) / taxonomy.rows:.1%} of the "
+            "rows. If they are broad subjects, few of their rows say their names: add examples, "
+            "or give `discover=False` if they cover everything."
         )
 
 
 def _steering_lines(reader: SweepReader) -> Iterator[str]:
     """Yield what is particular to a group, or else which column the themes seem to follow."""
     taxonomy = reader.taxonomy()
-    yield from empty_codes(taxonomy)
+    yield from unfilled_codes(taxonomy)
     if taxonomy.correction:
         particular = particular_themes(taxonomy)
         leaves = [leaf for leaf in taxonomy.state.leaves if leaf in particular]

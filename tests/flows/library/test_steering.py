@@ -64,6 +64,7 @@ def test_a_codebook_is_filled_and_the_rest_is_found_beside_it(caplog):
     ]
     assert themes.loc["Volcanoes", "size"] == 0
     assert "No row matches" in caplog.text and "Volcanoes" in caplog.text
+    assert "themes have only" not in caplog.text
     assert model.assign(["The courier lost my parcel"])["name"].tolist() == ["Parcels"]
 
     model.rename("Money", "Finance").refit(table(seed=1))
@@ -72,6 +73,14 @@ def test_a_codebook_is_filled_and_the_rest_is_found_beside_it(caplog):
         assert again.loc[new, "theme"] == themes.loc[old, "theme"]
     model.name(lambda prompt: '{"name": "Other", "description": "From a model."}')
     assert model.themes_.set_index("name").loc["Finance", "description"] == "invoice or refund"
+
+
+def test_a_name_that_few_of_its_rows_say_gets_advice(caplog):
+    rare = [f"Shipping {word} freight cargo harbour" for word in TOPICS["parcels"].split()[:6]]
+    texts = [*table()["text"], *rare]
+    model = Themes(4, codebook=["Shipping"], **QUICK).fit(texts)
+    assert model.rows()["name"].eq("Shipping").sum() == len(rare)
+    assert "The codebook's themes have only 3.6% of the rows" in caplog.text
 
 
 def test_without_discovery_there_are_only_the_given_themes():
