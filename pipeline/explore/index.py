@@ -34,7 +34,8 @@ def _rows_table(rows: ThemeRows, block: int) -> pa.Table:
     span = dataset.spans[block]
     texts = dataset.annotation_in(FULL_TEXT, span) or dataset.annotation_in("snippet", span)
     strings = {"id": rows.ids_in(0, block), "text": texts or [""] * (span.stop - span.start)}
-    strings |= {FIELD + name: values for name, values in rows.fields_in(0, block).items()}
+    for name, values in rows.fields_in(0, block).items():
+        strings[FIELD + name] = [value.strip() for value in values]  # as `trends` reads them
     numbers = {"position": dataset.position_in(span), "original": dataset.originals(span)}
     return pa.table(
         {name: pa.array(values, pa.large_string()) for name, values in strings.items()}

@@ -7,23 +7,19 @@ import pyarrow.compute as pc
 from narrows.errors import InputError
 from narrows.explore.index import Index, Periods
 from narrows.kernels.arrays import Labels, Mask
+from narrows.matrix.alignment import relabelled
 from narrows.model.taxonomy import State
 from narrows.query.theme_rows import BATCH
-from narrows.query.trends import MAX_GROUPS, Axis, Trends, tabulated
+from narrows.query.trends import Axis, Trends, grouped, period_title, tabulated
 from narrows.wording import counted
 
 
 def _groups(index: Index, column: str, is_passed: Mask, *, is_sorted: bool) -> Periods:
     values = index.column(column)
     distinct = pc.unique(values.filter(pa.array(is_passed)))
-    if len(distinct) > MAX_GROUPS:
-        raise InputError(
-            f"The column {column!r} has {len(distinct):,} values. The limit is {MAX_GROUPS:,}."
-        )
-    names = [name for name in distinct.to_pylist() if name.strip()]
-    names = sorted(names) if is_sorted else names
-    codes = pc.index_in(values, pa.array(names, values.type)).fill_null(-1)
-    return Periods(names, codes.to_numpy())
+    names, places = grouped(distinct.to_pylist(), column, is_sorted=is_sorted)
+    value_of_row = pc.index_in(values, distinct).fill_null(-1).to_numpy()
+    return Periods(names, relabelled(value_of_row, places))
 
 
 def filtered_trends(
@@ -33,7 +29,8 @@ def filtered_trends(
     has_inputs = len(state.parts) > 1
     if by is None and not isinstance(index.dates, str):
         column, every, _, periods = index.dates
-        axis, title = "period", column if column == every else f"{every} of {column}"
+        axis = "period"
+        title = period_title(column, every)
     elif by is None and not has_inputs:
         raise InputError(f"{index.dates} Choose a column, or start with `time`.")
     else:
@@ -47,6 +44,6 @@ def filtered_trends(
     cells, counts = np.unique(pairs + periods.of_row[is_counted], return_counts=True)
     cell_themes, places = np.divmod(cells, len(periods.names))
     blank = int(is_passed.sum() - is_counted.sum())
-    notes = [f"Left out {counted(blank, 'row')} with no value there."] * bool(blank)
+    notes = [f"Left out {counted(blank, 'row')} with no value there."] if blank else []
     tallied = {"theme": cell_themes - 1, "count": counts, "tags": counts}
     return tabulated(state, {axis: Axis(title, periods.names, places, notes)}, tallied)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from narrows.model.keys import content_key
 from narrows.store.datasets import StoredDataset
 
-VERSION = 1
+VERSION = 2
 ENDING = ".narrows-index"  # No other file of the folder is ever removed.
 
 

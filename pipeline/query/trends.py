@@ -1,7 +1,7 @@
 """The table of trends: each theme's count and share by period, by a column, or by input."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -163,14 +163,27 @@ def _blank_notes(
     return notes
 
 
-def _group_axis(rows: ThemeRows, cells: Columns, column: str) -> Axis:
-    values = [value.strip() for value in cells["group"]]
-    groups = sorted(set(values) - {""})
+def grouped(
+    values: Iterable[str], column: str, *, is_sorted: bool = True
+) -> tuple[list[str], NDArray[Any]]:
+    """Return the groups of a column's values, and each value's place among them, or -1 if blank."""
+    stripped = [value.strip() for value in values]
+    groups = [group for group in dict.fromkeys(stripped) if group]
     if len(groups) > MAX_GROUPS:
         raise InputError(
             f"The column {column!r} has {len(groups):,} values. The limit is {MAX_GROUPS:,}."
         )
-    places = _places(values, groups)
+    if is_sorted:
+        groups.sort()
+    return groups, _places(stripped, groups)
+
+
+def period_title(column: str, every: str) -> str:
+    return column if column == every else f"{every} of {column}"
+
+
+def _group_axis(rows: ThemeRows, cells: Columns, column: str) -> Axis:
+    groups, places = grouped(cells["group"], column)
     return Axis(column, groups, places, _blank_notes(rows, cells, column, places < 0))
 
 
@@ -187,8 +200,7 @@ def _period_axis(rows: ThemeRows, cells: Columns, column: str, options: TrendOpt
     places = _places([periods.of_value[value] for value in values], names)
     is_unreadable = np.array([value.strip() in periods.unreadable for value in values])
     notes = _blank_notes(rows, cells, column, (places < 0) & ~is_unreadable) + periods.notes()
-    title = column if column == periods.every else f"{periods.every} of {column}"
-    return Axis(title, names, places, notes)
+    return Axis(period_title(column, periods.every), names, places, notes)
 
 
 def _axes(rows: ThemeRows, cells: Columns, options: TrendOptions) -> dict[str, Axis]:

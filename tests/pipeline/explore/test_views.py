@@ -99,6 +99,19 @@ def test_counts_trends_and_orders_agree_with_the_model(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_group_is_the_same_with_spaces_around_it(tmp_path):
+    rows = pd.DataFrame(month(1, each=30))
+    rows.loc[::7, "channel"] += " "
+    model = Themes(6, **QUICK).fit(rows)
+    model.save(tmp_path / "store")
+    views = views_of(tmp_path / "store", tmp_path / "index")
+    of_app = found(views, values=(("channel", "app"),))
+    assert of_app["count"] == rows["channel"].str.startswith("app").sum()
+    drawn = views.trends(Filter(), "channel")
+    assert drawn["labels"] == ["app", "web"]
+    assert drawn["totals"] == model.trends(by="channel").query("theme == 0")["total"].tolist()
+
+
 def test_a_stored_map_takes_new_rows_among_their_like_and_goes_with_a_forgotten_row(tmp_path):
     store = tmp_path / "store"
     Themes(6, **QUICK).fit(pd.DataFrame(month(1, each=30))).save(store)
