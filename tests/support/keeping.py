@@ -37,3 +37,8 @@ def all_text(store):
                 if json.loads(artifact.get(file)).get("data_type") == "string":
                     pieces += np.ravel(artifact.read(file.removesuffix("/zarr.json"))).tolist()
     return "\n".join(pieces).lower()
+
+
+def secret_rows(count):
+    fields = {"label": "z", "date": "1/1/2026", "channel": "jane@roe.example"}
+    return [{"id": f"zz-{n}", "text": f"Zebulon Quixote owes {n}"} | fields for n in range(count)]
