@@ -31,8 +31,7 @@ FRESH_SECONDS = 2  # The store is not asked for changes more often.
 
 
 def _rows_key(taxonomy: Taxonomy) -> str:
-    paths = [dataset.artifact.path for dataset in taxonomy.datasets]
-    return content_key(paths, taxonomy.state.parts)
+    return content_key(taxonomy.dataset_paths, taxonomy.state.parts)
 
 
 def _placement_key(taxonomy: Taxonomy) -> str:

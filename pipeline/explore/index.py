@@ -171,7 +171,7 @@ class Index:
         column = self._options.time or date_column(self.fields)
         if column is None:
             return "No column has a usual name for dates."
-        basis = [data.artifact.path for data in self._taxonomy.datasets], column, self._options
+        basis = self._taxonomy.dataset_paths, column, self._options
         try:
             building = partial(self._dates_table, column)
             table = self._shelf.table(self._taxonomy.fitted, "dates", basis, building)

@@ -56,8 +56,7 @@ class Views:
     @cached_property
     def tree(self) -> dict[str, Any]:
         """The tree as HTML, and the data of the scripts. The terms take long, so it is kept."""
-        paths = [dataset.artifact.path for dataset in self.taxonomy.datasets]
-        basis = self.taxonomy.state.document(), paths, __version__
+        basis = self.taxonomy.state.document(), self.taxonomy.dataset_paths, __version__
         table = self._shelf.table(self.taxonomy.fitted, "themes", basis, self._themes_table)
         history, head = self.reader.history, self.reader.revision
         assert head

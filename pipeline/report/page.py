@@ -153,12 +153,12 @@ def render_report(reader: SweepReader, options: TrendOptions | None = None) -> b
         samples=samples,
         comparison=compare_methods(reader) if len(names) > 1 else None,
         provenance=_provenance(reader, taxonomy),
-        data=titles
-        | {
+        data={
+            **titles,
             "methods": [*map(_for_scripts, methods)],
             "samples": {row: samples[row] for row in typical},
-        }
-        | {"trends": themes and themes["trends"]},
+            "trends": themes and themes["trends"],
+        },
         style=front_end.joined(["shared", "page"], "css"),
         script=script,
         script_source=script_source(script),

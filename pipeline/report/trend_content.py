@@ -34,7 +34,9 @@ def trend_content(found: Trends, state: State) -> dict[str, Any]:
         series[group] = _of_group(counts, totals, is_ordered, tests=table["count"].size)
 
     skipped = max(0, len(totals) - max(2, MOST_CELLS // len(series)))
-    notes = [f"The first {skipped:,} are not drawn. narrows trends has them all."] * bool(skipped)
+    notes = list(found.notes)
+    if skipped:
+        notes.append(f"The first {skipped:,} are not drawn. narrows trends has them all.")
 
     def plain(own: Columns) -> dict[str, list[Any]]:
         rounded = own | {"low": own["low"].round(4), "high": own["high"].round(4)}
@@ -44,7 +46,7 @@ def trend_content(found: Trends, state: State) -> dict[str, Any]:
     is_changed = (table["change"] != "") & (table["theme"] != NO_THEME)
     return {
         "title": found.title,
-        "notes": found.notes + notes,
+        "notes": notes,
         "is_ordered": is_ordered,
         "labels": table[found.axis][0, skipped:].tolist(),
         "totals": totals[skipped:].tolist(),

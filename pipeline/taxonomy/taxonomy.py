@@ -98,6 +98,11 @@ class Taxonomy:
         return [StoredDataset(stored.require(part.dataset)) for part in self.state.parts]
 
     @property
+    def dataset_paths(self) -> list[str]:
+        """Unlike the keys, these change when rows are forgotten."""
+        return [dataset.artifact.path for dataset in self.datasets]
+
+    @property
     def fitted(self) -> StoredDataset:
         return self.datasets[0]
 

@@ -3,7 +3,8 @@
 const byId = (id) => document.getElementById(id);
 const wanted = () => new URLSearchParams(location.hash.slice(1));
 const method = () => report.methods[0];
-const isNarrow = () => matchMedia("(max-width: 900px)").matches;
+const narrowScreen = matchMedia("(max-width: 900px)");
+const isNarrow = () => narrowScreen.matches;
 const COLUMN = "where:"; // starts the name of a filter by a column
 
 let chosenPoints = null;

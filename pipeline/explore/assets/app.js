@@ -119,7 +119,7 @@ async function start() {
     chosenPoints = null;
     show();
   });
-  matchMedia("(max-width: 900px)").addEventListener("change", show);
+  narrowScreen.addEventListener("change", show);
   setInterval(followStore, POLL);
   const shown = show();
   document.querySelector(".tree [aria-current]")?.scrollIntoView({ block: "nearest" });

@@ -48,14 +48,15 @@ function showCounts({ sizes, total, note }, ranked) {
   const leaves = leavesBelow(children, "").filter((id) => sizes[id]).sort((a, b) => sizes[b] - sizes[a]);
   const tree = pane.querySelector(".tree");
   const kept = new Set([...leaves, ...ranked]);
+  const hasFilter = isFiltered();
   for (const node of all("li", tree)) {
     const id = node.querySelector("a").dataset.theme;
-    node.hidden = isFiltered() && !kept.has(id) && !leavesBelow(children, id).some((leaf) => kept.has(leaf));
+    node.hidden = hasFilter && !kept.has(id) && !leavesBelow(children, id).some((leaf) => kept.has(leaf));
   }
   if (query.trim()) for (const id of leaves.slice(0, BEST_THEMES)) reveal(tree.querySelector(`[data-theme="${id}"]`));
   makeOneTabStop(tree, all("a", tree).find((link) => !link.closest("[hidden], .folded")));
   const most = leaves.slice(0, BEST_THEMES).flatMap((id) => [", ", linkTo(method(), id), ` (${sizes[id].toLocaleString("en")})`]).slice(1);
-  pane.querySelector(".matches").replaceChildren(...(isFiltered() ? [
+  pane.querySelector(".matches").replaceChildren(...(hasFilter ? [
     `${note} Found ${rows(total)}`, ...(most.length ? [", most in ", ...most] : []), ".",
     ...(ranked.length ? [element("br", ""), "Themes about it: ", ...linksTo(method(), ranked), "."] : []),
   ] : []));
