@@ -19,6 +19,7 @@ from narrows.store.taxonomy.history import History
 from narrows.store.upkeep.prune import Usage
 from narrows.store.upkeep.verify import verify_store
 
+pytestmark = pytest.mark.slow
 FAST = {"llm_rate": 10**6}
 TEXTS, TRUTH = messages()
 MUSIC = {"music": "guitar drum piano violin chord tempo melody singer concert album flute choir"}

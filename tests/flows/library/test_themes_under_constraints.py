@@ -18,6 +18,7 @@ def themes(tmp_path, table, k, **settings):
 
 
 @pytest.mark.parametrize("k", [(), ("-k", 4), ("-k", 11)])
+@pytest.mark.slow
 def test_the_command_keeps_links_that_the_texts_contradict(narrows_cli, corpus, tmp_path, k):
     (tmp_path / "pairs.csv").write_text(LINKS)
     flags = "--constraints", tmp_path / "pairs.csv", "--restarts", 2

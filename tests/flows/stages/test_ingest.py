@@ -95,6 +95,7 @@ def _write_texts(path):
         ("folder", {"format": "files"}),
     ],
 )
+@pytest.mark.slow
 def test_texts(compare, tmp_path, name, options):
     compare(_write_texts(tmp_path / name), **options)
 

@@ -41,6 +41,7 @@ def test_information_never_falls_as_k_rises_even_from_poor_restarts(
 @pytest.mark.parametrize(
     ("method", "estimator"), [("sib", narrows.SIB), ("pairwise", narrows.PairwiseClustering)]
 )
+@pytest.mark.slow
 def test_crossing_beats_the_restarts_and_equals_the_estimator(
     narrows_cli, counts, tmp_path, method, estimator
 ):
@@ -56,6 +57,7 @@ def test_crossing_beats_the_restarts_and_equals_the_estimator(
     assert (crossed["restarts"], len(narrows.open_store(store).runs)) == (10, 10)
 
 
+@pytest.mark.slow
 def test_it_resumes_and_readers_follow_it_without_a_summary(narrows_cli, counts, tmp_path):
     store = tmp_path / "s"
     command = ("run", counts, "-o", store, "-k", "5..7", "--restarts", 4)
@@ -75,6 +77,7 @@ def test_it_resumes_and_readers_follow_it_without_a_summary(narrows_cli, counts,
 
 
 @pytest.mark.parametrize("method", ["sib", "kmeans"])
+@pytest.mark.slow
 def test_a_consensus_is_judged_only_by_restarts_that_did_not_vote(
     narrows_cli, counts, tmp_path, method
 ):

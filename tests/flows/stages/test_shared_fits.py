@@ -52,6 +52,7 @@ def test_dask_threads_and_one_task_give_the_same_fit(method, run, tmp_path, sche
 
 
 @pytest.mark.parametrize("is_led", [True, False])
+@pytest.mark.slow
 def test_a_tree_goes_on_from_the_groups_that_it_has_stored(is_led, run, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "are_few", lambda *_: is_led)
     run("clean", "tree", "--cluster", "none").ok()

@@ -164,6 +164,7 @@ class Hub:
         return embedded(texts, (model.name.removesuffix("-copy"), model.revision))
 
 
+@pytest.mark.slow
 def test_the_model_s_revision_is_recorded_and_used(monkeypatch, narrows_cli, tmp_path):
     hub = Hub(monkeypatch)
     model = narrows.Themes(6, embed="some/model", settings=FEW).fit(FRAME)

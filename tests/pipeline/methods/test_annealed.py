@@ -99,6 +99,7 @@ def test_it_splits_at_the_critical_beta(schedule):
 
 
 @given(st.integers(0, 20))
+@pytest.mark.slow
 def test_the_first_critical_beta_is_that_of_the_singular_value(seed):
     X = noise(7, 5, seed, density=1)
     found = fit("ib", X, 2, uniform_prior=False).tables["splits"][0]["critical_beta"]

@@ -111,6 +111,7 @@ def test_rows_that_are_all_alike_or_share_nothing(X, k):
 
 
 @pytest.mark.parametrize("k", [0, 120])
+@pytest.mark.slow
 def test_streamed_nodes_and_small_tasks_give_the_same_tree(monkeypatch, k):
     X = nested(coarse=6, fine=7, each=20)[0]
     whole = grown(X, k)[0]

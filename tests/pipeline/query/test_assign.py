@@ -38,6 +38,7 @@ def test_singly_in_bulk_and_from_a_new_process_are_the_same(narrows_cli, store, 
     "settings",
     [(), ("top=10",), ("measure=js",), ("measure=lin",), ("cost=compact",), ("cost=normalised",)],
 )
+@pytest.mark.slow
 def test_columns_are_aligned_by_name(narrows_cli, tmp_path, settings):
     X, names = topics()[0], [f"w{j % 58}" for j in range(60)]
     flags = ["-m", "sib,pairwise", "-k", 4, *QUICK, *(f"--set=pairwise.{s}" for s in settings)]

@@ -53,6 +53,7 @@ def test_what_stays_is_what_the_other_sweep_would_have_made_alone(
 
 
 @pytest.mark.parametrize("after", [1, 5, 20])
+@pytest.mark.slow
 def test_an_interrupted_prune_can_be_repeated(
     narrows_cli, sweep, corpus, tmp_path, monkeypatch, after
 ):

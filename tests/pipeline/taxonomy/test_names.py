@@ -81,6 +81,7 @@ def stored_bytes(store):
         (varied("Is <b>the orbit</b> at www.uni.edu?", "An orbit, me@uni.edu"), "orbit"),
     ],
 )
+@pytest.mark.slow
 def test_a_name_is_a_whole_phrase_with_its_negation(texts, name):
     assert name_of(texts) == name
 
@@ -116,6 +117,7 @@ def test_a_dropped_word_is_in_no_name():
         ("japanese", ["カードが届かない"], "その電車", "カードが届かない"),
     ],
 )
+@pytest.mark.slow
 def test_other_languages_get_their_own_phrases(language, sentences, others, name):
     numbers = [f"{number}: " for number in range(8)]
     texts = varied(*sentences, openings=numbers)

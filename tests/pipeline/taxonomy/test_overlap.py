@@ -56,6 +56,7 @@ EXPORTS = {
         ),
     ],
 )
+@pytest.mark.slow
 def test_just_the_new_rows_are_added(models, kind, export):
     frame = EXPORTS[export].reset_index(drop=True)
     model = pickle.loads(models[kind]).update(frame[["text"]] if kind == "bare" else frame)
@@ -86,6 +87,7 @@ def test_a_matrix_that_has_grown():
 @pytest.mark.parametrize(
     "order", [list, lambda texts: texts[::-1], sorted, lambda texts: texts[80:]]
 )
+@pytest.mark.slow
 def test_daily_exports_that_each_add_a_few_short_rows(models, order):
     model, texts = pickle.loads(models["bare"]), FRAME["text"].tolist()
     for rows in 91, 92, 93, 96, 110:
